@@ -48,13 +48,27 @@ def drained(inbox):
     return taken
 
 
+def test_tasks_whose_events_look_alike_leave_together():
+    events = [
+        {"task_id": f"task-{n % 10}", "type": "intent", "tool": "ab"[n % 2]} for n in range(1_000)
+    ]
+
+    offsets = [record.offset for record in drained(inbox_with(events=records_of(events)))]
+
+    tasks = (0, 2, 4, 6, 8, 1, 3, 5, 7, 9)
+    assert offsets == [n for task in tasks for n in range(task, 1_000, 10)]
+
+
 def test_a_backlog_leaves_task_by_task_whatever_its_keys_and_encodings():
     events = [phase(f"task-{number % 10}") for number in range(1_000)]
     values = [wire.to_avro(wire.parse_input(e)) if n % 3 else e for n, e in enumerate(events)]
 
     taken = drained(inbox_with(events=records_of(values)))
 
-    assert [r.offset for r in taken] == [n for task in range(10) for n in range(task, 1_000, 10)]
+    offsets = [record.offset for record in taken]
+    assert sorted(offsets[start : start + 100] for start in range(0, 1_000, 100)) == [
+        list(range(task, 1_000, 10)) for task in range(10)
+    ]
 
 
 @pytest.mark.parametrize(("count", "behind"), [(128, 0), (129, 1), (1_024, 1), (1_025, 2)])

@@ -5,14 +5,14 @@ Invariants:
 - At most two fetches from each broker are queued, so a backlog stays in Kafka. They stay
   compressed until their turn.
 - Records leave in sweeps. In a backlog a sweep goes task by task, so that each is loaded and stored
-  once for several events. The records of one task keep their order.
+  once for several events, and like tasks go together. The records of one task keep their order.
 - `applied` moves when a sweep ends. Until then no offset describes what has been applied.
 - An inbox serves one restore. A fetch that returns after the next one fills a dead inbox.
 """
 
 import heapq
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, repeat
 from operator import itemgetter
@@ -23,12 +23,13 @@ from aiokafka import TopicPartition
 from inner_speech.bus import Topic
 from inner_speech.runtime.batch_hooks import Batch
 from inner_speech.runtime.kafka_hooks import Fetched, Packed, Record
-from inner_speech.wire.peeking import task_ids_in
+from inner_speech.wire.peeking import peek
 
 _SLICE: Final = 128
 """Records in one turn: about 8 ms of work, which commits and other partitions wait for."""
 _DELIVERIES: Final = 2
 _LONG_SWEEP: Final = 8 * _SLICE
+_LIKENESS_BYTES: Final = 256
 _SWEEP_RECORDS: Final = 8_192
 _SWEEP_BYTES: Final = 8 * 1024 * 1024
 
@@ -145,18 +146,22 @@ class Inbox:
         cursors: list[Cursor] = []
         records: list[Record] = []
         task_ids: list[bytes | None] = []
+        shapes: list[bytes] = []
         size = 0
         regroup = delivery.waiting > _SLICE and self.cursors[0].topic is Topic.EVENTS
         for cursor, run in delivery.runs:
             if values := [record.value or b"" for record in run]:
                 cursors += [cursor] * len(run)
                 records += run
-                task_ids += task_ids_in(values) if regroup else ()
+                if regroup:
+                    their_ids, their_shapes = peek(values)
+                    task_ids += their_ids
+                    shapes += their_shapes
                 size += sum(map(len, values))
                 self._sweep_ends[cursor] = run[-1].offset + 1
             if size >= _SWEEP_BYTES or len(records) >= _SWEEP_RECORDS:
                 break
-        order = _by_task(task_ids) if regroup else range(len(records))
+        order = _by_task(task_ids, shapes) if regroup else range(len(records))
         for cursor, places in groupby(order, cursors.__getitem__):
             while taken := [records[place] for place in islice(places, _SLICE)]:
                 self._sweep.append((cursor, taken))
@@ -175,14 +180,30 @@ def _by_time(inputs: dict[Cursor, Iterable[list[Record]]]) -> Iterator[_Run]:
             yield cursor, run
 
 
-def _by_task(task_ids: list[bytes | None]) -> Sequence[int]:
-    """The records' places, with each moved up to follow the one before it of the same task."""
-    first: dict[bytes, int] = {}
-    ranks = []
+def _by_task(task_ids: list[bytes | None], shapes: list[bytes]) -> list[int]:
+    """The records' places, task by task, and the tasks in the order of their records' shapes.
+
+    The CPU then runs the same code many times over, which its caches and branch predictor reward.
+    """
+    order: list[int] = []
+    places: dict[bytes, list[int]] = {}
+    likeness: dict[bytes, bytes] = {}
+
+    def flush() -> None:
+        for task_id in sorted(likeness, key=likeness.__getitem__):
+            order.extend(places[task_id])
+        places.clear()
+        likeness.clear()
+
     for place, task_id in enumerate(task_ids):
-        if task_id:
-            place = first.setdefault(task_id, place)
+        if not task_id:
+            flush()  # It may be about any task, so nothing passes it.
+            order.append(place)
+        elif task_id in places:
+            places[task_id].append(place)
+            if len(likeness[task_id]) < _LIKENESS_BYTES:
+                likeness[task_id] += shapes[place]
         else:
-            first.clear()  # It may be about any task, so nothing passes it.
-        ranks.append(place)
-    return sorted(range(len(ranks)), key=ranks.__getitem__)
+            places[task_id], likeness[task_id] = [place], shapes[place]
+    flush()
+    return order
