@@ -4,7 +4,7 @@ from typing import Final
 
 from inner_speech.engine import hazards
 from inner_speech.engine.observe import checks, plans
-from inner_speech.engine.reading import announced, digests, edits, results, sameness, signs
+from inner_speech.engine.reading import announced, digests, edits, failures, results, sameness, signs
 from inner_speech.engine.reading.tools import NOT_AN_ATTEMPT, PLANS, POLLS, SLEEPS, Deed
 from inner_speech.engine.view import View
 from inner_speech.engine.workspace import (
@@ -144,16 +144,12 @@ def _failure(window: Window, call: Call, deed: Deed, output: str | None) -> None
     call.flags |= FAILED
     if output is None:
         return
+    failure = failures.read(output)
     # With no words to go by, only the very same call can be said to fail in the same way.
-    gist = results.gist(output)
-    call.result = (
-        call.identity if blank else sameness.result(gist.encode(errors="replace"), failed=True)
-    )
-    call.kind = results.kind(output)
-    count = results.failure_count(output) or results.leading_count(output)
-    if count:
+    call.result = call.identity if blank else failure.result
+    call.kind, call.size = failure.kind, failure.count or failure.lines
+    if failure.count:
         call.flags |= COUNTED
-    call.size = count or gist.count("\n") + 1
 
     before = [earlier for earlier in window.calls if earlier.approach == call.approach]
     if not before or not before[-1].flags & FAILED:
