@@ -69,6 +69,9 @@ _NUMERALS: Final = b"0123456789abcdefABCDEF"
 
 _END_BYTES: Final = 1_024
 _OUTLINE_BYTES: Final = 128
+_OUTLINE_END: Final = _OUTLINE_BYTES // 2
+_OUTLINE_REACHES: Final = 7 * _OUTLINE_BYTES // 8, 2 * _OUTLINE_BYTES
+"""Characters read at each end. The first is enough unless half of them are numerals."""
 _CACHED_BYTES: Final = 200
 
 _encode = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
@@ -99,9 +102,12 @@ def outline(output: str) -> int:
     """Equal for results whose ends differ only in numbers. Cheap enough to take of every result."""
     if len(output) <= 4 * _OUTLINE_BYTES:
         return digests.of_bytes(output.encode(errors="replace").translate(None, _NUMERALS))
-    head = output[: 2 * _OUTLINE_BYTES].encode(errors="replace").translate(None, _NUMERALS)
-    tail = output[-2 * _OUTLINE_BYTES :].encode(errors="replace").translate(None, _NUMERALS)
-    return digests.of_bytes(head[: _OUTLINE_BYTES // 2] + tail[-_OUTLINE_BYTES // 2 :])
+    for reach in _OUTLINE_REACHES:
+        head = output[:reach].encode(errors="replace").translate(None, _NUMERALS)
+        tail = output[-reach:].encode(errors="replace").translate(None, _NUMERALS)
+        if len(ends := head[:_OUTLINE_END] + tail[-_OUTLINE_END:]) == _OUTLINE_BYTES:
+            break
+    return digests.of_bytes(ends)
 
 
 def result(output: bytes, failed: bool) -> int:
