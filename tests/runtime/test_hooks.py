@@ -9,11 +9,12 @@ from io import BytesIO
 
 import faust
 import pytest
+import zstandard
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.errors import CorruptRecordException, OffsetOutOfRangeError
 from aiokafka.producer import sender
 from aiokafka.protocol.fetch import FetchRequest, FetchResponse_v11
-from aiokafka.record.default_records import DefaultRecordBatchBuilder
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 from aiokafka.record.util import calc_crc32c
 from faust.transport.drivers import aiokafka as driver
 
@@ -166,6 +167,35 @@ def test_a_header_name_that_is_not_unicode_does_not_block_its_batch():
     (record,), _ = kafka_hooks.unpack(data, 0, ())
 
     assert (record.value, record.headers) == (b"v", [("n\\xffme", b"x")])
+
+
+def streamed(records):
+    """With no size in the frame's header, as Java's producer writes it."""
+    writer = zstandard.ZstdCompressor().compressobj()
+    return writer.compress(records) + writer.flush()
+
+
+@pytest.mark.parametrize(
+    "compress",
+    [zstandard.compress, streamed, lambda records: streamed(records[:9]) + streamed(records[9:])],
+)
+def test_a_zstd_batch_gives_what_aiokafka_reads_from_it(compress):
+    def packed(data):
+        head, records = bytearray(data[:61]), compress(data[61:])
+        head[22] |= DefaultRecordBatch.CODEC_ZSTD
+        struct.pack_into(">i", head, 8, len(head) - 12 + len(records))
+        return bytes(head) + records
+
+    values = [b"first", b"x" * 300_000, b""]
+    data = batch(5, values, headers=[("name", b"x")], mend=packed)
+
+    ours, theirs = (
+        [(r.offset, r.timestamp, r.value, r.headers) for r in records]
+        for records in (kafka_hooks.unpack(data, 0, ())[0], DefaultRecordBatch(data))
+    )
+
+    assert ours == theirs
+    assert [value for _, _, value, _ in ours] == values
 
 
 def test_a_damaged_batch_is_never_passed_over():

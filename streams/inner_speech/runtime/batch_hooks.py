@@ -4,10 +4,12 @@ tests/runtime/test_hooks.py fails if one of these hooks moves.
 """
 
 import struct
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final, NamedTuple, Protocol
 
+import zstandard
 from aiokafka import AIOKafkaProducer, errors
 from aiokafka.record.default_records import (
     DefaultRecord,
@@ -18,9 +20,13 @@ from aiokafka.record.default_records import (
 _UNPACKED_BYTES: Final = 16 * 1024 * 1024
 _BATCH_START: Final = struct.Struct(">qi")
 _RECORD_COUNT: Final = slice(57, 61)
+_CODEC_AT: Final = 22
+_CODEC_BITS: Final = 7
 _ABORT: Final = b"\x00\x00"
 
 Headers = Sequence[tuple[str, bytes | None]]
+Sendable = tuple[bytes | None, bytes | None, Headers]
+"""A key, a value and headers."""
 
 
 class Record(Protocol):
@@ -44,7 +50,7 @@ class Batch(NamedTuple):
         return int.from_bytes(self.raw[_RECORD_COUNT])
 
     def records(self) -> list[Record]:
-        batch = DefaultRecordBatch(self.raw)
+        batch = DefaultRecordBatch(_without_zstd(self.raw))
         try:
             records = list(batch)
         except UnicodeDecodeError:
@@ -98,9 +104,7 @@ def inflate(batches: Sequence[Batch], until: int) -> tuple[list[Record], int]:
     return records, until
 
 
-def filled(
-    producer: AIOKafkaProducer, outputs: Iterable[tuple[bytes | None, bytes | None, Headers]]
-) -> Iterator[Any]:
+def filled(producer: AIOKafkaProducer, outputs: Iterable[Sendable]) -> Iterator[Any]:
     """Batches for `send_batch`. The public `append` spends three calls on each record."""
     now = int(time.time() * 1000)
     batch = producer.create_batch()
@@ -124,6 +128,24 @@ def _whole_batches(data: bytes) -> Iterator[bytes]:
             return
         yield data[start:stop]
         start = stop
+
+
+class _Zstd(threading.local):
+    def __init__(self) -> None:
+        self.reader = zstandard.ZstdDecompressor().decompressobj
+
+
+_zstd: Final = _Zstd()
+
+
+def _without_zstd(raw: bytes) -> bytes:
+    """aiokafka sets zstd up anew for each batch, which costs more than to unpack a small one."""
+    if raw[_CODEC_AT] & _CODEC_BITS != DefaultRecordBatch.CODEC_ZSTD:
+        return raw
+    head = bytearray(raw[: _RECORD_COUNT.stop])
+    head[_CODEC_AT] &= ~_CODEC_BITS
+    records = _zstd.reader(read_across_frames=True).decompress(memoryview(raw)[len(head) :])
+    return b"".join((head, records))
 
 
 class _Lenient(bytearray):

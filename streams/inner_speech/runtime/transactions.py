@@ -24,15 +24,14 @@ from aiokafka.errors import LeaderNotAvailableError
 from inner_speech.bus import Connection
 from inner_speech.bus.topics import Stage
 from inner_speech.runtime import kafka_hooks, metrics
-from inner_speech.runtime.batch_hooks import filled
+from inner_speech.runtime.batch_hooks import Sendable, filled
 from inner_speech.runtime.kafka_hooks import Fetched, Record
 from inner_speech.runtime.manifest import MANIFEST_HEADER
 from inner_speech.runtime.markers import Markers, hangs, persist
-from inner_speech.runtime.outbox import Headers, Outbox
+from inner_speech.runtime.outbox import Outbox
 from inner_speech.runtime.stored import CHECKPOINT_KEY
 
 T = TypeVar("T")
-_Sendable = tuple[bytes | None, bytes | None, Headers]
 
 RESTORE_STAGES: Final = ("fence", "settle", "find_end", "read_some", "read_state")
 COMMIT_STAGES: Final = ("begin", "send", "await_sends", "send_offsets", "end", "await_markers")
@@ -148,7 +147,7 @@ class Transactions:
         for (topic, number), outputs in cut.outbox.outputs.items():
             sends += await self._send(self._connection.name(topic), number, outputs)
         manifest = self._markers.announce(cut.outbox.outputs)
-        states: Iterable[_Sendable] = chain(
+        states: Iterable[Sendable] = chain(
             zip(cut.states, cut.states.values(), repeat(())),
             [(CHECKPOINT_KEY, cut.checkpoint, [(MANIFEST_HEADER, manifest)])],
         )
@@ -170,7 +169,7 @@ class Transactions:
         await self._markers.await_all()
 
     async def _send(
-        self, topic: str, number: int, outputs: Iterable[_Sendable]
+        self, topic: str, number: int, outputs: Iterable[Sendable]
     ) -> list["asyncio.Future[object]"]:
         send = self._producer.send_batch
         return [
