@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Final
 
@@ -19,15 +19,16 @@ from inner_speech.runtime.framing import attach
 from inner_speech.runtime.inbox import Cursor, Inbox
 from inner_speech.runtime.kafka_hooks import Fetched, Packed
 from inner_speech.runtime.logs import log, log_sparingly
+from inner_speech.runtime.pace import Pace
 from inner_speech.runtime.partition import Partition
 
 _FETCH_BYTES: Final = 1024 * 1024
 _IDLE_SECONDS: Final = 0.2
-_GAP_SECONDS: Final = 0.008
-"""The least time between fetches. Each has a fixed cost, which a trickle would pay per event."""
 _CROWDED_SECONDS: Final = 0.025
 """The longest that partitions with room wait for a full one, so as to share a fetch with it."""
 _RETRY_SECONDS: Final = 0.25
+_LEADER_SECONDS: Final = 0.2
+"""Less than the pause before a retry, which so goes to the new leader."""
 _REQUEST_SECONDS: Final = 10
 
 _Wanted = dict[TopicPartition, tuple[Partition, Inbox, Cursor]]
@@ -85,8 +86,8 @@ class Feed:
 
     async def _keep_fetching(self, node: int) -> None:
         """Runs for as long as the node leads any of our inputs."""
-        last = 0.0
-        while led := self._led_by(node):
+        last, pace = 0.0, Pace(time.monotonic(), time.thread_time())
+        for led in self._follow_leader(node):
             wanted = {where: place for where, place in led.items() if place[1].has_room}
             crowded = len(wanted) < len(led)
             early = last + _CROWDED_SECONDS - time.monotonic() if crowded else 0
@@ -98,8 +99,19 @@ class Feed:
             if not await self._fetch(node, wanted, 0 if crowded else _IDLE_SECONDS):
                 self._client.force_metadata_update()
                 await asyncio.sleep(_RETRY_SECONDS)
-            await asyncio.sleep(last + _GAP_SECONDS - time.monotonic())
+            now = time.monotonic()
+            await asyncio.sleep(last + pace.gap(now, time.thread_time()) - now)
         del self._fetching[node]
+
+    def _follow_leader(self, node: int) -> Iterator[_Wanted]:
+        """What the node leads, again and again. A look-up each time would be much of a fetch."""
+        while led := self._led_by(node):
+            inboxes, stale_at = self._inboxes(), time.monotonic() + _LEADER_SECONDS
+            while inboxes == self._inboxes() and time.monotonic() < stale_at:
+                yield led
+
+    def _inboxes(self) -> list[Inbox]:
+        return [partition.inbox for partition in self._partitions()]
 
     def _led_by(self, node: int) -> _Wanted:
         return {

@@ -169,8 +169,11 @@ class Member:
             line[partition] = None
         if partition not in line or partition is next(iter(line)):
             try:
+                live = partition.processor.tasks.live
+                before = len(live)
                 partition.take_turn()
-                self._keep_to_task_limit()
+                if len(live) > before:
+                    self._keep_to_task_limit()
             except Exception as error:
                 # Faust would restart the agent, over half-changed memory.
                 self._fail(error)
