@@ -35,11 +35,17 @@ class Report:
         self.rows.append((name, shown, f"{test} {bound:g}{unit}", result))
 
     def judge_median(
-        self, name: str, ratios: Sequence[float], test: str, bound: float, detail: str
+        self,
+        name: str,
+        figures: Sequence[float],
+        test: str,
+        bound: float,
+        detail: str,
+        unit: str = "x",
     ) -> None:
-        """Of one ratio a round, whose sides ran one after the other."""
-        rounds = ", ".join(f"{ratio:.2f}" for ratio in ratios)
-        self.judge(name, statistics.median(ratios), test, bound, "x", f"{rounds}; {detail}")
+        """Of one figure a round. The sides of a ratio ran one after the other."""
+        rounds = ", ".join(f"{figure:.{2 if unit == 'x' else 0}f}" for figure in figures)
+        self.judge(name, statistics.median(figures), test, bound, unit, f"{rounds}; {detail}")
 
     def require(self, name: str, holds: bool, figure: str, target: str) -> None:
         self.broken |= not holds

@@ -1,6 +1,7 @@
 """How fast each host works off the same backlog, and what an event costs."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from statistics import median
@@ -13,6 +14,7 @@ from benchmarks.speed.load import Load, Record
 from benchmarks.speed.report import Report
 from benchmarks.speed.rig import pack, rig
 from inner_speech.sandbox.broker import LocalBroker
+from inner_speech.sandbox.processes import Child
 
 OURS: Final = "inner-speech"
 _WARM_UP, _SHORT, _REST = 10_000, 30_000, 120_000
@@ -49,13 +51,16 @@ class Backlog:
         times = enumerate(parts, int(time.time()) - 3)
         self._stretches = [Stretch(records, load.probes(), at) for at, records in times]
 
-    async def work_off(self, broker: LocalBroker, name: str) -> Run:
+    async def work_off(
+        self, broker: LocalBroker, name: str, on_start: Callable[[Child], None] = lambda _: None
+    ) -> Run:
         """The clock runs from the first send until every partition's last cue can be read."""
         warm_up, *timed = self._stretches[:2] if name == "Faust" else self._stretches
         events = sum(stretch.events for stretch in timed)
         async with rig(broker) as on:
             host = await hosts.HOSTS[name](on, self._load, warm_up.events + events)
             try:
+                on_start(host)
                 await on.send(warm_up.batches)
                 await on.answered(warm_up.probes, host)
                 stored, cpu, began = on.bytes_stored(), hosts.cpu_seconds(host), time.time()
@@ -79,13 +84,6 @@ class Backlog:
             f"{events / seconds:,.0f} events a second, {cpu / events * 1e6:.0f} µs of CPU each"
         )
         return Run(events / seconds, cpu / events, *sizes, cues)
-
-
-async def top_speed(bench: Bench, broker: LocalBroker) -> float:
-    """Our events a second, with few tasks and in the first encoding."""
-    backlog = Backlog(bench, bench.load(bench.few))
-    runs = [await backlog.work_off(broker, OURS) for _ in range(bench.rounds)]
-    return median(run.events_a_second for run in runs)
 
 
 async def peers(bench: Bench, broker: LocalBroker) -> None:
