@@ -28,6 +28,9 @@ class Traffic:
         self._chance = Random(seed)
         self._refusal: KafkaError | None = None
         own = {"enable.idempotence": True, "linger.ms": 20, "message.timeout.ms": 0}
+        # With more, a change of leader can leave a gap in the sequence numbers. librdkafka then
+        # starts a new epoch, in which Kafka takes a batch that it has already for a new one.
+        own["max.in.flight"] = 1
         self._producer = Producer(kafka.options | own)
         self._stopping = Event()
         self._thread = ThreadPoolExecutor(1)
