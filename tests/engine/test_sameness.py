@@ -57,3 +57,13 @@ def test_random_temporary_names_in_a_command_are_noise_and_numbered_ones_are_not
 
     assert spelled("# look\ncat /tmp/tmp.Xk3jq9/a") == spelled("cat /tmp/tmp.b77Qzz/a")
     assert spelled("cat /tmp/part1.csv") != spelled("cat /tmp/part2.csv")
+
+
+@pytest.mark.parametrize("numerals", ["", "0123456789" * 15])
+def test_an_outline_reaches_past_the_numerals_at_either_end(numerals):
+    def outline(first="just", middle="x", last="just"):
+        words = f"{first} {'so ' * 40}{middle * 600}{' so' * 40} {last}"
+        return sameness.outline(numerals + words + numerals)
+
+    assert outline() == outline(middle="y") == outline("just7", last="7just")
+    assert len({outline(), outline(first="only"), outline(last="only")}) == 3

@@ -1,6 +1,5 @@
 """Reads a policy file, and says what is wrong with one."""
 
-import tomllib
 from pathlib import Path
 from typing import Final
 
@@ -29,6 +28,8 @@ def text_of(content: bytes | str) -> str:
 
 def parse_policy(content: bytes | str) -> Policy:
     """The policy in a TOML file. What the file leaves out keeps its default."""
+    import tomllib  # Slow to import, and most commands run with no policy file.
+
     text = text_of(content)
     try:
         tables = tomllib.loads(text)

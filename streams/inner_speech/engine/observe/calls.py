@@ -4,7 +4,15 @@ from typing import Final
 
 from inner_speech.engine import hazards
 from inner_speech.engine.observe import checks, plans
-from inner_speech.engine.reading import announced, digests, edits, failures, results, sameness, signs
+from inner_speech.engine.reading import (
+    announced,
+    digests,
+    edits,
+    failures,
+    results,
+    sameness,
+    signs,
+)
 from inner_speech.engine.reading.tools import NOT_AN_ATTEMPT, PLANS, POLLS, SLEEPS, Deed
 from inner_speech.engine.view import View
 from inner_speech.engine.workspace import (

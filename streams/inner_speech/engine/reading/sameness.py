@@ -30,23 +30,30 @@ _RANDOM_NAME: Final = re.compile(
 _in_temporary_folder: Final = re.compile(rb"/(?:tmp|T)/").search
 _LEADING_COMMENTS: Final = re.compile(r"\A(?:\s*+#[^\n]*+\n)++")
 
-# Each of these matches only words that hold a digit, and is tried on those alone.
+# Each of these matches only words that hold a digit, and is tried on those alone. They are
+# grouped by how they start, since the search would otherwise try every one at every letter.
 _NOISY_WORD: Final = re.compile(
     rb"""
-      \d{4}[-/]\d\d[-/]\d\d[T_]\d\d[:-]?\d\d[\d:.,+-]{0,24}Z?
-    | (?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?Z?
-    | 0x[0-9a-fA-F]{4,16}
-    | [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}
-    | (?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?::\d{2,5})?
-    | (?<=localhost:)[3-6]\d{4}
-    | (?<![\d.])1[5-9]\d{8}(?:\d{3}){0,3}(?:\.\d{1,9})?(?!\d)
-    | (?<![\w.])(?:\d{1,3}[hm]){0,2}\d{1,9}(?:\.\d{1,9})?(?:ms|ns|us|\xc2\xb5s|s|secs?)\b
-    | (?<![A-Za-z0-9])(?=[a-f]{0,16}\d)(?=\d{0,16}[a-f])[0-9a-f]{7,128}(?![A-Za-z0-9])
-    | (?<![A-Za-z0-9])(?=(?:[A-Za-z]{0,16}+\d{1,16}+){3})(?=\d{0,16}[A-Za-z])[A-Za-z0-9]{10,128}
+      (?=[0-9a-fA-F]) (?:
+        \d{4}[-/]\d\d[-/]\d\d[T_]\d\d[:-]?\d\d[\d:.,+-]{0,24}Z?
+      | (?<!\d)\d\d?:\d\d:\d\d(?:[.,]\d{1,9})?Z?
+      | 0x[0-9a-fA-F]{4,16}
+      | [0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}
+      | (?=\d) (?:
+          (?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?::\d{2,5})?
+        | (?<=localhost:)[3-6]\d{4}
+        | (?<![\d.])1[5-9]\d{8}(?:\d{3}){0,3}(?:\.\d{1,9})?(?!\d)
+        | (?<![\w.])(?:\d{1,3}[hm]){0,2}\d{1,9}(?:\.\d{1,9})?(?:ms|ns|us|\xc2\xb5s|s|secs?)\b
+      ))
+    | (?<![A-Za-z0-9]) (?:
+        (?=[a-f]{0,16}\d)(?=\d{0,16}[a-f])[0-9a-f]{7,128}(?![A-Za-z0-9])
+      | (?=(?:[A-Za-z]{0,16}+\d{1,16}+){3})(?=\d{0,16}[A-Za-z])[A-Za-z0-9]{10,128}
+      | (?<=[a-z]\[)\d{3,7}(?=\])
+      )
     | -[a-z0-9]{5,10}-(?=[a-z]{0,4}\d)[a-z0-9]{5}\b
-    | (?<=[a-z]\[)\d{3,7}(?=\])
-    | (?i:pid|tid|thread|process|attempt|retry|(?:req|request|trace|span|run|txn)[_-]?(?:id)?)
-      ["']?[=:#_-]["']?[\w-]{1,64}
+    | (?i:(?=[aprst])
+        (?:pid|tid|thread|process|attempt|retry|(?:req|request|trace|span|run|txn)[_-]?(?:id)?)
+      ) ["']?[=:#_-]["']?[\w-]{1,64}
     """,
     re.VERBOSE,
 )

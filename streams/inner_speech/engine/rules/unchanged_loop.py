@@ -36,6 +36,8 @@ class UnchangedLoop(Rule):
             span = min(length * rounds, max(_ENOUGH_CALLS, 2 * length + 1))
             if span > len(calls):
                 break
+            if calls[-1 - length].identity != view.call.identity:
+                continue
             loop = calls[-span:]
             if all(map(_same, loop, loop[length:])):
                 return self._cycle(loop, length)
