@@ -1,7 +1,7 @@
 """Runs records through the engine in memory, as a worker would."""
 
 from inner_speech.engine import Decision, Engine, Workspace
-from inner_speech.protocol import BaseOutcome, Event, Outcome
+from inner_speech.protocol import DEFAULT_FLEET, BaseOutcome, Event, Outcome
 
 
 class Replay:
@@ -14,7 +14,8 @@ class Replay:
         """Each rule that raised and was skipped, with the type of its exception."""
 
     def apply(self, record: Event | Outcome, explain: bool = False) -> Decision:
-        task = record.task
+        # As `record.task`, which would cost every line a call.
+        task = record.fleet or DEFAULT_FLEET, record.task_id
         workspace = self.workspaces.get(task)
         if workspace is None:
             workspace = self.workspaces[task] = Workspace()

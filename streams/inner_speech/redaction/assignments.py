@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
+from inner_speech import seldom
 from inner_speech.redaction import names
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
@@ -17,19 +18,19 @@ _PATTERN: Final = (
     rf"""{_NAME}(?:\\?["']\]?)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|[:=]))[ \t]*"""
     rf"|--{_NAME}[ \t]+"
 )
-_PARTS: Final = re.compile(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
-_QUOTED: Final = re.compile(
+_PARTS: Final = seldom.pattern(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
+_QUOTED: Final = seldom.pattern(
     rb"""[bru]?(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|\\"((?:[^"\\\n]|\\[^"])*+)\\")"""
 )
-_BARE: Final = re.compile(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
-_REST_OF_LINE: Final = re.compile(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
-_LINE_END: Final = re.compile(rb"""[ \t]{0,8}(?:\r?\n|\\n|\Z|["']|\s#)""")
-_COMMANDS: Final = re.compile(rb"&&|\|\||\$\(")
+_BARE: Final = seldom.pattern(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
+_REST_OF_LINE: Final = seldom.pattern(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
+_LINE_END: Final = seldom.pattern(rb"""[ \t]{0,8}(?:\r?\n|\\n|\Z|["']|\s#)""")
+_COMMANDS: Final = seldom.pattern(rb"&&|\|\||\$\(")
 
-_IDENTIFIER: Final = re.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
-_MENTIONS_SECRET: Final = re.compile(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
-_BETWEEN_STRINGS: Final = re.compile(r"[\s,)\]};|>]|&&|([+.]).*\1$")
-_COMMON_WORDS: Final = re.compile(
+_IDENTIFIER: Final = seldom.pattern(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
+_MENTIONS_SECRET: Final = seldom.pattern(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
+_BETWEEN_STRINGS: Final = seldom.pattern(r"[\s,)\]};|>]|&&|([+.]).*\1$")
+_COMMON_WORDS: Final = seldom.pattern(
     r"(?i)str|string|bytes|int|bool|boolean|char|text|any|object|dict|list|optional|required|value"
     r"|yes|no|on|off|new|self|this|await|lambda|not|and|or|the|to|is|for|if|in|option|flag|argument"
     r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin"

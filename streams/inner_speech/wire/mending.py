@@ -4,7 +4,6 @@ Mending never changes a value that is valid as it stands, so a field reads the s
 another field of its record needed mending.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -14,16 +13,17 @@ from typing import Annotated, Any, Final, Literal, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
+from inner_speech import seldom
 from inner_speech.protocol import Cue, DeadLetter, Feedback, limits
 from inner_speech.protocol.base import Record
 from inner_speech.wire import json_text
 
 Mender = Callable[[Any], Any]
 
-_SEPARATORS: Final = re.compile(r"[\s_-]+")
-_NUMBER: Final = re.compile(r"[0-9]{1,20}(?:\.[0-9]{1,20})?(?:[eE]\+?[0-9]{1,2})?")
-_SPACED_ZONE: Final = re.compile(r" (?:([+-][0-9:]{4,5})(?: [A-Z]{3,5})?|UTC|GMT|Z)$")
-_LEAP_SECOND: Final = re.compile(r"(?<=[0-9]{2}:[0-9]{2}):60")
+_SEPARATORS: Final = seldom.pattern(r"[\s_-]+")
+_NUMBER: Final = seldom.pattern(r"[0-9]{1,20}(?:\.[0-9]{1,20})?(?:[eE]\+?[0-9]{1,2})?")
+_SPACED_ZONE: Final = seldom.pattern(r" (?:([+-][0-9:]{4,5})(?: [A-Z]{3,5})?|UTC|GMT|Z)$")
+_LEAP_SECOND: Final = seldom.pattern(r"(?<=[0-9]{2}:[0-9]{2}):60")
 
 
 def spelling(word: object, choices: Iterable[str]) -> str | None:
