@@ -18,7 +18,7 @@ _TICK_SECONDS: Final = 0.01
 _WARM_UP_SECONDS: Final = 3
 _COLD_SECONDS: Final = 90
 """Until the broker's JVM has compiled the code that commits, the compiler takes up a core."""
-_COLD_RATE: Final = 5_000
+_COLD_SHARE: Final = 0.25
 _CALMER_SHARES: Final = 0.4, 0.25
 
 
@@ -76,7 +76,8 @@ async def latency(bench: Bench, broker: LocalBroker) -> None:
     backlog = throughput.Backlog(bench, bench.load(bench.few))
     timed = max(2, bench.scaled(30))
     bench.say("warming the broker up")
-    await _stretch(bench, broker, _COLD_RATE, max(2, bench.scaled(_COLD_SECONDS)))
+    cold_rate = _COLD_SHARE * (await backlog.work_off(broker, throughput.OURS)).events_a_second
+    await _stretch(bench, broker, cold_rate, max(2, bench.scaled(_COLD_SECONDS)))
     rounds = []
     for _ in range(bench.rounds):
         with cores.shared_out(broker):
