@@ -102,7 +102,9 @@ class Processor:
         if topic is Topic.CANDIDATES:
             self._apply_offers(decode, records, now)
             return
+        # All are decoded before any is applied: a CPU is faster at code that it has just run.
         # Every event passes through here and `_apply_run`, so they spend no needless call.
+        runs: list[tuple[str, str, list[_Input]]] = []
         run: list[_Input] = []
         fleet = task_id = ""
         for record in records:
@@ -119,11 +121,10 @@ class Processor:
                 continue
             its_fleet, its_id = item.fleet or DEFAULT_FLEET, item.task_id
             if its_id != task_id or its_fleet != fleet:
-                if run:
-                    self._apply_run(topic, fleet, task_id, run)
                 fleet, task_id, run = its_fleet, its_id, []
+                runs.append((fleet, task_id, run))
             run.append((record, item, received if 0 < received < now else now, token))
-        if run:
+        for fleet, task_id, run in runs:
             self._apply_run(topic, fleet, task_id, run)
 
     def _apply_run(self, topic: Topic, fleet: str, task_id: str, run: list[_Input]) -> None:

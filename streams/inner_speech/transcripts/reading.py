@@ -21,6 +21,7 @@ from inner_speech.transcripts.values import Value
 _STANDARD_INPUT: Final = "-"
 _LOOK_AHEAD: Final = 200
 """How many values of no known shape may come before the one that settles a file's format."""
+_BLOCK_BYTES: Final = 64 * 1024
 
 
 class Reading:
@@ -75,7 +76,9 @@ class Reading:
                     self._stream = _standard_input()
                 else:
                     self._stream = stack.enter_context(open(path, "rb"))
-                yield from self._lines(name, files.lines_of(self._stream))
+                # What comes down a pipe may be live, so none of it waits for more.
+                block = _BLOCK_BYTES if self._stream.seekable() else 0
+                yield from self._lines(name, files.lines_of(self._stream), block)
         except OSError as error:
             yield Problem(name, None, f"cannot be read: {os_errors.explain(error)}")
         except Unreadable as error:
@@ -84,13 +87,15 @@ class Reading:
             else:
                 yield Problem(name, None, str(error))
 
-    def _lines(self, name: str, lines: Iterator[bytes]) -> Iterator[Event | Outcome | Problem]:
+    def _lines(
+        self, name: str, lines: Iterator[bytes], block_bytes: int
+    ) -> Iterator[Event | Outcome | Problem]:
         head, one_a_line = _layout(lines)
         parsed: Iterator[Value | Flaw]
         if one_a_line:
             kind = _format_of_lines(head, lines)
             if kind == "events":
-                return _event_lines(name, chain(head, lines))
+                return chain.from_iterable(_event_blocks(name, chain(head, lines), block_bytes))
             numbered = enumerate(chain(head, lines), 1)
             parsed = chain.from_iterable(values.from_line(*pair) for pair in numbered)
         else:
@@ -203,19 +208,32 @@ def _format_of_values(
     raise Foreign(f"unknown format; expected {formats.NAMES}")
 
 
-def _event_lines(name: str, lines: Iterator[bytes]) -> Iterator[Event | Outcome | Problem]:
+def _event_blocks(
+    name: str, lines: Iterator[bytes], block_bytes: int
+) -> Iterator[Iterable[Event | Outcome | Problem]]:
+    """Decodes many lines before it gives any: a CPU is faster at code that it has just run."""
     # The hot path. Whatever is unusual about a line is looked into only once it has been refused.
     decode = wire.decode_input
-    for number, line in enumerate(lines, 1):
-        try:
-            record = decode(line)
-        except BadRecord as error:
-            if error.cause == "too-large" and not values.trimmed(line).startswith(b"["):
-                yield Problem(name, number, error.reason)
-            else:
-                yield from _records(name, values.from_line(number, line))
-        else:
-            yield record
+    block: list[Event | Outcome | Problem] = []
+    size = 0
+    try:
+        for number, line in enumerate(lines, 1):
+            try:
+                block.append(decode(line))
+            except BadRecord as error:
+                if error.cause == "too-large" and not values.trimmed(line).startswith(b"["):
+                    block.append(Problem(name, number, error.reason))
+                else:
+                    yield chain(block, _records(name, values.from_line(number, line)))
+                    block = []
+            size += len(line)
+            if size >= block_bytes:
+                yield block
+                block, size = [], 0
+    except (OSError, Unreadable):
+        yield block  # What came before the damage still counts.
+        raise
+    yield block
 
 
 def _records(name: str, parsed: Iterable[Value | Flaw]) -> Iterator[Event | Outcome | Problem]:
