@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 
@@ -10,6 +11,8 @@ def main() -> None:
     # exit, would be a quarter of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # Looking for them reads every installed package's metadata, and one would see each record.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         from inner_speech.cli.app import run
 
