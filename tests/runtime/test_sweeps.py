@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import accumulate
 from types import SimpleNamespace
 
 import pytest
@@ -82,6 +83,26 @@ def test_a_trickle_keeps_its_order():
     records = records_of([phase(f"task-{number % 10}") for number in range(100)])
 
     assert drained(inbox_with(events=records)) == records
+
+
+@pytest.mark.parametrize(
+    ("count", "padding", "turns"), [(40, 0, [120]), (50, 0, [100, 50]), (1, 400_000, [2, 1])]
+)
+def test_small_fetches_share_a_turn_and_leave_room_for_more(count, padding, turns):
+    records = records_of([phase("t", padding="x" * padding)] * 3 * count)
+    inbox = inbox_with(events=records[:count])
+    (cursor,) = inbox.cursors
+    for start in count, 2 * count:
+        fetched = Fetched(records[start : start + count], *[start + count] * 3)
+        inbox.deliver({cursor: fetched}, NOW + start)
+
+    assert inbox.has_room == (len(turns) == 1)
+    taken = [(inbox.take()[1], cursor.applied) for _ in turns]
+
+    assert [len(each) for each, _ in taken] == turns
+    assert [applied for _, applied in taken] == list(accumulate(turns))
+    assert [record for each, _ in taken for record in each] == records
+    assert (bool(inbox), cursor.caught_up_at) == (False, NOW + 2 * count)
 
 
 def test_no_record_passes_one_whose_task_is_not_plain_to_see():

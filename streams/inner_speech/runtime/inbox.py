@@ -2,8 +2,8 @@
 
 Invariants:
 - For each input, `applied <= fetched`, and every committed record between them is queued here.
-- At most two fetches from each broker are queued, so a backlog stays in Kafka. They stay
-  compressed until their turn.
+- At most two deliveries from each broker are queued, so a backlog stays in Kafka. They stay
+  compressed until their turn. A delivery is one fetch, or several that one turn can apply.
 - Records leave in sweeps. In a backlog a sweep goes task by task, so that each is loaded and stored
   once for several events, and like tasks go together. The records of one task keep their order.
 - `applied` moves when a sweep ends. Until then no offset describes what has been applied.
@@ -28,6 +28,7 @@ from inner_speech.wire.peeking import peek
 _SLICE: Final = 128
 """Records in one turn: about 8 ms of work, which commits and other partitions wait for."""
 _DELIVERIES: Final = 2
+_JOINED_BYTES: Final = 1024 * 1024
 _LONG_SWEEP: Final = 8 * _SLICE
 _LIKENESS_BYTES: Final = 256
 _SWEEP_RECORDS: Final = 8_192
@@ -57,8 +58,18 @@ class _Delivery:
     runs: Iterator[_Run]
     waiting: int
     """No fewer than the records that have not been taken."""
+    size: int
     marks: dict[Cursor, tuple[int, float]] = field(default_factory=dict)
     """Each cursor's `applied` and `caught_up_at`, once they all have."""
+
+    def absorb(self, later: "_Delivery") -> bool:
+        """Takes on its records if one turn can apply both, so that they wait for no second one."""
+        if self.waiting + later.waiting > _SLICE or self.size + later.size > _JOINED_BYTES:
+            return False
+        self.runs = chain(self.runs, later.runs)
+        self.waiting += later.waiting
+        self.size += later.size
+        return True
 
 
 class Inbox:
@@ -103,18 +114,24 @@ class Inbox:
 
     def deliver(self, answers: Mapping[Cursor, Fetched | Packed], asked_at: float) -> None:
         inputs: dict[Cursor, Iterable[list[Record]]] = {}
-        waiting = 0
+        waiting = size = 0
         for cursor, got in answers.items():
             if isinstance(got, Packed):
                 if got.batches:
                     inputs[cursor] = map(Batch.records, got.batches)
-                    waiting += sum([batch.most_records for batch in got.batches])
+                    for batch in got.batches:
+                        waiting += batch.most_records
+                        size += len(batch.raw)
             elif got.records:
                 starts = range(0, len(got.records), _SLICE)
                 inputs[cursor] = [got.records[start : start + _SLICE] for start in starts]
                 waiting += len(got.records)
+                size += sum([len(record.value or b"") for record in got.records])
         if waiting:
-            self._queue.append(_Delivery(_by_time(inputs), waiting))
+            delivery = _Delivery(_by_time(inputs), waiting, size)
+            # In a sweep `waiting` falls, so a delivery could grow for ever.
+            if self._sweep or not (self._queue and self._queue[-1].absorb(delivery)):
+                self._queue.append(delivery)
         for cursor, got in answers.items():
             if got.until > cursor.fetched:
                 cursor.served_at = asked_at
