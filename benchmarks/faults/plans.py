@@ -21,7 +21,7 @@ class Act(NamedTuple):
 
 UNGUARDED = [
     Act("no-fencing", 1, [PAUSES["begin"]], "fencing", "repeated"),
-    Act("no-isolation", 1, [KILLS_IN_COMMIT["await_sends", "after"]], "isolation", "lost"),
+    Act("no-isolation", 1, [KILLS_IN_COMMIT["send", "after"]], "isolation", "lost"),
 ]
 
 
@@ -44,7 +44,7 @@ def full(chance: Random) -> list[Act]:
         [faults.LEADER_STOPPED, faults.LEADER_ELECTED],
         *([fault] for fault in chance.sample(list(KILLS_IN_COMMIT.values()), 3)),
         *([fault] for fault in CUTS.values() if fault.variant.startswith("during")),
-        [PAUSES["await_sends"]],
+        [PAUSES["send"]],
     ]
     chance.shuffle(steps)
     cluster = [fault for step in steps for fault in step]
@@ -57,11 +57,11 @@ def full(chance: Random) -> list[Act]:
 
 def short(chance: Random) -> list[Act]:
     single = [
-        KILLS_IN_COMMIT["await_sends", "after"],
+        KILLS_IN_COMMIT["send", "after"],
         KILLS_IN_COMMIT["end", "during"],
         chance.choice(list(KILLS_IN_RESTORE.values())),
         PAUSES["begin"],
-        CUTS["await_sends", "during"],
+        CUTS["send", "during"],
         CUTS["end", "during"],
         faults.JOIN_AND_LEAVE,
         faults.COMPACTED,

@@ -25,7 +25,7 @@ from inner_speech.runtime import kafka_hooks, transactions
 from inner_speech.runtime.markers import Markers
 from inner_speech.runtime.transactions import COMMIT_STAGES, RESTORE_STAGES, Transactions
 
-WITH_REQUESTS: Final = ("await_sends", "send_offsets", "end")
+WITH_REQUESTS: Final = ("add_partitions", "send", "send_offsets", "end")
 """The stages of a commit that wait for Kafka, and so can be struck with a request in flight."""
 SETTLING: Final = "commit_in"
 """The writing of one marker that Kafka lost."""
@@ -63,13 +63,18 @@ def _cut_connections(owner: Transactions) -> None:
 def hide_from_coordinator(owner: Transactions, places: Iterable[tuple[Topic, int]]) -> None:
     """The transaction will end with no marker there, as if Kafka had skipped those partitions.
 
-    aiokafka takes them for added already. The broker must be `without_verification`.
+    The broker must be `without_verification`.
     """
     hidden = {TopicPartition(owner._connection.name(topic), number) for topic, number in places}
-    manager = owner._producer._txn_manager
-    manager.txn_partitions.update(hidden)
+    producer = owner._producer
     # The coordinator ends no transaction that has no partition.
-    manager.maybe_add_partition_to_txn(TopicPartition(owner._connection.name(Topic.TRIALS), 0))
+    spare = TopicPartition(owner._connection.name(Topic.TRIALS), 0)
+
+    async def add_once(wanted: Iterable[TopicPartition]) -> None:
+        del producer.add
+        await producer.add({*wanted} - hidden | {spare})
+
+    producer.add = add_once
 
 
 def _lose_markers(owner: Any, topics: str) -> None:
@@ -154,12 +159,12 @@ def _watch_cuts() -> None:
 
 def _remove_fencing() -> None:
     """Each process gets transactional ids of its own, so a new owner bars nobody."""
-    producer = transactions.AIOKafkaProducer
+    producer = transactions.Producer
 
-    def unfenced(*, transactional_id: str, **options: Any) -> Any:
-        return producer(transactional_id=f"{transactional_id}.{os.getpid()}", **options)
+    def unfenced(options: dict[str, Any], transactional_id: str, **times: float) -> Any:
+        return producer(options, f"{transactional_id}.{os.getpid()}", **times)
 
-    transactions.AIOKafkaProducer = unfenced
+    transactions.Producer = unfenced
     # However long the pause takes on a busy machine, the commit is to go on after it.
     transactions.PATIENCE_SECONDS = 600
     # Nobody aborts the sleeper's other transactions now, so their partitions wait for this.

@@ -9,8 +9,8 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, governance
+from inner_speech.bus.producing import stop
 from inner_speech.cli.governing import next_version
-from inner_speech.runtime import kafka_hooks
 from tests.runtime.harness import Topics
 
 
@@ -71,6 +71,6 @@ async def test_nothing_is_written_behind_a_transaction_that_no_fence_ends(connec
 
         await stranger.abort_transaction()
     finally:
-        await kafka_hooks.abandon(stranger)
+        await stop(stranger)
     await publish(connection)
     assert await written(connection) == [b"0", b"1"]

@@ -3,40 +3,33 @@
 from functools import partial
 
 import pytest
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.errors import IncompatibleBrokerVersion
 
 from inner_speech.bus import Connection, Topic
-from inner_speech.runtime import kafka_hooks, marker_hooks
-from inner_speech.runtime.markers import persist
-from tests.runtime.harness import Topics, until
+from inner_speech.runtime import marker_hooks
+from tests.runtime.harness import Topics, started_producer, until
 
 
 @pytest.fixture
 async def opened(broker, prefix):
     """The topics, and a producer with an open transaction of two records in one partition."""
     connection = Connection(broker=broker, prefix=prefix, partitions=2)
-    async with Topics(connection) as topics:
-        producer = AIOKafkaProducer(**connection.client_options("t"), transactional_id=prefix)
-        try:
-            await producer.start()
-            await producer.begin_transaction()
-            where = TopicPartition(connection.name(Topic.CUES), 0)
-            for value in b"a", b"b":
-                await producer.send_and_wait(where.topic, value, partition=0)
-            yield topics, producer, where
-        finally:
-            await kafka_hooks.abandon(producer)
+    async with Topics(connection) as topics, started_producer(connection) as producer:
+        where = TopicPartition(connection.name(Topic.CUES), 0)
+        await producer.add([where])
+        await producer.send({where: [(None, b"a", ()), (None, b"b", ())]})
+        yield topics, producer, where
 
 
 async def trace_in(producer, where):
-    ask = partial(marker_hooks.describe, producer.client, [where])
-    return (await persist(producer, partial(ask, marker_hooks.identity(producer)[0])))[where]
+    ask = partial(marker_hooks.describe, producer.client, [where], producer.id)
+    return (await producer.persist(ask))[where]
 
 
 async def test_an_open_transaction_is_described_read_and_committed(opened):
     topics, producer, where = opened
-    producer_id, epoch = marker_hooks.identity(producer)
+    producer_id, epoch = producer.id, producer.epoch
 
     trace = await trace_in(producer, where)
     records, until_offset = await marker_hooks.read_uncommitted(producer.client, where, 1)
@@ -51,9 +44,11 @@ async def test_an_open_transaction_is_described_read_and_committed(opened):
 
 async def test_an_abort_reaches_a_partition_that_got_no_record(opened):
     _, producer, where = opened
-    await producer.commit_transaction()
+    await producer.end(commit=True)
 
-    await marker_hooks.abort_in(producer, [other := where._replace(partition=1)])
+    producer.begin()
+    await producer.add([other := where._replace(partition=1)])
+    await producer.end(commit=False)
 
     assert (await until(lambda: trace_in(producer, other))).open_from is None
 

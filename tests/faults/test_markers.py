@@ -41,21 +41,21 @@ def logs():
 
 def lose_markers(monkeypatch, *topics, abort=False):
     """Of the next commit that holds a cue. With no topics, all of them."""
-    send, struck = Transactions.send, []
+    add, struck = Transactions.add_partitions, []
 
     async def lossy(owner, cut):
         if (CUES, 0) in cut.outbox.outputs and not struck:
             struck.append(owner)
             lost = topics or [STATE, *(topic for topic, _ in cut.outbox.outputs)]
             hide_from_coordinator(owner, [(topic, 0) for topic in lost])
-        return await send(owner, cut)
+        return await add(owner, cut)
 
     async def fail(owner, _):
         if abort and owner in struck:
             raise RequestTimedOutError
 
-    monkeypatch.setattr(Transactions, "send", lossy)
-    wrap(monkeypatch, "await_sends", fail)
+    monkeypatch.setattr(Transactions, "add_partitions", lossy)
+    wrap(monkeypatch, "send", fail)
 
 
 async def start_and_cause_a_cue(rig):
@@ -161,7 +161,7 @@ async def test_a_marker_from_an_owner_that_slept_ends_no_later_transaction(rig, 
 
     async def remember(self, where, trace):
         await commit_in(self, where, trace)
-        written.append((where, marker_hooks.identity(self._producer)[0], trace))
+        written.append((where, self._producer.id, trace))
 
     async def write_it_again(owner, _):
         if written and not late:
@@ -170,7 +170,7 @@ async def test_a_marker_from_an_owner_that_slept_ends_no_later_transaction(rig, 
 
     monkeypatch.setattr(Markers, "commit_in", remember)
     lose_markers(monkeypatch, STATE)
-    wrap(monkeypatch, "await_sends", write_it_again)
+    wrap(monkeypatch, "send", write_it_again)
 
     await start_and_cause_a_cue(rig)
 
@@ -195,7 +195,8 @@ async def test_a_transaction_of_a_later_owner_is_not_taken_for_hanging(rig):
         await old.fence()
         await new.fence()
         await new.begin()
-        await new._producer.send_and_wait(cues.topic, b"open", partition=0)
+        await new._producer.add([cues])
+        await new._producer.send({cues: [(None, b"open", ())]})
 
         assert await old._markers.find_hanging() == {}
         assert list(await new._markers.find_hanging()) == [cues]

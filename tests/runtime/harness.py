@@ -5,6 +5,7 @@ import inspect
 import itertools
 import json
 import time
+from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaProducer
 
@@ -20,6 +21,7 @@ from inner_speech.bus import (
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.codec import load
 from inner_speech.runtime import metrics
+from inner_speech.runtime.producer import Producer
 from inner_speech.runtime.settings import WorkerSettings
 from inner_speech.runtime.stored import task_of
 from inner_speech.runtime.transactions import Transactions
@@ -99,6 +101,18 @@ def wrap(monkeypatch, stage, after):
         return result
 
     monkeypatch.setattr(Transactions, stage, wrapped)
+
+
+@asynccontextmanager
+async def started_producer(connection):
+    """The worker's kind of producer. Each fences the one before it."""
+    options = connection.client_options("test")
+    producer = Producer(options, connection.prefix, transaction_seconds=60, request_seconds=30)
+    try:
+        await asyncio.wait_for(producer.start(), 60)
+        yield producer
+    finally:
+        await producer.abandon()
 
 
 class Topics:

@@ -1,8 +1,6 @@
 """Each private hook into Faust and aiokafka. If one fails after an upgrade, the hook has moved."""
 
-import asyncio
 import inspect
-import json
 import struct
 from importlib.metadata import version
 from io import BytesIO
@@ -10,18 +8,19 @@ from io import BytesIO
 import faust
 import pytest
 import zstandard
-from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import CorruptRecordException, OffsetOutOfRangeError
-from aiokafka.producer import sender
+from aiokafka import TopicPartition
+from aiokafka.errors import CorruptRecordException, IncompatibleBrokerVersion, OffsetOutOfRangeError
 from aiokafka.protocol.fetch import FetchRequest, FetchResponse_v11
+from aiokafka.protocol.produce import ProduceRequest, ProduceResponse_v7
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 from aiokafka.record.util import calc_crc32c
 from faust.transport.drivers import aiokafka as driver
 
 from inner_speech.bus import Topic
-from inner_speech.runtime import batch_hooks, faust_hooks, kafka_hooks
+from inner_speech.runtime import faust_hooks, kafka_hooks
 from inner_speech.runtime.faust_hooks import Group
 from inner_speech.runtime.fetch_hooks import Fetch
+from inner_speech.runtime.produce_hooks import Produce
 from tests.runtime.harness import phase, until
 
 
@@ -99,37 +98,6 @@ async def test_a_fetch_gives_records_and_where_the_log_ends(rig):
     assert isinstance(answers[second], OffsetOutOfRangeError)
     assert await kafka_hooks.log_offset(client, first, kafka_hooks.LOG_START) == 0
     assert await kafka_hooks.log_offset(client, first, kafka_hooks.LOG_END) == 2
-
-
-async def test_an_abandoned_producer_leaves_no_task_retrying(rig):
-    before = asyncio.all_tasks()
-    producer = AIOKafkaProducer(**rig.connection.client_options("t"), enable_idempotence=True)
-    await producer.start()
-    name = rig.connection.name(Topic.EVENTS)
-    await producer.send(name, json.dumps(phase("t")).encode())
-
-    await kafka_hooks.abandon(producer)
-
-    await until(lambda: asyncio.all_tasks() <= before)
-
-
-async def test_batches_that_we_fill_reach_kafka_whole_and_in_sequence(rig):
-    outputs = [(b"%d" % number, b"x" * 1_000, [("h", b"v")]) for number in range(50)]
-    name = rig.connection.name(Topic.EVENTS)
-
-    options = rig.connection.client_options("t")
-    async with AIOKafkaProducer(**options, enable_idempotence=True) as producer:
-        batches = list(batch_hooks.filled(producer, outputs))
-        for each in batches:
-            await (await producer.send_batch(each, name, partition=0))
-
-    assert len(batches) > 2
-    assert sum(each.record_count() for each in batches) == 50
-    assert [(r.key, r.value, list(r.headers)) for r in await rig.raw(Topic.EVENTS)] == outputs
-
-
-def test_aiokafka_still_reads_the_backoff_that_we_shorten():
-    assert "BACKOFF_OVERRIDE" in sender.AddPartitionsToTxnHandler.handle_response.__code__.co_names
 
 
 def batch(base, values, *, producer=-1, control=False, headers=(), mend=lambda data: data):
@@ -227,3 +195,28 @@ def test_we_read_the_fetch_response_that_aiokafka_writes():
         ("a", [full, (1, 6, -1, -1, -1, (), -1, b"")]),
         ("b", [(2, 0, 3, 3, 0, (), -1, b"")]),
     ]
+
+
+@pytest.mark.parametrize(("newest", "chosen"), [(5, 5), (7, 7), (13, 7)])
+def test_our_produce_request_is_aiokafkas_byte_for_byte(newest, chosen):
+    batches = {("a", 0): b"first", ("b", 3): b"second", ("a", 7): b"third"}
+    by_topic = [("a", [(0, b"first"), (7, b"third")]), ("b", [(3, b"second")])]
+
+    ours = Produce("id", 900, batches).prepare({0: (3, newest)})
+    theirs = ProduceRequest("id", -1, 900, by_topic).prepare({0: (3, chosen)})
+
+    assert (ours.API_VERSION, ours.encode()) == (theirs.API_VERSION, theirs.encode())
+
+
+@pytest.mark.parametrize("versions", [{}, {0: (0, 4)}, {0: (8, 13)}])
+def test_a_broker_without_our_produce_request_is_told_apart(versions):
+    with pytest.raises(IncompatibleBrokerVersion, match="Produce v5 to v7"):
+        Produce("id", 900, {}).prepare(versions)
+
+
+def test_we_read_the_produce_response_that_aiokafka_writes():
+    sent = [("a", [(0, 0, 2**40, -1, 1), (7, 6, -1, -1, -1)]), ("b", [(3, 46, -1, -1, 0)])]
+
+    codes = Produce.RESPONSE_TYPE.decode(BytesIO(ProduceResponse_v7(sent, 0).encode()))
+
+    assert codes == {("a", 0): 0, ("a", 7): 6, ("b", 3): 46}

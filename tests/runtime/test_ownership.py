@@ -187,7 +187,7 @@ async def test_a_commit_that_times_out_is_logged_as_that(rig, monkeypatch):
     assert "Kafka did not answer in time" in [line.get("cause") for line in logs]
 
 
-async def test_a_worker_fenced_between_two_sends_recovers_by_itself(rig, monkeypatch):
+async def test_a_worker_fenced_before_it_sends_recovers_by_itself(rig, monkeypatch):
     rivals = [f"{rig.connection.group}.0"]
 
     async def fence_once(transactions, *_):
@@ -195,10 +195,9 @@ async def test_a_worker_fenced_between_two_sends_recovers_by_itself(rig, monkeyp
         if state == (rig.connection.name(Topic.STATE), 0) and rivals:
             options = rig.connection.client_options("t")
             async with AIOKafkaProducer(**options, transactional_id=rivals.pop()):
-                with pytest.raises(KafkaError):
-                    await transactions._producer.send_and_wait(state.topic, key=b"k", partition=0)
+                pass  # Its start is the fence.
 
-    wrap(monkeypatch, "begin", fence_once)
+    wrap(monkeypatch, "add_partitions", fence_once)
     await rig.send(*trouble(task := task_in(0)))
     rig.start()
 

@@ -10,13 +10,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final, NamedTuple, Protocol
 
 import zstandard
-from aiokafka import AIOKafkaProducer, errors
+from aiokafka import errors
 from aiokafka.record.default_records import (
     DefaultRecord,
     DefaultRecordBatch,
+    DefaultRecordBatchBuilder,
     _DefaultRecordBatchPy,
 )
 
+SEQUENCES: Final = 2**31
+"""A producer's records in a partition are numbered up to here, and then from 0 again."""
+
+_BATCH_BYTES: Final = 900 * 1024
 _UNPACKED_BYTES: Final = 16 * 1024 * 1024
 _BATCH_START: Final = struct.Struct(">qi")
 _RECORD_COUNT: Final = slice(57, 61)
@@ -104,20 +109,24 @@ def inflate(batches: Sequence[Batch], until: int) -> tuple[list[Record], int]:
     return records, until
 
 
-def filled(producer: AIOKafkaProducer, outputs: Iterable[Sendable]) -> Iterator[Any]:
-    """Batches for `send_batch`. The public `append` spends three calls on each record."""
-    now = int(time.time() * 1000)
-    batch = producer.create_batch()
-    append, count = batch._builder.append, 0
+def filled(
+    outputs: Iterable[Sendable], producer: int, epoch: int, sent: int
+) -> Iterator[tuple[bytes, int]]:
+    """A transaction's batches and their counts, for a partition that has had `sent` records."""
+
+    def new_batch() -> Any:
+        codec, first = DefaultRecordBatch.CODEC_SNAPPY, sent % SEQUENCES
+        return DefaultRecordBatchBuilder(2, codec, 1, producer, epoch, first, _BATCH_BYTES)
+
+    now, batch, count = int(time.time() * 1000), new_batch(), 0
     for key, value, headers in outputs:
-        while append(count, now, key, value, [*headers]) is None:
-            batch._relative_offset = count
-            yield batch
-            batch = producer.create_batch()
-            append, count = batch._builder.append, 0
+        while batch.append(count, now, key, value, [*headers]) is None:
+            yield batch.build(), count
+            sent += count
+            batch, count = new_batch(), 0
         count += 1
-    batch._relative_offset = count
-    yield batch
+    if count:
+        yield batch.build(), count
 
 
 def _whole_batches(data: bytes) -> Iterator[bytes]:

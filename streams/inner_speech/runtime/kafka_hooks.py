@@ -1,4 +1,4 @@
-"""All that the runtime uses of aiokafka 0.14.0 beneath its public interface.
+"""Fetches, offsets and leaders, from the client beneath aiokafka 0.14.0's public interface.
 
 We send our own fetches. The offset is then an argument, so there is no position to seek, no
 batch to drop and no silent reset; and each answer says where the log ends.
@@ -12,25 +12,21 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, Final, NamedTuple
 
-from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
-from aiokafka.producer import sender
 from aiokafka.protocol.offset import OffsetRequest
 
 from inner_speech.runtime.batch_hooks import Batch, committed, inflate
 from inner_speech.runtime.batch_hooks import Record as Record
 from inner_speech.runtime.batch_hooks import unpack as unpack
 from inner_speech.runtime.fetch_hooks import Fetch
+from inner_speech.runtime.link_hooks import ask
 
 LOG_START: Final = -2
 LOG_END: Final = -1
 
 _READ_UNCOMMITTED, _READ_COMMITTED = 0, 1
 _RESPONSE_BYTES: Final = 16 * 1024 * 1024
-
-# The pause when a transaction begins before the last one's markers are written. At aiokafka's
-# 20 ms, it would be most of the wait for a cue that closely follows another.
-sender.BACKOFF_OVERRIDE = 0.003
 
 
 class Fetched(NamedTuple):
@@ -64,6 +60,18 @@ def leader_of(client: AIOKafkaClient, where: TopicPartition) -> int | None:
     return None if leader == -1 else leader
 
 
+def known_leader(client: AIOKafkaClient, where: TopicPartition) -> int:
+    if (node := leader_of(client, where)) is None:
+        client.add_topic(where.topic)
+        raise errors.LeaderNotAvailableError()
+    return node
+
+
+async def await_topic(client: AIOKafkaClient, topic: str) -> None:
+    """Raises `KafkaError` if it is missing, or not ours to see."""
+    await client._wait_on_metadata(topic)
+
+
 async def fetch(
     client: AIOKafkaClient,
     node: int,
@@ -91,7 +99,7 @@ async def fetch_packed(
     ]
     request = Fetch(int(wait * 1000), 1, _RESPONSE_BYTES, _READ_COMMITTED, wanted)
     answers: dict[TopicPartition, Packed | errors.KafkaError] = {}
-    for topic, partitions in (await client.send(node, request)).topics:
+    for topic, partitions in (await ask(client, node, request)).topics:
         for number, code, end, readable, _, aborted, *_, data in partitions:
             where = TopicPartition(topic, number)
             try:
@@ -109,9 +117,7 @@ async def fetch_packed(
 
 async def log_offset(client: AIOKafkaClient, where: TopicPartition, which: int) -> int:
     """The log's start or its end, open transactions included."""
-    node = leader_of(client, where)
-    if node is None:
-        raise errors.LeaderNotAvailableError()
+    node = known_leader(client, where)
     request = OffsetRequest(-1, _READ_UNCOMMITTED, [(where.topic, [(where.partition, which)])])
     _, code, _, offset, *_ = (await client.send(node, request)).topics[0][1][0]
     if code:
@@ -119,19 +125,7 @@ async def log_offset(client: AIOKafkaClient, where: TopicPartition, which: int) 
     return int(offset)
 
 
-async def abandon(producer: AIOKafkaProducer) -> None:
-    """Stops a producer at once. Its own `stop` waits for sends that it would retry for ever."""
-
-    async def refuse(*_: object, **__: object) -> None:
-        raise asyncio.CancelledError
-
-    producer._closed = True
-    client = producer.client
-    # Each of its tasks now ends at its next request, or where it waits for metadata.
-    client._get_conn = client._maybe_wait_metadata = refuse
-    if producer._sender.sender_task:
-        producer._sender.sender_task.cancel()
+async def close(client: AIOKafkaClient) -> None:
+    """Without waiting long for a broker that is gone."""
     with suppress(OSError, TimeoutError):
         await asyncio.wait_for(client.close(), 1)
-    client.force_metadata_update()
-    client._md_update_fut.cancel()

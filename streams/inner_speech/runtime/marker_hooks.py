@@ -5,15 +5,17 @@ tests/faults/test_marker_hooks.py fails if one of these hooks moves.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
-from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
 from aiokafka.protocol.fetch import FetchRequest
 
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS, WRITE_MARKERS
 from inner_speech.runtime import kafka_hooks
-from inner_speech.runtime.kafka_hooks import Record
+from inner_speech.runtime.kafka_hooks import Record, known_leader
+from inner_speech.runtime.link_hooks import Repeated, ask
 
 _READ_BYTES: Final = 4 * 1024 * 1024
 
@@ -29,23 +31,17 @@ class Trace(NamedTuple):
     coordinator_epoch: int = 0
 
 
-def identity(producer: AIOKafkaProducer) -> tuple[int, int]:
-    """A started producer's id, which its transactional id keeps, and its epoch."""
-    return producer._txn_manager.producer_id, producer._txn_manager.producer_epoch
-
-
 async def describe(
     client: AIOKafkaClient, places: Iterable[TopicPartition], producer_id: int
 ) -> dict[TopicPartition, Trace | None]:
     """None where the producer left no trace. Partitions that Kafka will not tell of are absent."""
-    led: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    led = defaultdict(list)
     for where in places:
-        led[_leader(client, where)][where.topic].append(where.partition)
+        led[known_leader(client, where)].append(where)
     traces: dict[TopicPartition, Trace | None] = {}
     for node, wanted in led.items():
-        request = DESCRIBE_PRODUCERS([(*topic, {}) for topic in wanted.items()], {})
         try:
-            response = await client.send(node, request)
+            response = await ask(client, node, _describing(frozenset(wanted)))
         except errors.IncompatibleBrokerVersion:
             continue
         for topic, partitions, _ in response.topics:
@@ -71,18 +67,10 @@ async def write_commit_marker(
     """As the coordinator would have. Kafka refuses it once a later epoch has written there."""
     topics: list[Any] = [(where.topic, [where.partition], {})]
     marker: Any = producer_id, trace.epoch, True, topics, trace.coordinator_epoch, {}
-    response = await client.send(_leader(client, where), WRITE_MARKERS([marker], {}))
+    response = await client.send(known_leader(client, where), WRITE_MARKERS([marker], {}))
     ((_, ((_, ((_, code, _),), _),), _),) = response.markers
     if code:
         raise errors.for_code(code)()
-
-
-async def abort_in(producer: AIOKafkaProducer, places: Iterable[TopicPartition]) -> None:
-    """Aborts a transaction that has those partitions and no records."""
-    await producer.begin_transaction()
-    for where in places:
-        producer._txn_manager.maybe_add_partition_to_txn(where)
-    await producer.abort_transaction()
 
 
 async def read_uncommitted(
@@ -91,13 +79,15 @@ async def read_uncommitted(
     """Some records from that offset, whatever became of them, and the offset to fetch next."""
     wanted = [(where.topic, [(where.partition, offset, _READ_BYTES)])]
     request = FetchRequest(100, 1, _READ_BYTES, 0, wanted)
-    _, code, *_, data = (await client.send(_leader(client, where), request)).topics[0][1][0]
+    _, code, *_, data = (await client.send(known_leader(client, where), request)).topics[0][1][0]
     if code:
         raise errors.for_code(code)()
     return kafka_hooks.unpack(data or b"", offset, ())
 
 
-def _leader(client: AIOKafkaClient, where: TopicPartition) -> int:
-    if (node := kafka_hooks.leader_of(client, where)) is None:
-        raise errors.LeaderNotAvailableError()
-    return node
+@lru_cache(256)
+def _describing(places: frozenset[TopicPartition]) -> Repeated:
+    topics = defaultdict(list)
+    for topic, number in places:
+        topics[topic].append(number)
+    return Repeated(DESCRIBE_PRODUCERS([(*topic, {}) for topic in topics.items()], {}))

@@ -17,12 +17,11 @@ Invariants:
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sized
+from collections.abc import Collection, Mapping, Sized
 from functools import partial
-from typing import Final, TypeVar
+from typing import Final
 
-from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka import TopicPartition, errors
 
 from inner_speech.bus import BusError, Connection, Topic
 from inner_speech.runtime import kafka_hooks, marker_hooks
@@ -30,9 +29,8 @@ from inner_speech.runtime.kafka_hooks import Record
 from inner_speech.runtime.logs import log
 from inner_speech.runtime.manifest import Manifest, dump_manifest, is_visible, manifest_of
 from inner_speech.runtime.marker_hooks import Trace
+from inner_speech.runtime.producer import Producer
 from inner_speech.runtime.stored import CHECKPOINT_KEY
-
-T = TypeVar("T")
 
 _NEVER_WRITTEN: Final = {
     *(Topic.EVENTS, Topic.OUTCOMES, Topic.POLICY, Topic.REVIEWS, Topic.STARTING_POLICY),
@@ -60,41 +58,26 @@ def hangs(where: TopicPartition, offset: int | None, why: str) -> BusError:
     )
 
 
-async def persist(producer: AIOKafkaProducer, attempt: Callable[[], Awaitable[T]]) -> T:
-    """Tries again, as when a partition's leader changes, until the caller's time is up."""
-    while True:
-        try:
-            return await attempt()
-        except errors.KafkaError as error:
-            if not error.retriable:
-                raise
-        await asyncio.sleep(0.1)
-        await producer.client.force_metadata_update()
-
-
 class Markers:
     """Those of one started producer. Its callers bound the time that each method may take."""
 
-    def __init__(
-        self, connection: Connection, producer: AIOKafkaProducer, state: TopicPartition
-    ) -> None:
+    def __init__(self, connection: Connection, producer: Producer, state: TopicPartition) -> None:
         self._connection = connection
         self._producer = producer
         self._client = producer.client
         self._state = state
-        self._sent: Counter[tuple[Topic, int]] = Counter()
         self._awaited: list[TopicPartition] = []
         self._first_look = 2 * _EARLIEST_LOOK_SECONDS
 
     def announce(self, outputs: Mapping[tuple[Topic, int], Sized]) -> bytes:
-        """The manifest of the cut that is being sent."""
+        """The manifest of the cut that is about to be sent."""
         sequences = []
-        for place, records in outputs.items():
-            self._sent[place] += len(records)
-            sequences.append((str(place[0]), place[1], self._sent[place] - 1))
-        name = self._connection.name
-        self._awaited = [self._state, *(TopicPartition(name(t), n) for t, n in outputs)]
-        producer, epoch = marker_hooks.identity(self._producer)
+        self._awaited = [self._state]
+        for (topic, number), records in outputs.items():
+            self._awaited.append(where := TopicPartition(self._connection.name(topic), number))
+            last = self._producer.last_sequence(where, len(records))
+            sequences.append((str(topic), number, last))
+        producer, epoch = self._producer.id, self._producer.epoch
         return dump_manifest(Manifest(producer=producer, epoch=epoch, sequences=sequences))
 
     async def await_all(self) -> None:
@@ -129,7 +112,9 @@ class Markers:
         for where in commits:
             await self.commit_in(where, hanging[where])
         if aborts := [where for where in hanging if where not in commits]:
-            await marker_hooks.abort_in(self._producer, aborts)
+            self._producer.begin()
+            await self._producer.add(aborts)
+            await self._producer.end(commit=False)
         self._awaited = list(hanging)
         await self.await_all()
         log.warning(
@@ -140,10 +125,10 @@ class Markers:
         )
 
     async def commit_in(self, where: TopicPartition, trace: Trace) -> None:
-        producer_id, _ = marker_hooks.identity(self._producer)
+        producer_id = self._producer.id
         write = partial(marker_hooks.write_commit_marker, self._client, where, producer_id, trace)
         try:
-            await persist(self._producer, write)
+            await self._producer.persist(write)
         except errors.ClusterAuthorizationFailedError:
             why = "it must be committed, for which this user needs Alter on the cluster"
             raise hangs(where, trace.open_from, why) from None
@@ -159,7 +144,7 @@ class Markers:
         manifest = manifest_of(checkpoint)
         if manifest is None:
             raise hangs(first, trace.open_from, "another release left no record of its parts")
-        if manifest.producer != marker_hooks.identity(self._producer)[0]:
+        if manifest.producer != self._producer.id:
             return []
         expected = manifest.expected(self._connection.prefix)
         whole = [where for where, each in hanging.items() if expected.get(where) == each[:2]]
@@ -179,7 +164,7 @@ class Markers:
         offset, end, found = state.open_from or 0, await self._end_of(self._state), None
         while offset < end:
             read = partial(marker_hooks.read_uncommitted, self._client, self._state, offset)
-            records, offset = await persist(self._producer, read)
+            records, offset = await self._producer.persist(read)
             found = next((each for each in records if each.key == CHECKPOINT_KEY), found)
         return found
 
@@ -195,14 +180,13 @@ class Markers:
 
     async def _end_of(self, where: TopicPartition) -> int:
         ask = partial(kafka_hooks.log_offset, self._client, where, kafka_hooks.LOG_END)
-        return await persist(self._producer, ask)
+        return await self._producer.persist(ask)
 
     async def _describe(
         self, places: Collection[TopicPartition]
     ) -> dict[TopicPartition, Trace | None]:
-        producer_id, _ = marker_hooks.identity(self._producer)
-        ask = partial(marker_hooks.describe, self._client, places, producer_id)
-        traces = await persist(self._producer, ask)
+        ask = partial(marker_hooks.describe, self._client, places, self._producer.id)
+        traces = await self._producer.persist(ask)
         if hidden := {where.topic for where in places if where not in traces} - _unchecked:
             _unchecked.update(hidden)
             log.warning(
@@ -213,9 +197,8 @@ class Markers:
 
     def _open(self, traces: Mapping[TopicPartition, Trace | None]) -> dict[TopicPartition, Trace]:
         """Leaving out a later owner's transaction."""
-        _, epoch = marker_hooks.identity(self._producer)
         return {
             where: trace
             for where, trace in traces.items()
-            if trace and trace.open_from is not None and trace.epoch <= epoch
+            if trace and trace.open_from is not None and trace.epoch <= self._producer.epoch
         }

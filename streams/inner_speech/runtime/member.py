@@ -22,9 +22,9 @@ _LAST_COMMIT_SECONDS: Final = 6
 _LEAVE_SECONDS: Final = 3
 _ROUND_SECONDS: Final = 0.25
 _LONG_TURN_SECONDS: Final = 0.002
-_PASSES_A_REQUEST: Final = 8
-"""An answer from Kafka needs about this many passes of the event loop to become the next request.
-With a turn between each two, a cue would wait for twenty turns or more."""
+_PASSES_A_REQUEST: Final = 2
+"""An answer from Kafka needs this many passes of the event loop to become the next request. With
+a turn between each two, a cue would wait for twice as many turns."""
 
 
 class Member:

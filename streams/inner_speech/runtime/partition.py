@@ -19,7 +19,6 @@ from aiokafka import TopicPartition, errors
 
 from inner_speech.bus import BusError, Topic
 from inner_speech.bus.admin import group_offsets
-from inner_speech.bus.producing import FAILED_ALREADY
 from inner_speech.engine.codec import NewerState, UnreadableState
 from inner_speech.runtime import metrics
 from inner_speech.runtime.errors import DENIALS, WorkerError, denied
@@ -100,7 +99,7 @@ class Partition:
                 return
             except DENIALS as error:
                 raise denied(error) from None
-            except (errors.KafkaError, BusError, TimeoutError, *FAILED_ALREADY) as error:
+            except (errors.KafkaError, BusError, TimeoutError) as error:
                 self._report(error)
             finally:
                 self._forget()

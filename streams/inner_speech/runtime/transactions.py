@@ -18,29 +18,28 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Final, TypeVar
 
-from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.errors import LeaderNotAvailableError
+from aiokafka import TopicPartition
 
 from inner_speech.bus import Connection
 from inner_speech.bus.topics import Stage
 from inner_speech.runtime import kafka_hooks, metrics
-from inner_speech.runtime.batch_hooks import Sendable, filled
+from inner_speech.runtime.batch_hooks import Sendable
 from inner_speech.runtime.kafka_hooks import Fetched, Record
 from inner_speech.runtime.manifest import MANIFEST_HEADER
-from inner_speech.runtime.markers import Markers, hangs, persist
+from inner_speech.runtime.markers import Markers, hangs
 from inner_speech.runtime.outbox import Outbox
+from inner_speech.runtime.producer import Producer
 from inner_speech.runtime.stored import CHECKPOINT_KEY
 
 T = TypeVar("T")
 
 RESTORE_STAGES: Final = ("fence", "settle", "find_end", "read_some", "read_state")
-COMMIT_STAGES: Final = ("begin", "send", "await_sends", "send_offsets", "end", "await_markers")
+COMMIT_STAGES: Final = ("begin", "add_partitions", "send", "send_offsets", "end", "await_markers")
 
 PATIENCE_SECONDS: Final = 15
-"""For a commit, or a step of a restore. aiokafka by itself would retry for ever."""
+"""For a commit, or a step of a restore. The producer by itself would retry for ever."""
 _TRANSACTION_SECONDS: Final = 30
 _HANGING_SECONDS: Final = 10
-_BATCH_BYTES: Final = 900 * 1024
 _READ_BYTES: Final = 4 * 1024 * 1024
 
 
@@ -61,24 +60,21 @@ class Transactions:
         self.stage = stage
         self._connection = connection
         self._state = TopicPartition(connection.name(stage.state), number)
-        self._producer = AIOKafkaProducer(
-            **connection.client_options("worker"),
-            transactional_id=f"{connection.group_of(stage)}.{number}",
-            transaction_timeout_ms=_TRANSACTION_SECONDS * 1000,
-            request_timeout_ms=PATIENCE_SECONDS * 1000,
-            compression_type="snappy",
-            max_batch_size=_BATCH_BYTES,
-            retry_backoff_ms=10,
+        self._producer = Producer(
+            connection.client_options("worker"),
+            f"{connection.group_of(stage)}.{number}",
+            transaction_seconds=_TRANSACTION_SECONDS,
+            request_seconds=PATIENCE_SECONDS,
         )
         self._markers = Markers(connection, self._producer, self._state)
 
     async def abandon(self) -> None:
-        await kafka_hooks.abandon(self._producer)
+        await self._producer.abandon()
 
     async def fence(self) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
             await self._producer.start()
-            await self._producer.partitions_for(self._state.topic)
+            await kafka_hooks.await_topic(self._producer.client, self._state.topic)
 
     async def settle(self) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
@@ -118,9 +114,7 @@ class Transactions:
     async def read_some(self, offset: int) -> Fetched:
         async def attempt() -> Fetched:
             client = self._producer.client
-            node = kafka_hooks.leader_of(client, self._state)
-            if node is None:
-                raise LeaderNotAvailableError()
+            node = kafka_hooks.known_leader(client, self._state)
             wanted = {self._state: offset}
             answers = await kafka_hooks.fetch(client, node, wanted, size=_READ_BYTES, wait=0.1)
             if isinstance(answer := answers[self._state], Fetched):
@@ -132,49 +126,40 @@ class Transactions:
     async def commit(self, cut: Cut) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
             await self.begin()
-            sends = await self.send(cut)
-            # Sent beside the offsets, Kafka 4 makes the records back off.
-            await self.await_sends(sends)
+            await self.add_partitions(cut)
+            await self.send(cut)
             await self.send_offsets(cut)
             await self.end()
             await self.await_markers()
 
     async def begin(self) -> None:
-        await self._producer.begin_transaction()
+        self._producer.begin()
 
-    async def send(self, cut: Cut) -> list["asyncio.Future[object]"]:
-        sends = []
-        for (topic, number), outputs in cut.outbox.outputs.items():
-            sends += await self._send(self._connection.name(topic), number, outputs)
+    async def add_partitions(self, cut: Cut) -> None:
+        await self._producer.add([self._state, *self._outputs(cut)])
+
+    async def send(self, cut: Cut) -> None:
         manifest = self._markers.announce(cut.outbox.outputs)
         states: Iterable[Sendable] = chain(
             zip(cut.states, cut.states.values(), repeat(())),
             [(CHECKPOINT_KEY, cut.checkpoint, [(MANIFEST_HEADER, manifest)])],
         )
-        return sends + await self._send(self._state.topic, self._state.partition, states)
-
-    async def await_sends(self, sends: list["asyncio.Future[object]"]) -> None:
-        for send in sends:
-            await send
+        await self._producer.send({**self._outputs(cut), self._state: states})
 
     async def send_offsets(self, cut: Cut) -> None:
         if cut.group_offsets:
             group = self._connection.group_of(self.stage)
-            await self._producer.send_offsets_to_transaction(cut.group_offsets, group)
+            await self._producer.send_offsets(group, cut.group_offsets)
 
     async def end(self) -> None:
-        await self._producer.commit_transaction()
+        await self._producer.end(commit=True)
 
     async def await_markers(self) -> None:
         await self._markers.await_all()
 
-    async def _send(
-        self, topic: str, number: int, outputs: Iterable[Sendable]
-    ) -> list["asyncio.Future[object]"]:
-        send = self._producer.send_batch
-        return [
-            await send(batch, topic, partition=number) for batch in filled(self._producer, outputs)
-        ]
+    def _outputs(self, cut: Cut) -> dict[TopicPartition, Iterable[Sendable]]:
+        name, outputs = self._connection.name, cut.outbox.outputs
+        return {TopicPartition(name(topic), n): each for (topic, n), each in outputs.items()}
 
     async def _log_offset(self, which: int) -> int:
         client = self._producer.client
@@ -182,4 +167,4 @@ class Transactions:
 
     async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            return await persist(self._producer, attempt)
+            return await self._producer.persist(attempt)
