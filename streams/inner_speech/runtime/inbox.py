@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, repeat
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Final
 
 from aiokafka import TopicPartition
@@ -33,6 +33,7 @@ _LONG_SWEEP: Final = 8 * _SLICE
 _LIKENESS_BYTES: Final = 256
 _SWEEP_RECORDS: Final = 8_192
 _SWEEP_BYTES: Final = 8 * 1024 * 1024
+_CAUGHT_UP_AT: Final = attrgetter("caught_up_at")
 
 
 @dataclass(eq=False, slots=True)
@@ -110,7 +111,7 @@ class Inbox:
 
     @property
     def caught_up_at(self) -> float:
-        return min(cursor.caught_up_at for cursor in self.cursors)
+        return min(map(_CAUGHT_UP_AT, self.cursors))
 
     def deliver(self, answers: Mapping[Cursor, Fetched | Packed], asked_at: float) -> None:
         inputs: dict[Cursor, Iterable[list[Record]]] = {}
@@ -159,29 +160,26 @@ class Inbox:
         return cursor.topic, records
 
     def _begin_sweep(self, delivery: _Delivery) -> None:
-        # A record has no tuple or list of its own here: the garbage collector would visit each.
-        cursors: list[Cursor] = []
-        records: list[Record] = []
-        task_ids: list[bytes | None] = []
-        shapes: list[bytes] = []
-        size = 0
-        regroup = delivery.waiting > _SLICE and self.cursors[0].topic is Topic.EVENTS
-        for cursor, run in delivery.runs:
-            if values := [record.value or b"" for record in run]:
-                cursors += [cursor] * len(run)
-                records += run
-                if regroup:
-                    their_ids, their_shapes = peek(values)
-                    task_ids += their_ids
-                    shapes += their_shapes
-                size += sum(map(len, values))
-                self._sweep_ends[cursor] = run[-1].offset + 1
-            if size >= _SWEEP_BYTES or len(records) >= _SWEEP_RECORDS:
+        runs: list[_Run] = []
+        count = size = 0
+        for cursor, records in delivery.runs:
+            if not records:
+                continue
+            if runs and runs[-1][0] is cursor:
+                runs[-1][1].extend(records)
+            else:
+                runs.append((cursor, records))
+            self._sweep_ends[cursor] = records[-1].offset + 1
+            count += len(records)
+            for record in records:
+                size += len(record.value or b"")
+            if size >= _SWEEP_BYTES or count >= _SWEEP_RECORDS:
                 break
-        order = _by_task(task_ids, shapes) if regroup else range(len(records))
-        for cursor, places in groupby(order, cursors.__getitem__):
-            while taken := [records[place] for place in islice(places, _SLICE)]:
-                self._sweep.append((cursor, taken))
+        if delivery.waiting > _SLICE and self.cursors[0].topic is Topic.EVENTS:
+            runs = _regrouped(runs)
+        for cursor, records in runs:
+            for start in range(0, len(records), _SLICE):
+                self._sweep.append((cursor, records[start : start + _SLICE]))
 
 
 def _by_time(inputs: dict[Cursor, Iterable[list[Record]]]) -> Iterator[_Run]:
@@ -195,6 +193,20 @@ def _by_time(inputs: dict[Cursor, Iterable[list[Record]]]) -> Iterator[_Run]:
     for cursor, pairs in groupby(merged, itemgetter(0)):
         while run := [record for _, record in islice(pairs, _SLICE)]:
             yield cursor, run
+
+
+def _regrouped(runs: list[_Run]) -> list[_Run]:
+    # A record has no tuple or list of its own here: the garbage collector would visit each.
+    cursors: list[Cursor] = []
+    records: list[Record] = []
+    for cursor, run in runs:
+        cursors += [cursor] * len(run)
+        records += run
+    order = _by_task(*peek([record.value or b"" for record in records]))
+    return [
+        (cursor, [records[place] for place in places])
+        for cursor, places in groupby(order, cursors.__getitem__)
+    ]
 
 
 def _by_task(task_ids: list[bytes | None], shapes: list[bytes]) -> list[int]:
