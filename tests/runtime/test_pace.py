@@ -12,7 +12,7 @@ def gaps(*shares, step=0.01):
     return found
 
 
-@pytest.mark.parametrize(("share", "gap"), [(0, 0.008), (0.6, 0.008), (0.775, 0.013), (1, 0.018)])
+@pytest.mark.parametrize(("share", "gap"), [(0, 0.008), (0.7, 0.008), (0.85, 0.013), (1, 0.018)])
 def test_the_gap_grows_with_the_share_of_a_core_that_is_in_use(share, gap):
     assert gaps(*[share] * 20)[-1] == pytest.approx(gap)
 

@@ -9,7 +9,7 @@ from typing import Final
 
 _LEAST_SECONDS: Final = 0.008
 _MOST_SECONDS: Final = 0.018
-_CALM, _BUSY = 0.65, 0.9
+_CALM, _BUSY = 0.75, 0.95
 """The shares of a core between which the gap grows."""
 _MEMORY_SECONDS: Final = 0.1
 
