@@ -1,5 +1,6 @@
 """Fixtures for every test that needs Kafka."""
 
+import gc
 import signal
 import uuid
 
@@ -11,6 +12,18 @@ from inner_speech.sandbox.broker import QUICK, LocalBroker
 def pytest_configure():
     # A shell starts background jobs with Ctrl-C ignored, which our commands would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    # The frameworks that the tests import stay to the end. Searching them for cycles, again and
+    # again, would be much of the run.
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.fixture(scope="session")
