@@ -19,7 +19,7 @@ from typing import Any, Final
 
 from aiokafka import TopicPartition
 
-from inner_speech.bus import Topic
+from inner_speech.bus import Connection, Topic
 from inner_speech.cli import main
 from inner_speech.runtime import kafka_hooks, transactions
 from inner_speech.runtime.markers import Markers
@@ -161,8 +161,8 @@ def _remove_fencing() -> None:
     """Each process gets transactional ids of its own, so a new owner bars nobody."""
     producer = transactions.Producer
 
-    def unfenced(options: dict[str, Any], transactional_id: str, **times: float) -> Any:
-        return producer(options, f"{transactional_id}.{os.getpid()}", **times)
+    def unfenced(connection: Connection, transactional_id: str, **times: float) -> Any:
+        return producer(connection, f"{transactional_id}.{os.getpid()}", **times)
 
     transactions.Producer = unfenced
     # However long the pause takes on a busy machine, the commit is to go on after it.

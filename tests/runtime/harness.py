@@ -106,8 +106,7 @@ def wrap(monkeypatch, stage, after):
 @asynccontextmanager
 async def started_producer(connection):
     """The worker's kind of producer. Each fences the one before it."""
-    options = connection.client_options("test")
-    producer = Producer(options, connection.prefix, transaction_seconds=60, request_seconds=30)
+    producer = Producer(connection, connection.prefix, transaction_seconds=60, request_seconds=30)
     try:
         await asyncio.wait_for(producer.start(), 60)
         yield producer

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 from aiokafka import TopicPartition, errors
+from aiokafka.cluster import ClusterMetadata
 from aiokafka.record.default_records import DefaultRecordBatch
 
 from inner_speech.bus import Topic
@@ -141,6 +142,14 @@ async def test_a_batch_that_kafka_will_never_take_is_an_error(producer, rig):
         await asyncio.wait_for(transact(producer, {state: values(b"has no key")}), 30)
 
     assert not caught.value.retriable
+
+
+async def test_a_broker_that_names_no_brokers_is_an_error_of_kafkas(rig, monkeypatch):
+    monkeypatch.setattr(ClusterMetadata, "update_metadata", lambda *_: None)
+
+    with pytest.raises(errors.KafkaConnectionError, match="named no brokers"):
+        async with started_producer(rig.connection):
+            pass
 
 
 async def test_an_abandoned_producer_leaves_no_task(rig, cues):

@@ -79,7 +79,7 @@ class Feed:
     async def _connect(self) -> None:
         while True:
             with suppress(errors.KafkaError):
-                await self._client.bootstrap()
+                await kafka_hooks.bootstrap(self._client)
                 await self._client.force_metadata_update()
                 return
             await asyncio.sleep(_RETRY_SECONDS)

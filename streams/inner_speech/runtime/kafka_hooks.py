@@ -55,6 +55,14 @@ def new_client(options: dict[str, Any], request_seconds: float) -> AIOKafkaClien
     return AIOKafkaClient(**options, request_timeout_ms=int(request_seconds * 1000))
 
 
+async def bootstrap(client: AIOKafkaClient) -> None:
+    """Raises `KafkaError` unless it has learnt of a broker."""
+    await client.bootstrap()
+    # aiokafka takes the refusal of a token for a welcome, and the broker then names nobody.
+    if not client.cluster.brokers():
+        raise errors.KafkaConnectionError("the broker named no brokers; it may have refused us")
+
+
 def leader_of(client: AIOKafkaClient, where: TopicPartition) -> int | None:
     leader: int | None = client.cluster.leader_for_partition(where)
     return None if leader == -1 else leader

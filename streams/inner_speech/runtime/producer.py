@@ -26,6 +26,7 @@ from aiokafka.protocol.transaction import (
     TxnOffsetCommitRequest,
 )
 
+from inner_speech.bus import Connection
 from inner_speech.runtime import kafka_hooks
 from inner_speech.runtime.batch_hooks import SEQUENCES, Sendable, filled
 from inner_speech.runtime.link_hooks import Repeated, Request, ask
@@ -45,13 +46,13 @@ _STORED: Final = (errors.NoError.errno, errors.DuplicateSequenceNumber.errno)
 class Producer:
     def __init__(
         self,
-        options: dict[str, Any],
+        connection: Connection,
         transactional_id: str,
         *,
         transaction_seconds: float,
         request_seconds: float,
     ) -> None:
-        self.client = kafka_hooks.new_client(options, request_seconds)
+        self.client = kafka_hooks.new_client(connection.client_options("worker"), request_seconds)
         self.id = self.epoch = -1
         self._name = transactional_id
         self._transaction_ms = int(transaction_seconds * 1000)
@@ -62,7 +63,7 @@ class Producer:
 
     async def start(self) -> None:
         """Fences every earlier producer of its transactional id, and ends their transaction."""
-        await self.client.bootstrap()
+        await kafka_hooks.bootstrap(self.client)
         request = InitProducerIdRequest(self._name, self._transaction_ms)
         answer = await self._coordinate(request)
         self.id, self.epoch = answer.producer_id, answer.producer_epoch

@@ -61,7 +61,7 @@ class Transactions:
         self._connection = connection
         self._state = TopicPartition(connection.name(stage.state), number)
         self._producer = Producer(
-            connection.client_options("worker"),
+            connection,
             f"{connection.group_of(stage)}.{number}",
             transaction_seconds=_TRANSACTION_SECONDS,
             request_seconds=PATIENCE_SECONDS,
