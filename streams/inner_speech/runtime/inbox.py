@@ -111,7 +111,8 @@ class Inbox:
 
     @property
     def caught_up_at(self) -> float:
-        return min(map(_CAUGHT_UP_AT, self.cursors))
+        earliest: float = min(map(_CAUGHT_UP_AT, self.cursors))
+        return earliest
 
     def deliver(self, answers: Mapping[Cursor, Fetched | Packed], asked_at: float) -> None:
         inputs: dict[Cursor, Iterable[list[Record]]] = {}
