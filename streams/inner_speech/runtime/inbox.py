@@ -15,7 +15,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, repeat
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Final
 
 from aiokafka import TopicPartition
@@ -33,7 +33,6 @@ _LONG_SWEEP: Final = 8 * _SLICE
 _LIKENESS_BYTES: Final = 256
 _SWEEP_RECORDS: Final = 8_192
 _SWEEP_BYTES: Final = 8 * 1024 * 1024
-_CAUGHT_UP_AT: Final = attrgetter("caught_up_at")
 
 
 @dataclass(eq=False, slots=True)
@@ -111,8 +110,7 @@ class Inbox:
 
     @property
     def caught_up_at(self) -> float:
-        earliest: float = min(map(_CAUGHT_UP_AT, self.cursors))
-        return earliest
+        return min(cursor.caught_up_at for cursor in self.cursors)
 
     def deliver(self, answers: Mapping[Cursor, Fetched | Packed], asked_at: float) -> None:
         inputs: dict[Cursor, Iterable[list[Record]]] = {}
