@@ -11,8 +11,8 @@ from typing import Any, Final, NamedTuple
 
 from aiokafka.protocol.fetch import FetchRequest, FetchRequest_v11
 
-_COUNT: Final = Struct(">i")
-_LENGTH: Final = Struct(">h")
+from inner_speech.runtime.link_hooks import COUNT, LENGTH, Versions
+
 _REQUEST: Final = Struct(">iiiibiii")
 _WANTED: Final = Struct(">iiqqi")
 _RESPONSE: Final = Struct(">ihii")
@@ -30,8 +30,8 @@ class _Response(NamedTuple):
     def decode(cls, stream: BytesIO) -> "_Response":
         read, topics = stream.read, []
         for _ in range(_RESPONSE.unpack(read(_RESPONSE.size))[-1]):
-            topic, answers = read(*_LENGTH.unpack(read(_LENGTH.size))).decode(), []
-            for _ in range(*_COUNT.unpack(read(_COUNT.size))):
+            topic, answers = read(*LENGTH.unpack(read(LENGTH.size))).decode(), []
+            for _ in range(*COUNT.unpack(read(COUNT.size))):
                 number, code, end, readable, start, count = _ANSWER.unpack(read(_ANSWER.size))
                 aborted = [*_ABORTED.iter_unpack(read(count * _ABORTED.size))] if count > 0 else ()
                 replica, size = _REPLICA_AND_SIZE.unpack(read(_REPLICA_AND_SIZE.size))
@@ -61,7 +61,7 @@ class Fetch(NamedTuple):
     topics: list[tuple[str, list[tuple[int, int, int]]]]
     """Under each topic's name: the partition, its offset, and the most bytes to take from it."""
 
-    def prepare(self, versions: dict[int, tuple[int, int]]) -> Any:
+    def prepare(self, versions: Versions) -> Any:
         oldest, newest = versions.get(_Request.API_KEY, (0, 0))
         if not oldest <= _Request.API_VERSION <= newest:
             return FetchRequest(*self).prepare(versions)
@@ -69,6 +69,6 @@ class Fetch(NamedTuple):
         parts = [_REQUEST.pack(_NONE, *self[:4], 0, _NONE, len(self.topics))]
         for topic, wanted in self.topics:
             name = topic.encode()
-            parts += _LENGTH.pack(len(name)), name, _COUNT.pack(len(wanted))
+            parts += LENGTH.pack(len(name)), name, COUNT.pack(len(wanted))
             parts += [_WANTED.pack(number, _NONE, at, _NONE, size) for number, at, size in wanted]
         return _Request(b"".join(parts) + _NOTHING_FORGOTTEN_NO_RACK)

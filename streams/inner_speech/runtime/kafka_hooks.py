@@ -6,7 +6,7 @@ tests/runtime/test_hooks.py fails if one of these hooks moves.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
@@ -73,6 +73,14 @@ def known_leader(client: AIOKafkaClient, where: TopicPartition) -> int:
         client.add_topic(where.topic)
         raise errors.LeaderNotAvailableError()
     return node
+
+
+def by_topic(places: Iterable[TopicPartition]) -> list[tuple[str, list[int]]]:
+    """Each topic with its partitions' numbers, as Kafka's requests list them."""
+    topics: dict[str, list[int]] = {}
+    for topic, number in places:
+        topics.setdefault(topic, []).append(number)
+    return [*topics.items()]
 
 
 async def await_topic(client: AIOKafkaClient, topic: str) -> None:

@@ -21,6 +21,11 @@ from aiokafka.client import AIOKafkaClient
 from aiokafka.conn import AIOKafkaConnection, CloseReason
 from aiokafka.protocol.types import TaggedFields
 
+COUNT: Final = Struct(">i")
+"""That of an array's entries, in the versions of a request that have no tagged fields."""
+LENGTH: Final = Struct(">h")
+"""That of a string, likewise."""
+
 _GROUP: Final = "link"
 _HEADER: Final = Struct(">ihhih")
 _FRAME: Final = Struct(">ii")

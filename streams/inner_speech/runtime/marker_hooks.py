@@ -14,7 +14,7 @@ from aiokafka.protocol.fetch import FetchRequest
 
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS, WRITE_MARKERS
 from inner_speech.runtime import kafka_hooks
-from inner_speech.runtime.kafka_hooks import Record, known_leader
+from inner_speech.runtime.kafka_hooks import Record, by_topic, known_leader
 from inner_speech.runtime.link_hooks import Repeated, ask
 
 _READ_BYTES: Final = 4 * 1024 * 1024
@@ -87,7 +87,4 @@ async def read_uncommitted(
 
 @lru_cache(256)
 def _describing(places: frozenset[TopicPartition]) -> Repeated:
-    topics = defaultdict(list)
-    for topic, number in places:
-        topics[topic].append(number)
-    return Repeated(DESCRIBE_PRODUCERS([(*topic, {}) for topic in topics.items()], {}))
+    return Repeated(DESCRIBE_PRODUCERS([(*topic, {}) for topic in by_topic(places)], {}))

@@ -12,10 +12,8 @@ from typing import Final, Self
 from aiokafka import TopicPartition
 from aiokafka.errors import IncompatibleBrokerVersion
 
-from inner_speech.runtime.link_hooks import Versions
+from inner_speech.runtime.link_hooks import COUNT, LENGTH, Versions
 
-_COUNT: Final = Struct(">i")
-_LENGTH: Final = Struct(">h")
 _REQUEST: Final = Struct(">hii")
 _BATCH: Final = Struct(">ii")
 _ANSWER: Final = Struct(">ih24x")
@@ -28,9 +26,9 @@ class _Response:
     def decode(stream: BytesIO) -> dict[tuple[str, int], int]:
         """Each partition's error code."""
         read, codes = stream.read, {}
-        for _ in range(*_COUNT.unpack(read(_COUNT.size))):
-            topic = read(*_LENGTH.unpack(read(_LENGTH.size))).decode()
-            (count,) = _COUNT.unpack(read(_COUNT.size))
+        for _ in range(*COUNT.unpack(read(COUNT.size))):
+            topic = read(*LENGTH.unpack(read(LENGTH.size))).decode()
+            (count,) = COUNT.unpack(read(COUNT.size))
             for number, code in _ANSWER.iter_unpack(read(count * _ANSWER.size)):
                 codes[topic, number] = code
         return codes
@@ -62,9 +60,9 @@ class Produce:
         for (topic, number), batch in self._batches.items():
             topics.setdefault(topic, []).extend((_BATCH.pack(number, len(batch)), batch))
         name = self._transactional_id.encode()
-        parts = [_LENGTH.pack(len(name)), name]
+        parts = [LENGTH.pack(len(name)), name]
         parts.append(_REQUEST.pack(_ALL_REPLICAS, self._timeout_ms, len(topics)))
         for topic, batches in topics.items():
             name = topic.encode()
-            parts += _LENGTH.pack(len(name)), name, _COUNT.pack(len(batches) // 2), *batches
+            parts += LENGTH.pack(len(name)), name, COUNT.pack(len(batches) // 2), *batches
         return b"".join(parts)

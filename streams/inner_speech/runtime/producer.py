@@ -197,10 +197,7 @@ class Producer:
 
 
 def _adding(identity: tuple[str, int, int], places: frozenset[TopicPartition]) -> Repeated:
-    topics = defaultdict(list)
-    for topic, number in places:
-        topics[topic].append(number)
-    return Repeated(AddPartitionsToTxnRequest(*identity, [*topics.items()]))
+    return Repeated(AddPartitionsToTxnRequest(*identity, kafka_hooks.by_topic(places)))
 
 
 def _is_unattempted(failure: tuple[int, str]) -> bool:
