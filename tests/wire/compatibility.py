@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 SUMS = "tests/wire/released.sha256"
 ON_THE_WIRE = ("schemas/*.avsc", "tests/wire/golden/*.json")
-STORED = ("tests/engine/golden/*", "tests/reflection/stored.v*.hex")
+STORED = ("tests/engine/golden/*", "tests/released/golden/*", "tests/reflection/stored.v*.hex")
 _CHOICES = "One of: "
 
 
