@@ -21,15 +21,15 @@ from benchmarks.speed import hosts, runs
 from benchmarks.speed.load import PARTITIONS, Load, Pool
 from benchmarks.speed.rig import rig
 from inner_speech import render, wire
+from inner_speech.analysis.replay import Replay
 from inner_speech.bus import Publisher, Reader, Topic
 from inner_speech.bus.publisher import Encoded
-from inner_speech.bus.retention import longest_stay
 from inner_speech.bus.topics import declaration
 from inner_speech.engine import Engine
-from inner_speech.learning.replay import Replay
+from inner_speech.formats import Problem, read
+from inner_speech.operations.forgetting.retention import longest_stay
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.processes import LOOPBACK
-from inner_speech.transcripts import Problem, read
 from tests.reflection.scripted import ScriptedModel, challenge, musing
 from tests.reflection.support import LocalReflector, until
 from tests.reflection.test_real_model import SmallModel

@@ -10,8 +10,8 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
+from inner_speech.analysis.lift import lifts
 from inner_speech.engine import Engine, Workspace, parse_policy
-from inner_speech.learning.lift import lifts
 from inner_speech.sandbox.fleet import Agent
 from inner_speech.sandbox.stories.script import call
 from inner_speech.sandbox.stories.troubled import retries_a_lost_cause

@@ -22,7 +22,7 @@ SESSION_SECONDS: Final = 2
 # Forked from a process that has only imported, a worker starts in a fraction of the time.
 _FORKS: Final = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [rigged.__name__, "inner_speech.cli.app", "inner_speech.runtime.process"]
+    [rigged.__name__, "inner_speech.cli.app", "inner_speech.worker.process"]
 )
 _METRICS: Final = "/metrics?name[]=inner_speech_partitions&name[]=inner_speech_events_total"
 

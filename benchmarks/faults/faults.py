@@ -18,8 +18,8 @@ from benchmarks.faults.crew import SESSION_SECONDS, Crew, Member
 from benchmarks.faults.kafka import PARTITIONS, Kafka, until
 from benchmarks.faults.rigged import SETTLING, WITH_REQUESTS
 from inner_speech.bus import Topic
-from inner_speech.runtime.transactions import COMMIT_STAGES, RESTORE_STAGES
 from inner_speech.sandbox.broker import LocalBroker
+from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES
 
 SETTLED: Final = "settled a transaction"
 """In a worker's log."""

@@ -13,12 +13,12 @@ import msgspec
 
 from benchmarks.faults.kafka import Entry
 from inner_speech import wire
+from inner_speech.analysis import tallies
 from inner_speech.bus import RECEIPT_HEADER, Connection, Topic, decode_receipt
+from inner_speech.bus.records.state import task_of
 from inner_speech.engine import Decision, Engine, Workspace, parse_policy
 from inner_speech.engine.codec import dump, load
-from inner_speech.learning import tallies
 from inner_speech.protocol import BadRecord, Cue, DeadLetter, Feedback, Header, Trial
-from inner_speech.runtime.stored import task_of
 
 EXPIRE_SECONDS: Final = 86_400
 EVICT_SECONDS: Final = 2 * EXPIRE_SECONDS

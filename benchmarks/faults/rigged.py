@@ -21,9 +21,10 @@ from aiokafka import TopicPartition
 
 from inner_speech.bus import Connection, Topic
 from inner_speech.cli import main
-from inner_speech.runtime import kafka_hooks, transactions
-from inner_speech.runtime.markers import Markers
-from inner_speech.runtime.transactions import COMMIT_STAGES, RESTORE_STAGES, Transactions
+from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka.markers import Markers
+from inner_speech.worker.partitions import transactions
+from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES, Transactions
 
 WITH_REQUESTS: Final = ("add_partitions", "send", "send_offsets", "end")
 """The stages of a commit that wait for Kafka, and so can be struck with a request in flight."""
@@ -173,8 +174,8 @@ def _remove_fencing() -> None:
 
 def _remove_isolation() -> None:
     """A restore takes in what an aborted transaction wrote."""
-    committed = kafka_hooks.committed
-    kafka_hooks.committed = lambda data, offset, _: committed(data, offset, ())
+    committed = internals.committed
+    internals.committed = lambda data, offset, _: committed(data, offset, ())
 
 
 _GUARDS: Final = {"fencing": _remove_fencing, "isolation": _remove_isolation}

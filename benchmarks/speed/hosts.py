@@ -19,8 +19,8 @@ from packaging.requirements import Requirement
 from benchmarks.speed.load import PARTITIONS, Load, Record
 from benchmarks.speed.rig import Rig, pack
 from inner_speech.bus import Topic
+from inner_speech.bus.records.state import task_key
 from inner_speech.protocol import DEFAULT_FLEET
-from inner_speech.runtime.stored import task_key
 from inner_speech.sandbox.errors import SandboxError
 from inner_speech.sandbox.processes import Child
 from inner_speech.sandbox.worker import LocalWorker

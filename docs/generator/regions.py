@@ -9,7 +9,7 @@ from inner_speech.protocol.cues import Cue
 from inner_speech.protocol.events import BaseEvent, Event
 from inner_speech.protocol.outcomes import BaseOutcome, Feedback, Outcome
 from inner_speech.reflection import metrics as reflector
-from inner_speech.runtime import metrics as worker
+from inner_speech.worker import metrics as worker
 
 WRITERS: dict[str, Callable[[], str]] = {
     "commands": commands.reference,

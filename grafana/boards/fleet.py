@@ -15,7 +15,7 @@ from grafana.boards.queries import (
     share,
     total,
 )
-from inner_speech.learning.lift import LEAST_TASKS
+from inner_speech.analysis.lift import LEAST_TASKS
 
 _SMOOTHED = f"Each point covers the {TREND} before it."
 _NO_VERDICTS = "No verdicts"

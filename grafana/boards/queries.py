@@ -15,7 +15,7 @@ from prometheus_client.metrics import MetricWrapperBase
 
 from inner_speech.gateway import metrics as gateway
 from inner_speech.reflection.metrics import Metrics
-from inner_speech.runtime import metrics as worker
+from inner_speech.worker import metrics as worker
 
 FILTERS: Final = ("fleet", "rule")
 TREND: Final = "15m"

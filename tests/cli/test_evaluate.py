@@ -1,7 +1,7 @@
 import pytest
 
 from tests.cli.support import MUTE, calm, parsed, stuck
-from tests.transcripts.support import lines, save
+from tests.formats.support import lines, save
 
 LABELS = "task_id,group,outcome\na,[b]web,failure\nb,[b]web,failure\nc,ops,success\nz,ops,success\n"
 EVALUATE = ("evaluate", "runs", "--labels", "labels")

@@ -1,7 +1,7 @@
 from inner_speech.cli import timeline
 from inner_speech.protocol import Silence
 from tests.cli.support import calm, parsed, stuck
-from tests.transcripts.support import lines, save
+from tests.formats.support import lines, save
 
 
 def test_the_timeline_says_what_was_seen_spoken_withheld_and_answered(cli, tmp_path):

@@ -7,15 +7,16 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewTopic
 
 from inner_speech import wire
-from inner_speech.bus import Connection, Topic, ensure_topics, governance
+from inner_speech.bus import Connection, Topic, ensure_topics
 from inner_speech.bus.admin import admin_client
-from inner_speech.bus.policies import read_versions
-from inner_speech.bus.starting_policy import announce
+from inner_speech.bus.control.policies import read_versions
+from inner_speech.bus.control.starting_policy import announce
 from inner_speech.cli.governing import next_version
 from inner_speech.engine import parse_policy
+from inner_speech.operations.policy import governance
+from tests.analysis.test_proposals import proposed, verdicts
 from tests.cli.support import parsed
-from tests.learning.test_proposals import proposed, verdicts
-from tests.runtime.harness import Topics
+from tests.worker.harness import Topics
 
 OURS = "# Ours.\n[gate]\nbudget = 7 # on purpose\n"
 

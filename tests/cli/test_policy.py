@@ -2,9 +2,9 @@ import re
 from pathlib import Path
 
 from inner_speech.protocol.cues import Mode
+from tests.analysis.test_scenarios import CUE, TWICE, text
 from tests.cli.support import MUTE
-from tests.learning.test_scenarios import CUE, TWICE, text
-from tests.transcripts.support import save
+from tests.formats.support import save
 
 
 def test_the_printed_defaults_pass_the_check_and_so_do_the_manuals_scenarios(cli, tmp_path):

@@ -9,8 +9,8 @@ from inner_speech.cli import inputs
 from inner_speech.cli.display import safe
 from inner_speech.engine.rules.repeated_failure import RepeatedFailure
 from tests.cli.support import MUTE, calm, parsed, stuck
-from tests.transcripts.support import lines, save
-from tests.transcripts.test_chat import assistant, call, result, user
+from tests.formats.support import lines, save
+from tests.formats.test_chat import assistant, call, result, user
 
 RUNS = lines(*stuck("a"), *calm("b"))
 
@@ -88,8 +88,8 @@ def test_standard_input_is_read_and_json_loads_no_converter_and_no_rich():
     )
     assert len(parsed(done.stdout)) == 1
     loaded = set(done.stderr.decode().split())
-    assert "inner_speech.transcripts" in loaded
-    assert not loaded & {"rich.console", "inner_speech.transcripts.content"}
+    assert "inner_speech.formats" in loaded
+    assert not loaded & {"rich.console", "inner_speech.formats.content"}
 
 
 def test_long_work_shows_a_bar_on_a_terminal_and_takes_it_away(tmp_path, monkeypatch):

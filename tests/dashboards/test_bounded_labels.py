@@ -9,15 +9,15 @@ from http.client import HTTPConnection
 from prometheus_client.parser import text_string_to_metric_families
 
 from inner_speech.bus import Topic
-from inner_speech.exposition import SCRAPER_HEADER
 from inner_speech.reflection.metrics import MOST_FLEETS
-from inner_speech.runtime.metrics import FLEETS
 from inner_speech.sandbox.processes import LOOPBACK
 from inner_speech.sandbox.worker import LocalWorker, Samples, local_connection
+from inner_speech.service.exposition import SCRAPER_HEADER
+from inner_speech.worker.metrics import FLEETS
 from tests.gateway.harness import GatewayProcess, eventually, failures
 from tests.reflection.scripted import ScriptedModel, musing
 from tests.reflection.support import Kafka, LocalReflector
-from tests.runtime.harness import Topics
+from tests.worker.harness import Topics
 
 MARK = "chosen"
 ODD = ["long" * 20, "tab\there", "\x1b[31mred"]

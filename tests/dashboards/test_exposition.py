@@ -3,8 +3,8 @@
 import pytest
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
-from inner_speech.exposition import RECENT_SECONDS, SCRAPERS, Exposition
 from inner_speech.sandbox.worker import Samples
+from inner_speech.service.exposition import RECENT_SECONDS, SCRAPERS, Exposition
 
 
 class Process:

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from inner_speech.analysis.lift import LEAST_TASKS
 from inner_speech.bus.topics import declaration
-from inner_speech.learning.lift import LEAST_TASKS
 from inner_speech.sandbox.demo import POLICY
 from inner_speech.sandbox.fleet import FLEET, MEASURED_RULE
 from inner_speech.sandbox.processes import Child, free_port
@@ -30,7 +30,7 @@ from tests.gateway.harness import GatewayProcess, environment, eventually, failu
 from tests.pipeline.harness import PROGRAM
 from tests.reflection.scripted import ScriptedModel
 from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did
-from tests.runtime.harness import task_in
+from tests.worker.harness import task_in
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(420)]
 

@@ -1,6 +1,6 @@
-from inner_speech.runtime.tally import Tally
+from inner_speech.worker.tally import Tally
 from tests.engine.test_rollout import one_in
-from tests.runtime.harness import counted
+from tests.worker.harness import counted
 
 
 def test_a_task_that_resumes_is_counted_once_in_its_trial():

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 import pytest
 
 from inner_speech import wire
+from inner_speech.analysis.scenario_file import read_scripts
 from inner_speech.bus import Topic
 from inner_speech.bus.topics import configs_with
 from inner_speech.engine import parse_policy
-from inner_speech.learning.scenario_file import read_scripts
 from tests.docs.pages import BLOCKS, ROOT, blocks, written_in
 from tests.docs.site import is_a_target
 

@@ -5,8 +5,8 @@ from typing import get_args
 
 import pytest
 
+from inner_speech.analysis.scenarios import load
 from inner_speech.engine.rules import PRIORITY
-from inner_speech.learning.scenarios import load
 from inner_speech.protocol.cues import Mode
 
 FILES = sorted((Path(__file__).parents[1] / "scenarios").glob("*.toml"))

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
+from inner_speech.analysis.scenarios import load
 from inner_speech.engine import Engine
 from inner_speech.engine.rules import PRIORITY, SunkCost
-from inner_speech.learning.scenarios import load
 from tests.engine import streams
 from tests.engine.support import Task
 from tests.engine.test_scenarios import FILES

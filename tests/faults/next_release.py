@@ -7,7 +7,7 @@ import msgspec
 
 from inner_speech.cli import main
 from inner_speech.engine.codec import load
-from inner_speech.runtime.transactions import Transactions
+from inner_speech.worker.partitions.transactions import Transactions
 
 ADDED = "added by the next release"
 

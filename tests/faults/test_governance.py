@@ -8,10 +8,11 @@ import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from inner_speech.bus import BusError, Connection, Topic, ensure_topics, governance
-from inner_speech.bus.producing import stop
+from inner_speech.bus import BusError, Connection, Topic, ensure_topics
 from inner_speech.cli.governing import next_version
-from tests.runtime.harness import Topics
+from inner_speech.operations.policy import governance
+from inner_speech.operations.producing import stop
+from tests.worker.harness import Topics
 
 
 @pytest.fixture

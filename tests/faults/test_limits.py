@@ -3,11 +3,11 @@
 import sys
 
 from inner_speech.bus import Connection, Topic
+from inner_speech.bus.records.state import task_key
 from inner_speech.engine.codec import load
 from inner_speech.protocol import Policy, limits
-from inner_speech.runtime.stored import task_key
 from tests.pipeline.harness import Commands
-from tests.runtime.harness import Topics, phase, trouble, until
+from tests.worker.harness import Topics, phase, trouble, until
 
 # Memory that it may write to, the stacks of its threads included, and CPU time.
 CAPPED = (

@@ -7,8 +7,8 @@ from aiokafka import TopicPartition
 from aiokafka.errors import IncompatibleBrokerVersion
 
 from inner_speech.bus import Connection, Topic
-from inner_speech.runtime import marker_hooks
-from tests.runtime.harness import Topics, started_producer, until
+from inner_speech.worker.kafka import marker_requests
+from tests.worker.harness import Topics, started_producer, until
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ async def opened(broker, prefix):
 
 
 async def trace_in(producer, where):
-    ask = partial(marker_hooks.describe, producer.client, [where], producer.id)
+    ask = partial(marker_requests.describe, producer.client, [where], producer.id)
     return (await producer.persist(ask))[where]
 
 
@@ -32,12 +32,12 @@ async def test_an_open_transaction_is_described_read_and_committed(opened):
     producer_id, epoch = producer.id, producer.epoch
 
     trace = await trace_in(producer, where)
-    records, until_offset = await marker_hooks.read_uncommitted(producer.client, where, 1)
+    records, until_offset = await marker_requests.read_uncommitted(producer.client, where, 1)
     assert (trace[:3], [r.value for r in records], until_offset) == ((epoch, 1, 0), [b"b"], 2)
     assert await trace_in(producer, where._replace(partition=1)) is None
     assert await topics.raw(Topic.CUES) == []
 
-    await marker_hooks.write_commit_marker(producer.client, where, producer_id, trace)
+    await marker_requests.write_commit_marker(producer.client, where, producer_id, trace)
     assert (await trace_in(producer, where))[:3] == (epoch, 1, None)
     assert [record.value for record in await topics.raw(Topic.CUES)] == [b"a", b"b"]
 
@@ -55,4 +55,4 @@ async def test_an_abort_reaches_a_partition_that_got_no_record(opened):
 
 def test_a_broker_that_cannot_describe_producers_is_known_by_its_error():
     with pytest.raises(IncompatibleBrokerVersion):
-        marker_hooks.DESCRIBE_PRODUCERS([], {}).prepare({})
+        marker_requests.DESCRIBE_PRODUCERS([], {}).prepare({})

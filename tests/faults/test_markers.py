@@ -11,10 +11,11 @@ from benchmarks.faults.kafka import Kafka
 from benchmarks.faults.rigged import hide_from_coordinator
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.topics import declaration
-from inner_speech.runtime import marker_hooks, markers, transactions
-from inner_speech.runtime.markers import Markers
-from inner_speech.runtime.transactions import Transactions
-from tests.runtime.harness import Rig, counted, phase, trouble, until, wrap
+from inner_speech.worker.kafka import marker_requests, markers
+from inner_speech.worker.kafka.markers import Markers
+from inner_speech.worker.partitions import transactions
+from inner_speech.worker.partitions.transactions import Transactions
+from tests.worker.harness import Rig, counted, phase, trouble, until, wrap
 
 CUES, STATE = Topic.CUES, Topic.STATE
 
@@ -28,7 +29,7 @@ def trusting_broker(broker):
 @pytest.fixture
 async def rig(trusting_broker, prefix, monkeypatch):
     monkeypatch.setattr(markers, "_OVERDUE_SECONDS", 0.3)
-    monkeypatch.setattr("inner_speech.runtime.logs._SPARING_SECONDS", 0)
+    monkeypatch.setattr("inner_speech.service.logs._SPARING_SECONDS", 0)
     async with Rig(Connection(broker=trusting_broker, prefix=prefix, partitions=1)) as rig:
         yield rig
 
@@ -165,7 +166,7 @@ async def test_a_marker_from_an_owner_that_slept_ends_no_later_transaction(rig, 
 
     async def write_it_again(owner, _):
         if written and not late:
-            writing = marker_hooks.write_commit_marker(owner._producer.client, *written[0])
+            writing = marker_requests.write_commit_marker(owner._producer.client, *written[0])
             late.extend(await asyncio.gather(writing, return_exceptions=True))
 
     monkeypatch.setattr(Markers, "commit_in", remember)

@@ -10,8 +10,8 @@ from benchmarks.faults import faults, oracle, plans
 from benchmarks.faults.campaign import Result
 from benchmarks.faults.load import IDLE, Load
 from inner_speech.bus import Topic, partition_of
-from inner_speech.runtime.transactions import COMMIT_STAGES, RESTORE_STAGES
 from inner_speech.sandbox.worker import local_connection
+from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES
 
 NOW = 1_800_000_000
 CONNECTION = local_connection("unused")

@@ -5,7 +5,7 @@ from structlog.testing import capture_logs
 
 from inner_speech.bus import Connection
 from tests.cli.conftest import cli  # noqa: F401
-from tests.runtime.harness import Rig
+from tests.worker.harness import Rig
 
 
 @pytest.fixture

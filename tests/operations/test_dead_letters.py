@@ -5,14 +5,15 @@ import json
 import pytest
 
 from inner_speech import wire
-from inner_speech.bus import BusError, Connection, Topic, retrying
+from inner_speech.bus import BusError, Connection, Topic
 from inner_speech.engine import Engine
+from inner_speech.operations.dead_letters import retrying
 from inner_speech.protocol import DeadLetter
-from inner_speech.runtime import outbox
 from inner_speech.wire import schemas
+from inner_speech.worker import outbox
 from tests.bus.registry_server import RegistryServer
 from tests.cli.support import parsed
-from tests.runtime.harness import phase, task_in
+from tests.worker.harness import phase, task_in
 
 
 class Faulty(Engine):

@@ -13,12 +13,12 @@ from inner_speech.reflection import partition
 from inner_speech.reflection.notebook import Notebook
 from inner_speech.reflection.service import Service
 from inner_speech.reflection.settings import ModelSettings
-from inner_speech.runtime import forgetting, processor
-from inner_speech.runtime.partition import Partition
+from inner_speech.worker.partitions.partition import Partition
+from inner_speech.worker.tasks import forgetting, processor
 from tests.cli.support import parsed
 from tests.reflection.scripted import ScriptedModel, musing
 from tests.reflection.support import did
-from tests.runtime.harness import phase, task_in, trouble, until
+from tests.worker.harness import phase, task_in, trouble, until
 
 EAGER = "monologue = { quiet_seconds = 0.05, interval_seconds = 0.05 }"
 

@@ -4,12 +4,12 @@ import asyncio
 
 from inner_speech import wire
 from inner_speech.bus import Topic
+from inner_speech.bus.records.state import task_key
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.codec import dump, load
-from inner_speech.report.inspection import facts_of
-from inner_speech.runtime.stored import task_key
+from inner_speech.operations.inspection import facts_of
 from tests.cli.support import parsed
-from tests.runtime.harness import counted, phase, task_in, trouble
+from tests.worker.harness import counted, phase, task_in, trouble
 
 NOW = 2e9
 

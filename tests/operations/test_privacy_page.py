@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from inner_speech.bus import Topic
-from inner_speech.bus.retention import IMPERSONAL, longest_stay
 from inner_speech.bus.topics import declaration
+from inner_speech.operations.forgetting.retention import IMPERSONAL, longest_stay
 from inner_speech.wire import catalog
 from tests.reflection.scripted import ScriptedModel
 from tests.reflection.support import ASK, EAGER, Rig

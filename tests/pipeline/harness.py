@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from inner_speech import wire
 from inner_speech.sandbox.processes import Child, free_port
-from tests.runtime.harness import total
+from tests.worker.harness import total
 
 PROGRAM = (sys.executable, "-m", "inner_speech")
 

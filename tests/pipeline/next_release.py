@@ -4,7 +4,8 @@ import msgspec
 
 from inner_speech.cli import main
 from inner_speech.engine.codec import FORMAT
-from inner_speech.runtime import partition, processor
+from inner_speech.worker.partitions import partition
+from inner_speech.worker.tasks import processor
 
 
 def dump(workspace):

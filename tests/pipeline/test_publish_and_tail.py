@@ -9,7 +9,7 @@ from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.sandbox.processes import free_port
 from tests.pipeline.harness import PROGRAM
-from tests.runtime.harness import Rig, Topics, phase, trouble
+from tests.worker.harness import Rig, Topics, phase, trouble
 
 SECRET = "ghp_" + "a1B2" * 9
 

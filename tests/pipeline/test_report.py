@@ -1,7 +1,7 @@
 import json
 
 from inner_speech.sandbox import fleet
-from tests.runtime.harness import until
+from tests.worker.harness import until
 
 DECIDED = ("events", "cues", "silences", "finished_tasks", "never_cued_tasks", "noisiest_tasks")
 

@@ -12,12 +12,12 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.admin import admin_client
+from inner_speech.bus.records.state import task_key
 from inner_speech.bus.topics import declaration
 from inner_speech.engine.codec import FORMAT
-from inner_speech.runtime.stored import task_key
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from tests.pipeline.harness import Commands
-from tests.runtime.harness import Topics, phase, task_in, trouble, until
+from tests.worker.harness import Topics, phase, task_in, trouble, until
 
 
 async def test_a_verdict_reaches_the_feedback_topic_and_the_metrics(commands):

@@ -8,9 +8,9 @@ from prometheus_client import CollectorRegistry
 
 from inner_speech.cli import probe
 from inner_speech.cli.errors import CommandError
-from inner_speech.runtime import status_port
-from inner_speech.runtime.health import Pulse
 from inner_speech.sandbox.processes import free_port
+from inner_speech.service import status_port
+from inner_speech.service.health import Pulse
 
 
 @pytest.fixture(scope="module")

@@ -29,7 +29,7 @@ SECRETS = {
     "sasl_password": "sasl-password-0123456789",
     "redact_key": "redaction-key-0123456789",
 }
-LIBRARIES = ("aiokafka", "faust", "mode", "inner_speech.runtime.faust_hooks")
+LIBRARIES = ("aiokafka", "faust", "mode", "inner_speech.worker.group")
 COMMANDS = {
     "worker": ["worker"],
     "workers": ["worker", "--processes", "2"],

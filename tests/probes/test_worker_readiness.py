@@ -3,8 +3,8 @@ from itertools import groupby
 
 from inner_speech.bus import Connection
 from inner_speech.engine import Engine
-from inner_speech.runtime.settings import WorkerSettings
-from inner_speech.runtime.worker import Worker
+from inner_speech.worker.settings import WorkerSettings
+from inner_speech.worker.worker import Worker
 
 
 async def test_a_worker_names_each_step_and_is_ready_only_after_its_restore(broker, prefix):

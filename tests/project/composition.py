@@ -11,7 +11,8 @@ from typer.main import get_command
 from inner_speech.bus import Connection
 from inner_speech.cli.app import build
 from inner_speech.gateway.settings import GatewaySettings
-from inner_speech.runtime.settings import ServiceSettings, WorkerSettings
+from inner_speech.service.settings import ServiceSettings
+from inner_speech.worker.settings import WorkerSettings
 
 ROOT = Path(__file__).parents[2]
 SETTINGS = {

@@ -17,7 +17,7 @@ def test_a_pattern_is_compiled_at_its_first_use_and_with_its_flags():
 
 
 def test_each_of_ours_compiles():
-    importlib.import_module("inner_speech.transcripts")
+    importlib.import_module("inner_speech.formats")
     importlib.import_module("inner_speech.engine")
     ours = [module for name, module in sys.modules.items() if name.startswith("inner_speech.")]
     values = [value for module in ours for value in vars(module).values()]

@@ -8,7 +8,7 @@ from docs.generator.regions import WRITERS
 from inner_speech.bus import Connection, Topic
 from inner_speech.cli.app import build
 from inner_speech.gateway.routes import cues, hooks, records, status, traces
-from inner_speech.runtime.settings import WorkerSettings
+from inner_speech.worker.settings import WorkerSettings
 from tests.docs.pages import ROOT, anchors
 
 PACKAGES = ("", ".engine", ".protocol", ".wire", ".redaction")

@@ -8,8 +8,8 @@ from benchmarks.faults.kafka import Kafka
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.cluster import OPERATIONS
 from inner_speech.bus.rights import Role
-from inner_speech.runtime import markers
 from inner_speech.sandbox.worker import local_connection
+from inner_speech.worker.kafka import markers
 from tests.faults.test_markers import (
     assert_all_is_there_once,
     logs,  # noqa: F401
@@ -18,7 +18,7 @@ from tests.faults.test_markers import (
     start_and_cause_a_cue,
     stuck,
 )
-from tests.runtime.harness import Rig
+from tests.worker.harness import Rig
 
 ALTER_CLUSTER = 4, "kafka-cluster", 3, f"User:{Role.WORKER}", "*", 7, 3
 
@@ -37,7 +37,7 @@ class Restricted(Rig):
 @pytest.fixture
 async def rig(kafka, prefix, monkeypatch):
     monkeypatch.setattr(markers, "_OVERDUE_SECONDS", 0.3)
-    monkeypatch.setattr("inner_speech.runtime.logs._SPARING_SECONDS", 0)
+    monkeypatch.setattr("inner_speech.service.logs._SPARING_SECONDS", 0)
     connection = local_connection(kafka.address, prefix).model_copy(update={"partitions": 1})
     with Kafka(connection).without_verification():
         async with Restricted(connection) as rig:

@@ -11,8 +11,8 @@ from aiokafka import AIOKafkaProducer, errors
 import inner_speech
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.cluster import END, OPERATIONS
-from inner_speech.bus.planning import apply
 from inner_speech.bus.rights import RIGHTS, Role
+from inner_speech.operations.topics.planning import apply
 from inner_speech.sandbox.processes import free_port
 from tests.cli.support import parsed, stuck
 from tests.reflection.scripted import ScriptedModel

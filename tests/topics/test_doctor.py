@@ -13,10 +13,10 @@ from aiokafka.structs import TopicPartition
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.cluster import END
-from inner_speech.doctor import setup, versions
-from inner_speech.doctor.examination import examine
+from inner_speech.bus.records.state import CHECKPOINT_KEY, task_key
+from inner_speech.operations.doctor import setup, versions
+from inner_speech.operations.doctor.examination import examine
 from inner_speech.protocol import PolicyVersion
-from inner_speech.runtime.stored import CHECKPOINT_KEY, task_key
 from tests.cli.support import parsed, stuck
 from tests.pipeline.harness import Commands
 from tests.reflection.support import until

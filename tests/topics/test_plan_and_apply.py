@@ -2,11 +2,12 @@ import asyncio
 
 import pytest
 
-from inner_speech.bus import Connection, Topic, ensure_topics, planning
+from inner_speech.bus import Connection, Topic, ensure_topics
 from inner_speech.bus.cluster import FoundTopic, Layout, Replicas
-from inner_speech.bus.drift import Survey, compare
+from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.bus.topics import declaration
-from inner_speech.runtime.stored import CHECKPOINT_KEY
+from inner_speech.operations.topics import planning
+from inner_speech.operations.topics.drift import Survey, compare
 from tests.cli.support import parsed
 
 DRIFTED, REFUSED = 3, 4

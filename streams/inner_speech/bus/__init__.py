@@ -6,8 +6,13 @@ from inner_speech.bus.errors import BrokerAway, BusError
 from inner_speech.bus.partitioning import key_of, partition_of
 from inner_speech.bus.publisher import Publisher
 from inner_speech.bus.reader import Reader
-from inner_speech.bus.receipts import RECEIPT_HEADER, Receipt, decode_receipt, encode_receipt
-from inner_speech.bus.socket_hooks import mend_writes
+from inner_speech.bus.records.receipts import (
+    RECEIPT_HEADER,
+    Receipt,
+    decode_receipt,
+    encode_receipt,
+)
+from inner_speech.bus.sockets import mend_writes
 from inner_speech.bus.topics import Topic
 
 mend_writes()

@@ -12,7 +12,7 @@ from inner_speech.bus.admin import ensure_topics
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import explained
 from inner_speech.bus.partitioning import key_of
-from inner_speech.bus.receipts import RECEIPT_HEADER
+from inner_speech.bus.records.receipts import RECEIPT_HEADER
 from inner_speech.bus.registry import Registry
 from inner_speech.bus.topics import Topic
 from inner_speech.protocol import BadRecord, BaseOutcome, Event, Outcome, limits

@@ -14,7 +14,7 @@ from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Bro
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
-    from inner_speech.bus.dead_letters import Letter
+    from inner_speech.operations.dead_letters.reading import Letter
 
 command = typer.Typer(
     no_args_is_help=True, help="See the records that workers refused, and send them again."
@@ -79,7 +79,7 @@ def list_letters(
     async def read(connection: "Connection") -> None:
         import heapq
 
-        from inner_speech.bus.dead_letters import read_letters
+        from inner_speech.operations.dead_letters.reading import read_letters
 
         # Held as they will be shown, which is far smaller than a letter may be.
         newest: list[tuple[float, int, int, list[str]]] = []
@@ -159,7 +159,7 @@ def retry_letters(
         return matches(letter) and (letter.id in named if named else not letter.retried)
 
     async def send(connection: "Connection") -> None:
-        from inner_speech.bus.retrying import retry
+        from inner_speech.operations.dead_letters.retrying import retry
 
         verdicts = retry(connection, is_chosen, again=again, force=force, dry_run=dry_run)
         async for letter, target, why_not in verdicts:
@@ -208,8 +208,8 @@ def _filter(
 def _json(connection: "Connection", letter: "Letter") -> str:
     import msgspec
 
-    from inner_speech.bus.retrying import obstacle
     from inner_speech.cli.records import letter_fields
+    from inner_speech.operations.dead_letters.retrying import obstacle
 
     fields = {
         "id": letter.id,
@@ -222,7 +222,7 @@ def _json(connection: "Connection", letter: "Letter") -> str:
 
 
 def _lines(connection: "Connection", letter: "Letter") -> list[str]:
-    from inner_speech.bus.retrying import obstacle
+    from inner_speech.operations.dead_letters.retrying import obstacle
 
     lines = [f"{letter.id}  {display.in_utc(letter.refused_at)}"]
     if record := letter.record:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from inner_speech.analysis.lift import LEAST_TASKS, Lift
+from inner_speech.analysis.report import wording
 from inner_speech.cli import display
-from inner_speech.learning.lift import LEAST_TASKS, Lift
 from inner_speech.protocol import Proposal
-from inner_speech.report import wording
 from inner_speech.sandbox.demo import Demo
 from inner_speech.sandbox.fleet import FLEET
 

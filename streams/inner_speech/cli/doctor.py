@@ -12,7 +12,7 @@ from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Bro
 from inner_speech.cli.topics import ROLES, Overrides, role_named
 
 if TYPE_CHECKING:
-    from inner_speech.doctor.findings import Finding
+    from inner_speech.operations.doctor.findings import Finding
 
 _STYLES: Final = {"ok": "green", "skipped": "dim", "warning": "yellow", "problem": "bold red"}
 
@@ -55,7 +55,7 @@ def command(
     from rich.text import Text
 
     from inner_speech.bus import BusError, Connection
-    from inner_speech.doctor.examination import examine
+    from inner_speech.operations.doctor.examination import examine
 
     chosen = role_named(role) if role else None
     try:

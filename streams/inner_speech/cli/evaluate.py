@@ -45,9 +45,9 @@ def command(
 
     Example: `inner-speech evaluate runs/ --labels labels.tsv --policy default --policy new.toml`
     """
-    from inner_speech.learning import evaluation
-    from inner_speech.learning.labels import read_labels
-    from inner_speech.learning.text_files import BadFile
+    from inner_speech.analysis import evaluation
+    from inner_speech.analysis.labels import read_labels
+    from inner_speech.analysis.text_files import BadFile
 
     names = [str(policy) for policy in policies or ()] or [_DEFAULT]
     if len(names) > 2:

@@ -34,7 +34,7 @@ def command(
 
     Example: `inner-speech explain runs.jsonl --task build-42 --brief`
     """
-    from inner_speech.learning.replay import Replay
+    from inner_speech.analysis.replay import Replay
 
     replay = Replay(engine_for(policy))
     inputs = Inputs(files)

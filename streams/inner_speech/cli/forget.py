@@ -105,14 +105,15 @@ async def _forget(connection: "Connection", order: "Order", wait: int) -> dict[s
 
     from msgspec.structs import replace
 
-    from inner_speech.bus import BusError, forgetting, retention
+    from inner_speech.bus import BusError
+    from inner_speech.operations.forgetting import retention, tasks
     from inner_speech.reflection.ordering import order_reflectors
 
-    await forgetting.await_workers(connection, wait)
+    await tasks.await_workers(connection, wait)
     stays, are_actual = await retention.longest_stays(connection)
     order = replace(order, at=time.time())
     try:
-        answers = await forgetting.order_workers(connection, order, wait)
+        answers = await tasks.order_workers(connection, order, wait)
         withdrawn = await order_reflectors(connection, order, wait)
     except BusError as error:
         raise BusError(f"{error}; the order may be partly done, so run this again") from None

@@ -11,7 +11,7 @@ from inner_speech.cli.errors import CommandError
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
-    from inner_speech.bus.governance import Entry, Ledger
+    from inner_speech.operations.policy.governance import Entry, Ledger
     from inner_speech.protocol import PolicyVersion
     from inner_speech.protocol.policy_versions import Origin
 
@@ -53,7 +53,7 @@ def name_of(author: str | None) -> str:
 
 
 def read(broker: str, prefix: str, *, proposals: bool = False) -> "Ledger":
-    from inner_speech.bus.governance import read_ledger
+    from inner_speech.operations.policy.governance import read_ledger
 
     return _on_kafka(broker, prefix, lambda on: read_ledger(on, proposals=proposals))
 
@@ -61,7 +61,7 @@ def read(broker: str, prefix: str, *, proposals: bool = False) -> "Ledger":
 def write(
     broker: str, prefix: str, decide: Callable[["Ledger"], "Entry"], *, proposals: bool = False
 ) -> "Entry":
-    from inner_speech.bus import governance
+    from inner_speech.operations.policy import governance
 
     return _on_kafka(broker, prefix, lambda on: governance.write(on, decide, proposals=proposals))
 
@@ -102,7 +102,7 @@ def next_version(
     ledger: "Ledger", text: str, origin: "Origin", author: str | None, reason: str
 ) -> "Entry":
     """The first version brings version 0 with it, so that there is always a way back."""
-    from inner_speech.bus.governance import Entry
+    from inner_speech.operations.policy.governance import Entry
     from inner_speech.protocol import PolicyVersion
 
     version = PolicyVersion(
@@ -118,7 +118,7 @@ def next_version(
 
 
 def changes(before: "PolicyVersion | None", after: "PolicyVersion") -> list[str]:
-    from inner_speech.learning.policy_edits import differences
+    from inner_speech.operations.policy.edits import differences
     from inner_speech.protocol import PolicyError
 
     if before is None:

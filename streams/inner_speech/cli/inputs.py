@@ -12,7 +12,7 @@ import typer
 from inner_speech.cli.display import counted, warn
 
 if TYPE_CHECKING:
-    from inner_speech.learning.replay import Replay
+    from inner_speech.analysis.replay import Replay
     from inner_speech.protocol import Event, Outcome
 
 _BAR_AFTER_SECONDS: Final = 1.0
@@ -33,7 +33,7 @@ class Inputs:
     """The records of some files. Iterate inside `progress`, write inside `aside`, then `finish`."""
 
     def __init__(self, paths: list[str]) -> None:
-        from inner_speech.transcripts import read
+        from inner_speech.formats import read
 
         self.reading = read(paths)
         self.problems = 0
@@ -41,7 +41,7 @@ class Inputs:
         self._bar_shown = False
 
     def __iter__(self) -> "Iterator[Event | Outcome]":
-        from inner_speech.transcripts import Problem
+        from inner_speech.formats import Problem
 
         for item in self.reading:
             if isinstance(item, Problem):

@@ -21,7 +21,7 @@ from inner_speech.cli.options import (
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
-    from inner_speech.report.inspection import Facts
+    from inner_speech.operations.inspection import Facts
 
 _ITEMS_SHOWN: Final = 12
 _RELEASES: Final = (
@@ -70,7 +70,7 @@ async def _read(connection: "Connection", fleet: str, task_id: str) -> "Facts":
     import time
 
     from inner_speech.engine.codec import NewerState, UnreadableState, load
-    from inner_speech.report import inspection
+    from inner_speech.operations import inspection
 
     partition, states = await inspection.read_states(connection, task_id)
     if fleet not in states:

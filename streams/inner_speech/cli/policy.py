@@ -46,8 +46,8 @@ def check(
 
     Example: `inner-speech policy check policy.toml scenarios/`
     """
-    from inner_speech.learning.scenarios import load
-    from inner_speech.learning.text_files import BadFile
+    from inner_speech.analysis.scenarios import load
+    from inner_speech.analysis.text_files import BadFile
 
     engine = engine_for(policy)
     out = console()

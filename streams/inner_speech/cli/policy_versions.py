@@ -20,7 +20,7 @@ from inner_speech.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from inner_speech.bus.governance import Entry, Ledger
+    from inner_speech.operations.policy.governance import Entry, Ledger
 
 
 def publish(
@@ -41,7 +41,7 @@ def publish(
 
     Example: `inner-speech policy publish policy.toml --reason "Allow deploys to staging"`
     """
-    from inner_speech.bus.governance import Entry
+    from inner_speech.operations.policy.governance import Entry
 
     text, seen = policy_text(file), []
 
@@ -64,7 +64,7 @@ def publish(
 
 def _refuse_to_undo(ledger: "Ledger", text: str) -> None:
     """A file from before a kill switch was thrown must not quietly throw it back."""
-    from inner_speech.learning.policy_edits import differences
+    from inner_speech.operations.policy.edits import differences
     from inner_speech.protocol import PolicyError
 
     files = (v for v in reversed(ledger.history.versions.values()) if v.origin == "publish")
@@ -153,8 +153,8 @@ def rollback(
 
     Example: `inner-speech policy rollback 4 --reason "Real loops were missed"`
     """
-    from inner_speech.bus.governance import Entry
     from inner_speech.engine import parse_policy
+    from inner_speech.operations.policy.governance import Entry
 
     seen = []
 

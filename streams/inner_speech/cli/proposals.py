@@ -11,7 +11,7 @@ from inner_speech.cli.governing import Author, Reason, say, say_all, when
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Broker, Prefix
 
 if TYPE_CHECKING:
-    from inner_speech.bus.governance import Entry, Ledger
+    from inner_speech.operations.policy.governance import Entry, Ledger
     from inner_speech.protocol import Proposal
 
 command = typer.Typer(
@@ -107,7 +107,7 @@ def approve(
 
     Example: `inner-speech proposals approve ispolicy-3f9a --reason "Retries are normal here"`
     """
-    from inner_speech.learning.policy_edits import with_proposal
+    from inner_speech.operations.policy.edits import with_proposal
     from inner_speech.protocol import PolicyError
 
     seen = []
@@ -151,7 +151,7 @@ def reject(
 
     Example: `inner-speech proposals reject ispolicy-3f9a --reason "Those tasks were stuck"`
     """
-    from inner_speech.bus.governance import Entry
+    from inner_speech.operations.policy.governance import Entry
 
     def decide(ledger: "Ledger") -> "Entry":
         review = _reviewed(_pending(ledger, proposal_id), reviewer, reason)

@@ -11,16 +11,17 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from inner_speech import wire
-from inner_speech.bus import Receipt, Topic, decode_receipt, inputs
-from inner_speech.bus.dead_letters import retried_in
-from inner_speech.bus.orders import ORDERED, order_in
-from inner_speech.bus.presence import read_lease
+from inner_speech.analysis.tallies import read_tally
+from inner_speech.bus import Receipt, Topic, decode_receipt
+from inner_speech.bus.control.presence import read_lease
+from inner_speech.bus.records import inputs
+from inner_speech.bus.records.orders import ORDERED, order_in
+from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
 from inner_speech.cli import display
 from inner_speech.engine.codec import NewerState, UnreadableState, load
-from inner_speech.learning.tallies import read_tally
+from inner_speech.operations.dead_letters.reading import retried_in
 from inner_speech.protocol import BadRecord, Cue, DeadLetter, Feedback
 from inner_speech.reflection import stored
-from inner_speech.runtime.stored import CHECKPOINT_KEY, load_checkpoint, task_of
 
 _DECODERS: Final[dict[Topic, Callable[[bytes | None], Any]]] = {
     **inputs.DECODERS,

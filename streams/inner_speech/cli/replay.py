@@ -11,7 +11,7 @@ from inner_speech.cli.inputs import Inputs, Paths
 from inner_speech.cli.options import AsJson, PolicyFile, engine_for
 
 if TYPE_CHECKING:
-    from inner_speech.learning.replay import Replay
+    from inner_speech.analysis.replay import Replay
 
 
 def command(
@@ -39,7 +39,7 @@ def command(
         return
 
     with inputs.progress():
-        from inner_speech.learning.replay import Replay
+        from inner_speech.analysis.replay import Replay
 
         replay = Replay(engine_for(policy))
         (_print_cues if as_json else _show_cues)(inputs, replay)

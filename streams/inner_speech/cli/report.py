@@ -17,8 +17,8 @@ from inner_speech.cli.inputs import Inputs
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Prefix, engine_for
 
 if TYPE_CHECKING:
-    from inner_speech.report.ledger import Ledger
-    from inner_speech.report.summary import Summary
+    from inner_speech.analysis.report.ledger import Ledger
+    from inner_speech.analysis.report.summary import Summary
 
 _PAGE: Final = Path("inner-speech-report.html")
 _UNITS: Final = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -69,11 +69,11 @@ def command(
     """
     import sqlite3
 
+    from inner_speech.analysis.replay import Replay
+    from inner_speech.analysis.report import from_replay
+    from inner_speech.analysis.report.ledger import Ledger
+    from inner_speech.analysis.report.summary import Scope
     from inner_speech.engine import Engine
-    from inner_speech.learning.replay import Replay
-    from inner_speech.report import from_replay
-    from inner_speech.report.ledger import Ledger
-    from inner_speech.report.summary import Scope
 
     scope = Scope(fleet, _time("--since", since), _time("--until", until))
     if scope.since and scope.until and scope.since >= scope.until:
@@ -145,16 +145,16 @@ def _named(files: list[str]) -> str:
 
 
 def _from_kafka(broker: str, prefix: str, ledger: "Ledger") -> "Summary":
-    from inner_speech.report import from_kafka
+    from inner_speech.operations import reporting
 
-    on_kafka.run(broker, prefix, lambda on: from_kafka.gather(on, ledger))
+    on_kafka.run(broker, prefix, lambda on: reporting.gather(on, ledger))
     return ledger.summary("kafka", f"{prefix}.* at {broker}")
 
 
 def _write(summary: "Summary", page: Path | None, as_json: bool) -> None:
     import msgspec
 
-    from inner_speech.report.page import render
+    from inner_speech.analysis.report.page import render
 
     if as_json:
         display.print_json(msgspec.json.encode(summary))

@@ -11,7 +11,7 @@ from inner_speech.cli.governing import Author, Reason, say, say_all
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Prefix
 
 if TYPE_CHECKING:
-    from inner_speech.bus.governance import Entry, Ledger
+    from inner_speech.operations.policy.governance import Entry, Ledger
     from inner_speech.protocol import Policy
 
 
@@ -67,10 +67,10 @@ def command(
 
     Example: `inner-speech rollout shadow --rule goal-drift --fleet support --percent 50`
     """
-    from inner_speech.bus.governance import Entry
     from inner_speech.engine import PolicyError, parse_policy
-    from inner_speech.learning.policy_edits import differences
-    from inner_speech.learning.rollouts import Order, carried_out
+    from inner_speech.operations.policy.edits import differences
+    from inner_speech.operations.policy.governance import Entry
+    from inner_speech.operations.policy.rollouts import Order, carried_out
     from inner_speech.protocol import limits
 
     if holdout is not None and not rule:
@@ -120,7 +120,7 @@ def command(
 
 
 def _show(version: int, policy: "Policy", fleet: str | None, rule: str | None) -> None:
-    from inner_speech.learning.rollouts import rule_of
+    from inner_speech.operations.policy.rollouts import rule_of
 
     if rule:
         rule_of(policy, fleet, rule)
@@ -141,7 +141,7 @@ def _standing(policy: "Policy", fleet: str | None, only: str | None) -> dict[str
     """The state of all rules together, and of each that is not simply live."""
     from inner_speech.engine.fleets import policy_of
     from inner_speech.engine.rules import configure
-    from inner_speech.learning.rollouts import in_words
+    from inner_speech.operations.policy.rollouts import in_words
 
     policy = policy_of(policy, fleet) if fleet else policy
     standing = {"all rules": in_words(policy.rollout)}

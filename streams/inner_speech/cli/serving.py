@@ -26,9 +26,9 @@ METRICS_PORT_HELP = "Serve Prometheus's `/metrics`, and the probes `/livez` and 
 def logging_as(service: str) -> Iterator[None]:
     """Starts the log. In JSON, the error that ends the service is a line like any other."""
     from inner_speech.bus import BusError
-    from inner_speech.runtime import logs
-    from inner_speech.runtime.errors import WorkerError
-    from inner_speech.runtime.settings import ServiceSettings
+    from inner_speech.service import logs
+    from inner_speech.service.errors import ServiceError
+    from inner_speech.service.settings import ServiceSettings
 
     as_json = False
     try:
@@ -36,7 +36,7 @@ def logging_as(service: str) -> Iterator[None]:
         as_json = settings.log_format == "json"
         logs.configure(settings, service)
         yield
-    except (BusError, CommandError, WorkerError) as error:
+    except (BusError, CommandError, ServiceError) as error:
         status = error.status if isinstance(error, CommandError) else 1
         if not as_json:
             raise CommandError(str(error), status) from None
@@ -57,9 +57,9 @@ def run_probed(
     address: tuple[str, int | None],
 ) -> None:
     """Runs `work` until a signal stops it, with metrics and probes if the address has a port."""
-    from inner_speech.runtime import health, status_port
-    from inner_speech.runtime.logs import log
-    from inner_speech.runtime.settings import ServiceSettings
+    from inner_speech.service import health, status_port
+    from inner_speech.service.logs import log
+    from inner_speech.service.settings import ServiceSettings
 
     host, port = address
     pulse = None

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from inner_speech.analysis.evaluation import Change, Count, Report, Tally
 from inner_speech.cli import display
-from inner_speech.learning.evaluation import Change, Count, Report, Tally
 
 _CHANGES_LISTED: Final = 10
 

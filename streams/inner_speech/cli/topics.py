@@ -13,8 +13,8 @@ from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Broker, Prefix
 
 if TYPE_CHECKING:
-    from inner_speech.bus.drift import Drift, Plan
     from inner_speech.bus.rights import Role
+    from inner_speech.operations.topics.drift import Drift, Plan
 
 DRIFTED: Final = 3
 REFUSED: Final = 4
@@ -79,8 +79,9 @@ def _comparing(change: bool) -> Callable[..., None]:
     ) -> None:
         import asyncio
 
-        from inner_speech.bus import BusError, Connection, planning
+        from inner_speech.bus import BusError, Connection
         from inner_speech.bus.topics import configs_with
+        from inner_speech.operations.topics import planning
 
         async def main() -> "Plan":
             connection = Connection.load(
@@ -203,7 +204,7 @@ def _report(plan: "Plan", prefix: str, changed: bool, as_json: bool) -> None:
 
 
 def _line(topic: str, drift: "Drift", plan: "Plan") -> str:
-    from inner_speech.bus.drift import MISSING
+    from inner_speech.operations.topics.drift import MISSING
 
     if drift.what == MISSING:
         partitions = display.counted(int(drift.wanted), "partition")

@@ -69,8 +69,8 @@ def command(
     Example: `inner-speech worker --broker 127.0.0.1:9092 --metrics-port 9464`
     """
     from inner_speech.bus import Connection
-    from inner_speech.runtime import supervisor
-    from inner_speech.runtime.settings import WorkerSettings
+    from inner_speech.worker import supervisor
+    from inner_speech.worker.settings import WorkerSettings
 
     with logging_as("worker"):
         supervisor.run(

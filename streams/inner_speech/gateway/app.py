@@ -18,7 +18,7 @@ from inner_speech.gateway.description import describe
 from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.routes import cues, hooks, records, status, traces
 from inner_speech.gateway.service import Service
-from inner_speech.runtime.logs import log_sparingly
+from inner_speech.service.logs import log_sparingly
 
 _UNROUTED: Final = {
     404: "there is no such route; /openapi.json lists them",

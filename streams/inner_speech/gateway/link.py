@@ -18,7 +18,7 @@ from inner_speech.bus.publisher import Encoded
 from inner_speech.gateway import metrics
 from inner_speech.gateway.errors import Refusal
 from inner_speech.protocol import Event, Outcome
-from inner_speech.runtime.logs import log, log_sparingly
+from inner_speech.service.logs import log, log_sparingly
 
 _PROBE_SECONDS: Final = 2
 _RETRY_SECONDS: Final = 0.5

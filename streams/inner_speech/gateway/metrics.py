@@ -4,7 +4,7 @@ from typing import Final
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from inner_speech.exposition import Exposition
+from inner_speech.service.exposition import Exposition
 
 REGISTRY: Final = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)

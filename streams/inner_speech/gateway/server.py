@@ -17,7 +17,7 @@ from inner_speech.gateway.access import Access, is_loopback
 from inner_speech.gateway.errors import GatewayError
 from inner_speech.gateway.heads import BoundedHeads
 from inner_speech.gateway.service import Service
-from inner_speech.runtime.logs import log
+from inner_speech.service.logs import log
 
 _FIRST_ATTEMPT_SECONDS: Final = 3
 _DRAIN_SECONDS: Final = 15

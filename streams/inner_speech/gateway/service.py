@@ -18,7 +18,7 @@ from typing import Final
 from starlette.types import Receive
 
 from inner_speech.bus import Connection
-from inner_speech.bus.policies import PolicyFollower
+from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.client.adapters import claude_code
 from inner_speech.client.board import CueBoard
 from inner_speech.client.current import TaskKey
@@ -34,7 +34,7 @@ from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.gateway.waiters import Waiter, Waiters
 from inner_speech.protocol import BaseEvent, Cue, CueDelivered
 from inner_speech.redaction import Redactor
-from inner_speech.runtime.logs import log_sparingly
+from inner_speech.service.logs import log_sparingly
 
 Receipts = dict[TaskKey, bytes]
 """The token of the receipt for each task's last event."""

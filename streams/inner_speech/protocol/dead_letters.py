@@ -1,6 +1,6 @@
 """What is kept of a refused record."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import ConfigDict
 
@@ -20,6 +20,9 @@ Cause = Literal[
     "unreadable-state",
     "engine-error",
 ]
+
+TRUNCATED: Final = "too large to keep whole, so this is its start"
+"""Ends the reason of such a letter. It is stored, and a retry goes by it."""
 
 
 class BadRecord(ValueError):

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import BinaryIO, Final
 
 from inner_speech import wire
+from inner_speech.formats import content
+from inner_speech.formats.results import status_of
 from inner_speech.protocol import BadRecord, Event, Outcome, limits
-from inner_speech.transcripts import content
-from inner_speech.transcripts.results import status_of
 
 BACKLOG_BYTES: Final = 16 * 1024 * 1024
 _CHUNK_BYTES: Final = 64 * 1024

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from inner_speech.bus import Connection, Topic
-from inner_speech.bus.orders import order_in
 from inner_speech.bus.reader import read_all
+from inner_speech.bus.records.orders import order_in
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.forgetting import Orders
 from inner_speech.protocol.reflections import Note

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from inner_speech.bus import Connection, Reader, Topic, lookups
-from inner_speech.bus.forgetting import give
+from inner_speech.bus import Connection, Reader, Topic
+from inner_speech.operations import lookups
+from inner_speech.operations.forgetting.tasks import give
 from inner_speech.protocol.forgetting import Order
 from inner_speech.protocol.reflections import Note
 from inner_speech.reflection import stored

@@ -21,8 +21,8 @@ from aiokafka.structs import ConsumerRecord
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, key_of, partition_of
-from inner_speech.bus.orders import order_in
 from inner_speech.bus.partitioning import RECEIVED_HEADER
+from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.registry import READ, Registry
 from inner_speech.protocol import BadRecord, BaseOutcome
 from inner_speech.redaction import Redactor

@@ -17,10 +17,10 @@ from aiokafka.structs import ConsumerRecord
 
 from inner_speech import wire
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
+from inner_speech.bus.control.policies import PolicyFollower
+from inner_speech.bus.control.presence import Presence
 from inner_speech.bus.errors import NotAdmitted, explained
 from inner_speech.bus.follower import Follower
-from inner_speech.bus.policies import PolicyFollower
-from inner_speech.bus.presence import Presence
 from inner_speech.bus.rights import Role, require
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.protocol import BadRecord, Policy, PolicyError

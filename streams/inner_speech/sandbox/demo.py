@@ -17,9 +17,9 @@ from random import Random
 from typing import TypeVar
 
 from inner_speech import wire
+from inner_speech.analysis.lift import Lift, lifts
 from inner_speech.bus import Connection, Publisher, Reader, Topic, decode_receipt
 from inner_speech.bus.topics import declaration
-from inner_speech.learning.lift import Lift, lifts
 from inner_speech.protocol import BadRecord, Cue, Event, Feedback, Outcome, Proposal, Trial
 from inner_speech.sandbox import fleet, mishaps
 from inner_speech.sandbox.broker import QUICK, LocalBroker

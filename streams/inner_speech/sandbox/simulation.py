@@ -10,8 +10,8 @@ from typing import Final
 from inner_speech import wire
 from inner_speech.bus import BrokerAway, Connection, Publisher, Reader, Topic
 from inner_speech.protocol import BadRecord, Cue
-from inner_speech.runtime.logs import log, log_sparingly
 from inner_speech.sandbox import fleet
+from inner_speech.service.logs import log, log_sparingly
 
 _REPORT_SECONDS: Final = 60
 _PATIENCE_SECONDS: Final = 10

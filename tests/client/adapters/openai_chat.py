@@ -4,7 +4,7 @@ from agents import Agent, SQLiteSession, function_tool, set_tracing_disabled
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
 from inner_speech.client.adapters.openai_agents import InnerSpeech, answer_cue
-from inner_speech.transcripts import content
+from inner_speech.formats import content
 from tests.client.adapters.support import SYSTEM, Chat, Request
 
 set_tracing_disabled(True)

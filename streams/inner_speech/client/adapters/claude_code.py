@@ -27,9 +27,9 @@ from inner_speech.engine import shell
 from inner_speech.engine.reading import tools
 from inner_speech.engine.rules import configure
 from inner_speech.engine.workspace import READS
+from inner_speech.formats import content
+from inner_speech.formats.claude_code import users_words
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, Policy
-from inner_speech.transcripts import content
-from inner_speech.transcripts.claude_code import users_words
 
 MOST_CALLS: Final = 1_000
 

@@ -7,8 +7,8 @@ neither against the approach nor for it.
 import re
 from typing import Any, Final, NamedTuple
 
-from inner_speech.transcripts import content
-from inner_speech.transcripts.results import Status, status_of, unwrapped
+from inner_speech.formats import content
+from inner_speech.formats.results import Status, status_of, unwrapped
 
 _START_CHARACTERS: Final = 400
 # These pass on text that is not their own, in which an error may well be what was looked for.

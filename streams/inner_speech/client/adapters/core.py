@@ -21,9 +21,9 @@ from inner_speech.client.settings import SettingsError
 from inner_speech.client.task import Task
 from inner_speech.client.trouble import Trouble, describe
 from inner_speech.client.values import Copier
+from inner_speech.formats import content
+from inner_speech.formats.results import Status, status_of
 from inner_speech.protocol import Cue
-from inner_speech.transcripts import content
-from inner_speech.transcripts.results import Status, status_of
 
 Ending = Literal["success", "failure", "unknown"]
 

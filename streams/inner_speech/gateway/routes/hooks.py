@@ -15,7 +15,7 @@ from inner_speech.gateway.routes.common import Fleet, admit, as_json, refusals, 
 from inner_speech.gateway.service import Service
 from inner_speech.gateway.settings import WAIT_SECONDS
 from inner_speech.protocol import BadRecord
-from inner_speech.runtime.logs import log_sparingly
+from inner_speech.service.logs import log_sparingly
 
 PATH: Final = claude_code_settings.ROUTE
 _PROBLEM: Final = "Inner-Speech-Problem"

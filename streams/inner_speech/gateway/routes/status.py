@@ -6,11 +6,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import generate_latest
 
-from inner_speech.exposition import SCRAPER_HEADER
 from inner_speech.gateway import metrics
 from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.routes.common import as_json, refusals
 from inner_speech.gateway.service import Service
+from inner_speech.service.exposition import SCRAPER_HEADER
 
 _OPEN: Final[dict[str, Any]] = {"security": []}
 _OK: Final = {"type": "object", "properties": {"status": {"const": "ok"}}, "required": ["status"]}

@@ -11,12 +11,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 
+from inner_speech.formats import otlp
 from inner_speech.gateway import batches
 from inner_speech.gateway.access import Caller
 from inner_speech.gateway.batches import Intake, Ready
 from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.routes.common import WRITING, Fleet, FleetHeader, admit, as_json, refusals
-from inner_speech.transcripts import otlp
 
 PATH: Final = "/v1/traces"
 _PROTOBUF: Final = "application/x-protobuf"

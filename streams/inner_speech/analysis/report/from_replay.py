@@ -1,0 +1,44 @@
+"""A report of what a policy would have said to recorded agents."""
+
+from collections.abc import Iterable
+
+from inner_speech.analysis import tallies
+from inner_speech.analysis.incidents import Incidents
+from inner_speech.analysis.proposals import Proposals
+from inner_speech.analysis.replay import Replay
+from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.engine import Decision
+from inner_speech.protocol import BaseOutcome, Event, Outcome
+
+
+def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: Ledger) -> None:
+    """The engine must assume delivery. It sees every record, in the ledger's period or not."""
+    incidents, proposals = Incidents(replay.engine), Proposals(replay.engine)
+    times: dict[tuple[str, str], float] = {}
+
+    def enter(task: tuple[str, str], decision: Decision, is_event: bool = False) -> None:
+        counts, fleet, at = tallies.Counts(), task[0], times.get(task)
+        if is_event and not decision.ignored:
+            tallies.count_events(counts, fleet, decision.silence)
+        tallies.count_decision(counts, fleet, decision)
+        if decision.cue:
+            counts[fleet, "delivered", decision.cue.rule, ""] = 1
+            ledger.add_cue(decision.cue, at)
+        ledger.add_counts(counts, at)
+        for trial in decision.trials:
+            ledger.add_trial(trial, at)
+        for incident in incidents.add(decision.signal) if decision.signal else ():
+            ledger.add_incident(incident)
+        for proposal in filter(None, map(proposals.add, decision.feedback)):
+            ledger.add_proposal(proposal)
+
+    for record in records:
+        if not ledger.scope.has_fleet(record.task[0]):
+            continue
+        if not isinstance(record, BaseOutcome) and record.at:
+            times[record.task] = now = record.at.timestamp()
+            for incident in incidents.tick(now):
+                ledger.add_incident(incident)
+        enter(record.task, replay.apply(record), not isinstance(record, BaseOutcome))
+    for task, workspace in replay.workspaces.items():
+        enter(task, replay.engine.close(workspace, "the recording ended"))

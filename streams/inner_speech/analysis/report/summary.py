@@ -1,0 +1,99 @@
+"""All that a report says. `--json` prints it, so a field may be added but never changed."""
+
+from datetime import datetime
+from typing import Any, Final, Literal
+
+from msgspec import Struct
+
+from inner_speech.analysis.lift import Lift
+
+FORMAT: Final = 1
+
+
+class Scope(Struct, frozen=True):
+    """Which records count. The period includes its start, and not its end."""
+
+    fleet: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def has_fleet(self, fleet: str) -> bool:
+        return self.fleet in (None, fleet)
+
+    def has_time(self, at: float | None) -> bool:
+        if at is None:
+            return not (self.since or self.until)
+        return self.overlaps(at, at)
+
+    def overlaps(self, start: float, end: float) -> bool:
+        return not (
+            (self.since and end < self.since.timestamp())
+            or (self.until and start >= self.until.timestamp())
+        )
+
+
+class Verdicts(Struct):
+    helpful: int = 0
+    neutral: int = 0
+    misleading: int = 0
+    unknown: int = 0
+    helpfulness: float | None = None
+
+    @property
+    def judged(self) -> int:
+        return self.helpful + self.neutral + self.misleading
+
+
+class RuleFigures(Struct):
+    rule: str
+    cues: int
+    delivered: int
+    held_out: int
+    shadowed: int
+    reported: Verdicts
+    inferred: Verdicts
+
+
+class Period(Struct):
+    start: datetime
+    events: int
+    cues: int
+
+
+class NoisyTask(Struct):
+    fleet: str
+    task_id: str
+    cues: int
+    rules: list[str]
+    latest_cue: str
+
+
+class Summary(Struct, kw_only=True):
+    format: int = FORMAT
+    source: Literal["kafka", "replay"]
+    origin: str
+    """The topics' prefix and the broker, or the files."""
+    made_at: datetime
+    scope: Scope
+    delivery_assumed: bool
+    unreadable_records: int
+    events: int
+    cues: int
+    silence_rate: float | None
+    silences: dict[str, int]
+    finished_tasks: int
+    never_cued_tasks: int
+    delivered: int
+    reported: Verdicts
+    inferred: Verdicts
+    orphans: int
+    rules: list[RuleFigures]
+    period_seconds: int
+    timeline: list[Period]
+    """Without the periods in which nothing happened."""
+    lift: list[Lift]
+    pending_proposals: list[dict[str, Any]]
+    incident_count: int
+    incidents: list[dict[str, Any]]
+    """The latest, newest first."""
+    noisiest_tasks: list[NoisyTask]

@@ -1,0 +1,1 @@
+"""The small topics that steer the workers, and how to follow them."""

@@ -1,0 +1,1 @@
+"""The records that are not the protocol's own: state, receipts and orders."""

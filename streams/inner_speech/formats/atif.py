@@ -1,0 +1,139 @@
+"""The Agent Trajectory Interchange Format, versions 1.0 to 1.8."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, Final
+
+from inner_speech.formats import content
+from inner_speech.formats.conversation import Call, Claim, Conversation, Place
+from inner_speech.formats.problems import Flaw
+from inner_speech.formats.results import unwrapped
+from inner_speech.formats.values import Value
+
+# Before 1.7, a system step says only in words that it compacted the context.
+_COMPACTION: Final = re.compile(r"context (?:summari[sz]ation|compact)|compacted", re.IGNORECASE)
+
+
+def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
+    for line, data, _ in values:
+        trajectory = content.fields(data)
+        if not isinstance(trajectory.get("steps"), list):
+            yield Flaw(line, "not an ATIF trajectory: it has no steps")
+            continue
+        conversation = Conversation()
+        yield from _Trajectory(conversation, line, trajectory, None).add()
+        # A session id may be shared by several trajectories, so the content counts too.
+        name = content.name(trajectory.get("session_id"), trajectory.get("trajectory_id"), "atif")
+        if conversation:
+            yield from conversation.events(claim(f"{name}-{conversation.digest()}", False))
+
+
+class _Trajectory:
+    def __init__(
+        self, conversation: Conversation, line: int, trajectory: dict[str, Any], agent: str | None
+    ) -> None:
+        self._conversation = conversation
+        self._line = line
+        self._agent = agent
+        steps = trajectory.get("steps")
+        self._steps = steps if isinstance(steps, list) else []
+        self._embedded = {
+            content.name(sub.get("trajectory_id"), f"sub-agent-{number}"): sub
+            for number, sub in enumerate(
+                content.entries(trajectory.get("subagent_trajectories")), 1
+            )
+        }
+
+    def add(self) -> Iterator[Flaw]:
+        seen: set[str] = set()
+        for number, step in enumerate(map(content.fields, self._steps), 1):
+            source = str(step.get("source")).strip().lower()
+            key = content.digest([source, step.get("message"), step.get("tool_calls")])
+            if step.get("is_copied_context") and key in seen:
+                continue
+            seen.add(key)
+            extra = content.fields(step.get("extra"))
+            agent = self._agent
+            if extra.get("is_sidechain"):
+                agent = content.name(extra.get("agent_id"), "sidechain")
+            place = Place(self._line, agent, step.get("timestamp") or None)
+            results = content.entries(content.fields(step.get("observation")).get("results"))
+            text = content.words(step.get("message"))
+
+            if source == "user":
+                self._conversation.say(place, "user", text)
+            elif source in ("agent", "assistant"):
+                yield from self._agent_step(place, step, text, results)
+            elif source == "system":
+                yield from self._sub_agents(results)
+                if _hands_off(extra, text, results):
+                    summary = "\n".join(content.words(result.get("content")) for result in results)
+                    self._conversation.hand_off(place, summary.strip())
+            else:
+                yield Flaw(self._line, f"step {number}: source must be system, user or agent")
+        for name in list(self._embedded):
+            yield from self._sub_agent(name)
+
+    def _agent_step(
+        self, place: Place, step: dict[str, Any], text: str, results: list[dict[str, Any]]
+    ) -> Iterator[Flaw]:
+        asked = [
+            (
+                content.name(call.get("function_name")),
+                content.arguments(call.get("arguments")),
+                content.name(call.get("tool_call_id")),
+            )
+            for call in content.entries(step.get("tool_calls"))
+        ]
+        # A message is required, so exporters make one up for a step that only calls a tool.
+        if not any(text == f"Executed {tool} {call_id}" for tool, _, call_id in asked):
+            self._conversation.say(place, "assistant", text)
+        turn = object()
+        calls = [self._conversation.call(place, turn, *call) for call in asked]
+        yield from self._sub_agents(results)
+
+        step_flag = _flag(step) if len(calls) == 1 else None
+        unclaimed = []
+        for result in results:
+            if call_id := content.name(result.get("source_call_id")):
+                call = self._conversation.waiting(place.agent, call_id)
+                self._answer(place, call, result, step_flag)
+            else:
+                unclaimed.append(result)
+        if unclaimed:
+            # A terminal agent types several commands and then reads one screen for them all.
+            waiting = [call for call in calls if not call.answered]
+            silent: list[dict[str, Any]] = [{}] * (len(waiting) - len(unclaimed))
+            for call, result in zip(waiting, silent + unclaimed, strict=False):
+                self._answer(place, call, result, step_flag)
+
+    def _answer(
+        self, place: Place, call: Call | None, result: dict[str, Any], step_flag: bool | None
+    ) -> None:
+        output, wrapped_flag = unwrapped(result.get("content"))
+        flags = (_flag(result), step_flag, wrapped_flag)
+        is_error = next((flag for flag in flags if flag is not None), None)
+        self._conversation.answer(place, call, output, is_error)
+
+    def _sub_agents(self, results: list[dict[str, Any]]) -> Iterator[Flaw]:
+        for result in results:
+            for ref in content.entries(result.get("subagent_trajectory_ref")):
+                yield from self._sub_agent(content.name(ref.get("trajectory_id")))
+
+    def _sub_agent(self, name: str | None) -> Iterator[Flaw]:
+        if sub := self._embedded.pop(name, None):
+            agent = f"{self._agent}/{name}" if self._agent else name
+            yield from _Trajectory(self._conversation, self._line, sub, agent).add()
+
+
+def _flag(holder: dict[str, Any]) -> bool | None:
+    extra = content.fields(holder.get("extra"))
+    flag = extra.get("tool_result_is_error", extra.get("is_error"))
+    return flag if isinstance(flag, bool) else None
+
+
+def _hands_off(extra: dict[str, Any], text: str, results: list[dict[str, Any]]) -> bool:
+    if change := content.fields(extra.get("context_management")):
+        cuts = change.get("boundary") in ("replace", "truncate")
+        return cuts or change.get("type") in ("compaction", "pruning")
+    return bool(results and _COMPACTION.search(text[:200]))

@@ -1,0 +1,165 @@
+"""Tells from a tool's result whether the call worked.
+
+A failure that is not there costs more than one that is missed, since it can become a needless cue.
+So only what a tool says about itself counts: an exit code, an error field, or an error at the very
+start or end of the text. The word "error" in the middle of a file or a search result does not.
+Patterns see only short pieces of the two ends.
+"""
+
+import ast
+import re
+import warnings
+from typing import Any, Final, Literal
+
+from inner_speech.formats import content
+
+Status = Literal["ok", "error", "running"]
+
+_END_CHARACTERS: Final = 2_000
+_LINE_CHARACTERS: Final = 300
+_STRUCTURED_CHARACTERS: Final = 1_000_000
+
+_NOT_RUN: Final = re.compile(
+    r"(?:<tool_use_error>|error: |\[)?\s*(?:"
+    r"(?:the )?user (?:doesn.t want to|does not want to|rejected|denied|declined|cancell?ed)"
+    r"|(?:request |tool (?:call |use |execution )?(?:was )?|exec command |patch )?"
+    r"(?:interrupted|rejected|denied|declined|cancell?ed|aborted) by (?:the )?user"
+    r"|sibling tool call errored|cancell?ed: parallel tool call"
+    r"|tool (?:call|use|execution) (?:was )?(?:cancell?ed|not approved)"
+    r"|tool call \S+ with id \S+ was cancell?ed|operation cancell?ed\])",
+    re.IGNORECASE,
+)
+_STILL_RUNNING: Final = re.compile(
+    r"^(?:Command running in background with ID|Async agent launched"
+    r"|Process running with session ID)",
+    re.MULTILINE,
+)
+_EXIT_CODE: Final = re.compile(
+    r"<returncode>(-?\d+)</returncode>"
+    r"|[\[(]?(?:(?:the )?(?:command|process) (?:finished|completed|exited|failed) with "
+    r"(?:exit )?(?:code|status)|(?:exit|return)[ _]?(?:code|status))[:= ]+(-?\d+)\.?[\])]?",
+    re.IGNORECASE,
+)
+_EXCEPTION: Final = r"(?:[a-z_][\w]*\.)*[A-Z]\w*(?:Error|Exception)"
+_OPENS_WITH_ERROR: Final = re.compile(
+    rf"{_EXCEPTION}(?:[:(]|$)|Traceback \(most recent call last\)"
+    r"|(?i:<(?:tool_use_)?error>|\[error\]"
+    r"|(?:(?:tool|api|mcp|http|\w+ing|validation|execution|connection|syntax|input) )?"
+    r"(?:error|exception|fatal|failed|failure)(?: ?\[\w+\]| -?\d+)?"
+    r"(?:$|!|:(?!\s*(?:0|none|null|false)\s*(?:$|,))| - )"
+    r"|error (?:(?!handling|logging|reporting|tracking|monitoring)\w+ing|in|while|during|from) "
+    r"|an? (?:unexpected )?(?:error|exception) (?:has )?occurred"
+    r"|(?:failed|unable) to |could not |(?:tool |command |request )(?:call |execution )?"
+    r"(?:failed|timed out)|permission denied|access denied|unknown tool"
+    r"|(?:http(?:/[\d.]+)? )[45]\d\d\b|[45]\d\d (?:client error|server error|bad |not found"
+    r"|unauthorized|forbidden|too many|internal server|service unavailable))"
+)
+_ENDS_WITH_ERROR: Final = re.compile(
+    r"[\w./-]+: .*(?:command not found|: not found|No such file or directory|Permission denied)$"
+    r"|(?:fatal|error|ERROR|E): |npm (?:ERR!|error) |g?make(?:\[\d+\])?: \*\*\* "
+    r"|FAILED \((?:failures|errors)=|=* ?[1-9]\d* (?:failed|errors?)\b.* in \d"
+)
+_EXCEPTION_LINE: Final = re.compile(rf"{_EXCEPTION}(?::|$)")
+_PROMPT: Final = re.compile(r"(?:\(\S+\) )?[\w.-]+@[\w.-]+:\S*[#$]$")
+
+_MCP_KEYS: Final = {"content", "isError", "is_error", "structuredContent", "meta", "_meta"}
+_EXIT_KEYS: Final = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
+_EXPLANATIONS: Final = frozenset(
+    ("status", "message", "reason", "detail", "details", "code", "error", "errors", "error_code")
+)
+
+
+def status_of(output: str | None, is_error: bool | None = None) -> Status:
+    """The status of a call, from the source's error flag if it has one, else from its output.
+
+    A call that the user turned down, that was cancelled or that went to the background is
+    `running`: it is evidence neither against the approach nor for it.
+    """
+    start = (output or "")[:_END_CHARACTERS].lstrip()
+    if _NOT_RUN.match(start) or (not is_error and _STILL_RUNNING.search(start[:_LINE_CHARACTERS])):
+        return "running"
+    if is_error is None:
+        is_error = output is not None and _has_failed(output)
+    return "error" if is_error else "ok"
+
+
+def unwrapped(result: Any) -> tuple[str | None, bool | None]:
+    """A result's text and error flag, taken out of an MCP result or a LangChain tool message."""
+    wrapper = content.fields(content.parsed(result))
+    if wrapper.get("type") == "tool":
+        wrapper = content.fields(wrapper.get("data")) or wrapper
+        if "content" in wrapper:
+            return content.output(wrapper["content"]), wrapper.get("status") == "error" or None
+    if isinstance(wrapper.get("content"), list) and wrapper.keys() <= _MCP_KEYS:
+        failed = wrapper.get("isError") is True or wrapper.get("is_error") is True
+        said = wrapper["content"] or wrapper.get("structuredContent")
+        return content.output(said), failed or None
+    return content.output(result), None
+
+
+def _has_failed(output: str) -> bool:
+    structure = _structure(output)
+    if isinstance(structure, dict):
+        return _reports_failure(structure)
+    if isinstance(structure, list):
+        return False
+
+    first = _lines(output[:_END_CHARACTERS])[:4]
+    last = _lines(output[-_END_CHARACTERS:])[-5:]
+    for line in first + last[::-1]:
+        if code := _EXIT_CODE.fullmatch(line):
+            # Shells that return before the command ends report -1.
+            return (code[1] or code[2]) not in ("0", "-1")
+    if not first or not last:
+        return False
+    if _OPENS_WITH_ERROR.match(first[0].removeprefix('"')):
+        return True
+    while len(last) > 1 and _PROMPT.match(last[-1]):
+        last.pop()
+    if _EXCEPTION_LINE.match(last[-1]):
+        return "Traceback (most recent call last)" in output or '  File "' in output
+    return bool(_ENDS_WITH_ERROR.match(last[-1]))
+
+
+def _lines(text: str) -> list[str]:
+    return [line[:_LINE_CHARACTERS] for line in map(str.strip, text.splitlines()) if line]
+
+
+def _structure(output: str) -> Any:
+    """The object in a result that is JSON, or a Python dict that was passed through `str`."""
+    if len(output) > _STRUCTURED_CHARACTERS:
+        return None
+    if not output.startswith("{'"):
+        return content.parsed(output)
+    if len(output) > _END_CHARACTERS * 10:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(output)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
+
+
+def _reports_failure(result: dict[Any, Any]) -> bool:
+    for holder in (result, content.fields(result.get("metadata"))):
+        for key in _EXIT_KEYS:
+            if type(code := holder.get(key)) is int:
+                return code != 0
+    for key, failed in (("isError", True), ("is_error", True), ("success", False), ("ok", False)):
+        if isinstance(flag := result.get(key), bool):
+            return flag == failed
+    error = result.get("error")
+    if (
+        error
+        and not isinstance(error, float)
+        and str(error).lower() not in ("none", "null", "false")
+    ):
+        return True
+    if isinstance(result.get("errors"), list) and result["errors"] and not result.get("data"):
+        return result.keys() - {"data", "extensions"} <= _EXPLANATIONS
+    for key in ("status_code", "statusCode", "status"):
+        if type(code := result.get(key)) is int:
+            return 400 <= code < 600
+    # A failed build that was looked up has a name and a time too, and the look-up itself worked.
+    status = str(result.get("status")).lower()
+    return status == "error" or (status in ("failed", "failure") and result.keys() <= _EXPLANATIONS)

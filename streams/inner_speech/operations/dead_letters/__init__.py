@@ -1,0 +1,1 @@
+"""Reading refused records, and sending them again."""

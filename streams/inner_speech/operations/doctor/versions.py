@@ -1,0 +1,128 @@
+"""Whether this release suits its libraries, the brokers, the stored state and the policy."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from importlib import metadata
+from typing import Final
+
+from packaging.requirements import Requirement
+
+from inner_speech.bus import Reader, Topic
+from inner_speech.bus.control.policies import read_history
+from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
+from inner_speech.engine import Engine, codec, parse_policy
+from inner_speech.operations.doctor.findings import Finding, Subject, ok, problem, unseen, warning
+from inner_speech.protocol import PolicyError
+
+_PRODUCE: Final = 0
+_RELEASES: Final = {13: "4.1", 12: "4.0", 11: "3.8", 10: "3.7", 9: "2.8", 8: "2.4"}
+"""The release of Kafka that brought each version of the Produce request. It tells no other."""
+_TESTED: Final = 12
+_LATEST_RECORDS: Final = 100
+_UPGRADE: Final = "run the release that wrote it, or a newer one; older workers stop on meeting it"
+
+
+def libraries() -> Iterator[Finding]:
+    wrong, pinned = [], []
+    for needed in map(Requirement, metadata.requires("inner-speech") or ()):
+        if needed.marker and not needed.marker.evaluate({"extra": ""}):
+            continue
+        try:
+            found = metadata.version(needed.name)
+        except metadata.PackageNotFoundError:
+            found = None
+        if found is None or not needed.specifier.contains(found, prereleases=True):
+            wrong.append(needed)
+            yield problem(
+                f"{needed.name} is {found or 'missing'}, and this release needs {needed.specifier}",
+                f"pip install '{needed.name}{needed.specifier}'",
+            )
+        elif str(needed.specifier).startswith("=="):
+            pinned.append(f"{needed.name} {found}")
+    if not wrong:
+        yield ok(f"inner-speech {metadata.version('inner-speech')}, with {', '.join(pinned)}")
+
+
+async def kafka(subject: Subject) -> AsyncIterator[Finding]:
+    answers = await subject.cluster.versions(subject.layout)
+    yield of_brokers({node: answer[_PRODUCE] for node, answer in answers.items() if answer})
+
+
+def of_brokers(produce: Mapping[int, int]) -> Finding:
+    """`produce` is each broker's newest version of that request."""
+    oldest = min(produce.values(), default=0)
+    release = _RELEASES.get(min(oldest, max(_RELEASES)))
+    if release is None:
+        return problem("Kafka is older than 2.4", "upgrade it to 4.0 or later")
+    text = f"Kafka speaks the protocol of {release}"
+    if len(set(produce.values())) > 1:
+        return warning(f"{text}, and some brokers a later one", "finish the brokers' upgrade")
+    if oldest < _TESTED:
+        return warning(f"{text}, and only Kafka 4 is tested", "upgrade it to 4.0 or later")
+    return ok(f"{text} or later")
+
+
+async def state(subject: Subject) -> AsyncIterator[Finding]:
+    if not subject.may("Read", Topic.STATE):
+        yield unseen("the state")
+    elif Topic.STATE in subject.layout.existing:
+        async with Reader(subject.cluster.connection, Topic.STATE) as reader:
+            # The end of each partition has its checkpoint, and what the latest release there wrote.
+            await reader.rewind_by(_LATEST_RECORDS)
+            latest = {(r.partition, r.key): r.value async for rs in reader.to_end() for r in rs}
+        found: dict[Finding, list[int]] = {}
+        for (number, key), value in latest.items():
+            if value is not None and (finding := _about(key, value, reader.partition_count)):
+                found.setdefault(finding, []).append(number)
+        for finding, numbers in found.items():
+            where = subject.places([(Topic.STATE, number) for number in sorted(set(numbers))])
+            yield finding._replace(text=f"{finding.text}, in {where}")
+        if not found:
+            readable = f"the latest state and checkpoints are readable (format {codec.FORMAT})"
+            yield ok(readable if latest else "no state is stored yet")
+
+
+def _about(key: bytes | None, value: bytes, partitions: int) -> Finding | None:
+    try:
+        if task_of(key):
+            codec.load(value)
+        elif key == CHECKPOINT_KEY and (count := load_checkpoint(value).partitions) != partitions:
+            return problem(
+                f"the state was written for {count} partitions and there are now {partitions}",
+                "its tasks are stranded, and workers will not start; move to a new prefix",
+            )
+    except codec.NewerState as error:
+        return problem(str(error), _UPGRADE)
+    except codec.UnreadableState:
+        if key == CHECKPOINT_KEY:
+            return problem(
+                "a checkpoint is damaged",
+                "write a tombstone for the key `checkpoint`, to go on from the group's offsets",
+            )
+        return warning(
+            "a task's state is damaged",
+            "the next restore sets it aside; then see `inner-speech dead-letters list`",
+        )
+    return None
+
+
+async def policy(subject: Subject) -> AsyncIterator[Finding]:
+    if not subject.may("Read", Topic.POLICY):
+        yield unseen("the policy")
+    elif Topic.POLICY in subject.layout.existing:
+        history = await read_history(subject.cluster.connection)
+        if (number := history.latest) < 1:
+            yield ok("no policy is published, so workers use their own file or the defaults")
+            return
+        try:
+            if number not in history.versions:
+                raise PolicyError("this release cannot read its record")
+            Engine(parse_policy(history.versions[number].text), number)
+        except PolicyError as error:
+            yield problem(
+                f"policy version {number} is invalid here ({error}), so workers like this one "
+                "keep an earlier version",
+                "install the release or the custom rules that it needs, or run "
+                "`inner-speech policy rollback`",
+            )
+        else:
+            yield ok(f"policy version {number} is valid")

@@ -1,0 +1,1 @@
+"""Erasing a task, an agent or a fleet."""

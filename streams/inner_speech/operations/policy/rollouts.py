@@ -1,0 +1,105 @@
+"""Turns an order such as "shadow for a tenth of the tasks" into an edit of the policy.
+
+Invariants:
+- Tasks outside the percentage keep their state. If that would take three states, it is refused.
+- An order for every fleet never makes a fleet that has its own setting louder. One for all tasks
+  does make it quieter, or `off` would be no kill switch.
+"""
+
+from dataclasses import dataclass
+
+from inner_speech.engine import parse_policy
+from inner_speech.engine.fleets import policy_of
+from inner_speech.engine.rollout import quietest
+from inner_speech.engine.rules import Rule, configure
+from inner_speech.engine.settings import unknown
+from inner_speech.operations.policy.edits import Key, edited, whole
+from inner_speech.protocol import Policy, PolicyError
+from inner_speech.protocol.policy import Rollout, RolloutState
+
+
+@dataclass(frozen=True)
+class Order:
+    state: RolloutState | None = None
+    percent: float = 100
+    rest: RolloutState | None = None
+    holdout: float | None = None
+    rule: str | None = None
+    fleet: str | None = None
+
+
+def carried_out(text: str, order: Order) -> str:
+    """The policy after the order. Raises `PolicyError`."""
+    before = parse_policy(text)
+    values: dict[Key, object] = {}
+    if order.holdout is not None and order.rule:
+        rule_of(before, order.fleet, order.rule)
+        values[*_table(order.fleet, order.rule), "holdout"] = whole(order.holdout)
+    if order.state:
+        had = rollout_of(before, order.fleet, order.rule)
+        moved = _moved(had, order.state, order.percent, order.rest)
+        values |= _values(order.fleet, order.rule, moved)
+    text = edited(text, values)
+    if order.state is None or order.fleet:
+        return text
+    after, values = parse_policy(text), {}
+    for fleet in before.fleets:
+        if _has_its_own(before, fleet, order.rule):
+            kept = rollout_of(before, fleet, order.rule)
+            if order.percent == 100:
+                state, rest = (quietest(each, order.state) for each in (kept.state, kept.rest))
+                kept = Rollout(state=state, percent=kept.percent, rest=rest)
+            if kept != rollout_of(after, fleet, order.rule):
+                values |= _values(fleet, order.rule, kept)
+    return edited(text, values) if values else text
+
+
+def rule_of(policy: Policy, fleet: str | None, name: str) -> Rule:
+    rules = {rule.name: rule for rule in configure(policy_of(policy, fleet) if fleet else policy)}
+    if name not in rules:
+        raise PolicyError(f"{name}: {unknown('rule', name, rules)}")
+    return rules[name]
+
+
+def rollout_of(policy: Policy, fleet: str | None, rule: str | None) -> Rollout:
+    if rule:
+        return rule_of(policy, fleet, rule).rollout
+    return (policy_of(policy, fleet) if fleet else policy).rollout
+
+
+def uniform(rollout: Rollout) -> RolloutState | None:
+    """The state that every task has, if they all have one."""
+    if rollout.percent == 100 or rollout.state == rollout.rest:
+        return rollout.state
+    return None if rollout.percent else rollout.rest
+
+
+def in_words(rollout: Rollout) -> str:
+    split = f"{rollout.state} for {rollout.percent:g}% of tasks, {rollout.rest} for the rest"
+    return uniform(rollout) or split
+
+
+def _moved(had: Rollout, state: RolloutState, percent: float, rest: RolloutState | None) -> Rollout:
+    if percent == 100:
+        return Rollout(state=state)
+    if rest is None and uniform(had) == state:
+        raise PolicyError(f"every task is {state} already; say with --rest what the others become")
+    if rest is None and not uniform(had) and state != had.state and percent < had.percent:
+        raise PolicyError(
+            f"it is {in_words(had)}, so the others have no one state to keep; give --rest"
+        )
+    return Rollout(state=state, percent=percent, rest=rest or uniform(had) or had.rest)
+
+
+def _has_its_own(policy: Policy, fleet: str, rule: str | None) -> bool:
+    own = policy.fleets[fleet]
+    return "rollout" in (own.get("rules", {}).get(rule, {}) if rule else own)
+
+
+def _table(fleet: str | None, rule: str | None) -> Key:
+    return (*(("fleets", fleet) if fleet else ()), *(("rules", rule) if rule else ()))
+
+
+def _values(fleet: str | None, rule: str | None, rollout: Rollout) -> dict[Key, object]:
+    """All three keys, so that a fleet's table takes none from the one beneath it."""
+    return {(*_table(fleet, rule), "rollout", name): whole(value) for name, value in rollout}

@@ -1,0 +1,55 @@
+"""A report of what the workers committed. The engine is not run, so nothing is worked out anew."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import TypeVar
+
+from aiokafka.structs import ConsumerRecord
+
+from inner_speech import wire
+from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.analysis.tallies import PERIOD_SECONDS, read_tally, writer_of
+from inner_speech.bus import Connection, Topic
+from inner_speech.bus.control.proposals import read_proposals
+from inner_speech.bus.reader import read_all
+from inner_speech.protocol import BadRecord
+
+_T = TypeVar("_T")
+
+
+async def gather(connection: Connection, ledger: Ledger) -> None:
+    """Raises `BusError`."""
+
+    async def read(
+        records: AsyncIterator[ConsumerRecord], decode: Callable[[bytes | None], _T]
+    ) -> AsyncIterator[tuple[_T, int]]:
+        """Each with the minute in which it was written, so that all topics are cut alike."""
+        async for record in records:
+            try:
+                item = decode(record.value)
+            except BadRecord:
+                ledger.unreadable += 1
+            else:
+                yield item, record.timestamp // 1000 // PERIOD_SECONDS * PERIOD_SECONDS
+
+    async for tally, _ in read(_final(read_all(connection, Topic.TALLIES)), read_tally):
+        ledger.add_counts({row[:4]: row[4] for row in tally.counts}, tally.minute)
+    async for cue, minute in read(read_all(connection, Topic.CUES), wire.decode_cue):
+        ledger.add_cue(cue, minute)
+    async for trial, minute in read(read_all(connection, Topic.TRIALS), wire.decode_trial):
+        ledger.add_trial(trial, minute)
+    async for incident, _ in read(read_all(connection, Topic.INCIDENTS), wire.decode_incident):
+        ledger.add_incident(incident)
+    for proposal in await read_proposals(connection):
+        ledger.add_proposal(proposal)
+
+
+async def _final(tallies: AsyncIterator[ConsumerRecord]) -> AsyncIterator[ConsumerRecord]:
+    """The last record of each key, whether or not Kafka has compacted the others away yet."""
+    latest: dict[tuple[int, bytes], ConsumerRecord] = {}
+    async for record in tallies:
+        writer = record.partition, writer_of(record.key)
+        if (earlier := latest.get(writer)) and earlier.key != record.key:
+            yield earlier
+        latest[writer] = record
+    for record in latest.values():
+        yield record

@@ -1,0 +1,1 @@
+"""Bringing a cluster's topics in line with their declaration."""

@@ -1,0 +1,130 @@
+"""Making a plan from what a cluster has, and carrying it out."""
+
+import asyncio
+import time
+from collections import defaultdict
+from contextlib import suppress
+from typing import Final
+
+from aiokafka import errors
+from aiokafka.admin import NewPartitions
+from aiokafka.admin.config_resource import ConfigResourceType
+
+from inner_speech.bus import requests
+from inner_speech.bus.admin import admin_client, create_topics, wait_for_broker
+from inner_speech.bus.cluster import END, START, Cluster, Layout
+from inner_speech.bus.connection import Connection
+from inner_speech.bus.errors import BrokerAway, BusError, Denied
+from inner_speech.bus.topics import Topic
+from inner_speech.operations.topics.drift import MISSING, PARTITIONS, Drift, Plan, Survey, compare
+
+_SETTLING_SECONDS: Final = 60
+_SET: Final = 0
+
+
+async def survey(cluster: Cluster, layout: Layout) -> Survey:
+    """As much as we may see."""
+    existing = layout.existing
+    leaders = layout.leaders(existing)
+    starts, ends = await cluster.offsets(leaders, START), await cluster.offsets(leaders, END)
+    filled = {
+        topic
+        for topic, found in existing.items()
+        for number in range(len(found.partitions))
+        # A partition without a leader may hold anything.
+        if (topic, number) not in leaders or starts[topic, number] < ends[topic, number]
+    }
+    group = await cluster.group(cluster.connection.group, layout)
+    return Survey(layout, await cluster.configs(existing), filled, group.members)
+
+
+async def wait_for_brokers(connection: Connection, seconds: float) -> None:
+    """Waits for one broker, and for as long as is left, for one for each replica asked for."""
+    deadline = time.monotonic() + seconds
+    await wait_for_broker(connection, patience=seconds)
+    while connection.replication and time.monotonic() < deadline:
+        with suppress(BrokerAway):
+            async with admin_client(connection) as admin:
+                if len((await admin.describe_cluster())["brokers"]) >= connection.replication:
+                    return
+        await asyncio.sleep(0.5)
+
+
+async def plan(connection: Connection, *, allow_deletion: bool = False) -> Plan:
+    """Changes nothing. Raises `BusError`."""
+    async with admin_client(connection) as admin:
+        return await _plan(Cluster(admin, connection), allow_deletion)
+
+
+async def apply(connection: Connection, *, allow_deletion: bool = False) -> Plan:
+    """Makes the plan's `changes`, and returns it once Kafka shows them. Raises `BusError`.
+
+    Any number of processes may call this at once, and one that died can be run again.
+    """
+    async with admin_client(connection) as admin:
+        cluster = Cluster(admin, connection)
+        made = left = await _plan(cluster, allow_deletion)
+        deadline = time.monotonic() + _SETTLING_SECONDS
+        # Brokers learn of a change a moment after it is made, and making it twice does no harm.
+        while left.changes:
+            if time.monotonic() > deadline:
+                first = left.changes[0]
+                raise BusError(
+                    f"Kafka has not taken the change to {connection.name(first.topic)} "
+                    f"({first.what}); see the broker's log"
+                )
+            await _change(cluster, left)
+            await asyncio.sleep(0.2)
+            left = await _plan(cluster, allow_deletion)
+        return made
+
+
+async def _plan(cluster: Cluster, allow_deletion: bool) -> Plan:
+    connection, deadline = cluster.connection, time.monotonic() + _SETTLING_SECONDS
+    while True:
+        layout = await cluster.layout()
+        for topic, found in layout.topics.items():
+            if not found.allows("DescribeConfigs"):
+                raise Denied(f"DescribeConfigs on the topic {connection.name(topic)}")
+        try:
+            return compare(connection, await survey(cluster, layout), allow_deletion=allow_deletion)
+        except errors.KafkaError as error:
+            # A new partition is listed before its leader serves it.
+            if not error.invalid_metadata or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.2)
+
+
+async def _change(cluster: Cluster, plan: Plan) -> None:
+    by_kind: defaultdict[str, list[Drift]] = defaultdict(list)
+    for drift in plan.changes:
+        by_kind[drift.what if drift.what in (MISSING, PARTITIONS) else "settings"].append(drift)
+    if grown := by_kind[PARTITIONS]:
+        counts = {cluster.connection.name(d.topic): NewPartitions(int(d.wanted)) for d in grown}
+        try:
+            await cluster.admin.create_partitions(counts)
+        except errors.InvalidPartitionsError:
+            pass  # It has them already.
+        except errors.TopicAuthorizationFailedError:
+            raise Denied("Alter on a topic that needs more partitions") from None
+    if missing := [drift.topic for drift in by_kind[MISSING]]:
+        await create_topics(cluster, missing, plan.partitions, plan.replication)
+    if by_kind["settings"]:
+        await _set(cluster, by_kind["settings"])
+
+
+async def _set(cluster: Cluster, drifts: list[Drift]) -> None:
+    settings: defaultdict[Topic, list[tuple[str, int, str]]] = defaultdict(list)
+    for drift in drifts:
+        settings[drift.topic].append((drift.what, _SET, drift.wanted))
+    kind = int(ConfigResourceType.TOPIC)
+    asked = [(kind, cluster.connection.name(topic), each) for topic, each in settings.items()]
+    for code, message, _, name in (await cluster.send(requests.SET_CONFIGS(asked, False))).results:
+        error = errors.for_code(code)
+        if error is errors.TopicAuthorizationFailedError:
+            raise Denied(f"AlterConfigs on the topic {name}")
+        if code and not error.retriable:
+            raise BusError(
+                f"Kafka refused the settings of {name}: {message or error.__name__}; "
+                "put values that it takes in an --overrides file"
+            )

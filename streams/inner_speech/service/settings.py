@@ -1,0 +1,14 @@
+"""What an operator may set for a service, beside its connection and policy."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from inner_speech.bus.settings import Settings
+
+
+class ServiceSettings(Settings):
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    log_format: Literal["text", "json"] = "text"
+    stuck_seconds: float = Field(30, ge=1, le=3600)
+    """How long the event loop may stand still before the liveness probe fails."""

@@ -1,0 +1,1 @@
+"""Fetches and transactions, beneath aiokafka's public interface."""

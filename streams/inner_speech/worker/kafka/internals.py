@@ -1,0 +1,147 @@
+"""Fetches, offsets and leaders, from the client beneath aiokafka 0.14.0's public interface.
+
+We send our own fetches. The offset is then an argument, so there is no position to seek, no
+batch to drop and no silent reset; and each answer says where the log ends.
+tests/runtime/test_hooks.py fails if one of these hooks moves.
+"""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, Final, NamedTuple
+
+from aiokafka import TopicPartition, errors
+from aiokafka.client import AIOKafkaClient
+from aiokafka.protocol.offset import OffsetRequest
+
+from inner_speech.worker.kafka.fetch_request import Fetch
+from inner_speech.worker.kafka.link import ask
+from inner_speech.worker.kafka.record_batches import Batch, committed, inflate
+from inner_speech.worker.kafka.record_batches import Record as Record
+from inner_speech.worker.kafka.record_batches import unpack as unpack
+
+LOG_START: Final = -2
+LOG_END: Final = -1
+
+_READ_UNCOMMITTED, _READ_COMMITTED = 0, 1
+_RESPONSE_BYTES: Final = 16 * 1024 * 1024
+
+
+class Fetched(NamedTuple):
+    records: list[Record]
+    """Every committed record from the offset asked for, up to `until`."""
+    until: int
+    readable: int
+    """Where committed records end for now: an open transaction holds back what follows it."""
+    end: int
+
+
+class Packed(NamedTuple):
+    """As `Fetched`, with the records still compressed."""
+
+    batches: Sequence[Batch]
+    until: int
+    readable: int
+    end: int
+
+    def unpacked(self) -> Fetched:
+        return Fetched(*inflate(self.batches, self.until), self.readable, self.end)
+
+
+def new_client(options: dict[str, Any], request_seconds: float) -> AIOKafkaClient:
+    """Connections and metadata, with no consumer or producer on top."""
+    return AIOKafkaClient(**options, request_timeout_ms=int(request_seconds * 1000))
+
+
+async def bootstrap(client: AIOKafkaClient) -> None:
+    """Raises `KafkaError` unless it has learnt of a broker."""
+    await client.bootstrap()
+    # aiokafka takes the refusal of a token for a welcome, and the broker then names nobody.
+    if not client.cluster.brokers():
+        raise errors.KafkaConnectionError("the broker named no brokers; it may have refused us")
+
+
+def leader_of(client: AIOKafkaClient, where: TopicPartition) -> int | None:
+    leader: int | None = client.cluster.leader_for_partition(where)
+    return None if leader == -1 else leader
+
+
+def known_leader(client: AIOKafkaClient, where: TopicPartition) -> int:
+    if (node := leader_of(client, where)) is None:
+        client.add_topic(where.topic)
+        raise errors.LeaderNotAvailableError()
+    return node
+
+
+def by_topic(places: Iterable[TopicPartition]) -> list[tuple[str, list[int]]]:
+    """Each topic with its partitions' numbers, as Kafka's requests list them."""
+    topics: dict[str, list[int]] = {}
+    for topic, number in places:
+        topics.setdefault(topic, []).append(number)
+    return [*topics.items()]
+
+
+async def await_topic(client: AIOKafkaClient, topic: str) -> None:
+    """Raises `KafkaError` if it is missing, or not ours to see."""
+    await client._wait_on_metadata(topic)
+
+
+async def fetch(
+    client: AIOKafkaClient,
+    node: int,
+    offsets: dict[TopicPartition, int],
+    *,
+    size: int,
+    wait: float,
+) -> dict[TopicPartition, Fetched | errors.KafkaError]:
+    answers = await fetch_packed(client, node, offsets, size=size, wait=wait)
+    return {at: got.unpacked() if isinstance(got, Packed) else got for at, got in answers.items()}
+
+
+async def fetch_packed(
+    client: AIOKafkaClient,
+    node: int,
+    offsets: dict[TopicPartition, int],
+    *,
+    size: int,
+    wait: float,
+) -> dict[TopicPartition, Packed | errors.KafkaError]:
+    """Up to `size` bytes of each partition. Only the first that has any may exceed that."""
+    wanted = [
+        (topic, [(where.partition, offsets[where], size) for where in run])
+        for topic, run in groupby(offsets, attrgetter("topic"))
+    ]
+    request = Fetch(int(wait * 1000), 1, _RESPONSE_BYTES, _READ_COMMITTED, wanted)
+    answers: dict[TopicPartition, Packed | errors.KafkaError] = {}
+    for topic, partitions in (await ask(client, node, request)).topics:
+        for number, code, end, readable, _, aborted, *_, data in partitions:
+            where = TopicPartition(topic, number)
+            try:
+                if code:
+                    raise errors.for_code(code)()
+                batches: Sequence[Batch] = ()
+                until = offsets[where]
+                if data:
+                    batches, until = committed(data, until, aborted or ())
+                answers[where] = Packed(batches, until, readable, end)
+            except errors.KafkaError as error:
+                answers[where] = error
+    return answers
+
+
+async def log_offset(client: AIOKafkaClient, where: TopicPartition, which: int) -> int:
+    """The log's start or its end, open transactions included."""
+    node = known_leader(client, where)
+    request = OffsetRequest(-1, _READ_UNCOMMITTED, [(where.topic, [(where.partition, which)])])
+    _, code, _, offset, *_ = (await client.send(node, request)).topics[0][1][0]
+    if code:
+        raise errors.for_code(code)()
+    return int(offset)
+
+
+async def close(client: AIOKafkaClient) -> None:
+    """Without waiting long for a broker that is gone."""
+    with suppress(OSError, TimeoutError):
+        await asyncio.wait_for(client.close(), 1)

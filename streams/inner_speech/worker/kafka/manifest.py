@@ -1,0 +1,62 @@
+"""What a cut sent where, and what that says of a transaction that lacks some of its markers.
+
+A partition remembers each producer's epoch and last sequence number. Every abort of ours comes
+with a later epoch. So a partition that still matches the manifest holds all of the cut's records,
+and if its transaction is closed there, it was closed by a commit.
+"""
+
+from collections.abc import Mapping
+from typing import Final
+
+import msgspec
+from aiokafka import TopicPartition
+
+from inner_speech.worker.kafka.internals import Record
+from inner_speech.worker.kafka.marker_requests import Trace
+
+MANIFEST_HEADER: Final = "manifest"
+"""On the checkpoint, which is a cut's last record in the state."""
+
+_FORMAT: Final = 1
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = _FORMAT
+    producer: int
+    epoch: int
+    sequences: list[tuple[str, int, int]]
+    """Each output's topic, without the prefix, its partition, and its last record's number."""
+
+    def expected(self, prefix: str) -> dict[TopicPartition, tuple[int, int]]:
+        """The epoch and sequence of each partition that has all of the cut and nothing later."""
+        return {
+            TopicPartition(f"{prefix}.{topic}", number): (self.epoch, sequence)
+            for topic, number, sequence in self.sequences
+        }
+
+
+def dump_manifest(manifest: Manifest) -> bytes:
+    return msgspec.json.encode(manifest)
+
+
+def manifest_of(checkpoint: Record) -> Manifest | None:
+    """None if a release that writes none, or another format, wrote the checkpoint."""
+    try:
+        value = dict(checkpoint.headers).get(MANIFEST_HEADER) or b""
+        manifest = msgspec.json.decode(value, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
+    return manifest if manifest.format == _FORMAT else None
+
+
+def is_visible(
+    expected: Mapping[TopicPartition, tuple[int, int]],
+    traces: Mapping[TopicPartition, Trace | None],
+) -> bool | None:
+    """Whether readers can see any of a cut's outputs. None if the traces do not tell."""
+    matching = [t for where, last in expected.items() if (t := traces.get(where)) and t[:2] == last]
+    if any(trace.open_from is None for trace in matching):
+        return True
+    known = len(expected.keys() & traces.keys())
+    # One partition that lacks records or has aborted shows that Kafka committed in none.
+    return False if len(matching) < known or known == len(expected) else None

@@ -1,0 +1,204 @@
+"""Kafka's transaction protocol, for a caller that takes one step at a time.
+
+aiokafka's producer gathers records in the background, for callers that send them one by one. A cut
+is whole before its commit begins, so each step here is just its request.
+
+Invariants:
+- A step that Kafka says may be tried again is repeated with the same bytes. A batch so keeps its
+  sequence numbers, by which Kafka stores it once.
+- A partition has one batch in flight, so its records keep their order.
+- The caller bounds the time of each step. After any error, or a cancellation, it must `abandon`.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from functools import lru_cache, partial
+from typing import Any, Final, TypeVar
+
+from aiokafka import TopicPartition, errors
+from aiokafka.client import CoordinationType
+from aiokafka.protocol.transaction import (
+    AddOffsetsToTxnRequest,
+    AddPartitionsToTxnRequest,
+    EndTxnRequest,
+    InitProducerIdRequest,
+    TxnOffsetCommitRequest,
+)
+
+from inner_speech.bus import Connection
+from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka.link import Repeated, Request, ask
+from inner_speech.worker.kafka.produce_request import Produce
+from inner_speech.worker.kafka.record_batches import SEQUENCES, Sendable, filled
+
+T = TypeVar("T")
+
+_FIRST_PAUSE_SECONDS: Final = 0.003
+"""About as long as the markers of the transaction before take, which is the usual reason."""
+_LONGEST_PAUSE_SECONDS: Final = 0.1
+_REMEMBERED_REQUESTS: Final = 16
+_BUSY: Final = (errors.ConcurrentTransactions, errors.NotEnoughReplicasError)
+"""These come from the right broker."""
+_STORED: Final = (errors.NoError.errno, errors.DuplicateSequenceNumber.errno)
+
+
+class Producer:
+    def __init__(
+        self,
+        connection: Connection,
+        transactional_id: str,
+        *,
+        transaction_seconds: float,
+        request_seconds: float,
+    ) -> None:
+        self.client = internals.new_client(connection.client_options("worker"), request_seconds)
+        self.id = self.epoch = -1
+        self._name = transactional_id
+        self._transaction_ms = int(transaction_seconds * 1000)
+        self._request_ms = int(request_seconds * 1000)
+        self._coordinators: dict[CoordinationType, int] = {}
+        self._sent: Counter[TopicPartition] = Counter()
+        self._added: set[TopicPartition] = set()
+
+    async def start(self) -> None:
+        """Fences every earlier producer of its transactional id, and ends their transaction."""
+        await internals.bootstrap(self.client)
+        request = InitProducerIdRequest(self._name, self._transaction_ms)
+        answer = await self._coordinate(request)
+        self.id, self.epoch = answer.producer_id, answer.producer_epoch
+        identity = self._name, self.id, self.epoch
+        self._ends = {each: Repeated(EndTxnRequest(*identity, each)) for each in (True, False)}
+        self._adding = lru_cache(_REMEMBERED_REQUESTS)(partial(_adding, identity))
+
+    async def abandon(self) -> None:
+        await internals.close(self.client)
+
+    def begin(self) -> None:
+        """Kafka hears of a transaction only with its first partition."""
+        self._added.clear()
+
+    async def add(self, places: Iterable[TopicPartition]) -> None:
+        if new := frozenset(places) - self._added:
+            await self._coordinate(self._adding(new))
+            self._added |= new
+
+    def last_sequence(self, where: TopicPartition, more: int) -> int:
+        """The number that the partition's last record will have, once it has that many more."""
+        return (self._sent[where] + more - 1) % SEQUENCES
+
+    async def send(self, records: Mapping[TopicPartition, Iterable[Sendable]]) -> None:
+        """To partitions that were added. Returns once all replicas have every record."""
+        queues = {where: self._batches(where, each) for where, each in records.items()}
+        while due := {where: b for where, queue in queues.items() if (b := next(queue, None))}:
+            await self.persist(partial(self._write, due))
+
+    async def send_offsets(self, group: str, offsets: Mapping[TopicPartition, int]) -> None:
+        await self._coordinate(
+            AddOffsetsToTxnRequest(self._name, self.id, self.epoch, group), group
+        )
+        topics = defaultdict(list)
+        for (topic, number), offset in offsets.items():
+            topics[topic].append((number, offset, ""))
+        request = TxnOffsetCommitRequest(self._name, group, self.id, self.epoch, [*topics.items()])
+        await self._coordinate(request, group, CoordinationType.GROUP)
+
+    async def end(self, *, commit: bool) -> None:
+        await self._coordinate(self._ends[commit])
+
+    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Tries again, as when a leader or a coordinator changes, until the caller's time is up."""
+        pause = _FIRST_PAUSE_SECONDS
+        while True:
+            try:
+                return await attempt()
+            except errors.KafkaError as error:
+                busy = isinstance(error, _BUSY)
+                if not (busy or error.retriable):
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+            if not busy:
+                self._coordinators.clear()
+                await self.client.force_metadata_update()
+
+    def _batches(self, where: TopicPartition, records: Iterable[Sendable]) -> Iterator[bytes]:
+        for batch, count in filled(records, self.id, self.epoch, self._sent[where]):
+            self._sent[where] += count
+            yield batch
+
+    async def _write(self, due: dict[TopicPartition, bytes]) -> None:
+        """Takes out of `due` each batch that Kafka has stored."""
+        led: defaultdict[int, dict[TopicPartition, bytes]] = defaultdict(dict)
+        for where, batch in due.items():
+            led[internals.known_leader(self.client, where)][where] = batch
+        writes = [self._write_to(node, batches, due) for node, batches in led.items()]
+        if len(writes) == 1:  # A task of its own would cost two more passes of the event loop.
+            await writes[0]
+            return
+        # All must have ended before any is repeated.
+        for failure in await asyncio.gather(*writes, return_exceptions=True):
+            if failure:
+                raise failure
+
+    async def _write_to(
+        self, node: int, batches: dict[TopicPartition, bytes], due: dict[TopicPartition, bytes]
+    ) -> None:
+        codes = await ask(self.client, node, Produce(self._name, self._request_ms, batches))
+        for where in batches:
+            if codes[where] in _STORED:
+                del due[where]
+        for where in batches.keys() & due.keys():
+            raise self._error(codes[where], where.topic)
+
+    async def _coordinate(
+        self, request: Request, group: str = "", kind: int = CoordinationType.TRANSACTION
+    ) -> Any:
+        """The coordinator's answer, which has no error in it."""
+
+        async def attempt() -> Any:
+            if (node := self._coordinators.get(kind)) is None:
+                node = self._coordinators[kind] = await self._find_coordinator(kind, group)
+            answer = await ask(self.client, node, request)
+            if not hasattr(answer, "errors"):
+                if answer.error_code:
+                    raise self._error(answer.error_code, group=group)
+                return answer
+            # Kafka tries no partition if it refuses one, and only that one has the cause.
+            failed = [(code, topic) for topic, each in answer.errors for _, code in each if code]
+            for code, topic in sorted(failed, key=_is_unattempted):
+                raise self._error(code, topic, group)
+            return answer
+
+        return await self.persist(attempt)
+
+    async def _find_coordinator(self, kind: int, group: str) -> int:
+        key = group if kind == CoordinationType.GROUP else self._name
+        try:
+            node: int = await self.client.coordinator_lookup(kind, key)
+        except (
+            errors.GroupAuthorizationFailedError,
+            errors.TransactionalIdAuthorizationFailed,
+        ) as e:
+            raise type(e)(key) from None
+        return node
+
+    def _error(self, code: int, topic: str = "", group: str = "") -> Exception:
+        """A denial names what was denied."""
+        kind: type[Exception] = errors.for_code(code)
+        if kind is errors.InvalidProducerEpoch:
+            kind = errors.ProducerFenced
+        named = {
+            errors.TopicAuthorizationFailedError: topic,
+            errors.GroupAuthorizationFailedError: group,
+            errors.TransactionalIdAuthorizationFailed: self._name,
+        }
+        return kind(named[kind]) if kind in named else kind()
+
+
+def _adding(identity: tuple[str, int, int], places: frozenset[TopicPartition]) -> Repeated:
+    return Repeated(AddPartitionsToTxnRequest(*identity, internals.by_topic(places)))
+
+
+def _is_unattempted(failure: tuple[int, str]) -> bool:
+    return bool(failure[0] == errors.OperationNotAttempted.errno)

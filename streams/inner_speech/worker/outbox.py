@@ -1,0 +1,155 @@
+"""What a partition has to send, gathered until its next cut."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Final, NamedTuple
+
+from inner_speech import wire
+from inner_speech.analysis.proposals import is_evidence
+from inner_speech.bus import (
+    RECEIPT_HEADER,
+    Receipt,
+    Topic,
+    encode_receipt,
+    key_of,
+    partition_of,
+)
+from inner_speech.bus.partitioning import RECEIVED_HEADER
+from inner_speech.bus.records.state import pool_key
+from inner_speech.bus.topics import POOLING
+from inner_speech.engine import Decision
+from inner_speech.protocol import BadRecord, DeadLetter, Header
+from inner_speech.protocol.dead_letters import TRUNCATED
+from inner_speech.wire.confluent import Translation
+from inner_speech.worker import metrics
+from inner_speech.worker.kafka.internals import Record
+from inner_speech.worker.kafka.record_batches import Headers as Headers
+from inner_speech.worker.tally import Tally
+
+OUTPUT_BYTES: Final = 6 * 1024 * 1024
+"""The most for one cue, feedback record or workspace. Kafka would refuse much more, for ever."""
+_LETTER_BYTES: Final = 12 * 1024 * 1024
+"""Only a record that was compressed in its topic can be larger."""
+_KEPT_BYTES: Final = 64 * 1024
+
+
+class Output(NamedTuple):
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+
+
+def encode(decision: Decision) -> list[tuple[Topic, Output]]:
+    """The decision's records, in the order to send them. It may raise, so it changes nothing."""
+    cues = (decision.cue, *decision.changes) if decision.cue else decision.changes
+    outputs = [(Topic.CUES, Output(key_of(c.task_id), wire.to_avro(c))) for c in cues]
+    for joined in decision.feedback:
+        value = wire.to_avro(joined)
+        outputs.append((Topic.FEEDBACK, Output(key_of(joined.task_id), value)))
+        if is_evidence(joined):
+            outputs.append((Topic.EVIDENCE, Output(pool_key(joined), value)))
+    for topic, records in (
+        (Topic.WITHHELD, decision.withheld),
+        (Topic.TRIALS, decision.trials),
+        (Topic.ORPHANS, decision.orphaned),
+        (Topic.REQUESTS, (decision.request,) if decision.request else ()),
+    ):
+        for record in records:
+            outputs.append((topic, Output(key_of(record.task_id), wire.to_avro(record))))
+    if signal := decision.signal:
+        outputs.append((Topic.SIGNALS, Output(pool_key(signal), wire.to_avro(signal))))
+    for topic, output in outputs:
+        if len(output.value or b"") > OUTPUT_BYTES:
+            raise BadRecord("too-large", f"its record for {topic} passes {OUTPUT_BYTES:,} bytes")
+    return outputs
+
+
+class Outbox:
+    def __init__(
+        self, number: int, counts: Mapping[Topic, int], framers: Mapping[Topic, Translation]
+    ) -> None:
+        self._number = number
+        self._counts = counts
+        self._framers = framers
+        self.outputs: defaultdict[tuple[Topic, int], list[Output]] = defaultdict(list)
+        self.size = 0
+        self.tally = Tally()
+        self.pressing = False
+        """It holds a cue, or a record that may lead to one."""
+        self.awaited = False
+        """It holds a receipt or an incident, which is waited for even in a backlog."""
+
+    def add(self, topic: Topic, output: Output) -> None:
+        if self._counts[topic] == self._counts[Topic.STATE] and topic not in POOLING.inputs:
+            self._add(topic, self._number, self._framed(topic, output))
+        else:
+            self.add_by_key(topic, output)
+
+    def add_by_key(self, topic: Topic, output: Output) -> None:
+        count = self._counts[topic]
+        number = partition_of(output.key or b"", count) if count > 1 else 0
+        self._add(topic, number, self._framed(topic, output))
+
+    def _framed(self, topic: Topic, output: Output) -> Output:
+        if output.value and (frame := self._framers.get(topic)):
+            return output._replace(value=frame(output.value))
+        return output
+
+    def forward(
+        self,
+        source: Topic,
+        number: int,
+        key: bytes,
+        value: bytes | None,
+        received: float,
+        token: bytes | None,
+    ) -> None:
+        headers = [(RECEIVED_HEADER, b"%d" % round(received * 1000))]
+        if token is not None:
+            headers.append((RECEIPT_HEADER, token))
+            self.awaited = True
+        # An offer stays in its own topic, which spares every event a wider decoder.
+        topic = source if source is Topic.CANDIDATES else Topic.FORWARDED
+        self._add(topic, number, Output(key, value, headers))
+        self.pressing = True
+
+    def answer(self, receipt: Receipt) -> None:
+        self.add(Topic.RECEIPTS, Output(key_of(receipt.task_id), encode_receipt(receipt)))
+        self.tally.add(metrics.RECEIPTS)
+        self.awaited = True
+
+    def refuse(self, topic: Topic, name: str, record: Record, bad: BadRecord) -> None:
+        """Sets the record aside as a dead letter."""
+        key, value, headers, reason = record.key, record.value, record.headers, bad.reason
+        size = len(key or b"") + len(value or b"")
+        size += sum(len(label.encode()) + len(held or b"") + 8 for label, held in headers)
+        if size > _LETTER_BYTES:
+            key, value, headers = key and key[:_KEPT_BYTES], value and value[:_KEPT_BYTES], []
+            reason += f"; {TRUNCATED}"
+        letter = DeadLetter(
+            topic=name,
+            partition=self._number,
+            offset=record.offset,
+            received_at=_time_of(record),
+            cause=bad.cause,
+            reason=reason.encode(errors="backslashreplace").decode(),
+            key=key,
+            value=value,
+            headers=[Header(name=label, value=held) for label, held in headers],
+        )
+        self.add(Topic.DEAD_LETTERS, Output(key, wire.to_avro(letter)))
+        self.tally.add(metrics.DEAD_LETTERS, topic, bad.cause)
+
+    def _add(self, topic: Topic, number: int, output: Output) -> None:
+        self.outputs[topic, number].append(output)
+        self.size += len(output.key or b"") + len(output.value or b"")
+
+
+def _time_of(record: Record) -> datetime | None:
+    try:
+        return (
+            datetime.fromtimestamp(record.timestamp / 1000, UTC) if record.timestamp > 0 else None
+        )
+    except (OverflowError, OSError, ValueError):
+        return None

@@ -1,0 +1,1 @@
+"""An owned partition of either stage: what comes in, what goes out, and its commits."""

@@ -1,0 +1,220 @@
+"""Keeps the partitions' inboxes filled, with one fetch at a time in flight to each broker."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Final
+
+from aiokafka import TopicPartition, errors
+
+from inner_speech.bus import BusError, Connection
+from inner_speech.bus.admin import group_offsets
+from inner_speech.bus.registry import Registry
+from inner_speech.service.logs import log, log_sparingly
+from inner_speech.worker import metrics
+from inner_speech.worker.errors import DENIALS, denied
+from inner_speech.worker.framing import attach
+from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka.internals import Fetched, Packed
+from inner_speech.worker.partitions.inbox import Cursor, Inbox
+from inner_speech.worker.partitions.pace import Pace
+from inner_speech.worker.partitions.partition import Partition
+
+_FETCH_BYTES: Final = 1024 * 1024
+_IDLE_SECONDS: Final = 0.2
+_CROWDED_SECONDS: Final = 0.025
+"""The longest that partitions with room wait for a full one, so as to share a fetch with it."""
+_RETRY_SECONDS: Final = 0.25
+_LEADER_SECONDS: Final = 0.2
+"""Less than the pause before a retry, which so goes to the new leader."""
+_REQUEST_SECONDS: Final = 10
+
+_Wanted = dict[TopicPartition, tuple[Partition, Inbox, Cursor]]
+_Deliveries = defaultdict[tuple[Partition, Inbox], dict[Cursor, Fetched | Packed]]
+
+
+class Feed:
+    def __init__(
+        self,
+        connection: Connection,
+        partitions: Callable[[], Iterable[Partition]],
+        on_input: Callable[[Partition], None],
+    ) -> None:
+        self._connection = connection
+        self._partitions = partitions
+        self._on_input = on_input
+        self._client = internals.new_client(connection.client_options("worker"), _REQUEST_SECONDS)
+        self._fetching: dict[int, asyncio.Event] = {}
+        self._changed = asyncio.Event()
+        self._away: set[int] = set()
+        self._registry = Registry.of(connection)
+
+    def wake(self) -> None:
+        """A partition has room that it did not have."""
+        for room in self._fetching.values():
+            room.set()
+        if not self._fetching:
+            self._changed.set()
+
+    async def run(self) -> None:
+        try:
+            await self._connect()
+            async with asyncio.TaskGroup() as fetchers:
+                while True:
+                    cursors = [c for p in self._partitions() for c in p.inbox.cursors]
+                    leaders = {internals.leader_of(self._client, c.where) for c in cursors}
+                    for node in leaders - self._fetching.keys():
+                        if node is None:
+                            self._client.set_topics({cursor.where.topic for cursor in cursors})
+                            self._client.force_metadata_update()
+                        else:
+                            self._fetching[node] = asyncio.Event()
+                            fetchers.create_task(self._keep_fetching(node))
+                    await _wait(self._changed, 0.1)
+        finally:
+            await self._client.close()
+
+    async def _connect(self) -> None:
+        while True:
+            with suppress(errors.KafkaError):
+                await internals.bootstrap(self._client)
+                await self._client.force_metadata_update()
+                return
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _keep_fetching(self, node: int) -> None:
+        """Runs for as long as the node leads any of our inputs."""
+        last, pace = 0.0, Pace(time.monotonic(), time.thread_time())
+        for led in self._follow_leader(node):
+            wanted = {where: place for where, place in led.items() if place[1].has_room}
+            crowded = len(wanted) < len(led)
+            early = last + _CROWDED_SECONDS - time.monotonic() if crowded else 0
+            # The loop's timers count whole milliseconds.
+            if early > 0.001 or not wanted:
+                await _wait(self._fetching[node], early if wanted else _IDLE_SECONDS)
+                continue
+            last = time.monotonic()
+            if not await self._fetch(node, wanted, 0 if crowded else _IDLE_SECONDS):
+                self._client.force_metadata_update()
+                await asyncio.sleep(_RETRY_SECONDS)
+            now = time.monotonic()
+            await asyncio.sleep(last + pace.gap(now, time.thread_time()) - now)
+        del self._fetching[node]
+
+    def _follow_leader(self, node: int) -> Iterator[_Wanted]:
+        """What the node leads, again and again. A look-up each time would be much of a fetch."""
+        while led := self._led_by(node):
+            inboxes, stale_at = self._inboxes(), time.monotonic() + _LEADER_SECONDS
+            while inboxes == self._inboxes() and time.monotonic() < stale_at:
+                yield led
+
+    def _inboxes(self) -> list[Inbox]:
+        return [partition.inbox for partition in self._partitions()]
+
+    def _led_by(self, node: int) -> _Wanted:
+        return {
+            cursor.where: (partition, partition.inbox, cursor)
+            for partition in self._partitions()
+            for cursor in partition.inbox.cursors
+            if internals.leader_of(self._client, cursor.where) == node
+        }
+
+    async def _fetch(self, node: int, wanted: _Wanted, wait: float) -> bool:
+        """False if there was trouble and no progress."""
+        # A batch larger than the fetch comes only when it is first, so each must get to be first.
+        cursors = sorted((cursor for _, _, cursor in wanted.values()), key=_need)
+        offsets = {cursor.where: cursor.fetched for cursor in cursors}
+        asked_at = time.time()
+        try:
+            answers = await internals.fetch_packed(
+                self._client, node, offsets, size=_FETCH_BYTES, wait=wait
+            )
+        except errors.KafkaError as error:
+            if node not in self._away:
+                self._away.add(node)
+                log.warning("the broker is away; waiting for it", node=node, cause=repr(error))
+            return False
+        if node in self._away:
+            self._away.remove(node)
+            log.info("the broker is back", node=node)
+
+        ready: dict[TopicPartition, Fetched | Packed | errors.KafkaError] = {**answers}
+        if self._registry:
+            for where, packed in answers.items():
+                if isinstance(packed, Packed):
+                    ready[where] = fetched = packed.unpacked()
+                    if not await attach(self._registry, fetched.records):
+                        del ready[where]  # It stays in Kafka, and is fetched again.
+        stalled = len(ready) < len(answers)
+
+        deliveries: _Deliveries = defaultdict(dict)
+        failures = {}
+        for where, answer in ready.items():
+            partition, inbox, cursor = wanted[where]
+            # Around a change of leader, two brokers may have been asked for the same records.
+            if cursor.fetched != offsets[where]:
+                continue
+            if isinstance(answer, (Fetched, Packed)):
+                deliveries[partition, inbox][cursor] = answer
+            else:
+                failures[where] = answer
+        for (partition, inbox), delivery in deliveries.items():
+            inbox.deliver(delivery, asked_at)
+            self._on_input(partition)
+        for where, failure in failures.items():
+            await self._handle(failure, *wanted[where])
+        return not (failures or stalled) or any(cursor.served_at == asked_at for cursor in cursors)
+
+    async def _handle(
+        self, error: Exception, partition: Partition, inbox: Inbox, cursor: Cursor
+    ) -> None:
+        if isinstance(error, DENIALS):
+            raise denied(error)
+        if isinstance(error, errors.OffsetOutOfRangeError):
+            with suppress(errors.KafkaError, BusError):
+                await self._find_our_place(partition, inbox, cursor)
+            return
+        self._client.force_metadata_update()
+        if not isinstance(error, errors.NotLeaderForPartitionError):
+            topic, number = cursor.where
+            log_sparingly("cannot read an input", topic=topic, partition=number, cause=repr(error))
+
+    async def _find_our_place(self, partition: Partition, inbox: Inbox, cursor: Cursor) -> None:
+        """The input no longer holds the offset that we need. Says so, and goes on."""
+        offset = cursor.fetched
+        start = await internals.log_offset(self._client, cursor.where, internals.LOG_START)
+        end = await internals.log_offset(self._client, cursor.where, internals.LOG_END)
+        if offset < start:
+            resume, news = start, "INPUT LOST: retention removed records before they were read"
+        elif offset <= end:
+            return
+        # Kafka drops a group's offsets with their topic, which tells the last two cases apart.
+        elif cursor.topic in await group_offsets(
+            self._connection, partition.stage, partition.number
+        ):
+            resume, news = end, "INPUT TRUNCATED: Kafka has lost records that were already read"
+        else:
+            resume, news = start, "INPUT REPLACED: the topic was deleted and created again"
+        if inbox is not partition.inbox or cursor.fetched != offset:
+            return
+        topic, number = cursor.where
+        log.error(news, topic=topic, partition=number, wanted=offset, resuming_at=resume)
+        inbox.deliver({cursor: Fetched([], resume, resume, resume + 1)}, time.time())
+        tally = partition.processor.outbox.tally
+        tally.add(metrics.RESETS, cursor.topic)
+        tally.add(metrics.LOST, cursor.topic, amount=max(0, resume - offset))
+
+
+def _need(cursor: Cursor) -> tuple[float, str]:
+    """The longest unserved first. The rest go by topic, which keeps the request short."""
+    return cursor.served_at if cursor.fetched < cursor.readable else math.inf, cursor.topic
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    timer = asyncio.get_running_loop().call_later(seconds, event.set)
+    await event.wait()
+    timer.cancel()
+    event.clear()

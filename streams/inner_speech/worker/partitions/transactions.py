@@ -1,0 +1,171 @@
+"""One partition's transactional producer, and the reading back of what it stored.
+
+Invariants:
+- Every owner of a partition uses the same transactional id, so the latest to `fence` is the only
+  one that can commit. Safety rests on this alone, and not on the consumer group.
+- State is read only after `fence`, which ends the last owner's open transaction, and `settle`,
+  which ends it wherever Kafka did not.
+- A commit has succeeded only once its markers are seen. Until then `settle` may yet abort it.
+- After any error this object is abandoned. Nothing is ever retried from memory.
+
+Each stage of a restore and of a commit is a method, so that a harness can wrap it.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from itertools import chain, repeat
+from typing import Final, TypeVar
+
+from aiokafka import TopicPartition
+
+from inner_speech.bus import Connection
+from inner_speech.bus.records.state import CHECKPOINT_KEY
+from inner_speech.bus.topics import Stage
+from inner_speech.worker import metrics
+from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka.internals import Fetched, Record
+from inner_speech.worker.kafka.manifest import MANIFEST_HEADER
+from inner_speech.worker.kafka.markers import Markers, hangs
+from inner_speech.worker.kafka.producer import Producer
+from inner_speech.worker.kafka.record_batches import Sendable
+from inner_speech.worker.outbox import Outbox
+
+T = TypeVar("T")
+
+RESTORE_STAGES: Final = ("fence", "settle", "find_end", "read_some", "read_state")
+COMMIT_STAGES: Final = ("begin", "add_partitions", "send", "send_offsets", "end", "await_markers")
+
+PATIENCE_SECONDS: Final = 15
+"""For a commit, or a step of a restore. The producer by itself would retry for ever."""
+_TRANSACTION_SECONDS: Final = 30
+_HANGING_SECONDS: Final = 10
+_READ_BYTES: Final = 4 * 1024 * 1024
+
+
+@dataclass
+class Cut:
+    """Outputs, changed tasks and input offsets, all as of one moment."""
+
+    outbox: Outbox
+    states: dict[bytes, bytes | None]
+    checkpoint: bytes
+    offsets: dict[TopicPartition, int]
+    group_offsets: dict[TopicPartition, int]
+    """For tools that watch the group's lag. The checkpoint is what a restore goes by."""
+
+
+class Transactions:
+    def __init__(self, connection: Connection, number: int, stage: Stage) -> None:
+        self.stage = stage
+        self._connection = connection
+        self._state = TopicPartition(connection.name(stage.state), number)
+        self._producer = Producer(
+            connection,
+            f"{connection.group_of(stage)}.{number}",
+            transaction_seconds=_TRANSACTION_SECONDS,
+            request_seconds=PATIENCE_SECONDS,
+        )
+        self._markers = Markers(connection, self._producer, self._state)
+
+    async def abandon(self) -> None:
+        await self._producer.abandon()
+
+    async def fence(self) -> None:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            await self._producer.start()
+            await internals.await_topic(self._producer.client, self._state.topic)
+
+    async def settle(self) -> None:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            hanging = await self._markers.find_hanging()
+        if hanging:
+            state = hanging.get(self._state)
+            visible = await self._read_until(state.open_from if state else None)
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await self._markers.settle(hanging, visible.get(CHECKPOINT_KEY))
+
+    async def find_end(self) -> int:
+        return await self._log_offset(internals.LOG_END)
+
+    async def read_state(self) -> dict[bytes, Record]:
+        """The latest record under each live key, oldest first."""
+        return await self._read_until(None)
+
+    async def _read_until(self, end: int | None) -> dict[bytes, Record]:
+        end = await self.find_end() if end is None else end
+        offset = await self._log_offset(internals.LOG_START)
+        latest: dict[bytes, Record] = {}
+        moved_at = time.monotonic()
+        while offset < end:
+            records, until, _, _ = await self.read_some(offset)
+            if until > offset:
+                offset, moved_at = until, time.monotonic()
+            elif time.monotonic() - moved_at > _HANGING_SECONDS:
+                raise hangs(self._state, offset, "it is not known to be this partition's own")
+            for record in records:
+                key = record.key or b""
+                latest.pop(key, None)
+                if record.value is not None:
+                    latest[key] = record
+            metrics.RESTORED.inc(len(records))
+        return latest
+
+    async def read_some(self, offset: int) -> Fetched:
+        async def attempt() -> Fetched:
+            client = self._producer.client
+            node = internals.known_leader(client, self._state)
+            wanted = {self._state: offset}
+            answers = await internals.fetch(client, node, wanted, size=_READ_BYTES, wait=0.1)
+            if isinstance(answer := answers[self._state], Fetched):
+                return answer
+            raise answer
+
+        return await self._persist(attempt)
+
+    async def commit(self, cut: Cut) -> None:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            await self.begin()
+            await self.add_partitions(cut)
+            await self.send(cut)
+            await self.send_offsets(cut)
+            await self.end()
+            await self.await_markers()
+
+    async def begin(self) -> None:
+        self._producer.begin()
+
+    async def add_partitions(self, cut: Cut) -> None:
+        await self._producer.add([self._state, *self._outputs(cut)])
+
+    async def send(self, cut: Cut) -> None:
+        manifest = self._markers.announce(cut.outbox.outputs)
+        states: Iterable[Sendable] = chain(
+            zip(cut.states, cut.states.values(), repeat(())),
+            [(CHECKPOINT_KEY, cut.checkpoint, [(MANIFEST_HEADER, manifest)])],
+        )
+        await self._producer.send({**self._outputs(cut), self._state: states})
+
+    async def send_offsets(self, cut: Cut) -> None:
+        if cut.group_offsets:
+            group = self._connection.group_of(self.stage)
+            await self._producer.send_offsets(group, cut.group_offsets)
+
+    async def end(self) -> None:
+        await self._producer.end(commit=True)
+
+    async def await_markers(self) -> None:
+        await self._markers.await_all()
+
+    def _outputs(self, cut: Cut) -> dict[TopicPartition, Iterable[Sendable]]:
+        name, outputs = self._connection.name, cut.outbox.outputs
+        return {TopicPartition(name(topic), n): each for (topic, n), each in outputs.items()}
+
+    async def _log_offset(self, which: int) -> int:
+        client = self._producer.client
+        return await self._persist(lambda: internals.log_offset(client, self._state, which))
+
+    async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            return await self._producer.persist(attempt)

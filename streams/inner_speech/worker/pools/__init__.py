@@ -1,0 +1,1 @@
+"""The stage that pools across tasks."""

@@ -1,0 +1,1 @@
+"""The stage that applies events and outcomes to tasks."""

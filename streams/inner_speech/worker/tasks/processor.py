@@ -1,0 +1,367 @@
+"""One partition's records and timers, turned into changed tasks and an outbox. It does no I/O.
+
+Invariants:
+- Each record has one fate: it is applied, forwarded, or made a dead letter.
+- Whatever can fail for a record runs before anything is changed for it.
+- Only the partition that a task's id hashes to ever holds it. The record's key plays no part.
+"""
+
+import math
+import time
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, Final
+
+from inner_speech.analysis.tallies import RunningTally
+from inner_speech.bus import RECEIPT_HEADER, Connection, Receipt, Topic, key_of, partition_of
+from inner_speech.bus.partitioning import RECEIVED_HEADER
+from inner_speech.bus.records.inputs import DECODERS
+from inner_speech.bus.records.orders import order_in
+from inner_speech.bus.records.receipts import TOKEN_BYTES
+from inner_speech.bus.records.state import task_key, task_of
+from inner_speech.bus.topics import Stage, declaration
+from inner_speech.engine import Decision, Engine, Workspace
+from inner_speech.engine.codec import NewerState, UnreadableState, dump, load
+from inner_speech.engine.lifecycle import record_of
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer, Silence, limits
+from inner_speech.protocol.forgetting import Order
+from inner_speech.service.logs import log, log_sparingly
+from inner_speech.wire.catalog import OUTCOMES
+from inner_speech.wire.confluent import Translation
+from inner_speech.worker import framing, metrics
+from inner_speech.worker.kafka.internals import Record
+from inner_speech.worker.outbox import OUTPUT_BYTES, Headers, Outbox, Output, encode
+from inner_speech.worker.tasks import forgetting
+from inner_speech.worker.tasks.live import Tasks
+
+_OUTCOME_TYPES: Final = frozenset(OUTCOMES)
+_RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
+_QUIET: Final = Decision(silence=Silence.NO_TRIGGER)
+
+_Input = tuple[Record, Any, float, bytes | None]
+"""A record, what it holds, when it reached Kafka, and the token of a receipt that it asks for."""
+
+
+@dataclass
+class Shared:
+    """What the partitions of one worker share."""
+
+    connection: Connection
+    counts: Mapping[Topic, int]
+    engine: Engine
+    framers: Mapping[Topic, Translation] = field(default_factory=dict)
+    """For the outputs, if there is a schema registry."""
+    stage: Stage = field(default_factory=lambda: declaration().tasks)
+
+
+@dataclass
+class _Held:
+    """A task in memory as a record. It has no place of its own in the log yet."""
+
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes | None]]
+    offset: int = -1
+    timestamp: int = -1
+
+
+class Processor:
+    def __init__(self, number: int, shared: Shared) -> None:
+        self._number = number
+        self._shared = shared
+        self._quiet = _QUIET
+        """The engine answers most events with one object, which is quickest known by identity."""
+        self._running_tally = RunningTally(number)
+        self.tasks = Tasks()
+        self.outbox = Outbox(number, shared.counts, shared.framers)
+
+    def take_outbox(self) -> Outbox:
+        shared = self._shared
+        if counts := self.outbox.tally.close():
+            self.outbox.add(Topic.TALLIES, Output(*self._running_tally.add(counts, time.time())))
+        outbox, self.outbox = self.outbox, Outbox(self._number, shared.counts, shared.framers)
+        return outbox
+
+    def restore(self, key: bytes, record: Record) -> None:
+        """Takes in one stored task. Raises `NewerState`."""
+        state = record.value or b""
+        try:
+            deadline = self._shared.engine.deadline(load(state, thorough=True))
+        except (NewerState, MemoryError):
+            raise
+        except Exception as error:
+            self._set_aside(key, record, blame(error))
+        else:
+            self.tasks.restore(key, state, deadline)
+
+    def apply(self, topic: Topic, records: Sequence[Record], now: float) -> None:
+        decode = DECODERS[topic]
+        if self._shared.framers:
+            decode = framing.decoder(decode, records)
+        if topic is Topic.CANDIDATES:
+            self._apply_offers(decode, records, now)
+            return
+        # All are decoded before any is applied: a CPU is faster at code that it has just run.
+        # Every event passes through here and `_apply_run`, so they spend no needless call.
+        runs: list[tuple[str, str, list[_Input]]] = []
+        run: list[_Input] = []
+        fleet = task_id = ""
+        for record in records:
+            token = None
+            try:
+                received = record.timestamp / 1000
+                if record.headers:
+                    token, received = _read_headers(topic, record.headers, received)
+                item = decode(record.value)
+            except MemoryError:
+                raise
+            except Exception as error:
+                self._refuse(topic, record, blame(error), token)
+                continue
+            its_fleet, its_id = item.fleet or DEFAULT_FLEET, item.task_id
+            if its_id != task_id or its_fleet != fleet:
+                fleet, task_id, run = its_fleet, its_id, []
+                runs.append((fleet, task_id, run))
+            run.append((record, item, received if 0 < received < now else now, token))
+        for fleet, task_id, run in runs:
+            self._apply_run(topic, fleet, task_id, run)
+
+    def _apply_run(self, topic: Topic, fleet: str, task_id: str, run: list[_Input]) -> None:
+        """Applies adjacent records of one task, which is loaded and stored once for them all."""
+        engine, quiet, key = self._shared.engine, self._quiet, task_key((fleet, task_id))
+        task = self.tasks.live.get(key)
+        quiet_kinds, results = [], []
+        try:
+            if task:
+                try:
+                    workspace = load(task.state)
+                except UnreadableState as error:
+                    self._give_up(key, error)
+                    task, workspace = None, Workspace()
+            elif self._forwarded(topic, task_id, run):
+                return
+            else:
+                workspace = Workspace()
+            for _, item, received, token in run:
+                kind = item.type
+                if kind in _OUTCOME_TYPES:
+                    decision = engine.join(workspace, item, received)
+                else:
+                    decision = engine.step(workspace, item, received)
+                if decision is quiet and token is None:
+                    quiet_kinds.append(kind)
+                    continue
+                receipt = (
+                    None if token is None else _receipt(token, fleet, task_id, workspace, decision)
+                )
+                results.append((kind, decision, encode(decision), received, receipt))
+            state, deadline = dump(workspace), engine.deadline(workspace)
+            if len(state) > OUTPUT_BYTES:
+                raise BadRecord("too-large", f"its task would pass {OUTPUT_BYTES:,} bytes")
+        except MemoryError:
+            raise
+        except Exception as error:
+            if len(run) == 1:
+                self._refuse(topic, run[0][0], blame(error), run[0][3])
+            else:
+                for one in run:  # Nothing has changed yet, so this finds the one to blame.
+                    self._apply_run(topic, fleet, task_id, [one])
+            return
+        if task:
+            self.tasks.change(task, state, deadline)
+        else:
+            self.tasks.put(key, state, deadline)
+        self.outbox.tally.quiet[fleet] += quiet_kinds
+        for kind, decision, outputs, received, receipt in results:
+            self._send(fleet, decision, received, outputs)
+            self._count(fleet, kind, decision)
+            if receipt:
+                self.outbox.answer(receipt)
+
+    def _count(self, fleet: str, kind: str, decision: Decision) -> None:
+        if decision.ignored:
+            return
+        if kind in _OUTCOME_TYPES:
+            self.outbox.tally.add(metrics.OUTCOMES, metrics.fleet_label(fleet), kind)
+            return
+        self.outbox.tally.events.append((fleet, kind, decision.silence))
+        if decision == _QUIET:
+            self._quiet = decision
+
+    def _apply_offers(self, decode: framing.Decode, records: Sequence[Record], now: float) -> None:
+        for record in records:
+            try:
+                if order := order_in(record.headers):
+                    self._obey(order)
+                    continue
+                _, received = _read_headers(
+                    Topic.CANDIDATES, record.headers, record.timestamp / 1000
+                )
+                self._offer(record, decode(record.value), received if 0 < received < now else now)
+            except MemoryError:
+                raise
+            except Exception as error:
+                self._refuse(Topic.CANDIDATES, record, blame(error), None)
+
+    def _offer(self, record: Record, offer: Offer, received: float) -> None:
+        engine, key, (fleet, task_id) = self._shared.engine, task_key(offer.task), offer.task
+        label = metrics.fleet_label(fleet)
+        if not (task := self.tasks.live.get(key)):
+            if not self._forwarded(Topic.CANDIDATES, task_id, [(record, offer, received, None)]):
+                self.outbox.tally.add(metrics.IGNORED, label, "no-task")
+            return
+        workspace = load(task.state)
+        decision = engine.offer(workspace, offer, received)
+        state = dump(workspace)
+        self._send(fleet, decision)
+        self.tasks.put(key, state, engine.deadline(workspace))
+        if not decision.ignored:
+            self.outbox.tally.add(metrics.OFFERS, label, offer.role, offer.result)
+
+    def _obey(self, order: Order) -> None:
+        left, expired, forgotten = forgetting.plan(order, self.tasks.live, self._number)
+        deadline = self._shared.engine.deadline
+        kept = {key: (dump(each), deadline(each)) for key, each in left.items() if each}
+        self._send(order.fleet, Decision(changes=expired))
+        for key in left:
+            if key in kept:
+                self.tasks.put(key, *kept[key])
+            else:
+                self._forget(key, "forgotten")
+        token = order.order_id.encode()
+        self.outbox.answer(Receipt(token, order.fleet, "", 0, forgotten=forgotten))
+        counts = {"partition": self._number, "tasks": forgotten.tasks, "parts": forgotten.parts}
+        self.outbox.tally.then(
+            log.info, "obeyed an order to forget", order=order.order_id, **counts
+        )
+
+    def fire_timers(self, now: float, count: int) -> None:
+        """Expires cues and evicts idle tasks. All input before `now` must have been applied."""
+        engine = self._shared.engine
+        for key in self.tasks.due(now, count):
+            try:
+                workspace = load(self.tasks.live[key].state)
+                if engine.deadline(workspace) <= now:
+                    decision = engine.tick(workspace, now)
+                    state = dump(workspace)
+                    self._send(_fleet_of(key), decision)
+                    if decision.evict:
+                        self._forget(key, "idle")
+                        continue
+                    self.tasks.put(key, state, math.inf)
+                self.tasks.schedule(key, max(engine.deadline(workspace), now + 0.001))
+            except MemoryError:
+                raise
+            except Exception as error:
+                self._give_up(key, error)
+
+    def evict(self, count: int, now: float) -> None:
+        """Makes room by forgetting the tasks that have been idle the longest."""
+        for key in self.tasks.idlest(count):
+            try:
+                workspace = load(self.tasks.live[key].state)
+                decision = self._shared.engine.close(workspace, "evicted to make room")
+                self._send(_fleet_of(key), decision)
+            except MemoryError:
+                raise
+            except Exception as error:
+                self._give_up(key, error)
+            else:
+                self._forget(key, "limit")
+
+    def _send(
+        self,
+        fleet: str,
+        decision: Decision,
+        received: float | None = None,
+        encoded: list[tuple[Topic, Output]] | None = None,
+    ) -> None:
+        """`received` is the time of the record behind the decision, if that was an agent's."""
+        for topic, output in encode(decision) if encoded is None else encoded:
+            self.outbox.add(topic, output)
+        self.outbox.tally.add_decision(fleet, decision)
+        if decision.cue and received is not None:
+            self.outbox.tally.cued_events_at.append(received)
+        if decision.cue or decision.request:
+            self.outbox.pressing = True
+        for rule, error in decision.failed_rules:
+            log_sparingly("a rule raised and was skipped", rule=rule, error=error)
+
+    def _forwarded(self, topic: Topic, task_id: str, run: list[_Input]) -> bool:
+        key = key_of(task_id)
+        home = partition_of(key, self._shared.counts[Topic.STATE])
+        if home != self._number:
+            for record, _, received, token in run:
+                self.outbox.forward(topic, home, key, record.value, received, token)
+            self.outbox.tally.add(metrics.FORWARDED, topic, amount=len(run))
+        return home != self._number
+
+    def _refuse(self, topic: Topic, record: Record, bad: BadRecord, token: bytes | None) -> None:
+        self.outbox.refuse(topic, self._shared.connection.name(topic), record, bad)
+        log_sparingly(
+            "refused a record; `inner-speech tail dead-letters --from-start` shows each",
+            cause=bad.cause,
+            topic=str(topic),
+            partition=self._number,
+            offset=record.offset,
+        )
+        if token is not None:
+            task_id = (record.key or b"")[: 4 * limits.ID_CHARACTERS].decode(errors="replace")
+            self.outbox.answer(Receipt(token, DEFAULT_FLEET, task_id, 0, refused=bad.cause))
+
+    def _give_up(self, key: bytes, error: Exception) -> None:
+        self._set_aside(key, _Held(key, self.tasks.live[key].state, []), blame(error))
+
+    def _set_aside(self, key: bytes, record: Record, bad: BadRecord) -> None:
+        topic = self._shared.stage.state
+        self.outbox.refuse(topic, self._shared.connection.name(topic), record, bad)
+        self._forget(key, "set-aside")
+        log.error(
+            "set a task's state aside in the dead letters; the task starts afresh",
+            task=key.decode(),
+            partition=self._number,
+            reason=bad.reason,
+        )
+
+    def _forget(self, key: bytes, reason: str) -> None:
+        self.tasks.remove(key)
+        self.outbox.tally.add(metrics.EVICTIONS, reason)
+
+
+def _read_headers(topic: Topic, headers: Headers, received: float) -> tuple[bytes | None, float]:
+    """The token of a receipt that was asked for, and when the record first reached Kafka."""
+    token = None
+    for name, value in headers:
+        if name == RECEIPT_HEADER:
+            token = value or b""
+            if len(token) > TOKEN_BYTES:
+                raise BadRecord("too-large", f"the header {name} passes {TOKEN_BYTES} bytes")
+        elif name == RECEIVED_HEADER and topic in _RELAYS and value and value.isdigit():
+            received = float(value) / 1000
+    return token, received
+
+
+def _receipt(
+    token: bytes, fleet: str, task_id: str, workspace: Workspace, decision: Decision
+) -> Receipt:
+    waiting = (cue for cue in workspace.cues if cue.status == "proposed" and not cue.delivered)
+    cues = tuple(map(record_of, waiting))
+    return Receipt(token, fleet, task_id, workspace.revision, decision.cue, open=cues)
+
+
+def _fleet_of(key: bytes) -> str:
+    task = task_of(key)
+    return task[0] if task else DEFAULT_FLEET
+
+
+def blame(error: Exception) -> BadRecord:
+    if isinstance(error, BadRecord):
+        return error
+    if isinstance(error, UnreadableState):
+        return BadRecord("unreadable-state", str(error))
+    # The exception's own text is left out: it may quote the record, and so a secret.
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{PurePath(frame.filename).name}:{frame.lineno}"
+    return BadRecord("engine-error", f"{type(error).__name__} in {frame.name} ({place})")

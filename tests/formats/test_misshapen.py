@@ -1,0 +1,38 @@
+"""Whatever a field of a transcript holds, reading gives events or problems and never raises."""
+
+import copy
+import json
+
+import pytest
+
+from inner_speech.formats import Problem, read
+from tests.formats import test_atif, test_chat, test_claude_code, test_otlp
+from tests.formats.support import save
+
+SAMPLES = {
+    "chat": test_chat.CHAT,
+    "claude code": test_claude_code.SESSION[:4],
+    "atif": json.loads(json.dumps(test_atif.TRAJECTORY)),
+    "otlp": test_otlp.export(*test_otlp.SPANS[:2]),
+}
+ODD_VALUES = (None, 1e999, "\ud800", [[]], {"type": {}})
+
+
+def places(value, path=()):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield (*path, key)
+            yield from places(value[key], (*path, key))
+
+
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_any_field_may_hold_anything(tmp_path, sample):
+    for *above, last in places(SAMPLES[sample]):
+        for odd in ODD_VALUES:
+            holder = changed = copy.deepcopy(SAMPLES[sample])
+            for key in above:
+                holder = holder[key]
+            holder[last] = odd
+            items = list(read([save(tmp_path, json.dumps(changed))]))
+            assert items, (above, last, odd)
+            assert all(item.cause for item in items if isinstance(item, Problem))
