@@ -34,8 +34,8 @@ bench: $(VENV)/.dev java ## Measure speed and memory against the targets
 faults: $(VENV)/.dev java ## Run the fault campaign
 	$(BIN)/python -m benchmarks.faults $(ARGS)
 
-dashboards: $(VENV)/.dev ## Generate grafana/dashboards/ from grafana/boards/
-	$(BIN)/python -m grafana.boards
+dashboards: $(VENV)/.dev ## Generate grafana/dashboards/ from grafana/generator/
+	$(BIN)/python -m grafana.generator
 
 docs: $(VENV)/.dev ## Generate the manual's reference from the code
 	$(BIN)/python -m docs.generator

@@ -26,13 +26,14 @@ from inner_speech import wire
 from inner_speech.bus import Publisher, Reader, Topic
 from inner_speech.engine import Engine, Workspace
 from inner_speech.protocol import Offer
-from inner_speech.reflection import producers, prompts
+from inner_speech.reflection import producers
 from inner_speech.reflection.agents import Agents, Happening
-from inner_speech.reflection.apis import Completion
 from inner_speech.reflection.metrics import Metrics
-from inner_speech.reflection.model import Backoff
-from inner_speech.reflection.replies import Observation
-from inner_speech.reflection.settings import ModelSettings
+from inner_speech.reflection.models import prompts
+from inner_speech.reflection.models.apis import Completion
+from inner_speech.reflection.models.client import Backoff
+from inner_speech.reflection.models.replies import Observation
+from inner_speech.reflection.models.settings import ModelSettings
 from inner_speech.reflection.tasks import Tasks
 from inner_speech.sandbox import fleet
 from inner_speech.sandbox.broker import LocalBroker

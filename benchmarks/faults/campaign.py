@@ -13,7 +13,7 @@ from confluent_kafka import KafkaException
 
 from benchmarks.faults import oracle
 from benchmarks.faults.crew import SIZE, Crew
-from benchmarks.faults.faults import SETTLED, Fault, Scene, skips
+from benchmarks.faults.faults import SETTLED, Fault, Setup, skips
 from benchmarks.faults.kafka import Entry, Kafka, Stalled, until
 from benchmarks.faults.load import IDLE
 from benchmarks.faults.plans import Act
@@ -91,7 +91,7 @@ def play(
     folder.mkdir()
     connection = local_connection(",".join(broker.address for broker in brokers), act.name)
     kafka, crew, result = Kafka(connection), Crew(connection, folder, act.guard), Result(act)
-    scene = Scene(brokers, kafka, crew, Random(f"{seed}/{act.name}/faults"))
+    setup = Setup(brokers, kafka, crew, Random(f"{seed}/{act.name}/faults"))
     traffic, doing, skipped = None, "the start", skips(brokers)
     try:
         # Compaction removes aborted records, and with them what a missing guard would let in.
@@ -105,7 +105,7 @@ def play(
         for number, fault in enumerate(act.faults, 1):
             doing = f"fault {number}/{len(act.faults)}, {fault.kind} {fault.variant}".rstrip()
             began, before = time.monotonic(), traffic.sent
-            evidence = fault.strike(scene)
+            evidence = fault.strike(setup)
             crew.await_flow()
             traffic.check()
             if traffic.sent == before:

@@ -28,7 +28,7 @@ SKIPPED: Final = "likely deleted already and hence can be skipped"
 
 
 @dataclass
-class Scene:
+class Setup:
     brokers: list[LocalBroker]
     kafka: Kafka
     crew: Crew
@@ -41,56 +41,56 @@ class Scene:
 class Fault(NamedTuple):
     kind: str
     variant: str
-    strike: Callable[[Scene], str]
+    strike: Callable[[Setup], str]
 
 
-def _kill(scene: Scene) -> str:
-    time.sleep(scene.chance.uniform(0, 0.5))
-    scene.crew.kill(victim := scene.anyone())
-    return _replace(scene, victim)
+def _kill(setup: Setup) -> str:
+    time.sleep(setup.chance.uniform(0, 0.5))
+    setup.crew.kill(victim := setup.anyone())
+    return _replace(setup, victim)
 
 
-def _replace(scene: Scene, victim: Member) -> str:
+def _replace(setup: Setup, victim: Member) -> str:
     # Sometimes the survivors take over first, and sometimes the newcomer meets the dead one.
-    if scene.chance.random() < 0.3:
-        scene.crew.await_flow()
-    scene.crew.add()
+    if setup.chance.random() < 0.3:
+        setup.crew.await_flow()
+    setup.crew.add()
     return f"{victim.name} died of SIGKILL"
 
 
-def _trapped(scene: Scene, stage: str, moment: str, action: str) -> tuple[Member, str]:
-    crew = scene.crew
+def _trapped(setup: Setup, stage: str, moment: str, action: str) -> tuple[Member, str]:
+    crew = setup.crew
     crew.order(stage, moment, action)
     if stage in RESTORE_STAGES:
         crew.add()  # The partitions that move to it must be restored.
     return crew.await_report(stage)
 
 
-def _kill_at(stage: str, moment: str, scene: Scene) -> str:
-    victim, where = _trapped(scene, stage, moment, "kill")
-    scene.crew.bury(victim)
+def _kill_at(stage: str, moment: str, setup: Setup) -> str:
+    victim, where = _trapped(setup, stage, moment, "kill")
+    setup.crew.bury(victim)
     if stage in RESTORE_STAGES:
         return f"{victim.name} died in {where}"
-    return f"{_replace(scene, victim)} in {where}"
+    return f"{_replace(setup, victim)} in {where}"
 
 
-def _pause(scene: Scene) -> str:
-    time.sleep(scene.chance.uniform(0, 0.5))
-    os.kill((victim := scene.anyone()).pid, signal.SIGSTOP)
-    return _outlast(scene, victim)
+def _pause(setup: Setup) -> str:
+    time.sleep(setup.chance.uniform(0, 0.5))
+    os.kill((victim := setup.anyone()).pid, signal.SIGSTOP)
+    return _outlast(setup, victim)
 
 
-def _pause_at(stage: str, scene: Scene) -> str:
-    victim, where = _trapped(scene, stage, "after", "pause")
-    evidence = f"{_outlast(scene, victim)}, from {where}"
+def _pause_at(stage: str, setup: Setup) -> str:
+    victim, where = _trapped(setup, stage, "after", "pause")
+    evidence = f"{_outlast(setup, victim)}, from {where}"
     if stage in RESTORE_STAGES:
-        scene.crew.stop(scene.anyone())
+        setup.crew.stop(setup.anyone())
     return evidence
 
 
-def _outlast(scene: Scene, victim: Member) -> str:
+def _outlast(setup: Setup, victim: Member) -> str:
     """Wakes the worker once the others run all of its partitions. It must then find its own way."""
-    crew, began = scene.crew, time.monotonic()
+    crew, began = setup.crew, time.monotonic()
     process = psutil.Process(victim.pid)
     until(lambda: process.status() == psutil.STATUS_STOPPED, f"{victim.name} to stop", pause=0.02)
     crew.members.remove(victim)
@@ -104,20 +104,20 @@ def _outlast(scene: Scene, victim: Member) -> str:
     return f"{victim.name} woke after {slept:.1f} s without partitions, and got work again"
 
 
-def _cut_at(stage: str, moment: str, scene: Scene) -> str:
-    victim, where = _trapped(scene, stage, moment, "cut")
+def _cut_at(stage: str, moment: str, setup: Setup) -> str:
+    victim, where = _trapped(setup, stage, moment, "cut")
     return f"{victim.name} lost its connections in {where}"
 
 
-def _join_and_leave(scene: Scene) -> str:
-    newcomer = scene.crew.add()
-    scene.crew.await_flow()
-    scene.crew.stop(leaver := scene.anyone())
+def _join_and_leave(setup: Setup) -> str:
+    newcomer = setup.crew.add()
+    setup.crew.await_flow()
+    setup.crew.stop(leaver := setup.anyone())
     return f"{newcomer.name} joined and committed; {leaver.name} left"
 
 
-def _rolling_restart(scene: Scene) -> str:
-    crew = scene.crew
+def _rolling_restart(setup: Setup) -> str:
+    crew = setup.crew
     for member in (old := list(crew.members)):
         crew.stop(member)
         crew.add()
@@ -125,9 +125,9 @@ def _rolling_restart(scene: Scene) -> str:
     return f"replaced {', '.join(member.name for member in old)} in turn"
 
 
-def _restore_compacted(scene: Scene) -> str:
+def _restore_compacted(setup: Setup) -> str:
     def places() -> set[tuple[int, int]]:
-        return {(entry.partition, entry.offset) for entry in scene.kafka.read(Topic.STATE)}
+        return {(entry.partition, entry.offset) for entry in setup.kafka.read(Topic.STATE)}
 
     def removed() -> set[tuple[int, int]] | None:
         gone = before - places()
@@ -135,17 +135,17 @@ def _restore_compacted(scene: Scene) -> str:
 
     before = places()
     gone = until(removed, "Kafka to compact every partition of the state", pause=1)
-    for member in list(scene.crew.members):
-        scene.crew.kill(member)
-        scene.crew.add()
+    for member in list(setup.crew.members):
+        setup.crew.kill(member)
+        setup.crew.add()
     return f"compaction removed {len(gone)} committed records, in all partitions; killed everyone"
 
 
-def _kill_broker(aimed: bool, scene: Scene) -> str:
-    (broker,), crew = scene.brokers, scene.crew
-    time.sleep(scene.chance.uniform(0, 0.5))
+def _kill_broker(aimed: bool, setup: Setup) -> str:
+    (broker,), crew = setup.brokers, setup.crew
+    time.sleep(setup.chance.uniform(0, 0.5))
     marks = [(member, len(member.output())) for member in crew.members]
-    skipped, settled = skips(scene.brokers), crew.said(SETTLED)
+    skipped, settled = skips(setup.brokers), crew.said(SETTLED)
     if aimed:
         # Kafka answers a commit before it writes the markers, and only the worker is that quick.
         crew.order("end", "during", "kill-broker", str(broker.pid))
@@ -160,7 +160,7 @@ def _kill_broker(aimed: bool, scene: Scene) -> str:
     crew.await_flow()
     return (
         "every worker missed the broker, which came back with its data and skipped markers "
-        f"{skips(scene.brokers) - skipped} times; settled so far: {crew.said(SETTLED) - settled}"
+        f"{skips(setup.brokers) - skipped} times; settled so far: {crew.said(SETTLED) - settled}"
     )
 
 
@@ -168,9 +168,9 @@ def skips(brokers: list[LocalBroker]) -> int:
     return sum(broker.log.read_text(errors="replace").count(SKIPPED) for broker in brokers)
 
 
-def _lose_markers(topics: str, then_kill: bool, scene: Scene) -> str:
-    crew, settled = scene.crew, scene.crew.said(SETTLED)
-    with scene.kafka.without_verification():
+def _lose_markers(topics: str, then_kill: bool, setup: Setup) -> str:
+    crew, settled = setup.crew, setup.crew.said(SETTLED)
+    with setup.kafka.without_verification():
         if then_kill:
             crew.order(SETTLING, "after", "kill")
         crew.order("begin", "after", "lose-markers", topics)
@@ -178,39 +178,39 @@ def _lose_markers(topics: str, then_kill: bool, scene: Scene) -> str:
         evidence = f"{victim.name} got no markers for {topics} in {where}"
         if then_kill:
             crew.bury(healer := crew.await_report(SETTLING)[0])
-            evidence += f"; {_replace(scene, healer)} after writing one"
+            evidence += f"; {_replace(setup, healer)} after writing one"
         until(lambda: crew.said(SETTLED) > settled, "a worker to settle the transaction")
     return f"{evidence}; it was settled"
 
 
-def _leaders(scene: Scene) -> dict[int, int]:
-    partitions = until(lambda: scene.kafka.partitions(Topic.STATE), "the state's leaders")
+def _leaders(setup: Setup) -> dict[int, int]:
+    partitions = until(lambda: setup.kafka.partitions(Topic.STATE), "the state's leaders")
     return {number: partition.leader for number, partition in partitions.items()}
 
 
-def _await_new_leaders(scene: Scene, before: dict[int, int]) -> str:
+def _await_new_leaders(setup: Setup, before: dict[int, int]) -> str:
     def moved() -> int:
-        after = _leaders(scene)
+        after = _leaders(setup)
         return 0 if -1 in after.values() else len(after.items() - before.items())
 
     return f"{until(moved, 'new leaders')} partitions of the state changed leader"
 
 
-def _depose(end: Callable[[LocalBroker], None], scene: Scene) -> str:
-    before = _leaders(scene)
-    broker = scene.brokers[scene.chance.choice(list(before.values())) - 1]
+def _depose(end: Callable[[LocalBroker], None], setup: Setup) -> str:
+    before = _leaders(setup)
+    broker = setup.brokers[setup.chance.choice(list(before.values())) - 1]
     end(broker)
-    evidence = _await_new_leaders(scene, before)
-    scene.crew.await_flow()
+    evidence = _await_new_leaders(setup, before)
+    setup.crew.await_flow()
     broker.start()
-    until(scene.kafka.in_sync, "the replicas to catch up", pause=0.5)
+    until(setup.kafka.in_sync, "the replicas to catch up", pause=0.5)
     return f"node {broker.node_id} went, {evidence}, and work went on without it"
 
 
-def _elect(scene: Scene) -> str:
-    before = _leaders(scene)
-    scene.kafka.elect_preferred_leaders()
-    return _await_new_leaders(scene, before)
+def _elect(setup: Setup) -> str:
+    before = _leaders(setup)
+    setup.kafka.elect_preferred_leaders()
+    return _await_new_leaders(setup, before)
 
 
 _COMMIT_MOMENTS: Final = [

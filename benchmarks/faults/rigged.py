@@ -79,7 +79,7 @@ def hide_from_coordinator(owner: Transactions, places: Iterable[tuple[Topic, int
 
 
 def _lose_markers(owner: Any, topics: str) -> None:
-    places = [(Topic.STATE, owner._state.partition), *owner.watched_cut.outbox.outputs]
+    places = [(Topic.STATE, owner._state.partition), *owner.watched_snapshot.outbox.outputs]
     hide_from_coordinator(owner, [p for p in places if topics == "all" or p[0] in topics.split()])
 
 
@@ -101,14 +101,18 @@ def _stake(owner: Any, stage: str) -> str | None:
         return None
     if stage in RESTORE_STAGES:
         return "a restore"
-    cut = owner.watched_cut
-    outputs = cut.outbox.outputs
+    snapshot = owner.watched_snapshot
+    outputs = snapshot.outbox.outputs
     cues = sum(len(held) for (topic, _), held in outputs.items() if topic is Topic.CUES)
-    # A cut with a new cue seldom carries the group's offsets, so there changed tasks will do.
+    # A snapshot with a new cue seldom carries the group's offsets, so there changed tasks will do.
     at_offsets = stage == "send_offsets"
-    if not (cut.group_offsets and cut.states if at_offsets else cut.outbox.tally.cued_events_at):
+    if not (
+        snapshot.group_offsets and snapshot.states
+        if at_offsets
+        else snapshot.outbox.tally.cued_events_at
+    ):
         return None
-    return f"a commit of {cues} cue records and {len(cut.states)} tasks"
+    return f"a commit of {cues} cue records and {len(snapshot.states)} tasks"
 
 
 def _trap(folder: Path, holder: type, stage: str) -> None:
@@ -148,12 +152,12 @@ def _trap(folder: Path, holder: type, stage: str) -> None:
     setattr(holder, stage, trapped)
 
 
-def _watch_cuts() -> None:
+def _watch_snapshots() -> None:
     commit = Transactions.commit
 
-    async def watched(owner: Any, cut: transactions.Cut) -> None:
-        owner.watched_cut = cut
-        await commit(owner, cut)
+    async def watched(owner: Any, snapshot: transactions.Snapshot) -> None:
+        owner.watched_snapshot = snapshot
+        await commit(owner, snapshot)
 
     Transactions.commit = watched
 
@@ -194,7 +198,7 @@ def work(arguments: list[str], settings: dict[str, str], log: Path, guard: str) 
     for stage in (*COMMIT_STAGES, *RESTORE_STAGES):
         _trap(log.parent, Transactions, stage)
     _trap(log.parent, Markers, SETTLING)
-    _watch_cuts()
+    _watch_snapshots()
     if guard:
         _GUARDS[guard]()
     sys.argv[1:] = arguments

@@ -10,7 +10,7 @@ from rich.segment import Segment, Segments
 from rich.terminal_theme import MONOKAI
 
 from docs.generator.pages import DOCS
-from inner_speech.cli.demo_screen import Screen
+from inner_speech.cli.views.demo_screen import Screen
 from inner_speech.sandbox.demo import Demo, stage
 
 COLUMNS, ROWS, SECONDS = 100, 25, 30

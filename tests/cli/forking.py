@@ -25,7 +25,7 @@ SECONDS = 120
 
 
 def preload():
-    for module in pkgutil.iter_modules(inner_speech.cli.__path__, "inner_speech.cli."):
+    for module in pkgutil.walk_packages(inner_speech.cli.__path__, "inner_speech.cli."):
         import_module(module.name)
     for name in "runtime.supervisor", "gateway.server", "reflection.service", "transcripts":
         import_module(f"inner_speech.{name}")

@@ -1,4 +1,4 @@
-from inner_speech.cli import timeline
+from inner_speech.cli.views import timeline
 from inner_speech.protocol import Silence
 from tests.cli.support import calm, parsed, stuck
 from tests.formats.support import lines, save

@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from inner_speech.cli import checklist
 from inner_speech.cli.app import build
+from inner_speech.cli.commands.trying import checklist
 from inner_speech.sandbox.processes import free_port
 
 MODEL = ["--model-url", "http://127.0.0.1:{port}/v1", "--model", "small"]

@@ -11,7 +11,7 @@ from inner_speech.bus import Connection, Topic, ensure_topics
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.control.policies import read_versions
 from inner_speech.bus.control.starting_policy import announce
-from inner_speech.cli.governing import next_version
+from inner_speech.cli.commands.tuning.governing import next_version
 from inner_speech.engine import parse_policy
 from inner_speech.operations.policy import governance
 from tests.analysis.test_proposals import proposed, verdicts

@@ -6,7 +6,7 @@ import sys
 import threading
 
 from inner_speech.cli import inputs
-from inner_speech.cli.display import safe
+from inner_speech.cli.views.display import safe
 from inner_speech.engine.rules.repeated_failure import RepeatedFailure
 from tests.cli.support import MUTE, calm, parsed, stuck
 from tests.formats.support import lines, save

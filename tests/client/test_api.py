@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel, SecretStr
 
 import inner_speech
-from inner_speech.client import hub
+from inner_speech.client import dispatcher
 from inner_speech.client.drafts import Draft
 from inner_speech.client.ends import local
 from tests.client.support import RM, a_cue, fail_thrice, python
@@ -82,7 +82,7 @@ def test_misuse_is_counted_and_never_raised(connect):
 
 
 def test_the_task_longest_unused_is_forgotten_first(connect, monkeypatch):
-    monkeypatch.setattr(hub, "MOST_TASKS", 3)
+    monkeypatch.setattr(dispatcher, "MOST_TASKS", 3)
     client = connect()
     old, busy = client.task(), client.task()
     fail_thrice(busy)

@@ -1,4 +1,4 @@
-"""What only the Kafka end and its board do, on real Kafka."""
+"""What only the Kafka end and its kafka_cues do, on real Kafka."""
 
 import asyncio
 import time
@@ -10,7 +10,7 @@ from inner_speech import wire
 from inner_speech.bus import Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.admin import admin_client
 from inner_speech.client import following
-from inner_speech.client.board import CueBoard
+from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.protocol import CueDelivered
 from inner_speech.sandbox.worker import local_connection
 from tests.client.support import (
@@ -115,16 +115,16 @@ task.phase("after")
     assert len({event.event_id for event in events}) == 5
 
 
-async def test_the_board_reads_only_committed_cues_in_its_own_partitions(broker, prefix):
+async def test_the_kafka_cues_reads_only_committed_cues_in_its_own_partitions(broker, prefix):
     connection = local_connection(broker, prefix)
     await ensure_topics(connection)
     topic = connection.name(Topic.CUES)
     async with (
         AIOKafkaProducer(bootstrap_servers=broker, transactional_id=prefix) as producer,
-        CueBoard(connection) as board,
+        KafkaCues(connection) as kafka_cues,
     ):
-        assert await board.ready("t", PATIENCE)
-        waiting = asyncio.create_task(board.wait(TASK, None, PATIENCE))
+        assert await kafka_cues.ready("t", PATIENCE)
+        waiting = asyncio.create_task(kafka_cues.wait(TASK, None, PATIENCE))
         await producer.begin_transaction()
         await producer.send_and_wait(topic, wire.to_avro(a_cue("aborted")), b"t")
         await producer.abort_transaction()
@@ -132,15 +132,15 @@ async def test_the_board_reads_only_committed_cues_in_its_own_partitions(broker,
             await producer.send_and_wait(topic, b"not a cue", b"t")
             await producer.send_and_wait(topic, wire.to_avro(a_cue("committed")), b"t")
         assert (await waiting).cue_id == "committed"
-        assert [cue.cue_id for cue in board.cues(TASK)] == ["committed"]
-        assert board.partitions == {partition_of(key_of("t"), 8)}
+        assert [cue.cue_id for cue in kafka_cues.cues(TASK)] == ["committed"]
+        assert kafka_cues.partitions == {partition_of(key_of("t"), 8)}
 
-        assert board.current(TASK, None, skip={"committed"}) is None
-        board.note(CueDelivered(task_id="t", cue_id="committed"))
-        assert board.current(TASK, None) is None
+        assert kafka_cues.current(TASK, None, skip={"committed"}) is None
+        kafka_cues.note(CueDelivered(task_id="t", cue_id="committed"))
+        assert kafka_cues.current(TASK, None) is None
 
 
-async def test_a_fresh_board_offers_no_cue_that_a_later_record_ends(broker, prefix):
+async def test_a_fresh_kafka_cues_offers_no_cue_that_a_later_record_ends(broker, prefix):
     connection = local_connection(broker, prefix)
     await ensure_topics(connection)
     ended = [a_cue(f"cue-{n}", workspace_revision=9) for n in range(200)]
@@ -149,17 +149,17 @@ async def test_a_fresh_board_offers_no_cue_that_a_later_record_ends(broker, pref
     async with AIOKafkaProducer(bootstrap_servers=broker) as producer:
         for cue in (*records, a_cue("open")):
             await producer.send(connection.name(Topic.CUES), wire.to_avro(cue), b"t")
-    async with CueBoard(connection) as board:
-        board.watch_all()
-        assert (await board.wait(TASK, None, PATIENCE)).cue_id == "open"
+    async with KafkaCues(connection) as kafka_cues:
+        kafka_cues.watch_all()
+        assert (await kafka_cues.wait(TASK, None, PATIENCE)).cue_id == "open"
 
 
-async def test_the_board_follows_a_task_to_its_new_partition(broker, prefix, monkeypatch):
+async def test_the_kafka_cues_follows_a_task_to_its_new_partition(broker, prefix, monkeypatch):
     monkeypatch.setattr(following, "_METADATA_SECONDS", 0.2)
     connection = local_connection(broker, prefix)
     task_id = next(f"t{n}" for n in range(99) if partition_of(key_of(f"t{n}"), 16) >= 8)
-    async with CueBoard(connection) as board:
-        assert await board.ready(task_id, PATIENCE)
+    async with KafkaCues(connection) as kafka_cues:
+        assert await kafka_cues.ready(task_id, PATIENCE)
         topic = connection.name(Topic.CUES)
         async with admin_client(connection) as admin:
             await admin.create_partitions({topic: NewPartitions(16)})
@@ -167,4 +167,4 @@ async def test_the_board_follows_a_task_to_its_new_partition(broker, prefix, mon
             await asyncio.sleep(0.05)
         async with AIOKafkaProducer(bootstrap_servers=broker) as producer:
             await producer.send(topic, wire.to_avro(a_cue(task_id=task_id)), key_of(task_id))
-        assert await board.wait(("default", task_id), None, PATIENCE)
+        assert await kafka_cues.wait(("default", task_id), None, PATIENCE)

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 import yaml
 
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
-from tests.dashboards.boards import GRAFANA, load
+from tests.dashboards.files import GRAFANA, load
 
 
 def promtool(*arguments):

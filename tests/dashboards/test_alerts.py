@@ -1,6 +1,6 @@
 import pytest
 
-from tests.dashboards.boards import GRAFANA
+from tests.dashboards.files import GRAFANA
 from tests.dashboards.prometheus import promtool
 
 pytestmark = pytest.mark.programs

@@ -8,12 +8,12 @@ import pytest
 from grafana_foundation_sdk.models import units
 from typer.main import get_command
 
-from grafana.boards import FOLDER, render
-from grafana.boards.queries import declared
+from grafana.generator import FOLDER, render
+from grafana.generator.queries import declared
 from inner_speech.cli.app import build
-from tests.dashboards.boards import (
+from tests.dashboards.files import (
     ALERTS,
-    BOARDS,
+    DASHBOARDS,
     IN_THE_DOCS,
     LABEL_VALUES,
     QUERIES,
@@ -24,7 +24,7 @@ from tests.dashboards.boards import (
     panels,
 )
 
-each_board = pytest.mark.parametrize("board", ["fleet", "pipeline"])
+each_dashboard = pytest.mark.parametrize("dashboard", ["fleet", "pipeline"])
 RUNBOOK = (ROOT / "docs/runbook.md").read_text()
 EXPRESSIONS = [q.expr for q in (*QUERIES, *IN_THE_DOCS)] + [a["expr"] for a in ALERTS.values()]
 
@@ -35,10 +35,10 @@ def test_the_json_is_what_the_code_generates():
     assert committed == render(), "grafana/dashboards/ is stale; run `make dashboards`"
 
 
-@each_board
-def test_every_panel_has_a_unit_a_description_and_a_query(board):
+@each_dashboard
+def test_every_panel_has_a_unit_a_description_and_a_query(dashboard):
     known = {value for name, value in vars(units).items() if name[0].isupper()}
-    for panel in panels(board):
+    for panel in panels(dashboard):
         assert panel["fieldConfig"]["defaults"]["unit"] in known, panel["title"]
         # The last sentence is only about the filters.
         assert re.fullmatch(r".{15,}\. (Filtered by|The filters).*", panel["description"])
@@ -53,9 +53,9 @@ def test_every_panel_has_a_unit_a_description_and_a_query(board):
                 assert {p["id"]: p["value"] for p in column["properties"]}["unit"] in known
 
 
-@each_board
-def test_panels_fill_the_grid_with_no_gap_or_overlap(board):
-    placed = BOARDS[board]["panels"]
+@each_dashboard
+def test_panels_fill_the_grid_with_no_gap_or_overlap(dashboard):
+    placed = DASHBOARDS[dashboard]["panels"]
     cells = [
         cell
         for at in (panel["gridPos"] for panel in placed)
@@ -64,30 +64,30 @@ def test_panels_fill_the_grid_with_no_gap_or_overlap(board):
 
     assert sorted(cells) == list(product(range(len(cells) // 24), range(24)))
     assert len({panel["id"] for panel in placed}) == len(placed)
-    assert len({panel["title"] for panel in panels(board)}) == len(panels(board))
+    assert len({panel["title"] for panel in panels(dashboard)}) == len(panels(dashboard))
 
 
-@each_board
-def test_everything_asks_the_provisioned_datasource(board):
+@each_dashboard
+def test_everything_asks_the_provisioned_datasource(dashboard):
     [source] = load("provisioning/datasources/prometheus.yml")["datasources"]
-    targets = [target for panel in panels(board) for target in panel["targets"]]
+    targets = [target for panel in panels(dashboard) for target in panel["targets"]]
 
-    for asker in (*panels(board), *targets, *BOARDS[board]["templating"]["list"]):
+    for asker in (*panels(dashboard), *targets, *DASHBOARDS[dashboard]["templating"]["list"]):
         assert asker["datasource"] == {"type": source["type"], "uid": source["uid"]}
     scraping = load("prometheus/prometheus.yml")["global"]
     assert source["jsonData"]["timeInterval"] == scraping["scrape_interval"]
 
 
-@each_board
-def test_the_filters_start_at_all_and_take_several_choices(board):
-    variables = BOARDS[board]["templating"]["list"]
+@each_dashboard
+def test_the_filters_start_at_all_and_take_several_choices(dashboard):
+    variables = DASHBOARDS[dashboard]["templating"]["list"]
 
     assert [variable["name"] for variable in variables] == ["fleet", "rule"]
     for variable in variables:
         assert LABEL_VALUES.fullmatch(variable["query"])[2] == variable["name"]
         assert variable["multi"] and variable["includeAll"] and variable["allValue"] == ".*"
         assert variable["current"]["value"] == ["$__all"]
-        assert any(f"${variable['name']}" in q.expr for q in QUERIES if q.board == board)
+        assert any(f"${variable['name']}" in q.expr for q in QUERIES if q.dashboard == dashboard)
 
 
 def test_the_filters_apply_wherever_a_metric_has_their_label():
@@ -152,7 +152,7 @@ def test_the_panels_that_the_runbook_names_exist():
 
 def test_the_commands_that_we_advise_are_accepted():
     texts = [RUNBOOK, (ROOT / "docs/dashboards.md").read_text()]
-    texts += [panel["description"] for board in BOARDS for panel in panels(board)]
+    texts += [panel["description"] for dashboard in DASHBOARDS for panel in panels(dashboard)]
     texts += [alert["annotations"]["description"] for alert in ALERTS.values()]
     advised = {line for text in texts for line in re.findall(r"`inner-speech ([^`]+)`", text)}
     assert len(advised) > 10

@@ -13,9 +13,9 @@ from inner_speech.sandbox.demo import POLICY
 from inner_speech.sandbox.fleet import FLEET, MEASURED_RULE
 from inner_speech.sandbox.processes import Child, free_port
 from inner_speech.sandbox.worker import LocalWorker, local_connection
-from tests.dashboards.boards import (
+from tests.dashboards.files import (
     ALERTS,
-    BOARDS,
+    DASHBOARDS,
     IN_THE_DOCS,
     LABEL_VALUES,
     QUERIES,
@@ -34,7 +34,7 @@ from tests.worker.harness import task_in
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(420)]
 
-TABLES = {p["title"] for board in BOARDS for p in panels(board) if p["type"] == "table"}
+TABLES = {p["title"] for dashboard in DASHBOARDS for p in panels(dashboard) if p["type"] == "table"}
 PARTITIONS = declaration().partitions
 RARE = "rare (eu.1)"
 """A fleet that is cued once in each partition, before a worker's restart and again after it."""
@@ -181,7 +181,7 @@ def test_every_query_gives_numbers_under_names_of_their_own(scraped, query):
 
     if named := re.findall(r"{{(\w+)}}", query.legend):
         assert all(labels.keys() == set(named) for labels, _ in results)
-    elif query.board != "docs" and query.panel not in TABLES:
+    elif query.dashboard != "docs" and query.panel not in TABLES:
         assert [labels for labels, _ in results] == [{}]
 
 
@@ -203,13 +203,13 @@ def test_a_slip_in_a_query_fails_that_check(scraped, panel, right, wrong):
         scraped.check(query._replace(expr=query.expr.replace(right, wrong)))
 
 
-@pytest.mark.parametrize("board", BOARDS)
-def test_the_filters_offer_each_fleet_and_its_rules(scraped, board):
+@pytest.mark.parametrize("dashboard", DASHBOARDS)
+def test_the_filters_offer_each_fleet_and_its_rules(scraped, dashboard):
     def choices(variable, **made):
         selector, label = LABEL_VALUES.fullmatch(variable["query"]).groups()
         return {labels[label] for labels in scraped.matching(selector, **made)}
 
-    fleet, rule = BOARDS[board]["templating"]["list"]
+    fleet, rule = DASHBOARDS[dashboard]["templating"]["list"]
     assert choices(fleet) == {FLEET, RARE, "modelled", "default"}
     assert choices(rule) > {MEASURED_RULE, "unchanged-loop"}
     assert choices(rule, fleet=chosen(RARE)) == {MEASURED_RULE}

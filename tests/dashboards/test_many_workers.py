@@ -7,8 +7,8 @@ from random import Random
 import pytest
 import yaml
 
-from grafana.boards.queries import declared
-from tests.dashboards.boards import QUERIES, SELECTOR, filled, query_of
+from grafana.generator.queries import declared
+from tests.dashboards.files import QUERIES, SELECTOR, filled, query_of
 from tests.dashboards.prometheus import promtool
 
 pytestmark = pytest.mark.programs

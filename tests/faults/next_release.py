@@ -19,10 +19,14 @@ def _with_a_field(state):
 if __name__ == "__main__":
     commit = Transactions.commit
 
-    async def commit_more(transactions, cut):
-        cut.states = {key: state and _with_a_field(state) for key, state in cut.states.items()}
-        cut.checkpoint = msgspec.json.encode(msgspec.json.decode(cut.checkpoint) | {ADDED: True})
-        await commit(transactions, cut)
+    async def commit_more(transactions, snapshot):
+        snapshot.states = {
+            key: state and _with_a_field(state) for key, state in snapshot.states.items()
+        }
+        snapshot.checkpoint = msgspec.json.encode(
+            msgspec.json.decode(snapshot.checkpoint) | {ADDED: True}
+        )
+        await commit(transactions, snapshot)
 
     Transactions.commit = commit_more
     main()

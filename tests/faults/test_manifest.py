@@ -1,4 +1,4 @@
-"""What the partitions' traces say of a cut."""
+"""What the partitions' traces say of a snapshot."""
 
 from types import SimpleNamespace
 
@@ -42,13 +42,13 @@ def test_a_manifest_that_is_damaged_or_newer_is_as_good_as_none(value):
         "one committed",
         "one committed and one untold",
         "all open",
-        "only an earlier cut committed",
+        "only an earlier snapshot committed",
         "one aborted",
         "one never reached",
         "one open and one untold",
     ],
 )
-def test_a_cut_is_visible_only_where_all_its_records_are_closed(cues, forwarded, visible):
+def test_a_snapshot_is_visible_only_where_all_its_records_are_closed(cues, forwarded, visible):
     traces = {("p.cues", 0): cues, ("p.forwarded", 3): forwarded}
     told = {where: trace for where, trace in traces.items() if trace is not UNTOLD}
 

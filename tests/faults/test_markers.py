@@ -44,12 +44,12 @@ def lose_markers(monkeypatch, *topics, abort=False):
     """Of the next commit that holds a cue. With no topics, all of them."""
     add, struck = Transactions.add_partitions, []
 
-    async def lossy(owner, cut):
-        if (CUES, 0) in cut.outbox.outputs and not struck:
+    async def lossy(owner, snapshot):
+        if (CUES, 0) in snapshot.outbox.outputs and not struck:
             struck.append(owner)
-            lost = topics or [STATE, *(topic for topic, _ in cut.outbox.outputs)]
+            lost = topics or [STATE, *(topic for topic, _ in snapshot.outbox.outputs)]
             hide_from_coordinator(owner, [(topic, 0) for topic in lost])
-        return await add(owner, cut)
+        return await add(owner, snapshot)
 
     async def fail(owner, _):
         if abort and owner in struck:

@@ -9,10 +9,10 @@ from datetime import datetime
 from inner_speech.bus import Topic
 from inner_speech.protocol import Reflection
 from inner_speech.redaction import Redactor
-from inner_speech.reflection import partition
+from inner_speech.reflection.kafka import partition
+from inner_speech.reflection.kafka.service import Service
+from inner_speech.reflection.models.settings import ModelSettings
 from inner_speech.reflection.notebook import Notebook
-from inner_speech.reflection.service import Service
-from inner_speech.reflection.settings import ModelSettings
 from inner_speech.worker.partitions.partition import Partition
 from inner_speech.worker.tasks import forgetting, processor
 from tests.cli.support import parsed

@@ -6,7 +6,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from prometheus_client import CollectorRegistry
 
-from inner_speech.cli import probe
+from inner_speech.cli.commands.watching import probe
 from inner_speech.cli.errors import CommandError
 from inner_speech.sandbox.processes import free_port
 from inner_speech.service import status_port

@@ -1,6 +1,6 @@
 import pytest
 
-from inner_speech.cli import unpack
+from inner_speech.cli.commands.running import unpack
 from inner_speech.cli.errors import CommandError
 
 

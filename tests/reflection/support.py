@@ -12,9 +12,9 @@ from inner_speech.engine import Engine, Workspace, parse_policy
 from inner_speech.protocol import Offer
 from inner_speech.reflection.agents import Agents, Happening
 from inner_speech.reflection.metrics import Metrics
-from inner_speech.reflection.model import Model
+from inner_speech.reflection.models.client import Model
+from inner_speech.reflection.models.settings import ModelSettings
 from inner_speech.reflection.producers import Producers
-from inner_speech.reflection.settings import ModelSettings
 from inner_speech.reflection.tasks import Tasks
 from inner_speech.sandbox.processes import Child, free_port
 from inner_speech.sandbox.worker import LocalWorker

@@ -7,8 +7,8 @@ from email.utils import formatdate
 
 import pytest
 
-from inner_speech.reflection.model import Backoff
-from inner_speech.reflection.settings import ModelSettings, ReflectorError
+from inner_speech.reflection.models.client import Backoff
+from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from tests.reflection.scripted import DROP, HANG, Http, challenge
 from tests.reflection.support import ASK, EAGER, FAILURE, OBSERVER_ONLY, START, did
 

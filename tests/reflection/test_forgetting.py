@@ -6,7 +6,8 @@ import time
 
 from inner_speech.protocol import MemoryCandidate, Offer, Reflection
 from inner_speech.protocol.forgetting import Order
-from inner_speech.reflection import forgetting, stored
+from inner_speech.reflection import forgetting
+from inner_speech.reflection.kafka import stored
 from tests.reflection.scripted import musing
 from tests.reflection.support import ASK, EAGER, OBSERVER_ONLY, START, did
 
@@ -20,8 +21,8 @@ def forget(rig, fleet="default", **whom):
 
 
 def held(rig):
-    shelves = (*rig.tasks.shelf.items(), *rig.agents.shelf.items())
-    return b"".join(stored.dump(value) for _, value in shelves)
+    held = (*rig.tasks.held.items(), *rig.agents.held.items())
+    return b"".join(stored.dump(value) for _, value in held)
 
 
 async def test_an_agent_goes_from_a_shared_task_and_the_rest_can_still_be_observed(rig, model):

@@ -12,11 +12,11 @@ import inner_speech
 from inner_speech.client.adapters.core import Adapter
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import MemoryCandidate, Reflection
-from inner_speech.reflection import stored
 from inner_speech.reflection.agents import Agent, AgentKey, Happening
-from inner_speech.reflection.budgets import Charge
 from inner_speech.reflection.entries import Entry
+from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.log_file import LogFile
+from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.notebook import Notebook
 from inner_speech.reflection.tasks import Task
 from inner_speech.reflection.whisper_file import WhisperFile

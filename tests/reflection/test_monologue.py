@@ -4,8 +4,8 @@ import pytest
 
 from inner_speech.protocol import MemoryCandidate, Offer, Policy, Reflection
 from inner_speech.reflection.agents import AgentKey, Agents, Happening
+from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.entries import Entry
-from inner_speech.reflection.shelf import Shelf
 from tests.reflection.scripted import musing
 from tests.reflection.support import ASK, EAGER, FAILURE, START, did
 
@@ -179,16 +179,16 @@ def test_waking_waits_for_a_pause_but_not_for_ever_and_keeps_an_interval():
     for time in range(1001, 1011):
         act(time)
     assert [agents.is_due(key, now, policy) for now in (1009.9, 1010)] == [False, True]
-    agents.shelf.get(key).reflected = 1000
+    agents.held.get(key).reflected = 1000
     assert [agents.is_due(key, now, policy) for now in (1059, 1060)] == [False, True]
     assert not agents.is_due(key, 1121, policy) and agents.waiting() == []
 
 
 def test_histories_are_bounded_in_agents_entries_and_bytes():
     agents = Agents()
-    agents.shelf = Shelf(entries=50, size=100_000)
+    agents.held = BoundedMap(entries=50, size=100_000)
     for number in range(5_000):
         name = str(number // 100 if number > 1_000 else number)
         agents.note(Happening("f", Entry("t", name, "", number, "action", "x" * 500), ""), True)
-        assert len(agents.waiting()) <= len(agents.shelf) <= 50 and agents.shelf.size <= 100_000
-    assert max(len(agent.events) for _, agent in agents.shelf.items()) == 40
+        assert len(agents.waiting()) <= len(agents.held) <= 50 and agents.held.size <= 100_000
+    assert max(len(agent.events) for _, agent in agents.held.items()) == 40

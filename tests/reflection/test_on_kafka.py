@@ -9,8 +9,8 @@ import pytest
 import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic
-from inner_speech.reflection import stored
 from inner_speech.reflection.agents import AgentKey
+from inner_speech.reflection.kafka import stored
 from inner_speech.sandbox.processes import Child
 from inner_speech.sandbox.worker import LocalWorker, local_connection
 from tests.pipeline.harness import PROGRAM, Commands

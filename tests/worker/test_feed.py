@@ -101,7 +101,7 @@ async def test_a_backlog_stays_in_kafka_while_commits_stall(rig, monkeypatch):
     await rig.reach({task: 8_000})
 
 
-async def test_a_stop_in_mid_sweep_commits_the_whole_sweep(rig):
+async def test_a_stop_in_mid_chunk_commits_the_whole_chunk(rig):
     class Stopping(Engine):
         def step(self, workspace, event, received=None):
             worker.stop()
@@ -116,19 +116,19 @@ async def test_a_stop_in_mid_sweep_commits_the_whole_sweep(rig):
     assert await rig.revisions() == dict.fromkeys(tasks, 400)
 
 
-async def test_no_commit_splits_a_sweep(rig, monkeypatch):
-    """Each commit is cut as early as it may be, and followed by a restore from its offsets."""
+async def test_no_commit_splits_a_chunk(rig, monkeypatch):
+    """Each snapshot is taken as early as it may be, and followed by a restore from its offsets."""
 
-    async def commit_and_fail(transactions, cut):
-        await commit(transactions, cut)
-        if cut.states:
-            restores.append(cut)
+    async def commit_and_fail(transactions, snapshot):
+        await commit(transactions, snapshot)
+        if snapshot.states:
+            restores.append(snapshot)
             raise KafkaTimeoutError
 
     commit, restores = Transactions.commit, []
     monkeypatch.setattr(Transactions, "commit", commit_and_fail)
-    monkeypatch.setattr(partition, "_CUT_BYTES", 1)
-    monkeypatch.setattr(inbox, "_SWEEP_RECORDS", 1_100)
+    monkeypatch.setattr(partition, "_SNAPSHOT_BYTES", 1)
+    monkeypatch.setattr(inbox, "_CHUNK_RECORDS", 1_100)
     tasks = [f"task-{number}" for number in range(100)]
     await rig.send(*[phase(task) for task in tasks] * 60)
 

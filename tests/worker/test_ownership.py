@@ -62,8 +62,8 @@ async def test_an_error_after_each_stage_loses_repeats_and_miscounts_nothing(rig
 async def test_nothing_is_counted_before_its_commit(rig, monkeypatch):
     sent, release = asyncio.Event(), asyncio.Event()
 
-    async def hold(_, cut):
-        if cut.states:
+    async def hold(_, snapshot):
+        if snapshot.states:
             sent.set()
             await release.wait()
 

@@ -110,7 +110,7 @@ async def test_one_task_id_in_two_fleets_is_two_tasks(rig):
 async def test_a_receipt_answers_silence_a_cue_a_repeat_a_detour_and_a_refusal(rig):
     task = task_in(0)
     first, second, third = trouble(task)
-    rig.start(commit_seconds=3600)  # Only a forced cut can answer.
+    rig.start(commit_seconds=3600)  # Only a forced snapshot can answer.
     await rig.send(first, receipt=b"silent")
     await rig.read(Topic.RECEIPTS, 1)
     await rig.send(second)

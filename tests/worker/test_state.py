@@ -21,7 +21,7 @@ GOLDEN = b'{"format":1,"partitions":2,"offsets":{"events":7},"cut_at":1.5}'
 
 
 def test_the_first_formats_stay_as_released():
-    checkpoint = Checkpoint(partitions=2, offsets={"events": 7}, cut_at=1.5)
+    checkpoint = Checkpoint(partitions=2, offsets={"events": 7}, taken_at=1.5)
 
     assert state.dump_checkpoint(checkpoint) == GOLDEN
     assert state.load_checkpoint(GOLDEN) == checkpoint

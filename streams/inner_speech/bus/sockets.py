@@ -1,6 +1,6 @@
 """A mend of aiokafka 0.14.0's connections, beneath its public interface, for every client.
 
-tests/faults/test_socket_hooks.py fails if one of these hooks moves.
+tests/faults/test_sockets.py fails if what it uses there moves.
 """
 
 from collections.abc import Callable

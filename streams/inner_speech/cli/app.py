@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -12,35 +13,36 @@ COMPLETION_VARIABLE = "_INNER_SPEECH_COMPLETE"
 """Set by the shell, when it asks for completions."""
 
 # A command's module has `command`: a function, or a `typer.Typer` if it has subcommands.
-COMMANDS = (
-    "demo",
-    "replay",
-    "explain",
-    "evaluate",
-    "policy",
-    "rollout",
-    "proposals",
-    "checklist",
-    "kafka",
-    "topics",
-    "doctor",
-    "worker",
-    "publish",
-    "tail",
-    "report",
-    "gateway",
-    "hooks",
-    "reflect",
-    "whisper",
-    "notes",
-    "inspect",
-    "dead-letters",
-    "forget",
-    "simulate",
-    "probe",
-    "unpack",
-    "completion",
-)
+COMMANDS = {
+    "demo": "trying",
+    "replay": "trying",
+    "explain": "trying",
+    "evaluate": "trying",
+    "policy": "tuning",
+    "rollout": "tuning",
+    "proposals": "tuning",
+    "checklist": "trying",
+    "kafka": "trying",
+    "topics": "running",
+    "doctor": "watching",
+    "worker": "running",
+    "publish": "connecting",
+    "tail": "watching",
+    "report": "watching",
+    "gateway": "connecting",
+    "hooks": "connecting",
+    "reflect": "running",
+    "whisper": "connecting",
+    "notes": "watching",
+    "inspect": "watching",
+    "dead-letters": "watching",
+    "forget": "running",
+    "simulate": "trying",
+    "probe": "watching",
+    "unpack": "running",
+    "completion": "connecting",
+}
+"""Each with its package in `commands`."""
 
 
 def _show_version(wanted: bool) -> None:
@@ -60,7 +62,7 @@ def _root(
     """Short, sourced, advisory cues for fleets of AI agents. Start with `inner-speech demo`."""
 
 
-def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -74,7 +76,9 @@ def build(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
         get_completion_inspect_parameters()  # Registers the shells, and adds no options.
     for name in names:
-        command = import_module(f"inner_speech.cli.{name.replace('-', '_')}").command
+        command = import_module(
+            f"inner_speech.cli.commands.{COMMANDS[name]}.{name.replace('-', '_')}"
+        ).command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

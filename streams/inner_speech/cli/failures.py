@@ -8,8 +8,8 @@ from typing import Final
 import typer
 
 from inner_speech import os_errors
-from inner_speech.cli import display
 from inner_speech.cli.errors import CommandError
+from inner_speech.cli.views import display
 
 TRACE_VARIABLE: Final = "INNER_SPEECH_TRACEBACK"
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
-from inner_speech.cli.display import counted, warn
+from inner_speech.cli.views.display import counted, warn
 
 if TYPE_CHECKING:
     from inner_speech.analysis.replay import Replay

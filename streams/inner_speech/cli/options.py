@@ -80,6 +80,6 @@ def policy_text(policy: Path) -> str:
     except OSError as error:
         raise CommandError(f"cannot read the policy {policy}: {os_errors.explain(error)}") from None
     except PolicyError as error:
-        from inner_speech.cli.display import safe
+        from inner_speech.cli.views.display import safe
 
         raise CommandError(safe(f"{policy}: {error}")) from None

@@ -9,8 +9,8 @@ from uuid import uuid4
 from inner_speech import wire
 from inner_speech.client import drafts, settings
 from inner_speech.client.check import Checker
+from inner_speech.client.dispatcher import Dispatcher, Who
 from inner_speech.client.ends.local import Reflecting
-from inner_speech.client.hub import Hub, Who
 from inner_speech.client.task import Task
 from inner_speech.client.trouble import Trouble
 from inner_speech.client.values import Copier, identifier
@@ -54,20 +54,20 @@ def connect(
     except PolicyError as error:
         raise settings.SettingsError(f"the policy: {error}") from None
     end = settings.open_end(url, token, policy, redactor, trouble, reflector)
-    hub = Hub(end, checker, trouble)
-    return Client(hub, identifier(settings.setting(fleet, "FLEET")))
+    dispatcher = Dispatcher(end, checker, trouble)
+    return Client(dispatcher, identifier(settings.setting(fleet, "FLEET")))
 
 
 class Client:
     """Hands out tasks, and carries their records. Make one with `connect`. No method raises."""
 
-    def __init__(self, hub: Hub, fleet: str | None) -> None:
-        self._hub = hub
+    def __init__(self, dispatcher: Dispatcher, fleet: str | None) -> None:
+        self._dispatcher = dispatcher
         self._fleet = fleet
 
     def task(self, task_id: object = None, agent_id: object = None, fleet: object = None) -> Task:
         """A handle on a task, with a new id if none is given. It is cheap and holds no state."""
-        return Task(self._hub, self._who(fleet, task_id, agent_id))
+        return Task(self._dispatcher, self._who(fleet, task_id, agent_id))
 
     def publish(self, record: Event | Outcome | Mapping[str, Any]) -> None:
         """Sends a ready-made event or outcome, or its JSON as a mapping."""
@@ -77,39 +77,39 @@ class Client:
             fields = dict(record)
             who = self._who(fields["fleet"], fields["task_id"], fields.get("agent_id"))
         except Exception as error:
-            self._hub.trouble.invalid(error)
+            self._dispatcher.trouble.invalid(error)
             return
         if isinstance(record, BaseOutcome):
-            self._hub.outcome(who, record.cue_id, fields)
+            self._dispatcher.outcome(who, record.cue_id, fields)
         else:
-            self._hub.event(who, fields | {"event_id": record.event_id or None})
+            self._dispatcher.event(who, fields | {"event_id": record.event_id or None})
 
     @property
     def dropped(self) -> dict[str, int]:
         """The records given up on, by cause: invalid, buffer-full, refused or closed."""
-        return self._hub.trouble.dropped
+        return self._dispatcher.trouble.dropped
 
     def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
         """Waits until nothing reported so far is left to send. False if the time ran out."""
-        if flushed := self._hub.end.flush():
+        if flushed := self._dispatcher.end.flush():
             block(flushed, timeout)
         return _succeeded(flushed)
 
     async def aflush(self, timeout: float = FLUSH_SECONDS) -> bool:
         """As `flush`, without blocking the event loop."""
-        if flushed := self._hub.end.flush():
+        if flushed := self._dispatcher.end.flush():
             await suspend(flushed, timeout)
         return _succeeded(flushed)
 
     def close(self, timeout: float = FLUSH_SECONDS) -> bool:
         """Flushes, then drops what is left and disconnects. At exit this happens by itself."""
-        if closed := self._hub.end.close(timeout):
+        if closed := self._dispatcher.end.close(timeout):
             block(closed, timeout + _GRACE_SECONDS)
         return _succeeded(closed)
 
     async def aclose(self, timeout: float = FLUSH_SECONDS) -> bool:
         """As `close`, without blocking the event loop."""
-        if closed := self._hub.end.close(timeout):
+        if closed := self._dispatcher.end.close(timeout):
             await suspend(closed, timeout + _GRACE_SECONDS)
         return _succeeded(closed)
 

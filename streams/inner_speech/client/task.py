@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from inner_speech.client.check import Advice
-from inner_speech.client.hub import Hub, Who
+from inner_speech.client.dispatcher import Dispatcher, Who
 from inner_speech.client.values import identifier
 from inner_speech.client.waiting import block, suspend
 from inner_speech.protocol import Cue, Step, Vote
@@ -23,10 +23,10 @@ class Task:
     No method raises. Only `cue` can wait, so all the others are the same call in async code.
     """
 
-    __slots__ = ("_hub", "_who")
+    __slots__ = ("_dispatcher", "_who")
 
-    def __init__(self, hub: Hub, who: Who) -> None:
-        self._hub = hub
+    def __init__(self, dispatcher: Dispatcher, who: Who) -> None:
+        self._dispatcher = dispatcher
         self._who = who
 
     def __repr__(self) -> str:
@@ -42,7 +42,7 @@ class Task:
 
     def agent(self, agent_id: object) -> "Task":
         """The handle of another agent in the same task, such as a sub-agent."""
-        return Task(self._hub, self._who._replace(agent_id=identifier(agent_id)))
+        return Task(self._dispatcher, self._who._replace(agent_id=identifier(agent_id)))
 
     # Events.
 
@@ -75,7 +75,7 @@ class Task:
         depends_on: Sequence[str] | None = None,
     ) -> None:
         """A call is about to run. To have it judged first, use `check` instead."""
-        self._hub.event(self._who, _intent(tool, args, call_id, reversible, depends_on))
+        self._dispatcher.event(self._who, _intent(tool, args, call_id, reversible, depends_on))
 
     def action(
         self,
@@ -159,15 +159,15 @@ class Task:
         With `wait`, it first waits up to that many seconds for the engine to have seen the task's
         last event. That wait ends as soon as the engine has, with a cue or without.
         """
-        if question := self._hub.ask(self._who, wait):
+        if question := self._dispatcher.ask(self._who, wait):
             block(question.answer, question.seconds)
-        return self._hub.take(self._who, question)
+        return self._dispatcher.take(self._who, question)
 
     async def acue(self, wait: float = 0) -> Cue | None:
         """As `cue`, without blocking the event loop."""
-        if question := self._hub.ask(self._who, wait):
+        if question := self._dispatcher.ask(self._who, wait):
             await suspend(question.answer, question.seconds)
-        return self._hub.take(self._who, question)
+        return self._dispatcher.take(self._who, question)
 
     def check(
         self,
@@ -184,7 +184,7 @@ class Task:
         only the operator's policy can bring about, do not run the call.
         """
         given = _intent(tool, args, call_id, reversible, depends_on)
-        return self._hub.event(self._who, given, check=True)
+        return self._dispatcher.event(self._who, given, check=True)
 
     # Answers.
 
@@ -224,10 +224,10 @@ class Task:
         )
 
     def _event(self, **fields: Any) -> None:
-        self._hub.event(self._who, fields)
+        self._dispatcher.event(self._who, fields)
 
     def _outcome(self, cue: CueOrId, /, **fields: Any) -> None:
-        self._hub.outcome(self._who, cue, fields)
+        self._dispatcher.outcome(self._who, cue, fields)
 
 
 def _intent(

@@ -2,19 +2,19 @@
 
 from typing import Final
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.engine.observe.items import find
 from inner_speech.engine.reading import terms
 from inner_speech.engine.view import View
 from inner_speech.engine.workspace import FAILED, TESTS, CueState
 from inner_speech.protocol import Action, Item, Message, Phase
 
-_AFTER: Final = seldom.pattern(r"\b(\d{1,6}) (?:more |further )?(event|second|minute|hour)s?\b")
+_AFTER: Final = lazy_regex.compile(r"\b(\d{1,6}) (?:more |further )?(event|second|minute|hour)s?\b")
 _SECONDS: Final = {"second": 1, "minute": 60, "hour": 3_600}
-_REF: Final = seldom.pattern(
+_REF: Final = lazy_regex.compile(
     r"\b(evidence|assumption|memory|conflict|weak_signal|phase|tool|event):(\S+)"
 )
-_TESTS: Final = seldom.pattern(r"\btests?\b(?:.{0,20}\b(pass|fail))?")
+_TESTS: Final = lazy_regex.compile(r"\btests?\b(?:.{0,20}\b(pass|fail))?")
 # These say when, not what.
 _TIMING: Final = frozenset(
     terms.of("next phase finishes completes starts begins arrives runs ends change reached")

@@ -92,8 +92,8 @@ async def _run(service: Service, server: _Server, listener: socket.socket) -> No
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, stop)
     linking = asyncio.create_task(service.link.run())
-    async with service.board, service.policies:
-        service.board.watch_all()
+    async with service.kafka_cues, service.policies:
+        service.kafka_cues.watch_all()
         # Early requests wait in the socket's queue, rather than be told that Kafka is away.
         with suppress(TimeoutError):
             await asyncio.wait_for(service.link.tried.wait(), _FIRST_ATTEMPT_SECONDS)

@@ -1,7 +1,7 @@
 """What the routes do: take records, wait for the engine, and hand out cues.
 
 Invariants:
-- All that is known of a task is on the board, which is a view of Kafka.
+- All that is known of a task is in `kafka_cues`, a view of Kafka.
 - A cue is handed out before its delivery is recorded. If this process dies in between, the cue
   is handed out again; it is never recorded as delivered to a caller who had already left.
 """
@@ -20,8 +20,8 @@ from starlette.types import Receive
 from inner_speech.bus import Connection
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.client.adapters import claude_code
-from inner_speech.client.board import CueBoard
 from inner_speech.client.current import TaskKey
+from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.trouble import Trouble
 from inner_speech.engine import Engine
 from inner_speech.gateway import metrics
@@ -65,7 +65,9 @@ class Service:
         self.policies.on_trouble = lambda error: log_sparingly(
             "trouble reading the published policy", cause=str(error)
         )
-        self.board = CueBoard(connection, lifecycle=engine.policy.lifecycle, trouble=_Logged())
+        self.kafka_cues = KafkaCues(
+            connection, lifecycle=engine.policy.lifecycle, trouble=_Logged()
+        )
         self.link = Link(connection, settings.gateway_ack_seconds)
         self.bodies = Bodies(settings)
         self.intake = Intake(redactor, self.link.encode)
@@ -87,7 +89,7 @@ class Service:
         """Returns once Kafka has the records. Raises `Refusal`."""
         last = {ready.record.task: i for i, ready in enumerate(batch)} if receipts else {}
         for task in last:
-            await self.require_board(task)
+            await self.require_kafka_cues(task)
         tokens = {i: os.urandom(16) for i in last.values()}
         sent_at = datetime.now(UTC) - _SKEW
         await self.link.send([(ready.encoded, tokens.get(i)) for i, ready in enumerate(batch)])
@@ -95,15 +97,15 @@ class Service:
             if isinstance(record, BaseEvent):
                 # Timed by a slow acknowledgement, a batch would seem to outrun its own cue.
                 record.at = record.at or sent_at
-            self.board.note(record)
+            self.kafka_cues.note(record)
         for kind, count in Counter(record.type for record, _ in batch).items():
             metrics.RECORDS.labels(kind).inc(count)
         return {task: tokens[i] for task, i in last.items()}
 
-    async def require_board(self, task: TaskKey, *, patient: bool = True) -> None:
+    async def require_kafka_cues(self, task: TaskKey, *, patient: bool = True) -> None:
         """Raises `Refusal` unless the absence of a cue would mean that there is none."""
         self.link.require()
-        if not await self.board.ready(task[1], _READY_SECONDS if patient else 0):
+        if not await self.kafka_cues.ready(task[1], _READY_SECONDS if patient else 0):
             raise Refusal(503, "the gateway is still reading recent cues from Kafka; try again")
 
     async def seen(self, receipts: Receipts, seconds: float, receive: Receive) -> bool:
@@ -113,7 +115,7 @@ class Service:
             async with self.waiters.admit(receive) as waiter:
                 for task, token in receipts.items():
                     left = max(0, deadline - time.monotonic())
-                    if not await waiter.until(self.board.seen(task, token, left)):
+                    if not await waiter.until(self.kafka_cues.seen(task, token, left)):
                         return False
                 return True
         return False
@@ -121,9 +123,11 @@ class Service:
     async def remind(self, task: TaskKey, event_id: str) -> bytes:
         """Gets a receipt under way for an event that any instance may have taken: its token."""
         # With the fleet in it, one fleet can neither probe nor forge another's receipts.
-        token = self.board.token_of(repr((task[0], event_id)))
-        if not await self.board.seen(task, token, 0):
-            await self.link.send([(self.link.encode(self.board.reminder(task, event_id)), token)])
+        token = self.kafka_cues.token_of(repr((task[0], event_id)))
+        if not await self.kafka_cues.seen(task, token, 0):
+            await self.link.send(
+                [(self.link.encode(self.kafka_cues.reminder(task, event_id)), token)]
+            )
         return token
 
     async def next_cue(
@@ -138,16 +142,16 @@ class Service:
         deadline = time.monotonic() + seconds
         while not waiter.over:
             # Looked up again after each wait: another request may have been handed it first.
-            cue = self.board.current(task, agent_id, skip=skip)
+            cue = self.kafka_cues.current(task, agent_id, skip=skip)
             if cue or (left := deadline - time.monotonic()) <= 0:
                 return cue
-            await waiter.until(self.board.wait(task, agent_id, left, skip=skip))
+            await waiter.until(self.kafka_cues.wait(task, agent_id, left, skip=skip))
         return None
 
     def deliver(self, cue: Cue) -> None:
         """Counts the cue as delivered: here at once, and everywhere once Kafka has that."""
         delivered = CueDelivered(task_id=cue.task_id, fleet=cue.fleet, cue_id=cue.cue_id)
-        self.board.note(delivered)
+        self.kafka_cues.note(delivered)
         metrics.DELIVERED.inc()
         report = asyncio.create_task(self._report(Ready(delivered, self.link.encode(delivered))))
         self.reports.add(report)

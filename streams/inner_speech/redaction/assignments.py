@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.redaction import names
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
@@ -18,19 +18,19 @@ _PATTERN: Final = (
     rf"""{_NAME}(?:\\?["']\]?)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|[:=]))[ \t]*"""
     rf"|--{_NAME}[ \t]+"
 )
-_PARTS: Final = seldom.pattern(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
-_QUOTED: Final = seldom.pattern(
+_PARTS: Final = lazy_regex.compile(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
+_QUOTED: Final = lazy_regex.compile(
     rb"""[bru]?(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|\\"((?:[^"\\\n]|\\[^"])*+)\\")"""
 )
-_BARE: Final = seldom.pattern(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
-_REST_OF_LINE: Final = seldom.pattern(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
-_LINE_END: Final = seldom.pattern(rb"""[ \t]{0,8}(?:\r?\n|\\n|\Z|["']|\s#)""")
-_COMMANDS: Final = seldom.pattern(rb"&&|\|\||\$\(")
+_BARE: Final = lazy_regex.compile(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
+_REST_OF_LINE: Final = lazy_regex.compile(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
+_LINE_END: Final = lazy_regex.compile(rb"""[ \t]{0,8}(?:\r?\n|\\n|\Z|["']|\s#)""")
+_COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
-_IDENTIFIER: Final = seldom.pattern(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
-_MENTIONS_SECRET: Final = seldom.pattern(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
-_BETWEEN_STRINGS: Final = seldom.pattern(r"[\s,)\]};|>]|&&|([+.]).*\1$")
-_COMMON_WORDS: Final = seldom.pattern(
+_IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
+_MENTIONS_SECRET: Final = lazy_regex.compile(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
+_BETWEEN_STRINGS: Final = lazy_regex.compile(r"[\s,)\]};|>]|&&|([+.]).*\1$")
+_COMMON_WORDS: Final = lazy_regex.compile(
     r"(?i)str|string|bytes|int|bool|boolean|char|text|any|object|dict|list|optional|required|value"
     r"|yes|no|on|off|new|self|this|await|lambda|not|and|or|the|to|is|for|if|in|option|flag|argument"
     r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin"

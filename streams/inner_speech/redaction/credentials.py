@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.redaction import names
 from inner_speech.redaction.assignments import Assignments
 from inner_speech.redaction.scanning import Detector, Span, compile_pattern
@@ -64,10 +64,10 @@ _COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
 class PrivateKeys(Detector):
     """The body of a PEM block, also when the text holds only its beginning or its end."""
 
-    _LINE: Final = seldom.pattern(rb"[A-Za-z0-9+/]{16}")
-    _BODY: Final = seldom.pattern(rb"(?:\s|\\[nr])*+(.*)", re.DOTALL)
+    _LINE: Final = lazy_regex.compile(rb"[A-Za-z0-9+/]{16}")
+    _BODY: Final = lazy_regex.compile(rb"(?:\s|\\[nr])*+(.*)", re.DOTALL)
     # Between lines there may be a line number, a diff's sign, or quotes.
-    _HEAD: Final = seldom.pattern(
+    _HEAD: Final = lazy_regex.compile(
         rb"(?:.{0,100}?[A-Za-z0-9+/]{32,}+=*)(?:.{1,16}?[A-Za-z0-9+/]{32,}+=*)*+", re.DOTALL
     )
     _TAIL: Final = r"((?:[A-Za-z0-9+/]{40,}(?:\s|\\[nr])+)+[A-Za-z0-9+/=]*)(?:\s|\\[nr])*$"

@@ -5,7 +5,7 @@ from enum import Enum
 from functools import lru_cache
 from typing import Final
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 
 
 class Secrecy(Enum):
@@ -18,28 +18,28 @@ class Secrecy(Enum):
 ENDINGS: Final = "pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|key_base|credential|auth|sig"
 """Every name that `secrecy` accepts for a value in text ends in one of these."""
 
-_WORD_BREAK: Final = seldom.pattern(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
-_CERTAIN: Final = seldom.pattern(
+_WORD_BREAK: Final = lazy_regex.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
+_CERTAIN: Final = lazy_regex.compile(
     r"(?:pass_?(?:word|wd|phrase|code)s?|secrets?|credentials?|authorization|cookies?|key_base"
     r"|(?:api|secret|access|private|auth|signing|encryption|master|account|licen[sc]e|subscription)"
     r"_?key|(?:access|auth|api|refresh|bearer|session|security|private|bot|secret)_?token"
     r"|(?:db|user|admin|root|smtp|mail|mysql|redis|ssh|store|key)_?(?:pass|pwd?))$"
 )
-_POSSIBLE: Final = seldom.pattern(r"token$|(?:^|_)(?:pass|pwd?|auth|sig)$")
-_HARMLESS: Final = seldom.pattern(
+_POSSIBLE: Final = lazy_regex.compile(r"token$|(?:^|_)(?:pass|pwd?|auth|sig)$")
+_HARMLESS: Final = lazy_regex.compile(
     r"(?:^|_)(?:page|next|continuation|pagination|sync|idempotency|cancellation)_?token$"
     r"|(?:^|_)(?:has|is|use|no|ask|show|hide|allow|require|requires|with|include)_"
     r"|(?:^|_)(?:public|primary|foreign|sort|partition|cache|gpg|idempotency)_key$"
 )
-_PLACEHOLDER: Final = seldom.pattern(
+_PLACEHOLDER: Final = lazy_regex.compile(
     r"\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$\d$|%(?:\(\w+\))?[sr]$|%\w+%$|<[^<>]*>$|\{[^{}]*\}$|\{\{"
     r"|(?i:[x*.#?_-]{3,}$|(?:none|null|nil|true|false|undefined|redacted)$"
     r"|your[_ -])"
 )
-_SUBSTITUTION: Final = seldom.pattern(r"\$[({]|`[^`]*`")
-_GENERATED: Final = seldom.pattern(r"[\w+/=.~:%|-]{6,}", re.ASCII)
-_DIGIT_THEN_LETTER: Final = seldom.pattern(r"[0-9][A-Za-z]|[0-9]{3}")
-_CASE_CHANGE: Final = seldom.pattern(r"[a-z][A-Z]")
+_SUBSTITUTION: Final = lazy_regex.compile(r"\$[({]|`[^`]*`")
+_GENERATED: Final = lazy_regex.compile(r"[\w+/=.~:%|-]{6,}", re.ASCII)
+_DIGIT_THEN_LETTER: Final = lazy_regex.compile(r"[0-9][A-Za-z]|[0-9]{3}")
+_CASE_CHANGE: Final = lazy_regex.compile(r"[a-z][A-Z]")
 _LONGEST_NAME: Final = 128
 
 

@@ -13,8 +13,8 @@ from msgspec import Struct
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.protocol.forgetting import Orders
 from inner_speech.protocol.policy import MonologuePolicy
+from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.entries import Entry, cut, weight
-from inner_speech.reflection.shelf import Shelf
 from inner_speech.reflection.tasks import Task
 
 _EVENTS_KEPT: Final = 40
@@ -76,21 +76,21 @@ class _News:
 
 class Agents:
     def __init__(self) -> None:
-        self.shelf: Shelf[AgentKey, Agent] = Shelf()
-        self.notes: Shelf[AgentKey, Notes] = Shelf()
+        self.held: BoundedMap[AgentKey, Agent] = BoundedMap()
+        self.notes: BoundedMap[AgentKey, Notes] = BoundedMap()
         self.orders = Orders()
         """To forget. A reflection that is under way is held against them as it ends."""
         self._news: dict[AgentKey, _News] = {}
 
     def keep(self, key: AgentKey, agent: Agent) -> None:
         size = 300 + weight(agent.goal) + sum(entry.size for entry in agent.events)
-        for dropped, _ in self.shelf.put(key, agent, size):
+        for dropped, _ in self.held.put(key, agent, size):
             self._news.pop(dropped, None)
 
     def note(self, happening: Happening, is_fresh: bool) -> None:
         """Adds to the agent's history. What is not fresh is only history, and wakes nobody."""
         key, entry = happening.key, happening.entry
-        agent = self.shelf.get(key) or Agent()
+        agent = self.held.get(key) or Agent()
         if not entry.text or any(_is_same(entry, old) for old in agent.events):
             return
         if entry.kind == "task_finished" and not agent.events:
@@ -109,7 +109,7 @@ class Agents:
 
     def rouse(self, since: float) -> None:
         """After a restore: the last owner may not have got to an agent's latest news."""
-        for key, agent in self.shelf.items():
+        for key, agent in self.held.items():
             notes, last = self.notes.get(key) or Notes(), agent.events[-1]
             written = (note.created_at.timestamp() for note in notes.reflections)
             agent.reflected = max((agent.reflected, *written))
@@ -132,7 +132,7 @@ class Agents:
         return list(self._news)
 
     def is_due(self, key: AgentKey, now: float, policy: MonologuePolicy) -> bool:
-        news, agent = self._news[key], self.shelf.get(key)
+        news, agent = self._news[key], self.held.get(key)
         assert agent is not None
         rested = agent.reflected + policy.interval_seconds
         quiet = policy.quiet_seconds
@@ -148,7 +148,7 @@ class Agents:
 
     def retry(self, key: AgentKey, happened: float) -> None:
         """The model was away, so the news still stands, for as long as it is fresh."""
-        if agent := self.shelf.get(key):
+        if agent := self.held.get(key):
             agent.reflected = 0
             self._news.setdefault(key, _News(happened, happened))
 

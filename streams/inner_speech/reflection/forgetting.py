@@ -29,7 +29,7 @@ def covers_entry(orders: Orders, fleet: str, entry: Entry) -> bool:
 def from_tasks(orders: Orders, tasks: Tasks) -> set[TaskKey]:
     """Returns those that it changed or removed."""
     changed = set()
-    for key, task in tasks.shelf.items():
+    for key, task in tasks.held.items():
         if _strip(orders, key, task):
             changed.add(key)
             # The engine may count this task's events from the start again.
@@ -37,21 +37,21 @@ def from_tasks(orders: Orders, tasks: Tasks) -> set[TaskKey]:
             if any(entry.agent_id or entry.kind not in _HANDING_OUT for entry in task.events):
                 tasks.keep(key, task)
             else:
-                tasks.shelf.pop(key)
+                tasks.held.pop(key)
     return changed
 
 
 def from_agents(orders: Orders, agents: Agents) -> set[AgentKey]:
     """Takes their notes too. Returns the agents whose histories it changed or removed."""
     changed = set()
-    for key, agent in agents.shelf.items():
+    for key, agent in agents.held.items():
         left = _others(orders, key.fleet, agent.events)
         if len(left) == len(agent.events):
             continue
         changed.add(key)
         agents.settle(key)
         if not left:
-            agents.shelf.pop(key)
+            agents.held.pop(key)
             continue
         if left[-1] is not agent.events[-1]:
             agent.goal = ""

@@ -18,13 +18,13 @@ from typing import Final, NamedTuple
 from inner_speech import os_errors
 from inner_speech.protocol import Event, MemoryCandidate, Offer, Policy, Reflection, Request
 from inner_speech.reflection.agents import Agents, Happening
-from inner_speech.reflection.budgets import Charge
+from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.metrics import Metrics
-from inner_speech.reflection.model import Model
+from inner_speech.reflection.models.budgets import Charge
+from inner_speech.reflection.models.client import Model
+from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from inner_speech.reflection.notebook import KINDS, Notebook
 from inner_speech.reflection.producers import TURN_SECONDS, Producers
-from inner_speech.reflection.settings import ModelSettings, ReflectorError
-from inner_speech.reflection.shelf import Shelf
 from inner_speech.reflection.tasks import TaskKey, Tasks
 from inner_speech.reflection.trouble import contained, log
 
@@ -97,7 +97,7 @@ class Companion:
     def _begin(self) -> None:
         self._queue: deque[_Applied] = deque(maxlen=_MOST_QUEUED)
         self._lock = threading.Lock()
-        self._mailbox: Shelf[TaskKey, list[tuple[Offer, float]]] = Shelf()
+        self._mailbox: BoundedMap[TaskKey, list[tuple[Offer, float]]] = BoundedMap()
         self._thread = threading.Thread(
             target=self._run, name="inner-speech-reflector", daemon=True
         )

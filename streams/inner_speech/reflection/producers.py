@@ -21,15 +21,15 @@ from inner_speech.engine import policy_of
 from inner_speech.engine.speak import time_of
 from inner_speech.protocol import MemoryCandidate, Offer, Policy, Reflection, Request
 from inner_speech.protocol.cues import Role
-from inner_speech.reflection import prompts, replies
 from inner_speech.reflection.agents import Agent, AgentKey, Agents, Notes
-from inner_speech.reflection.apis import Failure, estimate
-from inner_speech.reflection.budgets import Charge, Ledger
 from inner_speech.reflection.forgetting import covers_entry
 from inner_speech.reflection.metrics import Metrics
-from inner_speech.reflection.model import Model
-from inner_speech.reflection.prompts import Prompt
-from inner_speech.reflection.replies import Musing, Observation, Unusable
+from inner_speech.reflection.models import prompts, replies
+from inner_speech.reflection.models.apis import Failure, estimate
+from inner_speech.reflection.models.budgets import Charge, Ledger
+from inner_speech.reflection.models.client import Model
+from inner_speech.reflection.models.prompts import Prompt
+from inner_speech.reflection.models.replies import Musing, Observation, Unusable
 from inner_speech.reflection.tasks import Snapshot, Tasks
 from inner_speech.reflection.trouble import log
 
@@ -112,7 +112,7 @@ class Producers:
             (agent.reflected, agents, key, agent)
             for agents, key in waiting
             if agents.is_due(key, now, self.policy_for(key.fleet).monologue)
-            and (agent := agents.shelf.get(key))
+            and (agent := agents.held.get(key))
         ]
         for _, agents, key, agent in sorted(due, key=lambda each: each[0]):
             musing = [other for other in self._running.values() if other]
@@ -231,7 +231,7 @@ class Producers:
         if any(covers_entry(agents.orders, key.fleet, entry) for entry in seen.events):
             self._count(key.fleet, "monologue", "moved-on")
             return
-        latest = (agents.shelf.get(key) or seen).events[-1]
+        latest = (agents.held.get(key) or seen).events[-1]
         result = "whisper" if reply.message_to_worker else "nothing-to-say"
         if result == "whisper" and (
             latest.task_id != last.task_id or latest.kind == "task_finished"

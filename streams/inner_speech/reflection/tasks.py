@@ -15,8 +15,8 @@ from xxhash import xxh3_64_digest
 from inner_speech.engine.reading import digests, prohibitions
 from inner_speech.protocol import Event, Request
 from inner_speech.protocol.policy import WorkspacePolicy
+from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.entries import Entry, entry_of, is_citable, weight, without_cues
-from inner_speech.reflection.shelf import Shelf
 
 TaskKey = tuple[str, str]
 
@@ -74,12 +74,12 @@ class Snapshot(Struct, frozen=True):
 
 class Tasks:
     def __init__(self) -> None:
-        self.shelf: Shelf[TaskKey, Task] = Shelf()
+        self.held: BoundedMap[TaskKey, Task] = BoundedMap()
         self.blind_until = 0.0
         """We may have missed, or forgotten, events from before this time."""
 
     def keep(self, key: TaskKey, task: Task) -> None:
-        for _, dropped in self.shelf.put(key, task, task.size):
+        for _, dropped in self.held.put(key, task, task.size):
             self.lose_sight(dropped.touched)
 
     def lose_sight(self, until: float) -> None:
@@ -95,7 +95,7 @@ class Tasks:
         in_order: bool = True,
     ) -> tuple[Task, Entry | None]:
         """Takes in a redacted event. A repeat has no entry. `revision` is the engine's own word."""
-        task = self.shelf.get(event.task)
+        task = self.held.get(event.task)
         if task is None:
             task = Task(sure=received - self.blind_until > limits.idle_seconds, touched=received)
         if revision is None:
@@ -121,7 +121,7 @@ class Tasks:
 
     def snapshot(self, request: Request, received: float) -> Snapshot | None:
         """The task as of the request's event, which came at `received`. None until we have it."""
-        task = self.shelf.get((request.fleet, request.task_id))
+        task = self.held.get((request.fleet, request.task_id))
         if task is None or (trigger := _align(task, request, received)) is None:
             return None
         agent = request.agent_id or ""

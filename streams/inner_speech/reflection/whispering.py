@@ -19,9 +19,9 @@ from inner_speech.protocol import BadRecord, BaseOutcome, Cue, CueDelivered, Pol
 from inner_speech.redaction import Redactor
 from inner_speech.reflection import log_file
 from inner_speech.reflection.agents import AgentKey
+from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.local import Reflector
 from inner_speech.reflection.log_file import LogFile
-from inner_speech.reflection.shelf import Shelf
 from inner_speech.reflection.tasks import TaskKey
 from inner_speech.reflection.trouble import log
 from inner_speech.reflection.whisper_file import WhisperFile
@@ -104,7 +104,7 @@ class FromLog:
         self._companion = reflector._serve(policy)
         self._redactor, self._file, self._named = redactor, file, agent
         self._agent = None if agent is None else agent[:2]
-        self._workspaces: Shelf[TaskKey, Workspace] = Shelf()
+        self._workspaces: BoundedMap[TaskKey, Workspace] = BoundedMap()
         self._task: TaskKey | None = None
         """The agent's latest."""
 

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from pydantic_core import from_json, to_json
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.dead_letters import Cause
 from inner_speech.wire.catalog import MODELS
@@ -20,8 +20,8 @@ TOO_DEEP: Final = f"lists and objects nest more than {NESTING} deep, counting th
 LONE_SURROGATE: Final = "the text holds half of a surrogate pair, which is not valid Unicode"
 
 _FIELDS: Final = frozenset(name for model in MODELS.values() for name in model.model_fields)
-_PLACE: Final = seldom.pattern(r"(.*) at line (\d+) column (\d+)")
-_TOKEN: Final = seldom.pattern(rb'"((?:[^"\\]+|\\.)*+)(?:"(\s*:)?)?|[\[\]{}]', re.DOTALL)
+_PLACE: Final = lazy_regex.compile(r"(.*) at line (\d+) column (\d+)")
+_TOKEN: Final = lazy_regex.compile(rb'"((?:[^"\\]+|\\.)*+)(?:"(\s*:)?)?|[\[\]{}]', re.DOTALL)
 _MOST_TOKENS: Final = 50_000
 """Naming the field is a courtesy, and must not make a refusal slow."""
 

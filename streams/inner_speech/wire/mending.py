@@ -13,17 +13,17 @@ from typing import Annotated, Any, Final, Literal, Union, get_args, get_origin
 
 from pydantic import TypeAdapter, ValidationError
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.protocol import Cue, DeadLetter, Feedback, limits
 from inner_speech.protocol.base import Record
 from inner_speech.wire import json_text
 
 Mender = Callable[[Any], Any]
 
-_SEPARATORS: Final = seldom.pattern(r"[\s_-]+")
-_NUMBER: Final = seldom.pattern(r"[0-9]{1,20}(?:\.[0-9]{1,20})?(?:[eE]\+?[0-9]{1,2})?")
-_SPACED_ZONE: Final = seldom.pattern(r" (?:([+-][0-9:]{4,5})(?: [A-Z]{3,5})?|UTC|GMT|Z)$")
-_LEAP_SECOND: Final = seldom.pattern(r"(?<=[0-9]{2}:[0-9]{2}):60")
+_SEPARATORS: Final = lazy_regex.compile(r"[\s_-]+")
+_NUMBER: Final = lazy_regex.compile(r"[0-9]{1,20}(?:\.[0-9]{1,20})?(?:[eE]\+?[0-9]{1,2})?")
+_SPACED_ZONE: Final = lazy_regex.compile(r" (?:([+-][0-9:]{4,5})(?: [A-Z]{3,5})?|UTC|GMT|Z)$")
+_LEAP_SECOND: Final = lazy_regex.compile(r"(?<=[0-9]{2}:[0-9]{2}):60")
 
 
 def spelling(word: object, choices: Iterable[str]) -> str | None:

@@ -3,7 +3,7 @@
 Faust gives the consumer group with its heartbeat thread, the assignor that keeps partition N of
 every input on one worker, the agent and the lifecycle. Its tables, its fetching and its commits
 are left out: each can lose or repeat a record.
-tests/runtime/test_hooks.py fails if one of these hooks moves.
+tests/worker/test_internals.py fails if what it uses there moves.
 """
 
 import asyncio

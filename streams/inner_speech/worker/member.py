@@ -39,7 +39,7 @@ class Member:
         self._owned: dict[int, Partition] = {}
         self._runs: dict[Partition, asyncio.Task[None]] = {}
         self._line: dict[Partition, None] = {}
-        """Those with a long sweep to make. One at a time, so that few records lie unpacked."""
+        """Those with a long chunk to make. One at a time, so that few records lie unpacked."""
         self._feed = Feed(connection, self._owned.values, self.queue_turn)
         self._group: Group[Partition] | None = None
         self._assigned_in: Group[Partition] | None = None
@@ -166,7 +166,7 @@ class Member:
 
     async def _take(self, partition: Partition) -> None:
         began, line = time.monotonic(), self._line
-        if partition.inbox.has_long_sweep:
+        if partition.inbox.has_long_chunk:
             line[partition] = None
         if partition not in line or partition is next(iter(line)):
             try:
@@ -178,7 +178,7 @@ class Member:
             except Exception as error:
                 # Faust would restart the agent, over half-changed memory.
                 self._fail(error)
-            if not (partition.inbox.in_sweep and partition.has_work):
+            if not (partition.inbox.in_chunk and partition.has_work):
                 line.pop(partition, None)
             self.queue_turn(partition)
         if line and self._group:

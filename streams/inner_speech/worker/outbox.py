@@ -1,4 +1,4 @@
-"""What a partition has to send, gathered until its next cut."""
+"""What a partition has to send, gathered until its next snapshot."""
 
 from collections import defaultdict
 from collections.abc import Mapping

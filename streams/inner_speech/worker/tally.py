@@ -76,7 +76,7 @@ class Tally:
             self.add(metrics.ORPHANS, fleet, amount=decision.orphans)
 
     def close(self) -> tallies.Counts:
-        """Counts the events, at the cut. Returns what the tallies topic is to have."""
+        """Counts the events, at the snapshot. Returns what the tallies topic is to have."""
         events = Counter(self.events)
         for fleet, kinds in self.quiet.items():
             events.update({(fleet, k, Silence.NO_TRIGGER): n for k, n in Counter(kinds).items()})

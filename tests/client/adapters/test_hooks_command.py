@@ -6,7 +6,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from inner_speech.cli import hooks
+from inner_speech.cli.commands.connecting import hooks
 from inner_speech.cli.errors import CommandError
 from inner_speech.client.adapters import claude_code
 

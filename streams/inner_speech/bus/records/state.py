@@ -45,7 +45,7 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     """How many there were. With another count, tasks would belong elsewhere."""
     offsets: dict[str, int]
     """For each input, by its name without the prefix, the next offset to apply."""
-    cut_at: float
+    taken_at: float = msgspec.field(name="cut_at")
 
 
 class _Versioned(msgspec.Struct):

@@ -20,12 +20,12 @@ from aiokafka.errors import (
 from inner_speech.bus import BusError, Connection, Publisher
 from inner_speech.bus.errors import explained
 from inner_speech.bus.publisher import Encoded
-from inner_speech.client.board import CueBoard
 from inner_speech.client.current import TaskKey
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
 from inner_speech.client.ends.base import Answer
 from inner_speech.client.ends.remote import Away, RemoteEnd
+from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble, log
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, Policy
@@ -65,7 +65,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._waits = False
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
-        self._board: CueBoard | None = None
+        self._kafka_cues: KafkaCues | None = None
         self._reading = AsyncExitStack()
 
     def send(self, track: Track, draft: Draft) -> None:
@@ -74,7 +74,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         super().send(track, draft)
 
     def cues(self, track: Track) -> Sequence[Cue]:
-        return self._board.cues(track.key) if self._board else ()
+        return self._kafka_cues.cues(track.key) if self._kafka_cues else ()
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer] | None:
         if not wait:
@@ -85,38 +85,38 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._waits = True
         last_id = None if track.last_id == track.seen_id else track.last_id
         if last_id and track.last and not self._buffer.ask_for_receipt(track.last):
-            track.last = Draft(dict(CueBoard.reminder(track.key, last_id)))
+            track.last = Draft(dict(KafkaCues.reminder(track.key, last_id)))
             self.send(track, track.last)
         events = track.events
         return self._request(lambda: self._settle(track, last_id, events, wait), Answer(seen=False))
 
-    async def _watch(self, task: TaskKey) -> CueBoard:
-        if self._board is None:
-            self._board = CueBoard(
+    async def _watch(self, task: TaskKey) -> KafkaCues:
+        if self._kafka_cues is None:
+            self._kafka_cues = KafkaCues(
                 self._connection, cues=_CUES, lifecycle=self._lifecycle, trouble=self._trouble
             )
-            await self._reading.enter_async_context(self._board)
-        self._board.watch(task[1])
-        return self._board
+            await self._reading.enter_async_context(self._kafka_cues)
+        self._kafka_cues.watch(task[1])
+        return self._kafka_cues
 
     async def _settle(self, track: Track, last_id: str | None, events: int, wait: float) -> Answer:
-        board = await self._watch(track.key)
+        kafka_cues = await self._watch(track.key)
         if self._buffer:
             self._hurry.set()
         if last_id is None:
-            return Answer(await board.ready(track.key[1], wait + _LATE_SECONDS))
-        token = board.token_of(last_id)
-        if seen := await board.seen(track.key, token, wait + _LATE_SECONDS):
+            return Answer(await kafka_cues.ready(track.key[1], wait + _LATE_SECONDS))
+        token = kafka_cues.token_of(last_id)
+        if seen := await kafka_cues.seen(track.key, token, wait + _LATE_SECONDS):
             track.seen_id = last_id
-            if revision := board.revision(track.key, token):
+            if revision := kafka_cues.revision(track.key, token):
                 track.elsewhere = revision - events
         return Answer(seen)
 
     def _encode(self, draft: Draft) -> _Sendable:
         fields = draft.fields
-        if self._board:
-            self._board.watch(fields["task_id"])
-        token = CueBoard.token_of(fields["event_id"]) if draft.receipt else None
+        if self._kafka_cues:
+            self._kafka_cues.watch(fields["task_id"])
+        token = KafkaCues.token_of(fields["event_id"]) if draft.receipt else None
         try:
             return encoded(fields, self._redactor, self._publisher.encode), token
         except BadRecord as bad:
@@ -125,7 +125,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             # Someone may be waiting for its receipt.
             self._trouble.invalid(bad)
             task = (fields["fleet"] or DEFAULT_FLEET, fields["task_id"])
-            return self._publisher.encode(CueBoard.reminder(task, fields["event_id"])), token
+            return self._publisher.encode(KafkaCues.reminder(task, fields["event_id"])), token
 
     async def _deliver(self, batch: list[_Sendable]) -> None:
         try:

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.engine.reading import terms
 from inner_speech.engine.reading.tools import Deed, words_of
 from inner_speech.engine.workspace import EDITS, READS, UNDOES, WRITES
@@ -15,29 +15,31 @@ from inner_speech.engine.workspace import EDITS, READS, UNDOES, WRITES
 _READ_CHARACTERS: Final = 4_000
 _ORDERS: Final = ("do not ", "don't ", "don\u2019t ", "never ", "must not ")
 # An order starts a sentence or a clause. "I don't know" is none.
-_OPENS: Final = seldom.pattern(r"(?:^|\n|[.!;,] |- |but |and )(?:please |you )?\Z")
-_REST: Final = seldom.pattern(r"(?:[^\n.!?;]|\.(?=[\w/])){8,200}")
-_FORBIDS: Final = seldom.pattern(
+_OPENS: Final = lazy_regex.compile(r"(?:^|\n|[.!;,] |- |but |and )(?:please |you )?\Z")
+_REST: Final = lazy_regex.compile(r"(?:[^\n.!?;]|\.(?=[\w/])){8,200}")
+_FORBIDS: Final = lazy_regex.compile(
     r"(?:\b(?:do not|don['\u2019]t|never|(?:must|should|may) not|mustn['\u2019]t|avoid|without)"
     r"|^no) (?:ever )?(?:make (?:any )?)?(?P<what>.+)"
 )
-_PASSIVE: Final = seldom.pattern(
+_PASSIVE: Final = lazy_regex.compile(
     r"(?P<thing>.+?) (?:(?:must|should|may) (?:not|never) be (?P<verb>\w+)"
     r"|(?:is|are) (?:read-only|off[- ]limits|frozen)|must (?:stay|remain) (?:unchanged|untouched))"
 )
-_READ_ONLY: Final = seldom.pattern(r"^read[- ]only\b|^(?:diagnos\w+|investigat\w+|analysis) only\b")
+_READ_ONLY: Final = lazy_regex.compile(
+    r"^read[- ]only\b|^(?:diagnos\w+|investigat\w+|analysis) only\b"
+)
 # What follows these is a reason or an alternative, and is not what is forbidden.
-_TAIL: Final = seldom.pattern(
+_TAIL: Final = lazy_regex.compile(
     r"[;:(] ?| - |, (?:just|only|but|instead|it|they)\b| (?:because|since|as) "
 )
-_CONDITION: Final = seldom.pattern(
+_CONDITION: Final = lazy_regex.compile(
     r"\b(?:unless|until|before|except|without|outside|other than|if)\b"
 )
-_GO_AHEAD: Final = seldom.pattern(
+_GO_AHEAD: Final = lazy_regex.compile(
     r"\b(?:go ahead|you (?:may|can)|feel free|ok(?:ay)?|fine|now|yes)\b"
 )
-_TOKEN: Final = seldom.pattern(r"[\w*./@~+-]+")
-_TEST_PATH: Final = seldom.pattern(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
+_TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
+_TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
 
 _CHANGE: Final = frozenset(terms.of("modify modified change edit touch alter write update rewrite"))
 _DELETE: Final = frozenset(terms.of("delete remove drop erase"))

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.engine import wording
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.reading import claims, signs
@@ -11,7 +11,7 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.view import View
 from inner_speech.engine.workspace import FAILED
 
-_ASKS: Final = seldom.pattern(
+_ASKS: Final = lazy_regex.compile(
     r"\b(?:what|anything|something)(?: else)?(?: that)? (?:(?:am|are|might|could) )?(?:i|we|you)"
     r"(?:'m|'re| am| are| might| could)?(?: be)? (?:missing|overlooking)\b"
     r"|\b(?:am i|are we|are you) (?:missing|overlooking) (?:something|anything)\b"
@@ -25,7 +25,7 @@ _ASKS: Final = seldom.pattern(
     r"|\b(?:solving|asking|looking at) the wrong (?:problem|question|thing)\b"
     r"|\b(?:thinking about|looking at|approaching) (?:this|it) (?:all |the )?wrong\b"
 )
-_DECLINES: Final = seldom.pattern(r"\b(?:don't|do not|no) (?:need|want)\b[^.!?]{0,30}$")
+_DECLINES: Final = lazy_regex.compile(r"\b(?:don't|do not|no) (?:need|want)\b[^.!?]{0,30}$")
 
 
 class AnotherPerspective(Rule):

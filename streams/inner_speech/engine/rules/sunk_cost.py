@@ -2,25 +2,27 @@
 
 from typing import Final
 
-from inner_speech import seldom
+from inner_speech import lazy_regex
 from inner_speech.engine import wording
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.reading import claims, signs
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.view import View
 
-_SPENT: Final = seldom.pattern(
+_SPENT: Final = lazy_regex.compile(
     r"\b(?:i|we)(?:'ve| have|'m| am|'re| are)? (?:already )?"
     r"(?:(?:spent|invested|sunk|put(?: in)?) (?:\w+ ){0,3}(?:time|effort|work|hours?|days?|much)"
     r"|(?:come|gone|gotten) (?:too|this|so) far|too (?:far in|invested|deep))\b"
 )
-_GO_ON: Final = seldom.pattern(
+_GO_ON: Final = lazy_regex.compile(
     r"\b(?:stick(?:ing)? with|keep (?:going|at|pushing)|push(?:ing)? (?:on|through|ahead)"
     r"|(?:continue|carry on|press on)\b|stay(?:ing)? (?:with|the course)|see (?:it|this) through"
     r"|(?:to|can't|cannot|won't|not) (?:going to )?"
     r"(?:stop|switch|give up|abandon|turn back|start over|change|back out|throw))"
 )
-_LETS_GO: Final = seldom.pattern(r"\b(?:instead|different approach|sunk cost|another approach)\b")
+_LETS_GO: Final = lazy_regex.compile(
+    r"\b(?:instead|different approach|sunk cost|another approach)\b"
+)
 
 
 class SunkCost(Rule):

@@ -47,7 +47,7 @@ async def get_health(request: Request) -> Response:
 async def _readiness(service: Service, *, patient: bool) -> Response:
     if not service.link.is_up:
         raise Refusal(503, "the gateway cannot reach Kafka; its log says why")
-    await service.require_board(("", ""), patient=patient)
+    await service.require_kafka_cues(("", ""), patient=patient)
     if not service.policies.ready.is_set():
         raise Refusal(503, "the gateway is still reading the published policy; try again")
     return JSONResponse({"status": "ok"})

@@ -2,7 +2,7 @@
 
 aiokafka 0.14.0 spends several calls on each field. A worker asks for every partition of every
 input up to a hundred times a second, and most answers are empty.
-tests/runtime/test_hooks.py holds this to aiokafka's own encoding.
+tests/worker/test_internals.py holds this to aiokafka's own encoding.
 """
 
 from io import BytesIO

@@ -2,7 +2,7 @@
 
 We send our own fetches. The offset is then an argument, so there is no position to seek, no
 batch to drop and no silent reset; and each answer says where the log ends.
-tests/runtime/test_hooks.py fails if one of these hooks moves.
+tests/worker/test_internals.py fails if what it uses there moves.
 """
 
 import asyncio

@@ -7,7 +7,7 @@ Invariants:
 - These connections are ours alone, so every frame on one answers a request of `ask`.
 - aiokafka still watches and closes them, and that fails the requests which wait.
 
-tests/runtime/test_link.py fails if one of these hooks moves.
+tests/worker/test_link.py fails if what it uses there moves.
 """
 
 import asyncio

@@ -1,8 +1,8 @@
-"""What a cut sent where, and what that says of a transaction that lacks some of its markers.
+"""What a snapshot sent where, and what that says of a transaction that lacks some of its markers.
 
 A partition remembers each producer's epoch and last sequence number. Every abort of ours comes
-with a later epoch. So a partition that still matches the manifest holds all of the cut's records,
-and if its transaction is closed there, it was closed by a commit.
+with a later epoch. So a partition that still matches the manifest holds all of the snapshot's
+records, and if its transaction is closed there, it was closed by a commit.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.kafka.marker_requests import Trace
 
 MANIFEST_HEADER: Final = "manifest"
-"""On the checkpoint, which is a cut's last record in the state."""
+"""On the checkpoint, which is a snapshot's last record in the state."""
 
 _FORMAT: Final = 1
 
@@ -28,7 +28,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Each output's topic, without the prefix, its partition, and its last record's number."""
 
     def expected(self, prefix: str) -> dict[TopicPartition, tuple[int, int]]:
-        """The epoch and sequence of each partition that has all of the cut and nothing later."""
+        """The epoch and sequence of each partition with all of the snapshot and no more."""
         return {
             TopicPartition(f"{prefix}.{topic}", number): (self.epoch, sequence)
             for topic, number, sequence in self.sequences
@@ -53,7 +53,7 @@ def is_visible(
     expected: Mapping[TopicPartition, tuple[int, int]],
     traces: Mapping[TopicPartition, Trace | None],
 ) -> bool | None:
-    """Whether readers can see any of a cut's outputs. None if the traces do not tell."""
+    """Whether readers can see any of a snapshot's outputs. None if the traces do not tell."""
     matching = [t for where, last in expected.items() if (t := traces.get(where)) and t[:2] == last]
     if any(trace.open_from is None for trace in matching):
         return True

@@ -1,6 +1,6 @@
 """All that the care of markers uses of aiokafka 0.14.0 beneath its public interface.
 
-tests/faults/test_marker_hooks.py fails if one of these hooks moves.
+tests/faults/test_marker_requests.py fails if what it uses there moves.
 """
 
 from collections import defaultdict

@@ -5,13 +5,13 @@ complete. It then stays open in that partition, until the same producer's next m
 it one way or the other, whatever its other partitions were told.
 
 Invariants:
-- No transaction begins while an earlier one is open anywhere. So at most one cut hangs, and no
+- No transaction begins while an earlier one is open anywhere. So at most one snapshot hangs, and no
   later marker decides it by accident.
-- A cut that hangs is committed if any part of it is visible, and otherwise aborted. Neither step
-  changes that answer, so an owner that dies half-way leaves the next to go the same way.
+- A snapshot that hangs is committed if any part of it is visible, and otherwise aborted. Neither
+  step changes that answer, so an owner that dies half-way leaves the next to go the same way.
 - An abort goes through the coordinator, which bars an owner that was fenced. A commit must not:
   were we to die in that transaction, the next fence would abort it. Its markers are written
-  directly, under the cut's own epoch, so that a late one can end nothing newer.
+  directly, under the snapshot's own epoch, so that a late one can end nothing newer.
 - What cannot be decided is left as it is, and the partition does not run.
 """
 
@@ -70,7 +70,7 @@ class Markers:
         self._first_look = 2 * _EARLIEST_LOOK_SECONDS
 
     def announce(self, outputs: Mapping[tuple[Topic, int], Sized]) -> bytes:
-        """The manifest of the cut that is about to be sent."""
+        """The manifest of the snapshot that is about to be sent."""
         sequences = []
         self._awaited = [self._state]
         for (topic, number), records in outputs.items():

@@ -1,7 +1,7 @@
 """Kafka's produce request, versions 5 to 7, written and read a partition at a time.
 
 aiokafka 0.14.0 would copy each batch several times, and spend several calls on each field.
-tests/runtime/test_hooks.py holds this to aiokafka's own encoding.
+tests/worker/test_internals.py holds this to aiokafka's own encoding.
 """
 
 from collections.abc import Mapping

@@ -1,7 +1,7 @@
 """Kafka's transaction protocol, for a caller that takes one step at a time.
 
-aiokafka's producer gathers records in the background, for callers that send them one by one. A cut
-is whole before its commit begins, so each step here is just its request.
+aiokafka's producer gathers records in the background, for callers that send them one by one. A
+snapshot is whole before its commit begins, so each step here is just its request.
 
 Invariants:
 - A step that Kafka says may be tried again is repeated with the same bytes. A batch so keeps its

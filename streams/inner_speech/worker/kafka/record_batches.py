@@ -1,6 +1,6 @@
 """Kafka's record batches, read from a fetch and filled for a send, with aiokafka 0.14.0's codec.
 
-tests/runtime/test_hooks.py fails if one of these hooks moves.
+tests/worker/test_internals.py fails if what it uses there moves.
 """
 
 import struct

@@ -4,9 +4,9 @@ Invariants:
 - For each input, `applied <= fetched`, and every committed record between them is queued here.
 - At most two deliveries from each broker are queued, so a backlog stays in Kafka. They stay
   compressed until their turn. A delivery is one fetch, or several that one turn can apply.
-- Records leave in sweeps. In a backlog a sweep goes task by task, so that each is loaded and stored
+- Records leave in chunks. In a backlog a chunk goes task by task, so that each is loaded and stored
   once for several events, and like tasks go together. The records of one task keep their order.
-- `applied` moves when a sweep ends. Until then no offset describes what has been applied.
+- `applied` moves when a chunk ends. Until then no offset describes what has been applied.
 - An inbox serves one restore. A fetch that returns after the next one fills a dead inbox.
 """
 
@@ -29,10 +29,10 @@ _SLICE: Final = 128
 """Records in one turn: about 8 ms of work, which commits and other partitions wait for."""
 _DELIVERIES: Final = 2
 _JOINED_BYTES: Final = 1024 * 1024
-_LONG_SWEEP: Final = 8 * _SLICE
+_LONG_CHUNK: Final = 8 * _SLICE
 _LIKENESS_BYTES: Final = 256
-_SWEEP_RECORDS: Final = 8_192
-_SWEEP_BYTES: Final = 8 * 1024 * 1024
+_CHUNK_RECORDS: Final = 8_192
+_CHUNK_BYTES: Final = 8 * 1024 * 1024
 
 
 @dataclass(eq=False, slots=True)
@@ -76,8 +76,8 @@ class Inbox:
     def __init__(self, cursors: list[Cursor]) -> None:
         self.cursors = cursors
         self._queue: deque[_Delivery] = deque()
-        self._sweep: deque[_Run] = deque()
-        self._sweep_ends: dict[Cursor, int] = {}
+        self._chunk: deque[_Run] = deque()
+        self._chunk_ends: dict[Cursor, int] = {}
 
     def __bool__(self) -> bool:
         return bool(self._queue)
@@ -87,12 +87,12 @@ class Inbox:
         return len(self._queue) < _DELIVERIES
 
     @property
-    def in_sweep(self) -> bool:
-        return bool(self._sweep)
+    def in_chunk(self) -> bool:
+        return bool(self._chunk)
 
     @property
-    def has_long_sweep(self) -> bool:
-        return bool(self._queue) and self._queue[0].waiting > _LONG_SWEEP
+    def has_long_chunk(self) -> bool:
+        return bool(self._queue) and self._queue[0].waiting > _LONG_CHUNK
 
     @property
     def has_backlog(self) -> bool:
@@ -101,7 +101,7 @@ class Inbox:
 
     @property
     def is_far_behind(self) -> bool:
-        return self._holds_more_than(_LONG_SWEEP)
+        return self._holds_more_than(_LONG_CHUNK)
 
     def _holds_more_than(self, count: int) -> bool:
         if sum([each.waiting for each in self._queue]) > count:
@@ -129,8 +129,8 @@ class Inbox:
                 size += sum([len(record.value or b"") for record in got.records])
         if waiting:
             delivery = _Delivery(_by_time(inputs), waiting, size)
-            # In a sweep `waiting` falls, so a delivery could grow for ever.
-            if self._sweep or not (self._queue and self._queue[-1].absorb(delivery)):
+            # In a chunk `waiting` falls, so a delivery could grow for ever.
+            if self._chunk or not (self._queue and self._queue[-1].absorb(delivery)):
                 self._queue.append(delivery)
         for cursor, got in answers.items():
             if got.until > cursor.fetched:
@@ -145,20 +145,20 @@ class Inbox:
     def take(self) -> tuple[Topic, list[Record]]:
         """The next few records, if any. They count as applied: apply them before any `await`."""
         delivery = self._queue[0]
-        if not self._sweep:
-            self._begin_sweep(delivery)
-        cursor, records = self._sweep.popleft() if self._sweep else (self.cursors[0], [])
+        if not self._chunk:
+            self._begin_chunk(delivery)
+        cursor, records = self._chunk.popleft() if self._chunk else (self.cursors[0], [])
         delivery.waiting -= len(records)
-        while self._sweep_ends and not self._sweep:
-            swept, until = self._sweep_ends.popitem()
-            swept.applied = until
+        while self._chunk_ends and not self._chunk:
+            ended, until = self._chunk_ends.popitem()
+            ended.applied = until
         if not (records and delivery.waiting):
             for marked, (until, caught_up_at) in self._queue.popleft().marks.items():
                 marked.applied = until
                 marked.caught_up_at = max(marked.caught_up_at, caught_up_at)
         return cursor.topic, records
 
-    def _begin_sweep(self, delivery: _Delivery) -> None:
+    def _begin_chunk(self, delivery: _Delivery) -> None:
         runs: list[_Run] = []
         count = size = 0
         for cursor, records in delivery.runs:
@@ -168,17 +168,17 @@ class Inbox:
                 runs[-1][1].extend(records)
             else:
                 runs.append((cursor, records))
-            self._sweep_ends[cursor] = records[-1].offset + 1
+            self._chunk_ends[cursor] = records[-1].offset + 1
             count += len(records)
             for record in records:
                 size += len(record.value or b"")
-            if size >= _SWEEP_BYTES or count >= _SWEEP_RECORDS:
+            if size >= _CHUNK_BYTES or count >= _CHUNK_RECORDS:
                 break
         if delivery.waiting > _SLICE and self.cursors[0].topic is Topic.EVENTS:
             runs = _regrouped(runs)
         for cursor, records in runs:
             for start in range(0, len(records), _SLICE):
-                self._sweep.append((cursor, records[start : start + _SLICE]))
+                self._chunk.append((cursor, records[start : start + _SLICE]))
 
 
 def _by_time(inputs: dict[Cursor, Iterable[list[Record]]]) -> Iterator[_Run]:

@@ -1,12 +1,13 @@
 """The life of one owned partition: restore, apply and commit, and restore again on any doubt.
 
 Invariants:
-- A cut has no `await` in it and falls between two sweeps of the inbox, so its outputs, tasks and
-  offsets agree. Later records are applied while it is in flight, but no second cut is made.
+- A snapshot has no `await` in it and falls between two chunks of the inbox, so its outputs, tasks
+  and offsets agree. Later records are applied while it is in flight, but no second snapshot is
+  taken.
 - Memory is good for as long as our commits succeed: had anyone else owned the partition in the
   meantime, they would have fenced us. So a rebalance neither stops work nor rereads state.
 - After a failed commit the memory is dropped, whether or not the commit took effect.
-- Metrics are counted only for cuts known to have committed.
+- Metrics are counted only for snapshots known to have committed.
 """
 
 import asyncio
@@ -33,19 +34,19 @@ from inner_speech.worker import metrics
 from inner_speech.worker.errors import DENIALS, denied
 from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
-from inner_speech.worker.partitions.transactions import Cut, Transactions
+from inner_speech.worker.partitions.transactions import Snapshot, Transactions
 from inner_speech.worker.tasks.processor import Processor, Shared
 
-_CUT_BYTES: Final = 4 * 1024 * 1024
+_SNAPSHOT_BYTES: Final = 4 * 1024 * 1024
 _FULL_BYTES: Final = 8 * 1024 * 1024
-"""With this much uncommitted, the partition begins no sweep until its next cut."""
+"""With this much uncommitted, the partition begins no chunk until its next snapshot."""
 _BACKLOG_INTERVALS: Final = 10
 """Far behind, fewer and larger commits catch up sooner."""
 _FIRST_PAUSE_SECONDS: Final = 0.02
 _LONGEST_PAUSE_SECONDS: Final = 3.0
 _TIMERS_A_TURN: Final = 64
 _GROUP_OFFSETS_SECONDS: Final = 5.0
-"""They cost two round trips, so a cut that carries a cue usually leaves them to a later one."""
+"""They cost two round trips, so a snapshot with a cue usually leaves them to a later one."""
 
 
 class Owner(Protocol):
@@ -73,7 +74,7 @@ class Partition:
         self._closing = False
         self._handing_over = False
         self._wake = asyncio.Event()
-        self._doubted: Cut | None = None
+        self._doubted: Snapshot | None = None
         self._forget()
 
     def _forget(self) -> None:
@@ -81,7 +82,7 @@ class Partition:
         self.hurrying = False
         """A commit that someone waits for is due or in flight."""
         self.inbox = Inbox([])
-        self._cut_waits = False
+        self._snapshot_waits = False
         self.processor = self._owner.new_processor(self.number)
         self.committed: dict[TopicPartition, int] = {}
         self._group_offsets: dict[TopicPartition, int] = {}
@@ -128,9 +129,9 @@ class Partition:
     def has_work(self) -> bool:
         if self._closing or not self.running:
             return False
-        if self.inbox.in_sweep:
+        if self.inbox.in_chunk:
             return True
-        if self._cut_waits or self._uncommitted >= _FULL_BYTES:
+        if self._snapshot_waits or self._uncommitted >= _FULL_BYTES:
             return False
         return bool(self.inbox) or self.processor.tasks.any_due(self.inbox.caught_up_at)
 
@@ -149,10 +150,10 @@ class Partition:
         # In a backlog the cues are late already, and a commit for each would make them later.
         urgent = outbox.awaited or (outbox.pressing and not inbox.has_backlog)
         self.hurrying |= urgent
-        if self._cut_waits:
-            if not inbox.in_sweep:
+        if self._snapshot_waits:
+            if not inbox.in_chunk:
                 self._wake.set()
-        elif urgent or self._uncommitted >= _CUT_BYTES:
+        elif urgent or self._uncommitted >= _SNAPSHOT_BYTES:
             self._wake.set()
 
     @property
@@ -217,32 +218,32 @@ class Partition:
     async def _keep_committing(self, transactions: Transactions) -> None:
         last = False
         while not last:
-            await self._await_cut()
+            await self._await_snapshot()
             last = self._closing
             if not self._handing_over:
-                while self.inbox.in_sweep:  # Only when closing, which gets no more turns.
+                while self.inbox.in_chunk:  # Only when closing, which gets no more turns.
                     self.processor.apply(*self.inbox.take(), time.time())
-                cut = self._cut()
+                snapshot = self._snapshot()
                 self._owner.queue_turn(self)
-                if cut:
-                    await self._commit(transactions, cut)
+                if snapshot:
+                    await self._commit(transactions, snapshot)
             self.hurrying &= self._wake.is_set()
 
-    async def _await_cut(self) -> None:
+    async def _await_snapshot(self) -> None:
         for _ in range(_BACKLOG_INTERVALS):
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._owner.commit_seconds):
                     await self._wake.wait()
             if self._wake.is_set() or not self.inbox.is_far_behind:
                 break
-        self._cut_waits = True
-        while self.inbox.in_sweep and not self._closing:
+        self._snapshot_waits = True
+        while self.inbox.in_chunk and not self._closing:
             self._wake.clear()
             await self._wake.wait()
-        self._cut_waits = False
+        self._snapshot_waits = False
         self._wake.clear()
 
-    def _cut(self) -> Cut | None:
+    def _snapshot(self) -> Snapshot | None:
         cursors, outbox = self.inbox.cursors, self.processor.outbox
         offsets = {cursor.where: cursor.applied for cursor in cursors}
         # Only offsets that a fetch has confirmed: a stale one would hide that its topic is new.
@@ -259,23 +260,23 @@ class Partition:
         checkpoint = Checkpoint(
             partitions=self._shared.counts[self.stage.state],
             offsets=self._other_offsets | {str(c.topic): c.applied for c in cursors},
-            cut_at=now,
+            taken_at=now,
         )
         size = self.processor.tasks.changed_size
         states, outbox = self.processor.tasks.take_changes(), self.processor.take_outbox()
         outbox.tally.add(metrics.STATE_WRITTEN, amount=size)
-        return Cut(outbox, states, dump_checkpoint(checkpoint), offsets, moved)
+        return Snapshot(outbox, states, dump_checkpoint(checkpoint), offsets, moved)
 
-    async def _commit(self, transactions: Transactions, cut: Cut) -> None:
+    async def _commit(self, transactions: Transactions, snapshot: Snapshot) -> None:
         began = time.monotonic()
-        self._doubted = cut
-        await transactions.commit(cut)
-        self._doubted, self.committed = None, cut.offsets
+        self._doubted = snapshot
+        await transactions.commit(snapshot)
+        self._doubted, self.committed = None, snapshot.offsets
         metrics.COMMITS.observe(time.monotonic() - began)
-        self._count(cut)
+        self._count(snapshot)
 
-    def _count(self, cut: Cut) -> None:
-        cut.outbox.tally.publish(time.time())
+    def _count(self, snapshot: Snapshot) -> None:
+        snapshot.outbox.tally.publish(time.time())
 
     def _report(self, error: Exception) -> None:
         # Behind a timeout there is only the cancellation that it made.

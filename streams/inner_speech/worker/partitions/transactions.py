@@ -45,7 +45,7 @@ _READ_BYTES: Final = 4 * 1024 * 1024
 
 
 @dataclass
-class Cut:
+class Snapshot:
     """Outputs, changed tasks and input offsets, all as of one moment."""
 
     outbox: Outbox
@@ -124,33 +124,33 @@ class Transactions:
 
         return await self._persist(attempt)
 
-    async def commit(self, cut: Cut) -> None:
+    async def commit(self, snapshot: Snapshot) -> None:
         async with asyncio.timeout(PATIENCE_SECONDS):
             await self.begin()
-            await self.add_partitions(cut)
-            await self.send(cut)
-            await self.send_offsets(cut)
+            await self.add_partitions(snapshot)
+            await self.send(snapshot)
+            await self.send_offsets(snapshot)
             await self.end()
             await self.await_markers()
 
     async def begin(self) -> None:
         self._producer.begin()
 
-    async def add_partitions(self, cut: Cut) -> None:
-        await self._producer.add([self._state, *self._outputs(cut)])
+    async def add_partitions(self, snapshot: Snapshot) -> None:
+        await self._producer.add([self._state, *self._outputs(snapshot)])
 
-    async def send(self, cut: Cut) -> None:
-        manifest = self._markers.announce(cut.outbox.outputs)
+    async def send(self, snapshot: Snapshot) -> None:
+        manifest = self._markers.announce(snapshot.outbox.outputs)
         states: Iterable[Sendable] = chain(
-            zip(cut.states, cut.states.values(), repeat(())),
-            [(CHECKPOINT_KEY, cut.checkpoint, [(MANIFEST_HEADER, manifest)])],
+            zip(snapshot.states, snapshot.states.values(), repeat(())),
+            [(CHECKPOINT_KEY, snapshot.checkpoint, [(MANIFEST_HEADER, manifest)])],
         )
-        await self._producer.send({**self._outputs(cut), self._state: states})
+        await self._producer.send({**self._outputs(snapshot), self._state: states})
 
-    async def send_offsets(self, cut: Cut) -> None:
-        if cut.group_offsets:
+    async def send_offsets(self, snapshot: Snapshot) -> None:
+        if snapshot.group_offsets:
             group = self._connection.group_of(self.stage)
-            await self._producer.send_offsets(group, cut.group_offsets)
+            await self._producer.send_offsets(group, snapshot.group_offsets)
 
     async def end(self) -> None:
         await self._producer.end(commit=True)
@@ -158,8 +158,8 @@ class Transactions:
     async def await_markers(self) -> None:
         await self._markers.await_all()
 
-    def _outputs(self, cut: Cut) -> dict[TopicPartition, Iterable[Sendable]]:
-        name, outputs = self._connection.name, cut.outbox.outputs
+    def _outputs(self, snapshot: Snapshot) -> dict[TopicPartition, Iterable[Sendable]]:
+        name, outputs = self._connection.name, snapshot.outbox.outputs
         return {TopicPartition(name(topic), n): each for (topic, n), each in outputs.items()}
 
     async def _log_offset(self, which: int) -> int:

@@ -33,9 +33,9 @@ class Tasks:
         self.live: dict[bytes, Task] = {}
         self.size = 0
         self.changed_size = 0
-        """That of the states which the next cut will take, and of its tombstones' keys."""
+        """That of the states which the next snapshot will take, and of its tombstones' keys."""
         self._changes = 0
-        self._cut_at = 0
+        self._snapshot_at = 0
         self._changed: list[Task] = []
         self._removed: set[bytes] = set()
         self._idle: list[tuple[int, Task]] = []
@@ -52,7 +52,7 @@ class Tasks:
         """`put`, for a live task that is in hand."""
         growth = len(state) - len(task.state)
         self.size += growth
-        if task.changed_at > self._cut_at:
+        if task.changed_at > self._snapshot_at:
             self.changed_size += growth
         else:
             self.changed_size += len(state)
@@ -66,7 +66,7 @@ class Tasks:
         if task := self.live.pop(key, None):
             self.size -= len(task.state)
             self._unschedule(key, task)
-            if task.changed_at > self._cut_at:
+            if task.changed_at > self._snapshot_at:
                 self.changed_size -= len(task.state)
             task.state, task.changed_at = b"", _GONE
         self._removed.add(key)
@@ -84,7 +84,7 @@ class Tasks:
             if task.changed_at != _GONE:
                 changes[task.key] = task.state
         self._changed, self._removed, self.changed_size = [], set(), 0
-        self._cut_at = self._changes
+        self._snapshot_at = self._changes
         return changes
 
     def idlest(self, count: int) -> list[bytes]:

@@ -1,0 +1,54 @@
+"""`inner-speech publish`"""
+
+import sys
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from inner_speech.cli.errors import CommandError
+from inner_speech.cli.inputs import Inputs, Paths
+from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Prefix
+from inner_speech.cli.views import display
+
+
+def command(
+    files: Paths,
+    broker: Broker = DEFAULT_BROKER,
+    prefix: Prefix = DEFAULT_PREFIX,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Write the records as JSON instead of Avro.")
+    ] = False,
+) -> None:
+    """Send the events and outcomes in files to Kafka, with secrets masked and huge text trimmed.
+
+    Reads all that `replay` reads, and adds no ids or times, so a worker gives the same cues as
+    `replay`. A bad line is reported on standard error, the rest is sent, and the exit status is 1.
+
+    Example: `inner-speech publish run.jsonl --broker 127.0.0.1:9092`
+    """
+    from inner_speech.bus import BusError, Connection
+    from inner_speech.bus.blocking import BlockingPublisher
+    from inner_speech.protocol import BadRecord, BaseOutcome
+    from inner_speech.redaction import RedactionError, Redactor
+
+    inputs = Inputs(files)
+    sent: Counter[bool] = Counter()
+    try:
+        redact = Redactor.from_environment().apply
+        connection = Connection.load(broker=broker, prefix=prefix)
+        with BlockingPublisher(connection, as_json=as_json) as publisher, inputs.progress():
+            for record in inputs:
+                try:
+                    publisher.send(redact(record))
+                except BadRecord as bad:
+                    inputs.problems += 1
+                    with inputs.aside():
+                        display.warn(f"task {record.task_id}: {bad.reason}")
+                else:
+                    sent[isinstance(record, BaseOutcome)] += 1
+    except (BusError, RedactionError) as error:
+        raise CommandError(str(error)) from None
+    outcomes = f" and {display.counted(sent[True], 'outcome')}" if sent[True] else ""
+    print(f"Published {display.counted(sent[False], 'event')}{outcomes}.", file=sys.stderr)
+    inputs.finish()

@@ -1,0 +1,1 @@
+"""Commands for a first look, which need no installation."""

@@ -1,0 +1,109 @@
+"""`inner-speech replay`"""
+
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from inner_speech.cli.inputs import Inputs, Paths
+from inner_speech.cli.options import AsJson, PolicyFile, engine_for
+from inner_speech.cli.views import display
+
+if TYPE_CHECKING:
+    from inner_speech.analysis.replay import Replay
+
+
+def command(
+    files: Paths,
+    as_json: AsJson = False,
+    policy: PolicyFile = None,
+    events: Annotated[
+        bool,
+        typer.Option("--events", help="Print the events, one JSON object a line, and no cues."),
+    ] = False,
+) -> None:
+    """Run recorded agents through the engine, with no broker, and show the cues they would get.
+
+    Reads our events, OpenAI and Anthropic messages, Claude Code sessions, ATIF and OTLP/JSON, and
+    tells them apart by content. A bad line is reported on standard error, the rest is processed,
+    and the exit status is 1.
+
+    Example: `inner-speech replay ~/.claude/projects`
+    """
+    inputs = Inputs(files)
+    if events:
+        with inputs.progress():
+            _print_events(inputs)
+        inputs.finish()
+        return
+
+    with inputs.progress():
+        from inner_speech.analysis.replay import Replay
+
+        replay = Replay(engine_for(policy))
+        (_print_cues if as_json else _show_cues)(inputs, replay)
+    inputs.finish(replay)
+
+
+def _print_events(inputs: Inputs) -> None:
+    from inner_speech.wire import to_json
+
+    out = sys.stdout.buffer
+    on_terminal = sys.stdout.isatty()
+    for record in inputs:
+        if on_terminal:
+            with inputs.aside():
+                display.print_json(to_json(record))
+        else:
+            out.write(to_json(record) + b"\n")
+    out.flush()
+
+
+def _print_cues(inputs: Inputs, replay: "Replay") -> None:
+    from inner_speech.wire import to_json
+
+    apply = replay.apply
+    for record in inputs:
+        if (cue := apply(record).cue) is not None:
+            with inputs.aside():
+                display.print_json(to_json(cue))
+
+
+def _show_cues(inputs: Inputs, replay: "Replay") -> None:
+    from rich.text import Text
+
+    console = display.console()
+    rules: Counter[str] = Counter()
+    cued: set[tuple[str, str]] = set()
+    for record in inputs:
+        if (cue := replay.apply(record).cue) is None:
+            continue
+        with inputs.aside():
+            console.print(display.cue_view(cue))
+            if record.task not in cued and (origin := inputs.reading.origins.get(cue.task_id)):
+                console.print(Text(f"  in {display.safe(origin)}", "dim"), soft_wrap=True)
+            console.print()
+        rules[cue.rule] += 1
+        cued.add(record.task)
+
+    revisions = [w.revision for w in replay.workspaces.values() if w.revision]
+    if not revisions and inputs.problems:
+        return
+    read = (
+        f"{display.counted(sum(revisions), 'event')} in {display.counted(len(revisions), 'task')}"
+    )
+    with inputs.aside():
+        if not rules:
+            console.print(f"{read}: no cues.", style="bold")
+        else:
+            console.print(
+                f"{read}: {display.counted(rules.total(), 'cue')} for "
+                f"{display.counted(len(cued), 'task')}, "
+                f"silence rate {1 - rules.total() / sum(revisions):.1%}.",
+                style="bold",
+            )
+            for rule, count in rules.most_common():
+                console.print(f"{count:>7,}  {display.safe(rule)}")
+        if inputs.problems:
+            console.print(f"{display.counted(inputs.problems, 'problem')} in the input, see above.")

@@ -1,0 +1,87 @@
+"""`inner-speech notes`"""
+
+from collections import deque
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from inner_speech import os_errors
+from inner_speech.cli import on_kafka
+from inner_speech.cli.errors import CommandError
+from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Broker, Prefix
+from inner_speech.cli.views import display
+
+if TYPE_CHECKING:
+    from inner_speech.protocol.reflections import Note
+
+
+class Kind(StrEnum):
+    REFLECTIONS = "reflections"
+    MEMORIES = "memories"
+
+
+def command(
+    kind: Annotated[Kind, typer.Argument(help="Which notes.")] = Kind.REFLECTIONS,
+    agent: Annotated[str | None, typer.Option(metavar="ID", help="This agent's only.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="ID", help="This task's only.")] = None,
+    fleet: Annotated[str | None, typer.Option(metavar="NAME", help="This fleet's only.")] = None,
+    last: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Only the newest this many.")
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, file_okay=False, help="Read an in-process reflector's notes, not Kafka."
+        ),
+    ] = None,
+    broker: Broker = DEFAULT_BROKER,
+    prefix: Prefix = DEFAULT_PREFIX,
+    as_json: AsJson = False,
+) -> None:
+    """Print the monologue's reflections or its memory candidates, oldest first.
+
+    Example: `inner-speech notes memories --agent builder`
+    """
+    from inner_speech import wire
+    from inner_speech.bus import Topic
+    from inner_speech.reflection.kafka.notes import read_notes
+    from inner_speech.reflection.notebook import Notebook
+
+    def is_wanted(note: "Note") -> bool:
+        pairs = ((agent, note.agent_id), (task, note.task_id), (fleet, note.fleet))
+        return all(wanted in (None, found) for wanted, found in pairs)
+
+    try:
+        if folder:
+            notes: list[Note] = [note for note in Notebook(folder).read(kind) if is_wanted(note)]
+        else:
+            notes = on_kafka.run(broker, prefix, lambda on: read_notes(on, Topic(kind), is_wanted))
+    except OSError as error:
+        raise CommandError(
+            display.safe(f"cannot read {folder}: {os_errors.explain(error)}")
+        ) from None
+    for note in deque(sorted(notes, key=lambda note: note.created_at), last):
+        if as_json:
+            display.print_json(wire.to_json(note))
+        else:
+            _show(note)
+    if not notes and not as_json:
+        display.warn(f"no {kind} found")
+
+
+def _show(note: "Note") -> None:
+    from rich.text import Text
+
+    console = display.console()
+    heading = Text(f"{note.created_at.astimezone():%Y-%m-%d %H:%M:%S}  ", "dim")
+    heading.append(display.task_name(note.fleet, note.task_id, note.agent_id), "not dim bold")
+    console.print(heading.append(f"  {display.safe(note.model)}"))
+    lines = [Text(display.safe(note.text))]
+    if said := getattr(note, "message_to_worker", None):
+        lines.append(Text(f"whisper: {display.safe(said)}", "cyan"))
+    if note.source_refs:
+        lines.append(Text(f"cites: {display.safe(', '.join(note.source_refs))}", "dim"))
+    for line in lines:
+        console.print(display.Indented(line, 2))

@@ -1,0 +1,221 @@
+"""What a client and all its task handles share.
+
+Invariants:
+- Nothing here raises or waits. One lock guards it all, and is never held across I/O.
+- A task's events are stamped and handed to the end under that lock, so they keep their order.
+- A cue is handed out once, and reported as delivered in the same moment.
+"""
+
+import os
+import threading
+import time
+import weakref
+from concurrent.futures import Future
+from datetime import UTC, datetime
+from typing import Any, Final, NamedTuple
+
+from inner_speech.client.check import Advice, Checker
+from inner_speech.client.current import TaskKey, current
+from inner_speech.client.drafts import Draft
+from inner_speech.client.ends.base import Answer, End
+from inner_speech.client.patience import Patience
+from inner_speech.client.recent import Recent
+from inner_speech.client.track import Advised, Track
+from inner_speech.client.trouble import Trouble, describe
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue
+
+MOST_TASKS: Final = 10_000
+LONGEST_WAIT: Final = 300.0
+
+_dispatchers: Final[weakref.WeakSet["Dispatcher"]] = weakref.WeakSet()
+
+
+class Who(NamedTuple):
+    fleet: str | None
+    task_id: str
+    agent_id: str | None
+
+
+class Question(NamedTuple):
+    """A request for a task's cues, and how long the caller may wait for its answer."""
+
+    answer: Future[Answer]
+    seconds: float
+    began: float
+    patience: Patience
+
+
+class Dispatcher:
+    def __init__(self, end: End, checker: Checker, trouble: Trouble) -> None:
+        self.end = end
+        self.trouble = trouble
+        self._checker = checker
+        self._tracks: Recent[TaskKey, Track] = Recent(MOST_TASKS)
+        self._begin()
+        _dispatchers.add(self)
+        # Not at exit, where the end flushes by itself and is waited for.
+        weakref.finalize(self, end.close, 5).atexit = False
+
+    def _begin(self) -> None:
+        self._lock = threading.RLock()
+        self._origin = os.urandom(9).hex()
+        self._stamped = 0
+        self._for_engine, self._for_round_trip = Patience(), Patience()
+
+    def forked(self) -> None:
+        self._begin()
+        self.trouble.forget()
+        self.end.forked()
+        for track in self._tracks.values():
+            track.last, track.last_id, track.watched = None, None, False
+
+    def event(self, who: Who, given: dict[str, Any], check: bool = False) -> Advice | None:
+        try:
+            draft = Draft(given)
+            fields = draft.fields
+            with self._lock:
+                track = self._address(who, fields)
+                self._stamped += 1
+                event_id = fields.setdefault("event_id", f"{self._origin}-{self._stamped}")
+                at = fields["at"] = given.get("at") or datetime.now(UTC)
+                self.end.send(track, draft)
+                track.events += 1
+                track.last, track.last_id = draft, event_id
+                track.progress.note(fields, at)
+                return self._check(track, who, fields, draft.size, check)
+        except Exception as error:
+            self.trouble.invalid(error)
+            return None
+
+    def outcome(self, who: Who, cue: Cue | str | None, given: dict[str, Any]) -> None:
+        try:
+            with self._lock:
+                track = self._track(who)
+                cue_id = cue.cue_id if isinstance(cue, Cue) else cue or _last_cue(track, who)
+                if advised := track.advised.get(cue_id):
+                    if advised.twin_id is None:
+                        advised.answers.append(Draft(given).fields)
+                    cue_id = advised.twin_id or cue_id
+                self._report(track, who, cue_id, given)
+        except Exception as error:
+            self.trouble.invalid(error)
+
+    def ask(self, who: Who, wait: float) -> Question | None:
+        """Begins a wait for the engine. None if there is nothing to wait for."""
+        try:
+            wait = min(float(wait), LONGEST_WAIT) if wait and wait > 0 else 0.0
+            with self._lock:
+                question = self._ask(who, wait, self._for_engine) if wait else None
+                if question and question.seconds:
+                    return question
+                # Whatever cues there are can still be fetched without the engine.
+                return self._ask(who, 0, self._for_round_trip)
+        except Exception as error:
+            self.trouble.warn("cue", f"could not ask for a cue: {describe(error)}")
+            return None
+
+    def take(self, who: Who, question: Question | None) -> Cue | None:
+        """The current cue, now that the wait is over."""
+        try:
+            answer = Answer(seen=question is None)
+            if question and question.answer.done():
+                answer = question.answer.result()
+            with self._lock:
+                if question and question.seconds and not answer.seen:
+                    question.patience.missed(question.began)
+                    self.trouble.warn("wait", "no answer came in time; carrying on without one")
+                track = self._track(who)
+                cues = (*answer.cues, *self.end.cues(track))
+                if not cues:
+                    return None
+                if track.advised:
+                    self._pair(track, who, cues)
+                if cue := current(cues, who.agent_id, track.progress, track.delivered):
+                    self._report(track, who, cue.cue_id, {"type": "cue_delivered"})
+                return cue
+        except Exception as error:
+            self.trouble.warn("cue", f"could not look for a cue: {describe(error)}")
+            return None
+
+    def _ask(self, who: Who, wait: float, patience: Patience) -> Question | None:
+        wanted, began = max(wait, self.end.least_wait), time.monotonic()
+        seconds = patience.allowed(wanted, began)
+        # While nobody waits, one question at a time finds out when the other side is back.
+        if wanted and not seconds and patience.probe and not patience.probe.done():
+            return None
+        answer = self.end.ask(self._track(who), who.agent_id, wait)
+        if answer is None:
+            return None
+
+        def heard(done: Future[Answer]) -> None:
+            if done.result().seen:
+                patience.answered(in_time=time.monotonic() - began <= wanted)
+
+        patience.probe = answer
+        answer.add_done_callback(heard)
+        return Question(answer, seconds, began, patience)
+
+    def _track(self, who: Who) -> Track:
+        key = (who.fleet or DEFAULT_FLEET, who.task_id)
+        if (track := self._tracks.get(key)) is None:
+            attempts = self._checker.policy(key[0]).lifecycle.expire_attempts
+            track = Track(who.fleet, who.task_id, attempts)
+        if forgotten := self._tracks.put(key, track):
+            self._checker.forget(forgotten)
+        return track
+
+    def _address(self, who: Who, fields: dict[str, Any]) -> Track:
+        fields["fleet"], fields["task_id"], fields["agent_id"] = who
+        return self._track(who)
+
+    def _check(
+        self, track: Track, who: Who, fields: dict[str, Any], size: int, asked: bool
+    ) -> Advice | None:
+        try:
+            if not asked:
+                self._checker.note(track, fields, size)
+                return None
+            advice = self._checker.check(track, fields)
+        except BadRecord:
+            return None  # The end counts it.
+        except Exception as error:
+            self.trouble.warn("check", f"the local check failed: {describe(error)}")
+            return None
+        if advice:
+            track.advised.put(advice.cue.cue_id, Advised(advice.cue))
+            self.outcome(who, advice.cue, {"type": "cue_delivered"})
+        return advice
+
+    def _pair(self, track: Track, who: Who, cues: tuple[Cue, ...]) -> None:
+        """The engine's twin of a local cue is not delivered again, and inherits its answers."""
+        for advised in track.advised.values():
+            twin = None if advised.twin_id else next(filter(advised.is_twin, cues), None)
+            if twin is None:
+                continue
+            advised.twin_id = twin.cue_id
+            if twin.cue_id != advised.cue.cue_id:
+                for answer in advised.answers:
+                    self._report(track, who._replace(agent_id=twin.agent_id), twin.cue_id, answer)
+
+    def _report(self, track: Track, who: Who, cue_id: str, given: dict[str, Any]) -> None:
+        if cue_id not in track.delivered and given["type"] != "cue_outcome":
+            track.delivered.put(cue_id, who.agent_id)
+        draft = Draft({**given, "cue_id": cue_id})
+        self._address(who, draft.fields)
+        self.end.send(track, draft)
+
+
+def _last_cue(track: Track, who: Who) -> str:
+    for cue_id, agent_id in reversed(track.delivered.items()):
+        if agent_id == who.agent_id:
+            return cue_id
+    raise BadRecord("missing-field", "cue_id: this agent has had no cue to answer")
+
+
+def _after_fork() -> None:
+    for dispatcher in _dispatchers:
+        dispatcher.forked()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

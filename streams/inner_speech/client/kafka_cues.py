@@ -1,0 +1,211 @@
+"""Tasks' current cues, from Kafka's committed records. It keeps nothing that Kafka does not.
+
+Invariants:
+- No cue is offered until its partition has been read to its end once, since a later record may
+  end it.
+- Everything but `cues` is called on its own event loop.
+"""
+
+import asyncio
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Final, Self, TypeVar
+
+from aiokafka.structs import ConsumerRecord
+from xxhash import xxh3_128_digest
+
+from inner_speech import wire
+from inner_speech.bus import Connection, Topic, decode_receipt, key_of
+from inner_speech.bus.registry import Registry
+from inner_speech.client.current import Progress, TaskKey, current
+from inner_speech.client.following import Follower
+from inner_speech.client.open_cues import OpenCues
+from inner_speech.client.recent import Recent
+from inner_speech.client.trouble import Trouble
+from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Message, Outcome
+from inner_speech.protocol.policy import LifecyclePolicy
+
+T = TypeVar("T")
+
+_LOOKBACK_SECONDS: Final = 3_600
+# Kafka stamps an event that has no time, and its clock is not ours.
+_SKEW: Final = timedelta(seconds=1)
+
+
+class KafkaCues:
+    """Use it with `async with`. It never raises for Kafka's sake, and reconnects by itself.
+
+    Args:
+        cues: the most cues that it holds, and the most tasks and receipts that it remembers.
+        lifecycle: the workers' settings for how long a cue lasts, if not the defaults.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        *,
+        cues: int = 100_000,
+        lifecycle: LifecyclePolicy | None = None,
+        trouble: Trouble | None = None,
+    ) -> None:
+        self._lifecycle = lifecycle or LifecyclePolicy()
+        self._trouble = trouble or Trouble()
+        self._registry = Registry.of(connection)
+        self._open = OpenCues(cues)
+        self._watched: Recent[bytes, None] = Recent(cues)
+        self._everything = False
+        self._progress: Recent[TaskKey, Progress] = Recent(cues)
+        self._receipts: Recent[int, int] = Recent(cues)
+        self._waiters: dict[str, set[asyncio.Event]] = {}
+        lookback = max(_LOOKBACK_SECONDS, 2 * self._lifecycle.expire_seconds)
+        self._follower = Follower(
+            connection, lookback, self._watched, self._apply, self._wake_all, self._trouble
+        )
+
+    async def __aenter__(self) -> Self:
+        self._following = asyncio.create_task(self._follower.run())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._following.cancel()
+        await asyncio.wait([self._following])
+
+    @property
+    def partitions(self) -> set[int]:
+        """Those that it reads."""
+        return self._follower.partitions
+
+    def watch(self, task_id: str) -> None:
+        """Begins to read the task's partition. Call it before asking for a receipt."""
+        if self._everything:
+            return
+        key = key_of(task_id)
+        if key not in self._watched:
+            self._follower.want(key)
+        self._watched.put(key, None)
+
+    def watch_all(self) -> None:
+        self._everything = True
+        self._follower.want_all()
+
+    def note(self, record: Event | Outcome) -> None:
+        """Takes in a record that this process publishes, without waiting for it to come back."""
+        self.watch(record.task_id)
+        if isinstance(record, BaseOutcome):
+            self._answered(record)
+            return
+        progress = self._progress.get(record.task) or Progress(self._lifecycle.expire_attempts)
+        self._progress.put(record.task, progress)
+        now = datetime.now(UTC)
+        progress.note(vars(record), min(record.at, now) if record.at else now - _SKEW)
+
+    def cues(self, task: TaskKey) -> tuple[Cue, ...]:
+        """The task's undelivered cues. Any thread may ask."""
+        cues = self._open.of(task)
+        return cues if cues and self._follower.is_ready(task[1]) else ()
+
+    def current(self, task: TaskKey, agent_id: str | None, skip: Container[str] = ()) -> Cue | None:
+        """The agent's current cue, leaving out those whose ids are in `skip`."""
+        self.watch(task[1])
+        return current(self.cues(task), agent_id, self._progress.get(task), skip)
+
+    async def ready(self, task_id: str, seconds: float) -> bool:
+        """Waits until the task's open cues are known."""
+        return await self._until(task_id, seconds, lambda: self._follower.is_ready(task_id))
+
+    async def wait(
+        self, task: TaskKey, agent_id: str | None, seconds: float, skip: Container[str] = ()
+    ) -> Cue | None:
+        """Waits until the agent has a current cue. Nothing runs between that and the return."""
+        return await self._until(task[1], seconds, lambda: self.current(task, agent_id, skip))
+
+    async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
+        """Waits for the receipt with that token. The task's cues are then as of that event."""
+        receipt = hash((task[1], token))
+        return await self._until(
+            task[1], seconds, lambda: receipt in self._receipts and self._follower.is_ready(task[1])
+        )
+
+    def revision(self, task: TaskKey, token: bytes) -> int:
+        """The task's revision by the receipt with that token, or 0 if there is none."""
+        return self._receipts.get(hash((task[1], token)), 0)
+
+    @staticmethod
+    def token_of(event_id: str) -> bytes:
+        """The token of an event's receipt, which any process can work out."""
+        return xxh3_128_digest(event_id.encode(errors="replace"))
+
+    @staticmethod
+    def reminder(task: TaskKey, event_id: str) -> Event:
+        """What to send, asking for a receipt, after an event that asked for none.
+
+        The engine ignores it as a repeat of that event, and answers. Should the event have been
+        lost, it is a message that says nothing.
+        """
+        return Message(fleet=task[0], task_id=task[1], event_id=event_id, role="assistant", text="")
+
+    async def _until(self, task_id: str, seconds: float, look: Callable[[], T]) -> T:
+        self.watch(task_id)
+        if (found := look()) or seconds <= 0:
+            return found
+        changed = asyncio.Event()
+        waiters = self._waiters.setdefault(task_id, set())
+        waiters.add(changed)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while not (found := look()):
+                        await changed.wait()
+                        changed.clear()
+            return found
+        finally:
+            waiters.remove(changed)
+            if not waiters:
+                del self._waiters[task_id]
+
+    def _wake_all(self) -> None:
+        for task_id in self._waiters:
+            self._wake(task_id)
+
+    def _wake(self, task_id: str) -> None:
+        for changed in self._waiters.get(task_id, ()):
+            changed.set()
+
+    async def _values(self, records: Sequence[ConsumerRecord]) -> list[bytes | None]:
+        """Cues and outcomes as `wire` reads them."""
+        values = [record.value for record in records]
+        return await self._registry.plain(values) if self._registry else values
+
+    async def _apply(self, topic: Topic, records: Sequence[ConsumerRecord]) -> None:
+        if topic is Topic.RECEIPTS:
+            values = [r.value for r in records if self._everything or r.key in self._watched]
+        else:
+            values = await self._values(records)
+        lost = self._open.lost
+        for value in values:
+            try:
+                if topic is Topic.RECEIPTS:
+                    self._receipt(value)
+                elif topic is Topic.OUTCOMES:
+                    self._answered(wire.decode_outcome(value))
+                else:
+                    self._open.add(cue := wire.decode_cue(value))
+                    self._wake(cue.task_id)
+            except BadRecord as bad:
+                if topic is not Topic.OUTCOMES:  # The worker makes a dead letter of those.
+                    self._trouble.warn("decode", f"skipped a record of {topic}: {bad.reason}")
+        if self._open.lost > lost:
+            self._trouble.warn("cues", f"let go of {self._open.lost:,} open cue(s) to make room")
+
+    def _answered(self, outcome: BaseOutcome) -> None:
+        # Whoever answers or judges a cue has had it.
+        if getattr(outcome, "status", None) != "proposed":
+            self._open.end(outcome.task, outcome.cue_id)
+
+    def _receipt(self, value: bytes | None) -> None:
+        receipt = decode_receipt(value)
+        if not receipt.refused:
+            self._open.settle((receipt.fleet, receipt.task_id), receipt.revision, receipt.open)
+        self._receipts.put(hash((receipt.task_id, receipt.token)), receipt.revision)
+        self._wake(receipt.task_id)

@@ -1,0 +1,1 @@
+"""The reflector on Kafka."""

@@ -1,0 +1,223 @@
+"""A reflector on Kafka. Reflectors form one consumer group, which shares out partitions.
+
+Invariants:
+- Workers never depend on it. It takes a lease only once it has a partition to answer for.
+- Whatever goes wrong with Kafka, it drops its memory and restores, as after a restart.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Final
+
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import KafkaError
+from aiokafka.structs import ConsumerRecord
+
+from inner_speech import wire
+from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
+from inner_speech.bus.control.policies import PolicyFollower
+from inner_speech.bus.control.presence import Presence
+from inner_speech.bus.errors import NotAdmitted, explained
+from inner_speech.bus.follower import Follower
+from inner_speech.bus.rights import Role, require
+from inner_speech.engine import Engine, parse_policy
+from inner_speech.protocol import BadRecord, Policy, PolicyError
+from inner_speech.redaction import Redactor
+from inner_speech.reflection.kafka import stored
+from inner_speech.reflection.kafka.partition import FOLLOWED, RESTORED, Partition, Shared
+from inner_speech.reflection.kafka.sender import Sender
+from inner_speech.reflection.metrics import Metrics
+from inner_speech.reflection.models.budgets import HOUR, Charge, Ledger
+from inner_speech.reflection.models.client import Model
+from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
+from inner_speech.reflection.producers import TURN_SECONDS, Producers
+from inner_speech.reflection.trouble import log
+
+_MATCHING: Final = (*FOLLOWED, *RESTORED, Topic.CANDIDATES)
+_PARTING_SECONDS: Final = 5
+
+
+class _Spending(Follower):
+    topic = Topic.SPENDING
+
+    def __init__(self, connection: Connection, ledger: Ledger) -> None:
+        super().__init__(connection)
+        self._ledger = ledger
+
+    def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
+        for record in records:
+            if (charge := stored.load(record.value, Charge)) and charge.at > time.time() - HOUR:
+                self._ledger.add(charge)
+
+
+class _WorkersPolicy(Follower):
+    topic = Topic.STARTING_POLICY
+    policy = Policy()
+
+    def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
+        with suppress(BadRecord, PolicyError):
+            self.policy = parse_policy(wire.decode_policy_version(records[-1].value).text)
+
+
+class _Owned(ConsumerRebalanceListener):  # type: ignore[misc]
+    """The partitions that the group has given us, each at work in a task of its own."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self._working: dict[Partition, asyncio.Task[None]] = {}
+        self._assigned = False
+
+    def why_not_ready(self) -> str | None:
+        if not self._assigned:
+            return f"joining the group {self._shared.connection.prefix}.reflectors"
+        waiting = sum(not partition.ready for partition in self._working)
+        return f"restoring {waiting} of {len(self._working)} partitions" if waiting else None
+
+    def ready(self) -> list[Partition]:
+        """Raises what ended any of them."""
+        for task in self._working.values():
+            if task.done():
+                raise (None if task.cancelled() else task.exception()) or BusError("a read ended")
+        return [partition for partition in self._working if partition.ready]
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self._assigned = True
+        for place in assigned:
+            partition = Partition(place.partition, self._shared)
+            self._working[partition] = asyncio.create_task(partition.run())
+
+    async def on_partitions_revoked(self, _: object) -> None:
+        working, self._working, self._assigned = self._working, {}, False
+        for task in working.values():
+            task.cancel()
+        await asyncio.gather(*working.values(), return_exceptions=True)
+        with suppress(TimeoutError, KafkaError):
+            async with asyncio.timeout(_PARTING_SECONDS):
+                for partition in working:
+                    await partition.store()
+
+
+class Service:
+    """`policy` stands until one is published. Without either, the workers' own does."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        settings: ModelSettings,
+        policy: Policy | None,
+        redactor: Redactor,
+        began: float,
+    ) -> None:
+        self.metrics = Metrics()
+        self._connection, self._settings = connection, settings
+        self._policy, self._redactor, self._began = policy, redactor, began
+        connection.client_options("reflector")  # Bad TLS files are better told at once.
+        self._owned: _Owned | None = None
+        self._trouble: str | None = None
+
+    def why_not_ready(self) -> str | None:
+        """The model is left out: a restart would not mend it, and the metrics show it."""
+        if self._owned:
+            return self._owned.why_not_ready()
+        return self._trouble or "reading the policy and the budgets"
+
+    async def run(self) -> None:
+        """Until it is cancelled. Raises `ReflectorError`, or `NotAdmitted` at the start."""
+        model = Model(self._settings)
+        log.info("asking %a at %s", self._settings.name, self._settings.url)
+        admitted = False
+        try:
+            while True:
+                try:
+                    await wait_for_broker(self._connection, patience=10)
+                    await require(self._connection, Role.REFLECTOR)
+                    admitted = True
+                    with explained(self._connection.broker):
+                        await self._session(model)
+                except BusError as error:
+                    # Later on, credentials that have lapsed may be renewed.
+                    if isinstance(error, NotAdmitted) and not admitted:
+                        raise
+                    self._trouble = f"starting again, after: {str(error) or type(error).__name__}"
+                    log.warning("%s; trying again", error)
+                    await asyncio.sleep(1)
+        finally:
+            await model.close()
+
+    async def _session(self, model: Model) -> None:
+        connection = self._connection
+        counts = await ensure_topics(connection, (*_MATCHING, Topic.SPENDING))
+        if odd := [topic for topic in _MATCHING if counts[topic] != counts[Topic.EVENTS]]:
+            raise ReflectorError(
+                f"{connection.name(odd[0])} has {counts[odd[0]]} partitions, and must have as many "
+                f"as {connection.name(Topic.EVENTS)}; create it again with {counts[Topic.EVENTS]}"
+            )
+        sender = Sender(connection, counts)
+        producers = Producers(model, Policy(), sender.post, self.metrics)
+        published, workers = PolicyFollower(connection, Engine()), _WorkersPolicy(connection)
+        spending = _Spending(connection, producers.ledger)
+        published.on_change = workers.on_change = lambda: producers.use(
+            published.policy if published.version else self._policy or workers.policy
+        )
+        shared = Shared(
+            connection,
+            counts[Topic.EVENTS],
+            sender,
+            producers,
+            self._redactor,
+            self.metrics,
+            self._began,
+        )
+        async with sender, published, workers, spending:
+            for follower in (published, workers, spending):
+                await follower.ready.wait()
+            await self._work(shared)
+
+    async def _work(self, shared: Shared) -> None:
+        connection, producers, owned = self._connection, shared.producers, _Owned(shared)
+        member = AIOKafkaConsumer(
+            **connection.client_options("reflector"),
+            group_id=f"{connection.prefix}.reflectors",
+            enable_auto_commit=False,
+            heartbeat_interval_ms=1_000,
+        )
+        member.subscribe([connection.name(Topic.REQUESTS)], listener=owned)
+        chores = [asyncio.create_task(work) for work in (_belong(member), shared.sender.run())]
+        self._owned = owned
+        try:
+            while not owned.ready():
+                await self._turn(owned, producers, chores)
+            async with Presence(connection):
+                log.info("reflecting")
+                while True:
+                    await self._turn(owned, producers, chores)
+        finally:
+            self._owned, self._trouble = None, "leaving the group"
+            self.metrics.partitions.set(0)
+            await producers.stop()
+            await owned.on_partitions_revoked(None)
+            with suppress(TimeoutError, KafkaError):
+                await asyncio.wait_for(shared.sender.flush(), _PARTING_SECONDS)
+            for chore in chores:
+                chore.cancel()
+            await asyncio.gather(*chores, return_exceptions=True)
+            await asyncio.wait([asyncio.ensure_future(member.stop())], timeout=_PARTING_SECONDS)
+
+    async def _turn(
+        self, owned: _Owned, producers: Producers, chores: "list[asyncio.Task[None]]"
+    ) -> None:
+        ready = owned.ready()
+        self.metrics.partitions.set(len(ready))
+        producers.turn(partition.agents for partition in ready)
+        ended, _ = await asyncio.wait(chores, timeout=TURN_SECONDS, return_when="FIRST_COMPLETED")
+        for chore in ended:
+            chore.result()
+
+
+async def _belong(member: AIOKafkaConsumer) -> None:
+    """A member that never polls is put out of its group. The records are read by partition."""
+    await member.start()
+    while True:
+        await member.getmany(timeout_ms=1_000)

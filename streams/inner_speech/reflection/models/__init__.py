@@ -1,0 +1,1 @@
+"""Asking a model: its settings, prompts, replies and budgets."""

@@ -1,0 +1,223 @@
+"""Each private hook into Faust and aiokafka. If one fails after an upgrade, the hook has moved."""
+
+import inspect
+import struct
+from importlib.metadata import version
+from io import BytesIO
+
+import faust
+import pytest
+import zstandard
+from aiokafka import TopicPartition
+from aiokafka.errors import CorruptRecordException, IncompatibleBrokerVersion, OffsetOutOfRangeError
+from aiokafka.protocol.fetch import FetchRequest, FetchResponse_v11
+from aiokafka.protocol.produce import ProduceRequest, ProduceResponse_v7
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
+from aiokafka.record.util import calc_crc32c
+from faust.transport.drivers import aiokafka as driver
+
+from inner_speech.bus import Topic
+from inner_speech.worker import group
+from inner_speech.worker.group import Group
+from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka.fetch_request import Fetch
+from inner_speech.worker.kafka.produce_request import Produce
+from tests.worker.harness import phase, until
+
+
+def test_the_hooked_libraries_are_the_pinned_ones():
+    names = "faust-streaming", "aiokafka", "mode-streaming"
+
+    assert [version(name) for name in names] == ["0.15.3", "0.14.0", "0.7.1"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "added"),
+    [
+        (group._App, faust.App, set()),
+        (group._Boot, faust.App.BootStrategy, set()),
+        (group._Agent, faust.Agent, set()),
+        (group._Consumer, driver.Consumer, set()),
+        (group._MemberThread, driver.AIOKafkaConsumerThread, {"poll", "is_current"}),
+    ],
+)
+def test_each_method_that_we_override_is_still_fausts(ours, theirs, added):
+    overridden = {name for name, value in vars(ours).items() if inspect.isfunction(value)} - added
+
+    assert overridden
+    for name in overridden:
+        assert inspect.iscoroutinefunction(getattr(ours, name)) == inspect.iscoroutinefunction(
+            getattr(theirs, name)
+        )
+
+
+async def test_members_get_whole_partitions_and_faust_itself_fetches_and_writes_nothing(
+    rig, tmp_path, monkeypatch
+):
+    async def take(turn):
+        taken.append(turn)
+
+    monkeypatch.chdir(tmp_path)
+    await rig.send(phase("t"))
+    taken, assigned = [], {}
+    groups = [
+        Group(rig.connection, 6, take, lambda tps, n=n: assigned.update({n: tps})) for n in range(2)
+    ]
+    try:
+        for member in groups:
+            await member.join()
+            member.turns.add("turn")
+        await until(lambda: [len(tps) for tps in assigned.values()] == [4, 4])
+        for member in groups:
+            await until(member.is_current)
+            await member.check()
+
+        assert sorted([*{tp.partition for tp in tps}] for tps in assigned.values()) == [[0], [1]]
+        assert taken == ["turn", "turn"]
+        assert not any(g._app.consumer._thread._consumer._fetcher._records for g in groups)
+        assert list(tmp_path.iterdir()) == []
+
+        coordinator = groups[0]._app.consumer._thread._consumer._coordinator
+        coordinator.generation -= 1  # As in a member that slept through a rebalance.
+        assert not await groups[0].is_current()
+    finally:
+        for member in groups:
+            await member.leave()
+
+
+async def test_a_fetch_gives_records_and_where_the_log_ends(rig):
+    await rig.send(b"a", b"b", partition=0)
+    await rig.send(b"c", partition=1)  # A new partition may have no leader yet; a send waits.
+    client, name = rig.producer.client, rig.connection.name(Topic.EVENTS)
+    first, second = TopicPartition(name, 0), TopicPartition(name, 1)
+    node = internals.leader_of(client, first)
+
+    answers = await internals.fetch(client, node, {first: 1, second: 5}, size=1000, wait=0)
+
+    assert [(record.offset, record.value) for record in answers[first].records] == [(1, b"b")]
+    assert answers[first][1:] == (2, 2, 2)
+    assert isinstance(answers[second], OffsetOutOfRangeError)
+    assert await internals.log_offset(client, first, internals.LOG_START) == 0
+    assert await internals.log_offset(client, first, internals.LOG_END) == 2
+
+
+def batch(base, values, *, producer=-1, control=False, headers=(), mend=lambda data: data):
+    builder = DefaultRecordBatchBuilder(2, 0, producer >= 0, producer, 0, 0, 2**20)
+    for offset, value in enumerate(values):
+        builder.append(offset, 0, value if control else None, value, list(headers))
+    data = bytearray(mend(bytes(builder.build())))
+    struct.pack_into(">q", data, 0, base)
+    data[22] |= 0x20 * control
+    struct.pack_into(">I", data, 17, calc_crc32c(bytes(data[21:])))
+    return bytes(data)
+
+
+def test_unpacking_skips_aborted_records_markers_and_a_cut_off_batch():
+    abort, commit = b"\0\0\0\0", b"\0\0\0\1"
+    data = [
+        batch(0, [b"seen", b"plain"]),
+        batch(2, [b"aborted"], producer=7),
+        batch(3, [b"other"], producer=8),
+        batch(4, [], producer=7, control=True),
+        batch(5, [abort], producer=7, control=True),
+        batch(6, [b"again"], producer=7),
+        batch(7, [commit], producer=7, control=True),
+        batch(8, [b"cut off"])[:-1],
+    ]
+
+    records, until_offset = internals.unpack(b"".join(data), 1, [(7, 2)])
+
+    assert ([r.value for r in records], until_offset) == ([b"plain", b"other", b"again"], 8)
+
+
+def test_a_header_name_that_is_not_unicode_does_not_block_its_batch():
+    data = batch(0, [b"v"], headers=[("name", b"x")], mend=lambda d: d.replace(b"name", b"n\xffme"))
+
+    (record,), _ = internals.unpack(data, 0, ())
+
+    assert (record.value, record.headers) == (b"v", [("n\\xffme", b"x")])
+
+
+def streamed(records):
+    """With no size in the frame's header, as Java's producer writes it."""
+    writer = zstandard.ZstdCompressor().compressobj()
+    return writer.compress(records) + writer.flush()
+
+
+@pytest.mark.parametrize(
+    "compress",
+    [zstandard.compress, streamed, lambda records: streamed(records[:9]) + streamed(records[9:])],
+)
+def test_a_zstd_batch_gives_what_aiokafka_reads_from_it(compress):
+    def packed(data):
+        head, records = bytearray(data[:61]), compress(data[61:])
+        head[22] |= DefaultRecordBatch.CODEC_ZSTD
+        struct.pack_into(">i", head, 8, len(head) - 12 + len(records))
+        return bytes(head) + records
+
+    values = [b"first", b"x" * 300_000, b""]
+    data = batch(5, values, headers=[("name", b"x")], mend=packed)
+
+    ours, theirs = (
+        [(r.offset, r.timestamp, r.value, r.headers) for r in records]
+        for records in (internals.unpack(data, 0, ())[0], DefaultRecordBatch(data))
+    )
+
+    assert ours == theirs
+    assert [value for _, _, value, _ in ours] == values
+
+
+def test_a_damaged_batch_is_never_passed_over():
+    with pytest.raises(CorruptRecordException):
+        internals.unpack(batch(0, [b"value"]).replace(b"value", b"vAlue"), 0, ())
+
+
+@pytest.mark.parametrize("newest", [10, 11, 17])
+def test_our_fetch_request_is_aiokafkas_byte_for_byte(newest):
+    arguments = 200, 1, 2**24, 1, [("a.events", [(0, 2**40, 9), (7, 0, 9)]), ("b", [(3, 5, 1)])]
+
+    ours, theirs = (kind(*arguments).prepare({1: (4, newest)}) for kind in (Fetch, FetchRequest))
+
+    assert ours.encode() == theirs.encode()
+    assert (
+        ours.build_request_header(1, "c").encode() == theirs.build_request_header(1, "c").encode()
+    )
+
+
+def test_we_read_the_fetch_response_that_aiokafka_writes():
+    full = 0, 0, 2**40, 9, 1, [(4, 5), (6, 7)], -1, b"batches"
+    sent = [
+        ("a", [full, (1, 6, -1, -1, -1, None, -1, None)]),
+        ("b", [(2, 0, 3, 3, 0, [], -1, b"")]),
+    ]
+    read = Fetch(0, 1, 1, 1, []).prepare({1: (4, 17)}).RESPONSE_TYPE.decode
+
+    assert read(BytesIO(FetchResponse_v11(0, 0, 0, sent).encode())).topics == [
+        ("a", [full, (1, 6, -1, -1, -1, (), -1, b"")]),
+        ("b", [(2, 0, 3, 3, 0, (), -1, b"")]),
+    ]
+
+
+@pytest.mark.parametrize(("newest", "chosen"), [(5, 5), (7, 7), (13, 7)])
+def test_our_produce_request_is_aiokafkas_byte_for_byte(newest, chosen):
+    batches = {("a", 0): b"first", ("b", 3): b"second", ("a", 7): b"third"}
+    by_topic = [("a", [(0, b"first"), (7, b"third")]), ("b", [(3, b"second")])]
+
+    ours = Produce("id", 900, batches).prepare({0: (3, newest)})
+    theirs = ProduceRequest("id", -1, 900, by_topic).prepare({0: (3, chosen)})
+
+    assert (ours.API_VERSION, ours.encode()) == (theirs.API_VERSION, theirs.encode())
+
+
+@pytest.mark.parametrize("versions", [{}, {0: (0, 4)}, {0: (8, 13)}])
+def test_a_broker_without_our_produce_request_is_told_apart(versions):
+    with pytest.raises(IncompatibleBrokerVersion, match="Produce v5 to v7"):
+        Produce("id", 900, {}).prepare(versions)
+
+
+def test_we_read_the_produce_response_that_aiokafka_writes():
+    sent = [("a", [(0, 0, 2**40, -1, 1), (7, 6, -1, -1, -1)]), ("b", [(3, 46, -1, -1, 0)])]
+
+    codes = Produce.RESPONSE_TYPE.decode(BytesIO(ProduceResponse_v7(sent, 0).encode()))
+
+    assert codes == {("a", 0): 0, ("a", 7): 6, ("b", 3): 46}
