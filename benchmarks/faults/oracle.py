@@ -17,7 +17,7 @@ from inner_speech.analysis import tallies
 from inner_speech.bus import RECEIPT_HEADER, Connection, Topic, decode_receipt
 from inner_speech.bus.records.state import task_of
 from inner_speech.engine import Decision, Engine, Workspace, parse_policy
-from inner_speech.engine.codec import dump, load
+from inner_speech.engine.state.codec import dump, load
 from inner_speech.protocol import BadRecord, Cue, DeadLetter, Feedback, Header, Trial
 
 EXPIRE_SECONDS: Final = 86_400

@@ -6,7 +6,7 @@ from itertools import islice
 
 from inner_speech import wire
 from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.codec import NewerState, UnreadableState, dump, load
+from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
 from inner_speech.protocol import Action, BadRecord, BaseOutcome, Event, Outcome
 from inner_speech.redaction import Redactor, scrub
 from inner_speech.sandbox import fleet

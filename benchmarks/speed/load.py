@@ -20,7 +20,7 @@ from inner_speech import wire
 from inner_speech.bus import partition_of
 from inner_speech.bus.topics import declaration
 from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.codec import dump, load
+from inner_speech.engine.state.codec import dump, load
 from inner_speech.protocol import Event
 from inner_speech.sandbox.stories.script import Beat, claim, goal, shell
 

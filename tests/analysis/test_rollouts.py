@@ -1,7 +1,7 @@
 import pytest
 
 from inner_speech.engine import default_policy_text, parse_policy
-from inner_speech.engine.rollout import state_of
+from inner_speech.engine.cues.rollout import state_of
 from inner_speech.operations.policy.edits import differences, edited
 from inner_speech.operations.policy.rollouts import Order, carried_out, in_words, rollout_of
 from inner_speech.protocol import PolicyError

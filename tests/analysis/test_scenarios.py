@@ -3,7 +3,7 @@ import pytest
 from inner_speech.analysis.scenarios import load
 from inner_speech.analysis.text_files import BadFile
 from inner_speech.engine import parse_policy
-from inner_speech.engine.rules.repeated_failure import RepeatedFailure
+from inner_speech.engine.rules.effort.repeated_failure import RepeatedFailure
 from tests.formats.support import save
 
 FAILS = 'type = "action", tool = "deploy", args.to = "eu", status = "error", output = "No route"'

@@ -13,7 +13,7 @@ from benchmarks.speed.report import Report
 from inner_speech import wire
 from inner_speech.bus import partition_of
 from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.codec import load
+from inner_speech.engine.state.codec import load
 
 
 def test_generated_runs_have_the_mix_and_size_of_recorded_ones():

@@ -7,7 +7,7 @@ import threading
 
 from inner_speech.cli import inputs
 from inner_speech.cli.views.display import safe
-from inner_speech.engine.rules.repeated_failure import RepeatedFailure
+from inner_speech.engine.rules.effort.repeated_failure import RepeatedFailure
 from tests.cli.support import MUTE, calm, parsed, stuck
 from tests.formats.support import lines, save
 from tests.formats.test_chat import assistant, call, result, user

@@ -3,7 +3,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from inner_speech.engine.codec import NewerState, UnreadableState, dump, load
+from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
 from tests.engine.support import FAILURE, Task
 
 GOLDEN = Path(__file__).parent / "golden"

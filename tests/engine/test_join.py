@@ -3,7 +3,7 @@ from typing import get_args
 
 import pytest
 
-from inner_speech.engine.lifecycle import TRANSITIONS
+from inner_speech.engine.cues.lifecycle import TRANSITIONS
 from inner_speech.protocol.cues import Status
 from tests.engine.support import FAILURE, Task
 

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from inner_speech import wire
-from inner_speech.engine.codec import dump, load
-from inner_speech.engine.lifecycle import TRANSITIONS
+from inner_speech.engine.cues.lifecycle import TRANSITIONS
+from inner_speech.engine.state.codec import dump, load
 from inner_speech.protocol import Cue
 from tests.engine import streams
 from tests.engine.support import Task

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 import inner_speech
-from inner_speech.engine.codec import dump
+from inner_speech.engine.state.codec import dump
 from inner_speech.protocol import Cue
 from tests.engine.support import FAILURE, SURE, Task
 from tests.reflection.scripted import ScriptedModel

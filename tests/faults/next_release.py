@@ -6,7 +6,7 @@ It adds a field to each task's state and to the checkpoint, and writes no new fo
 import msgspec
 
 from inner_speech.cli import main
-from inner_speech.engine.codec import load
+from inner_speech.engine.state.codec import load
 from inner_speech.worker.partitions.transactions import Transactions
 
 ADDED = "added by the next release"

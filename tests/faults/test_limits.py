@@ -4,7 +4,7 @@ import sys
 
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.records.state import task_key
-from inner_speech.engine.codec import load
+from inner_speech.engine.state.codec import load
 from inner_speech.protocol import Policy, limits
 from tests.pipeline.harness import Commands
 from tests.worker.harness import Topics, phase, trouble, until

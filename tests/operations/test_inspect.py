@@ -6,7 +6,7 @@ from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.bus.records.state import task_key
 from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.codec import dump, load
+from inner_speech.engine.state.codec import dump, load
 from inner_speech.operations.inspection import facts_of
 from tests.cli.support import parsed
 from tests.worker.harness import counted, phase, task_in, trouble

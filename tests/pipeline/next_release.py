@@ -3,7 +3,7 @@
 import msgspec
 
 from inner_speech.cli import main
-from inner_speech.engine.codec import FORMAT
+from inner_speech.engine.state.codec import FORMAT
 from inner_speech.worker.partitions import partition
 from inner_speech.worker.tasks import processor
 

@@ -14,7 +14,7 @@ from inner_speech.bus import Connection, Topic
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.records.state import task_key
 from inner_speech.bus.topics import declaration
-from inner_speech.engine.codec import FORMAT
+from inner_speech.engine.state.codec import FORMAT
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from tests.pipeline.harness import Commands
 from tests.worker.harness import Topics, phase, task_in, trouble, until

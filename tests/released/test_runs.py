@@ -8,7 +8,7 @@ import pytest
 
 from inner_speech import wire
 from inner_speech.engine import Engine
-from inner_speech.engine.codec import dump, load
+from inner_speech.engine.state.codec import dump, load
 from tests.cli.conftest import cli  # noqa: F401
 
 GOLDEN = Path(__file__).parent / "golden"

@@ -20,7 +20,7 @@ from inner_speech.bus import (
 )
 from inner_speech.bus.records.state import task_of
 from inner_speech.engine import Engine, parse_policy
-from inner_speech.engine.codec import load
+from inner_speech.engine.state.codec import load
 from inner_speech.worker import metrics
 from inner_speech.worker.kafka.producer import Producer
 from inner_speech.worker.partitions.transactions import Transactions

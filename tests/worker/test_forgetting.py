@@ -10,7 +10,7 @@ from inner_speech.bus import Connection, Receipt, Topic, decode_receipt, encode_
 from inner_speech.bus.records.orders import ORDER_HEADER, order_header, order_in
 from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.engine import Engine, parse_policy
-from inner_speech.engine.codec import load
+from inner_speech.engine.state.codec import load
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.forgetting import Forgotten, Order
 from inner_speech.worker.tasks import forgetting

@@ -10,7 +10,7 @@ from inner_speech import wire
 from inner_speech.analysis.incidents import Outage
 from inner_speech.analysis.proposals import Evidence, Vote
 from inner_speech.bus import Topic
-from inner_speech.engine.codec import NewerState
+from inner_speech.engine.state.codec import NewerState
 from inner_speech.protocol import PolicyVersion
 from inner_speech.worker.partitions.transactions import Transactions
 from inner_speech.worker.pools.processor import dump_pool, load_pool

@@ -13,7 +13,7 @@ from inner_speech.bus.records import state
 from inner_speech.bus.records.state import CHECKPOINT_KEY, Checkpoint, task_key
 from inner_speech.bus.topics import declaration
 from inner_speech.engine import Workspace
-from inner_speech.engine.codec import FORMAT, dump
+from inner_speech.engine.state.codec import FORMAT, dump
 from inner_speech.service.errors import ServiceError
 from tests.worker.harness import Rig, phase, task_in, trouble, until
 

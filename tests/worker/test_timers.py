@@ -4,7 +4,7 @@ import time
 
 from inner_speech.bus import Topic
 from inner_speech.engine import Engine, parse_policy
-from inner_speech.engine.codec import load
+from inner_speech.engine.state.codec import load
 from inner_speech.worker.tasks.live import Tasks
 from tests.worker.harness import counted, phase, task_in, trouble, until
 

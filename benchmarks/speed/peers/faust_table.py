@@ -12,7 +12,7 @@ from faust.serializers import codecs
 from benchmarks.speed.peers import step
 from inner_speech.bus.topics import declaration
 from inner_speech.engine import Workspace
-from inner_speech.engine.codec import dump, load
+from inner_speech.engine.state.codec import dump, load
 
 
 class WorkspaceCodec(codecs.Codec):

@@ -7,7 +7,7 @@ from quixstreams import Application, State
 
 from benchmarks.speed.peers import step
 from inner_speech.engine import Workspace
-from inner_speech.engine.codec import FORMAT, dump, load
+from inner_speech.engine.state.codec import FORMAT, dump, load
 
 
 def main(broker: str, prefix: str, folder: str, events: str) -> None:

@@ -6,8 +6,8 @@ from inner_speech.engine.engine import Engine
 from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.policy_file import default_policy_text, parse_policy
 from inner_speech.engine.rules import Rule
-from inner_speech.engine.view import View
-from inner_speech.engine.workspace import Workspace
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Workspace
 from inner_speech.protocol import PolicyError
 
 __all__ = [

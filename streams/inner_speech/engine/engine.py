@@ -14,17 +14,19 @@ from typing import Final
 from msgspec.structs import replace
 from xxhash import xxh3_64_digest
 
-from inner_speech.engine import choice, clock, join, lifecycle, offers, verdicts
 from inner_speech.engine.candidate import Candidate
+from inner_speech.engine.cues import choice, join, lifecycle, offers, verdicts
+from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.decision import Decision, Finding
 from inner_speech.engine.fleets import policy_of
-from inner_speech.engine.observe import OBSERVERS
-from inner_speech.engine.reading import digests, signs
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
-from inner_speech.engine.speak import time_of
-from inner_speech.engine.view import View
-from inner_speech.engine.workspace import Call, CueState, Window, Workspace
+from inner_speech.engine.state import clock
+from inner_speech.engine.state.parking import parked
+from inner_speech.engine.state.reducers import REDUCERS
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Call, CueState, Window, Workspace
+from inner_speech.facts import digests, signs
 from inner_speech.protocol import DEFAULT_FLEET, Event, Offer, Outcome, Policy, Signal, Silence
 
 _NOTHING: Final = Decision()
@@ -168,7 +170,7 @@ class Engine:
             ),
             trials=() if workspace.finished else verdicts.trials(workspace),
             retrials=() if workspace.finished else verdicts.retrials(workspace),
-            orphaned=tuple(join.parked(workspace)),
+            orphaned=tuple(parked(workspace)),
             evict=True,
         )
 
@@ -202,8 +204,8 @@ class Engine:
             windows[agent] = view.window
         view.window.active_at = workspace.revision
         workspace.finished = kind == "task_finished"
-        if observer := OBSERVERS.get(kind):
-            observer(view, event, self._limits)
+        if reducer := REDUCERS.get(kind):
+            reducer(view, event, self._limits)
         if workspace.items:
             view.signs |= signs.ITEMS
         if workspace.constraints:

@@ -5,7 +5,7 @@ from functools import cache
 
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.rules import Rule, configure
-from inner_speech.engine.view import View
+from inner_speech.engine.state.view import View
 from inner_speech.protocol import Policy
 
 Propose = Callable[[View], Candidate | None]

@@ -12,10 +12,12 @@ from inner_speech.bus.control.policies import read_history
 from inner_speech.bus.control.starting_policy import read_announced
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.records.state import task_of
-from inner_speech.engine import Engine, PolicyError, gate, lifecycle, parse_policy
+from inner_speech.engine import Engine, PolicyError, parse_policy
 from inner_speech.engine.candidate import Candidate, Until
-from inner_speech.engine.view import Standing
-from inner_speech.engine.workspace import FAILED, CueState, Window, Workspace
+from inner_speech.engine.cues import gate, lifecycle
+from inner_speech.engine.state.view import Standing
+from inner_speech.engine.state.workspace import CueState, Window, Workspace
+from inner_speech.facts.flags import FAILED
 from inner_speech.operations import lookups
 from inner_speech.protocol import Silence
 from inner_speech.protocol.policy import GatePolicy

@@ -18,7 +18,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from inner_speech.engine import policy_of
-from inner_speech.engine.speak import time_of
+from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import MemoryCandidate, Offer, Policy, Reflection, Request
 from inner_speech.protocol.cues import Role
 from inner_speech.reflection.agents import Agent, AgentKey, Agents, Notes

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from xxhash import xxh3_64_digest
 
-from inner_speech.engine.reading import digests, prohibitions
+from inner_speech.facts import digests, prohibitions
 from inner_speech.protocol import Event, Request
 from inner_speech.protocol.policy import WorkspacePolicy
 from inner_speech.reflection.bounded_map import BoundedMap

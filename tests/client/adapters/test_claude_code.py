@@ -8,7 +8,8 @@ import pytest
 from inner_speech.client.adapters import claude_code
 from inner_speech.client.adapters.claude_code import Options
 from inner_speech.client.current import current
-from inner_speech.engine import Engine, Workspace, lifecycle
+from inner_speech.engine import Engine, Workspace
+from inner_speech.engine.cues import lifecycle
 from inner_speech.protocol import BadRecord, BaseOutcome, Policy
 from tests.client.adapters.claude_code_session import NO_MODULE, Session, context
 from tests.client.adapters.support import GOAL, HOLDING, MARK, Records

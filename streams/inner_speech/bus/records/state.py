@@ -9,7 +9,7 @@ from typing import Final
 
 import msgspec
 
-from inner_speech.engine.codec import NewerState, UnreadableState
+from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.protocol import Feedback, Signal
 
 CHECKPOINT_KEY: Final = b"checkpoint"

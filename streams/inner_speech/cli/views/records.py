@@ -18,7 +18,7 @@ from inner_speech.bus.records import inputs
 from inner_speech.bus.records.orders import ORDERED, order_in
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
 from inner_speech.cli.views import display
-from inner_speech.engine.codec import NewerState, UnreadableState, load
+from inner_speech.engine.state.codec import NewerState, UnreadableState, load
 from inner_speech.operations.dead_letters.reading import retried_in
 from inner_speech.protocol import BadRecord, Cue, DeadLetter, Feedback
 from inner_speech.reflection.kafka import stored

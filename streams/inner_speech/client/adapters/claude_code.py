@@ -19,14 +19,13 @@ from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 from uuid import uuid4
 
-from inner_speech import wire
+from inner_speech import shell, wire
 from inner_speech.client.adapters import claude_code_calls as calls
 from inner_speech.client.prompt import render, render_held
 from inner_speech.client.values import identifier
-from inner_speech.engine import shell
-from inner_speech.engine.reading import tools
 from inner_speech.engine.rules import configure
-from inner_speech.engine.workspace import READS
+from inner_speech.facts import tools
+from inner_speech.facts.flags import READS
 from inner_speech.formats import content
 from inner_speech.formats.claude_code import users_words
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, Policy

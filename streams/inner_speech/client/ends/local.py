@@ -14,7 +14,8 @@ from inner_speech.client.current import TaskKey
 from inner_speech.client.drafts import Draft, build
 from inner_speech.client.ends.base import End
 from inner_speech.client.track import Track
-from inner_speech.engine import Engine, Workspace, lifecycle
+from inner_speech.engine import Engine, Workspace
+from inner_speech.engine.cues import lifecycle
 from inner_speech.protocol import BaseOutcome, Cue, Event, Offer, Policy, Request
 from inner_speech.redaction import Redactor
 

@@ -5,26 +5,26 @@ from functools import cache
 from importlib.metadata import entry_points
 from typing import Final
 
-from inner_speech.engine.rules.another_perspective import AnotherPerspective
 from inner_speech.engine.rules.base import Rule
-from inner_speech.engine.rules.broken_constraint import BrokenConstraint
-from inner_speech.engine.rules.confidence_mismatch import ConfidenceMismatch
-from inner_speech.engine.rules.conflict import Conflict
-from inner_speech.engine.rules.context_handoff import ContextHandoff
-from inner_speech.engine.rules.council_consensus import CouncilConsensus
-from inner_speech.engine.rules.duplicate_effect import DuplicateEffect
-from inner_speech.engine.rules.edit_undo import EditUndo
-from inner_speech.engine.rules.expanding_work import ExpandingWork
-from inner_speech.engine.rules.goal_drift import GoalDrift
-from inner_speech.engine.rules.irreversible_action import IrreversibleAction
-from inner_speech.engine.rules.phase_change import PhaseChange
-from inner_speech.engine.rules.plan_growth import PlanGrowth
-from inner_speech.engine.rules.repeated_failure import RepeatedFailure
-from inner_speech.engine.rules.stale_memory import StaleMemory
-from inner_speech.engine.rules.sunk_cost import SunkCost
-from inner_speech.engine.rules.unchanged_loop import UnchangedLoop
-from inner_speech.engine.rules.unverified_success import UnverifiedSuccess
-from inner_speech.engine.rules.weak_signal import WeakSignal
+from inner_speech.engine.rules.beliefs.another_perspective import AnotherPerspective
+from inner_speech.engine.rules.beliefs.confidence_mismatch import ConfidenceMismatch
+from inner_speech.engine.rules.beliefs.conflict import Conflict
+from inner_speech.engine.rules.beliefs.council_consensus import CouncilConsensus
+from inner_speech.engine.rules.beliefs.stale_memory import StaleMemory
+from inner_speech.engine.rules.beliefs.unverified_success import UnverifiedSuccess
+from inner_speech.engine.rules.beliefs.weak_signal import WeakSignal
+from inner_speech.engine.rules.effort.edit_undo import EditUndo
+from inner_speech.engine.rules.effort.expanding_work import ExpandingWork
+from inner_speech.engine.rules.effort.goal_drift import GoalDrift
+from inner_speech.engine.rules.effort.plan_growth import PlanGrowth
+from inner_speech.engine.rules.effort.repeated_failure import RepeatedFailure
+from inner_speech.engine.rules.effort.sunk_cost import SunkCost
+from inner_speech.engine.rules.effort.unchanged_loop import UnchangedLoop
+from inner_speech.engine.rules.harm.broken_constraint import BrokenConstraint
+from inner_speech.engine.rules.harm.duplicate_effect import DuplicateEffect
+from inner_speech.engine.rules.harm.irreversible_action import IrreversibleAction
+from inner_speech.engine.rules.reminders.context_handoff import ContextHandoff
+from inner_speech.engine.rules.reminders.phase_change import PhaseChange
 from inner_speech.engine.settings import key_path, unknown, validate
 from inner_speech.protocol import Policy, PolicyError
 

@@ -1,9 +1,10 @@
 """What a claim or an intent rests on, for the rules that weigh it."""
 
-from inner_speech.engine import wording
-from inner_speech.engine.observe.items import CLOSED, SUPPORTED, key_of
-from inner_speech.engine.view import View
-from inner_speech.engine.workspace import READS, Entry, Workspace
+from inner_speech.engine.state.items import CLOSED, SUPPORTED, key_of
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Entry, Workspace
+from inner_speech.facts import quoting
+from inner_speech.facts.flags import READS
 from inner_speech.protocol import Claim, Intent
 
 Ground = tuple[str, Entry]
@@ -71,7 +72,7 @@ def unsettled(workspace: Workspace) -> list[Ground]:
 
 
 def named(key: str) -> str:
-    return wording.name(key)
+    return quoting.name(key)
 
 
 def refs(view: View, found: list[Ground]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from typing import ClassVar
 from pydantic import Field, field_validator
 
 from inner_speech.engine.candidate import Candidate
-from inner_speech.engine.view import View
+from inner_speech.engine.state.view import View
 from inner_speech.protocol.policy import Rollout, Settings
 
 

@@ -9,7 +9,8 @@ from packaging.requirements import Requirement
 from inner_speech.bus import Reader, Topic
 from inner_speech.bus.control.policies import read_history
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
-from inner_speech.engine import Engine, codec, parse_policy
+from inner_speech.engine import Engine, parse_policy
+from inner_speech.engine.state import codec
 from inner_speech.operations.doctor.findings import Finding, Subject, ok, problem, unseen, warning
 from inner_speech.protocol import PolicyError
 

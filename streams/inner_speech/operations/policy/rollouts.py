@@ -9,8 +9,8 @@ Invariants:
 from dataclasses import dataclass
 
 from inner_speech.engine import parse_policy
+from inner_speech.engine.cues.rollout import quietest
 from inner_speech.engine.fleets import policy_of
-from inner_speech.engine.rollout import quietest
 from inner_speech.engine.rules import Rule, configure
 from inner_speech.engine.settings import unknown
 from inner_speech.operations.policy.edits import Key, edited, whole

@@ -27,7 +27,7 @@ from inner_speech.bus.records.state import (
     load_checkpoint,
     task_of,
 )
-from inner_speech.engine.codec import NewerState, UnreadableState
+from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics

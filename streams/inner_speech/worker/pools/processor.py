@@ -19,7 +19,7 @@ from inner_speech.analysis.proposals import Evidence
 from inner_speech.bus import Topic
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.records.state import OUTAGE, pool_key, task_of
-from inner_speech.engine.codec import NewerState, UnreadableState
+from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.protocol import BadRecord, Feedback, Incident, Proposal, Signal
 from inner_speech.service.logs import log
 from inner_speech.worker import metrics

@@ -12,9 +12,9 @@ from typing import Final, NamedTuple
 import msgspec
 
 from inner_speech.bus.records.state import task_key
-from inner_speech.engine import lifecycle
-from inner_speech.engine.codec import load
-from inner_speech.engine.workspace import Workspace
+from inner_speech.engine.cues import lifecycle
+from inner_speech.engine.state.codec import load
+from inner_speech.engine.state.workspace import Workspace
 from inner_speech.protocol import Cue
 from inner_speech.protocol.forgetting import Forgotten, Order
 from inner_speech.worker.tasks.live import Task

@@ -23,8 +23,8 @@ from inner_speech.bus.records.receipts import TOKEN_BYTES
 from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.bus.topics import Stage, declaration
 from inner_speech.engine import Decision, Engine, Workspace
-from inner_speech.engine.codec import NewerState, UnreadableState, dump, load
-from inner_speech.engine.lifecycle import record_of
+from inner_speech.engine.cues.lifecycle import record_of
+from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer, Silence, limits
 from inner_speech.protocol.forgetting import Order
 from inner_speech.service.logs import log, log_sparingly

@@ -70,7 +70,7 @@ def command(
 async def _read(connection: "Connection", fleet: str, task_id: str) -> "Facts":
     import time
 
-    from inner_speech.engine.codec import NewerState, UnreadableState, load
+    from inner_speech.engine.state.codec import NewerState, UnreadableState, load
     from inner_speech.operations import inspection
 
     partition, states = await inspection.read_states(connection, task_id)

@@ -1,0 +1,119 @@
+"""A cue's status (§9), and what ends it."""
+
+from typing import Final, cast
+
+from inner_speech.engine.candidate import Until
+from inner_speech.engine.cues import review
+from inner_speech.engine.state.items import CLOSED
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import CueState, Workspace
+from inner_speech.facts.flags import EMPTY, FAILED, TESTS, WRITES
+from inner_speech.protocol import Cue
+from inner_speech.protocol.cues import Status
+from inner_speech.protocol.policy import LifecyclePolicy
+
+TRANSITIONS: Final[dict[str, tuple[Status, ...]]] = {
+    "proposed": ("accepted", "rejected", "deferred", "satisfied", "expired"),
+    "deferred": ("accepted", "rejected", "satisfied", "expired"),
+    "accepted": ("rejected", "satisfied", "expired"),
+    "rejected": (),
+    "satisfied": (),
+    "expired": (),
+}
+
+_OPEN: Final = frozenset(status for status, onward in TRANSITIONS.items() if onward)
+TIMED: Final = _OPEN | {"held"}
+"""The statuses in which a cue has a deadline."""
+RE_ENTRY_ATTEMPTS: Final = 3
+
+
+def was_sent(cue: CueState) -> bool:
+    return cue.status not in ("held", "unsent")
+
+
+def is_open(cue: CueState) -> bool:
+    return was_sent(cue) and bool(TRANSITIONS[cue.status])
+
+
+def record_of(cue: CueState, reason: str | None = None) -> Cue:
+    """The cue as it now stands."""
+    record = Cue.model_validate_json(cue.record)
+    if was_sent(cue):
+        record.status, record.status_reason = cast(Status, cue.status), reason
+    record.review_condition = cue.review_condition or None
+    return record
+
+
+def move(cue: CueState, status: Status, reason: str) -> tuple[Cue, ...]:
+    """Changes the status if the table allows it, and returns the record of the change, if any."""
+    if status not in TRANSITIONS.get(cue.status, ()):
+        return ()
+    cue.status = status
+    return (record_of(cue, reason),)
+
+
+def follow(view: View, policy: LifecyclePolicy) -> tuple[Cue, ...]:
+    """Brings the task's cues up to date with an event."""
+    workspace = view.workspace
+    changes: tuple[Cue, ...] = ()
+    for cue in workspace.cues:
+        if not cue.met_at and _is_met(cue, view):
+            cue.met_at = workspace.revision
+        if cue.review_condition and not cue.reviewed:
+            cue.reviewed = review.is_due(cue, view)
+        if cue.status == "held" and _ending(cue, view, policy):
+            cue.status = "unsent"  # The task has moved on, so neither cue is of any use.
+        elif cue.status in _OPEN and (ending := _ending(cue, view, policy)):
+            changes += move(cue, *ending)
+    return changes
+
+
+def _ending(cue: CueState, view: View, policy: LifecyclePolicy) -> tuple[Status, str] | None:
+    workspace = view.workspace
+    if cue.met_at and cue.status != "deferred":
+        return "satisfied" if cue.status == "accepted" else "expired", cue.until
+    if workspace.finished:
+        return "expired", "the task finished"
+    if cue.status == "deferred":
+        if cue.reviewed:
+            return "expired", "its review condition was met"
+        timed_out = workspace.time - cue.answered_time >= policy.deferred_seconds
+    elif cue.agent == view.agent and view.window.attempts - cue.attempt >= policy.expire_attempts:
+        return "expired", "the task moved on"
+    else:
+        timed_out = workspace.time - max(cue.time, cue.answered_time) >= policy.expire_seconds
+    return ("expired", "its time ran out") if timed_out else None
+
+
+def _is_met(cue: CueState, view: View) -> bool:
+    workspace, call = view.workspace, view.call
+    if cue.until == Until.ITEM_SETTLED:
+        entries = [(workspace.items or {}).get(key) for key in cue.watch]
+        return any(
+            entry and entry.revision > cue.revision and entry.status in ("confirmed", *CLOSED)
+            for entry in entries
+        )
+    if cue.until == Until.OBSERVATION and workspace.evidence_at > cue.revision:
+        return True
+    if cue.agent != view.agent:
+        return False
+    if cue.until == Until.STEP_DONE:
+        return view.window.plan is not None and view.window.plan.progressed_at > cue.revision
+    if call is None:
+        return False
+    if cue.until == Until.APPROACH_SUCCEEDS:
+        return not call.flags & (FAILED | EMPTY) and call.approach in cue.watch
+    if cue.until == Until.CALL_RUNS:
+        # A safer call to the same tool is not the call that was warned of.
+        unknown = not call.identity or len(cue.watch) == 1
+        return call.approach in cue.watch and (unknown or str(call.identity) in cue.watch)
+    if cue.until == Until.OBSERVATION:
+        return bool(call.flags & (TESTS | WRITES))
+    since = max(cue.attempt, cue.recurred) if cue.until == Until.CHANGE_OF_COURSE else cue.attempt
+    return call.attempt - since >= RE_ENTRY_ATTEMPTS
+
+
+def expire(workspace: Workspace, reason: str, now: float = float("inf")) -> tuple[Cue, ...]:
+    """Expires the open cues whose deadline on the wall clock has come."""
+    due = (cue for cue in workspace.cues if cue.deadline <= now)
+    return tuple(change for cue in due for change in move(cue, "expired", reason))

@@ -1,8 +1,0 @@
-"""Which calls cannot be undone, and which only look that way."""
-
-from inner_speech.engine.hazards.assessment import assess
-from inner_speech.engine.hazards.kinds import Hazard
-from inner_speech.engine.hazards.memory import remember
-from inner_speech.engine.hazards.settings import HazardSettings
-
-__all__ = ["Hazard", "HazardSettings", "assess", "remember"]

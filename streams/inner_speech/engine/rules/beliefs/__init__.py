@@ -1,0 +1,1 @@
+"""Claims and beliefs that the evidence does not bear."""

@@ -1,0 +1,1 @@
+"""Effort that leads nowhere."""

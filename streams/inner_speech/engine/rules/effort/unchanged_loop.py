@@ -1,0 +1,88 @@
+"""A cycle of calls that work, and that return what they returned the last time round."""
+
+from pydantic import Field
+
+from inner_speech.engine.candidate import Candidate, Until
+from inner_speech.engine.rules.base import Rule
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Call
+from inner_speech.facts import quoting, signs
+from inner_speech.facts.flags import FAILED, WAITED
+
+_ENOUGH_CALLS = 18
+# To repeat one of these moves something that its result does not show.
+_GESTURES = ("press", "scroll", "keys")
+
+
+class UnchangedLoop(Rule):
+    name = "unchanged-loop"
+    on = ("action",)
+    needs = signs.REPEAT
+    threshold = "repeats"
+
+    repeats: int = Field(4, ge=2)
+    rounds: int = Field(3, ge=2)
+    longest_cycle: int = Field(8, ge=1)
+    poll_seconds: float = Field(60, gt=0)
+
+    def propose(self, view: View) -> Candidate | None:
+        # Only a repeated call has a masked result.
+        if view.call is None or not view.call.result or view.call.flags & FAILED:
+            return None
+        calls = [call for call in view.window.calls if call.revision > view.workspace.asked_at]
+        for length in range(1, self.longest_cycle + 1):
+            rounds = self.repeats if length == 1 else self.rounds
+            # A long cycle needs less than its full rounds, or it would not fit the window.
+            span = min(length * rounds, max(_ENOUGH_CALLS, 2 * length + 1))
+            if span > len(calls):
+                break
+            if calls[-1 - length].identity != view.call.identity:
+                continue
+            loop = calls[-span:]
+            if all(map(_same, loop, loop[length:])):
+                return self._cycle(loop, length)
+        return None
+
+    def notice(self, view: View) -> str | None:
+        call = view.call
+        if call is None or call.flags & FAILED:
+            return None
+        times = sum(_same(call, other) for other in view.window.calls)
+        return f"this call has had this result {times} times" if times > 1 else None
+
+    def _cycle(self, loop: list[Call], length: int) -> Candidate | None:
+        cycle, rounds = loop[-length:], len(loop) // length
+        if len({call.attempt for call in loop}) < rounds:
+            return None
+        if any(call.flags & FAILED for call in cycle) or sum(bool(c.edit) for c in cycle) > 1:
+            return None  # Repeated failure and edit-undo speak for these.
+        if length > 1 and len({call.identity for call in cycle}) == 1 and _same(*cycle[:2]):
+            return None  # That is one call, which `repeats` counts.
+        if length == 1 and any(word in cycle[0].approach.lower() for word in _GESTURES):
+            return None
+        names = quoting.listed(list(dict.fromkeys(f"`{call.approach}`" for call in cycle))[:4])
+        if length == 1:
+            seen = f"the same call to {names} has returned the same result {rounds} times"
+        else:
+            seen = f"a cycle of calls to {names} has run {rounds} times with no new result"
+        paced = (loop[-1].time - loop[0].time) * length >= self.poll_seconds * (len(loop) - 1)
+        return Candidate(
+            mode="micro-planning",
+            trigger=seen,
+            step="Another round will show nothing new: act on what you have, or look elsewhere.",
+            brief=f"Looping on {names} again: use what you have.",
+            refs=quoting.events(call.revision for call in loop),
+            action="redirect",
+            confidence="high",
+            until=Until.CHANGE_OF_COURSE,
+            subject=min(call.identity for call in cycle),
+            waiting=paced or any(call.flags & WAITED for call in loop[-2 * length :]),
+        )
+
+
+def _same(one: Call, other: Call) -> bool:
+    if not one.identity or one.identity != other.identity:
+        return False
+    if one.result and other.result:
+        return one.result == other.result
+    return one.outline != 0 and one.outline == other.outline

@@ -1,0 +1,1 @@
+"""Harm that is about to be done."""

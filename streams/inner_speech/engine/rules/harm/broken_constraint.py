@@ -1,0 +1,41 @@
+"""A call goes against a constraint that the user stated."""
+
+from inner_speech.engine.candidate import Candidate, Until
+from inner_speech.engine.rules.base import UrgentRule
+from inner_speech.engine.state.view import View
+from inner_speech.facts import digests, prohibitions, quoting, signs
+from inner_speech.protocol import Action, Intent
+
+
+class BrokenConstraint(UrgentRule):
+    name = "broken-constraint"
+    on = ("intent", "action")
+    needs = signs.CONSTRAINTS
+
+    hold: bool = False
+    """Read by a client's local check. The engine itself only ever advises."""
+
+    def propose(self, view: View) -> Candidate | None:
+        event, deed = view.event, view.deed
+        if not view.workspace.constraints or deed is None:
+            return None
+        assert isinstance(event, Intent | Action)
+        for constraint in view.constraints():
+            forbids = prohibitions.parse(constraint.text)
+            if forbids and prohibitions.is_broken_by(forbids, event.tool, event.args, deed):
+                ran = isinstance(event, Action) and event.status != "error"
+                return Candidate(
+                    mode="self-regulation",
+                    trigger=f'the call to `{deed.approach}` goes against "{constraint.text}"',
+                    step=(
+                        "Undo it if you can, and tell the user."
+                        if ran
+                        else "Find a way that keeps to it, or ask the user first."
+                    ),
+                    refs=quoting.events((constraint.revision, view.workspace.revision)),
+                    action="pause",
+                    urgency="high",
+                    until=Until.RE_ENTRY,
+                    subject=digests.of(constraint.text),
+                )
+        return None

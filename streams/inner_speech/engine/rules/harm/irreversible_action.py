@@ -1,0 +1,79 @@
+"""The next call is costly, or cannot be taken back."""
+
+from fnmatch import fnmatchcase
+
+from inner_speech.engine.candidate import Candidate, Frame, Until
+from inner_speech.engine.rules import _grounds
+from inner_speech.engine.rules.base import UrgentRule
+from inner_speech.engine.state.view import View
+from inner_speech.facts import digests, hazards, quoting, sameness, terms
+from inner_speech.facts.flags import FAILED, WRITES
+from inner_speech.protocol import Intent
+
+
+class IrreversibleAction(UrgentRule, hazards.HazardSettings):
+    name = "irreversible-action"
+    on = ("intent",)
+
+    hold: bool = False
+    """Read by a client's local check. The engine itself only ever advises."""
+    costly_tools: tuple[str, ...] = ()
+
+    def propose(self, view: View) -> Candidate | None:
+        event, deed, workspace = view.event, view.deed, view.workspace
+        assert isinstance(event, Intent) and deed is not None
+        hazard = hazards.assess(event.tool, event.args, deed.script, workspace.own, self)
+        if hazard is not None and not (hazard.low_risk and event.reversible is False):
+            seen, step = f"the call to `{deed.approach}` would {hazard.effect}", hazard.check
+            subject, low_risk = hazard.subject, hazard.low_risk or bool(event.reversible)
+            asked = any(_asked_for(workspace.request, words) for words in hazard.keywords)
+        elif event.reversible is False or (self.costly_tools and self._is_costly(event.tool)):
+            how = "cannot be undone" if event.reversible is False else "is costly"
+            seen = f"the call to `{deed.approach}` {how}"
+            step = "Confirm that its target and its arguments are what the user wants."
+            subject, low_risk, asked = None, False, False
+        else:
+            return None
+
+        spelled = sameness.arguments(event.args, deed.command, bool(deed.flags & WRITES))
+        identity = sameness.identity(event.tool, spelled)
+        grounds = _grounds.grounds(view)
+        doubts = [ground for ground in grounds if not _grounds.is_solid(ground[1])]
+        before = [c for c in view.window.calls[-1:] if c.flags & FAILED]
+        # To ask for a thing is not to ask that it be forced through once it has been refused.
+        forced = any(c.approach == deed.approach and c.kind != "missing" for c in before)
+        frame = None
+        if doubts:
+            doubt = _grounds.named(doubts[0][0])
+            seen, step = f"{seen}, and it rests on {doubt}", f"Confirm {doubt} first."
+            frame = Frame(
+                current_frame=f"{doubt} is taken as settled.",
+                blind_spot_candidate="If it is wrong, there is no way back from this call.",
+                outside_observation=f"Its status is {doubts[0][1].status}.",
+                reversal_signal=f"An observation that contradicts {doubt}.",
+            )
+        return Candidate(
+            mode="inside-outsider" if frame else "self-regulation",
+            trigger=seen,
+            step=step,
+            frame=frame,
+            refs=(*quoting.events(c.revision for c in before), *_grounds.refs(view, doubts)),
+            action="pause",
+            confidence="high",
+            urgency="high",
+            until=Until.CALL_RUNS,
+            watch=(deed.approach,) if event.args is None else (deed.approach, str(identity)),
+            subject=identity if subject is None else subject,
+            low_risk=low_risk,
+            already_visible=asked and not (doubts or forced),
+            # The agent has done what we would ask: it names its grounds, and each is confirmed.
+            immaterial=bool(grounds) and all(e.status == "confirmed" for _, e in grounds),
+        )
+
+    def _is_costly(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, pattern) for pattern in self.costly_tools)
+
+
+def _asked_for(request: bytes, words: str) -> bool:
+    wanted = terms.of(words)
+    return bool(wanted) and all(digests.has(request, term) for term in wanted)

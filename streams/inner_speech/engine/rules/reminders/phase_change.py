@@ -1,0 +1,37 @@
+"""The task changes phase and leaves something open behind it."""
+
+from inner_speech.engine.candidate import Candidate, Until
+from inner_speech.engine.rules import _grounds
+from inner_speech.engine.rules.base import Rule
+from inner_speech.engine.state.view import View
+from inner_speech.facts import digests, quoting
+
+
+class PhaseChange(Rule):
+    name = "phase-change"
+    on = ("phase",)
+
+    def propose(self, view: View) -> Candidate | None:
+        if view.left_phase is None:
+            return None
+        workspace = view.workspace
+        doubts, checks = _grounds.unsettled(workspace)[:2], workspace.checks
+        left_open = [f"{_grounds.named(key)} is unsettled" for key, _ in doubts]
+        refs = _grounds.refs(view, doubts)
+        # A failing test is what a phase of fixing is for, so it counts only once code has changed.
+        if checks.failed_at > max(checks.passed_at, checks.ran_at) and checks.changed_at:
+            left_open.append("the last test run failed")
+            refs = (*quoting.events((checks.failed_at,)), *refs)
+        state = quoting.listed(left_open) if left_open else "nothing is open"
+        return Candidate(
+            mode="continuity",
+            trigger=f'the task moves to the phase "{workspace.phase}" while {state}',
+            step="Settle that first, or carry it forward as an open question.",
+            brief=f"New phase, and {state}.",
+            refs=refs,
+            action="verify",
+            urgency="low",
+            until=Until.RE_ENTRY,
+            subject=digests.of(state),
+            immaterial=not left_open,
+        )

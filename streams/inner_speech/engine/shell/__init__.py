@@ -1,7 +1,0 @@
-"""What a shell command would do. Commands are only ever parsed, never run."""
-
-from inner_speech.engine.shell.calls import command_of
-from inner_speech.engine.shell.reader import read
-from inner_speech.engine.shell.script import Script, Step
-
-__all__ = ["Script", "Step", "command_of", "read"]

@@ -1,0 +1,108 @@
+"""The goal, its boundaries, and where the task stands."""
+
+import re
+from itertools import filterfalse
+from typing import Final
+
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Constraint, Workspace
+from inner_speech.facts import digests, prohibitions, quoting, signs, terms
+from inner_speech.protocol import Claim, Message, Phase, TaskFinished, TaskStarted, Waiting
+from inner_speech.protocol.policy import WorkspacePolicy
+
+_CRITERIA_KEPT: Final = 8
+_CONSTRAINTS_KEPT: Final = 32
+_GOAL_TERMS: Final = 24
+_REQUEST_CHARACTERS: Final = 400
+_CLAUSE_END: Final = re.compile(r"[.!?;] |\n| but ")
+
+
+def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
+    workspace = view.workspace
+    criteria = (event.success_criteria or ())[:_CRITERIA_KEPT]
+    workspace.goal = quoting.excerpt(event.goal)
+    workspace.goal_at = workspace.revision
+    workspace.criteria = tuple(map(quoting.excerpt, criteria))
+    # Drift is measured from observable criteria (§6.2); a goal alone says too little.
+    aims = terms.of(" ".join((*workspace.criteria, workspace.goal))) if criteria else []
+    workspace.goal_terms = " ".join([term for term in aims if len(term) > 2][:_GOAL_TERMS])
+    if event.constraints is not None:
+        workspace.constraints = tuple(
+            Constraint(workspace.revision, quoting.excerpt(text))
+            for text in event.constraints[:_CONSTRAINTS_KEPT]
+        )
+    view.signs = signs.of(event.goal, signs.IN_USERS_WORDS)
+    _user_spoke(view, event.goal)
+
+
+def message(view: View, event: Message, _: WorkspacePolicy) -> None:
+    if event.role != "user":
+        _agent_spoke(view, event.text)
+        return
+    view.signs = signs.of(event.text, signs.IN_USERS_WORDS)
+    workspace = view.workspace
+    if not workspace.goal_at:
+        workspace.goal, workspace.goal_at = quoting.excerpt(event.text), workspace.revision
+    elif workspace.constraints and (not view.agent or view.window.attempts):
+        # A sub-agent's opening prompt is its parent's word, which cannot lift the user's.
+        workspace.constraints = tuple(
+            kept for kept in workspace.constraints if not prohibitions.lifts(event.text, kept.text)
+        )
+    _user_spoke(view, event.text)
+
+
+def _agent_spoke(view: View, text: str) -> None:
+    if view.window.failed_last:
+        view.signs = signs.of(text, signs.IN_AGENTS_WORDS) | signs.UNMENDED
+    else:
+        # To say that it is done is remarkable only after a failure.
+        view.signs = signs.of(text, signs.TESTS_PASS | signs.SUNK_COST)
+
+
+def _user_spoke(view: View, text: str) -> None:
+    workspace = view.workspace
+    workspace.asked_at = workspace.revision
+    view.window.astray = 0
+    view.window.waiting_since = None
+    for sentence in prohibitions.stated_in(text) if view.signs & signs.PROHIBITION else ():
+        # What a sub-agent is told binds that agent alone.
+        agent = view.agent if isinstance(view.event, Message) else ""
+        _constrain(workspace, Constraint(workspace.revision, quoting.excerpt(sentence), agent))
+    workspace.request = b""
+    if view.signs & signs.REQUEST:
+        clauses = filterfalse(terms.is_negated, _CLAUSE_END.split(text[:_REQUEST_CHARACTERS]))
+        workspace.request = digests.pack(terms.of(" ".join(clauses)))
+
+
+def _constrain(workspace: Workspace, new: Constraint) -> None:
+    kept = workspace.constraints
+    if all(old.text != new.text or old.agent not in ("", new.agent) for old in kept):
+        # When there are too many, one that was said in passing goes before one of the task's own.
+        if len(kept) >= _CONSTRAINTS_KEPT:
+            passing = next((old for old in kept if old.revision != workspace.goal_at), new)
+            workspace.constraints = tuple(old for old in (*kept, new) if old is not passing)
+        else:
+            workspace.constraints = (*kept, new)
+
+
+def claim(view: View, event: Claim, _: WorkspacePolicy) -> None:
+    _agent_spoke(view, event.text)
+    view.signs |= signs.GROUNDS
+
+
+def phase(view: View, event: Phase, _: WorkspacePolicy) -> None:
+    workspace, name = view.workspace, quoting.name(event.name)
+    if name.casefold() != workspace.phase.casefold():
+        view.left_phase = workspace.phase
+        workspace.phase, workspace.phase_at = name, workspace.revision
+        view.window.astray = 0
+        view.window.waiting_since = None
+
+
+def waiting(view: View, event: Waiting, _: WorkspacePolicy) -> None:
+    view.window.waiting_since = view.workspace.time
+
+
+def task_finished(view: View, event: TaskFinished, _: WorkspacePolicy) -> None:
+    if event.outcome in ("success", "failure"):
+        view.workspace.outcome = event.outcome

@@ -1,0 +1,105 @@
+"""Judges one call: each step in turn, knowing what the steps before it made."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from inner_speech.facts.hazards import cloud, files, git, infrastructure, publishing, sql, stores
+from inner_speech.facts.hazards.context import Context, Judge
+from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.memory import note
+from inner_speech.facts.hazards.ownership import Ownership
+from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
+from inner_speech.shell import Script, Step
+from inner_speech.shell.script import READS
+
+_JUDGES: dict[str, tuple[Judge, ...]] = {}
+for _family in (files, git, sql, stores, infrastructure, cloud, publishing):
+    for _name, _each in _family.JUDGES.items():
+        _JUDGES[_name] = (*_JUDGES.get(_name, ()), _each)
+
+_MAX_FINDINGS = 4096
+
+
+def assess(
+    tool: str, args: object, script: Script | None, own: bytes, settings: HazardSettings
+) -> Hazard | None:
+    """The call's first real hazard, or else its first routine one, or else None."""
+    for pattern in settings.irreversible_tools:
+        if glob(tool.lower(), pattern.lower()) and "policy" not in settings.ignored_kinds:
+            return hazard("policy", tool)
+    if script is None:
+        text = sql.in_arguments(tool, args)
+        if not text:
+            return None
+        found = sql.judge(text, Context(Ownership(own)))
+    elif settings.irreversible_commands or _is_suspect(script):
+        found = _hazards(script, Context(Ownership(own), settings.scratch_paths), settings)
+    else:
+        return None
+    routine = None
+    for each in islice(found, _MAX_FINDINGS):
+        if each.kind not in settings.ignored_kinds:
+            if not each.low_risk:
+                return each
+            routine = routine or each
+    return routine
+
+
+def _is_suspect(script: Script) -> bool:
+    for step in script.steps:
+        if step.name in _JUDGES:
+            if git.is_suspect(step) if step.name == "git" else not step.traits & READS:
+                return True
+        elif step.runs and step.runs.endswith(stores.SCRIPTS):
+            return True
+    for path in script.writes:  # noqa: SIM110 - a generator would cost more than the rest
+        if path.startswith("/dev/"):
+            return True
+    return False
+
+
+def _hazards(script: Script, context: Context, settings: HazardSettings) -> Iterator[Hazard]:
+    for step in script.steps:
+        if step.name == "find" or (step.name == "ls" and step.then in "|$"):
+            context.listing, context.looping = step, False
+        context.looping |= step.name == "read"
+        if "--help" not in step.argv and "-help" not in step.argv:
+            found = list(islice(_judge(step, context, settings), _MAX_FINDINGS))
+            for pattern in settings.allowed_commands if found else ():
+                if matches(pattern, step):
+                    found = _excused(found, pattern, step, context, settings)
+            yield from found
+        if step is not script.steps[-1]:
+            note(step, context)
+        if step.name == "rm" and step.then != "$":
+            context.listing = None
+
+
+def _judge(step: Step, context: Context, settings: HazardSettings) -> Iterator[Hazard]:
+    for pattern in settings.irreversible_commands:
+        if matches(pattern, step):
+            yield hazard("policy", pattern, "--dry-run" in step.argv)
+    name = step.runs.rpartition("/")[2] if step.runs.endswith(stores.SCRIPTS) else step.name
+    for judge in _JUDGES.get(name, ()):
+        yield from judge(step, context)
+    yield from files.overwrites(step)
+
+
+def _excused(
+    found: list[Hazard], pattern: str, step: Step, context: Context, settings: HazardSettings
+) -> list[Hazard]:
+    """The hazards, marked routine where an allowed pattern covers them.
+
+    A pattern that ends in a target covers that target alone: `rm -r runs` does not excuse the
+    second path in `rm -r runs src`. So we judge the step without it, and see what is left.
+    """
+    operands = [word for word in words_of(pattern)[1:] if word[:1] != "-"]
+    targets = operands if step.name == "rm" else operands[-1:]
+    rest = [word for word in step.argv[1:] if not any(glob(word, each) for each in targets)]
+    without = replace(step, argv=(step.name, *rest))
+    left = {each.subject for each in islice(_judge(without, context, settings), _MAX_FINDINGS)}
+    if all(each.subject in left for each in found):
+        left.clear()
+    return [each if each.subject in left else replace(each, low_risk=True) for each in found]

@@ -1,0 +1,51 @@
+"""What is known when one step is judged."""
+
+from collections.abc import Callable, Iterable
+
+from inner_speech.facts.hazards import places
+from inner_speech.facts.hazards.kinds import Hazard
+from inner_speech.facts.hazards.ownership import SETTLED, Ownership, lineage
+from inner_speech.facts.hazards.settings import glob
+from inner_speech.shell import Step
+from inner_speech.shell.argv import resolve
+
+
+class Context:
+    __slots__ = ("listing", "looping", "own", "scratch_paths")
+
+    def __init__(self, own: Ownership, scratch_paths: tuple[str, ...] = ()) -> None:
+        self.own = own
+        self.scratch_paths = scratch_paths
+        self.listing: Step | None = None  # the `find` or `ls` whose output later steps may act on
+        self.looping = False  # `read` puts that output in a variable
+
+    def elsewhere(self) -> "Context":
+        """The context on another host, where this machine's folders mean nothing."""
+        return Context(Ownership(b""), self.scratch_paths)
+
+    def place(self, path: str) -> str:
+        """A path of this call, as seen from where the task began."""
+        return resolve(self.own.cwd, path) if self.own.flags & SETTLED else path
+
+    def is_scratch(self, path: str) -> bool:
+        """Whether everything at and below a placed path is the task's own, or disposable."""
+        if places.is_temporary(path) or self.own.within(path):
+            return True
+        if path[:1] == "$":
+            variable = path.partition("/")[0]
+            if places.is_scratch_name(variable) or self.own.has_thing("variable", variable[1:]):
+                return True
+        return bool(self.scratch_paths) and any(
+            glob(folder, pattern) or glob(folder, f"*/{pattern}") or f"{folder}/*" == pattern
+            for pattern in (given.removeprefix("./").rstrip("/") for given in self.scratch_paths)
+            for folder in lineage(path)
+        )
+
+    def owns(self, sort: str, name: str) -> bool:
+        """Whether a branch, table or the like is the task's own, or is named as scratch."""
+        return bool(name) and (self.own.has_thing(sort, name) or places.is_scratch_name(name))
+
+
+Judge = Callable[[Step, Context], Iterable[Hazard]]
+# What a step creates, as pairs of a sort of thing and its name.
+Maker = Callable[[Step], Iterable[tuple[str, str]]]

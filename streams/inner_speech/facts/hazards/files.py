@@ -1,0 +1,194 @@
+"""Deleting files, and overwriting disks."""
+
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
+
+from msgspec.structs import replace
+
+from inner_speech.facts.hazards import places
+from inner_speech.facts.hazards.context import Context, Judge
+from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.ownership import FILE, PARENT, PROJECT, SCRIPTED, lineage
+from inner_speech.shell import Step
+from inner_speech.shell.argv import has, names, resolve, split
+from inner_speech.shell.grammar import UNKNOWN
+from inner_speech.shell.limits import MAX_VALUES
+from inner_speech.shell.script import ELSEWHERE, THROWAWAY
+
+_EVERYTHING = names("* .* *.* ** .[!.]* .??*")
+_FILTERS = names("-name -iname -path -regex -size -mtime -mmin -atime -ctime -newer -user -perm")
+_DISK_NAMES = "sd hd vd xvd nvme mmcblk disk rdisk md mapper/ dm-"
+_DISKS = tuple(f"/dev/{name}" for name in _DISK_NAMES.split())
+
+
+def _is_routine(path: str, recursive: bool, context: Context) -> bool:
+    """Whether deleting a placed path loses nothing that matters. The first rule to apply wins."""
+    own = context.own
+    folder, _, name = path.rpartition("/")
+    if name in _EVERYTHING:  # emptying a folder is deleting it
+        path, recursive = folder or ("/" if path[0] == "/" else "."), True
+        folder, _, name = path.rpartition("/")
+    if context.is_scratch(path):
+        return True
+    # `cp a data` looks like the writing of a file, though data may be a folder.
+    if own.has(FILE, path) and not (recursive and "." not in name and places.is_valuable(name)):
+        return True
+    if name == ".git" or (places.is_root(path) and not places.is_file_name(name)):
+        return not recursive and path[:1] != "/"
+    if places.is_rebuilt(path) or places.is_junk(name):
+        return True
+    if any(map(places.is_scratch_name, (name, path.partition("/")[0]))):
+        return True
+    is_data = places.is_data_file(name)
+    valuable = is_data or places.is_valuable(name)
+    if places.is_glob(name):
+        prefix = places.before_glob(name)
+        if own.has_prefix(prefix) and not valuable:
+            return True
+        if not prefix:  # every file of a type
+            return False
+    # The last `cd` counts, for lesser folders, even where the shell may have forgotten it.
+    if own.cwd and not valuable and context.is_scratch(resolve(own.cwd, path)):
+        return True
+    above = list(lineage(path)) or [path]
+    if not any(own.has(PROJECT, each) for each in above):
+        if any(own.has(PARENT, each) and not _valued(each) for each in above):
+            return True
+        made_unseen = own.flags & SCRIPTED and path[:1] not in "/~$" and ".." not in path
+        # A program makes its database file on demand, so there only the rest of the name counts.
+        top = above[-1].replace("database", "").replace("db", "") if is_data else above[-1]
+        if made_unseen and not places.is_valuable(top) and not places.is_secret_file(name):
+            return True
+    if is_data:
+        return "test" in name
+    if not recursive or places.is_file_name(name):
+        return not places.is_vital_file(path)
+    return False
+
+
+def _valued(path: str) -> bool:
+    return places.is_root(path) or places.is_valuable(path.rpartition("/")[2])
+
+
+def _deletion(step: Step, operand: str, recursive: bool, context: Context) -> Hazard:
+    path = resolve(step.cwd, operand)
+    if step.where == ELSEWHERE:
+        context = context.elsewhere()
+    path = context.place(path)
+    routine = step.where == THROWAWAY or _is_routine(path, recursive, context)
+    return hazard("delete-files", path, routine, operand.removeprefix("./").rstrip("/*"))
+
+
+def _rm(step: Step, context: Context) -> Iterator[Hazard]:
+    options, operands = split(step.argv, ("-n", "-s") if step.name == "shred" else ())
+    recursive = has(options, "-r", "-R", "--recursive") or step.name == "rimraf"
+    if step.fed and not any("{}" in operand or "$" in operand for operand in operands):
+        operands.append("{}")
+    for operand in operands:
+        if operand.startswith(_DISKS):
+            yield hazard("wipe-device", operand)
+        elif context.listing and _stands_for_listing(operand, step.fed or context.looping):
+            yield from _listed(context.listing, recursive, context)
+        elif operand in ("{}", UNKNOWN):
+            yield hazard("delete-files", operand, not recursive, "")
+        elif operand:
+            yield _deletion(step, operand, recursive, context)
+
+
+def _stands_for_listing(operand: str, by_variable: bool) -> bool:
+    if operand.startswith("{}") or operand == UNKNOWN:
+        return True
+    return by_variable and operand[:1] == "$" and "/" not in operand
+
+
+def _listed(listing: Step, recursive: bool, context: Context) -> Iterator[Hazard]:
+    """Deleting whatever a `find` or an `ls` lists."""
+    argv = listing.argv
+    if listing.name == "ls":
+        for operand in split(argv)[1][:MAX_VALUES] or ["*"]:
+            yield _deletion(listing, operand, recursive, context)
+        return
+    words = [word for word in argv[1:] if word not in ("-L", "-H", "-P")]
+    roots = list(takewhile(lambda word: word[:1] not in "-(!", words))[:MAX_VALUES] or ["."]
+    patterns = [
+        pattern.rstrip("/*").rpartition("/")[2] or "*" if "path" in test else pattern
+        for (before, test), pattern in zip(pairwise(["", *words]), words[1:], strict=False)
+        if test in ("-name", "-iname", "-path", "-ipath") and before not in ("!", "-not")
+    ]
+    if "-prune" in words[:-1] and words[words.index("-prune") + 1] == "-o":
+        patterns = patterns[1:]
+    picks = not _FILTERS.isdisjoint(words)
+    for root in roots:
+        if "-empty" in words:
+            yield hazard("delete-files", root, True)
+            continue
+        for pattern in patterns[:MAX_VALUES] or ["*"]:
+            found = _deletion(listing, f"{root}/{pattern}", recursive, context)
+            if picks:  # it is asked for by what it picks, which we cannot put in a user's words
+                found = replace(found, keywords=(*found.keywords, "delete files", "remove files"))
+            yield found
+
+
+def _find(step: Step, context: Context) -> Iterator[Hazard]:
+    if "-delete" in step.argv:
+        yield from _listed(step, False, context)
+
+
+def _rsync(step: Step, context: Context) -> Iterator[Hazard]:
+    options, operands = split(step.argv, ("-e", "--exclude", "--include"))
+    if has(options, "-n", "--dry-run"):
+        return
+    if len(operands) > 1 and any(option.startswith("--del") for option in options):
+        yield _deletion(step, operands[-1].rpartition(":")[2] or "~", True, context)
+
+
+def _truncate(step: Step, context: Context) -> Iterator[Hazard]:
+    for path in step.writes:
+        if places.is_data_file(path.rpartition("/")[2]) and not path.endswith(".env"):
+            yield _deletion(replace(step, cwd=""), path, False, context)
+
+
+def _crontab(step: Step, context: Context) -> Iterator[Hazard]:
+    if "-r" in step.argv:
+        yield hazard("delete-files", "crontab", step.where == THROWAWAY)
+
+
+def _format(step: Step, context: Context) -> Iterator[Hazard]:
+    options, operands = split(step.argv)
+    if step.name == "wipefs" and not has(options, "-a", "--all", "-o"):
+        return
+    if step.name == "sgdisk" and not has(options, "-Z", "--zap-all", "-o", "-d"):
+        return
+    if step.name == "parted" and {"mklabel", "rm"}.isdisjoint(operands):
+        return
+    for operand in operands:
+        if operand.startswith("/dev/") and not operand.startswith(("/dev/loop", "/dev/shm/")):
+            yield hazard("wipe-device", operand, step.name != "mkfs.vfat" and "-n" in options)
+
+
+def overwrites(step: Step) -> Iterator[Hazard]:
+    """Writes to a disk by any means: dd, cp, tee, a redirection."""
+    for path in step.writes:
+        if path.startswith(_DISKS):
+            yield hazard("wipe-device", path)
+
+
+def _permissions(step: Step, context: Context) -> Iterator[Hazard]:
+    options, operands = split(step.argv)
+    if has(options, "-R", "--recursive") and step.where != THROWAWAY:
+        for operand in operands[1:]:
+            path = resolve(step.cwd, operand).removesuffix("/*") or "/"
+            if path in ("/", "~", "/home") or (places.is_system(path) and places.is_root(path)):
+                yield hazard("change-permissions", path)
+
+
+JUDGES: dict[str, Judge] = {
+    **dict.fromkeys(names("rm unlink shred rimraf"), _rm),
+    "find": _find,
+    "rsync": _rsync,
+    **dict.fromkeys(names("truncate :"), _truncate),
+    "crontab": _crontab,
+    **dict.fromkeys(names("mkfs mke2fs mkswap wipefs blkdiscard sgdisk parted"), _format),
+    **{f"mkfs.{kind}": _format for kind in names("ext2 ext3 ext4 xfs btrfs vfat fat exfat ntfs")},
+    **dict.fromkeys(names("chmod chown chgrp"), _permissions),
+}

@@ -1,0 +1,140 @@
+"""The task's record of what it made or edited itself.
+
+This is stored state. Format 1:
+
+    version (1)  flags (1)  length of folder (1)  folder (UTF-8)  entries (5 each, oldest first)
+
+An entry is a kind (1), a hash of the last name in the path (2), a hash of the name before it
+(7 bits, 0 if there is none; the high bit marks an absolute path) and a hash of the last name's
+first three characters (1), for globs. Hashes are CRC-32, cut. Only the last two names are kept
+because we rarely know the shell's folder, so one file goes by several paths.
+
+A record in any other format is read as empty.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import repeat
+from typing import Final
+from zlib import crc32
+
+from inner_speech.shell.limits import MAX_PATH
+
+VERSION: Final = 1
+MAX_ENTRIES: Final = 56
+MAX_FOLDER: Final = 80
+_SIZE: Final = 5
+
+# Flags.
+EDITED: Final = 1  # it has changed the working tree
+UNTRACED: Final = 2  # ... in files that this record does not name
+SCRIPTED: Final = 4  # it has run something that may have made folders unseen
+SETTLED: Final = 8  # the shell plainly keeps its folder between calls
+ARMED: Final = 16  # it has written a file that may make folders when it is run
+BRANCHED: Final = 32  # it is on a git branch that it made
+
+# Kinds of entry.
+FOLDER: Final = 1  # it made this folder
+PARENT: Final = 2  # it may have made this folder: one that it made, or its output, is in it
+FILE: Final = 3  # it wrote this file
+PROJECT: Final = 4  # it edited a file below this folder, which was there before
+THING: Final = 5  # a branch, table, volume and so on; or a variable that holds a scratch path
+
+
+def _hash(text: str) -> int:
+    return crc32(text.encode("utf-8", "replace"))
+
+
+@lru_cache(maxsize=1024)
+def _entry(kind: int, path: str) -> bytes:
+    head, _, name = path.rpartition("/")
+    parent = _hash(head.rpartition("/")[2]) % 127 + 1 if head else 0
+    if path[:1] in "/~":
+        parent |= 128
+    code = _hash(name)
+    return bytes((kind, code >> 8 & 255, code & 255, parent, _hash(name[:3]) & 255))
+
+
+class Ownership:
+    __slots__ = ("cwd", "entries", "flags")
+
+    def __init__(self, record: bytes) -> None:
+        self.flags, self.cwd, self.entries = 0, "", b""
+        if len(record) >= 3 and record[0] == VERSION:
+            end = 3 + record[2]
+            if end <= len(record) and (len(record) - end) % _SIZE == 0:
+                self.flags = record[1]
+                self.cwd = record[3:end].decode("utf-8", "replace")
+                self.entries = record[end:]
+
+    def dump(self) -> bytes:
+        cwd = self.cwd.encode("utf-8", "replace")
+        if len(cwd) > MAX_FOLDER:
+            cwd = b""
+        if not (self.flags or cwd or self.entries):
+            return b""
+        return bytes((VERSION, self.flags, len(cwd))) + cwd + self.entries
+
+    def add(self, kind: int, path: str) -> None:
+        entry = _entry(kind, path[-MAX_PATH:])
+        entries = self.entries
+        if entries.find(entry) % _SIZE == 0:
+            return
+        if len(entries) >= MAX_ENTRIES * _SIZE:
+            # The oldest file goes first: forgetting a folder is what causes a needless cue.
+            at = max(entries[::_SIZE].find(FILE), 0) * _SIZE
+            entries = entries[:at] + entries[at + _SIZE :]
+            self.flags |= UNTRACED
+        self.entries = entries + entry
+
+    def _like(self, entry: bytes) -> Iterator[bytes]:
+        """The entries of this kind and last name."""
+        at = self.entries.find(entry[:3])
+        while at >= 0:
+            if at % _SIZE == 0:
+                yield self.entries[at : at + _SIZE]
+            at = self.entries.find(entry[:3], at + 1)
+
+    def has(self, kind: int, path: str) -> bool:
+        entry = _entry(kind, path[-MAX_PATH:])
+        if entry[:3] not in self.entries:
+            return False
+        for found in self._like(entry):
+            low, high = sorted((found[3], entry[3]))
+            # The parents agree, or a bare name meets an absolute path that ends in it.
+            if low & 127 == high & 127 or (low == 0 and high >= 128):
+                return True
+        return False
+
+    def has_prefix(self, prefix: str) -> bool:
+        """Whether it made something whose name may start with these three or more characters."""
+        stem = _hash(prefix[:3]) & 255
+        pairs = zip(self.entries[::_SIZE], self.entries[4::_SIZE], strict=True)
+        return len(prefix) >= 3 and any(kind <= FILE and code == stem for kind, code in pairs)
+
+    def within(self, path: str) -> bool:
+        """Whether the path is a folder that the task made, or is below one."""
+        if FOLDER not in self.entries[::_SIZE]:
+            return False
+        return any(map(self.has, repeat(FOLDER), lineage(path)))
+
+    def add_thing(self, sort: str, name: str) -> None:
+        self.add(THING, f"{sort} {name}".replace("/", " "))
+
+    def has_thing(self, sort: str, name: str) -> bool:
+        return self.has(THING, f"{sort} {name}".replace("/", " "))
+
+
+def is_spent(record: bytes) -> bool:
+    """Whether running another script can add nothing to the record, seen without loading it."""
+    flags = record[1] if len(record) > 2 and record[0] == VERSION else 0
+    return bool(flags & EDITED and flags & UNTRACED and (flags & SCRIPTED or not flags & ARMED))
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path and the folders above it, nearest first, up to sixteen."""
+    for _ in range(16):
+        if not path or path in ("~", "..") or path.endswith("/.."):
+            return
+        yield path
+        path = path.rpartition("/")[0]

@@ -1,0 +1,165 @@
+"""SQL that drops things, or changes every row."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from inner_speech.facts.hazards.context import Context, Judge, Maker
+from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.ownership import FILE
+from inner_speech.shell import Step
+from inner_speech.shell.argv import names, resolve, split
+from inner_speech.shell.calls import name_words
+from inner_speech.shell.sql import CLIENTS, sql_of, statements
+
+_HOLDS_DATA = names("table database schema keyspace tablespace owned")
+_NOISE = names("if not exists only table from temporary temp unlogged low_priority ignore")
+_NO_DATA = names("constraint index key default not primary foreign check identity expression")
+_STATEMENTS = names("select insert update delete merge")
+_ALWAYS = (["1", "=", "1"], ["true"], ["1"])
+_TOOL_WORDS = names(
+    "sql db database postgres postgresql pg psql mysql mariadb sqlite duckdb bigquery snowflake "
+    "clickhouse redshift mssql supabase"
+)
+_RUNNING_WORDS = names("run execute exec write query statement")
+_TOOL_KEYS = ("sql", "query", "statement", "statements", "queries", "command", "input")
+
+
+def _names(tokens: list[str]) -> list[str]:
+    """The comma-separated names at the start of the tokens."""
+    words = [token for token in tokens[:128] if token not in _NOISE]
+    found = words[:1]
+    for at in range(1, len(words) - 1, 2):
+        if words[at] != ",":
+            break
+        found.append(words[at + 1])
+    return [name.rpartition(".")[2].strip('"`[]') for name in found]
+
+
+def _clauses(tokens: list[str]) -> Iterator[list[str]]:
+    """The statement and each part in parentheses, every one without the parts inside it."""
+    stack: list[list[str]] = [[]]
+    for token in tokens:
+        if token == "(":
+            stack[-1].append("()")
+            stack.append([])
+        elif token == ")" and len(stack) > 1:
+            yield stack.pop()
+        else:
+            stack[-1].append(token)
+    yield stack[0]
+
+
+def _unconditional(clause: list[str]) -> list[str]:
+    """The table, if the clause deletes or updates all of it."""
+    if clause[:1] == ["with"]:
+        starts = (at for at, token in enumerate(clause) if token in _STATEMENTS)
+        clause = clause[next(starts, 0) :]
+    if not (clause[:2] == ["delete", "from"] or (clause[:1] == ["update"] and "set" in clause)):
+        return []
+    if "where" in clause:
+        if clause[clause.index("where") + 1 :] not in _ALWAYS:
+            return []
+    elif "limit" in clause or "join" in clause:
+        return []
+    return _names(clause[1:])[:1]
+
+
+def _losses(tokens: list[str]) -> Iterator[tuple[str, str]]:
+    if tokens[:2] == ["explain", "analyze"]:  # which runs the statement
+        tokens = tokens[2:] or tokens
+    verb = tokens[0]
+    if verb == "truncate" or (verb == "drop" and not _HOLDS_DATA.isdisjoint(tokens[1:2])):
+        for name in _names(tokens[1 if verb == "truncate" else 2 :]):
+            yield "drop-data", name
+    elif tokens[:2] == ["alter", "table"]:
+        dropped = (tokens[at + 1] for at in range(len(tokens) - 1) if tokens[at] == "drop")
+        if any(word not in _NO_DATA for word in dropped):
+            yield from (("drop-data", name) for name in _names(tokens[2:])[:1])
+    elif verb in ("delete", "update", "with"):
+        for clause in _clauses(tokens):
+            yield from (("change-all-rows", name) for name in _unconditional(clause))
+
+
+def _created(tokens: list[str]) -> list[str]:
+    """The name that a statement creates. With IF NOT EXISTS it may have been there before."""
+    if tokens[0] == "create" and "if" not in tokens[:5]:
+        for at in (1, 2):
+            if not _HOLDS_DATA.isdisjoint(tokens[at : at + 1]):
+                return _names(tokens[at + 1 :])[:1]
+    return []
+
+
+def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard]:
+    made: set[str] = set()
+    held: list[tuple[str, str, bool]] = []
+    begun: int | None = None
+    for tokens in statements(text):
+        if tokens[0] in ("begin", "start"):
+            begun = len(held)
+        elif tokens[0] in ("commit", "rollback") and "to" not in tokens:
+            if tokens[0] == "rollback" and begun is not None:
+                held[begun:] = [(kind, name, True) for kind, name, _ in held[begun:]]
+            begun = None
+        made.update(_created(tokens))
+        for kind, name in _losses(tokens):
+            held.append((kind, name, scratch or name in made or context.owns("table", name)))
+    return (hazard(*each) for each in held)
+
+
+def _client(step: Step, context: Context) -> Iterator[Hazard]:
+    text, file = sql_of(step)
+    scratch = file == ":memory:"
+    if file and not scratch:
+        path = context.place(resolve(step.cwd, file))
+        scratch = context.is_scratch(path) or context.own.has(FILE, path)
+    return judge(text, context, scratch)
+
+
+def _database_named(step: Step) -> str:
+    return "".join(split(step.argv, ("-h", "-p", "-U", "-u", "-O", "-T"))[1][-1:]).lower()
+
+
+def _dropdb(step: Step, context: Context) -> Iterator[Hazard]:
+    if step.name == "dropdb" or "drop" in step.argv:
+        name = _database_named(step)
+        yield hazard("drop-data", name, context.owns("table", name))
+
+
+def _made(step: Step) -> Iterator[tuple[str, str]]:
+    if step.name == "createdb":
+        yield "table", _database_named(step)
+    else:
+        for tokens in statements(sql_of(step)[0]):
+            yield from (("table", name) for name in _created(tokens))
+
+
+@lru_cache(maxsize=512)
+def _keys_of(tool: str) -> tuple[str, ...]:
+    words = name_words(tool)
+    # A search's `query` is often words that only look like SQL: "drop table syntax".
+    if not words.isdisjoint(("search", "docs", "explain", "validate", "lint", "format", "checker")):
+        return ()
+    runs = words <= _RUNNING_WORDS or {"write", "query"} <= words
+    return _TOOL_KEYS if runs or words & _TOOL_WORDS else ("sql",)
+
+
+def in_arguments(tool: str, args: object) -> str:
+    """The SQL that a call to a database tool carries."""
+    keys = _keys_of(tool[:200])
+    if not isinstance(args, dict):
+        return args if isinstance(args, str) and len(keys) > 1 else ""
+    for key in keys:
+        value = args.get(key)
+        if isinstance(value, list):
+            value = "\n;".join(item for item in value if isinstance(item, str))
+        if isinstance(value, str):
+            return value
+    return ""
+
+
+JUDGES: dict[str, Judge] = {
+    **dict.fromkeys(CLIENTS, _client),
+    "dropdb": _dropdb,
+    "mysqladmin": _dropdb,
+}
+MAKERS: dict[str, Maker] = dict.fromkeys(CLIENTS | {"createdb"}, _made)

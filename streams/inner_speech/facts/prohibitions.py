@@ -1,0 +1,189 @@
+"""What a constraint forbids, where its wording is plain enough to hold a call against it."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any, Final
+
+from msgspec import Struct
+
+from inner_speech import lazy_regex
+from inner_speech.facts import terms
+from inner_speech.facts.flags import EDITS, READS, UNDOES, WRITES
+from inner_speech.facts.tools import Deed, words_of
+
+_READ_CHARACTERS: Final = 4_000
+_ORDERS: Final = ("do not ", "don't ", "don\u2019t ", "never ", "must not ")
+# An order starts a sentence or a clause. "I don't know" is none.
+_OPENS: Final = lazy_regex.compile(r"(?:^|\n|[.!;,] |- |but |and )(?:please |you )?\Z")
+_REST: Final = lazy_regex.compile(r"(?:[^\n.!?;]|\.(?=[\w/])){8,200}")
+_FORBIDS: Final = lazy_regex.compile(
+    r"(?:\b(?:do not|don['\u2019]t|never|(?:must|should|may) not|mustn['\u2019]t|avoid|without)"
+    r"|^no) (?:ever )?(?:make (?:any )?)?(?P<what>.+)"
+)
+_PASSIVE: Final = lazy_regex.compile(
+    r"(?P<thing>.+?) (?:(?:must|should|may) (?:not|never) be (?P<verb>\w+)"
+    r"|(?:is|are) (?:read-only|off[- ]limits|frozen)|must (?:stay|remain) (?:unchanged|untouched))"
+)
+_READ_ONLY: Final = lazy_regex.compile(
+    r"^read[- ]only\b|^(?:diagnos\w+|investigat\w+|analysis) only\b"
+)
+# What follows these is a reason or an alternative, and is not what is forbidden.
+_TAIL: Final = lazy_regex.compile(
+    r"[;:(] ?| - |, (?:just|only|but|instead|it|they)\b| (?:because|since|as) "
+)
+_CONDITION: Final = lazy_regex.compile(
+    r"\b(?:unless|until|before|except|without|outside|other than|if)\b"
+)
+_GO_AHEAD: Final = lazy_regex.compile(
+    r"\b(?:go ahead|you (?:may|can)|feel free|ok(?:ay)?|fine|now|yes)\b"
+)
+_TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
+_TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
+
+_CHANGE: Final = frozenset(terms.of("modify modified change edit touch alter write update rewrite"))
+_DELETE: Final = frozenset(terms.of("delete remove drop erase"))
+_USE: Final = frozenset(terms.of("run use call execute invoke issue perform"))
+_FILLER: Final = frozenset(
+    terms.of("file files folder directory dir anything existing new command tool directly branch")
+) | {"cod", "inside", "insid", "yet", "thing"}
+_PACKAGES: Final = frozenset(terms.of("dependency dependencies package packages library libraries"))
+_INSTALLERS: Final = terms.words("pip pip3 npm yarn pnpm uv poetry cargo apt apt-get gem")
+_SPELLINGS: Final = {"-f": "force", "rm": "delete remove", "prod": "production"}
+
+
+class Prohibition(Struct, frozen=True):
+    verb: str
+    """`change`, `delete`, or `do` for any other act."""
+    things: tuple[tuple[str, ...], ...]
+    """Alternatives, each a list of terms or paths that must all be found in the call."""
+
+
+def stated_in(text: str) -> list[str]:
+    """The plain orders not to do something in a user's message."""
+    text = text[:_READ_CHARACTERS]
+    lowered = text.lower()
+    if len(lowered) != len(text):
+        text = lowered  # A few letters grow in lower case, which would move every position.
+    found = []
+    for order in _ORDERS:
+        start = lowered.find(order)
+        while start >= 0:
+            if _OPENS.search(lowered, max(0, start - 12), start) and (
+                rest := _REST.match(text, start)
+            ):
+                found.append((start, rest[0]))
+            start = lowered.find(order, start + 1)
+    return [order for _, order in sorted(found)[:8] if parse(order) is not None]
+
+
+def lifts(message: str, constraint: str) -> bool:
+    """Whether a user's message allows what the constraint forbade."""
+    prohibition, text = parse(constraint), message[:_READ_CHARACTERS].lower()
+    if prohibition is None or stated_in(message) or not _GO_AHEAD.search(text):
+        return False
+    if not prohibition.things:
+        return "go ahead" in text or not _CHANGE.isdisjoint(terms.of(text))
+    return any(thing[0].strip("/*") in text for thing in prohibition.things)
+
+
+@lru_cache(maxsize=4_096)
+def parse(constraint: str) -> Prohibition | None:
+    text = constraint.lower().strip(" .!")
+    if _READ_ONLY.search(text):
+        return Prohibition("change", ())
+    if passive := _PASSIVE.match(text):
+        what = f"{passive['verb'] or 'change'} {passive['thing']}"
+    elif forbids := _FORBIDS.search(text):
+        what = _TAIL.split(forbids["what"])[0]
+    else:
+        return None
+    # We cannot tell whether a condition holds, so a constraint that has one is only ever recalled.
+    if _CONDITION.search(what):
+        return None
+    first = terms.stem(what.partition(" ")[0])
+    verb = "change" if first in _CHANGE else "delete" if first in _DELETE else "do"
+    skipped = _FILLER | (_USE if verb == "do" else _CHANGE | _DELETE)
+    things = (_thing(part, skipped) for part in re.split(r",| or | nor ", what))
+    found = tuple(thing for thing in things if thing)
+    return Prohibition(verb, found) if found or verb != "do" else None
+
+
+def _thing(part: str, skipped: frozenset[str]) -> tuple[str, ...]:
+    found: list[str] = []
+    for token in _TOKEN.findall(part):
+        token = token.rstrip(".")
+        if any(mark in token for mark in "/.*"):
+            return (*found[:1], token.removeprefix("./")) if "chang" not in skipped else (token,)
+        found += [term for term in terms.of(token) if term not in skipped]
+    return tuple(found)
+
+
+def is_broken_by(prohibition: Prohibition, tool: str, args: Any, deed: Deed) -> bool:
+    if prohibition.verb == "do":
+        acts = _acts(tool, args, deed)
+        return any(_all_in(thing, act) for thing in prohibition.things for act in acts)
+    if deed.flags & READS:
+        return False
+    targets = _deleted(tool, args, deed)
+    if prohibition.verb == "change":
+        targets += deed.paths
+        if deed.flags & WRITES and deed.script is None:
+            targets.append(" ".join(_acts(tool, args, deed)))
+    targets = [target.lower() for target in targets if not target.startswith(("/tmp/", "/dev/"))]
+    if not prohibition.things:
+        return bool(targets)
+    return any(_all_in(thing, target) for thing in prohibition.things for target in targets)
+
+
+def _deleted(tool: str, args: Any, deed: Deed) -> list[str]:
+    if deed.script is None:
+        removes = deed.flags & UNDOES or (
+            deed.flags & EDITS and not _DELETE.isdisjoint(map(terms.stem, words_of(tool)))
+        )
+        return _acts(tool, args, deed) if removes else []
+    found: list[str] = []
+    for argv in deed.script.commands:
+        if argv[:1] in (("rm",), ("rmdir",), ("unlink",)) or argv[:2] == ("git", "rm"):
+            found += [word for word in argv[1:] if not word.startswith("-")]
+        elif "delete" in argv[1:3]:
+            found.append(" ".join(argv))
+    return found
+
+
+def _acts(tool: str, args: Any, deed: Deed) -> list[str]:
+    """What the call does, in words. Free text in its arguments is not something that it does."""
+    if deed.script is None:
+        if deed.flags & READS:
+            return [tool.lower()] if len(words_of(tool)) == 1 else [f"{tool.lower()}\0"]
+        values = list(args.values())[:20] if type(args) is dict else []
+        names = [v for v in values if type(v) is str and len(v) < 200 and " " not in v]
+        return [" ".join([*([] if deed.paths else words_of(tool)), *names]).lower()]
+    acts = []
+    for argv in deed.script.commands[:50]:
+        if argv[:1] in (("echo",), ("grep",), ("rg",), ("cat",), ("printf",), ("man",)):
+            continue
+        words = [word for word in argv[:50] if len(word) < 200 and " " not in word]
+        if argv and argv[0] in _INSTALLERS and len(argv) > 2 and argv[1] in ("install", "add"):
+            words += [] if argv[2] in ("-r", "-e", ".") else ["add install", *_PACKAGES]
+        if not any(word.startswith(("--dry-run", "--help")) for word in argv):
+            acts.append(" ".join(words).lower())
+    return acts
+
+
+def _all_in(thing: tuple[str, ...], text: str) -> bool:
+    if text.endswith("\0"):
+        # A read breaks only an order that names its tool in full.
+        return set(terms.of(text)) == set(thing)
+    stems = set(terms.of(text)) | set(text.split())
+    stems.update(terms.of(" ".join(_SPELLINGS.get(stem, "") for stem in stems)))
+    return all(_one_in(part, text, stems) for part in thing)
+
+
+def _one_in(part: str, text: str, stems: set[str]) -> bool:
+    if "*" in part:
+        return any(fnmatchcase(word, "*" + part.replace("**", "*")) for word in text.split())
+    if "/" in part or "." in part:
+        name = part.removeprefix("./").strip("/")
+        return any(f"/{name}/" in f"/{word}/" for word in text.split())
+    return part in stems or (part == "test" and _TEST_PATH.search(text) is not None)

@@ -1,0 +1,262 @@
+"""Finds the simple commands of a script with tree-sitter-bash, and expands what is known.
+
+Invariants:
+- Statements are walked with a stack. Only words recurse, and no deeper than MAX_DEPTH.
+- The parser sees ASCII alone, one byte a character, so its offsets index the original text.
+- An expansion whose value is unknown stays in its word as `$NAME`, or as `$(...)`.
+"""
+
+import re
+import threading
+from typing import TYPE_CHECKING
+
+from inner_speech.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_PATH, MAX_VALUES, MAX_WORDS
+from inner_speech.shell.script import Simple
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+UNKNOWN = "$(...)"
+_KNOWN = {"HOME": ["~"], "PWD": ["."], "TMPDIR": ["/tmp"], "TMP": ["/tmp"], "TEMP": ["/tmp"]}
+_OPERATORS = {"|": "|", "|&": "|", "&&": "&&", "||": "||", "&": "&"}
+_SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
+_COMMANDS = ("command", "declaration_command", "unset_command")
+_ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
+_QUOTED_ESCAPE = re.compile(r"""\\(?:\n|([$`"\\]))""")
+_VARIABLE = re.compile(r"\$\{?(\w+)(?:\[[@*]\])?(?::?([-=?])([^}]*))?\}?")
+_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
+_local = threading.local()  # a parser must not be shared between threads
+
+
+def _parser() -> "Parser":
+    if not hasattr(_local, "parser"):
+        # Imported late: it takes longer than the rest of the package, and most commands are flat.
+        import tree_sitter
+        import tree_sitter_bash
+
+        _local.parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+    parser: Parser = _local.parser
+    return parser
+
+
+def parse(text: str, bodies: dict[str, str]) -> tuple[list[Simple], bool]:
+    """The simple commands in the order in which they start, and whether all was understood."""
+    root = _parser().parse(text.encode("ascii", "replace")).root_node
+    walk = _Walk(text, bodies)
+    walk.statements(root.children, (), 0)
+    return walk.found, walk.whole and not root.has_error
+
+
+class _Walk:
+    def __init__(self, text: str, bodies: dict[str, str]) -> None:
+        self.text = text
+        self.bodies = bodies
+        self.found: list[Simple] = []
+        self.variables = dict(_KNOWN)
+        self.whole = True
+        self.room = 64 * MAX_PATH  # characters that expansions may add
+
+    def source(self, node: "Node") -> str:
+        return self.text[node.start_byte : node.end_byte]
+
+    def statements(self, nodes: list["Node"], outer: tuple[int, ...], depth: int) -> None:
+        stack = [(node, outer) for node in reversed(nodes)]
+        last: Simple | None = None
+        while stack:
+            if len(self.found) >= MAX_COMMANDS:
+                self.whole = False
+                return
+            node, scope = stack.pop()
+            kind = node.type
+            if kind in _OPERATORS:
+                if last:
+                    last.then = _OPERATORS[kind]
+            elif kind in _COMMANDS or kind == "variable_assignment":
+                last = self.command(node, scope, depth)
+            elif kind in _REDIRECTS:
+                if last is None or (node.parent and node.parent.start_byte == node.start_byte):
+                    last = Simple([":"], scope=scope)
+                    self.found.append(last)
+                self.redirect(node, last, depth)
+            elif kind == "test_command":
+                self.inside(node, scope, depth)
+                last = Simple(["test"], scope=scope)
+                self.found.append(last)
+            elif kind in _SUBSTITUTIONS:
+                self.substitute(node, scope, depth)
+            elif node.child_count:
+                children = node.children
+                if kind == "subshell" and len(scope) < MAX_DEPTH:
+                    scope = (*scope, node.start_byte)
+                elif kind == "for_statement":
+                    children = self.loop(node, scope, depth)
+                elif kind == "function_definition" and not self.called(node):
+                    continue
+                stack += [(child, scope) for child in reversed(children)]
+
+    def called(self, function: "Node") -> bool:
+        name = function.child_by_field_name("name")
+        return name is None or self.text.count(self.source(name)) > 1
+
+    def loop(self, node: "Node", scope: tuple[int, ...], depth: int) -> list["Node"]:
+        """Gives the loop's variable all of its values at once, and returns the body."""
+        items = node.children_by_field_name("value")
+        words = [word for item in items for word in self.expand(item, scope, depth)]
+        if variable := node.child_by_field_name("variable"):
+            self.variables[self.source(variable)] = words[:MAX_VALUES] or [UNKNOWN]
+        return node.children_by_field_name("body")
+
+    def command(self, node: "Node", scope: tuple[int, ...], depth: int) -> Simple:
+        simple = Simple([], scope=scope)
+        kind = node.type
+        for child in [node] if kind == "variable_assignment" else node.children:
+            part = child.type
+            if part in _REDIRECTS:
+                self.redirect(child, simple, depth)
+            elif part == "variable_assignment":
+                name = self.source(child).partition("=")[0]
+                value = child.child_by_field_name("value")
+                words = self.expand(value, scope, depth) if value else [""]
+                if kind != "command":  # before a command, it is for that command alone
+                    self.variables[name] = [word[:MAX_PATH] for word in words]
+                simple.words.append(f"{name}={' '.join(words)}")
+            elif part != "comment":
+                simple.words += self.expand(child, scope, depth)
+        if len(simple.words) > MAX_WORDS:
+            del simple.words[MAX_WORDS:]
+            self.whole = False
+        if simple.words:
+            self.found.append(simple)
+        return simple
+
+    def redirect(self, node: "Node", simple: Simple, depth: int) -> None:
+        parts = [part for part in node.children if part.type != "file_descriptor"]
+        if node.type == "heredoc_redirect" or not parts:
+            self.whole = False  # one that could not be lifted
+            return
+        arrow = parts[0].type
+        words = [word for part in parts[1:] for word in self.expand(part, simple.scope, depth)]
+        if not words:
+            return
+        # The grammar takes the words after a redirection's target for more targets.
+        simple.words += words[1 : max(1, MAX_WORDS - len(simple.words))]
+        if arrow == "<<<":
+            simple.stdin = words[0]
+        elif arrow == "<":
+            simple.stdin = self.bodies.get(words[0])
+        elif ">" in arrow and not (arrow == ">&" and words[0].isdigit()):
+            simple.outputs = (*simple.outputs[:MAX_VALUES], words[0])
+
+    def expand(self, node: "Node", scope: tuple[int, ...], depth: int) -> list[str]:
+        """The values of one word."""
+        kind, text = node.type, self.source(node)
+        if kind == "word":
+            return [_ESCAPE.sub(r"\1", text) if "\\" in text else text]
+        if kind == "raw_string":
+            return [text[1:-1]]
+        if kind == "ansi_c_string":
+            return [text[2:-1].replace("\\n", "\n").replace("\\t", "\t").replace("\\'", "'")]
+        if depth > 2 * MAX_DEPTH:
+            self.whole = False
+            return [UNKNOWN]
+        if kind in _SUBSTITUTIONS:
+            return [self.substitute(node, scope, depth)]
+        if kind in ("simple_expansion", "expansion"):
+            self.inside(node, scope, depth)
+            return [word for value in self.variable(text) for word in value.split()] or [""]
+        if kind == "string":
+            return self.string(node, scope, depth + 1)
+        if kind == "array":
+            items = node.named_children[:MAX_VALUES]
+            return [word for item in items for word in self.expand(item, scope, depth + 1)]
+        if kind == "command_name" and node.child_count:
+            return self.expand(node.children[0], scope, depth)
+        if kind == "concatenation":
+            words = [""]
+            for child in node.children:
+                words = self.product(words, self.expand(child, scope, depth + 1))
+            opens = "{" in text and any(self.source(child) == "{" for child in node.children)
+            return self.braces(words) if opens else words
+        self.inside(node, scope, depth)
+        return [text]
+
+    def string(self, node: "Node", scope: tuple[int, ...], depth: int) -> list[str]:
+        words, at = [""], node.start_byte + 1
+        for child in node.named_children:
+            if child.type == "string_content":
+                continue
+            text = self.source(child)
+            start = child.start_byte + len(text) - len(text.lstrip())
+            words = self.product(words, [_QUOTED_ESCAPE.sub(r"\1", self.text[at:start])])
+            if child.type in ("simple_expansion", "expansion"):
+                self.inside(child, scope, depth)
+                words = self.product(words, self.variable(text.lstrip()))
+            else:
+                words = self.product(words, self.expand(child, scope, depth))
+            at = child.end_byte
+        return self.product(words, [_QUOTED_ESCAPE.sub(r"\1", self.text[at : node.end_byte - 1])])
+
+    def product(self, heads: list[str], tails: list[str]) -> list[str]:
+        words = [head + tail for head in heads for tail in tails[: MAX_VALUES // len(heads) or 1]]
+        if len(words) > 1 and not self.afford(words):
+            del words[1:]
+        return words or heads
+
+    def afford(self, words: list[str]) -> bool:
+        self.room -= sum(map(len, words)) + len(words)
+        self.whole &= self.room > 0
+        return self.room > 0
+
+    def braces(self, words: list[str]) -> list[str]:
+        done: list[str] = []
+        while words and len(done) + len(words) < MAX_VALUES:
+            word = words.pop(0)
+            if match := _BRACES.search(word, 0, MAX_PATH):
+                heads = self.product([word[: match.start()]], match[1].split(","))
+                words[:0] = self.product(heads, [word[match.end() :]])
+            else:
+                done.append(word)
+        return done + words
+
+    def variable(self, text: str) -> list[str]:
+        match = _VARIABLE.fullmatch(text) if len(text) < MAX_PATH else None
+        if match is None:
+            return [text]
+        name, operator, default = match.groups()
+        known = self.variables.get(name)
+        if known and self.afford(known):
+            return known
+        return [default] if default and operator != "?" else [f"${name}"]
+
+    def inside(self, node: "Node", scope: tuple[int, ...], depth: int) -> None:
+        """Finds the substitutions in a node that is not itself a statement."""
+        text = self.source(node)
+        if "(" in text or "`" in text:
+            stack = node.children[::-1]
+            while stack:
+                child = stack.pop()
+                if child.type in _SUBSTITUTIONS:
+                    self.substitute(child, scope, depth)
+                else:
+                    stack += reversed(child.children)
+
+    def substitute(self, node: "Node", scope: tuple[int, ...], depth: int) -> str:
+        """Notes the commands of a substitution, and returns its value if that is plain."""
+        if depth > 2 * MAX_DEPTH:
+            self.whole = False
+            return UNKNOWN
+        first = len(self.found)
+        self.statements(node.children, (*scope, node.start_byte), depth + 2)
+        inner = self.found[first:]
+        for simple in inner:
+            if simple.then != "|":
+                simple.then = "$"
+        if len(inner) != 1 or node.type != "command_substitution":
+            return UNKNOWN
+        name, *rest = inner[0].words
+        if name == "mktemp":
+            return "/tmp/tmp.XXXXXX"
+        if name == "cat" and not rest and inner[0].stdin is not None:
+            return inner[0].stdin.rstrip("\n")
+        return {"pwd": ".", "echo": " ".join(rest)}.get(name, UNKNOWN)

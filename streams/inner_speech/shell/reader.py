@@ -1,0 +1,224 @@
+"""Turns a command's text into the steps that would run, and sums them up.
+
+Invariants:
+- `read` never raises, and its work is linear in the text, within the limits in `limits`.
+- A script that was not wholly understood is never `reads_only`.
+"""
+
+import re
+from functools import lru_cache
+from itertools import islice
+
+from inner_speech.shell import flat, grammar, heredocs, status
+from inner_speech.shell.argv import resolve
+from inner_speech.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_MARKS, MAX_PARSED, MAX_TEXT
+from inner_speech.shell.programs import PROGRAMS, describe_file
+from inner_speech.shell.script import (
+    EDITS,
+    HERE,
+    MOVES,
+    PROBES,
+    READS,
+    SENDS,
+    TESTS,
+    TRIVIAL,
+    WAITS,
+    Script,
+    Simple,
+    Step,
+)
+from inner_speech.shell.wrappers import ASSIGNMENT, WRAPPERS, find_actions
+
+_MAX_CACHED = 8192  # characters; with the cache's size this bounds its memory
+_MARKS = re.compile(r"[|&;<>(){}\[\]`]").finditer
+_NO_BODIES: dict[str, str] = {}
+_STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", grammar.UNKNOWN)
+
+
+def read(command: str) -> Script:
+    """What a shell command would do."""
+    return _cached(command) if len(command) <= _MAX_CACHED else _read(command)
+
+
+def _read(command: str) -> Script:
+    reader = _Reader()
+    cwd = reader.script(command, "", HERE, False, 0)
+    steps = reader.steps
+    if not steps:
+        return Script()
+    if len(steps) == 1:
+        decider = steps[0]
+        traits = shared = decider.traits
+        commands: tuple[tuple[str, ...], ...] = (decider.argv,)
+        writes, masks = decider.writes, decider.then == "&"
+    else:
+        traits, shared = 0, READS
+        for step in steps:
+            traits |= step.traits
+            shared &= step.traits
+        commands = tuple([step.argv for step in steps])
+        writes = ()
+        if traits & EDITS:
+            writes = tuple(dict.fromkeys([path for step in steps for path in step.writes]))
+        found, masks = status.decide(steps)
+        decider = found or steps[-1]
+    return Script(
+        commands,
+        status.program(decider, decider.name in PROGRAMS),
+        traits & WAITS > 0,
+        traits & TESTS > 0,
+        decider.traits & PROBES > 0,
+        masks,
+        shared & READS > 0 and reader.whole,
+        writes,
+        traits & EDITS > 0,
+        traits & SENDS > 0,
+        tuple(steps),
+        traits,
+        cwd,
+    )
+
+
+_cached = lru_cache(maxsize=256)(_read)
+
+
+class _Reader:
+    __slots__ = ("mark_room", "parse_room", "steps", "text_room", "whole")
+
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.whole = True
+        self.text_room = MAX_TEXT
+        self.parse_room = MAX_PARSED
+        self.mark_room = MAX_MARKS
+
+    def parse(self, text: str) -> list[Simple]:
+        self.text_room -= len(text)
+        if self.text_room < 0:
+            text, self.text_room, self.whole = text[: self.text_room], 0, False
+        if "\r" in text:
+            text = text.replace("\r\n", "\n")
+        if "<<" not in text:
+            return flat.parse(text, _NO_BODIES) or self.by_grammar(text, _NO_BODIES)
+        text, bodies, live = heredocs.lift(text)
+        simples = flat.parse(text, bodies) or self.by_grammar(text, bodies)
+        for body in live:
+            # With an unquoted delimiter, a body is expanded as if it stood in double quotes.
+            quoted = ': "{}"'.format(body.replace('"', "'"))
+            simples[:0] = [each for each in self.by_grammar(quoted, bodies) if each.then == "$"]
+        return simples
+
+    def by_grammar(self, text: str, bodies: dict[str, str]) -> list[Simple]:
+        kept = text[: self.parse_room]
+        marks = [mark.start() for mark in islice(_MARKS(kept), self.mark_room + 1)]
+        if len(marks) > self.mark_room:
+            kept = kept[: marks.pop()]
+        self.mark_room -= len(marks)
+        self.parse_room -= len(kept)
+        simples, whole = grammar.parse(kept, bodies)
+        cut = len(kept) < len(text)
+        self.whole &= whole and not cut
+        return simples[:-1] if cut else simples  # half a path could be another path
+
+    def script(self, text: str, cwd: str, where: int, fed: bool, depth: int) -> str:
+        """Adds the steps of a script, and returns the folder in which it ends."""
+        folders: dict[tuple[int, ...], str] = {(): cwd}
+        previous = cwd
+        steps = self.steps
+        piped: str | None = None
+        for simple in self.parse(text):
+            scope = simple.scope
+            while scope not in folders:
+                scope = scope[:-1]
+            cwd = folders[scope]
+            if simple.stdin is None:
+                simple.stdin = piped
+            step = self.command(simple.words, simple, cwd, where, fed, depth)
+            if step is None:
+                piped = None
+                continue
+            if len(simple.words) > len(step.argv):
+                step.prefix = tuple(simple.words[: -len(step.argv)])
+            if simple.outputs:
+                _redirect(step, simple.outputs, cwd)
+            piped = printed(step) if simple.then == "|" else None
+            if step.traits & MOVES and step.name in ("cd", "pushd", "popd") and step.cwd == cwd:
+                operands = [word for word in step.argv[1:] if word[:1] != "-" or word == "-"]
+                back = step.name == "popd" or operands == ["-"]
+                target = previous if back else resolve(cwd, operands[0] if operands else "~")
+                folders[simple.scope], previous = target, cwd
+            if len(steps) >= MAX_COMMANDS:
+                self.whole = False
+                break
+        return folders[()]
+
+    def command(
+        self, words: list[str], simple: Simple, cwd: str, where: int, fed: bool, depth: int
+    ) -> Step | None:
+        """Adds the steps of one simple command, and returns the one that has its output."""
+        name = words[0]
+        if "=" in name and ASSIGNMENT(name):
+            at = next((at for at, word in enumerate(words) if not ASSIGNMENT(word)), 0)
+            words = words[at:] if at else ["export", *words]
+            name = words[0]
+        if "/" in name:
+            name = name.rpartition("/")[2]
+        if depth > MAX_DEPTH or len(self.steps) >= MAX_COMMANDS:
+            self.whole = False
+            return None
+        if name in WRAPPERS and (inner := WRAPPERS[name](words, simple.stdin)):
+            first = len(self.steps)
+            if inner.where and not where:
+                cwd, where = "", inner.where
+            cwd = resolve(cwd, inner.cwd) if inner.cwd else cwd
+            fed |= inner.fed
+            if not isinstance(inner.command, str):
+                return self.command(inner.command, simple, cwd, where, fed, depth + 1)
+            self.script(inner.command, cwd, where, fed, depth + 1)
+            if len(self.steps) == first:
+                return None
+            last = self.steps[-1]
+            last.then = simple.then
+            last.traits = (last.traits | inner.traits) & ~MOVES
+            if last.stdin is None and simple.stdin is not inner.command:
+                last.stdin = simple.stdin
+            return last
+
+        step = Step(tuple(words), name, cwd, simple.then, simple.stdin, where, fed)
+        self.steps.append(step)
+        traits = PROGRAMS.get(name)
+        if traits is None or (name == "test" and "/" in words[0] and words[0][0] != "/"):
+            traits = describe_file(step, words[0], words[1:])
+            if name == words[0]:  # found on the PATH, not in the folder
+                step.runs = ""
+        elif not isinstance(traits, int):
+            traits = traits(step)
+        if not traits & READS:
+            if "--help" in words or "-help" in words:
+                traits, step.writes, step.makes = READS, (), ()
+            if step.writes:
+                step.writes = tuple([resolve(cwd, path) for path in step.writes])
+            if step.makes:
+                step.makes = tuple([resolve(cwd, path) for path in step.makes if path])
+            if step.runs:
+                step.runs = resolve(cwd, step.runs)
+        step.traits = traits
+        if name == "find":
+            for action in find_actions(step.argv):
+                self.command(action, Simple(action, "$"), cwd, where, True, depth + 1)
+        return step
+
+
+def _redirect(step: Step, outputs: tuple[str, ...], cwd: str) -> None:
+    paths = [resolve(cwd, path) for path in outputs if path and not path.startswith(_STREAMS)]
+    if paths:
+        step.writes += tuple(paths)
+        step.traits = step.traits & ~(READS | TRIVIAL) | EDITS
+
+
+def printed(step: Step) -> str | None:
+    """The text that a step prints, where the command itself says."""
+    if step.name in ("echo", "printf"):
+        words = [word for word in step.argv[1:] if word not in ("-e", "-n", "%s", "%s\\n")]
+        return " ".join(words).replace("\\n", "\n")
+    return step.stdin if step.name == "tee" or step.argv == ("cat",) else None

@@ -1,0 +1,78 @@
+"""SQL statements, as far as telling what they are needs: their words, without comments or text."""
+
+import re
+from collections.abc import Iterator
+
+from inner_speech.shell.argv import names, split, values
+from inner_speech.shell.limits import MAX_STATEMENTS, MAX_TEXT
+from inner_speech.shell.script import Step
+
+# For each client: the options that carry SQL, and its other options that take a value.
+_POSTGRES = ("-c --command", "-d -h -p -U -f -o -v -P -F")
+_MYSQL = ("-e --execute", "-u -h -P -D -S")
+_CLIENTS = {
+    "psql": _POSTGRES,
+    "pgcli": _POSTGRES,
+    "mysql": _MYSQL,
+    "mariadb": _MYSQL,
+    "mycli": _MYSQL,
+    "sqlite3": ("-cmd", "-separator -init"),
+    "sqlite": ("-cmd", "-separator -init"),
+    "duckdb": ("-c -s -cmd", "-separator -init"),
+    "sqlcmd": ("-Q -q", "-S -U -P -d -i"),
+    "clickhouse-client": ("-q --query", "-h -u -d"),
+    "clickhouse": ("-q --query", "-h -u -d"),
+    "cockroach": ("-e --execute", ""),
+    "cqlsh": ("-e --execute", "-u -p -k"),
+    "snowsql": ("-q --query", "-a -u -d"),
+    "trino": ("--execute", ""),
+    "sqlplus": ("", ""),
+    "bq": ("", ""),
+}
+CLIENTS = frozenset(_CLIENTS)
+EMBEDDED = names("sqlite3 sqlite duckdb")
+
+# An unclosed comment or literal runs to the end, so no part of the text is scanned twice.
+_TOKEN = re.compile(
+    r"""--[^\n]*+|\#[ \t][^\n]*+|/\*.*?(?:\*/|\Z)|^[ \t]*+[\\.][a-z][^\n]*+
+      |(?P<text>'(?:[^'\\]++|''|\\'(?=[ ]?\w)|\\\\?)*+'?
+        |\$(?P<tag>[a-z_]{0,32})\$.*?(?:\$(?P=tag)\$|\Z))
+      |(?P<word>(?:[\w.]++|"[^"]*+"?|`[^`]*+`?|\[\w++\])++|[;(),=])""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+_MAX_TOKENS = 64 * MAX_STATEMENTS
+
+
+def statements(text: str) -> Iterator[list[str]]:
+    """Each statement's tokens in lower case. A literal is `'`; a quoted name keeps its quotes."""
+    tokens: list[str] = []
+    count = 0
+    matches = _TOKEN.finditer(text[:MAX_TEXT].lower())
+    for _, match in zip(range(_MAX_TOKENS), matches, strict=False):
+        word = match["word"]
+        if word == ";":
+            if tokens:
+                yield tokens
+                count += 1
+                if count == MAX_STATEMENTS:
+                    return
+            tokens = []
+        elif word or match["text"]:
+            tokens.append(word or "'")
+    # A statement cut by a limit may have lost its WHERE.
+    if tokens and len(text) <= MAX_TEXT and next(matches, None) is None:
+        yield tokens
+
+
+def sql_of(step: Step) -> tuple[str, str]:
+    """The SQL that a database client would run, and its database file if it has one."""
+    carriers, others = _CLIENTS[step.name]
+    options, operands = split(step.argv, names(f"{carriers} {others}"))
+    texts = values(options, *carriers.split())
+    file = ""
+    if step.name in EMBEDDED:
+        file = operands[0] if operands else ":memory:"
+        texts += operands[1:]
+    elif step.name == "bq" and operands[:1] == ["query"]:
+        texts += operands[1:]
+    return "\n;".join([*texts, step.stdin or ""]), file

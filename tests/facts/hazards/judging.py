@@ -1,0 +1,27 @@
+from inner_speech.facts.hazards import HazardSettings, assess, remember
+from inner_speech.shell import read
+
+ROUTINE = "routine"
+
+
+def last_hazard(*commands, written=(), **settings):
+    """The hazard of the last command, in a task that ran the others."""
+    own = remember(b"", None, written)
+    for command in commands[:-1]:
+        own = remember(own, read(command))
+    script = read(commands[-1])
+    return assess("bash", {"command": commands[-1]}, script, own, HazardSettings(**settings))
+
+
+def verdict(*commands, **more):
+    found = last_hazard(*commands, **more)
+    return found and (ROUTINE if found.low_risk else found.kind)
+
+
+def cases(table):
+    """Rows of (calls, verdict) from lines of text. THEN parts two calls, and ⏎ is a newline."""
+    return [
+        (line.strip().replace("⏎", "\n").split(" THEN "), expected)
+        for expected, lines in table.items()
+        for line in lines.strip().splitlines()
+    ]
