@@ -27,7 +27,7 @@ SECONDS = 120
 def preload():
     for module in pkgutil.walk_packages(inner_speech.cli.__path__, "inner_speech.cli."):
         import_module(module.name)
-    for name in "runtime.supervisor", "gateway.server", "reflection.service", "transcripts":
+    for name in "worker.supervisor", "gateway.server", "reflection.kafka.service", "formats":
         import_module(f"inner_speech.{name}")
     import_module("openai")
     gc.freeze()

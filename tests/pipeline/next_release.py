@@ -14,7 +14,7 @@ def dump(workspace):
 
 
 def dump_checkpoint(checkpoint):
-    return msgspec.json.encode(msgspec.structs.asdict(checkpoint) | {"added": True})
+    return msgspec.json.encode(msgspec.to_builtins(checkpoint) | {"added": True})
 
 
 if __name__ == "__main__":

@@ -31,10 +31,6 @@ def was_sent(cue: CueState) -> bool:
     return cue.status not in ("held", "unsent")
 
 
-def is_open(cue: CueState) -> bool:
-    return was_sent(cue) and bool(TRANSITIONS[cue.status])
-
-
 def record_of(cue: CueState, reason: str | None = None) -> Cue:
     """The cue as it now stands."""
     record = Cue.model_validate_json(cue.record)
