@@ -52,28 +52,61 @@ def test_nothing_is_inferred_of_a_cue_until_it_is_known_to_have_been_delivered()
     assert feedback.verdict == "helpful"
 
 
-def test_a_replay_assumes_delivery_and_a_policy_can_forbid_inference():
-    assert len(feedback_of(Task(assume_delivered=True), [*[FAILURE] * 3, WORKS])) == 1
-    never = Task("feedback.infer = false", assume_delivered=True)
-    assert feedback_of(never, [*[FAILURE] * 3, WORKS]) == []
+def delivered(*trouble, policy=""):
+    task = Task(policy)
+    cue = task.send(*trouble).cue
+    task.send(type="cue_delivered", cue_id=cue.cue_id)
+    return task, cue
+
+
+def test_a_policy_can_forbid_inference():
+    task, _ = delivered(*[FAILURE] * 3, policy="feedback.infer = false")
+    decision = task.send(WORKS)
+    assert (decision.feedback, decision.recoveries) == ((), ())
 
 
 def test_nothing_is_inferred_when_the_task_did_nothing_next():
-    assert feedback_of(Task(assume_delivered=True), [SURE, FINISH]) == []
+    assert feedback_of(delivered(SURE)[0], [FINISH]) == []
 
 
 def test_a_reported_verdict_and_an_inferred_one_stay_apart():
-    task = Task(assume_delivered=True)
-    said = {"type": "cue_outcome", "cue_id": task.cued().cue_id, "verdict": "misleading"}
+    task, cue = delivered(*[FAILURE] * 3)
+    said = {"type": "cue_outcome", "cue_id": cue.cue_id, "verdict": "misleading"}
     found = [(f.verdict_source, f.verdict) for f in feedback_of(task, [WORKS, said])]
     assert found == [("inferred", "helpful"), ("reported", "misleading")]
 
 
 @pytest.mark.parametrize(("status", "said"), [("confirmed", "helped"), ("disproven", "misled")])
 def test_feedback_says_whether_a_cited_memory_helped_or_misled(status, said):
-    task = Task(assume_delivered=True)
-    (feedback,) = feedback_of(task, [MEMORY, RELY, MEMORY | {"status": status}])
+    (feedback,) = feedback_of(delivered(MEMORY, RELY)[0], [MEMORY | {"status": status}])
     assert [(memory.ref, memory.verdict) for memory in feedback.memories] == [("memory:m", said)]
+
+
+@pytest.mark.parametrize(("then", "recovered"), [(WORKS, True), (FAILURE, False)])
+@pytest.mark.parametrize(
+    ("arm", "policy"),
+    [
+        ("delivered", ""),
+        ("shadow", 'rollout.state = "shadow"'),
+        ("holdout", "rules.repeated-failure.holdout = 99.9"),
+    ],
+)
+def test_recovery_is_read_alike_after_a_delivered_cue_and_a_withheld_one(
+    arm, policy, then, recovered
+):
+    task = Task(policy)
+    if cue := task.cued():
+        task.send(type="cue_delivered", cue_id=cue.cue_id)
+    decisions = [task.send(record) for record in (then, FINISH, FINISH)]
+    found = [(r.rule, r.arm, r.recovered) for d in decisions for r in d.recoveries]
+    assert found == [("repeated-failure", arm, recovered)]
+    assert sum(len(d.feedback) for d in decisions) == (arm == "delivered")
+
+
+def test_a_cue_that_nobody_heard_has_no_recovery():
+    task = Task()
+    task.cued()
+    assert task.send(WORKS).recoveries == ()
 
 
 def test_an_audit_keeps_the_cues_that_nothing_came_of():

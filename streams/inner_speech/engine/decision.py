@@ -18,6 +18,14 @@ class Finding(Struct, frozen=True):
     withheld: Silence | None
 
 
+class Recovery(Struct, frozen=True):
+    """Whether a cue's trouble cleared. It is no verdict, since tasks also recover unaided."""
+
+    rule: str
+    arm: Literal["delivered", "holdout", "shadow"]
+    recovered: bool
+
+
 class Decision(Struct, frozen=True):
     """Everything that follows from one event, outcome or tick. The caller sends and counts it.
 
@@ -51,6 +59,8 @@ class Decision(Struct, frozen=True):
     """From a tick: forget the task."""
     retrials: tuple[Trial, ...] = ()
     """Those of `trials` that replace an earlier one, because the task resumed."""
+    recoveries: tuple[Recovery, ...] = ()
+    """Of delivered and withheld cues alike, each once, when its course becomes known."""
 
     @property
     def orphans(self) -> int:

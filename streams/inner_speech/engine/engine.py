@@ -38,21 +38,15 @@ _SIGNAL_SECONDS: Final = 15
 
 
 class Engine:
-    """Applies records to workspaces under one version of the policy. It holds no task's state.
+    """Applies records to workspaces under one version of the policy. It holds no task's state."""
 
-    With `assume_delivered`, as in a replay, every cue counts as put before its agent.
-    """
-
-    def __init__(
-        self, policy: Policy | None = None, version: int = 0, assume_delivered: bool = False
-    ) -> None:
+    def __init__(self, policy: Policy | None = None, version: int = 0) -> None:
         self.policy = policy or Policy()
         self.version = version
         self.incidents: Collection[tuple[str, int]] = frozenset()
         """The fleet and signature of each open incident. The caller keeps it current."""
         self.observer_present = False
         """Whether an observer is there to answer requests. The caller keeps it current."""
-        self._assume_delivered = assume_delivered
         self._limits = self.policy.workspace
         self._lasts = self._limits.idle_seconds, self._limits.join_seconds
         self._book = Rulebook(self.policy, version)
@@ -108,9 +102,6 @@ class Engine:
                 decision = chosen
             else:
                 decision = replace(decision + chosen, silence=chosen.silence)
-            if chosen.cue and self._assume_delivered:
-                for cue in workspace.cues:
-                    cue.delivered = lifecycle.was_sent(cue)
         if workspace.finished:
             decision += self._finish(workspace)
         if view.dropped:
@@ -126,7 +117,7 @@ class Engine:
         policy = self.rulebook(outcome.fleet).policy
         decision = join.join(workspace, outcome, received, policy.lifecycle)
         if decision.delivered and policy.feedback.infer:
-            decision += Decision(feedback=verdicts.infer(workspace, received))
+            decision += verdicts.infer(workspace, received) or _NOTHING
         return decision
 
     def offer(self, workspace: Workspace, offer: Offer, received: float) -> Decision:
@@ -225,10 +216,9 @@ class Engine:
             choice.note_recurrence(view, proposals)
         changes = lifecycle.follow(view, policy.lifecycle)
         verdicts.note_course(view, policy.lifecycle)
-        feedback = verdicts.infer(view.workspace, received) if policy.feedback.infer else ()
-        return (
-            replace(_QUIET, changes=changes, feedback=feedback) if changes or feedback else _QUIET
-        )
+        decision = replace(_QUIET, changes=changes) if changes else _QUIET
+        inferred = verdicts.infer(view.workspace, received) if policy.feedback.infer else None
+        return decision + inferred if inferred else decision
 
     def _outage(
         self, view: View, call: Call, proposals: choice.Proposals, received: float | None

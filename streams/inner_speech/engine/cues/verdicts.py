@@ -10,6 +10,7 @@ from typing import Any, Final, Literal, cast
 from inner_speech.engine.candidate import Until
 from inner_speech.engine.cues import lifecycle
 from inner_speech.engine.cues.wording import time_of
+from inner_speech.engine.decision import Decision, Recovery
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import CueState, Workspace
 from inner_speech.facts.flags import FAILED
@@ -53,30 +54,36 @@ def _unmet(cue: CueState, workspace: Workspace) -> str:
     return "recovered" if well and not cue.recurred else "went-on"
 
 
-def infer(workspace: Workspace, now: float | None) -> tuple[Feedback, ...]:
-    """A verdict for each delivered cue whose course is known and that has had none inferred.
+def infer(workspace: Workspace, now: float | None) -> Decision | None:
+    """The recovery of each delivered or withheld cue whose course has just become known.
 
-    Nothing that a task does can show that a cue misled it, so that is never inferred.
+    A delivered one also gets a feedback record. Nothing that a task does can show that a cue
+    misled it, so that is never inferred.
     """
-    found = []
+    feedback, recoveries = [], []
     for cue in workspace.cues:
-        if cue.delivered and not cue.inferred and cue.course in ("recovered", "went-on"):
-            cue.inferred = True
-            # If the rule had to speak again first, it was not this cue that helped.
-            helped = cue.course == "recovered" and not any(
-                (later.rule, later.agent, later.stage) == (cue.rule, cue.agent, cue.stage + 1)
-                and cue.revision < later.revision < (cue.met_at or workspace.revision)
-                for later in workspace.cues
-            )
+        if cue.inferred or cue.course not in ("recovered", "went-on"):
+            continue
+        if not (cue.delivered or cue.withheld):
+            continue
+        cue.inferred = True
+        # If the rule had to speak again first, the trouble outlasted this cue.
+        recovered = cue.course == "recovered" and not any(
+            (later.rule, later.agent, later.stage) == (cue.rule, cue.agent, cue.stage + 1)
+            and cue.revision < later.revision < (cue.met_at or workspace.revision)
+            for later in workspace.cues
+        )
+        recoveries.append(Recovery(cue.rule, cast(Any, cue.withheld or "delivered"), recovered))
+        if cue.delivered:
             verdict = {
-                "verdict": "helpful" if helped else "neutral",
+                "verdict": "helpful" if recovered else "neutral",
                 "verdict_source": "inferred",
-                "outcome": _OBSERVED[cue.until][not helped],
+                "outcome": _OBSERVED[cue.until][not recovered],
                 "evidence_refs": [f"event:{cue.met_at}"] if cue.met_at else [],
                 "observed_at": time_of(now or None),
             }
-            found.append(_feedback(workspace, cue, verdict))
-    return tuple(found)
+            feedback.append(_feedback(workspace, cue, verdict))
+    return Decision(feedback=tuple(feedback), recoveries=tuple(recoveries)) if recoveries else None
 
 
 def reported(workspace: Workspace, cue: CueState, outcome: CueOutcome) -> Feedback:

@@ -74,7 +74,6 @@ def command(
     from inner_speech.analysis.report import from_replay
     from inner_speech.analysis.report.ledger import Ledger
     from inner_speech.analysis.report.summary import Scope
-    from inner_speech.engine import Engine
 
     scope = Scope(fleet, _time("--since", since), _time("--until", until))
     if scope.since and scope.until and scope.since >= scope.until:
@@ -92,7 +91,7 @@ def command(
                 _write(_from_kafka(broker, prefix, ledger), page, as_json)
                 return
             inputs = Inputs(files)
-            replay = Replay(Engine(engine_for(policy).policy, assume_delivered=True))
+            replay = Replay(engine_for(policy))
             with inputs.progress():
                 from_replay.gather(inputs, replay, ledger)
             ledger.unreadable = inputs.problems
