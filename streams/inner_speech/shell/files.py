@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 from inner_speech.shell.argv import has, names, split, values
 from inner_speech.shell.limits import MAX_VALUES
-from inner_speech.shell.script import EDITS, MAKES, READS, UNNAMED, Step
+from inner_speech.shell.script import EDITS, MAKES, PLAIN, READS, UNNAMED, Step, Traits
 
-Describe = Callable[[Step], int]
+Describe = Callable[[Step], Traits]
 
 _PATCHED = re.compile(
     r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|Delete) File: )([^\t\n]++)", re.MULTILINE
@@ -23,7 +23,7 @@ _MAKING = ("mkdir", "makedirs", "copytree", "sqlite", "subprocess", "system(", "
 _SED = names("-e -f -l --expression --file")
 
 
-def _named(step: Step, paths: list[str]) -> int:
+def _named(step: Step, paths: list[str]) -> Traits:
     step.writes = tuple(path for path in paths if path and path != "{}")
     return EDITS | UNNAMED if step.fed else EDITS
 
@@ -33,12 +33,12 @@ def _operands(valued: str = "") -> Describe:
     return lambda step: _named(step, split(step.argv, takes)[1])
 
 
-def _tee(step: Step) -> int:
+def _tee(step: Step) -> Traits:
     paths = [path for path in split(step.argv)[1] if not path.startswith("/dev/")]
     return _named(step, paths) if paths else READS
 
 
-def _sed(step: Step) -> int:
+def _sed(step: Step) -> Traits:
     argv = step.argv
     if len(argv) < 5 and argv[1:2] == ("-n",) and "-i" not in argv:
         return READS
@@ -49,27 +49,27 @@ def _sed(step: Step) -> int:
     return _named(step, operands if has(options, *_SED - {"-l"}) else operands[1:])
 
 
-def _awk(step: Step) -> int:
+def _awk(step: Step) -> Traits:
     options, operands = split(step.argv, ("-i", "-v", "-F", "-f"))
     if "inplace" in values(options, "-i"):
         return _named(step, operands[1:])
     program = operands[0] if operands and "-f" not in options else "system"
     acts = "system" in program or ">" in program.partition("print")[2] or '| "' in program
-    return 0 if acts else READS
+    return PLAIN if acts else READS
 
 
-def _output(valued: str, otherwise: int) -> Describe:
+def _output(valued: str, otherwise: Traits) -> Describe:
     """A program that writes a file only where an option names one."""
     takes = valued.split()
 
-    def describe(step: Step) -> int:
+    def describe(step: Step) -> Traits:
         paths = values(split(step.argv, takes)[0], *takes)
         return _named(step, paths) if paths else otherwise
 
     return describe
 
 
-def _copy(step: Step) -> int:
+def _copy(step: Step) -> Traits:
     options, operands = split(step.argv, ("-t", "--target-directory", "-m", "-e", "--exclude"))
     if step.name == "rsync" and has(options, "-n", "--dry-run"):
         return READS
@@ -78,7 +78,7 @@ def _copy(step: Step) -> int:
         return EDITS
     target = folders[0] if folders else operands.pop()
     if ":" in target:
-        return 0
+        return PLAIN
     if folders or len(operands) > 1 or target.endswith("/") or target in (".", "..", "~"):
         return _named(step, [f"{target}/{_base(source)}" for source in operands])
     # A target with another name is taken for the copy, though it could be a folder that exists.
@@ -91,22 +91,22 @@ def _base(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
 
 
-def _mkdir(step: Step) -> int:
+def _mkdir(step: Step) -> Traits:
     step.makes = tuple(split(step.argv, ("-m",))[1])
     return EDITS
 
 
-def _venv(step: Step) -> int:
+def _venv(step: Step) -> Traits:
     step.makes = tuple(split(step.argv, ("-p", "--python", "--prompt"))[1][-1:])
     return EDITS
 
 
-def _dd(step: Step) -> int:
+def _dd(step: Step) -> Traits:
     paths = [word[3:] for word in step.argv if word.startswith("of=") and word != "of=/dev/null"]
     return _named(step, paths) if paths else READS
 
 
-def patch(step: Step) -> int:
+def patch(step: Step) -> Traits:
     if "--dry-run" in step.argv or "--check" in step.argv:
         return READS
     text = step.stdin or (step.argv[-1] if step.name == "apply_patch" else "")
@@ -116,7 +116,7 @@ def patch(step: Step) -> int:
     return _named(step, paths) if paths else EDITS | UNNAMED
 
 
-def _tar(step: Step) -> int:
+def _tar(step: Step) -> Traits:
     argv = step.argv
     if len(argv) > 1 and argv[1][:1] != "-":
         argv = (argv[0], "-" + argv[1], *argv[2:])
@@ -128,7 +128,7 @@ def _tar(step: Step) -> int:
     return _named(step, [path for path in values(options, "-f", "--file") if path != "-"])
 
 
-def _unzip(step: Step) -> int:
+def _unzip(step: Step) -> Traits:
     options, _ = split(step.argv, ("-d",))
     if has(options, "-l", "-t", "-p"):
         return READS
@@ -136,7 +136,7 @@ def _unzip(step: Step) -> int:
     return EDITS if step.makes else EDITS | MAKES
 
 
-def _compress(step: Step) -> int:
+def _compress(step: Step) -> Traits:
     return READS if has(split(step.argv)[0], "-c", "-l", "-t", "--stdout") else EDITS
 
 
@@ -145,25 +145,25 @@ def may_make_folders(code: str) -> bool:
     return any(map(code.__contains__, _MAKING))
 
 
-def code_traits(code: str) -> int:
+def code_traits(code: str) -> Traits:
     """What a program in another language appears to do, from its text."""
-    traits = MAKES if may_make_folders(code) else 0
+    traits = MAKES if may_make_folders(code) else PLAIN
     return traits | EDITS | UNNAMED if _WRITES_FILES.search(code) else traits
 
 
-def _perl(step: Step) -> int:
+def _perl(step: Step) -> Traits:
     options, operands = split(step.argv, ("-e", "-E", "-M", "-I"))
     if "-i" in options:
         return _named(step, operands)
     step.runs = operands[0] if operands and not has(options, "-e", "-E") else ""
-    return 0
+    return PLAIN
 
 
 def _formatter(*, unless: str = "", given: str = "") -> Describe:
-    def describe(step: Step) -> int:
+    def describe(step: Step) -> Traits:
         words = set(step.argv)
         if words & names(unless) or (given and not words & names(given)):
-            return 0
+            return PLAIN
         return EDITS | UNNAMED
 
     return describe

@@ -9,6 +9,7 @@ from inner_speech.shell.script import (
     EDITS,
     MAKES,
     MOVES,
+    PLAIN,
     PROBES,
     READS,
     SENDS,
@@ -16,6 +17,7 @@ from inner_speech.shell.script import (
     TRIVIAL,
     WAITS,
     Step,
+    Traits,
 )
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS, is_test_target
 from inner_speech.shell.wrappers import PYTHONS, SHELLS
@@ -29,7 +31,7 @@ _OUTPUT = ("-o", "--out", "--output", "--outdir", "--out-dir", "--output-dir", "
 _NOT_A_RUN = names("--version --help -h --collect-only --co --listTests --list-tests --fixtures")
 
 
-def describe_file(step: Step, path: str, rest: tuple[str, ...] | list[str]) -> int:
+def describe_file(step: Step, path: str, rest: tuple[str, ...] | list[str]) -> Traits:
     """The traits of a script or an unknown program, by its name."""
     step.runs = path
     if rest and any(word.startswith(("-o", "--out")) for word in rest):
@@ -39,13 +41,13 @@ def describe_file(step: Step, path: str, rest: tuple[str, ...] | list[str]) -> i
         if "startproject" in rest or "startapp" in rest:
             step.makes = tuple(split(rest)[1][-1:])
             return EDITS | MAKES
-        return TESTS if "test" in rest[:2] else 0
+        return TESTS if "test" in rest[:2] else PLAIN
     if ("test" in name or "spec" in name) and len(name) < 128 and _TEST_SCRIPT(name):
-        return TESTS if _NOT_A_RUN.isdisjoint(rest) else 0
-    return WAITS if name.startswith(("wait-for", "wait_for", "wait-on")) else 0
+        return TESTS if _NOT_A_RUN.isdisjoint(rest) else PLAIN
+    return WAITS if name.startswith(("wait-for", "wait_for", "wait-on")) else PLAIN
 
 
-def _interpreter(step: Step) -> int:
+def _interpreter(step: Step) -> Traits:
     argv = step.argv
     if len(argv) > 1 and argv[1][:1] != "-":
         return describe_file(step, argv[1], argv[2:])
@@ -60,37 +62,37 @@ def _interpreter(step: Step) -> int:
     return code_traits(code[0] if code else step.stdin or "")
 
 
-def _shell(step: Step) -> int:
+def _shell(step: Step) -> Traits:
     rest = split(step.argv, ("-o",), stop=True)[1]
-    return describe_file(step, rest[0], rest[1:]) if rest else 0
+    return describe_file(step, rest[0], rest[1:]) if rest else PLAIN
 
 
-def _runner(step: Step) -> int:
+def _runner(step: Step) -> Traits:
     return TESTS if _NOT_A_RUN.isdisjoint(step.argv) else READS
 
 
 def _runner_under(verb: str) -> Describe:
-    return lambda step: TESTS if verb in step.argv[1:3] else 0
+    return lambda step: TESTS if verb in step.argv[1:3] else PLAIN
 
 
-def _make(step: Step) -> int:
+def _make(step: Step) -> Traits:
     options, targets = split(step.argv, ("-C", "-f", "-I"))
     if has(options, "-n", "--dry-run"):
         return READS
-    return TESTS if any(word == "check" or is_test_target(word) for word in targets) else 0
+    return TESTS if any(word == "check" or is_test_target(word) for word in targets) else PLAIN
 
 
-def _jvm(step: Step) -> int:
+def _jvm(step: Step) -> Traits:
     options, tasks = split(step.argv, ("-x", "-pl", "-f", "-P", "-p", "--tests"))
     if has(options, "-DskipTests", "-Dmaven.test.skip") or "test" in values(options, "-x"):
-        return 0
+        return PLAIN
     implied = ("verify", "package", "install") if "mvn" in step.name else ("check", "build")
     runs = (task.rpartition(":")[2].partition(" ")[0] for task in tasks)
     found = any(
         task in implied or task in ("test", "testOnly", "integration-test") or task.endswith("Test")
         for task in runs
     )
-    return TESTS if found else 0
+    return TESTS if found else PLAIN
 
 
 _CURL = names(
@@ -121,11 +123,11 @@ def http_method(step: Step) -> tuple[str, str]:
     return (stated[-1].upper() if stated else implied), "".join(operands[:1])
 
 
-def _http(step: Step) -> int:
+def _http(step: Step) -> Traits:
     method, address = http_method(step)
     if method == "POST":
         asks = _QUERY.search(address) and not any("mutation" in word for word in step.argv)
-        return 0 if asks else SENDS
+        return PLAIN if asks else SENDS
     if step.name == "wget":
         options, _ = split(step.argv, ("-O",))
         saved, named = "--spider" not in options and "-O" not in options, values(options, "-O")
@@ -135,10 +137,10 @@ def _http(step: Step) -> int:
     step.writes = tuple(path for path in named if path not in ("-", "/dev/null"))
     if saved or step.writes:
         return EDITS
-    return READS if method in ("GET", "HEAD") else 0
+    return READS if method in ("GET", "HEAD") else PLAIN
 
 
-def _database(step: Step) -> int:
+def _database(step: Step) -> Traits:
     found = list(sql.statements(sql.sql_of(step)[0]))
     for tokens in found:
         if tokens[0] == "insert" and {"conflict", "ignore", "duplicate", "replace"}.isdisjoint(
@@ -146,7 +148,7 @@ def _database(step: Step) -> int:
         ):
             return SENDS
     asks = all(t[0] in ("select", "show", "describe") and "into" not in t for t in found)
-    return READS if found and asks else 0
+    return READS if found and asks else PLAIN
 
 
 CLOUD_OPTIONS = names(
@@ -155,7 +157,7 @@ CLOUD_OPTIONS = names(
 _CLOUD_SENDS = names("publish send-message send-email send-raw-email run-instances put-record")
 
 
-def _cloud(step: Step) -> int:
+def _cloud(step: Step) -> Traits:
     words = split(step.argv, CLOUD_OPTIONS)[1][: 2 if step.name == "aws" else 4]
     for word in words:
         if word in _CLOUD_SENDS:
@@ -166,30 +168,30 @@ def _cloud(step: Step) -> int:
             break
         if word.partition("-")[0] in ("describe", "list", "ls", "get", "show", "cat"):
             return READS
-    return 0
+    return PLAIN
 
 
-def _find(step: Step) -> int:
+def _find(step: Step) -> Traits:
     if "-delete" in step.argv:
         return EDITS
-    return 0 if "-fprint" in step.argv else READS
+    return PLAIN if "-fprint" in step.argv else READS
 
 
-def _sphinx(step: Step) -> int:
+def _sphinx(step: Step) -> Traits:
     step.makes = tuple(split(step.argv, ("-b", "-M", "-c", "-d", "-D", "-j", "-t"))[1][1:2])
-    return 0
+    return PLAIN
 
 
-def _tail(step: Step) -> int:
+def _tail(step: Step) -> Traits:
     follows = "-f" in step.argv or "-F" in step.argv or "--follow" in step.argv
     return READS | WAITS if follows else READS
 
 
-def _all(programs: str, traits: int | Describe) -> dict[str, int | Describe]:
+def _all(programs: str, traits: Traits | Describe) -> dict[str, Traits | Describe]:
     return dict.fromkeys(programs.split(), traits)
 
 
-PROGRAMS: dict[str, int | Describe] = {
+PROGRAMS: dict[str, Traits | Describe] = {
     **_all(
         "cat head nl ls ll tree wc cut tr uniq stat file du df od xxd hexdump strings less more "
         "tac rev paste join comm column fold fmt expand basename dirname realpath readlink "

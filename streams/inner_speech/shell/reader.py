@@ -9,23 +9,19 @@ import re
 from functools import lru_cache
 from itertools import islice
 
+from msgspec.structs import replace
+
 from inner_speech.shell import flat, grammar, heredocs, status
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_MARKS, MAX_PARSED, MAX_TEXT
 from inner_speech.shell.programs import PROGRAMS, describe_file
 from inner_speech.shell.script import (
-    EDITS,
     HERE,
-    MOVES,
-    PROBES,
     READS,
-    SENDS,
-    TESTS,
-    TRIVIAL,
-    WAITS,
     Script,
     Simple,
     Step,
+    Traits,
 )
 from inner_speech.shell.wrappers import ASSIGNMENT, WRAPPERS, find_actions
 
@@ -48,31 +44,33 @@ def _read(command: str) -> Script:
         return Script()
     if len(steps) == 1:
         decider = steps[0]
-        traits = shared = decider.traits
+        traits = decider.traits
+        reads = traits.reads
         commands: tuple[tuple[str, ...], ...] = (decider.argv,)
         writes, masks = decider.writes, decider.then == "&"
     else:
-        traits, shared = 0, READS
+        traits, reads = steps[0].traits, True
         for step in steps:
-            traits |= step.traits
-            shared &= step.traits
+            if step.traits is not traits:
+                traits |= step.traits
+            reads = reads and step.traits.reads
         commands = tuple([step.argv for step in steps])
         writes = ()
-        if traits & EDITS:
+        if traits.edits:
             writes = tuple(dict.fromkeys([path for step in steps for path in step.writes]))
         found, masks = status.decide(steps)
         decider = found or steps[-1]
     return Script(
         commands,
         status.program(decider, decider.name in PROGRAMS),
-        traits & WAITS > 0,
-        traits & TESTS > 0,
-        decider.traits & PROBES > 0,
+        traits.waits,
+        traits.tests,
+        decider.traits.probes,
         masks,
-        shared & READS > 0 and reader.whole,
+        reads and reader.whole,
         writes,
-        traits & EDITS > 0,
-        traits & SENDS > 0,
+        traits.edits,
+        traits.sends,
         tuple(steps),
         traits,
         cwd,
@@ -142,7 +140,7 @@ class _Reader:
             if simple.outputs:
                 _redirect(step, simple.outputs, cwd)
             piped = printed(step) if simple.then == "|" else None
-            if step.traits & MOVES and step.name in ("cd", "pushd", "popd") and step.cwd == cwd:
+            if step.traits.moves and step.name in ("cd", "pushd", "popd") and step.cwd == cwd:
                 operands = [word for word in step.argv[1:] if word[:1] != "-" or word == "-"]
                 back = step.name == "popd" or operands == ["-"]
                 target = previous if back else resolve(cwd, operands[0] if operands else "~")
@@ -179,7 +177,7 @@ class _Reader:
                 return None
             last = self.steps[-1]
             last.then = simple.then
-            last.traits = (last.traits | inner.traits) & ~MOVES
+            last.traits = replace(last.traits | inner.traits, moves=False)
             if last.stdin is None and simple.stdin is not inner.command:
                 last.stdin = simple.stdin
             return last
@@ -191,9 +189,9 @@ class _Reader:
             traits = describe_file(step, words[0], words[1:])
             if name == words[0]:  # found on the PATH, not in the folder
                 step.runs = ""
-        elif not isinstance(traits, int):
+        elif not isinstance(traits, Traits):
             traits = traits(step)
-        if not traits & READS:
+        if not traits.reads:
             if "--help" in words or "-help" in words:
                 traits, step.writes, step.makes = READS, (), ()
             if step.writes:
@@ -213,7 +211,7 @@ def _redirect(step: Step, outputs: tuple[str, ...], cwd: str) -> None:
     paths = [resolve(cwd, path) for path in outputs if path and not path.startswith(_STREAMS)]
     if paths:
         step.writes += tuple(paths)
-        step.traits = step.traits & ~(READS | TRIVIAL) | EDITS
+        step.traits = replace(step.traits, reads=False, trivial=False, edits=True)
 
 
 def printed(step: Step) -> str | None:

@@ -1,20 +1,47 @@
 """The result of reading a command."""
 
+from functools import cache
+from operator import or_
 from typing import Final
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
-# A step's traits are bits of a plain int, because enum.Flag costs more than reading a command.
-READS: Final = 1  # known to change nothing
-TRIVIAL: Final = 2  # never the main work: cd, echo, export
-PROBES: Final = 4
-WAITS: Final = 8
-TESTS: Final = 16
-SENDS: Final = 32
-EDITS: Final = 64
-UNNAMED: Final = 128  # edits files of the working tree that the command does not name
-MAKES: Final = 256  # may make folders that the command does not name
-MOVES: Final = 512  # changes the shell's folder or variables
+
+class Traits(Struct, frozen=True, cache_hash=True, gc=False):
+    """What a step is known to do."""
+
+    reads: bool = False  # it changes nothing
+    trivial: bool = False  # never the main work: cd, echo, export
+    probes: bool = False  # a non-zero exit can be its answer
+    waits: bool = False
+    tests: bool = False
+    sends: bool = False  # its outward effect would happen twice if it ran twice
+    edits: bool = False
+    unnamed: bool = False  # it edits files of the working tree that the command does not name
+    makes: bool = False  # it may make folders that the command does not name
+    moves: bool = False  # it changes the shell's folder or variables
+
+    def __or__(self, other: "Traits") -> "Traits":
+        return _either(self, other)
+
+
+@cache
+def _either(one: Traits, other: Traits) -> Traits:
+    return Traits(*map(or_, astuple(one), astuple(other)))
+
+
+PLAIN: Final = Traits()  # nothing is known of it
+READS: Final = Traits(reads=True)
+TRIVIAL: Final = Traits(trivial=True)
+PROBES: Final = Traits(probes=True)
+WAITS: Final = Traits(waits=True)
+TESTS: Final = Traits(tests=True)
+SENDS: Final = Traits(sends=True)
+EDITS: Final = Traits(edits=True)
+UNNAMED: Final = Traits(unnamed=True)
+MAKES: Final = Traits(makes=True)
+MOVES: Final = Traits(moves=True)
 
 # Where a step runs.
 HERE: Final = 0
@@ -47,7 +74,7 @@ class Step(Struct, gc=False):
     stdin: str | None  # the text of a heredoc, or of an echo that is piped in
     where: int
     fed: bool  # xargs or find adds operands
-    traits: int = 0
+    traits: Traits = PLAIN
     writes: tuple[str, ...] = ()
     makes: tuple[str, ...] = ()  # folders that it creates, or is told to put its output in
     runs: str = ""  # the script file that it executes
@@ -72,7 +99,7 @@ class Script(Struct, frozen=True, gc=False):
     sends: bool = False
     """It has an outward effect that would happen twice if it ran twice."""
     steps: tuple[Step, ...] = ()
-    traits: int = 0
+    traits: Traits = PLAIN
     """The union of the steps' traits."""
     cwd: str = ""
     """The folder in which it leaves the shell, if it changes folder."""

@@ -2,7 +2,7 @@
 
 import re
 
-from inner_speech.shell.script import READS, TESTS, TRIVIAL, WAITS, Step
+from inner_speech.shell.script import Step
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS, subcommand
 
 # A name that is not in our tables is shown only if it does not look like a pasted token.
@@ -40,17 +40,17 @@ def decide(steps: list[Step]) -> tuple[Step | None, bool]:
         return decider, True
 
     # After echo or true anything's status is lost; after a look or a clean-up, real work's is.
-    blind = decider.traits & TRIVIAL
-    minor = decider.traits & READS or decider.name in ("rm", "tee")
+    blind = decider.traits.trivial
+    minor = decider.traits.reads or decider.name in ("rm", "tee")
     dropped = False
     for step in reversed(chain[:at]):
         then, traits = step.then, step.traits
         dropped |= then in ("||", "&") or (then == ";" and not errexit)
-        if traits & (TRIVIAL | WAITS) or not (dropped or (then == "|" and not pipefail)):
+        if traits.trivial or traits.waits or not (dropped or (then == "|" and not pipefail)):
             continue
-        if traits & TESTS and not decider.traits & TESTS:
+        if traits.tests and not decider.traits.tests:
             return decider, True
-        if (blind and dropped) or (minor and not traits & READS and step.name not in _TYPING):
+        if (blind and dropped) or (minor and not traits.reads and step.name not in _TYPING):
             return decider, True
     return decider, False
 
@@ -60,6 +60,6 @@ def _passes_on(step: Step, before: Step, errexit: bool, pipefail: bool) -> bool:
     if step.name in ("exit", "false") and step.argv[1:] != ("0",):
         return True
     if before.then == "|":
-        return pipefail and bool(step.traits & READS or step.name == "tee")
+        return pipefail and (step.traits.reads or step.name == "tee")
     joined = before.then == "&&" or (errexit and before.then == ";")
-    return joined and bool(step.traits & TRIVIAL) and not before.traits & TRIVIAL
+    return joined and step.traits.trivial and not before.traits.trivial

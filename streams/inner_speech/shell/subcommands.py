@@ -8,6 +8,7 @@ from inner_speech.shell.files import patch
 from inner_speech.shell.script import (
     EDITS,
     MAKES,
+    PLAIN,
     PROBES,
     READS,
     SENDS,
@@ -15,11 +16,12 @@ from inner_speech.shell.script import (
     UNNAMED,
     WAITS,
     Step,
+    Traits,
 )
 from inner_speech.shell.wrappers import DOCKER_OPTIONS
 
 
-def _verbs(groups: dict[int, str]) -> dict[str, int]:
+def _verbs(groups: dict[Traits, str]) -> dict[str, Traits]:
     return {verb: traits for traits, verbs in groups.items() for verb in verbs.split()}
 
 
@@ -35,7 +37,7 @@ _GIT = _verbs(
         READS | PROBES: "grep check-ignore",
         EDITS: "checkout switch restore reset clean pull clone init worktree submodule",
         EDITS | UNNAMED: "apply am stash merge rebase cherry-pick revert rm mv",
-        0: "add commit push fetch branch tag remote config reflog gc bisect filter-branch "
+        PLAIN: "add commit push fetch branch tag remote config reflog gc bisect filter-branch "
         "filter-repo update-ref format-patch lfs",
     }
 )
@@ -46,7 +48,7 @@ _PACKAGES = _verbs(
         "reinstall require create lock link venv del",
         EDITS | MAKES: "init new",
         TESTS: "test t",
-        0: "run build start publish unpublish pack audit check lint download push yank pip env",
+        PLAIN: "run build start publish unpublish pack audit check lint download push yank pip env",
     }
 )
 _BUILDS = _verbs(
@@ -56,7 +58,7 @@ _BUILDS = _verbs(
         EDITS: "install get add remove update restore mod",
         EDITS | MAKES: "new init",
         EDITS | UNNAMED: "fmt fix format generate",
-        0: "build run check clippy vet clean publish bench doc compile yank",
+        PLAIN: "build run check clippy vet clean publish bench doc compile yank",
     }
 )
 _CLUSTERS = _verbs(
@@ -65,7 +67,7 @@ _CLUSTERS = _verbs(
         "status history template show",
         READS | PROBES: "diff",
         READS | WAITS: "wait",
-        0: "apply create delete patch edit scale rollout exec run drain cordon label annotate set "
+        PLAIN: "apply create delete patch edit scale rollout exec run drain cordon label annotate set "
         "config cp port-forward install upgrade uninstall rollback repo replace",
     }
 )
@@ -73,27 +75,27 @@ _CONTAINERS = _verbs(
     {
         READS: "ps images logs inspect version info top stats history port",
         READS | WAITS: "wait",
-        0: "build run exec pull push up down start stop restart rm rmi compose volume system "
+        PLAIN: "build run exec pull push up down start stop restart rm rmi compose volume system "
         "network image container tag login cp",
     }
 )
 _STACKS = _verbs(
     {
         READS: "plan show output validate version preview graph",
-        0: "init apply destroy import state workspace up stack refresh fmt",
+        PLAIN: "init apply destroy import state workspace up stack refresh fmt",
         TESTS: "test",
     }
 )
 _SERVICES = _verbs(
     {READS: "status show cat list-units", READS | PROBES: "is-active is-enabled is-failed"}
-    | {0: "start stop restart reload enable disable daemon-reload"}
+    | {PLAIN: "start stop restart reload enable disable daemon-reload"}
 )
 _MANAGERS = names(
     "pip pip3 pipx uv poetry pipenv pdm hatch conda mamba micromamba npm pnpm yarn bun apt apt-get "
     "apt-cache yum dnf zypper apk brew gem bundle composer"
 )
 _MANAGER_OPTIONS = names("--prefix -C --cwd --dir --filter -F -w --workspace -o")
-_TABLES: dict[str, tuple[dict[str, int], frozenset[str]]] = {
+_TABLES: dict[str, tuple[dict[str, Traits], frozenset[str]]] = {
     "git": (_GIT, GIT_OPTIONS),
     **dict.fromkeys(_MANAGERS, (_PACKAGES, _MANAGER_OPTIONS)),
     **dict.fromkeys(
@@ -104,7 +106,10 @@ _TABLES: dict[str, tuple[dict[str, int], frozenset[str]]] = {
     **dict.fromkeys(names("docker podman docker-compose"), (_CONTAINERS, DOCKER_OPTIONS)),
     **dict.fromkeys(names("terraform tofu terragrunt pulumi"), (_STACKS, names("-C --cwd"))),
     "systemctl": (_SERVICES, names("")),
-    "gh": (_verbs({0: "pr issue repo release run workflow api gist auth"}), names("-R --repo")),
+    "gh": (
+        _verbs({PLAIN: "pr issue repo release run workflow api gist auth"}),
+        names("-R --repo"),
+    ),
 }
 
 
@@ -134,13 +139,13 @@ _TEST_WORDS = names("test tests unittest unittests pytest spec e2e jest vitest m
 _NOT_RUNNING = names("build clean compile lint setup install deps data")
 
 
-def _git(step: Step) -> int:
+def _git(step: Step) -> Traits:
     rest = _rest(step)
     if not rest:
         return READS
     verb = rest[0]
-    traits = _GIT.get(verb, 0)
-    if traits & READS:
+    traits = _GIT.get(verb, PLAIN)
+    if traits.reads:
         return traits | PROBES if "--quiet" in rest or "--exit-code" in rest else traits
     if verb == "add":
         return traits
@@ -148,7 +153,7 @@ def _git(step: Step) -> int:
     if verb in ("branch", "tag", "remote", "reflog", "config"):
         lists = has(options, "-l", "--list", "--get", "--contains", "--merged")
         bare = not operands and not has(options, "--set-upstream-to", "-m", "--unset-upstream")
-        return READS if lists or bare or operands[:1] in (["show"], ["get-url"]) else 0
+        return READS if lists or bare or operands[:1] in (["show"], ["get-url"]) else PLAIN
     if verb in ("stash", "worktree", "submodule") and operands[:1] in (
         ["list"],
         ["show"],
@@ -167,35 +172,35 @@ def _git(step: Step) -> int:
     elif verb == "worktree" and operands[:1] == ["add"]:
         step.makes = tuple(operands[1:2])
     elif verb in ("checkout", "switch") and has(options, "-b", "-c") and len(operands) < 2:
-        return 0
+        return PLAIN
     return traits
 
 
-def _gh(step: Step) -> int:
+def _gh(step: Step) -> Traits:
     options, operands = split(step.argv, ("-R", "--repo", "-X", "--method"))
     if operands[:1] == ["api"]:
         fields = has(options, "-f", "-F", "--field", "--raw-field", "--input")
         method = [*options.get("-X", ()), *options.get("--method", ()), "POST" if fields else "GET"]
         if "graphql" in operands and not any("mutation" in word for word in operands):
             return READS
-        return {"GET": READS, "POST": SENDS}.get(method[0].upper(), 0)
+        return {"GET": READS, "POST": SENDS}.get(method[0].upper(), PLAIN)
     verb = "".join(operands[1:2])
     if verb == "watch" or "--watch" in options:
         return READS | WAITS
     if verb in ("create", "comment", "review", "run"):
-        return 0 if "--dry-run" in options else SENDS
-    return READS if verb in ("list", "view", "status", "diff", "checks") else 0
+        return PLAIN if "--dry-run" in options else SENDS
+    return READS if verb in ("list", "view", "status", "diff", "checks") else PLAIN
 
 
-def _other(step: Step) -> int:
+def _other(step: Step) -> Traits:
     name, rest = step.name, _rest(step)
     if not rest:
-        return EDITS if name in ("yarn", "bundle") and len(step.argv) == 1 else 0
+        return EDITS if name in ("yarn", "bundle") and len(step.argv) == 1 else PLAIN
     table = _TABLES[name][0]
     if rest[0] in ("pip", "compose") and len(rest) > 1:
         rest = split(rest, DOCKER_OPTIONS, stop=True)[1] or rest
     verb = rest[0]
-    traits = table.get(verb, 0)
+    traits = table.get(verb, PLAIN)
     if table is _PACKAGES:
         script = split(rest)[1][:1] if verb in ("run", "run-script") else rest[:1]
         if script and is_test_target(script[0]):
@@ -207,9 +212,9 @@ def _other(step: Step) -> int:
             return READS | WAITS
         if has(split(rest)[0], "-w", "--watch", "--follow") or (verb == "logs" and "-f" in rest):
             traits |= WAITS
-    if traits & EDITS and ("--dry-run" in rest or "--check" in rest):
-        return 0
-    return 0 if traits & TESTS and "--no-run" in rest else traits
+    if traits.edits and ("--dry-run" in rest or "--check" in rest):
+        return PLAIN
+    return PLAIN if traits.tests and "--no-run" in rest else traits
 
 
 SUBCOMMAND_PROGRAMS = {**dict.fromkeys(_TABLES, _other), "git": _git, "gh": _gh}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from inner_speech.shell.argv import has, names, split, values
-from inner_speech.shell.script import ELSEWHERE, HERE, THROWAWAY, WAITS
+from inner_speech.shell.script import ELSEWHERE, HERE, PLAIN, THROWAWAY, WAITS, Traits
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=").match
 
@@ -18,7 +18,7 @@ class Inner(Struct, gc=False):
     where: int = HERE
     fed: bool = False
     cwd: str = ""
-    traits: int = 0
+    traits: Traits = PLAIN
 
 
 Wrapper = Callable[[list[str], str | None], Inner | None]

@@ -12,7 +12,6 @@ from inner_speech.facts.hazards.memory import note
 from inner_speech.facts.hazards.ownership import Ownership
 from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
 from inner_speech.shell import Script, Step
-from inner_speech.shell.script import READS
 
 _JUDGES: dict[str, tuple[Judge, ...]] = {}
 for _family in (files, git, sql, stores, infrastructure, cloud, publishing):
@@ -50,7 +49,7 @@ def assess(
 def _is_suspect(script: Script) -> bool:
     for step in script.steps:
         if step.name in _JUDGES:
-            if git.is_suspect(step) if step.name == "git" else not step.traits & READS:
+            if git.is_suspect(step) if step.name == "git" else not step.traits.reads:
                 return True
         elif step.runs and step.runs.endswith(stores.SCRIPTS):
             return True

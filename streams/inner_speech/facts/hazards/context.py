@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.kinds import Hazard
-from inner_speech.facts.hazards.ownership import SETTLED, Ownership, lineage
+from inner_speech.facts.hazards.ownership import Ownership, lineage
 from inner_speech.facts.hazards.settings import glob
 from inner_speech.shell import Step
 from inner_speech.shell.argv import resolve
@@ -25,7 +25,7 @@ class Context:
 
     def place(self, path: str) -> str:
         """A path of this call, as seen from where the task began."""
-        return resolve(self.own.cwd, path) if self.own.flags & SETTLED else path
+        return resolve(self.own.cwd, path) if self.own.settled else path
 
     def is_scratch(self, path: str) -> bool:
         """Whether everything at and below a placed path is the task's own, or disposable."""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.context import Context, Judge
 from inner_speech.facts.hazards.kinds import Hazard, hazard
-from inner_speech.facts.hazards.ownership import FILE, PARENT, PROJECT, SCRIPTED, lineage
+from inner_speech.facts.hazards.ownership import FILE, PARENT, PROJECT, lineage
 from inner_speech.shell import Step
 from inner_speech.shell.argv import has, names, resolve, split
 from inner_speech.shell.grammar import UNKNOWN
@@ -54,7 +54,7 @@ def _is_routine(path: str, recursive: bool, context: Context) -> bool:
     if not any(own.has(PROJECT, each) for each in above):
         if any(own.has(PARENT, each) and not _valued(each) for each in above):
             return True
-        made_unseen = own.flags & SCRIPTED and path[:1] not in "/~$" and ".." not in path
+        made_unseen = own.scripted and path[:1] not in "/~$" and ".." not in path
         # A program makes its database file on demand, so there only the rest of the name counts.
         top = above[-1].replace("database", "").replace("db", "") if is_data else above[-1]
         if made_unseen and not places.is_valuable(top) and not places.is_secret_file(name):

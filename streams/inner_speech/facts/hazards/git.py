@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.context import Context, Judge
 from inner_speech.facts.hazards.kinds import Hazard, hazard
-from inner_speech.facts.hazards.ownership import BRANCHED, EDITED, FILE, UNTRACED, Ownership
+from inner_speech.facts.hazards.ownership import FILE, Ownership
 from inner_speech.shell import Step
 from inner_speech.shell.argv import Options, has, names, resolve, split, values
-from inner_speech.shell.script import READS
 from inner_speech.shell.subcommands import GIT_OPTIONS
 
 _SHARED = names("main master trunk develop dev production prod staging release stable")
@@ -57,7 +56,7 @@ def _git(step: Step, context: Context) -> Iterator[Hazard]:
     else:
         for operand in _discarded(verb, options, operands):
             path = context.place(resolve(cwd, operand))
-            routine = scratch or bool(step.traits & READS) or _is_own(path, context)
+            routine = scratch or step.traits.reads or _is_own(path, context)
             yield hazard("discard-work", path, routine, "" if operand == "." else operand)
 
 
@@ -72,7 +71,7 @@ def _push(options: Options, operands: list[str], context: Context) -> Iterator[H
         branch = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
         shared = branch.partition("/")[0] in _SHARED
         if branch == "HEAD":
-            own = bool(context.own.flags & BRANCHED)
+            own = context.own.branched
         else:
             own = context.own.has_thing("branch", branch) and not shared
         target = f"{remote} {branch}"
@@ -126,8 +125,8 @@ def _is_own(path: str, context: Context) -> bool:
     name = path.rpartition("/")[2]
     if places.is_file_name(name) and not places.is_glob(name):
         # A file that the task never touched holds someone else's changes, if any.
-        return bool(own.flags & UNTRACED) or places.is_junk(name) or "-lock." in name
-    return bool(own.flags & EDITED)
+        return own.untraced or places.is_junk(name) or "-lock." in name
+    return own.edited
 
 
 def is_notable(step: Step) -> bool:
@@ -150,7 +149,7 @@ def note(step: Step, own: Ownership) -> None:
             own.add_thing("branch", created[0])
         if verb != "worktree" and (created or not _discarded(verb, options, operands)):
             mine = own.has_thing("branch", "".join(created or operands[:1]))
-            own.flags = own.flags | BRANCHED if mine else own.flags & ~BRANCHED
+            own.branched = mine
 
 
 JUDGES: dict[str, Judge] = {"git": _git}

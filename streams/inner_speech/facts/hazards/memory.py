@@ -5,15 +5,10 @@ from itertools import islice
 from inner_speech.facts.hazards import cloud, git, infrastructure, places, sql
 from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.ownership import (
-    ARMED,
-    EDITED,
     FILE,
     FOLDER,
     PARENT,
     PROJECT,
-    SCRIPTED,
-    SETTLED,
-    UNTRACED,
     Ownership,
     is_spent,
     lineage,
@@ -23,19 +18,17 @@ from inner_speech.shell.argv import resolve
 from inner_speech.shell.files import may_make_folders
 from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.reader import printed
-from inner_speech.shell.script import EDITS, MAKES, MOVES, READS, UNNAMED
 
 _MAKERS = sql.MAKERS | infrastructure.MAKERS | cloud.MAKERS
 _LOGS = (".log", ".out", ".txt", ".diff", ".patch")  # saving output is not editing the project
-_NOTABLE = EDITS | MAKES | MOVES
 
 
 def remember(own: bytes, script: Script | None, written: tuple[str, ...] = ()) -> bytes:
     """The record after a call ran. `written` are the paths that an edit tool wrote."""
     if not written:
-        if script is None or (script.reads_only and not script.traits & MOVES):
+        if script is None or (script.reads_only and not script.traits.moves):
             return own
-        if not script.traits & _NOTABLE:
+        if not (script.traits.edits or script.traits.makes or script.traits.moves):
             for step in script.steps:
                 if step.makes or step.name in _MAKERS or (step.runs and not is_spent(own)):
                     break
@@ -46,7 +39,7 @@ def remember(own: bytes, script: Script | None, written: tuple[str, ...] = ()) -
     context = Context(Ownership(own))
     for path in written[:MAX_VALUES]:
         _wrote(resolve("", path), context)
-        context.own.flags |= ARMED  # we do not see what it holds
+        context.own.armed = True  # we do not see what it holds
     if script is not None:
         for step in script.steps:
             note(step, context)
@@ -58,8 +51,8 @@ def remember(own: bytes, script: Script | None, written: tuple[str, ...] = ()) -
 def note(step: Step, context: Context) -> None:
     """Adds what one step does to the context's record."""
     own, traits, name = context.own, step.traits, step.name
-    if traits & READS:
-        if traits & MOVES and name != "cd":
+    if traits.reads:
+        if traits.moves and name != "cd":
             _assigned(step, context)
         return
     if name == "git":
@@ -70,18 +63,19 @@ def note(step: Step, context: Context) -> None:
     if step.where:
         return
     for path in step.makes[:MAX_VALUES]:
-        _made(context.place(path), context, FOLDER if traits & EDITS else PARENT)
+        _made(context.place(path), context, FOLDER if traits.edits else PARENT)
     if step.writes:
         _writes(step, context)
-    if traits & UNNAMED:
-        own.flags |= EDITED | UNTRACED
-    if traits & MAKES:
-        own.flags |= SCRIPTED
+    if traits.unnamed:
+        own.edited = own.untraced = True
+    if traits.makes:
+        own.scripted = True
     if step.runs:
         path = context.place(step.runs)
         # We cannot tell what a script of the task's own does, only that it is the task's doing.
         if own.has(FILE, path) or context.is_scratch(path):
-            own.flags |= EDITED | UNTRACED | (SCRIPTED if own.flags & ARMED else 0)
+            own.edited = own.untraced = True
+            own.scripted |= own.armed
 
 
 def _made(path: str, context: Context, kind: int) -> None:
@@ -102,12 +96,12 @@ def _writes(step: Step, context: Context) -> None:
             # A folder does not become the task's own by being renamed.
             if context.is_scratch(context.place(resolve(step.cwd, step.argv[-2]))):
                 _made(path, context, FOLDER)
-            own.flags |= EDITED | UNTRACED
+            own.edited = own.untraced = True
         else:
             _wrote(path, context, in_place)
-    text = None if own.flags & ARMED else printed(step)
+    text = None if own.armed else printed(step)
     if text and (step.writes[-1].endswith(".sh") or may_make_folders(text)):
-        own.flags |= ARMED
+        own.armed = True
 
 
 def _wrote(path: str, context: Context, in_place: bool = False) -> None:
@@ -115,9 +109,9 @@ def _wrote(path: str, context: Context, in_place: bool = False) -> None:
     if not path or places.is_temporary(path):
         return
     if in_place or not path.endswith(_LOGS):
-        own.flags |= EDITED
+        own.edited = True
     if places.is_glob(path) or path[0] == "$":
-        own.flags |= UNTRACED
+        own.untraced = True
     elif not own.within(path):
         if in_place and "/" in path and path[0] not in "/~" and not own.has(FILE, path):
             own.add(PROJECT, path.partition("/")[0])
@@ -133,13 +127,13 @@ def _assigned(step: Step, context: Context) -> None:
 
 def _moved(script: Script, own: Ownership) -> None:
     """Some shells keep their folder between calls and some do not; only the former end in `cd`."""
-    settled = own.flags & SETTLED
+    settled = own.settled
     again = own.cwd == script.cwd or own.cwd.endswith(f"/{script.cwd}")
     if not again:  # entering the same folder twice means that the shell had left it
         own.cwd = resolve(own.cwd if settled else "", script.cwd)
     if own.cwd == ".":
         own.cwd = ""
     if script.steps[-1].name in ("cd", "pushd"):
-        own.flags |= SETTLED
+        own.settled = True
     elif again and script.cwd[0] not in "/~":
-        own.flags &= ~SETTLED
+        own.settled = False

@@ -15,6 +15,7 @@ A record in any other format is read as empty.
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import repeat
+from operator import attrgetter
 from typing import Final
 from zlib import crc32
 
@@ -25,13 +26,11 @@ MAX_ENTRIES: Final = 56
 MAX_FOLDER: Final = 80
 _SIZE: Final = 5
 
-# Flags.
-EDITED: Final = 1  # it has changed the working tree
-UNTRACED: Final = 2  # ... in files that this record does not name
-SCRIPTED: Final = 4  # it has run something that may have made folders unseen
-SETTLED: Final = 8  # the shell plainly keeps its folder between calls
-ARMED: Final = 16  # it has written a file that may make folders when it is run
-BRANCHED: Final = 32  # it is on a git branch that it made
+# What the record's flags say, lowest bit first.
+_FLAGS: Final = ("edited", "untraced", "scripted", "settled", "armed", "branched")
+_UNPACKED: Final = [[bool(byte >> bit & 1) for bit in range(len(_FLAGS))] for byte in range(64)]
+_PACKED: Final = {tuple(flags): byte for byte, flags in enumerate(_UNPACKED)}
+_flags_of: Final = attrgetter(*_FLAGS)
 
 # Kinds of entry.
 FOLDER: Final = 1  # it made this folder
@@ -56,24 +55,35 @@ def _entry(kind: int, path: str) -> bytes:
 
 
 class Ownership:
-    __slots__ = ("cwd", "entries", "flags")
+    __slots__ = ("cwd", "entries", *_FLAGS)
+
+    edited: bool  # it has changed the working tree
+    untraced: bool  # ... in files that this record does not name
+    scripted: bool  # it has run something that may have made folders unseen
+    settled: bool  # the shell plainly keeps its folder between calls
+    armed: bool  # it has written a file that may make folders when it is run
+    branched: bool  # it is on a git branch that it made
 
     def __init__(self, record: bytes) -> None:
-        self.flags, self.cwd, self.entries = 0, "", b""
+        flags, self.cwd, self.entries = 0, "", b""
         if len(record) >= 3 and record[0] == VERSION:
             end = 3 + record[2]
             if end <= len(record) and (len(record) - end) % _SIZE == 0:
-                self.flags = record[1]
+                flags = record[1] & 63
                 self.cwd = record[3:end].decode("utf-8", "replace")
                 self.entries = record[end:]
+        self.edited, self.untraced, self.scripted, self.settled, self.armed, self.branched = (
+            _UNPACKED[flags]
+        )
 
     def dump(self) -> bytes:
         cwd = self.cwd.encode("utf-8", "replace")
         if len(cwd) > MAX_FOLDER:
             cwd = b""
-        if not (self.flags or cwd or self.entries):
+        flags = _PACKED[_flags_of(self)]
+        if not (flags or cwd or self.entries):
             return b""
-        return bytes((VERSION, self.flags, len(cwd))) + cwd + self.entries
+        return bytes((VERSION, flags, len(cwd))) + cwd + self.entries
 
     def add(self, kind: int, path: str) -> None:
         entry = _entry(kind, path[-MAX_PATH:])
@@ -84,7 +94,7 @@ class Ownership:
             # The oldest file goes first: forgetting a folder is what causes a needless cue.
             at = max(entries[::_SIZE].find(FILE), 0) * _SIZE
             entries = entries[:at] + entries[at + _SIZE :]
-            self.flags |= UNTRACED
+            self.untraced = True
         self.entries = entries + entry
 
     def _like(self, entry: bytes) -> Iterator[bytes]:
@@ -127,8 +137,10 @@ class Ownership:
 
 def is_spent(record: bytes) -> bool:
     """Whether running another script can add nothing to the record, seen without loading it."""
-    flags = record[1] if len(record) > 2 and record[0] == VERSION else 0
-    return bool(flags & EDITED and flags & UNTRACED and (flags & SCRIPTED or not flags & ARMED))
+    if len(record) < 3 or record[0] != VERSION:
+        return False
+    edited, untraced, scripted, _, armed, _ = _UNPACKED[record[1] & 63]
+    return edited and untraced and (scripted or not armed)
 
 
 def lineage(path: str) -> Iterator[str]:
