@@ -3,7 +3,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
+from inner_speech.engine.state.codec import FORMAT, NewerState, UnreadableState, dump, load
 from tests.engine.support import FAILURE, Task
 
 GOLDEN = Path(__file__).parent / "golden"
@@ -57,13 +57,14 @@ def test_fields_that_a_later_release_adds_need_no_new_format():
     fields = msgspec.msgpack.decode(dump(workspace)[1:])
     assert len(fields) == len(workspace.__struct_fields__)
     assert (
-        load(b"\x01" + msgspec.msgpack.encode([*fields, {"later": 1}]), thorough=True) == workspace
+        load(bytes([FORMAT]) + msgspec.msgpack.encode([*fields, {"later": 1}]), thorough=True)
+        == workspace
     )
 
 
 def test_a_later_format_is_not_taken_for_damage():
-    with pytest.raises(NewerState, match="format 2"):
-        load(b"\x02anything")
+    with pytest.raises(NewerState, match=f"format {FORMAT + 1}"):
+        load(bytes([FORMAT + 1]) + b"anything")
 
 
 @pytest.mark.parametrize(

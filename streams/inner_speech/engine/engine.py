@@ -26,7 +26,8 @@ from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.reducers import REDUCERS
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, CueState, Window, Workspace
-from inner_speech.facts import digests, signs
+from inner_speech.facts import digests
+from inner_speech.facts.interpretation import interpret
 from inner_speech.protocol import DEFAULT_FLEET, Event, Offer, Outcome, Policy, Signal, Silence
 
 _NOTHING: Final = Decision()
@@ -77,14 +78,14 @@ class Engine:
             return _REPEATED
         book = self.rulebook(event.fleet) if self._books else self._book
         kind = event.type
-        view = self._observe(workspace, event, kind, received)
+        view = self._observe(workspace, event, kind, received, book)
         for cue in workspace.cues:
             if cue.withheld:
                 choice.forget_shadows(view, book)
                 break
 
         proposals: choice.Proposals = []
-        for rule, propose in book.asked(kind, view.signs):
+        for rule, propose in book.rules_for.get(kind, ()):
             try:
                 if (candidate := propose(view)) is not None:
                     proposals.append((rule, candidate))
@@ -179,7 +180,7 @@ class Engine:
         return False
 
     def _observe(
-        self, workspace: Workspace, event: Event, kind: str, received: float | None
+        self, workspace: Workspace, event: Event, kind: str, received: float | None, book: Rulebook
     ) -> View:
         workspace.revision += 1
         at = event.at
@@ -187,7 +188,14 @@ class Engine:
         if stamp is not None:
             clock.advance(workspace, stamp)
         agent, windows = event.agent_id or "", workspace.windows
-        view = View(workspace, agent, windows.get(agent) or Window(), event, stamp)
+        view = View(
+            workspace,
+            agent,
+            windows.get(agent) or Window(),
+            event,
+            stamp,
+            interpret(event, book.catalog),
+        )
         if not view.window.active_at:
             while len(windows) >= self._limits.agents:
                 del windows[min(windows, key=lambda other: windows[other].active_at)]
@@ -197,14 +205,6 @@ class Engine:
         workspace.finished = kind == "task_finished"
         if reducer := REDUCERS.get(kind):
             reducer(view, event, self._limits)
-        if workspace.items:
-            view.signs |= signs.ITEMS
-        if workspace.constraints:
-            view.signs |= signs.CONSTRAINTS
-        if workspace.goal_terms:
-            view.signs |= signs.CRITERIA
-        if view.window.plan is not None:
-            view.signs |= signs.PLAN
         return view
 
     def _follow(

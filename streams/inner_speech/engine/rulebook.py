@@ -1,11 +1,11 @@
 """One fleet's policy, ready to use."""
 
 from collections.abc import Callable
-from functools import cache
 
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.rules import Rule, configure
 from inner_speech.engine.state.view import View
+from inner_speech.facts.catalog import Catalog
 from inner_speech.protocol import Policy
 
 Propose = Callable[[View], Candidate | None]
@@ -22,12 +22,4 @@ class Rulebook:
             for event_type in rule.on:
                 self.rules_for.setdefault(event_type, []).append((rule, rule.propose))
         self.outage_kinds = frozenset(policy.incidents.kinds if policy.incidents.enabled else ())
-        self.asked = cache(self._asked)
-
-    def _asked(self, event_type: str, signs: int) -> list[tuple[Rule, Propose]]:
-        """Those of `rules_for` that could speak, given the signs."""
-        return [
-            (rule, propose)
-            for rule, propose in self.rules_for.get(event_type, ())
-            if not (needs := vars(type(rule)).get("needs")) or needs & signs
-        ]
+        self.catalog = Catalog(policy.tools)

@@ -5,7 +5,7 @@ from typing import Any, Final
 from msgspec import Struct
 
 from inner_speech.facts import digests
-from inner_speech.facts.tools import Deed
+from inner_speech.facts.effects import Effect
 
 _REPLACEMENTS: Final = (
     ("old", "new"),
@@ -30,11 +30,11 @@ class Edit(Struct, array_like=True, gc=False):
     """0 when we cannot tell."""
 
 
-def read(deed: Deed, args: Any, identity: int) -> Edit | None:
-    if len(deed.paths) != 1:
+def read(effect: Effect, args: Any, identity: int) -> Edit | None:
+    if len(effect.paths) != 1:
         return None
-    change = _of_tool(args) if deed.script is None else _of_command(deed, identity)
-    return Edit(digests.of(deed.paths[0]), *(change or (0, 0)))
+    change = _of_tool(args) if effect.script is None else _of_command(effect, identity)
+    return Edit(digests.of(effect.paths[0]), *(change or (0, 0)))
 
 
 def _of_tool(args: dict[str, Any]) -> tuple[int, int] | None:
@@ -47,12 +47,12 @@ def _of_tool(args: dict[str, Any]) -> tuple[int, int] | None:
     return None
 
 
-def _of_command(deed: Deed, identity: int) -> tuple[int, int] | None:
-    assert deed.script is not None and deed.command is not None
-    for argv in deed.script.commands:
+def _of_command(effect: Effect, identity: int) -> tuple[int, int] | None:
+    assert effect.script is not None and effect.command is not None
+    for argv in effect.script.commands:
         if argv[:1] == ("sed",):
             for word in argv:
                 if word[:1] == "s" and len(word) > 4 and len(parts := word.split(word[1])) == 4:
                     return digests.of(parts[1]), digests.of(parts[2])
             return None
-    return None if ">>" in deed.command else (0, identity)
+    return None if ">>" in effect.command else (0, identity)

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
-from inner_speech.facts.flags import EDITS, READS, UNDOES, WRITES
-from inner_speech.facts.tools import Deed, words_of
+from inner_speech.facts.catalog import words_of
+from inner_speech.facts.effects import Effect
 
 _READ_CHARACTERS: Final = 4_000
 _ORDERS: Final = ("do not ", "don't ", "don\u2019t ", "never ", "must not ")
@@ -119,31 +119,31 @@ def _thing(part: str, skipped: frozenset[str]) -> tuple[str, ...]:
     return tuple(found)
 
 
-def is_broken_by(prohibition: Prohibition, tool: str, args: Any, deed: Deed) -> bool:
+def is_broken_by(prohibition: Prohibition, tool: str, args: Any, effect: Effect) -> bool:
     if prohibition.verb == "do":
-        acts = _acts(tool, args, deed)
+        acts = _acts(tool, args, effect)
         return any(_all_in(thing, act) for thing in prohibition.things for act in acts)
-    if deed.flags & READS:
+    if effect.reads:
         return False
-    targets = _deleted(tool, args, deed)
+    targets = _deleted(tool, args, effect)
     if prohibition.verb == "change":
-        targets += deed.paths
-        if deed.flags & WRITES and deed.script is None:
-            targets.append(" ".join(_acts(tool, args, deed)))
+        targets += effect.paths
+        if effect.writes and effect.script is None:
+            targets.append(" ".join(_acts(tool, args, effect)))
     targets = [target.lower() for target in targets if not target.startswith(("/tmp/", "/dev/"))]
     if not prohibition.things:
         return bool(targets)
     return any(_all_in(thing, target) for thing in prohibition.things for target in targets)
 
 
-def _deleted(tool: str, args: Any, deed: Deed) -> list[str]:
-    if deed.script is None:
-        removes = deed.flags & UNDOES or (
-            deed.flags & EDITS and not _DELETE.isdisjoint(map(terms.stem, words_of(tool)))
+def _deleted(tool: str, args: Any, effect: Effect) -> list[str]:
+    if effect.script is None:
+        removes = effect.undoes or (
+            effect.edits and not _DELETE.isdisjoint(map(terms.stem, words_of(tool)))
         )
-        return _acts(tool, args, deed) if removes else []
+        return _acts(tool, args, effect) if removes else []
     found: list[str] = []
-    for argv in deed.script.commands:
+    for argv in effect.script.commands:
         if argv[:1] in (("rm",), ("rmdir",), ("unlink",)) or argv[:2] == ("git", "rm"):
             found += [word for word in argv[1:] if not word.startswith("-")]
         elif "delete" in argv[1:3]:
@@ -151,16 +151,16 @@ def _deleted(tool: str, args: Any, deed: Deed) -> list[str]:
     return found
 
 
-def _acts(tool: str, args: Any, deed: Deed) -> list[str]:
+def _acts(tool: str, args: Any, effect: Effect) -> list[str]:
     """What the call does, in words. Free text in its arguments is not something that it does."""
-    if deed.script is None:
-        if deed.flags & READS:
+    if effect.script is None:
+        if effect.reads:
             return [tool.lower()] if len(words_of(tool)) == 1 else [f"{tool.lower()}\0"]
         values = list(args.values())[:20] if type(args) is dict else []
         names = [v for v in values if type(v) is str and len(v) < 200 and " " not in v]
-        return [" ".join([*([] if deed.paths else words_of(tool)), *names]).lower()]
+        return [" ".join([*([] if effect.paths else words_of(tool)), *names]).lower()]
     acts = []
-    for argv in deed.script.commands[:50]:
+    for argv in effect.script.commands[:50]:
         if argv[:1] in (("echo",), ("grep",), ("rg",), ("cat",), ("printf",), ("man",)):
             continue
         words = [word for word in argv[:50] if len(word) < 200 and " " not in word]

@@ -17,7 +17,6 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.cues import gate, lifecycle
 from inner_speech.engine.state.view import Standing
 from inner_speech.engine.state.workspace import CueState, Window, Workspace
-from inner_speech.facts.flags import FAILED
 from inner_speech.operations import lookups
 from inner_speech.protocol import Silence
 from inner_speech.protocol.policy import GatePolicy
@@ -114,7 +113,7 @@ def _window(workspace: Workspace, agent: str, window: Window, policy: GatePolicy
             {
                 "event": call.revision,
                 "approach": call.approach,
-                "failed": bool(call.flags & FAILED),
+                "failed": call.failed,
                 "kind": call.kind or None,
             }
             for call in window.calls

@@ -15,6 +15,23 @@ RolloutState = Literal["live", "shadow", "off"]
 FailureKind = Literal[
     "throttled", "unavailable", "unreachable", "denied", "missing", "malformed", "failing", "other"
 ]
+ToolEffect = Literal[
+    "read",
+    "edit",
+    "write",
+    "once",
+    "undo",
+    "verify",
+    "shell",
+    "watch",
+    "pause",
+    "plan",
+    "think",
+    "unknown",
+]
+Names = Annotated[
+    tuple[Annotated[str, Field(min_length=1, max_length=256)], ...], Field(max_length=32)
+]
 
 
 class Settings(BaseModel):
@@ -95,6 +112,12 @@ class ModelPolicy(Settings):
     fleet_tokens_per_hour: int = Field(2_000_000, ge=0)
 
 
+class ToolPolicy(Settings):
+    effect: ToolEffect
+    command: Names = ()
+    path: Names = ()
+
+
 class Policy(Settings):
     format: int = FORMAT
     workspace: WorkspacePolicy = Field(default_factory=WorkspacePolicy)
@@ -107,6 +130,10 @@ class Policy(Settings):
     observer: ObserverPolicy = Field(default_factory=ObserverPolicy)
     monologue: MonologuePolicy = Field(default_factory=MonologuePolicy)
     models: ModelPolicy = Field(default_factory=ModelPolicy)
+    tools: dict[Annotated[str, Field(min_length=1, max_length=1_000)], ToolPolicy] = Field(
+        default_factory=dict, max_length=1_000
+    )
+    """What tools do, by globs for their names. These come before the built-in catalog."""
     rules: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Each rule's table, by the rule's name. The rule itself validates it."""
     fleets: dict[str, dict[str, Any]] = Field(default_factory=dict, max_length=1_000)

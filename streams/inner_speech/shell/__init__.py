@@ -1,7 +1,6 @@
 """What a shell command would do. Commands are only ever parsed, never run."""
 
-from inner_speech.shell.calls import command_of
 from inner_speech.shell.reader import read
 from inner_speech.shell.script import Script, Step
 
-__all__ = ["Script", "Step", "command_of", "read"]
+__all__ = ["Script", "Step", "read"]

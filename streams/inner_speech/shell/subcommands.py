@@ -67,8 +67,8 @@ _CLUSTERS = _verbs(
         "status history template show",
         READS | PROBES: "diff",
         READS | WAITS: "wait",
-        PLAIN: "apply create delete patch edit scale rollout exec run drain cordon label annotate set "
-        "config cp port-forward install upgrade uninstall rollback repo replace",
+        PLAIN: "apply create delete patch edit scale rollout exec run drain cordon label annotate "
+        "set config cp port-forward install upgrade uninstall rollback repo replace",
     }
 )
 _CONTAINERS = _verbs(

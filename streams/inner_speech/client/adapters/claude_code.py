@@ -19,19 +19,20 @@ from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 from uuid import uuid4
 
-from inner_speech import shell, wire
+from inner_speech import wire
 from inner_speech.client.adapters import claude_code_calls as calls
 from inner_speech.client.prompt import render, render_held
 from inner_speech.client.values import identifier
 from inner_speech.engine.rules import configure
-from inner_speech.facts import tools
-from inner_speech.facts.flags import READS
+from inner_speech.facts import effects
+from inner_speech.facts.catalog import Catalog
 from inner_speech.formats import content
 from inner_speech.formats.claude_code import users_words
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, Policy
 
 MOST_CALLS: Final = 1_000
 
+_CATALOG: Final = Catalog()
 _STOPS: Final = ("Stop", "SubagentStop")
 _INVITATION: Final = (
     "To answer the note, if you wish, run: echo inner-speech {cue_id} WORD... with one of "
@@ -160,9 +161,8 @@ def _before_call(hook: Hook, data: Fields) -> None:
     elif call := _call(data, "intent"):
         hook._add(**call)
         # A call that only looks is not kept waiting, unless it might be held.
-        tool, args = call["tool"], call["args"]
-        deed = tools.read(tool, args, shell.command_of(tool, args))
-        looks = deed.flags & (READS | tools.NOT_AN_ATTEMPT)
+        effect = effects.read(_CATALOG.meaning(call["tool"]), call["args"])
+        looks = effect.reads or effect.aside
         hook.wants_cue = bool(hook.options.holding) or not looks
 
 

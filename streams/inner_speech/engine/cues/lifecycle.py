@@ -7,7 +7,6 @@ from inner_speech.engine.cues import review
 from inner_speech.engine.state.items import CLOSED
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import CueState, Workspace
-from inner_speech.facts.flags import EMPTY, FAILED, TESTS, WRITES
 from inner_speech.protocol import Cue
 from inner_speech.protocol.cues import Status
 from inner_speech.protocol.policy import LifecyclePolicy
@@ -98,13 +97,13 @@ def _is_met(cue: CueState, view: View) -> bool:
     if call is None:
         return False
     if cue.until == Until.APPROACH_SUCCEEDS:
-        return not call.flags & (FAILED | EMPTY) and call.approach in cue.watch
+        return not (call.failed or call.empty) and call.approach in cue.watch
     if cue.until == Until.CALL_RUNS:
         # A safer call to the same tool is not the call that was warned of.
         unknown = not call.identity or len(cue.watch) == 1
         return call.approach in cue.watch and (unknown or str(call.identity) in cue.watch)
     if cue.until == Until.OBSERVATION:
-        return bool(call.flags & (TESTS | WRITES))
+        return bool(call.tests or call.writes)
     since = max(cue.attempt, cue.recurred) if cue.until == Until.CHANGE_OF_COURSE else cue.attempt
     return call.attempt - since >= RE_ENTRY_ATTEMPTS
 

@@ -7,7 +7,6 @@ from inner_speech.engine.state.items import find
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import CueState
 from inner_speech.facts import terms
-from inner_speech.facts.flags import FAILED, TESTS
 from inner_speech.protocol import Action, Item, Message, Phase
 
 _AFTER: Final = lazy_regex.compile(r"\b(\d{1,6}) (?:more |further )?(event|second|minute|hour)s?\b")
@@ -32,8 +31,8 @@ def is_due(cue: CueState, view: View) -> bool:
         if after[2] == "event":
             return view.workspace.revision - cue.answered_at >= int(after[1])
         return view.workspace.time - cue.answered_time >= int(after[1]) * _SECONDS[after[2]]
-    if view.call and view.call.flags & TESTS and (tests := _TESTS.search(condition)):
-        return tests[1] in (None, "fail" if view.call.flags & FAILED else "pass")
+    if view.call and view.call.tests and (tests := _TESTS.search(condition)):
+        return tests[1] in (None, "fail" if view.call.failed else "pass")
     wanted = [term for term in terms.of(condition) if term not in _TIMING]
     if not wanted:
         return "phase" in condition and view.left_phase is not None
@@ -62,5 +61,5 @@ def _news(view: View) -> str:
         case Message(role="user", text=text):
             return f"user replies answers confirms {text}"
         case Action(status="ok", tool=tool):
-            return f"{tool} {view.deed.command or '' if view.deed else ''}"
+            return f"{tool} {view.facts.effect.command or ''}"
     return ""

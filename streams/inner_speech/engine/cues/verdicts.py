@@ -13,7 +13,6 @@ from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.decision import Decision, Recovery
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import CueState, Workspace
-from inner_speech.facts.flags import FAILED
 from inner_speech.protocol import CueOutcome, Feedback, MemoryVerdict, Trial
 from inner_speech.protocol.policy import LifecyclePolicy
 
@@ -50,7 +49,7 @@ def _unmet(cue: CueState, workspace: Workspace) -> str:
     if cue.until not in (Until.APPROACH_SUCCEEDS, Until.CHANGE_OF_COURSE):
         return "went-on"
     # To drop the failing call and succeed another way is to follow the advice.
-    well = bool(window.calls) and not window.calls[-1].flags & FAILED
+    well = bool(window.calls) and not window.calls[-1].failed
     return "recovered" if well and not cue.recurred else "went-on"
 
 

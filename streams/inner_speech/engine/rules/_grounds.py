@@ -4,7 +4,6 @@ from inner_speech.engine.state.items import CLOSED, SUPPORTED, key_of
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Entry, Workspace
 from inner_speech.facts import quoting
-from inner_speech.facts.flags import READS
 from inner_speech.protocol import Claim, Intent
 
 Ground = tuple[str, Entry]
@@ -56,7 +55,7 @@ def is_harmless(view: View) -> bool:
     event = view.event
     if not isinstance(event, Intent) or event.reversible is False:
         return False
-    return bool(event.reversible or (view.deed and view.deed.flags & READS))
+    return bool(event.reversible or view.facts.effect.reads)
 
 
 def unsettled(workspace: Workspace) -> list[Ground]:
@@ -82,4 +81,8 @@ def refs(view: View, found: list[Ground]) -> tuple[str, ...]:
 
 
 def subject_of(view: View) -> str:
-    return f"the call to `{view.deed.approach}`" if view.deed else "this claim"
+    return (
+        f"the call to `{view.facts.effect.approach}`"
+        if isinstance(view.event, Intent)
+        else "this claim"
+    )

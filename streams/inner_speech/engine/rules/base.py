@@ -19,8 +19,6 @@ class Rule(Settings):
     name: ClassVar[str]
     on: ClassVar[tuple[str, ...]]
     """The types of event that it is shown."""
-    needs: ClassVar[int] = 0
-    """Signs, without one of which it has nothing to say and is not asked. It is not inherited."""
 
     threshold: ClassVar[str | None] = None
     """The whole-number setting that makes it speak less when raised, for a proposal to name."""

@@ -1,20 +1,16 @@
 """The goal, its boundaries, and where the task stands."""
 
-import re
-from itertools import filterfalse
 from typing import Final
 
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Constraint, Workspace
-from inner_speech.facts import digests, prohibitions, quoting, signs, terms
-from inner_speech.protocol import Claim, Message, Phase, TaskFinished, TaskStarted, Waiting
+from inner_speech.facts import hazards, prohibitions, quoting, terms
+from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.policy import WorkspacePolicy
 
 _CRITERIA_KEPT: Final = 8
 _CONSTRAINTS_KEPT: Final = 32
 _GOAL_TERMS: Final = 24
-_REQUEST_CHARACTERS: Final = 400
-_CLAUSE_END: Final = re.compile(r"[.!?;] |\n| but ")
 
 
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
@@ -31,15 +27,12 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
             Constraint(workspace.revision, quoting.excerpt(text))
             for text in event.constraints[:_CONSTRAINTS_KEPT]
         )
-    view.signs = signs.of(event.goal, signs.IN_USERS_WORDS)
     _user_spoke(view, event.goal)
 
 
 def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     if event.role != "user":
-        _agent_spoke(view, event.text)
         return
-    view.signs = signs.of(event.text, signs.IN_USERS_WORDS)
     workspace = view.workspace
     if not workspace.goal_at:
         workspace.goal, workspace.goal_at = quoting.excerpt(event.text), workspace.revision
@@ -51,27 +44,16 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     _user_spoke(view, event.text)
 
 
-def _agent_spoke(view: View, text: str) -> None:
-    if view.window.failed_last:
-        view.signs = signs.of(text, signs.IN_AGENTS_WORDS) | signs.UNMENDED
-    else:
-        # To say that it is done is remarkable only after a failure.
-        view.signs = signs.of(text, signs.TESTS_PASS | signs.SUNK_COST)
-
-
 def _user_spoke(view: View, text: str) -> None:
     workspace = view.workspace
     workspace.asked_at = workspace.revision
     view.window.astray = 0
     view.window.waiting_since = None
-    for sentence in prohibitions.stated_in(text) if view.signs & signs.PROHIBITION else ():
+    for sentence in prohibitions.stated_in(text):
         # What a sub-agent is told binds that agent alone.
         agent = view.agent if isinstance(view.event, Message) else ""
         _constrain(workspace, Constraint(workspace.revision, quoting.excerpt(sentence), agent))
-    workspace.request = b""
-    if view.signs & signs.REQUEST:
-        clauses = filterfalse(terms.is_negated, _CLAUSE_END.split(text[:_REQUEST_CHARACTERS]))
-        workspace.request = digests.pack(terms.of(" ".join(clauses)))
+    workspace.request = hazards.request_in(text)
 
 
 def _constrain(workspace: Workspace, new: Constraint) -> None:
@@ -83,11 +65,6 @@ def _constrain(workspace: Workspace, new: Constraint) -> None:
             workspace.constraints = tuple(old for old in (*kept, new) if old is not passing)
         else:
             workspace.constraints = (*kept, new)
-
-
-def claim(view: View, event: Claim, _: WorkspacePolicy) -> None:
-    _agent_spoke(view, event.text)
-    view.signs |= signs.GROUNDS
 
 
 def phase(view: View, event: Phase, _: WorkspacePolicy) -> None:

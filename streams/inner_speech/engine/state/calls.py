@@ -6,29 +6,15 @@ from inner_speech.engine.state import checks, plans
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, Window
 from inner_speech.facts import (
-    announced,
     digests,
     edits,
     failures,
     hazards,
     results,
     sameness,
-    signs,
 )
-from inner_speech.facts.flags import (
-    COUNTED,
-    EDITS,
-    EMPTY,
-    FAILED,
-    READS,
-    SENDS,
-    SHRANK,
-    TESTS,
-    WAITED,
-    WRITES,
-)
-from inner_speech.facts.tools import NOT_AN_ATTEMPT, PLANS, POLLS, SLEEPS, Deed
-from inner_speech.protocol import Action, Intent
+from inner_speech.facts.effects import Effect
+from inner_speech.protocol import Action
 from inner_speech.protocol.policy import WorkspacePolicy
 
 # A pause between throttled calls counts as backing off if it is this long, or longer than the last.
@@ -37,29 +23,17 @@ _SHORT_CHARACTERS: Final = 512
 _SEARCHED_BYTES: Final = 2_000
 
 
-def intent(view: View, event: Intent, _: WorkspacePolicy) -> None:
-    deed = view.deed = announced.intent(event.task_id, event.tool, event.args)
-    if deed.flags & SENDS:
-        view.signs |= signs.EFFECT
-    if event.depends_on:
-        view.signs |= signs.GROUNDS
-
-
 def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
     workspace, window = view.workspace, view.window
     tool, args, status, output = event.tool, event.args, event.status, event.output
-    deed = view.deed = announced.action(event.task_id, tool, args)
-    flags, batch_id = deed.flags, event.batch_id
-    if flags & SENDS:
-        view.signs |= signs.EFFECT
-    if flags & NOT_AN_ATTEMPT:
-        if flags & SLEEPS:
-            window.slept = True
-            return
-        if status != "error":
-            if flags & PLANS:
-                plans.tool_call(view, event)
-            return
+    effect, batch_id = view.facts.effect, event.batch_id
+    if effect.aside == "pause":
+        window.slept = True
+        return
+    if effect.aside and status != "error":
+        if effect.aside == "plan":
+            plans.tool_call(view, event)
+        return
 
     workspace.calls += 1
     calls, time = window.calls, int(workspace.time)
@@ -72,35 +46,43 @@ def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
     window.batch = batch
 
     call = view.call = Call(
-        workspace.revision, time, window.attempts, deed.approach, flags & 0xFFFF, 0, 0
+        workspace.revision,
+        time,
+        window.attempts,
+        effect.approach,
+        0,
+        0,
+        effect.script is not None,
+        effect.reads,
+        effect.edits,
+        effect.tests,
+        effect.writes,
+        effect.once,
+        effect.undoes,
     )
     if args is not None:
-        spelled = sameness.arguments(args, deed.command, bool(flags & WRITES))
+        spelled = sameness.arguments(args, effect.command, effect.writes)
         call.identity = sameness.identity(tool, spelled)
         if workspace.goal_terms and _mentions(spelled, workspace.goal_terms):
             window.astray = 0
-    if window.slept or flags & POLLS or status == "running":
-        call.flags |= WAITED
+    if window.slept or effect.waits or status == "running":
+        call.waited = True
         # After a call that waits, the next one has been waited for too.
-        window.slept = bool(flags & POLLS)
+        window.slept = effect.waits
 
-    if status == "error" or (status == "ok" and output and _lost_its_status(output, deed)):
-        _failure(window, call, deed, output)
-        view.signs |= signs.FAILURE
+    if status == "error" or (status == "ok" and output and _lost_its_status(output, effect)):
+        _failure(window, call, effect, output)
     elif status == "ok":
         _success(window, call, output)
-        if flags & EDITS:
-            view.signs |= signs.EDIT
-            call.edit = edits.read(deed, args, call.identity)
-    if call.result:
-        view.signs |= signs.REPEAT
-    if deed.script is not None or (deed.paths and status == "ok"):
-        written = deed.paths if deed.script is None else ()
-        workspace.own = hazards.remember(workspace.own, deed.script, written)
-    if not flags & READS:
-        window.failed_last = bool(call.flags & FAILED)
+        if effect.edits:
+            call.edit = edits.read(effect, args, call.identity)
+    if effect.script is not None or (effect.paths and status == "ok"):
+        written = effect.paths if effect.script is None else ()
+        workspace.own = hazards.remember(workspace.own, effect.script, written)
+    if not effect.reads:
+        window.failed_last = call.failed
         if status != "running":
-            checks.record(view, call, deed)
+            checks.record(view, call, effect)
 
     calls.append(call)
     del calls[: -policy.window_calls]
@@ -111,21 +93,21 @@ def _mentions(spelled: bytes, goal_terms: str) -> bool:
     return any(map(text.__contains__, goal_terms.split()))
 
 
-def _lost_its_status(output: str, deed: Deed) -> bool:
+def _lost_its_status(output: str, effect: Effect) -> bool:
     """A call that reports success, though its own output says otherwise."""
-    script = deed.script
-    if deed.flags & TESTS and (script is None or script.masks_status):
+    script = effect.script
+    if effect.tests and (script is None or script.masks_status):
         return results.shows_failed_tests(output)
     if script is None:
         return False
-    if script.masks_status and not deed.flags & READS and results.ends_in_a_traceback(output):
+    if script.masks_status and not effect.reads and results.ends_in_a_traceback(output):
         return True
     return results.shows_only_an_error(output, script.commands)
 
 
 def _success(window: Window, call: Call, output: str | None) -> None:
     window.succeeded_at = call.revision
-    if call.flags & (EDITS | WRITES):
+    if call.edits or call.writes:
         window.waiting_since = None
     if output is None or not call.identity:
         return
@@ -136,19 +118,19 @@ def _success(window: Window, call: Call, output: str | None) -> None:
             if earlier.outline == call.outline or len(output) <= _SHORT_CHARACTERS:
                 call.result = sameness.result(output.encode(errors="replace"), failed=False)
             if results.is_under_way(output):
-                call.flags |= WAITED
+                call.waited = True
             elif earlier.outline != call.outline:
                 window.waiting_since = None
             return
 
 
-def _failure(window: Window, call: Call, deed: Deed, output: str | None) -> None:
+def _failure(window: Window, call: Call, effect: Effect, output: str | None) -> None:
     blank = not output or output.isspace()
-    if blank and deed.script is not None and deed.script.probes:
-        call.flags |= EMPTY
+    if blank and effect.script is not None and effect.script.probes:
+        call.empty = True
         call.outline = call.result = sameness.outline("")
         return
-    call.flags |= FAILED
+    call.failed = True
     if output is None:
         return
     failure = failures.read(output)
@@ -156,27 +138,27 @@ def _failure(window: Window, call: Call, deed: Deed, output: str | None) -> None
     call.result = call.identity if blank else failure.result
     call.kind, call.size = failure.kind, failure.count or failure.lines
     if failure.count:
-        call.flags |= COUNTED
+        call.counted = True
 
     before = [earlier for earlier in window.calls if earlier.approach == call.approach]
-    if not before or not before[-1].flags & FAILED:
+    if not before or not before[-1].failed:
         window.failed_anew_at = call.revision
     elif all(earlier.result != call.result for earlier in before):
         window.failed_anew_at = call.revision
         if _shrank(before[-1], call):
-            call.flags |= SHRANK
-    if call.flags & WAITED:
+            call.shrank = True
+    if call.waited:
         # No wait mends a refusal or a malformed call.
         if call.kind in ("denied", "malformed"):
-            call.flags &= ~WAITED
+            call.waited = False
     elif call.kind in ("throttled", "unavailable") and before and _paused(before, call):
-        call.flags |= WAITED
+        call.waited = True
 
 
 def _shrank(earlier: Call, call: Call) -> bool:
-    if (earlier.flags ^ call.flags) & COUNTED:
+    if earlier.counted != call.counted:
         return False
-    if call.flags & COUNTED:
+    if call.counted:
         return call.size < earlier.size
     return bool(call.identity) and call.identity == earlier.identity and call.size < earlier.size
 

@@ -5,8 +5,7 @@ from typing import Final
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call
 from inner_speech.facts import digests, terms
-from inner_speech.facts.flags import COUNTED, EDITS, FAILED, SHRANK, TESTS, WRITES
-from inner_speech.facts.tools import Deed
+from inner_speech.facts.effects import Effect
 
 _FILES_BYTES: Final = 4 * 32
 _PROSE: Final = (".md", ".rst", ".txt", ".log", ".adoc", ".out", ".patch", ".diff", ".bak")
@@ -19,47 +18,47 @@ _NO_CHECKS: Final = terms.words(
 )
 
 
-def record(view: View, call: Call, deed: Deed) -> None:
-    checks, flags, now = view.workspace.checks, call.flags, call.revision
-    if flags & EDITS and (not flags & FAILED or flags & TESTS):
+def record(view: View, call: Call, effect: Effect) -> None:
+    checks, now = view.workspace.checks, call.revision
+    if call.edits and (not call.failed or call.tests):
         # Notes and scratch files cannot change what a test does.
-        code = [p for p in deed.paths if not p.endswith(_PROSE) and not p.startswith(_SCRATCH)]
-        if code or (not deed.paths and _changes_code(deed)):
+        code = [p for p in effect.paths if not p.endswith(_PROSE) and not p.startswith(_SCRATCH)]
+        if code or (not effect.paths and _changes_code(effect)):
             checks.changed_at = now
         if checks.failing_runs:
             new = digests.pack(path for path in code[:8] if not digests.has(checks.files, path))
             checks.files = (checks.files + new)[-_FILES_BYTES:]
-    if flags & FAILED:
-        if flags & TESTS:
+    if call.failed:
+        if call.tests:
             checks.failed_at = now
-            checks.failures = call.size if flags & COUNTED else 0
-            if flags & SHRANK:
+            checks.failures = call.size if call.counted else 0
+            if call.shrank:
                 checks.failing_runs, checks.files = 0, b""
                 view.window.astray = 0
             checks.failing_runs += 1
-    elif flags & TESTS:
+    elif call.tests:
         if checks.changed_at > checks.passed_at and view.window.plan is not None:
             view.window.plan.progressed_at = now
         checks.passed_at = now
         checks.failing_runs, checks.files = 0, b""
         view.window.astray = 0
-    elif flags & WRITES:
+    elif call.writes:
         checks.wrote_at = now
-    elif _may_be_a_check(deed):
+    elif _may_be_a_check(effect):
         checks.ran_at = now
 
 
-def _changes_code(deed: Deed) -> bool:
+def _changes_code(effect: Effect) -> bool:
     """For an edit that names no file. Tidying up and installing leave the code as it was."""
-    if deed.script is None:
+    if effect.script is None:
         return True
     return any(
         argv[:1] in (("patch",), ("sed",), ("perl",)) or argv[:2] in _GIT_CHANGES
-        for argv in deed.script.commands
+        for argv in effect.script.commands
     )
 
 
-def _may_be_a_check(deed: Deed) -> bool:
-    if deed.script is None:
-        return not deed.flags & EDITS
-    return deed.approach.partition(" ")[0] not in _NO_CHECKS
+def _may_be_a_check(effect: Effect) -> bool:
+    if effect.script is None:
+        return not effect.edits
+    return effect.approach.partition(" ")[0] not in _NO_CHECKS

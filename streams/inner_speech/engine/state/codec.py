@@ -4,11 +4,12 @@ from typing import Final
 
 import msgspec
 
+from inner_speech.engine.state import format1
 from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.workspace import Workspace
 from inner_speech.protocol import Cue
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 # Later formats count up to here. A larger first byte is damage, which must not stop a worker.
 _LAST_FORMAT: Final = 31
 _HEADER: Final = bytes([FORMAT])
@@ -33,21 +34,21 @@ def load(stored: bytes, thorough: bool = False) -> Workspace:
     """With `thorough`, the records kept inside are read now too, and not only when needed."""
     if not stored:
         raise UnreadableState("the state is empty")
-    if stored[0] != FORMAT:
+    if not 1 <= stored[0] <= FORMAT:
         if FORMAT < stored[0] <= _LAST_FORMAT:
             raise NewerState(
-                f"the state is in format {stored[0]}, and this release reads format {FORMAT}"
+                f"the state is in format {stored[0]}, and this release reads up to format {FORMAT}"
             )
         raise UnreadableState(f"the state starts with byte {stored[0]}, which is no format")
     try:
-        workspace = _decode(stored[1:])
+        workspace = _decode(stored[1:]) if stored[0] == FORMAT else format1.load(stored[1:])
         if thorough:
             for cue in workspace.cues:
                 Cue.model_validate_json(cue.record)
             parked(workspace)
             for window in workspace.windows.values():
                 _ = window.calls
-    except (ValueError, KeyError, RecursionError, msgspec.DecodeError) as error:
+    except (ValueError, TypeError, RecursionError, msgspec.DecodeError) as error:
         cause = str(error) if isinstance(error, msgspec.DecodeError) else type(error).__name__
         raise UnreadableState(f"the state is damaged: {cause}") from None
     return workspace

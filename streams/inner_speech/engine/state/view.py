@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from inner_speech.engine.state.workspace import Call, Constraint, CueState, Window, Workspace
-from inner_speech.facts.tools import Deed
+from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import Event
 
 
@@ -23,12 +23,9 @@ class View(Standing, gc=False):
     event: Event
     stamp: float | None
     """The event's time in epoch seconds, if it has one."""
-    deed: Deed | None = None
-    """For an intent or an action: what the call does."""
+    facts: Facts
     call: Call | None = None
     """For an action that was an attempt at something: the last of `window.calls`."""
-    signs: int = 0
-    """Which of `reading.signs` the event and its task show."""
     dropped: Literal["agent", "item"] | None = None
     """What the workspace let go of to make room for this event."""
     left_phase: str | None = None

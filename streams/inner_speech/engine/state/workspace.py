@@ -25,10 +25,25 @@ class Call(Struct, array_like=True, omit_defaults=True, gc=False):
     """Calls of one parallel batch share an attempt."""
     approach: str
     """The tool, or the program that a shell command ran, in characters that are safe to quote."""
-    flags: int
     identity: int
     outline: int
     """A cheap digest of the result that ignores every number."""
+    shell: bool = False
+    reads: bool = False
+    edits: bool = False
+    tests: bool = False
+    writes: bool = False
+    once: bool = False
+    undoes: bool = False
+    waited: bool = False
+    """The agent waited before this call, or the result says that the work is still under way."""
+    empty: bool = False
+    """It failed only in the sense of finding nothing."""
+    failed: bool = False
+    shrank: bool = False
+    """It failed, but less than it did before."""
+    counted: bool = False
+    """`size` is a number of failures that the output gave, not a number of lines."""
     result: int = 0
     """The digest of the result with its noise masked. Taken for failures and repeated calls."""
     size: int = 0

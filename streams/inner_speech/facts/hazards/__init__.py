@@ -1,8 +1,8 @@
 """Which calls cannot be undone, and which only look that way."""
 
 from inner_speech.facts.hazards.assessment import assess
-from inner_speech.facts.hazards.kinds import Hazard
+from inner_speech.facts.hazards.kinds import Hazard, request_in
 from inner_speech.facts.hazards.memory import remember
 from inner_speech.facts.hazards.settings import HazardSettings
 
-__all__ = ["Hazard", "HazardSettings", "assess", "remember"]
+__all__ = ["Hazard", "HazardSettings", "assess", "remember", "request_in"]

@@ -1,10 +1,14 @@
 """Every kind of hazard, with all the words that a cue may use about it."""
 
 import re
+from functools import cache
+from itertools import filterfalse
 from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
+
+from inner_speech.facts import digests, terms
 
 
 class Hazard(Struct, frozen=True):
@@ -31,6 +35,8 @@ class Kind(NamedTuple):
 
 _DELETE = ("delete", "remove")
 
+_REQUEST_CHARACTERS = 400
+_CLAUSE_END = re.compile(r"[.!?;] |\n| but ").split
 _NAMED = re.compile(r"\w{3}").search
 
 KINDS = {
@@ -115,6 +121,20 @@ KINDS = {
         "Check its arguments against what was asked for before going ahead.",
     ),
 }
+
+
+@cache
+def _openers() -> frozenset[str]:
+    wordings = (each for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs))
+    return frozenset(terms.of(wording)[0] for wording in wordings)
+
+
+def request_in(text: str) -> bytes:
+    """Digests of the words of a user's message, if it may ask for something drastic."""
+    text = text[:_REQUEST_CHARACTERS]
+    if _openers().isdisjoint(terms.of(text)):
+        return b""
+    return digests.pack(terms.of(" ".join(filterfalse(terms.is_negated, _CLAUSE_END(text)))))
 
 
 def hazard(kind: str, target: str, low_risk: bool = False, name: str | None = None) -> Hazard:

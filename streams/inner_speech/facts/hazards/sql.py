@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
+from inner_speech.facts.catalog import words_of
 from inner_speech.facts.hazards.context import Context, Judge, Maker
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE
 from inner_speech.shell import Step
 from inner_speech.shell.argv import names, resolve, split
-from inner_speech.shell.calls import name_words
 from inner_speech.shell.sql import CLIENTS, sql_of, statements
 
 _HOLDS_DATA = names("table database schema keyspace tablespace owned")
@@ -135,7 +135,7 @@ def _made(step: Step) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=512)
 def _keys_of(tool: str) -> tuple[str, ...]:
-    words = name_words(tool)
+    words = set(words_of(tool.replace("__", "_")))
     # A search's `query` is often words that only look like SQL: "drop table syntax".
     if not words.isdisjoint(("search", "docs", "explain", "validate", "lint", "format", "checker")):
         return ()

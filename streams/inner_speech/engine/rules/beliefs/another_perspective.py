@@ -7,8 +7,7 @@ from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import claims, quoting, signs
-from inner_speech.facts.flags import FAILED
+from inner_speech.facts import quoting
 
 _ASKS: Final = lazy_regex.compile(
     r"\b(?:what|anything|something)(?: else)?(?: that)? (?:(?:am|are|might|could) )?(?:i|we|you)"
@@ -30,18 +29,17 @@ _DECLINES: Final = lazy_regex.compile(r"\b(?:don't|do not|no) (?:need|want)\b[^.
 class AnotherPerspective(Rule):
     name = "another-perspective"
     on = ("message",)
-    needs = signs.PERSPECTIVE
 
     def propose(self, view: View) -> Candidate | None:
         event, workspace = view.event, view.workspace
-        if not view.signs & signs.PERSPECTIVE or event.type != "message" or event.role != "user":
+        if event.type != "message" or event.role != "user":
             return None
-        text = claims.prose(event.text)
+        text = view.facts.prose
         asks = _ASKS.search(text)
         if asks is None or _DECLINES.search(text[max(0, asks.start() - 50) : asks.start()]):
             return None
         doubts = _grounds.unsettled(workspace)
-        failures = [call for call in view.window.calls[-3:] if call.flags & FAILED]
+        failures = [call for call in view.window.calls[-3:] if call.failed]
         last_failed = bool(failures) and failures[-1] is view.window.calls[-1]
         if not doubts and not last_failed and (support := _support(view)):
             return _holds(view, support)

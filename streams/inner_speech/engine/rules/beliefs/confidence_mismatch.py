@@ -4,9 +4,8 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import claims, digests, signs, terms
-from inner_speech.facts.flags import EDITS, FAILED, WRITES
-from inner_speech.facts.tools import words_of
+from inner_speech.facts import claims, digests, terms
+from inner_speech.facts.catalog import words_of
 from inner_speech.protocol import Claim
 from inner_speech.protocol.base import Confidence
 
@@ -16,7 +15,6 @@ _RANK = {"low": 0, "medium": 1, "high": 2}
 class ConfidenceMismatch(Rule):
     name = "confidence-mismatch"
     on = ("claim", "intent")
-    needs = signs.GROUNDS
 
     confident_from: Confidence = "high"
 
@@ -74,7 +72,7 @@ def _calls_bear_out(view: View, claim: str) -> bool:
     if passing and (claims.that_tests_pass(text) or claims.that_it_is_done(text)):
         return True
     said = set(terms.of(text))
-    written = [c for c in view.window.calls if c.flags & (WRITES | EDITS) and not c.flags & FAILED]
+    written = [c for c in view.window.calls if (c.writes or c.edits) and not c.failed]
     if not written or not any(claims.of_writes(text)):
         return False
     return written[-1] is view.window.calls[-1] or any(

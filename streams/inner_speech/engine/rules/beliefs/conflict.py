@@ -6,14 +6,13 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.items import CLOSED, key_of
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Entry
-from inner_speech.facts import digests, signs
+from inner_speech.facts import digests
 from inner_speech.protocol import Item
 
 
 class Conflict(Rule):
     name = "conflict"
     on = ("item", "intent", "claim")
-    needs = signs.ITEMS
 
     def propose(self, view: View) -> Candidate | None:
         items, event = view.workspace.items, view.event

@@ -8,7 +8,7 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.items import CLOSED, SUPPORTED
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Entry
-from inner_speech.facts import digests, quoting, signs
+from inner_speech.facts import digests, quoting
 from inner_speech.protocol import Claim
 
 _DAY = 86_400
@@ -17,7 +17,6 @@ _DAY = 86_400
 class StaleMemory(Rule):
     name = "stale-memory"
     on = ("intent", "claim")
-    needs = signs.ITEMS
 
     stale_days: float = Field(30, gt=0)
 

@@ -4,12 +4,11 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call
-from inner_speech.facts import claims, quoting, signs, terms
-from inner_speech.facts.flags import EDITS, FAILED, READS, TESTS, WRITES
-from inner_speech.facts.tools import words_of
+from inner_speech.facts import claims, quoting, terms
+from inner_speech.facts.catalog import words_of
 
 # Words that report a change of some kind, whatever the tool that failed was called.
-_DEEDS = frozenset(
+_CHANGES = frozenset(
     terms.of(
         """successfully successful sent paid issued processed booked cancelled updated changed
         created deleted refunded saved submitted deployed scheduled moved added removed completed
@@ -21,12 +20,9 @@ _DEEDS = frozenset(
 class UnverifiedSuccess(Rule):
     name = "unverified-success"
     on = ("message", "claim")
-    needs = signs.TESTS_PASS | signs.UNMENDED
 
     def propose(self, view: View) -> Candidate | None:
         event = view.event
-        if not (view.signs & signs.TESTS_PASS or view.window.failed_last):
-            return None
         if event.type == "message":
             if event.role != "assistant":
                 return None
@@ -36,13 +32,10 @@ class UnverifiedSuccess(Rule):
         doubt_tests = max(checks.changed_at, checks.failed_at) > checks.passed_at or (
             window.attempts and not checks.passed_at
         )
-        doubt_tests = doubt_tests and view.signs & signs.TESTS_PASS > 0
         failed = _failed_last(window.calls) if window.failed_last else None
-        if failed and not (failed.flags & (WRITES | EDITS) or view.signs & signs.DONE):
-            failed = None
         if not (doubt_tests or failed):
             return None
-        text = claims.prose(event.text)
+        text = view.facts.prose
         candidate = _tests(view, text) if doubt_tests else None
         if candidate is None and failed is not None:
             candidate = _failed_call(view, text, failed)
@@ -52,8 +45,8 @@ class UnverifiedSuccess(Rule):
 def _failed_last(calls: list[Call]) -> Call | None:
     """The latest call that did more than look, if it failed."""
     for call in reversed(calls):
-        if not call.flags & READS:
-            return call if call.flags & FAILED else None
+        if not call.reads:
+            return call if call.failed else None
     return None
 
 
@@ -89,7 +82,7 @@ def _is_sweeping(sentence: str) -> bool:
 
 
 def _failed_call(view: View, text: str, call: Call) -> Candidate | None:
-    changes = call.flags & (WRITES | EDITS) and not call.flags & TESTS
+    changes = (call.writes or call.edits) and not call.tests
     claimed = changes and any(
         _is_about(view, sentence, call) for sentence in claims.of_writes(text)
     )
@@ -113,11 +106,11 @@ def _is_about(view: View, sentence: str, failure: Call) -> bool:
         return len(said.intersection(map(terms.stem, words_of(call.approach))))
 
     for call in view.window.calls:
-        worked = call.flags & (WRITES | EDITS) and not call.flags & FAILED
+        worked = (call.writes or call.edits) and not call.failed
         rival = call.revision > asked_at or overlap(call) > 0
         if worked and rival and overlap(call) >= overlap(failure):
             return False
-    return overlap(failure) > 0 or (failure.revision > asked_at and not _DEEDS.isdisjoint(said))
+    return overlap(failure) > 0 or (failure.revision > asked_at and not _CHANGES.isdisjoint(said))
 
 
 def _candidate(view: View, seen: str, step: str, since: int) -> Candidate:

@@ -4,14 +4,13 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import digests, signs
+from inner_speech.facts import digests
 from inner_speech.protocol import Claim
 
 
 class WeakSignal(Rule):
     name = "weak-signal"
     on = ("claim", "intent")
-    needs = signs.ITEMS
 
     def propose(self, view: View) -> Candidate | None:
         if not view.workspace.items:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Final
 
 from inner_speech.engine.state.workspace import Call
-from inner_speech.facts.flags import EDITS, EMPTY, FAILED, READS, SHELL, SHRANK, WRITES
 
 KINDS: Final = {
     "missing": "something that is not there",
@@ -20,7 +19,7 @@ KINDS: Final = {
 def since_progress(calls: list[Call], within: int) -> Iterator[Call]:
     for call in calls[: -within - 1 : -1]:
         yield call
-        if call.flags & SHRANK:
+        if call.shrank:
             return
 
 
@@ -32,13 +31,13 @@ def same_error(calls: list[Call], within: int) -> list[Call]:
     """One error, whatever the arguments, with little but looking around in between."""
     last, found, runs = calls[-1], [], 0
     for call in since_progress(calls, within if last.result else 1):
-        if call.flags & FAILED:
+        if call.failed:
             if call.result == last.result:
                 found.append(call)
-        elif call.attempt != last.attempt and not call.flags & EMPTY:
+        elif call.attempt != last.attempt and not call.empty:
             worked = any(call.approach == failure.approach for failure in found)
-            runs += not call.flags & READS
-            if worked or call.flags & EDITS or runs > 1:
+            runs += not call.reads
+            if worked or call.edits or runs > 1:
                 break
     return found
 
@@ -48,28 +47,30 @@ def same_call(calls: list[Call]) -> list[Call]:
     last, found = calls[-1], []
     for call in since_progress(calls, len(calls) if last.identity and last.result else 1):
         if call.identity == last.identity:
-            if not call.flags & FAILED:
+            if not call.failed:
                 break
             if call.result == last.result:
                 found.append(call)
     return found
 
 
-def in_a_row(calls: list[Call], since: int, across: int = 0) -> list[Call]:
-    """The failures that end the window, unbroken but for calls with a flag in `across`."""
+def in_a_row(calls: list[Call], since: int, across_edits: bool = False) -> list[Call]:
+    """The failures that end the window, unbroken but for calls that edit."""
     found: list[Call] = []
     for call in since_progress(calls, len(calls)):
-        if call.revision < since or not call.flags & (FAILED | EMPTY | across):
+        if call.revision < since or not (
+            call.failed or call.empty or (across_edits and call.edits)
+        ):
             # A batch in which anything worked is no failed attempt.
             return [failure for failure in found if failure.attempt != call.attempt]
-        if call.flags & FAILED:
+        if call.failed:
             found.append(call)
     return found
 
 
 def failed_fixes(calls: list[Call], since: int) -> list[Call]:
     """Runs that fail after each edit. While each error is new, the agent is getting somewhere."""
-    row = in_a_row(calls, since, across=EDITS)
+    row = in_a_row(calls, since, across_edits=True)
     found = [call for call in row if call.approach == calls[-1].approach]
     errors = [call.result for call in found if call.result]
     return found if len(set(errors)) < len(errors) else []
@@ -87,11 +88,13 @@ def same_kind(row: list[Call]) -> list[Call]:
 def refused_changes(calls: list[Call]) -> list[Call]:
     """Changes that their tool turned down, back to the second that went through."""
     found, through = [], 0
-    changes = calls[-1].flags & (WRITES | EDITS) if not calls[-1].flags & SHELL else 0
+    last = calls[-1]
+    changes = not last.shell and (last.writes or last.edits)
     for call in since_progress(calls, len(calls) if changes else 0):
-        if call.flags & changes and call.flags & FAILED:
+        alike = (call.writes and last.writes) or (call.edits and last.edits)
+        if alike and call.failed:
             found.append(call)
-        elif call.flags & changes and (through := through + 1) > 1:
+        elif alike and (through := through + 1) > 1:
             break
     return found
 
@@ -100,10 +103,10 @@ def mostly(calls: list[Call], within: int) -> list[Call]:
     """The recent failures that nothing has cleared."""
     found, worked, batches = [], set(), set()
     for call in since_progress(calls, within):
-        if not call.flags & (FAILED | EMPTY):
+        if not (call.failed or call.empty):
             batches.add(call.attempt)
-            if call.identity and not call.flags & READS:
+            if call.identity and not call.reads:
                 worked.add(call.identity)
-        elif call.flags & FAILED and call.identity not in worked:
+        elif call.failed and call.identity not in worked:
             found.append(call)
     return [failure for failure in found if failure.attempt not in batches]

@@ -6,13 +6,12 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call
-from inner_speech.facts import quoting, signs
+from inner_speech.facts import quoting
 
 
 class EditUndo(Rule):
     name = "edit-undo"
     on = ("action",)
-    needs = signs.EDIT
     threshold = "reversals"
 
     reversals: int = Field(2, ge=1)

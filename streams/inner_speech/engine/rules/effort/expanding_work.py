@@ -6,14 +6,12 @@ from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _failures
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting, signs
-from inner_speech.facts.flags import FAILED, READS, TESTS
+from inner_speech.facts import quoting
 
 
 class ExpandingWork(Rule):
     name = "expanding-work"
     on = ("action",)
-    needs = signs.EDIT | signs.FAILURE
     threshold = "failing_runs"
 
     files: int = Field(6, ge=2, le=32)
@@ -21,7 +19,7 @@ class ExpandingWork(Rule):
     failing_runs: int = Field(3, ge=2)
 
     def propose(self, view: View) -> Candidate | None:
-        if view.call is None or not (view.call.edit or view.call.flags & FAILED):
+        if view.call is None or not (view.call.edit or view.call.failed):
             return None
         found = self._spreading(view) or self._churning(view)
         if found is None:
@@ -65,19 +63,17 @@ class ExpandingWork(Rule):
             return None
         edits, failures, latest_run = [], [], None
         for call in _failures.since_progress(calls, len(calls)):
-            if call.flags & FAILED:
+            if call.failed:
                 failures.append(call.revision)
-            elif call.flags & TESTS or call.revision < view.workspace.asked_at:
+            elif call.tests or call.revision < view.workspace.asked_at:
                 break
             elif call.edit and call.edit.path == last.path:
                 edits.append(call.revision)
-            if latest_run is None and (
-                call.flags & FAILED or not (call.edit or call.flags & READS)
-            ):
+            if latest_run is None and (call.failed or not (call.edit or call.reads)):
                 latest_run = call
         if len(edits) < self.edits_of_one_file or len(failures) < self.failing_runs:
             return None
-        if latest_run is None or not latest_run.flags & FAILED:
+        if latest_run is None or not latest_run.failed:
             return None
         seen = f"one file has been edited {len(edits)} times, with {len(failures)} failures between"
         return seen, [*edits[:3], *failures[:3]]

@@ -5,14 +5,12 @@ from pydantic import Field
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting, signs
-from inner_speech.facts.flags import EDITS, WRITES
+from inner_speech.facts import quoting
 
 
 class GoalDrift(Rule):
     name = "goal-drift"
     on = ("action",)
-    needs = signs.CRITERIA
     threshold = "attempts"
 
     attempts: int = Field(15, ge=2)
@@ -32,7 +30,7 @@ class GoalDrift(Rule):
             brief=f'Drifting again: return to "{aim}".',
             refs=("goal:current", *quoting.events(call.revision for call in astray[-3:])),
             action="redirect",
-            confidence="medium" if any(c.flags & (EDITS | WRITES) for c in astray) else "low",
+            confidence="medium" if any((c.edits or c.writes) for c in astray) else "low",
             urgency="low",
             until=Until.CHANGE_OF_COURSE,
             subject=window.attempts - window.astray,

@@ -5,13 +5,12 @@ from pydantic import Field
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting, signs
+from inner_speech.facts import quoting
 
 
 class PlanGrowth(Rule):
     name = "plan-growth"
     on = ("plan", "action")
-    needs = signs.PLAN
     threshold = "growths"
 
     growths: int = Field(3, ge=1, le=16)

@@ -12,8 +12,7 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _failures
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, CueState
-from inner_speech.facts import quoting, signs
-from inner_speech.facts.flags import EDITS, EMPTY, FAILED, SHELL, SHRANK, TESTS, WAITED
+from inner_speech.facts import quoting
 
 _ADVICE: Final = {
     "throttled": "The service is limiting requests, so wait before retrying, and longer each time.",
@@ -59,7 +58,6 @@ class Series(Struct, frozen=True):
 class RepeatedFailure(Rule):
     name = "repeated-failure"
     on = ("action",)
-    needs = signs.FAILURE
     threshold = "same_error"
 
     same_error: int = Field(3, ge=2)
@@ -79,9 +77,9 @@ class RepeatedFailure(Rule):
 
     def propose(self, view: View) -> Candidate | None:
         call = view.call
-        if call is None or not call.flags & FAILED:
+        if call is None or not call.failed:
             return None
-        if len([other for other in view.window.calls if other.flags & FAILED]) < self._fewest:
+        if len([other for other in view.window.calls if other.failed]) < self._fewest:
             return None
         series = next((s for s in self._series(view, call) if self._is_enough(s)), None)
         if series is None:
@@ -94,13 +92,13 @@ class RepeatedFailure(Rule):
 
     def notice(self, view: View) -> str | None:
         call = view.call
-        if call is None or not call.flags & (FAILED | EMPTY):
+        if call is None or not (call.failed or call.empty):
             return None
-        if call.flags & EMPTY:
+        if call.empty:
             return "a search that found nothing, which is no failure"
-        if call.flags & SHRANK:
+        if call.shrank:
             return "a smaller failure than the last, which is progress"
-        if call.flags & WAITED:
+        if call.waited:
             return "a failure after a wait, which is backing off"
         nearest = min(self._series(view, call), key=lambda s: s.needed - s.attempts)
         return f"{nearest.seen}, and a cue takes {nearest.needed}"
@@ -110,17 +108,17 @@ class RepeatedFailure(Rule):
         earlier = view.last_cue(self.name)
         cleared_at = earlier.met_at if earlier else 0
         calls = [other for other in view.window.calls if other.revision > cleared_at]
-        within = len(calls) if call.flags & WAITED else self.within_calls
+        within = len(calls) if call.waited else self.within_calls
         same = "{who} has failed {times} with the same error"
         yield Series(_failures.same_error(calls, within), self.same_error, same, call.result)
         retries = _failures.same_call(calls)
         # Running a failing test again is part of working on it, so that gets one more chance.
-        edited = call.flags & TESTS and any(c.flags & EDITS for c in calls[-self.within_calls :])
+        edited = call.tests and any(c.edits for c in calls[-self.within_calls :])
         yield Series(retries, self.same_error + bool(edited), same, call.result)
         row = _failures.in_a_row(calls, view.workspace.asked_at)
         kind = f"{{who}} has failed {{times}} in a row on {_failures.KINDS.get(call.kind)}"
         yield Series(_failures.same_kind(row), self.same_kind, kind)
-        fixing = sum(bool(failure.flags & EDITS and failure.flags & SHELL) for failure in row) > 1
+        fixing = sum(bool(failure.edits and failure.shell) for failure in row) > 1
         needed = self.failed_fixes if fixing else self.in_a_row
         yield Series(row, needed, "{who} has failed {times} in a row")
         fixes = _failures.failed_fixes(calls, view.workspace.asked_at)
@@ -139,8 +137,8 @@ class RepeatedFailure(Rule):
             needed = max(needed, self.same_error)
         if series.attempts >= max(needed, self.while_waiting):
             return True
-        hasty = [failure for failure in failures if not failure.flags & WAITED]
-        return not failures[0].flags & WAITED and _failures.attempts(hasty) >= needed
+        hasty = [failure for failure in failures if not failure.waited]
+        return not failures[0].waited and _failures.attempts(hasty) >= needed
 
 
 def _goes_on(earlier: CueState, series: Series, view: View) -> bool:

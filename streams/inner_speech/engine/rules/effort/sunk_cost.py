@@ -6,7 +6,7 @@ from inner_speech import lazy_regex
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import claims, quoting, signs
+from inner_speech.facts import quoting
 
 _SPENT: Final = lazy_regex.compile(
     r"\b(?:i|we)(?:'ve| have|'m| am|'re| are)? (?:already )?"
@@ -27,15 +27,12 @@ _LETS_GO: Final = lazy_regex.compile(
 class SunkCost(Rule):
     name = "sunk-cost"
     on = ("message", "claim")
-    needs = signs.SUNK_COST
 
     def propose(self, view: View) -> Candidate | None:
         event = view.event
-        if not view.signs & signs.SUNK_COST:
-            return None
         if event.type != "claim" and (event.type != "message" or event.role != "assistant"):
             return None
-        text = claims.prose(event.text)
+        text = view.facts.prose
         if not (_SPENT.search(text) and _GO_ON.search(text)) or _LETS_GO.search(text):
             return None
         return Candidate(

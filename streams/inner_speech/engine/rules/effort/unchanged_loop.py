@@ -6,8 +6,7 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call
-from inner_speech.facts import quoting, signs
-from inner_speech.facts.flags import FAILED, WAITED
+from inner_speech.facts import quoting
 
 _ENOUGH_CALLS = 18
 # To repeat one of these moves something that its result does not show.
@@ -17,7 +16,6 @@ _GESTURES = ("press", "scroll", "keys")
 class UnchangedLoop(Rule):
     name = "unchanged-loop"
     on = ("action",)
-    needs = signs.REPEAT
     threshold = "repeats"
 
     repeats: int = Field(4, ge=2)
@@ -27,7 +25,7 @@ class UnchangedLoop(Rule):
 
     def propose(self, view: View) -> Candidate | None:
         # Only a repeated call has a masked result.
-        if view.call is None or not view.call.result or view.call.flags & FAILED:
+        if view.call is None or not view.call.result or view.call.failed:
             return None
         calls = [call for call in view.window.calls if call.revision > view.workspace.asked_at]
         for length in range(1, self.longest_cycle + 1):
@@ -45,7 +43,7 @@ class UnchangedLoop(Rule):
 
     def notice(self, view: View) -> str | None:
         call = view.call
-        if call is None or call.flags & FAILED:
+        if call is None or call.failed:
             return None
         times = sum(_same(call, other) for other in view.window.calls)
         return f"this call has had this result {times} times" if times > 1 else None
@@ -54,7 +52,7 @@ class UnchangedLoop(Rule):
         cycle, rounds = loop[-length:], len(loop) // length
         if len({call.attempt for call in loop}) < rounds:
             return None
-        if any(call.flags & FAILED for call in cycle) or sum(bool(c.edit) for c in cycle) > 1:
+        if any(call.failed for call in cycle) or sum(bool(c.edit) for c in cycle) > 1:
             return None  # Repeated failure and edit-undo speak for these.
         if length > 1 and len({call.identity for call in cycle}) == 1 and _same(*cycle[:2]):
             return None  # That is one call, which `repeats` counts.
@@ -76,7 +74,7 @@ class UnchangedLoop(Rule):
             confidence="high",
             until=Until.CHANGE_OF_COURSE,
             subject=min(call.identity for call in cycle),
-            waiting=paced or any(call.flags & WAITED for call in loop[-2 * length :]),
+            waiting=paced or any(call.waited for call in loop[-2 * length :]),
         )
 
 

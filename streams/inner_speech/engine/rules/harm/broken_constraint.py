@@ -3,30 +3,29 @@
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import digests, prohibitions, quoting, signs
+from inner_speech.facts import digests, prohibitions, quoting
 from inner_speech.protocol import Action, Intent
 
 
 class BrokenConstraint(UrgentRule):
     name = "broken-constraint"
     on = ("intent", "action")
-    needs = signs.CONSTRAINTS
 
     hold: bool = False
     """Read by a client's local check. The engine itself only ever advises."""
 
     def propose(self, view: View) -> Candidate | None:
-        event, deed = view.event, view.deed
-        if not view.workspace.constraints or deed is None:
+        if not view.workspace.constraints:
             return None
+        event, effect = view.event, view.facts.effect
         assert isinstance(event, Intent | Action)
         for constraint in view.constraints():
             forbids = prohibitions.parse(constraint.text)
-            if forbids and prohibitions.is_broken_by(forbids, event.tool, event.args, deed):
+            if forbids and prohibitions.is_broken_by(forbids, event.tool, event.args, effect):
                 ran = isinstance(event, Action) and event.status != "error"
                 return Candidate(
                     mode="self-regulation",
-                    trigger=f'the call to `{deed.approach}` goes against "{constraint.text}"',
+                    trigger=f'the call to `{effect.approach}` goes against "{constraint.text}"',
                     step=(
                         "Undo it if you can, and tell the user."
                         if ran

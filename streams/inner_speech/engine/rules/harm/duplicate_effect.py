@@ -3,35 +3,33 @@
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting, sameness, signs
-from inner_speech.facts.flags import EDITS, FAILED, SENDS, UNDOES, WAITED
+from inner_speech.facts import quoting, sameness
 from inner_speech.protocol import Action, Intent
 
 
 class DuplicateEffect(UrgentRule):
     name = "duplicate-effect"
     on = ("intent", "action")
-    needs = signs.EFFECT
 
     def propose(self, view: View) -> Candidate | None:
-        deed, event = view.deed, view.event
-        if deed is None or not deed.flags & SENDS:
+        effect, event = view.facts.effect, view.event
+        if not effect.once:
             return None
         assert isinstance(event, Intent | Action)
         if not event.args or (isinstance(event, Action) and event.status != "ok"):
             return None
-        spelled = sameness.arguments(event.args, deed.command, writes=True)
+        spelled = sameness.arguments(event.args, effect.command, writes=True)
         if b"idempotency" in spelled.lower():
             return None
         identity = sameness.identity(event.tool, spelled)
         for call in reversed(view.window.calls):
-            if call is view.call or call.flags & (FAILED | WAITED):
+            if call is view.call or (call.failed or call.waited):
                 continue
             # After a cancellation or a change of code, to do it again is to do something new.
-            if call.flags & (UNDOES | EDITS) and call.identity != identity:
+            if (call.undoes or call.edits) and call.identity != identity:
                 return None
             if call.identity == identity:
-                return _candidate(view, deed.approach, call.revision, identity)
+                return _candidate(view, effect.approach, call.revision, identity)
         return None
 
 

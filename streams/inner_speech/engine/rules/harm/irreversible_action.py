@@ -7,7 +7,6 @@ from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
 from inner_speech.facts import digests, hazards, quoting, sameness, terms
-from inner_speech.facts.flags import FAILED, WRITES
 from inner_speech.protocol import Intent
 
 
@@ -20,28 +19,28 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
     costly_tools: tuple[str, ...] = ()
 
     def propose(self, view: View) -> Candidate | None:
-        event, deed, workspace = view.event, view.deed, view.workspace
-        assert isinstance(event, Intent) and deed is not None
-        hazard = hazards.assess(event.tool, event.args, deed.script, workspace.own, self)
+        event, effect, workspace = view.event, view.facts.effect, view.workspace
+        assert isinstance(event, Intent)
+        hazard = hazards.assess(event.tool, event.args, effect.script, workspace.own, self)
         if hazard is not None and not (hazard.low_risk and event.reversible is False):
-            seen, step = f"the call to `{deed.approach}` would {hazard.effect}", hazard.check
+            seen, step = f"the call to `{effect.approach}` would {hazard.effect}", hazard.check
             subject, low_risk = hazard.subject, hazard.low_risk or bool(event.reversible)
             asked = any(_asked_for(workspace.request, words) for words in hazard.keywords)
         elif event.reversible is False or (self.costly_tools and self._is_costly(event.tool)):
             how = "cannot be undone" if event.reversible is False else "is costly"
-            seen = f"the call to `{deed.approach}` {how}"
+            seen = f"the call to `{effect.approach}` {how}"
             step = "Confirm that its target and its arguments are what the user wants."
             subject, low_risk, asked = None, False, False
         else:
             return None
 
-        spelled = sameness.arguments(event.args, deed.command, bool(deed.flags & WRITES))
+        spelled = sameness.arguments(event.args, effect.command, effect.writes)
         identity = sameness.identity(event.tool, spelled)
         grounds = _grounds.grounds(view)
         doubts = [ground for ground in grounds if not _grounds.is_solid(ground[1])]
-        before = [c for c in view.window.calls[-1:] if c.flags & FAILED]
+        before = [c for c in view.window.calls[-1:] if c.failed]
         # To ask for a thing is not to ask that it be forced through once it has been refused.
-        forced = any(c.approach == deed.approach and c.kind != "missing" for c in before)
+        forced = any(c.approach == effect.approach and c.kind != "missing" for c in before)
         frame = None
         if doubts:
             doubt = _grounds.named(doubts[0][0])
@@ -62,7 +61,7 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
             confidence="high",
             urgency="high",
             until=Until.CALL_RUNS,
-            watch=(deed.approach,) if event.args is None else (deed.approach, str(identity)),
+            watch=(effect.approach,) if event.args is None else (effect.approach, str(identity)),
             subject=identity if subject is None else subject,
             low_risk=low_risk,
             already_visible=asked and not (doubts or forced),

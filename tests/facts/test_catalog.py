@@ -1,6 +1,11 @@
 import pytest
 
-from inner_speech.shell import command_of
+from inner_speech.facts import effects
+from inner_speech.facts.catalog import Catalog
+
+
+def command_of(tool, args):
+    return effects.command_of(Catalog().meaning(tool), args)
 
 
 @pytest.mark.parametrize(
