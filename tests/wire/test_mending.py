@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from inner_speech import wire
-from inner_speech.protocol import Action
+from inner_speech.protocol import Action, BadRecord
 
 ACTION = {"task_id": "7", "type": "action", "tool": "bash", "args": [1], "status": "error"}
 TEXT = json.dumps(ACTION)
@@ -112,3 +112,37 @@ def test_one_text_stands_for_a_list_of_one():
 
 def test_an_empty_optional_enum_is_absent():
     assert decode({"task_id": "t", "type": "task_finished", "outcome": ""}).outcome is None
+
+
+def _action(**fields):
+    return wire.parse_input(
+        {"task_id": "t", "type": "action", "tool": "sh", "status": "error", **fields}
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "code"),
+    [(2, 2), ("2", 2), (" 2 ", 2), (2.0, 2), ("-9", -9), (3221225477, 3221225477), ("", None)],
+)
+def test_an_exit_code_is_a_whole_number_however_it_is_written(given, code):
+    assert _action(exit_code=given).exit_code == code
+
+
+@pytest.mark.parametrize(("given", "job"), [(71, "71"), ("b7x", "b7x"), (None, None)])
+def test_a_jobs_id_is_text(given, job):
+    assert _action(job_id=given).job_id == job
+
+
+@pytest.mark.parametrize(
+    ("field", "given"),
+    [
+        *(("exit_code", odd) for odd in (True, 1.5, "one", [1], {}, 2**32, 10**400, "9" * 10**5)),
+        *(("job_id", odd) for odd in (True, ["a"], {}, "j" * 513)),
+        *(("tool", odd) for odd in ("", None, ["a"], "t" * 513)),
+        ("not_run", "forgotten"),
+    ],
+    ids=lambda value: repr(value)[:12],
+)
+def test_any_other_is_refused_by_name(field, given):
+    with pytest.raises(BadRecord, match=field):
+        _action(**{field: given})

@@ -27,6 +27,7 @@ JSON = st.recursive(
 PLAIN = {
     str: st.text(min_size=1),
     bool: st.booleans(),
+    int: st.integers(-(2**31), 2**32 - 1),
     Any: JSON,
     datetime: st.datetimes(timezones=st.just(UTC)),
 }

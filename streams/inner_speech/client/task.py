@@ -10,7 +10,7 @@ from inner_speech.client.values import identifier
 from inner_speech.client.waiting import block, suspend
 from inner_speech.protocol import Cue, Step, Vote
 from inner_speech.protocol.base import Confidence
-from inner_speech.protocol.events import ItemKind, ItemStatus
+from inner_speech.protocol.events import ActionStatus, ItemKind, ItemStatus, NotRun
 from inner_speech.protocol.outcomes import Verdict
 
 CueOrId = Cue | str | None
@@ -81,11 +81,14 @@ class Task:
         self,
         tool: str,
         args: Any = None,
-        status: Literal["ok", "error", "running"] = "ok",
+        status: ActionStatus = "ok",
         output: object = None,
         *,
         call_id: str | None = None,
         batch_id: str | None = None,
+        exit_code: int | None = None,
+        job_id: str | int | None = None,
+        not_run: NotRun | None = None,
     ) -> None:
         """A call ran. `output` may be any value, or the exception. Parallel calls share a batch."""
         self._event(
@@ -96,6 +99,9 @@ class Task:
             output=output,
             call_id=call_id,
             batch_id=batch_id,
+            exit_code=exit_code,
+            job_id=job_id,
+            not_run=not_run,
         )
 
     def plan(self, steps: Sequence[tuple[str, str] | Mapping[str, str] | Step]) -> None:

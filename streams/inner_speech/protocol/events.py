@@ -16,6 +16,10 @@ from inner_speech.protocol.base import (
     Time,
 )
 
+ActionStatus = Literal["ok", "error", "running", "unknown"]
+NotRun = Literal["refused", "cancelled", "interrupted"]
+# Windows' codes take 32 bits. Strict, since `true` would otherwise pass for the failure 1.
+ExitCode = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**32)]
 ItemKind = Literal["evidence", "assumption", "memory", "conflict", "weak_signal"]
 ItemStatus = Literal["confirmed", "observed-once", "inferred", "unknown", "disproven", "resolved"]
 
@@ -60,10 +64,13 @@ class Action(BaseEvent):
     type: Literal["action"] = "action"
     tool: Id
     args: Any = None
-    status: Literal["ok", "error", "running"]
+    status: ActionStatus
     output: str | None = None
     call_id: OptionalId = None
     batch_id: OptionalId = None
+    exit_code: ExitCode | None = None
+    job_id: OptionalId = None
+    not_run: NotRun | None = None
 
 
 class Step(Record):

@@ -22,6 +22,7 @@ Mender = Callable[[Any], Any]
 
 _SEPARATORS: Final = lazy_regex.compile(r"[\s_-]+")
 _NUMBER: Final = lazy_regex.compile(r"[0-9]{1,20}(?:\.[0-9]{1,20})?(?:[eE]\+?[0-9]{1,2})?")
+_WHOLE: Final = lazy_regex.compile(r"([+-]?[0-9]{1,10})(?:\.0{1,9})?")
 _SPACED_ZONE: Final = lazy_regex.compile(r" (?:([+-][0-9:]{4,5})(?: [A-Z]{3,5})?|UTC|GMT|Z)$")
 _LEAP_SECOND: Final = lazy_regex.compile(r"(?<=[0-9]{2}:[0-9]{2}):60")
 
@@ -63,7 +64,7 @@ def _menders(model: type[Record]) -> list[tuple[str, bool, Mender | None]]:
     if model in (Cue, Feedback, DeadLetter):  # We wrote these, and their lists have no limit.
         return [(name, field.is_required(), None) for name, field in model.model_fields.items()]
     return [
-        (name, field.is_required(), _output if name == "output" else _mender(field.annotation))
+        (name, field.is_required(), _BY_NAME.get(name) or _mender(field.annotation))
         for name, field in model.model_fields.items()
     ]
 
@@ -97,6 +98,15 @@ def _list(entry: Mender | None, value: Any) -> Any:
 
 def _output(value: Any) -> Any:
     return json_text.write(value).decode() if isinstance(value, dict | list | bool) else value
+
+
+def _exit_code(value: Any) -> Any:
+    """As a shell or a spreadsheet writes one."""
+    text = str(value).strip() if isinstance(value, str | float) else "?"
+    return int(whole[1]) if (whole := _WHOLE.fullmatch(text)) else value if text else None
+
+
+_BY_NAME: Final[dict[str, Mender]] = {"output": _output, "exit_code": _exit_code}
 
 
 def _time(value: Any) -> Any:
