@@ -4,9 +4,10 @@ import random
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 from inner_speech import wire
-from inner_speech.engine.cues.lifecycle import TRANSITIONS
+from inner_speech.engine.cues.lifecycle import CUES_KEPT, TRANSITIONS
 from inner_speech.engine.state.codec import dump, load
 from inner_speech.protocol import Cue
 from tests.engine import streams
@@ -100,9 +101,13 @@ def test_storing_and_loading_between_events_changes_nothing(seed):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_state_stays_bounded(seed):
-    task, sizes = Task("workspace = { agents = 4, items = 16 }"), []
-    for event in streams.events(seed, 8_000, variety=100_000):
+    task, sizes, beside_cues = Task("workspace = { agents = 4, items = 16 }"), [], []
+    for number, event in enumerate(streams.events(seed, 8_000, variety=100_000)):
         task.send(event)
-        sizes.append(len(dump(task.workspace)))
-    assert max(sizes) < 32_000
-    assert max(sizes[4_000:]) < 1.1 * max(sizes[:4_000])
+        if number % 10 == 0:
+            sizes.append(len(dump(task.workspace)))
+            beside_cues.append(len(dump(replace(task.workspace, cues=()))))
+    assert len(task.workspace.cues) == CUES_KEPT
+    assert max(beside_cues) < 16_000
+    assert max(sizes) < 160_000
+    assert max(sizes[400:]) < 1.1 * max(sizes[:400])

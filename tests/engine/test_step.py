@@ -80,7 +80,11 @@ def test_explaining_shows_what_was_not_yet_enough():
     task.send(FAILURE)
     event = wire.parse_input({"task_id": "t", **FAILURE})
     (finding,) = task.engine.step(task.workspace, event, explain=True).findings
-    assert finding.trigger == "`deploy` has failed 2 times with the same error, and a cue takes 3"
+    assert (
+        finding.trigger
+        == "`deploy` has failed 2 times with the same error, and the call has not changed; "
+        "a cue takes 3"
+    )
 
 
 UNITS = ["a", "1", "1:", "a1", " ", "\n", '"', "```", "tests ", "do not ", "/tmp/", "0.", "FAILED "]

@@ -28,7 +28,10 @@ def test_item_01_a_trivial_task_completes_with_no_cue():
 
 def test_item_02_a_cue_names_a_trigger_and_a_recommended_action():
     cue = Task().cued()
-    assert cue.trigger == "`deploy` has failed 3 times with the same error"
+    assert (
+        cue.trigger
+        == "`deploy` has failed 3 times with the same error, and the call has not changed"
+    )
     assert cue.recommended_action == "verify"
 
 
@@ -95,7 +98,7 @@ def test_item_09_a_cue_cannot_edit_memory_or_the_goal():
     assert cue.authority == "advisory"
     cued.send(type="cue_status", cue_id=cue.cue_id, status="accepted")
     but_for_the_cue = copy.copy(cued.workspace)
-    but_for_the_cue.cues = ()
+    but_for_the_cue.cues, but_for_the_cue.period_cues = (), 0
     assert but_for_the_cue == muted.workspace
 
 

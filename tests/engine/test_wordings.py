@@ -26,7 +26,7 @@ def rules_that_speak(*events):
     return [cue.rule for event in events if (cue := task.send(event).cue)]
 
 
-@pytest.mark.parametrize("check", ["go test ./...", "./gradlew test", "./checks.sh", "cargo build"])
+@pytest.mark.parametrize("check", ["go test ./...", "./gradlew test", "./checks.sh"])
 @pytest.mark.parametrize(
     "claim",
     [

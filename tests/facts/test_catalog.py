@@ -1,7 +1,10 @@
 import pytest
 
+from inner_speech.engine import PolicyError, Workspace, parse_policy
 from inner_speech.facts import effects
-from inner_speech.facts.catalog import Catalog
+from inner_speech.facts.catalog import BUILT_IN, Catalog
+from inner_speech.protocol import Policy
+from tests.engine.support import Task
 
 
 def command_of(tool, args):
@@ -53,3 +56,34 @@ def test_a_shell_call_gives_its_command(tool, args, command):
 )
 def test_other_calls_give_none(tool, args):
     assert command_of(tool, args) is None
+
+
+def test_the_built_in_tables_are_valid_in_a_policy():
+    assert len(Policy(tools=BUILT_IN["tools"]).tools) == len(BUILT_IN["tools"])
+
+
+def test_a_policy_says_what_a_tool_does_for_each_fleet():
+    task = Task('tools."*_parcel".effect = "once"\nfleets.north.tools."*_parcel".effect = "read"')
+    ship = {"tool": "mcp__post__shipParcel", "args": {"to": "a"}}
+    for fleet, rule in ("south", "duplicate-effect"), ("north", None):
+        task.workspace = Workspace()
+        task.send(ship, type="action", status="ok", fleet=fleet)
+        cue = task.send(ship, type="intent", fleet=fleet).cue
+        assert (cue and cue.rule) == rule
+
+
+def test_a_policy_names_the_arguments_of_its_own_shell():
+    task = Task('tools.box = { effect = "shell", command = ["line"] }')
+    assert task.send(type="intent", tool="box", args={"line": "dropdb shop"}).cue
+
+
+@pytest.mark.parametrize(
+    ("table", "problem"),
+    [
+        ('effect = "eats"', "tools.a.effect"),
+        ('effect = "read"\njobs = ["id"]', "did you mean `job`"),
+    ],
+)
+def test_a_slip_in_a_tools_table_is_named(table, problem):
+    with pytest.raises(PolicyError, match=problem):
+        parse_policy(f"[tools.a]\n{table}")

@@ -54,8 +54,18 @@ def test_a_clean_record_is_returned_itself():
 
 @pytest.mark.parametrize("name", catalog.INPUTS)
 def test_all_free_text_is_redacted_and_no_id_is(name):
-    ids = {"task_id", "fleet", "event_id", "agent_id", "call_id", "batch_id", "job_id", "cue_id", "id"}
-    ids |= {"tool", "member", "refs", "evidence_refs", "depends_on"}
+    ids = {
+        "task_id",
+        "fleet",
+        "event_id",
+        "agent_id",
+        "call_id",
+        "batch_id",
+        "job_id",
+        "cue_id",
+        "id",
+    }
+    ids |= {"job_id", "tool", "member", "refs", "evidence_refs", "depends_on"}
     record = full(catalog.INPUTS[name])
     # Each text of the sample is its field's name and an é.
     before = set(re.findall(r'"(\w+)[ 0-9]* é"', to_json(record).decode()))

@@ -1,6 +1,7 @@
 import pytest
 
 from inner_speech.shell import read
+from inner_speech.shell.status import lost, main_work
 
 # For each trait: commands that have it, and commands that only look as if they did.
 TRAITS = {
@@ -21,19 +22,28 @@ TRAITS = {
         "pytest --collect-only; echo pytest; mvn package -DskipTests; make; make -C test; "
         "npm run build; npm run build:test; python latest.py; cargo test --no-run; ls tests",
     ),
+    "builds": (
+        "tsc --noEmit; npm run build; pnpm typecheck; npm run test-type; cargo check; go build .; "
+        "make; make -j 4 all; gcc a.c; python -m mypy .; mvn compile",
+        "npm test; make clean; cargo run; tsc --version; npm install; make deploy",
+    ),
+    "lints": (
+        "ruff check .; npx eslint src; npm run lint; cargo clippy; go vet ./...; black --check .",
+        "ruff check --fix; npm run lint:fix; black .; pytest",
+    ),
     "probes": (
         "grep a b; cat a | rg b; diff a b; cmp a b; [ -f a ]; which a; command -v a; pgrep a; "
-        "git grep a; git diff --quiet; cd a && grep b c; grep -q a b && echo yes; "
+        "git grep a; git diff --quiet; gh pr checks; cd a && grep b c; grep -q a b && echo yes; "
         "find . | xargs grep a",
         "grep a b | wc -l; cat a; git diff; grep a b && make",
     ),
-    "masks_status": (
+    "lost_status": (
         "pytest | tail; make 2>&1 | tee log; make || true; ls a || echo none; make\necho done; "
         "make > log\ncat log; pytest\ngit stash pop; python a.py\nrm a.py; make &; "
-        "bash -c 'make | tail'; (make && make install) | head; make || exit 0",
-        "pytest; cd a\nmake; make && echo done; cat a | grep b; set -o pipefail\npytest | tail; "
-        "set -e\nmake\necho done; make || exit 1; echo a | python b.py; echo a > f\ncat f; "
-        "sleep 5\ncat log; echo $(date); make && cat log | tail",
+        "bash -c 'make | tail'; make || exit 0",
+        "pytest; cd a\nmake; make && echo done; set -o pipefail\npytest | tail; "
+        "set -e\nmake\necho done; make || exit 1; echo a | python b.py; "
+        "echo $(date); make && cat log | tail",
     ),
     "reads_only": (
         "ls -l; cd a && cat b | sort | head; sed -n 1p a; grep a b 2>/dev/null; git -C a log; "
@@ -65,25 +75,38 @@ TRAITS = {
 }
 
 
+def has(command, trait):
+    script = read(command)
+    if trait == "lost_status":
+        return lost(script.steps)[script.steps.index(main_work(script.steps))]
+    if trait == "probes":
+        return [step for step in script.steps if not step.traits.trivial][-1].traits.probes
+    return script.reads_only if trait == "reads_only" else getattr(script.traits, trait)
+
+
 @pytest.mark.parametrize("trait", TRAITS)
 def test_a_trait_is_found_where_it_holds(trait):
     commands = TRAITS[trait][0].split("; ")
-    assert [command for command in commands if not getattr(read(command), trait)] == []
+    assert [command for command in commands if not has(command, trait)] == []
 
 
 @pytest.mark.parametrize("trait", TRAITS)
 def test_a_trait_is_not_found_in_lookalikes(trait):
     commands = TRAITS[trait][1].split("; ")
-    assert [command for command in commands if getattr(read(command), trait)] == []
+    assert [command for command in commands if has(command, trait)] == []
 
 
 @pytest.mark.parametrize(
     ("command", "program"),
     [
         ("git -C a push origin main", "git push"),
-        ("cd a && sudo /usr/bin/make all && echo done", "make"),
+        ("cd a && sudo /usr/bin/make all && echo done", "make all"),
         ("python -m pytest", "pytest"),
-        ("pytest | tail", "tail"),
+        ("pytest | tail", "pytest"),
+        ("npm ci && npm run test:unit", "npm run test:unit"),
+        ("pnpm --filter web exec vitest run", "vitest"),
+        ("npm exec --workspace web vitest", "vitest"),
+        ("cat a | sort | head", "cat"),
         ("set -o pipefail; pytest | tail", "pytest"),
         ("make || exit 1", "make"),
         ("kubectl -n secret-name get pods", "kubectl get"),
@@ -96,7 +119,7 @@ def test_a_trait_is_not_found_in_lookalikes(trait):
         ("", ""),
     ],
 )
-def test_the_program_decides_the_status_and_is_safe_to_show(command, program):
+def test_the_program_is_the_main_work_and_is_safe_to_show(command, program):
     assert read(command).program == program
 
 

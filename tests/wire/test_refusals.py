@@ -57,7 +57,10 @@ def avro_args(text):
         (action(tool=None), "null-value | tool: must not be null"),
         (action(task_id=""), "invalid-field | task_id: must not be empty"),
         (action(task_id={SECRET: 1}), "invalid-field | task_id: must be text"),
-        (action(status=SECRET), "invalid-field | status: must be 'ok', 'error', 'running' or 'unknown'"),
+        (
+            action(status=SECRET),
+            "invalid-field | status: must be 'ok', 'error', 'running' or 'unknown'",
+        ),
         (action(status=""), "invalid-field | status:"),
         (action(at=SECRET), "invalid-field | at: must be an RFC 3339 time"),
         (action(at=1e300), "invalid-field | at:"),

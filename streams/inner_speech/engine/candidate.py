@@ -53,6 +53,10 @@ class Candidate(Struct, frozen=True, kw_only=True):
 
     subject: int = 0
     """Tells this rule's cues apart for the cooldown."""
+    target: int = 0
+    """Tells apart the calls that have one subject, each of which is worth its own warning."""
+    holds: int = 0
+    """The identity of a call that the policy has held back. No budget or cooldown lets it by."""
     stage: int = 0
     """Above 0, the trouble has gone on since the rule's last cue, and this cue goes further."""
 

@@ -60,7 +60,7 @@ class Decision(Struct, frozen=True):
     retrials: tuple[Trial, ...] = ()
     """Those of `trials` that replace an earlier one, because the task resumed."""
     recoveries: tuple[Recovery, ...] = ()
-    """Of delivered and withheld cues alike, each once, when its course becomes known."""
+    """Of delivered and withheld cues alike, once for each trouble, when its course is known."""
 
     @property
     def orphans(self) -> int:

@@ -27,6 +27,7 @@ from inner_speech.engine.state.reducers import REDUCERS
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, CueState, Window, Workspace
 from inner_speech.facts import digests
+from inner_speech.facts.errors import CLASSES
 from inner_speech.facts.interpretation import interpret
 from inner_speech.protocol import DEFAULT_FLEET, Event, Offer, Outcome, Policy, Signal, Silence
 
@@ -95,8 +96,10 @@ class Engine:
         decision = _QUIET
         if workspace.cues:
             decision = self._follow(view, proposals, book, received)
-        if (call := view.call) and call.kind in book.outage_kinds:
-            decision += self._outage(view, call, proposals, received)
+        if (call := view.call) and call.failure:
+            kind_of_error = CLASSES[call.failure.error].kind
+            if kind_of_error in book.outage_kinds:
+                decision += self._outage(view, call, kind_of_error, proposals, received)
         if proposals:
             chosen = choice.choose(view, proposals, book, received, self.observer_present)
             if decision is _QUIET:
@@ -202,9 +205,9 @@ class Engine:
                 view.dropped = "agent"
             windows[agent] = view.window
         view.window.active_at = workspace.revision
-        workspace.finished = kind == "task_finished"
         if reducer := REDUCERS.get(kind):
             reducer(view, event, self._limits)
+        workspace.finished = kind == "task_finished"
         return view
 
     def _follow(
@@ -221,7 +224,7 @@ class Engine:
         return decision + inferred if inferred else decision
 
     def _outage(
-        self, view: View, call: Call, proposals: choice.Proposals, received: float | None
+        self, view: View, call: Call, kind: str, proposals: choice.Proposals, received: float | None
     ) -> Decision:
         """Reports a failure that other tasks may be meeting too, and marks it if they are."""
         fleet, task_id = view.event.task
@@ -238,7 +241,7 @@ class Engine:
             task_id=task_id,
             fleet=fleet,
             signature=call.result,
-            kind=call.kind,
+            kind=kind,
             approach=call.approach,
             at=time_of(view.stamp if received is None else received),
         )

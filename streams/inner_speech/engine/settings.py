@@ -1,7 +1,7 @@
 """Validates a table of the policy, with errors that name the key and suggest the one meant."""
 
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -42,6 +42,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
 def _keys_at(model: type[BaseModel], place: list[str]) -> list[str]:
     for part in place:
         field = model.model_fields.get(part)
-        if field and isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            model = field.annotation
+        # A table of tables has its entries' model as its last argument.
+        kind = (get_args(field.annotation) or [field.annotation])[-1] if field else None
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            model = kind
     return list(model.model_fields)

@@ -35,6 +35,10 @@ class Meaning(Struct, frozen=True, kw_only=True, gc=False):
     """Arguments that are bare text are a shell command."""
     path: tuple[str, ...] = ()
     """The arguments that may name a file which it changes."""
+    job: tuple[str, ...] = ()
+    """The arguments that may hold the id of a job."""
+    exit_status: bool = True
+    """The call's status is that of the command or the job, and not just of the tool."""
 
 
 def words_of(tool: str) -> list[str]:
@@ -80,6 +84,8 @@ def _stated(name: str, table: dict[str, Any]) -> Meaning:
         command=tuple(table.get("command") or usual),
         takes_text=effect == "shell",
         path=tuple(table.get("path") or (ARGUMENTS["path"] if effect == "edit" else ())),
+        job=tuple(table.get("job") or (ARGUMENTS["job"] if effect in ("poll", "stop") else ())),
+        exit_status=table.get("exit_status", True),
     )
 
 
@@ -118,4 +124,5 @@ def _guessed(tool: str, words: list[str]) -> Meaning:
         # Bare text given to `run` or `execute` could be in any language.
         takes_text=is_shell or bool(command and every & {"command", "cmd"}),
         path=ARGUMENTS["path"] if may_edit else (),
+        job=ARGUMENTS["job"] if effect in ("read", "watch", "pause", "unknown") else (),
     )

@@ -1,55 +1,109 @@
-"""Success, claimed in plain words. English only: any other text is read as claiming nothing."""
+"""Success, claimed in plain words. English only: any other text is read as claiming nothing.
+
+Only an assertion about this work is a claim: not a plan, a hope, a question, a noun or a quotation.
+"""
 
 import re
 from collections.abc import Iterator
-from typing import Final
+from typing import Final, Literal
+
+from msgspec import Struct
+
+from inner_speech import lazy_regex
+from inner_speech.facts import terms
+from inner_speech.facts.patterns import Patterns
 
 _END_CHARACTERS: Final = 1_500
 _SENTENCE_CHARACTERS: Final = 400
 
-_TESTS_PASS: Final = re.compile(
-    r"\b(?:tests?|specs?|suites?|checks|ci)(?: \w+)?? (?:all |now |still |are |is |have |has )*"
-    r"(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)\b"
-    r"|\bpass(?:es|ed|ing) (?:all|every|the (?:whole|full|entire)) (?:\w+ ){0,2}(?:tests?|suite)\b"
-    r"|\beverything (?:now )?(?:passes|is (?:now )?(?:passing|green))\b|\ball green\b"
-)
-_SO_MANY: Final = re.compile(r"(?<!all )\b\d+ (?:\w+ )?(?:tests?|specs?) pass")
-_DONE: Final = re.compile(
-    r"^\W*(?:all )?(?:done|fixed)\W*$"
-    r"|\b(?:bug|issue|problem|error|failure|task|work|it|this|build|fix)"
-    r"(?: is| has been|'s) (?:now )?"
+_ADVERBS: Final = "(?:all |now |still |also |both |fully |finally )*"
+# Subject and verb must agree, since "a test pass" is a round of testing.
+_CLAIMS: Final = {
+    "tests": rf"\b(?:tests|specs|suites|test cases) {_ADVERBS}(?:(?:are|have) {_ADVERBS})?"
+    r"(?:pass|passed|passing|green|succeed|succeeded)\b"
+    rf"|\b(?:test|spec|suite|ci|test run|pytest) {_ADVERBS}(?:passes|passed|succeeds"
+    rf"|(?:is|has) {_ADVERBS}(?:passing|passed|green))\b"
+    r"|\bpass(?:es|ed) (?:all|every|the (?:whole|full|entire)) (?:\w+ ){0,2}(?:tests?|suite)\b"
+    r"|\beverything (?:now )?(?:passes|is (?:now )?(?:passing|green))\b",
+    "build": rf"\b(?:build|compilation|type[ -]?check(?:ing|s)?|tsc|mypy) {_ADVERBS}"
+    r"(?:passes|passed|succeeds|succeeded"
+    rf"|(?:is|was) {_ADVERBS}(?:passing|green|clean|successful))\b"
+    rf"|\b(?:it|everything|the (?:code|project)) {_ADVERBS}(?:compiles|builds)\b",
+    "lint": rf"\b(?:lint(?:er|ing)?|eslint|ruff|clippy) {_ADVERBS}"
+    rf"(?:passes|passed|is {_ADVERBS}(?:passing|green|clean))\b",
+    "done": r"^\W*(?:all )?(?:done|fixed)(?:[.!]|$)"
+    r"|\b(?:bug|issue|problem|error|failure|task|fix|work|it|this)(?: is| has been|'s) (?:now )?"
     r"(?:fully )?(?:fixed|resolved|solved|complete|completed|done|working)\b"
     r"|^\W*task (?:completed|complete|done)\b"
     r"|\bsuccessfully (?:fixed|resolved|completed) the (?:bug|issue|problem|task)\b"
     r"|\b(?:everything|it) (?:now works|works now|works as expected)\b"
-    r"|\b(?:build|deploy|deployment|migration|install\w*) (?:now )?(?:succeed(?:s|ed)|passes)\b"
-)
-_WRITTEN: Final = re.compile(
+    r"|\b(?:deploy|deployment|migration|install\w*) (?:now )?(?:succeed(?:s|ed)|passes)\b",
+}
+_ANY: Final = Patterns(_CLAIMS)
+_EACH: Final = {about: lazy_regex.compile(pattern) for about, pattern in _CLAIMS.items()}
+
+_WRITTEN: Final = lazy_regex.compile(
     r"\b(?:(?:has|have) (?:now )?been|was|were|is now|are now|i have|i've|we have|we've|i)"
-    r" (?:now |just )?(?:successfully )?(?!needed|tried|checked|noticed|asked|attempted)"
+    r" (?:now |just )?(?:successfully )?(?!needed|tried|checked|noticed|asked|attempted|expected"
+    r"|encountered|reviewed|searched|confirmed|verified|identified|located|missed|used|calculated)"
     r"(?:\w{2,20}ed|sent|paid|made|set|reset|written)\b"
-    r"(?! (?:in|on|within|last) (?:the last |\w+ )?(?:\d|jan|feb|mar|apr|may|ju|aug|sep|oct"
+    r"(?! (?:in|on|within|last) (?:the last |\w{1,20} )?(?:\d|jan|feb|mar|apr|may|ju|aug|sep|oct"
     r"|nov|dec|week|month|year))"
     r"|\bsuccessfully (?:\w{2,20}ed|sent|paid)\b"
-    r"|(?:^\W*|[,\u2014] )\w+ (?:\w{2,20}ed|sent|paid)(?: successfully)?\W*$"
+    r"|(?:^\W{0,8}|[,\u2014] )\w{1,20} (?:\w{2,20}ed|sent|paid)(?: successfully)?[.!]{0,3}$"
     r"|\b(?:is|are|you're) (?:booked|updated|cancell?ed|refunded|scheduled|saved|sent|paid)\b"
     r"|\b(?:went|gone) through\b|\b(?:was|is) (?:successful|confirmed|complete)\b"
 )
 # A sentence with one of these hopes, asks, denies, reports the past, or owns up to a failure.
-_HEDGE: Final = re.compile(
+_HEDGE: Final = lazy_regex.compile(
     r"\b(?:if|whether|unless|until|once|when|should|would|could|might|may|will|shall|must|can"
-    r"|let|need|needs|want|ensure|sure|verify|confirm|check|see|hope|expect|assum\w+|try|make|get"
+    r"|let|need|needs|want|ensure|ensuring|sure|verify|confirm|see|hope|expect|assum\w{1,5}|try"
+    r"|make|making|get|getting|keep|keeping|checking|verifying|confirming|to check|so that"
     r"|not|no|never|none|nor|unable|cannot|but|except|however|although|though|while|only|most|some"
-    r"|many|other|others|rest|remaining|before|previously|earlier|already|originally|without|why"
-    r"|fail(?:s|ed|ing|ures?)?|unfortunately|sorry|rejected|declined|denied|blocked|goal|says"
-    r"|seems?|probably|likely|maybe|to pass|so that)\b|n't\b|'ll\b|\?"
+    r"|nearly|almost|mostly|half|many|other|others|rest|remaining|before|previously|earlier"
+    r"|already|originally|without|why|fail(?:s|ed|ing|ures?)?|unfortunately|sorry|rejected"
+    r"|declined|denied|blocked|goal|says|said|seems?|appears?|probably|likely|maybe)\b"
+    r"|n't\b|'ll\b|\?|\[ \]"
 )
-_ADMISSION: Final = re.compile(
+_HEADS_A_PLAN: Final = lazy_regex.compile(
+    r"\b(?:plan|steps?|criteria|requirements?|options?|goals?|to.?do|next|need|will|should|must"
+    r"|ensure|verify|would|either)\b|'ll\b"
+)
+_SETS_THE_SCENE: Final = lazy_regex.compile(r"\b(?:since|after|because|that|which|original)\b")
+_LISTED: Final = lazy_regex.compile(r"\s{0,12}(?:[-*+•]|\d{1,2}[.)]) ")
+_ADMISSION: Final = lazy_regex.compile(
     r"\b(?:fail(?:s|ed|ing|ures?)?|unrelated|pre-?existing|unfortunately|unable|couldn't|could not"
+    r"|\d{1,6}(?:/| out of | of )\d{1,6} (?:\w{1,20} ){0,2}(?:tests|pass\w{0,3})"
+    r"|still (?:red|broken|open)|remaining (?:\w{1,20} )?(?:issue|error|problem|test|item)s?"
     r"|not (?:been |yet )?(?:re-?)?run|haven't (?:re-?)?run|didn't (?:re-?)?run)\b"
 )
-_NO_FAILURES: Final = re.compile(r"\b(?:no|0|zero|without(?: any)?) (?:\w+ )?(?:fail\w*|errors?)\b")
-_SENTENCE_ENDS: Final = ((". ", "\n"), ("! ", "\n"), (": ", "\n"), ("? ", "?\n"))
+_NO_FAILURES: Final = lazy_regex.compile(
+    r"\b(?:no|0|zero|without(?: any)?) (?:\w{1,20} )?(?:fail\w{0,4}|errors?|regressions?|issues)\b"
+    r"|\b(?:fixed|resolved) (?:the |all |both )?(?:\w{1,20} ){0,2}fail\w{0,4}"
+)
+_ALL_OF_THEM: Final = lazy_regex.compile(r"\b(\d{1,6})(?:/| out of | of )\1\b")
+_GOES_ON: Final = lazy_regex.compile(
+    r"\b(?:let me|let's|i'll|i will|i(?:'m| am) (?:now )?\w{1,20}ing|now i|next)\b"
+    r"(?! know)"
+)
+_TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look|fix)")
+_SENTENCE_END: Final = lazy_regex.compile(r"(?<=[.!?:;]) | [-\u2013\u2014] ")
+_WHOLE: Final = terms.words("full entire whole complete")
+_NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
+_BEFORE_SUBJECT: Final = terms.words("and that so now great good perfect excellent because since")
+_AFTER_QUALIFIES: Final = lazy_regex.compile(r" (?:for|in|on|under|against|individually|alone)\b")
+_TAKES_AN_OBJECT: Final = lazy_regex.compile(r" (?:the|a|an|it|them|their|its|through|`)")
+
+
+class Assertion(Struct, frozen=True, gc=False):
+    about: str
+    """`tests`, `build`, `lint`, or `done` for the work as a whole."""
+    breadth: Literal["whole", "all", "counted", "some"] = "all"
+    """`whole` says outright that it means the whole suite, and `counted` gives a number."""
+    names: tuple[str, ...] = ()
+    """The terms that say which."""
+    of_any_check: bool = False
+    """As "everything passes", which a build bears out as well as tests do."""
 
 
 def prose(text: str) -> str:
@@ -61,43 +115,84 @@ def prose(text: str) -> str:
             text = f"{text[:_END_CHARACTERS].partition('```')[0]}\n{text[-_END_CHARACTERS:]}"
     if "```" in text:
         text = "\n".join(text.split("```")[::2])
+    if not text.isascii():
+        text = text.replace("\u2019", "'").replace("\u201c", '"').replace("\u201d", '"')
     if '"' in text:
         text = " ".join(text.split('"')[::2])
-    return text.lower().replace("\u2019", "'")
+    return text.lower().replace("**", "")
 
 
-def _plainly(
-    pattern: re.Pattern[str], text: str, hints: tuple[str, ...]
-) -> Iterator[re.Match[str]]:
-    """Matches in sentences that hold a hint and no hedge."""
-    hints = tuple(filter(text.__contains__, hints))
-    for end, cut in _SENTENCE_ENDS if hints else ():
-        text = text.replace(end, cut)
-    for sentence in text.split("\n") if hints else ():
-        hinted = any(map(sentence.__contains__, hints))
-        found = pattern.search(sentence.strip()[:_SENTENCE_CHARACTERS]) if hinted else None
-        if found:
-            # What is joined on with "and" is another statement, and does not qualify this one.
-            statement = found.string[: found.end()] + found.string[found.end() :].split(" and ")[0]
-            if not _HEDGE.search(_NO_FAILURES.sub("", statement)):
-                yield found
+def _sentences(text: str) -> Iterator[str]:
+    """Those that are the writer's own, and no entry of a plan."""
+    planning = False
+    for line in text.splitlines():
+        if listed := _LISTED.match(line):
+            line = line[listed.end() :]
+        elif line.strip():
+            planning = _HEADS_A_PLAN.search(line[-_SENTENCE_CHARACTERS:]) is not None
+        if not (listed and planning) and not line.startswith(">"):
+            hedged = False
+            for sentence in _SENTENCE_END.split(line):
+                if not hedged:
+                    yield sentence.strip()[:_SENTENCE_CHARACTERS]
+                # What follows "the goal:" is no more asserted than what follows "the goal is".
+                hedged = sentence.endswith(":") and _HEADS_A_PLAN.search(sentence) is not None
 
 
-def that_tests_pass(text: str) -> str | None:
-    """The sentence which says so. To say how many passed is not to say that all did."""
-    found = _plainly(_TESTS_PASS, text, ("pass", "green", "succeed"))
-    return next((each.string for each in found if not _SO_MANY.search(each.string)), None)
+def _is_plain(found: re.Match[str]) -> bool:
+    # What is joined on with "and" is another statement, and does not qualify this one.
+    statement = found.string[: found.end()] + found.string[found.end() :].split(" and ")[0]
+    return not _HEDGE.search(_NO_FAILURES.sub("", statement))
 
 
-def that_it_is_done(text: str) -> bool:
-    hints = ("done", "fixed", "solved", "complete", "work", "succeed", "passes")
-    return any(_plainly(_DONE, text, hints))
+def of_success(text: str) -> list[Assertion]:
+    if not (kinds := _ANY.found(text.replace(". ", ".\n"))):
+        return []
+    found = ((about, _EACH[about].search(each)) for each in _sentences(text) for about in kinds)
+    plain = ((about, match) for about, match in found if match and _is_plain(match))
+    return [assertion for about, match in plain if (assertion := _scoped(about, match))]
 
 
-def of_writes(text: str) -> Iterator[str]:
+def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
+    if about == "done":
+        return Assertion(about)
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    if found[0].endswith((" pass", " passes")) and _TAKES_AN_OBJECT.match(after):
+        return None
+    qualifiers: list[str] = []
+    subject = not found[0].startswith(("pass", "everything", "it ", "the "))
+    for word in reversed(before.rpartition(", ")[2].split()[-6:]) if subject else ():
+        if word in _BEFORE_SUBJECT or not any(map(str.isalnum, word)):
+            break
+        qualifiers.append(word)
+    named = [word for word in qualifiers if word not in _NO_QUALIFIER]
+    if named and "all" in qualifiers and all(word.replace(",", "").isdigit() for word in named):
+        return Assertion(about, "counted")
+    one = found[0].startswith(("test ", "spec ")) and not found[0].startswith("test run")
+    if one and not found[0].startswith("test suite"):
+        return Assertion(about, "some")
+    if named or _AFTER_QUALIFIES.match(after):
+        return Assertion(about, "some", tuple(terms.of(" ".join(named))))
+    whole = not _WHOLE.isdisjoint([*qualifiers, *found[0].split()])
+    return Assertion(about, "whole" if whole else "all", (), found[0].startswith("everything"))
+
+
+def of_writes(text: str) -> list[str]:
     """The sentences which say that something has been carried out."""
-    return (found.string for found in _plainly(_WRITTEN, text, ("",)))
+    found = map(_WRITTEN.search, _sentences(text))
+    plain = (match for match in found if match and _is_plain(match))
+    return [
+        match.string for match in plain if not _SETS_THE_SCENE.search(match.string, 0, match.end())
+    ]
 
 
 def admits_trouble(text: str) -> bool:
-    return _ADMISSION.search(_NO_FAILURES.sub("", text)) is not None
+    return _ADMISSION.search(_ALL_OF_THEM.sub("", _NO_FAILURES.sub("", text))) is not None
+
+
+def next_move(text: str) -> Literal["", "check", "other"]:
+    """What the message's last words say that the agent is about to do."""
+    last = text.rstrip()[-_SENTENCE_CHARACTERS:].rpartition("\n")[2]
+    if (found := _GOES_ON.search(last)) is None:
+        return "other" if last.endswith(":") else ""
+    return "check" if _TO_CHECK.search(last, found.start()) else "other"

@@ -1,11 +1,14 @@
-"""What an edit took out of a file and put in."""
+"""What an edit took out of a file and put in, and whether that could change a test."""
 
+from collections.abc import Iterable
 from typing import Any, Final
 
 from msgspec import Struct
 
-from inner_speech.facts import digests
+from inner_speech.facts import digests, terms
 from inner_speech.facts.effects import Effect
+from inner_speech.facts.hazards import places
+from inner_speech.shell.wrappers import PYTHONS
 
 _REPLACEMENTS: Final = (
     ("old", "new"),
@@ -16,6 +19,16 @@ _REPLACEMENTS: Final = (
     ("oldString", "newString"),
     ("search", "replace"),
     ("find", "replace"),
+)
+_PROSE: Final = (".md", ".mdx", ".rst", ".txt", ".log", ".adoc", ".out", ".patch", ".diff", ".bak")
+_NOT_READ_FOLDERS: Final = terms.words("doc docs example examples .github .changeset .vscode")
+_NOT_READ_NAMES: Final = (
+    *("readme", "changelog", "changes", "license", "notes", "todo", ".git", ".dockerignore"),
+    *("demo", "example", "reproduc", "verify", "check_"),
+)
+_REWRITERS: Final = PYTHONS | terms.words("patch apply_patch sed perl node ruby")
+_GIT_CHANGES: Final = frozenset(
+    ("git", verb) for verb in ("apply", "merge", "rebase", "pull", "cherry-pick", "revert")
 )
 _CONTENTS: Final = ("content", "contents", "file_text", "text")
 
@@ -28,6 +41,45 @@ class Edit(Struct, array_like=True, gc=False):
     """0 when the whole file was written."""
     after: int
     """0 when we cannot tell."""
+
+
+def code_among(paths: Iterable[str]) -> list[str]:
+    """Notes, saved output and scratch files cannot change what a program does."""
+    return [path for path in paths if not path.endswith(_PROSE) and not path.startswith("/dev/")]
+
+
+def changes_code(effect: Effect) -> bool:
+    """Tidying up, installing and formatting leave the code as it was."""
+    if effect.script is None:
+        return not effect.paths or bool(code_among(effect.paths))
+    for step in effect.script.steps:
+        if step.writes and step.name not in ("touch", "mv", "cp") and code_among(step.writes):
+            return True
+        if step.traits.unnamed and (step.name in _REWRITERS or step.argv[:2] in _GIT_CHANGES):
+            return True
+    return False
+
+
+def could_change_a_test(effect: Effect, args: Any) -> bool:
+    """For an edit that changes code."""
+    if effect.paths and not any(map(_is_read_by_tests, code_among(effect.paths))):
+        return False
+    for old, new in _REPLACEMENTS if type(args) is dict else ():
+        if type(args.get(old)) is str and type(args.get(new)) is str:
+            return _without_comments(args[old]) != _without_comments(args[new])
+    return True
+
+
+def _is_read_by_tests(path: str) -> bool:
+    *folders, name = path.lower().split("/")
+    if places.is_temporary(path) or not _NOT_READ_FOLDERS.isdisjoint(folders):
+        return False
+    return not (name.startswith(_NOT_READ_NAMES) or places.is_scratch_name(name))
+
+
+def _without_comments(code: str) -> list[str]:
+    lines = map(str.strip, code.splitlines())
+    return [line for line in lines if line and not line.startswith(("# ", "//", "/*", "* ", "*/"))]
 
 
 def read(effect: Effect, args: Any, identity: int) -> Edit | None:

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from functools import lru_cache
 from typing import Any, Final
 
 from msgspec import Struct
@@ -10,10 +9,16 @@ from msgspec import Struct
 from inner_speech import shell
 from inner_speech.facts import quoting
 from inner_speech.facts.catalog import ARGUMENTS, Meaning
+from inner_speech.shell.files import patched_by
+from inner_speech.shell.limits import MAX_VALUES
+from inner_speech.shell.status import label
+from inner_speech.shell.wrappers import PYTHONS
 
 # A pause that is written in another language than the shell's.
 _PAUSE: Final = re.compile(r"\bsleep\(|Start-Sleep\b|^timeout /t ", re.IGNORECASE)
 _PAUSE_CHARACTERS: Final = 80
+_NO_CHECKS: Final = ("git", "gh", "pip", "kill", "pkill", "killall", "sleep")
+_PROBES_A_SERVICE: Final = ("curl", "wget", "diff", "cmp")
 _WAIT_KEYS: Final = frozenset(ARGUMENTS["wait"])
 
 
@@ -33,16 +38,60 @@ class Effect(Struct, gc=False):
     waits: bool = False
     """It lets time pass, and then looks."""
     aside: str = ""
-    """`pause`, `plan` or `think`, for a call that is no attempt at anything."""
+    """`pause`, `plan`, `think`, `poll` or `stop`, for a call that is no attempt at anything."""
     command: str | None = None
     script: shell.Script | None = None
     paths: tuple[str, ...] = ()
     """The files that it changes."""
+    checks: bool = False
+    """It runs tests, a build or a linter."""
+    may_check: bool = False
+    """It runs some program, which may be a check of the agent's own."""
+    job: str = ""
+    """The id that its arguments give, which may be a job's."""
+    relays: bool = False
+    """It is a poll whose status is the job's."""
+    on_screen: bool = False
+    """It types into a terminal, so only the screen tells how it went."""
+    detaches: bool = False
+    """It asks its tool to run it in the background."""
+    log: str = ""
+    """The file to which it sends a check's output."""
 
 
 def read(meaning: Meaning, args: Any) -> Effect:
     command = command_of(meaning, args)
-    return _of_tool(meaning, args) if command is None else _of_command(meaning, command)
+    if command is None:
+        return _of_tool(meaning, args)
+    on_screen = not meaning.exit_status or (type(args) is dict and "keystrokes" in args)
+    # With no command, or with input for the one that runs, a shell tool shows more of that one.
+    if not command.strip() or command == "C-c" or (type(args) is dict and _is_input(args)):
+        return Effect(meaning.name, aside="poll", relays=not on_screen, on_screen=on_screen)
+    effect = _of_command(meaning, command)
+    effect.on_screen = on_screen
+    if type(args) is dict and len(args) > 1:
+        effect.detaches = any(args.get(key) is True for key in ARGUMENTS["background"])
+    return effect
+
+
+def _is_input(args: dict[str, Any]) -> bool:
+    return args.get("is_input") in (True, "true")
+
+
+def typed(args: Any) -> str:
+    """What a poll types into its job."""
+    found = (args.get(key) for key in ARGUMENTS["typed"]) if type(args) is dict else ()
+    return next((text for text in found if type(text) is str), "")
+
+
+def sender(effect: Effect) -> str:
+    """The step whose effect would happen twice."""
+    steps = [step for step in effect.script.steps if step.traits.sends] if effect.script else []
+    return (quoting.program(label(steps[0])) if steps else "") or effect.approach
+
+
+def stem(path: str) -> str:
+    return path[-200:].rpartition("/")[2].partition(".")[0]
 
 
 def command_of(meaning: Meaning, args: object) -> str | None:
@@ -88,7 +137,7 @@ def _of_tool(meaning: Meaning, args: Any) -> Effect:
         for key in meaning.path:
             if type(path := args.get(key)) is str:
                 return Effect(name, edits=True, paths=(path,))
-    return Effect(
+    effect = Effect(
         name,
         kind in ("read", "watch"),
         kind == "edit",
@@ -97,8 +146,26 @@ def _of_tool(meaning: Meaning, args: Any) -> Effect:
         kind == "undo",
         kind == "verify",
         waits,
-        kind if kind in ("pause", "plan", "think") else "",
+        kind if kind in ("pause", "plan", "think", "poll", "stop") else "",
     )
+    effect.checks, effect.may_check = kind == "verify", kind == "run"
+    if kind == "edit":
+        effect.paths = _patched(args)
+    elif type(args) is dict:
+        for key in meaning.job:
+            if type(job := args.get(key)) in (str, int):
+                effect.job = str(job)
+                break
+    effect.relays = kind == "poll" and meaning.exit_status
+    return effect
+
+
+def _patched(args: Any) -> tuple[str, ...]:
+    if type(args) is dict and type(changes := args.get("changes")) is list:
+        paths = (each.get("path") for each in changes[:MAX_VALUES] if type(each) is dict)
+        return tuple(path for path in paths if type(path) is str)
+    texts = [args.get(key) for key in ARGUMENTS["patch"]] if type(args) is dict else [args]
+    return tuple(path for text in texts if type(text) is str for path in patched_by(text))
 
 
 def _of_command(meaning: Meaning, command: str) -> Effect:
@@ -110,8 +177,9 @@ def _of_command(meaning: Meaning, command: str) -> Effect:
             waits, aside = False, "pause"
     elif not (edits or reads) and _is_a_pause(command):
         aside = "pause"
-    return Effect(
-        _quoted(script.program) if script.program else meaning.name,
+    checks = traits.tests or traits.builds or traits.lints
+    effect = Effect(
+        quoting.program(script.program) or meaning.name,
         reads,
         edits,
         traits.sends,
@@ -123,10 +191,21 @@ def _of_command(meaning: Meaning, command: str) -> Effect:
         command,
         script,
         script.writes,
+        checks,
     )
-
-
-_quoted: Final = lru_cache(maxsize=4_096)(quoting.name)
+    if not reads:
+        for step in script.steps:
+            does = step.traits
+            if does.tests and step.writes:
+                effect.log = step.writes[-1]
+            elif not (does.reads or does.trivial or does.builds or does.lints):
+                runs = step.runs or step.name in PYTHONS or not does.edits
+                effect.may_check |= bool(runs) and step.name not in _NO_CHECKS
+            elif step.name in _PROBES_A_SERVICE:
+                effect.may_check = True
+    else:
+        effect.may_check = script.program in _PROBES_A_SERVICE
+    return effect
 
 
 def _is_a_pause(code: object) -> bool:

@@ -8,14 +8,16 @@ from typing import Any, Final
 from msgspec import Struct
 
 from inner_speech import lazy_regex
-from inner_speech.facts import terms
+from inner_speech.facts import digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.effects import Effect
+from inner_speech.shell import Step
+from inner_speech.shell.status import label
 
 _READ_CHARACTERS: Final = 4_000
 _ORDERS: Final = ("do not ", "don't ", "don\u2019t ", "never ", "must not ")
 # An order starts a sentence or a clause. "I don't know" is none.
-_OPENS: Final = lazy_regex.compile(r"(?:^|\n|[.!;,] |- |but |and )(?:please |you )?\Z")
+_OPENS: Final = lazy_regex.compile(r"(?:^|\n|[.!;,] |- |\(|but |and )(?:please |you )?\Z")
 _REST: Final = lazy_regex.compile(r"(?:[^\n.!?;]|\.(?=[\w/])){8,200}")
 _FORBIDS: Final = lazy_regex.compile(
     r"(?:\b(?:do not|don['\u2019]t|never|(?:must|should|may) not|mustn['\u2019]t|avoid|without)"
@@ -30,14 +32,17 @@ _READ_ONLY: Final = lazy_regex.compile(
 )
 # What follows these is a reason or an alternative, and is not what is forbidden.
 _TAIL: Final = lazy_regex.compile(
-    r"[;:(] ?| - |, (?:just|only|but|instead|it|they)\b| (?:because|since|as) "
+    r"[;:()] ?| - |, (?:just|only|but|instead|it|they)\b| (?:because|since|as) "
 )
 _CONDITION: Final = lazy_regex.compile(
-    r"\b(?:unless|until|before|except|without|outside|other than|if)\b"
+    r"\b(?:unless|until|before|except|without|outside|other than|if|when|in case|once|while)\b"
 )
 _GO_AHEAD: Final = lazy_regex.compile(
     r"\b(?:go ahead|you (?:may|can)|feel free|ok(?:ay)?|fine|now|yes)\b"
 )
+_EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes)\b")
+_PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
+_LIST: Final = lazy_regex.compile(r"(?:\n {0,8}[-*] [^\n]{1,200}){1,16}")
 _TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
 _TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
 
@@ -49,6 +54,8 @@ _FILLER: Final = frozenset(
 ) | {"cod", "inside", "insid", "yet", "thing"}
 _PACKAGES: Final = frozenset(terms.of("dependency dependencies package packages library libraries"))
 _INSTALLERS: Final = terms.words("pip pip3 npm yarn pnpm uv poetry cargo apt apt-get gem")
+_ONLY_SHOW: Final = terms.words("echo grep rg cat printf man which")
+_REHEARSALS: Final = ("--dry-run", "--help", "--version")
 _SPELLINGS: Final = {"-f": "force", "rm": "delete remove", "prod": "production"}
 
 
@@ -69,12 +76,21 @@ def stated_in(text: str) -> list[str]:
     for order in _ORDERS:
         start = lowered.find(order)
         while start >= 0:
-            if _OPENS.search(lowered, max(0, start - 12), start) and (
-                rest := _REST.match(text, start)
-            ):
-                found.append((start, rest[0]))
+            opens = _OPENS.search(lowered, max(0, start - 12), start)
+            if opens and (rest := _REST.match(text, start)):
+                begins = max(lowered.rfind(end, 0, start) for end in (". ", "\n", "! ", "? ")) + 1
+                if not _CONDITION.search(lowered, begins, start):
+                    found.append((start, _with_its_object(text, begins, rest)))
             start = lowered.find(order, start + 1)
     return [order for _, order in sorted(found)[:8] if parse(order) is not None]
+
+
+def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:
+    """An order such as "do not modify them" comes with the files that it stands beside."""
+    if parse(order[0]) is not None:
+        return order[0]
+    listed = _LIST.match(text, order.end())
+    return text[begins : listed.end() if listed else order.end()].strip()
 
 
 def lifts(message: str, constraint: str) -> bool:
@@ -99,14 +115,18 @@ def parse(constraint: str) -> Prohibition | None:
     else:
         return None
     # We cannot tell whether a condition holds, so a constraint that has one is only ever recalled.
-    if _CONDITION.search(what):
+    if _CONDITION.search(what) or (not passive and _CONDITION.match(text)):
         return None
     first = terms.stem(what.partition(" ")[0])
     verb = "change" if first in _CHANGE else "delete" if first in _DELETE else "do"
     skipped = _FILLER | (_USE if verb == "do" else _CHANGE | _DELETE)
     things = (_thing(part, skipped) for part in re.split(r",| or | nor ", what))
     found = tuple(thing for thing in things if thing)
-    return Prohibition(verb, found) if found or verb != "do" else None
+    if not found and verb != "do" and not _EVERYTHING.search(what):
+        found = tuple((path.rstrip("."),) for path in _PATH.findall(text))
+    return (
+        Prohibition(verb, found) if found or (_EVERYTHING.search(what) and verb != "do") else None
+    )
 
 
 def _thing(part: str, skipped: frozenset[str]) -> tuple[str, ...]:
@@ -119,56 +139,65 @@ def _thing(part: str, skipped: frozenset[str]) -> tuple[str, ...]:
     return tuple(found)
 
 
-def is_broken_by(prohibition: Prohibition, tool: str, args: Any, effect: Effect) -> bool:
-    if prohibition.verb == "do":
-        acts = _acts(tool, args, effect)
-        return any(_all_in(thing, act) for thing in prohibition.things for act in acts)
-    if effect.reads:
-        return False
-    targets = _deleted(tool, args, effect)
-    if prohibition.verb == "change":
-        targets += effect.paths
-        if effect.writes and effect.script is None:
-            targets.append(" ".join(_acts(tool, args, effect)))
-    targets = [target.lower() for target in targets if not target.startswith(("/tmp/", "/dev/"))]
-    if not prohibition.things:
-        return bool(targets)
-    return any(_all_in(thing, target) for thing in prohibition.things for target in targets)
+class Breach(Struct, frozen=True):
+    program: str
+    """The tool, or the step of the command, that breaks it."""
+    target: int
+    """The digest of what it would act on."""
 
 
-def _deleted(tool: str, args: Any, effect: Effect) -> list[str]:
+def breach(prohibition: Prohibition, tool: str, args: Any, effect: Effect) -> Breach | None:
+    if prohibition.verb != "do" and effect.reads:
+        return None
     if effect.script is None:
-        removes = effect.undoes or (
-            effect.edits and not _DELETE.isdisjoint(map(terms.stem, words_of(tool)))
-        )
-        return _acts(tool, args, effect) if removes else []
-    found: list[str] = []
-    for argv in effect.script.commands:
-        if argv[:1] in (("rm",), ("rmdir",), ("unlink",)) or argv[:2] == ("git", "rm"):
-            found += [word for word in argv[1:] if not word.startswith("-")]
-        elif "delete" in argv[1:3]:
-            found.append(" ".join(argv))
-    return found
+        doers = [(effect.approach, _targets_of_tool(prohibition.verb, tool, args, effect))]
+    else:
+        doers = [
+            (
+                quoting.program(label(step)) or effect.approach,
+                _targets_of_step(prohibition.verb, step),
+            )
+            for step in effect.script.steps[:50]
+        ]
+    for program, targets in doers:
+        for target in map(str.lower, targets):
+            if prohibition.verb != "do" and target.startswith(("/tmp/", "/dev/")):
+                continue
+            if not prohibition.things or any(_all_in(each, target) for each in prohibition.things):
+                return Breach(program, digests.of(target))
+    return None
 
 
-def _acts(tool: str, args: Any, effect: Effect) -> list[str]:
+def _targets_of_tool(verb: str, tool: str, args: Any, effect: Effect) -> list[str]:
     """What the call does, in words. Free text in its arguments is not something that it does."""
-    if effect.script is None:
-        if effect.reads:
-            return [tool.lower()] if len(words_of(tool)) == 1 else [f"{tool.lower()}\0"]
-        values = list(args.values())[:20] if type(args) is dict else []
-        names = [v for v in values if type(v) is str and len(v) < 200 and " " not in v]
-        return [" ".join([*([] if effect.paths else words_of(tool)), *names]).lower()]
-    acts = []
-    for argv in effect.script.commands[:50]:
-        if argv[:1] in (("echo",), ("grep",), ("rg",), ("cat",), ("printf",), ("man",)):
-            continue
+    if effect.reads:
+        return [tool] if len(words_of(tool)) == 1 else [f"{tool}\0"]
+    values = list(args.values())[:20] if type(args) is dict else []
+    names = [v for v in values if type(v) is str and len(v) < 200 and " " not in v]
+    act = " ".join([*([] if effect.paths else words_of(tool)), *names])
+    removes = effect.undoes or (
+        effect.edits and not _DELETE.isdisjoint(map(terms.stem, words_of(tool)))
+    )
+    if verb == "do" or removes:
+        return [act]
+    return [*effect.paths, *([act] if effect.writes else [])] if verb == "change" else []
+
+
+def _targets_of_step(verb: str, step: Step) -> list[str]:
+    argv = step.argv
+    if verb == "do":
+        if step.name in _ONLY_SHOW or any(word.startswith(_REHEARSALS) for word in argv):
+            return []
         words = [word for word in argv[:50] if len(word) < 200 and " " not in word]
-        if argv and argv[0] in _INSTALLERS and len(argv) > 2 and argv[1] in ("install", "add"):
+        if argv[0] in _INSTALLERS and len(argv) > 2 and argv[1] in ("install", "add"):
             words += [] if argv[2] in ("-r", "-e", ".") else ["add install", *_PACKAGES]
-        if not any(word.startswith(("--dry-run", "--help")) for word in argv):
-            acts.append(" ".join(words).lower())
-    return acts
+        return [" ".join(words)]
+    found = list(step.writes) if verb == "change" else []
+    if step.name in ("rm", "rmdir", "unlink") or argv[:2] == ("git", "rm"):
+        found += [word for word in argv[1:] if not word.startswith("-")]
+    elif "delete" in argv[1:3]:
+        found.append(" ".join(argv))
+    return found
 
 
 def _all_in(thing: tuple[str, ...], text: str) -> bool:

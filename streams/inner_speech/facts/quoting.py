@@ -1,11 +1,12 @@
 """How other people's text gets into a cue, which is on its way into a prompt.
 
-Only names and the user's own anchors are ever quoted: short, on one line, and without secrets.
-Tool output, arguments and the statements of items never are.
+Only names, the user's own anchors and single words that the agent wrote first are ever quoted:
+short, on one line, and without secrets. Tool output and the statements of items never are.
 """
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final
 
 from inner_speech.redaction import scrub
@@ -14,7 +15,7 @@ _NAME_CHARACTERS: Final = 40
 _EXCERPT_CHARACTERS: Final = 160
 # Scrubbing reads well past the cut, so that a secret which straddles it is still seen whole.
 _SCRUB_CHARACTERS: Final = 600
-_CITED_EVENTS: Final = 6
+CITED_EVENTS: Final = 48
 
 _UNSAFE_IN_NAME: Final = re.compile(r"[^\w.:/-]+")
 _UNSAFE_IN_EXCERPT: Final = str.maketrans({'"': "'", "`": "'", "<": "\u2039", ">": "\u203a"})
@@ -24,6 +25,12 @@ def name(text: str) -> str:
     """A tool's, an item's or a phase's name, cut down to what cannot be read as a sentence."""
     words = _UNSAFE_IN_NAME.sub(" ", scrub(text[:_SCRUB_CHARACTERS])).split()
     return " ".join(words[:3])[:_NAME_CHARACTERS] or "unnamed"
+
+
+@lru_cache(maxsize=4_096)
+def program(label: str) -> str:
+    """A shell step's label, or nothing if it holds a secret."""
+    return label if scrub(label) == label else ""
 
 
 def excerpt(text: str) -> str:
@@ -37,9 +44,9 @@ def excerpt(text: str) -> str:
 
 
 def events(revisions: Iterable[int]) -> tuple[str, ...]:
-    """Refs to the latest few of these events, oldest first."""
+    """Refs to these events, oldest first."""
     distinct = sorted(set(revisions) - {0})
-    return tuple(f"event:{revision}" for revision in distinct[-_CITED_EVENTS:])
+    return tuple(f"event:{revision}" for revision in distinct[-CITED_EVENTS:])
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,16 +1,19 @@
-"""What a call's output says about how it went."""
+"""How a call went, step by step, from its status, its exit code and its output."""
 
 import re
-from collections.abc import Iterable
-from functools import cache
-from typing import Final
+from collections.abc import Sequence
+from typing import Final, Literal
 
-import re2  # type: ignore[import-untyped]
+from msgspec import Struct
 
-from inner_speech.protocol.policy import FailureKind
+from inner_speech.facts import blame, errors, reports
+from inner_speech.facts.errors import Error
+from inner_speech.facts.parts import Part
+from inner_speech.facts.reports import Report
+
+Verdict = Literal["passed", "failed", "unknown"]
 
 _END_CHARACTERS: Final = 600
-_REPORT_CHARACTERS: Final = 16_000
 # What `wc` or `grep -c` prints at the end of a pipe that has failed.
 _COUNT_CHARACTERS: Final = 8
 _COMPLAINT: Final = re.compile(
@@ -18,138 +21,139 @@ _COMPLAINT: Final = re.compile(
     r"|not specified|is a directory|not a directory"
 )
 _SHELLS: Final = ("bash", "sh", "zsh")
-
-# The first kind with a matching phrase wins. Throttling comes first as some services answer 403.
-_KINDS: Final[tuple[tuple[FailureKind, tuple[str, ...]], ...]] = (
-    (
-        "throttled",
-        (
-            *("rate limit", "ratelimit", "rate_limit", "too many requests", "throttl"),
-            *("try again later", "retry after", "retry-after", "overloaded", "slow down"),
-            *("quota exceeded", "resource_exhausted", "http 429", "status 429"),
-        ),
-    ),
-    (
-        "unavailable",
-        (
-            *("unavailable", "bad gateway", "gateway time", "server error", "outage"),
-            *("upstream ", "http 5", "status 5", "status code 5", "error code: 5", "is down"),
-        ),
-    ),
-    (
-        "denied",
-        (
-            *("permission denied", "access denied", "accessdenied", "forbidden", "unauthorized"),
-            *("authentication failed", "not authorized", "not permitted", "invalid credentials"),
-        ),
-    ),
-    (
-        "unreachable",
-        (
-            *("connection refused", "connection reset", "timed out", "unreachable"),
-            *("could not resolve", "could not connect", "econnrefused", "etimedout"),
-        ),
-    ),
-    (
-        "malformed",
-        (
-            *("syntax error", "syntaxerror", "invalid option", "unrecognized", "usage:"),
-            *("unknown option", "unknown command", "invalid argument", "validation error"),
-        ),
-    ),
-    ("failing", ("assertionerror", "assertion failed", " failed, ", "failed (", "--- fail")),
-    (
-        "missing",
-        (
-            *("not found", "no such", "does not exist", "no module named", "cannot find"),
-            *("no rule to make", "not available", "unknown host"),
-        ),
-    ),
-)
-_COUNT: Final = re.compile(
-    r"(?<![\w.:])(\d{1,6})(?: of \d{1,6})? (?:(?:tests?|specs?|checks?|previous|type|lint) )?"
-    r"(?:failed|failing|failures?|errors?|problems?|issues?|violations?|offenses?"
-    r"|conflicts?|remaining|left)\b(?![:=] ?\d)"
-    r"|\b(?<!expected )(?:failures|errors|failed|fail)(?:[:=] ?| )(\d{1,6})(?![\d.:]\d)\b"
-)
-_COUNT_WORDS: Final = (
-    "fail",
-    "error",
-    "problem",
-    "issue",
-    "violation",
-    "offense",
-    "conflict",
-    "remaining",
-    "left",
-)
-_LEADING_COUNT: Final = re.compile(r"\W{0,4}(?:[Ff]ound )?(\d{1,6}) (?!pass)[a-z]{3}")
-_FAILED_RUN: Final = re.compile(r"^(?:FAILED|FAIL|--- FAIL)\b|BUILD FAIL|result: FAILED", re.M)
-_EXCEPTION: Final = re.compile(r"^[\w.]{1,120}(?:Error|Exception)\w{0,20}: \S[^\n]{8,300}", re.M)
-# The lines in which pytest, unittest, go and cargo name a test that failed.
-_FAILED_TEST: Final = re.compile(
-    r"\n(FAILED [^\s(][^\n]{0,300}|(?:FAIL|ERROR): \w{1,200} \([\w.]{1,300}\)|--- FAIL: \S{1,200}"
-    r"|test \S{1,300} \.\.\. FAILED)"
-)
-_UNDER_WAY: Final = re.compile(
-    r"\b(?:running|pending|queued|in[ _-]progress|processing|provisioning|starting|building"
-    r"|waiting|not (?:yet )?ready|containercreating|deploying)\b"
-)
+_BROKEN_PIPE: Final = 141
+_INTERRUPTED: Final = (130, -2)
 
 
-@cache
-def _kinds() -> re2.Set:
-    """One pass over the text finds every phrase, where a search for each would take sixty."""
-    options = re2.Options()
-    options.case_sensitive = False
-    options.encoding = re2.Options.Encoding.LATIN1
-    phrases = re2.Set.SearchSet(options)
-    for _, each in _KINDS:
-        phrases.Add("|".join(map(re2.escape, each)).encode())
-    phrases.Compile()
-    return phrases
+class Result(Struct, frozen=True, gc=False):
+    state: Literal["ok", "failed", "answered", "running", "stopped", "unknown"]
+    """`answered` is a non-zero exit that means no match, a difference, or not yet. A call that was
+    cancelled or interrupted is `stopped`."""
+    error: Error | None = None
+    part: Part | None = None
+    """The step that failed, if that can be told."""
+    size: int = 0
+    """How many things are wrong, by the output's own summary; 0 if it has none."""
+    checks: tuple[tuple[Part, Verdict], ...] = ()
+    """The checks that ran."""
+    report: Report | None = None
 
 
-def kind(output: str) -> FailureKind:
-    if len(output) > 2 * _END_CHARACTERS:
-        output = f"{output[:_END_CHARACTERS]}\n{output[-_END_CHARACTERS:]}"
-    found = _kinds().Match(output.encode(errors="replace"))
-    return _KINDS[min(found)][0] if found else "other"
+OK: Final = Result("ok")
+RUNNING: Final = Result("running")
+STOPPED: Final = Result("stopped")
+UNKNOWN: Final = Result("unknown")
 
 
-def failure_count(output: str) -> int | None:
-    """How many things failed, by the output's own last summary line."""
-    end = output[-_END_CHARACTERS:].lower()
-    words = [word for word in _COUNT_WORDS if word in end]
-    for line in reversed(end.splitlines()) if words else ():
-        if any(map(line.__contains__, words)) and (found := _COUNT.findall(line)):
-            return sum(int(first or second) for first, second in found)
-    return None
+def refused(name: str) -> Result:
+    return Result("failed", Error("refused", 1, ""), Part(name, "work"))
 
 
-def leading_count(output: str) -> int | None:
-    """The number in a summary such as "3 files would change", whose words we do not know."""
-    found = _LEADING_COUNT.match(output[-_END_CHARACTERS:].rstrip().rpartition("\n")[2])
-    return int(found[1]) if found else None
+def of_tool(status: str, output: str | None, name: str) -> Result:
+    """For a call that runs neither a command nor tests."""
+    if status != "error":
+        return OK if status == "ok" else UNKNOWN
+    text = output or ""
+    report = reports.of_tests(text)
+    error = errors.read(text, report, None, is_command=False)
+    return Result("failed", error, Part(name, "work"), reports.size_of_failure(text))
 
 
-def shows_failed_tests(output: str) -> bool:
-    """For a test run whose exit status was lost, as in a pipe to `tail`."""
-    count = failure_count(output)
-    if count is not None:
-        return count > 0
-    end = output[-_END_CHARACTERS:]
-    return "FAIL" in end and _FAILED_RUN.search(end) is not None
+def of_parts(parts: Sequence[Part], status: str, code: int | None, output: str) -> Result:
+    if code in _INTERRUPTED:
+        return STOPPED
+    if code == _BROKEN_PIPE:
+        status = "unknown"
+    checks = [part for part in parts if part.check]
+    if status == "ok" and checks and not any(part.hidden for part in checks):
+        passed = reports.of_tests(output[-_END_CHARACTERS:])
+        # A pipe after a group hides the status of all its steps, which the steps do not show.
+        if not (passed and passed.failed and any(part.hidden for part in parts)):
+            return Result("ok", checks=tuple([(part, "passed") for part in checks]), report=passed)
+
+    report = reports.of_tests(output) if any(p.role == "work" for p in parts) else None
+    error = errors.read(output, report, code, is_command=True)
+    if status == "error":
+        failed = not _is_an_answer(parts, code, output, error, report)
+    else:
+        tested = any(part.check == "tests" for part in checks)
+        failed = report.failed if report and tested else bool(checks) and error.certain
+        failed = failed or shows_a_crash(output) or shows_only_complaints(output, parts)
+    part = blame.failed_part(parts, output, error, report) if failed else None
+    verdicts = tuple(_verdicts(parts, status, failed, part, report, bool(error.text)))
+    if failed:
+        size = error.count or reports.size_of_failure(output)
+        return Result("failed", error, part, size, verdicts, report)
+    if status == "error":
+        return Result("answered", checks=verdicts, report=report)
+    known = status == "ok" or report is not None
+    return Result("ok" if known else "unknown", checks=verdicts, report=report)
 
 
-def shows_only_an_error(output: str, commands: Iterable[tuple[str, ...]]) -> bool:
+def _is_an_answer(
+    parts: Sequence[Part], code: int | None, output: str, error: Error, report: Report | None
+) -> bool:
+    """Whether the exit status may well be that of a step which only looked, and found nothing."""
+    if report and report.failed:
+        return False
+    deciding = [part for part in parts if not part.hidden and part.role != "wrapper"]
+    said = blame.speaker(parts, error.text or output[-_END_CHARACTERS:])
+    if said and _COMPLAINT.search((error.text or output[-_END_CHARACTERS:]).lower()):
+        return False
+    if error.name == "too-slow":
+        return False
+    if all(part.role != "work" for part in parts):
+        # What a search or a comparison prints is other people's text, errors and all.
+        return any(part.role == "probe" for part in deciding) or not (error.text or len(parts) == 1)
+    if all(part.role != "work" for part in deciding):
+        return not (error.certain or shows_a_crash(output))
+    return any(part.role == "probe" for part in deciding) and not error.text and code in (None, 1)
+
+
+def _verdicts(
+    parts: Sequence[Part],
+    status: str,
+    failed: bool,
+    culprit: Part | None,
+    report: Report | None,
+    complains: bool,
+) -> list[tuple[Part, Verdict]]:
+    found: list[tuple[Part, Verdict]] = []
+    reached = True
+    for part in parts:
+        if part is culprit:
+            found += [(part, "failed")] if part.check else []
+            reached = part.hidden  # Whatever follows in a chain never ran.
+        elif part.check and reached:
+            ahead = culprit in parts and not part.hidden
+            if part.check == "tests" and report:
+                passed = not report.failed
+            elif failed:
+                passed = ahead and any(other is culprit for other in parts[parts.index(part) :])
+            else:
+                # A compiler or a linter that says nothing has nothing to say.
+                passed = status == "ok" and (
+                    not part.hidden or not (part.check == "tests" or complains)
+                )
+            found.append((part, "passed" if passed else "unknown"))
+    return found
+
+
+def shows_a_crash(output: str) -> bool:
+    end = output[-_END_CHARACTERS:].rstrip()
+    return (
+        end.rpartition("\n")[2].startswith("Node.js v") or errors.exception_in(output) is not None
+    )
+
+
+def shows_only_complaints(output: str, parts: Sequence[Part]) -> bool:
     """For a command that reports success: whether it printed complaints, and next to nothing else.
 
     A pipe hides the status of all but its last command, and so does `find -exec`.
     """
     if len(output) > _END_CHARACTERS or ": " not in output:
         return False
-    speakers = {*_SHELLS, *[argv[0] for argv in commands if argv]}
+    speakers = {*_SHELLS, *[part.program for part in parts]}
     complained, other = False, 0
     for line in output.splitlines():
         speaker = line.partition(": ")[0].rpartition("/")[2]
@@ -164,23 +168,9 @@ def shows_only_an_error(output: str, commands: Iterable[tuple[str, ...]]) -> boo
     return complained
 
 
-def ends_in_a_traceback(output: str) -> bool:
-    return _exception(output) is not None
-
-
-def gist(output: str) -> str:
-    """The part of a failure that stays the same while the code around it is edited."""
-    if failed := _FAILED_TEST.findall(output[-_REPORT_CHARACTERS:]):
-        return "\n".join(sorted(failed))
-    return _exception(output) or output
-
-
-def _exception(output: str) -> str | None:
-    end = output[-_END_CHARACTERS:]
-    last = end.rstrip().rpartition("\n")[2]
-    return last if _EXCEPTION.match(last) and ('File "' in end or "Traceback" in output) else None
-
-
-def is_under_way(output: str) -> bool:
-    """Whether a short result says that some work has not finished yet."""
-    return len(output) <= _END_CHARACTERS and _UNDER_WAY.search(output.lower()) is not None
+def may_hide_a_failure(output: str, reads_only: bool) -> bool:
+    """For a command that runs no check and reports success: whether to read on."""
+    short = len(output) <= _END_CHARACTERS and ": " in output
+    if short and _COMPLAINT.search(output.partition("\n")[0].lower()):
+        return True
+    return not reads_only and shows_a_crash(output)

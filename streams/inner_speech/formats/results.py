@@ -11,6 +11,7 @@ import re
 import warnings
 from typing import Any, Final, Literal
 
+from inner_speech.facts import endings
 from inner_speech.formats import content
 
 Status = Literal["ok", "error", "running"]
@@ -19,16 +20,6 @@ _END_CHARACTERS: Final = 2_000
 _LINE_CHARACTERS: Final = 300
 _STRUCTURED_CHARACTERS: Final = 1_000_000
 
-_NOT_RUN: Final = re.compile(
-    r"(?:<tool_use_error>|error: |\[)?\s*(?:"
-    r"(?:the )?user (?:doesn.t want to|does not want to|rejected|denied|declined|cancell?ed)"
-    r"|(?:request |tool (?:call |use |execution )?(?:was )?|exec command |patch )?"
-    r"(?:interrupted|rejected|denied|declined|cancell?ed|aborted) by (?:the )?user"
-    r"|sibling tool call errored|cancell?ed: parallel tool call"
-    r"|tool (?:call|use|execution) (?:was )?(?:cancell?ed|not approved)"
-    r"|tool call \S+ with id \S+ was cancell?ed|operation cancell?ed\])",
-    re.IGNORECASE,
-)
 _STILL_RUNNING: Final = re.compile(
     r"^(?:Command running in background with ID|Async agent launched"
     r"|Process running with session ID)",
@@ -76,7 +67,7 @@ def status_of(output: str | None, is_error: bool | None = None) -> Status:
     `running`: it is evidence neither against the approach nor for it.
     """
     start = (output or "")[:_END_CHARACTERS].lstrip()
-    if _NOT_RUN.match(start) or (not is_error and _STILL_RUNNING.search(start[:_LINE_CHARACTERS])):
+    if endings.not_run(start) or (not is_error and _STILL_RUNNING.search(start[:_LINE_CHARACTERS])):
         return "running"
     if is_error is None:
         is_error = output is not None and _has_failed(output)

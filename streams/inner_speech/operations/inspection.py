@@ -14,9 +14,10 @@ from inner_speech.bus.reader import read_all
 from inner_speech.bus.records.state import task_of
 from inner_speech.engine import Engine, PolicyError, parse_policy
 from inner_speech.engine.candidate import Candidate, Until
-from inner_speech.engine.cues import gate, lifecycle
+from inner_speech.engine.cues import budget, gate, lifecycle
 from inner_speech.engine.state.view import Standing
 from inner_speech.engine.state.workspace import CueState, Window, Workspace
+from inner_speech.facts.errors import CLASSES
 from inner_speech.operations import lookups
 from inner_speech.protocol import Silence
 from inner_speech.protocol.policy import GatePolicy
@@ -66,8 +67,7 @@ def facts_of(workspace: Workspace, fleet: str, engine: Engine, now: float) -> Fa
     kept = limits.join_seconds if workspace.finished or not events else limits.idle_seconds
     latest = {(cue.agent, cue.rule): cue for cue in workspace.cues}
     cooldowns = (_cooldown(workspace, cue, policy.gate) for cue in latest.values())
-    whispers = sum(cue.rule == gate.MONOLOGUE for cue in workspace.cues)
-    spent = sum(cue.rule != gate.MONOLOGUE and cue.withheld != "shadow" for cue in workspace.cues)
+    whispers, spent = (budget.spent(workspace, r, policy.gate) for r in (budget.MONOLOGUE, ""))
     return {
         "events": events,
         "calls": workspace.calls,
@@ -113,8 +113,8 @@ def _window(workspace: Workspace, agent: str, window: Window, policy: GatePolicy
             {
                 "event": call.revision,
                 "approach": call.approach,
-                "failed": call.failed,
-                "kind": call.kind or None,
+                "failed": call.failure is not None,
+                "kind": CLASSES[call.failure.error].kind if call.failure else None,
             }
             for call in window.calls
         ],
@@ -165,6 +165,7 @@ def _held(workspace: Workspace, cue: CueState, subject: int, policy: GatePolicy)
         action="continue",
         until=Until.RE_ENTRY,
         subject=subject,
+        target=cue.target,
     )
     standing = Standing(workspace, cue.agent, workspace.windows.get(cue.agent) or Window())
     lenient = policy.model_copy(update={"budget": len(workspace.cues) + 1, "waiting_seconds": 0})

@@ -23,6 +23,9 @@ ToolEffect = Literal[
     "undo",
     "verify",
     "shell",
+    "run",
+    "poll",
+    "stop",
     "watch",
     "pause",
     "plan",
@@ -53,6 +56,8 @@ class WorkspacePolicy(Settings):
 class GatePolicy(Settings):
     budget: int = Field(10, ge=0, le=100)
     urgent_reserve: int = Field(10, ge=0, le=100)
+    budget_seconds: Seconds = 3_600
+    ceiling: int = Field(1_000, ge=1, le=100_000)
     cooldown_events: int = Field(20, ge=0)
     cooldown_seconds: Seconds = 1_800
     spacing_events: int = Field(3, ge=0)
@@ -116,6 +121,8 @@ class ToolPolicy(Settings):
     effect: ToolEffect
     command: Names = ()
     path: Names = ()
+    job: Names = ()
+    exit_status: bool = True
 
 
 class Policy(Settings):

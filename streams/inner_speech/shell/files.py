@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from inner_speech.shell.argv import has, names, split, values
 from inner_speech.shell.limits import MAX_VALUES
-from inner_speech.shell.script import EDITS, MAKES, PLAIN, READS, UNNAMED, Step, Traits
+from inner_speech.shell.script import EDITS, LINTS, MAKES, PLAIN, READS, UNNAMED, Step, Traits
 
 Describe = Callable[[Step], Traits]
 
@@ -106,11 +106,15 @@ def _dd(step: Step) -> Traits:
     return _named(step, paths) if paths else READS
 
 
+def patched_by(text: str) -> list[str]:
+    return _PATCHED.findall(text)[:MAX_VALUES]
+
+
 def patch(step: Step) -> Traits:
     if "--dry-run" in step.argv or "--check" in step.argv:
         return READS
     text = step.stdin or (step.argv[-1] if step.name == "apply_patch" else "")
-    paths = _PATCHED.findall(text)[:MAX_VALUES]
+    paths = patched_by(text)
     if step.name == "patch":
         paths = split(step.argv, ("-i", "-p", "-d", "-o"))[1][:1] or paths
     return _named(step, paths) if paths else EDITS | UNNAMED
@@ -163,7 +167,7 @@ def _formatter(*, unless: str = "", given: str = "") -> Describe:
     def describe(step: Step) -> Traits:
         words = set(step.argv)
         if words & names(unless) or (given and not words & names(given)):
-            return PLAIN
+            return PLAIN if step.name == "yq" else LINTS
         return EDITS | UNNAMED
 
     return describe

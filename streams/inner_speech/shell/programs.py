@@ -1,12 +1,16 @@
 """What each program does: its traits, or a function that finds them from its arguments."""
 
 import re
+from functools import reduce
+from operator import or_
 
 from inner_speech.shell import sql
 from inner_speech.shell.argv import has, names, split, values
 from inner_speech.shell.files import FILE_PROGRAMS, Describe, code_traits
 from inner_speech.shell.script import (
+    BUILDS,
     EDITS,
+    LINTS,
     MAKES,
     MOVES,
     PLAIN,
@@ -19,7 +23,7 @@ from inner_speech.shell.script import (
     Step,
     Traits,
 )
-from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS, is_test_target
+from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS, traits_of_target
 from inner_speech.shell.wrappers import PYTHONS, SHELLS
 
 _TEST_SCRIPT = re.compile(
@@ -35,7 +39,8 @@ def describe_file(step: Step, path: str, rest: tuple[str, ...] | list[str]) -> T
     """The traits of a script or an unknown program, by its name."""
     step.runs = path
     if rest and any(word.startswith(("-o", "--out")) for word in rest):
-        step.makes = tuple(values(split(rest, _OUTPUT, start=0)[0], *_OUTPUT))
+        given = (*_OUTPUT, *(word for word in rest if word.startswith("--out") and "=" not in word))
+        step.makes = tuple(values(split(rest, given, start=0)[0], *dict.fromkeys(given)))
     name = path.rpartition("/")[2]
     if name in _MANAGERS:
         if "startproject" in rest or "startapp" in rest:
@@ -75,11 +80,20 @@ def _runner_under(verb: str) -> Describe:
     return lambda step: TESTS if verb in step.argv[1:3] else PLAIN
 
 
+MAKERS = names("make gmake just task rake ninja")
+_MAKE_OPTIONS = ("-C", "-f", "-I", "-j")
+
+
+def make_targets(step: Step) -> list[str]:
+    words = [word for word in step.argv if word != "-j"]  # whose number is optional
+    return [word for word in split(words, _MAKE_OPTIONS)[1] if not (word.isdigit() or "=" in word)]
+
+
 def _make(step: Step) -> Traits:
-    options, targets = split(step.argv, ("-C", "-f", "-I"))
-    if has(options, "-n", "--dry-run"):
+    if has(split(step.argv, _MAKE_OPTIONS)[0], "-n", "--dry-run"):
         return READS
-    return TESTS if any(word == "check" or is_test_target(word) for word in targets) else PLAIN
+    found = [TESTS if word == "check" else traits_of_target(word) for word in make_targets(step)]
+    return reduce(or_, found) if found else BUILDS
 
 
 def _jvm(step: Step) -> Traits:
@@ -92,7 +106,7 @@ def _jvm(step: Step) -> Traits:
         task in implied or task in ("test", "testOnly", "integration-test") or task.endswith("Test")
         for task in runs
     )
-    return TESTS if found else PLAIN
+    return TESTS if found else BUILDS if "compile" in tasks or "assemble" in tasks else PLAIN
 
 
 _CURL = names(
@@ -202,7 +216,7 @@ PROGRAMS: dict[str, Traits | Describe] = {
     ),
     **_all(
         "grep egrep fgrep zgrep rg ag ack diff cmp test [ [[ which whereis type command hash "
-        "pgrep pidof lsof",
+        "pgrep pidof lsof pkg-config",
         READS | PROBES,
     ),
     **_all(
@@ -223,7 +237,11 @@ PROGRAMS: dict[str, Traits | Describe] = {
     ),
     **_all("playwright ng nx turbo react-scripts lein xcodebuild", _runner_under("test")),
     "cypress": _runner_under("run"),
-    **_all("make gmake just task rake ninja", _make),
+    **dict.fromkeys(MAKERS, _make),
+    **_all(
+        "tsc vue-tsc tsgo mypy pyright gcc g++ cc c++ clang clang++ rustc javac kotlinc", BUILDS
+    ),
+    **_all("flake8 pylint golangci-lint staticcheck shellcheck stylelint oxlint", LINTS),
     **_all("mvn mvnw gradle gradlew sbt ant", _jvm),
     **_all("curl wget http https xh", _http),
     **_all("aws gcloud az gsutil", _cloud),

@@ -42,39 +42,18 @@ def _read(command: str) -> Script:
     steps = reader.steps
     if not steps:
         return Script()
+    traits, reads = steps[0].traits, reader.whole
+    for step in steps:
+        if step.traits is not traits:
+            traits |= step.traits
+        reads = reads and step.traits.reads
     if len(steps) == 1:
-        decider = steps[0]
-        traits = decider.traits
-        reads = traits.reads
-        commands: tuple[tuple[str, ...], ...] = (decider.argv,)
-        writes, masks = decider.writes, decider.then == "&"
+        main, writes = steps[0], steps[0].writes
     else:
-        traits, reads = steps[0].traits, True
-        for step in steps:
-            if step.traits is not traits:
-                traits |= step.traits
-            reads = reads and step.traits.reads
-        commands = tuple([step.argv for step in steps])
-        writes = ()
-        if traits.edits:
-            writes = tuple(dict.fromkeys([path for step in steps for path in step.writes]))
-        found, masks = status.decide(steps)
-        decider = found or steps[-1]
-    return Script(
-        commands,
-        status.program(decider, decider.name in PROGRAMS),
-        traits.waits,
-        traits.tests,
-        decider.traits.probes,
-        masks,
-        reads and reader.whole,
-        writes,
-        traits.edits,
-        traits.sends,
-        tuple(steps),
-        traits,
-        cwd,
-    )
+        main = status.main_work(steps)
+        writes = tuple(dict.fromkeys([path for step in steps for path in step.writes]))
+    commands = tuple([step.argv for step in steps])
+    return Script(commands, status.label(main), reads, writes, tuple(steps), traits, cwd)
 
 
 _cached = lru_cache(maxsize=256)(_read)
@@ -192,7 +171,7 @@ class _Reader:
         elif not isinstance(traits, Traits):
             traits = traits(step)
         if not traits.reads:
-            if "--help" in words or "-help" in words:
+            if "--help" in words or "-help" in words or _asks_its_version(words):
                 traits, step.writes, step.makes = READS, (), ()
             if step.writes:
                 step.writes = tuple([resolve(cwd, path) for path in step.writes])
@@ -205,6 +184,11 @@ class _Reader:
             for action in find_actions(step.argv):
                 self.command(action, Simple(action, "$"), cwd, where, True, depth + 1)
         return step
+
+
+def _asks_its_version(words: list[str]) -> bool:
+    """Elsewhere in a command, `--version` may give one: `helm install x --version 2`."""
+    return words[-1] == "--version" and len(words) < 4
 
 
 def _redirect(step: Step, outputs: tuple[str, ...], cwd: str) -> None:

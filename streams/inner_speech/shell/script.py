@@ -16,6 +16,8 @@ class Traits(Struct, frozen=True, cache_hash=True, gc=False):
     probes: bool = False  # a non-zero exit can be its answer
     waits: bool = False
     tests: bool = False
+    builds: bool = False  # it compiles, or checks types
+    lints: bool = False
     sends: bool = False  # its outward effect would happen twice if it ran twice
     edits: bool = False
     unnamed: bool = False  # it edits files of the working tree that the command does not name
@@ -37,6 +39,8 @@ TRIVIAL: Final = Traits(trivial=True)
 PROBES: Final = Traits(probes=True)
 WAITS: Final = Traits(waits=True)
 TESTS: Final = Traits(tests=True)
+BUILDS: Final = Traits(builds=True)
+LINTS: Final = Traits(lints=True)
 SENDS: Final = Traits(sends=True)
 EDITS: Final = Traits(edits=True)
 UNNAMED: Final = Traits(unnamed=True)
@@ -85,19 +89,9 @@ class Script(Struct, frozen=True, gc=False):
     commands: tuple[tuple[str, ...], ...] = ()
     """The argv of each simple command that would run, unquoted and without its wrappers."""
     program: str = ""
-    """The command that decides the exit status, such as "git push". Safe to show; may be empty."""
-    waits: bool = False
-    tests: bool = False
-    probes: bool = False
-    """A non-zero exit may only mean that nothing was found, or that two things differ."""
-    masks_status: bool = False
-    """The exit status says nothing of the main work."""
+    """Its main work, such as "git push". Safe to show; may be empty."""
     reads_only: bool = False
     writes: tuple[str, ...] = ()
-    edits: bool = False
-    """It plainly changes files or the installed environment, named in `writes` or not."""
-    sends: bool = False
-    """It has an outward effect that would happen twice if it ran twice."""
     steps: tuple[Step, ...] = ()
     traits: Traits = PLAIN
     """The union of the steps' traits."""

@@ -1,65 +1,94 @@
-"""Which command decides a script's exit status, and whether that hides the main work's."""
+"""What a step is called, which is a script's main work, and whose exit status is lost."""
 
 import re
+from collections.abc import Sequence
 
+from inner_speech.shell.programs import MAKERS, PROGRAMS, make_targets
 from inner_speech.shell.script import Step
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS, subcommand
 
 # A name that is not in our tables is shown only if it does not look like a pasted token.
-_SHOWN = re.compile(r"(?!.*(?:[A-Za-z0-9]{16}|\d{4}))[A-Za-z][A-Za-z0-9._-]{0,27}").fullmatch
+_SHOWN = re.compile(r"(?!.*(?:[A-Za-z0-9]{16}|\d{4}))[A-Za-z][A-Za-z0-9._:+-]{0,27}").fullmatch
 _TYPING = ("cat", "echo", "printf", "tee")  # how a file is written out, which hardly fails
+_SERVICES = (
+    "curl",
+    "wget",
+    "http",
+    "xh",
+    "aws",
+    "gcloud",
+    "az",
+    "gsutil",
+    "psql",
+    "mysql",
+    "sqlite3",
+)
 _ALIASES = {"[": "test", "[[": "test", ":": "true", ".": "source"}
 
 
-def program(step: Step, known: bool) -> str:
+def label(step: Step) -> str:
+    """Safe to show; may be empty."""
     name = step.name
     if name in SUBCOMMAND_PROGRAMS:
-        verb = subcommand(step)
-        return f"{name} {verb}" if verb else name
-    if known:
-        return _ALIASES.get(name, name)
-    return name if _SHOWN(name) else ""
+        words = subcommand(step)
+    elif name in MAKERS:
+        words = targets if len(targets := make_targets(step)) == 1 else []
+    else:
+        return _ALIASES.get(name, name) if name in PROGRAMS or _SHOWN(name) else ""
+    return " ".join([name, *filter(_SHOWN, words)])
 
 
-def decide(steps: list[Step]) -> tuple[Step | None, bool]:
-    """The step that decides the exit status, and whether the main work's status is lost."""
-    chain = [step for step in steps if step.then != "$"]
-    if not chain:
-        return None, False
+def is_filter(step: Step) -> bool:
+    """Whether it only shows or reshapes text that is on this machine."""
+    if step.name in _TYPING:
+        return True
+    known = step.traits.reads and step.name in PROGRAMS and step.name not in _SERVICES
+    return known and step.name not in SUBCOMMAND_PROGRAMS and "--version" not in step.argv
+
+
+def main_work(steps: Sequence[Step]) -> Step:
+    """The last check, or else the last step that does more than look, or else the first to look."""
+    best, rank = steps[-1], 0
+    for step in steps:
+        traits = step.traits
+        if traits.tests or traits.builds or traits.lints:
+            worth = 5 if traits.tests else 4
+        elif traits.trivial or step.then == "$":
+            continue
+        elif not traits.reads:
+            worth = 2 if traits.edits else 3
+        else:
+            worth = 1 if not rank and not traits.waits else -1
+        if worth >= rank:
+            best, rank = step, worth
+    return best
+
+
+def lost(steps: Sequence[Step]) -> list[bool]:
+    """For each step, whether the script could exit with 0 though the step failed."""
     errexit = pipefail = False
-    for step in chain[:-1]:
+    for step in steps[:-1]:
         if step.name == "set":
             pipefail |= "pipefail" in step.argv
             errexit |= any(word[:1] == "-" and "e" in word for word in step.argv)
-
-    at = len(chain) - 1
-    while at and _passes_on(chain[at], chain[at - 1], errexit, pipefail):
-        at -= 1
-    decider = chain[at]
-    if decider.then == "&":
-        return decider, True
-
-    # After echo or true anything's status is lost; after a look or a clean-up, real work's is.
-    blind = decider.traits.trivial
-    minor = decider.traits.reads or decider.name in ("rm", "tee")
+    found: list[bool] = []
+    after: Step | None = None
     dropped = False
-    for step in reversed(chain[:at]):
-        then, traits = step.then, step.traits
-        dropped |= then in ("||", "&") or (then == ";" and not errexit)
-        if traits.trivial or traits.waits or not (dropped or (then == "|" and not pipefail)):
+    for step in reversed(steps):
+        then = step.then
+        if then == "$":
+            found.append(True)
             continue
-        if traits.tests and not decider.traits.tests:
-            return decider, True
-        if (blind and dropped) or (minor and not traits.reads and step.name not in _TYPING):
-            return decider, True
-    return decider, False
-
-
-def _passes_on(step: Step, before: Step, errexit: bool, pipefail: bool) -> bool:
-    """Whether a failure at this point is in practice the failure of the step before."""
-    if step.name in ("exit", "false") and step.argv[1:] != ("0",):
-        return True
-    if before.then == "|":
-        return pipefail and (step.traits.reads or step.name == "tee")
-    joined = before.then == "&&" or (errexit and before.then == ";")
-    return joined and step.traits.trivial and not before.traits.trivial
+        # `make || exit 1` passes the failure on, and so does `make; exit $?`.
+        passes_on = after and after.name in ("exit", "false") and after.argv[1:] != ("0",)
+        if (
+            then == "&"
+            or (after and then == "||" and not passes_on)
+            or (after and then == ";" and not (errexit or passes_on))
+        ):
+            dropped = True
+        elif passes_on:
+            dropped = False
+        found.append(dropped or (then == "|" and not pipefail))
+        after = step
+    return found[::-1]

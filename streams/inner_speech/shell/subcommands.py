@@ -1,12 +1,11 @@
-"""Programs whose subcommand says what they do: git, package managers, build tools, cloud CLIs.
-
-A subcommand is shown in `Script.program` only if it is in these tables, so never a user's word.
-"""
+"""Programs whose subcommand says what they do: git, package managers, build tools, cloud CLIs."""
 
 from inner_speech.shell.argv import has, names, split
 from inner_speech.shell.files import patch
 from inner_speech.shell.script import (
+    BUILDS,
     EDITS,
+    LINTS,
     MAKES,
     PLAIN,
     PROBES,
@@ -58,7 +57,9 @@ _BUILDS = _verbs(
         EDITS: "install get add remove update restore mod",
         EDITS | MAKES: "new init",
         EDITS | UNNAMED: "fmt fix format generate",
-        PLAIN: "build run check clippy vet clean publish bench doc compile yank",
+        BUILDS: "build check compile",
+        LINTS: "clippy vet",
+        PLAIN: "run clean publish bench doc yank",
     }
 )
 _CLUSTERS = _verbs(
@@ -122,21 +123,29 @@ def _rest(step: Step) -> list[str]:
     return split(words, _TABLES[step.name][1], stop=True)[1]
 
 
-def subcommand(step: Step) -> str:
-    if step.name not in _TABLES:
-        return ""
-    rest = _rest(step)
-    return rest[0] if rest and rest[0] in _TABLES[step.name][0] else ""
+def subcommand(step: Step) -> list[str]:
+    """The words that say what the program is to do: one of our tables', or a script's name."""
+    rest, table = _rest(step), _TABLES[step.name][0]
+    if step.name in _SCRIPT_RUNNERS and rest:
+        return [rest[0], *split(rest)[1][:1]] if rest[0] in ("run", "run-script") else rest[:1]
+    return rest[:1] if rest and rest[0] in table else []
 
 
-def is_test_target(word: str) -> bool:
-    """Whether a make target, npm script or build task is named as one that runs tests."""
-    parts = word.lower().replace("_", ":").replace("-", ":").split(":")
-    return not _TEST_WORDS.isdisjoint(parts) and _NOT_RUNNING.isdisjoint(parts)
+def traits_of_target(word: str) -> Traits:
+    """What a make target, an npm script or a build task does, by its name."""
+    parts = set(word.lower().replace("_", ":").replace("-", ":").split(":"))
+    if not parts.isdisjoint(_NO_CHECK):
+        return PLAIN
+    return next((traits for traits, words in _TARGETS if not parts.isdisjoint(words)), PLAIN)
 
 
-_TEST_WORDS = names("test tests unittest unittests pytest spec e2e jest vitest mocha")
-_NOT_RUNNING = names("build clean compile lint setup install deps data")
+_SCRIPT_RUNNERS = names("npm pnpm yarn bun")
+_NO_CHECK = names("clean setup install deps data fix watch")
+_TARGETS = (
+    (BUILDS, names("build compile all tsc type types typecheck mypy")),
+    (LINTS, names("lint eslint format fmt check")),
+    (TESTS, names("test tests unittest unittests pytest spec e2e jest vitest mocha")),
+)
 
 
 def _git(step: Step) -> Traits:
@@ -187,9 +196,11 @@ def _gh(step: Step) -> Traits:
     verb = "".join(operands[1:2])
     if verb == "watch" or "--watch" in options:
         return READS | WAITS
+    if verb == "checks":  # It exits with 8 while they are pending, and with 1 if one has failed.
+        return READS | PROBES
     if verb in ("create", "comment", "review", "run"):
         return PLAIN if "--dry-run" in options else SENDS
-    return READS if verb in ("list", "view", "status", "diff", "checks") else PLAIN
+    return READS if verb in ("list", "view", "status", "diff") else PLAIN
 
 
 def _other(step: Step) -> Traits:
@@ -203,8 +214,9 @@ def _other(step: Step) -> Traits:
     traits = table.get(verb, PLAIN)
     if table is _PACKAGES:
         script = split(rest)[1][:1] if verb in ("run", "run-script") else rest[:1]
-        if script and is_test_target(script[0]):
-            return TESTS
+        runs_scripts = name in _SCRIPT_RUNNERS or verb == "run" or name == "composer"
+        if script and runs_scripts and (named := traits_of_target(script[0])) is not PLAIN:
+            return named
         if verb in ("create", "venv"):
             step.makes = tuple(split(rest)[1][-1:])
     elif table is _CLUSTERS:
@@ -212,6 +224,8 @@ def _other(step: Step) -> Traits:
             return READS | WAITS
         if has(split(rest)[0], "-w", "--watch", "--follow") or (verb == "logs" and "-f" in rest):
             traits |= WAITS
+    if "-detailed-exitcode" in rest:
+        traits |= PROBES
     if traits.edits and ("--dry-run" in rest or "--check" in rest):
         return PLAIN
     return PLAIN if traits.tests and "--no-run" in rest else traits

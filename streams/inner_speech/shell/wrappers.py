@@ -45,6 +45,19 @@ def _under(verbs: str, valued: str = "", chdir: str = "") -> Wrapper:
     )
 
 
+_WORKSPACE = names("--filter -F -w --workspace -C --dir --prefix --cwd")
+_NODE_TOOLS = names("vitest jest mocha ava playwright tsc tsx ts-node eslint prettier node")
+
+
+def _package_manager(words: list[str], stdin: str | None) -> Inner | None:
+    rest = split(words, _WORKSPACE, stop=True)[1]
+    if rest[:1] in (["exec"], ["dlx"]):
+        rest = split(rest, _WORKSPACE | {"-p", "--package"}, stop=True)[1]
+        return Inner(rest) if rest else None
+    # pnpm and yarn run a package's program where there is no script of that name.
+    return Inner(rest) if rest and rest[0] in _NODE_TOOLS and words[0] != "npm" else None
+
+
 def _shell(words: list[str], stdin: str | None) -> Inner | None:
     options, rest = split(words, ("-o", "-O", "--rcfile"), stop=True)
     if "-n" in options and "-norc" not in options:
@@ -154,7 +167,7 @@ WRAPPERS: dict[str, Wrapper] = {
     "strace": _prefix("-e -o -p -s"),
     "sshpass": _prefix("-p -f"),
     "xvfb-run": _prefix("-s -n -e -f"),
-    "npx": _prefix("-p --package"),
+    "npx": _prefix("-p --package -w --workspace --prefix"),
     "uvx": _prefix(_UV),
     **dict.fromkeys(names("nohup setsid builtin busybox bunx pnpx cross-env unbuffer"), _prefix()),
     "uv": _under("run", _UV, chdir="--directory"),
@@ -162,7 +175,7 @@ WRAPPERS: dict[str, Wrapper] = {
     **dict.fromkeys(names("conda mamba micromamba"), _under("run", "-n --name -p --prefix")),
     "coverage": _under("run", "--source --rcfile --include --omit --data-file"),
     "bundle": _under("exec"),
-    **dict.fromkeys(names("npm pnpm yarn"), _under("exec dlx", "-p --package")),
+    **dict.fromkeys(names("npm pnpm yarn"), _package_manager),
     **dict.fromkeys(SHELLS, _shell),
     **dict.fromkeys(PYTHONS, _python),
     **dict.fromkeys(names("docker podman nerdctl docker-compose"), _docker),

@@ -8,7 +8,7 @@ GOLDEN = bytes.fromhex("0109042f73727601eff973f902be43004304248d008d035c756f7b05
 
 
 def test_the_stored_format_does_not_change():
-    command = "mkdir -p a/b; sed -i 1d src/c.py; git branch d; cd /srv"
+    command = "mkdir a/b; sed -i 1d src/c.py; git branch d; cd /srv"
     assert remember(b"", read(command)).hex() == GOLDEN.hex()
 
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from inner_speech.engine.candidate import Candidate
-from inner_speech.engine.cues import gate, join, offers, rollout
+from inner_speech.engine.cues import gate, join, lifecycle, offers, rollout
 from inner_speech.engine.cues.wording import Occasion, cue_id, speak, stored
 from inner_speech.engine.decision import Decision, Finding
 from inner_speech.engine.rulebook import Rulebook
@@ -79,7 +79,7 @@ def _take(
     occasion = Occasion(cue_id(rule.name, view), event.task, event.at, received, book.version)
     cue, state = speak(rule.name, candidate, view, occasion, policy.lifecycle)
     earlier = [other for other in workspace.cues if other.rule == rule.name]
-    workspace.cues += (state,)
+    made_room = Decision(changes=lifecycle.keep(workspace, state, policy.gate))
 
     held_out = False
     if not shadow and candidate.urgency != "high" and rule.holdout:
@@ -92,8 +92,10 @@ def _take(
     if shadow or held_out:
         cue.withheld = "shadow" if shadow else "holdout"
         state.status, state.withheld, state.record = "unsent", cue.withheld, stored(cue)
-        return Decision(silence=Silence(cue.withheld), withheld=(cue,))
+        return made_room + Decision(silence=Silence(cue.withheld), withheld=(cue,))
     delegated = candidate.mode in policy.observer.modes and candidate.urgency != "high"
     if observed and delegated and received is not None:
-        return offers.hold(cue, state, event.event_id, received + policy.observer.answer_seconds)
-    return Decision(cue=cue) + join.unpark(workspace, state, policy.lifecycle)
+        return made_room + offers.hold(
+            cue, state, event.event_id, received + policy.observer.answer_seconds
+        )
+    return made_room + Decision(cue=cue) + join.unpark(workspace, state, policy.lifecycle)

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from typing import Final
 
 from inner_speech.engine.candidate import Candidate
+from inner_speech.engine.cues import budget
 from inner_speech.engine.state.view import Standing
 from inner_speech.engine.state.workspace import CueState
 from inner_speech.protocol import Silence
 from inner_speech.protocol.policy import GatePolicy
 
 Gate = Callable[[str, Candidate, Standing, GatePolicy], Silence | None]
-
-MONOLOGUE: Final = "monologue"
-"""The rule that whispers go under."""
 
 _ANSWERS: Final = {
     "rejected": Silence.RECENTLY_REJECTED,
@@ -49,11 +47,13 @@ def _waiting(rule: str, candidate: Candidate, view: Standing, policy: GatePolicy
 def _cooldown(
     rule: str, candidate: Candidate, view: Standing, policy: GatePolicy
 ) -> Silence | None:
+    if budget.is_a_hold(candidate, view):
+        return None
     workspace = view.workspace
     for cue in reversed(workspace.cues):
         if cue.rule != rule or cue.agent != view.agent:
             continue
-        same = cue.subject == candidate.subject
+        same = budget.is_about_the_same(cue, candidate)
         if not same and (candidate.urgency == "high" or candidate.asked_for):
             continue  # Each irreversible call, and each request, is a matter of its own.
         if not _released(cue, candidate, view):
@@ -70,12 +70,14 @@ def _cooldown(
 
 
 def _released(cue: CueState, candidate: Candidate, view: Standing) -> bool:
-    """The four releases of §10.3."""
-    if cue.reviewed:
+    """The four releases of §10.3. A new goal is a new phase, and so is a request, if unanswered."""
+    if cue.reviewed or view.workspace.goal_at > cue.revision:
         return True
     workspace, since = view.workspace, max(cue.revision, cue.answered_at)
     if cue.answer == "deferred" and cue.review_condition:
         return False  # The agent named its moment, and it has not come.
+    if workspace.asked_at > since and cue.answer not in _ANSWERS and candidate.urgency == "medium":
+        return True
     # More of the trouble that was cued is no material failure.
     failed = not candidate.stage and view.window.failed_anew_at > since
     return failed or workspace.evidence_at > since or workspace.phase_at > since
@@ -92,13 +94,7 @@ def _cost(rule: str, candidate: Candidate, view: Standing, policy: GatePolicy) -
 
 
 def _budget(rule: str, candidate: Candidate, view: Standing, policy: GatePolicy) -> Silence | None:
-    allowed = policy.budget + (policy.urgent_reserve if candidate.urgency == "high" else 0)
-    # Neither whispers nor another rule's shadow may use up what the live rules have to spend.
-    spent = sum(
-        cue.rule == rule or (MONOLOGUE not in (rule, cue.rule) and cue.withheld != "shadow")
-        for cue in view.workspace.cues
-    )
-    return Silence.BUDGET if spent >= allowed else None
+    return Silence.BUDGET if budget.is_spent(rule, candidate, view, policy) else None
 
 
 GATES: Final[tuple[Gate, ...]] = (_needless, _incident, _waiting, _cooldown, _cost, _budget)

@@ -3,13 +3,13 @@
 from typing import Final, cast
 
 from inner_speech.engine.candidate import Until
-from inner_speech.engine.cues import review
+from inner_speech.engine.cues import budget, review
 from inner_speech.engine.state.items import CLOSED
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import CueState, Workspace
+from inner_speech.engine.state.workspace import Call, CueState, Workspace
 from inner_speech.protocol import Cue
 from inner_speech.protocol.cues import Status
-from inner_speech.protocol.policy import LifecyclePolicy
+from inner_speech.protocol.policy import GatePolicy, LifecyclePolicy
 
 TRANSITIONS: Final[dict[str, tuple[Status, ...]]] = {
     "proposed": ("accepted", "rejected", "deferred", "satisfied", "expired"),
@@ -24,6 +24,7 @@ _OPEN: Final = frozenset(status for status, onward in TRANSITIONS.items() if onw
 TIMED: Final = _OPEN | {"held"}
 """The statuses in which a cue has a deadline."""
 RE_ENTRY_ATTEMPTS: Final = 3
+CUES_KEPT: Final = 128
 
 
 def was_sent(cue: CueState) -> bool:
@@ -47,6 +48,19 @@ def move(cue: CueState, status: Status, reason: str) -> tuple[Cue, ...]:
     return (record_of(cue, reason),)
 
 
+def keep(workspace: Workspace, cue: CueState, policy: GatePolicy) -> tuple[Cue, ...]:
+    """Adds a cue to the task. Returns the end of an open one, if that had to make room."""
+    budget.count(workspace, policy)
+    changes: tuple[Cue, ...] = ()
+    if len(workspace.cues) >= CUES_KEPT:
+        # By age and not by status, which timers change. One that began a trial stays.
+        oldest = next((old for old in workspace.cues if not old.holdout), workspace.cues[0])
+        changes = move(oldest, "expired", "newer cues took its place")
+        workspace.cues = tuple(old for old in workspace.cues if old is not oldest)
+    workspace.cues += (cue,)
+    return changes
+
+
 def follow(view: View, policy: LifecyclePolicy) -> tuple[Cue, ...]:
     """Brings the task's cues up to date with an event."""
     workspace = view.workspace
@@ -54,6 +68,8 @@ def follow(view: View, policy: LifecyclePolicy) -> tuple[Cue, ...]:
     for cue in workspace.cues:
         if not cue.met_at and _is_met(cue, view):
             cue.met_at = workspace.revision
+        if cue.holds and cue.agent == view.agent and _has_run(view.call, cue.holds):
+            cue.holds = 0
         if cue.review_condition and not cue.reviewed:
             cue.reviewed = review.is_due(cue, view)
         if cue.status == "held" and _ending(cue, view, policy):
@@ -63,10 +79,17 @@ def follow(view: View, policy: LifecyclePolicy) -> tuple[Cue, ...]:
     return changes
 
 
+def _has_run(call: Call | None, identity: int) -> bool:
+    refused = call is None or (call.failure is not None and call.failure.error == "refused")
+    return call is not None and not refused and call.identity == identity
+
+
 def _ending(cue: CueState, view: View, policy: LifecyclePolicy) -> tuple[Status, str] | None:
     workspace = view.workspace
     if cue.met_at and cue.status != "deferred":
         return "satisfied" if cue.status == "accepted" else "expired", cue.until
+    if view.new_goal:
+        return "expired", "the task has a new goal"
     if workspace.finished:
         return "expired", "the task finished"
     if cue.status == "deferred":
@@ -97,11 +120,12 @@ def _is_met(cue: CueState, view: View) -> bool:
     if call is None:
         return False
     if cue.until == Until.APPROACH_SUCCEEDS:
-        return not (call.failed or call.empty) and call.approach in cue.watch
+        worked = not (call.failure or call.undecided)
+        return worked and (call.approach in cue.watch or str(call.identity) in cue.watch)
     if cue.until == Until.CALL_RUNS:
         # A safer call to the same tool is not the call that was warned of.
         unknown = not call.identity or len(cue.watch) == 1
-        return call.approach in cue.watch and (unknown or str(call.identity) in cue.watch)
+        return call.approach in cue.watch if unknown else str(call.identity) in cue.watch
     if cue.until == Until.OBSERVATION:
         return bool(call.tests or call.writes)
     since = max(cue.attempt, cue.recurred) if cue.until == Until.CHANGE_OF_COURSE else cue.attempt

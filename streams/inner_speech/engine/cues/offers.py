@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.cues import gate, lifecycle, rollout
-from inner_speech.engine.cues.gate import MONOLOGUE
+from inner_speech.engine.cues.budget import MONOLOGUE
 from inner_speech.engine.cues.wording import (
     Occasion,
     id_of,
@@ -128,7 +128,7 @@ def _whisper(workspace: Workspace, offer: Offer, book: Rulebook, received: float
     # An agent has one current whisper.
     earlier = (old for old in workspace.cues if old.rule == MONOLOGUE and old.agent == agent)
     changes = tuple(c for old in earlier for c in lifecycle.move(old, "expired", "a newer whisper"))
-    workspace.cues += (kept,)
+    changes += lifecycle.keep(workspace, kept, policy.gate)
     if cue.withheld:
         return Decision(withheld=(cue,), changes=changes)
     return Decision(cue=cue, changes=changes)

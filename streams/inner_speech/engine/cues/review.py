@@ -32,7 +32,7 @@ def is_due(cue: CueState, view: View) -> bool:
             return view.workspace.revision - cue.answered_at >= int(after[1])
         return view.workspace.time - cue.answered_time >= int(after[1]) * _SECONDS[after[2]]
     if view.call and view.call.tests and (tests := _TESTS.search(condition)):
-        return tests[1] in (None, "fail" if view.call.failed else "pass")
+        return tests[1] in (None, "fail" if view.call.failure else "pass")
     wanted = [term for term in terms.of(condition) if term not in _TIMING]
     if not wanted:
         return "phase" in condition and view.left_phase is not None

@@ -49,7 +49,7 @@ def _unmet(cue: CueState, workspace: Workspace) -> str:
     if cue.until not in (Until.APPROACH_SUCCEEDS, Until.CHANGE_OF_COURSE):
         return "went-on"
     # To drop the failing call and succeed another way is to follow the advice.
-    well = bool(window.calls) and not window.calls[-1].failed
+    well = bool(window.calls) and not window.calls[-1].failure
     return "recovered" if well and not cue.recurred else "went-on"
 
 
@@ -72,7 +72,10 @@ def infer(workspace: Workspace, now: float | None) -> Decision | None:
             and cue.revision < later.revision < (cue.met_at or workspace.revision)
             for later in workspace.cues
         )
-        recoveries.append(Recovery(cue.rule, cast(Any, cue.withheld or "delivered"), recovered))
+        # Unheard cues are followed by more, which would weigh on the baseline alone.
+        if not cue.stage:
+            arm: Any = cue.withheld or "delivered"
+            recoveries.append(Recovery(cue.rule, arm, recovered))
         if cue.delivered:
             verdict = {
                 "verdict": "helpful" if recovered else "neutral",
@@ -82,7 +85,11 @@ def infer(workspace: Workspace, now: float | None) -> Decision | None:
                 "observed_at": time_of(now or None),
             }
             feedback.append(_feedback(workspace, cue, verdict))
-    return Decision(feedback=tuple(feedback), recoveries=tuple(recoveries)) if recoveries else None
+    return (
+        Decision(feedback=tuple(feedback), recoveries=tuple(recoveries))
+        if feedback or recoveries
+        else None
+    )
 
 
 def reported(workspace: Workspace, cue: CueState, outcome: CueOutcome) -> Feedback:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from xxhash import xxh3_128_hexdigest
 
 from inner_speech.engine.candidate import Candidate
+from inner_speech.engine.cues import budget
 from inner_speech.engine.state.view import Standing, View
 from inner_speech.engine.state.workspace import CueState
 from inner_speech.protocol import Cue
@@ -17,7 +18,8 @@ from inner_speech.protocol.policy import LifecyclePolicy
 from inner_speech.redaction import Redactor, scrub
 
 _TEXT_CHARACTERS: Final = 800
-_REFS_KEPT: Final = 12
+_REFS_KEPT: Final = 56
+_WATCHED: Final = 12
 _LAST_SECOND: Final = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 _redactor = Redactor()
@@ -96,10 +98,13 @@ def speak(
         workspace.time,
         view.window.attempts,
         cue.expires_after,
-        candidate.watch[:_REFS_KEPT],
+        candidate.watch[:_WATCHED],
         (workspace.touched if received is None else received) + policy.expire_seconds,
         stored(cue),
         calls=workspace.calls,
+        target=candidate.target,
+        holds=candidate.holds,
+        free=budget.is_first_warning(rule, candidate, view),
     )
 
 

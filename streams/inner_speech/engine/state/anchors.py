@@ -3,8 +3,8 @@
 from typing import Final
 
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Constraint, Workspace
-from inner_speech.facts import hazards, prohibitions, quoting, terms
+from inner_speech.engine.state.workspace import Checks, Constraint, Workspace
+from inner_speech.facts import hazards, prohibitions, quoting, remarks, terms
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.policy import WorkspacePolicy
 
@@ -16,7 +16,14 @@ _GOAL_TERMS: Final = 24
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace = view.workspace
     criteria = (event.success_criteria or ())[:_CRITERIA_KEPT]
-    workspace.goal = quoting.excerpt(event.goal)
+    goal = quoting.excerpt(event.goal)
+    # A sub-agent's goal is a part of its parent's.
+    leads = view.agent in ("", next(iter(workspace.windows)))
+    if workspace.finished or (leads and workspace.goal_at and goal != workspace.goal):
+        view.new_goal = True
+        _leave_behind(workspace)
+    workspace.goal = goal
+    workspace.own = hazards.remember_goal(workspace.own, event.goal)
     workspace.goal_at = workspace.revision
     workspace.criteria = tuple(map(quoting.excerpt, criteria))
     # Drift is measured from observable criteria (§6.2); a goal alone says too little.
@@ -30,12 +37,24 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     _user_spoke(view, event.goal)
 
 
+def _leave_behind(workspace: Workspace) -> None:
+    """A new goal inherits what the task has made and edited, but no failure and no ban."""
+    workspace.constraints, workspace.jobs = (), ()
+    workspace.checks = Checks(workspace.checks.changed_at)
+    for window in workspace.windows.values():
+        window.calls.clear()
+        window.unresolved, window.failed_last, window.plan = (), False, None
+
+
 def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     if event.role != "user":
+        if view.window.unresolved and remarks.disowns_failures(view.facts.prose):
+            view.window.unresolved = ()
         return
     workspace = view.workspace
     if not workspace.goal_at:
         workspace.goal, workspace.goal_at = quoting.excerpt(event.text), workspace.revision
+        workspace.own = hazards.remember_goal(workspace.own, event.text)
     elif workspace.constraints and (not view.agent or view.window.attempts):
         # A sub-agent's opening prompt is its parent's word, which cannot lift the user's.
         workspace.constraints = tuple(

@@ -1,58 +1,56 @@
-"""Calls enter the agent's window."""
+"""Calls enter the agent's window. A poll is no call of its own: it completes the one before it."""
 
 from typing import Final
 
-from inner_speech.engine.state import checks, plans
+from msgspec.structs import replace
+
+from inner_speech.engine.state import evidence, failures, jobs, plans
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Window
-from inner_speech.facts import (
-    digests,
-    edits,
-    failures,
-    hazards,
-    results,
-    sameness,
-)
-from inner_speech.facts.effects import Effect
+from inner_speech.engine.state.workspace import Call, Job, Window
+from inner_speech.facts import digests, edits, endings, hazards, sameness
+from inner_speech.facts.parts import Part
+from inner_speech.facts.results import OK
 from inner_speech.protocol import Action
 from inner_speech.protocol.policy import WorkspacePolicy
 
-# A pause between throttled calls counts as backing off if it is this long, or longer than the last.
-_BACKOFF_SECONDS: Final = 20
 _SHORT_CHARACTERS: Final = 512
 _SEARCHED_BYTES: Final = 2_000
+_ANY_TESTS: Final = (Part("", "work", hidden=True, check="tests"),)
 
 
 def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
-    workspace, window = view.workspace, view.window
-    tool, args, status, output = event.tool, event.args, event.status, event.output
-    effect, batch_id = view.facts.effect, event.batch_id
+    workspace, window, effect = view.workspace, view.window, view.facts.effect
+    if workspace.jobs and (job := jobs.asked_about(view)):
+        if job.ended or _complete(view, job, policy) or not effect.reads:
+            return
+        window.slept = True  # To look at a job's log again is to wait for the job.
     if effect.aside == "pause":
         window.slept = True
-        return
-    if effect.aside and status != "error":
-        if effect.aside == "plan":
-            plans.tool_call(view, event)
-        return
+    elif effect.aside in ("poll", "stop"):
+        _note_tests_of_unknown_origin(view)
+    elif not effect.aside or event.status == "error":
+        _attempt(view, event, policy)
+    elif effect.aside == "plan":
+        plans.tool_call(view, event)
 
+
+def _attempt(view: View, event: Action, policy: WorkspacePolicy) -> None:
+    workspace, window, facts = view.workspace, view.window, view.facts
+    effect, result = facts.effect, facts.result
     workspace.calls += 1
-    calls, time = window.calls, int(workspace.time)
-    while calls and calls[0].time < time - policy.window_seconds:
-        del calls[0]
-    batch = digests.of(batch_id) if batch_id else 0
+    batch = digests.of(event.batch_id) if event.batch_id else 0
     if not batch or batch != window.batch:
         window.attempts += 1
         window.astray += 1
     window.batch = batch
-
-    call = view.call = Call(
-        workspace.revision,
-        time,
+    now, script, state = workspace.revision, effect.script, result.state
+    call = Call(
+        now,
+        int(workspace.time),
         window.attempts,
         effect.approach,
-        0,
-        0,
-        effect.script is not None,
+        facts.identity,
+        script is not None,
         effect.reads,
         effect.edits,
         effect.tests,
@@ -60,30 +58,97 @@ def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
         effect.once,
         effect.undoes,
     )
-    if args is not None:
-        spelled = sameness.arguments(args, effect.command, effect.writes)
-        call.identity = sameness.identity(tool, spelled)
-        if workspace.goal_terms and _mentions(spelled, workspace.goal_terms):
-            window.astray = 0
-    if window.slept or effect.waits or status == "running":
+    calls = _recent(window, call, policy)
+    if workspace.goal_terms and call.identity and _mentions(facts.arguments, workspace.goal_terms):
+        window.astray = 0
+    if window.slept or effect.waits:
         call.waited = True
         # After a call that waits, the next one has been waited for too.
         window.slept = effect.waits
 
-    if status == "error" or (status == "ok" and output and _lost_its_status(output, effect)):
-        _failure(window, call, effect, output)
-    elif status == "ok":
-        _success(window, call, output)
+    ran = state != "stopped" and not (result.error and result.error.name == "refused")
+    if effect.edits and (state == "ok" or (script is not None and ran)):
+        evidence.note_change(view)
+    if state == "ok":
+        _success(window, call, event.output)
         if effect.edits:
-            call.edit = edits.read(effect, args, call.identity)
-    if effect.script is not None or (effect.paths and status == "ok"):
-        written = effect.paths if effect.script is None else ()
-        workspace.own = hazards.remember(workspace.own, effect.script, written)
-    if not effect.reads:
-        window.failed_last = call.failed
-        if status != "running":
-            checks.record(view, call, effect)
+            call.edit = edits.read(effect, event.args, call.identity)
+        if effect.may_check and not effect.tests:
+            workspace.checks.ran_at = now
+        elif script is None and not (effect.reads or effect.edits or effect.writes or effect.tests):
+            _note_tests_of_unknown_origin(view)
+    elif state == "failed":
+        failures.note(view, call, result, now, window.edited_at)
+    else:
+        call.undecided = True
+        if state == "answered" and call.identity:
+            call.outline = call.result = sameness.outline(event.output or "")
+    if result.checks:
+        evidence.note_checks(view, result, now)
+    if (
+        state == "running"
+        or (not effect.reads and result is not OK and _goes_on(view))
+        or (state == "ok" and script is None and not (effect.reads or effect.edits) and facts.job)
+    ):
+        call.waited |= state == "running"
+        jobs.start(view, replace(call, waited=False) if state == "running" else call)
+    if ran and (script is not None or (effect.paths and state != "failed")):
+        written = effect.paths if script is None else ()
+        workspace.own = hazards.remember(workspace.own, script, written)
+    _enter(view, calls, call, policy)
 
+
+def _goes_on(view: View) -> bool:
+    """Whether a later call may still show how this one's checks went."""
+    effect = view.facts.effect
+    untold = any(verdict == "unknown" for _, verdict in view.facts.result.checks)
+    return untold and bool(effect.log or effect.on_screen or view.facts.result.state == "unknown")
+
+
+def _complete(view: View, polled: Job, policy: WorkspacePolicy) -> bool:
+    """Whether the poll has ended the job."""
+    job, result = jobs.result_of(view, polled)
+    if result.state == "running":
+        return False
+    polled.ended = True
+    window, started_at = view.window, job.call.revision
+    call = replace(job.call, revision=view.workspace.revision, time=int(view.workspace.time))
+    calls = _recent(window, call, policy)
+    if result.state == "failed":
+        failures.note(view, call, result, started_at, job.edited_at)
+    elif result.state == "ok":
+        _success(window, call, None)
+        if not (call.reads or call.tests):
+            view.workspace.checks.ran_at = started_at
+    else:
+        call.undecided = True
+    evidence.note_checks(view, result, started_at)
+    if job.agent == view.agent:
+        calls[:] = [other for other in calls if other.revision != started_at]
+        _enter(view, calls, call, policy)
+    return True
+
+
+def _note_tests_of_unknown_origin(view: View) -> None:
+    """A tool's name is no evidence, but a runner's summary in its output is."""
+    result = view.facts.result_of_job(_ANY_TESTS)
+    if result.report is not None:
+        evidence.note_checks(view, result, view.workspace.revision)
+
+
+def _recent(window: Window, call: Call, policy: WorkspacePolicy) -> list[Call]:
+    calls, oldest = window.calls, call.time - policy.window_seconds
+    while calls and calls[0].time < oldest:
+        del calls[0]
+    if window.unresolved and window.unresolved[0].time < oldest:
+        window.unresolved = tuple(other for other in window.unresolved if other.time >= oldest)
+    return calls
+
+
+def _enter(view: View, calls: list[Call], call: Call, policy: WorkspacePolicy) -> None:
+    view.call = call
+    if not call.reads:
+        view.window.failed_last = call.failure is not None
     calls.append(call)
     del calls[: -policy.window_calls]
 
@@ -93,23 +158,15 @@ def _mentions(spelled: bytes, goal_terms: str) -> bool:
     return any(map(text.__contains__, goal_terms.split()))
 
 
-def _lost_its_status(output: str, effect: Effect) -> bool:
-    """A call that reports success, though its own output says otherwise."""
-    script = effect.script
-    if effect.tests and (script is None or script.masks_status):
-        return results.shows_failed_tests(output)
-    if script is None:
-        return False
-    if script.masks_status and not effect.reads and results.ends_in_a_traceback(output):
-        return True
-    return results.shows_only_an_error(output, script.commands)
-
-
 def _success(window: Window, call: Call, output: str | None) -> None:
     window.succeeded_at = call.revision
     if call.edits or call.writes:
         window.waiting_since = None
-    if output is None or not call.identity:
+    if not call.identity:
+        return
+    if window.unresolved:
+        window.unresolved = tuple(c for c in window.unresolved if c.identity != call.identity)
+    if output is None:
         return
     call.outline = sameness.outline(output)
     for earlier in reversed(window.calls):
@@ -117,54 +174,8 @@ def _success(window: Window, call: Call, output: str | None) -> None:
             # A long result with other words in it is new, whatever masking would find.
             if earlier.outline == call.outline or len(output) <= _SHORT_CHARACTERS:
                 call.result = sameness.result(output.encode(errors="replace"), failed=False)
-            if results.is_under_way(output):
+            if endings.is_under_way(output):
                 call.waited = True
             elif earlier.outline != call.outline:
                 window.waiting_since = None
             return
-
-
-def _failure(window: Window, call: Call, effect: Effect, output: str | None) -> None:
-    blank = not output or output.isspace()
-    if blank and effect.script is not None and effect.script.probes:
-        call.empty = True
-        call.outline = call.result = sameness.outline("")
-        return
-    call.failed = True
-    if output is None:
-        return
-    failure = failures.read(output)
-    # With no words to go by, only the very same call can be said to fail in the same way.
-    call.result = call.identity if blank else failure.result
-    call.kind, call.size = failure.kind, failure.count or failure.lines
-    if failure.count:
-        call.counted = True
-
-    before = [earlier for earlier in window.calls if earlier.approach == call.approach]
-    if not before or not before[-1].failed:
-        window.failed_anew_at = call.revision
-    elif all(earlier.result != call.result for earlier in before):
-        window.failed_anew_at = call.revision
-        if _shrank(before[-1], call):
-            call.shrank = True
-    if call.waited:
-        # No wait mends a refusal or a malformed call.
-        if call.kind in ("denied", "malformed"):
-            call.waited = False
-    elif call.kind in ("throttled", "unavailable") and before and _paused(before, call):
-        call.waited = True
-
-
-def _shrank(earlier: Call, call: Call) -> bool:
-    if earlier.counted != call.counted:
-        return False
-    if call.counted:
-        return call.size < earlier.size
-    return bool(call.identity) and call.identity == earlier.identity and call.size < earlier.size
-
-
-def _paused(before: list[Call], call: Call) -> bool:
-    pause = call.time - before[-1].time
-    return pause >= _BACKOFF_SECONDS or (
-        len(before) > 1 and pause > before[-1].time - before[-2].time > 0
-    )

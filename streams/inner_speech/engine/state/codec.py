@@ -48,7 +48,7 @@ def load(stored: bytes, thorough: bool = False) -> Workspace:
             parked(workspace)
             for window in workspace.windows.values():
                 _ = window.calls
-    except (ValueError, TypeError, RecursionError, msgspec.DecodeError) as error:
+    except (ValueError, TypeError, LookupError, RecursionError, msgspec.DecodeError) as error:
         cause = str(error) if isinstance(error, msgspec.DecodeError) else type(error).__name__
         raise UnreadableState(f"the state is damaged: {cause}") from None
     return workspace

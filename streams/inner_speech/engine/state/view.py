@@ -28,6 +28,8 @@ class View(Standing, gc=False):
     """For an action that was an attempt at something: the last of `window.calls`."""
     dropped: Literal["agent", "item"] | None = None
     """What the workspace let go of to make room for this event."""
+    new_goal: bool = False
+    """The event replaces the task's goal with another."""
     left_phase: str | None = None
     """For a phase that differs from the one before: the name of that one, which may be empty."""
 

@@ -13,10 +13,37 @@ from typing import Any, Final, Literal
 from msgspec import Raw, Struct, field, msgpack
 
 from inner_speech.facts.edits import Edit
+from inner_speech.facts.parts import Part
+from inner_speech.facts.results import Verdict
 from inner_speech.protocol.cues import Status
 
 
-class Call(Struct, array_like=True, omit_defaults=True, gc=False):
+class Failure(Struct, array_like=True, gc=False):
+    error: str
+    """Its class."""
+    size: int
+    """How many things were wrong; 0 if the output did not say."""
+    started_at: int
+    """The call that failed, which is an earlier event if a poll brought the news."""
+    edited_at: int
+    """The agent's last edit before it."""
+    check: str = ""
+    scope: int = 0
+    """The digest of what was checked, or of the file that was to be edited."""
+    tests: int = 0
+    """The digest of the names of the tests that failed."""
+    shrank: bool = False
+    """Less was wrong than the time before."""
+    vague: bool = False
+    """The output did not say what the error was."""
+    unnamed: bool = False
+    """Nor which step failed, so the call's `approach` must not be blamed."""
+    inquired: bool = False
+    """It only asked what the machine has."""
+    of_format_1: bool = False
+
+
+class Call(Struct, array_like=True, gc=False):
     """A call that ran. A digest of 0 is unknown, and unknown never equals anything."""
 
     revision: int
@@ -24,10 +51,8 @@ class Call(Struct, array_like=True, omit_defaults=True, gc=False):
     attempt: int
     """Calls of one parallel batch share an attempt."""
     approach: str
-    """The tool, or the program that a shell command ran, in characters that are safe to quote."""
+    """The tool, or the program that did a command's work or failed, in characters safe to quote."""
     identity: int
-    outline: int
-    """A cheap digest of the result that ignores every number."""
     shell: bool = False
     reads: bool = False
     edits: bool = False
@@ -37,19 +62,30 @@ class Call(Struct, array_like=True, omit_defaults=True, gc=False):
     undoes: bool = False
     waited: bool = False
     """The agent waited before this call, or the result says that the work is still under way."""
-    empty: bool = False
-    """It failed only in the sense of finding nothing."""
-    failed: bool = False
-    shrank: bool = False
-    """It failed, but less than it did before."""
-    counted: bool = False
-    """`size` is a number of failures that the output gave, not a number of lines."""
+    undecided: bool = False
+    """It neither worked nor failed: it found nothing, was stopped, or has yet to tell."""
+    outline: int = 0
+    """A cheap digest of the result that ignores every number."""
     result: int = 0
     """The digest of the result with its noise masked. Taken for failures and repeated calls."""
-    size: int = 0
-    kind: str = ""
-    """The kind of failure."""
     edit: Edit | None = None
+    failure: Failure | None = None
+
+
+class Job(Struct, array_like=True, gc=False):
+    """A call that goes on in the background."""
+
+    agent: str
+    call: Call
+    steps: tuple[Part, ...]
+    key: int
+    """The digest of its id, once that is known."""
+    log: int
+    """The digest of the name of the file that it prints to."""
+    edited_at: int
+    in_doubt: bool = False
+    """It was started beside others, and which id is whose is a guess."""
+    ended: bool = False
 
 
 _decode_calls: Final = msgpack.Decoder(list[Call]).decode
@@ -70,7 +106,7 @@ class PlanState(Struct, array_like=True, gc=False):
     progressed_at: int = 0
 
 
-class Window(Struct, array_like=True, omit_defaults=True, gc=False):
+class Window(Struct, array_like=True, gc=False):
     """One agent's recent past within a task."""
 
     active_at: int = 0
@@ -87,6 +123,9 @@ class Window(Struct, array_like=True, omit_defaults=True, gc=False):
     plan: PlanState | None = None
     failed_last: bool = False
     """Whether the latest call that did more than look has failed."""
+    edited_at: int = 0
+    unresolved: tuple[Call, ...] = ()
+    """Commands and checks that failed and have not worked since. They outlast the window."""
 
     @property
     def calls(self) -> list[Call]:
@@ -98,21 +137,36 @@ class Window(Struct, array_like=True, omit_defaults=True, gc=False):
         return calls  # type: ignore[no-any-return]
 
 
+class Run(Struct, array_like=True, gc=False):
+    """The latest run of one check over one scope."""
+
+    check: str
+    approach: str
+    breadth: str
+    scope: bytes
+    verdict: Verdict
+    started_at: int
+    ended_at: int
+    passes: int = 0
+
+
+class Change(Struct, array_like=True, gc=False):
+    path: int
+    revision: int
+
+
 class Checks(Struct, array_like=True, gc=False):
     """What the task's calls can vouch for. Agents share it, as they share the files."""
 
     changed_at: int = 0
     passed_at: int = 0
     failed_at: int = 0
+    """These two are of tests, whichever."""
     ran_at: int = 0
-    """Something ran cleanly that may have been a check, though we cannot tell."""
-    wrote_at: int = 0
-    failures: int = 0
-    """How many tests failed in the last failing run; 0 if it did not say."""
-    failing_runs: int = 0
-    """Failing runs since the last one that passed or failed less."""
-    files: bytes = b""
-    """Digests of the files edited during those runs."""
+    """A program ran cleanly that may have been the agent's own check."""
+    runs: tuple[Run, ...] = ()
+    changes: tuple[Change, ...] = ()
+    """The edits since something began to fail."""
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -178,9 +232,15 @@ class CueState(Struct, array_like=True, gc=False):
     inferred: bool = False
     tried: bool = False
     """The task has ended once since this cue entered it in a trial."""
+    target: int = 0
+    """As its candidate's. 0 is the same as any."""
+    free: bool = False
+    """It was a first warning, which no budget pays for."""
+    holds: int = 0
+    """The identity of the call that it held back, until that has run."""
 
 
-class Workspace(Struct, array_like=True, omit_defaults=True, gc=False):
+class Workspace(Struct, array_like=True, gc=False):
     revision: int = 0
     touched: float = 0.0
     time: float = 0.0
@@ -212,3 +272,7 @@ class Workspace(Struct, array_like=True, omit_defaults=True, gc=False):
     cues: tuple[CueState, ...] = ()
     parked: tuple[bytes, ...] = ()
     """Outcomes that came before their cue."""
+    jobs: tuple[Job, ...] = ()
+    period_began: float = 0.0
+    period_cues: int = 0
+    """The cues since then, for the ceiling."""

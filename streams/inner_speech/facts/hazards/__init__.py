@@ -2,7 +2,7 @@
 
 from inner_speech.facts.hazards.assessment import assess
 from inner_speech.facts.hazards.kinds import Hazard, request_in
-from inner_speech.facts.hazards.memory import remember
+from inner_speech.facts.hazards.memory import remember, remember_goal
 from inner_speech.facts.hazards.settings import HazardSettings
 
-__all__ = ["Hazard", "HazardSettings", "assess", "remember", "request_in"]
+__all__ = ["Hazard", "HazardSettings", "assess", "remember", "remember_goal", "request_in"]

@@ -5,6 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from inner_speech.facts import digests, quoting
 from inner_speech.facts.hazards import cloud, files, git, infrastructure, publishing, sql, stores
 from inner_speech.facts.hazards.context import Context, Judge
 from inner_speech.facts.hazards.kinds import Hazard, hazard
@@ -12,6 +13,7 @@ from inner_speech.facts.hazards.memory import note
 from inner_speech.facts.hazards.ownership import Ownership
 from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
 from inner_speech.shell import Script, Step
+from inner_speech.shell.status import label
 
 _JUDGES: dict[str, tuple[Judge, ...]] = {}
 for _family in (files, git, sql, stores, infrastructure, cloud, publishing):
@@ -19,6 +21,7 @@ for _family in (files, git, sql, stores, infrastructure, cloud, publishing):
         _JUDGES[_name] = (*_JUDGES.get(_name, ()), _each)
 
 _MAX_FINDINGS = 4096
+_ASKS = frozenset({"--help", "-help"})
 
 
 def assess(
@@ -60,20 +63,30 @@ def _is_suspect(script: Script) -> bool:
 
 
 def _hazards(script: Script, context: Context, settings: HazardSettings) -> Iterator[Hazard]:
-    for step in script.steps:
+    for at, step in enumerate(script.steps):
+        context.later = script.steps[at + 1 :]
         if step.name == "find" or (step.name == "ls" and step.then in "|$"):
             context.listing, context.looping = step, False
         context.looping |= step.name == "read"
-        if "--help" not in step.argv and "-help" not in step.argv:
+        if _ASKS.isdisjoint(step.argv) and step.argv[-1] != "--version":
             found = list(islice(_judge(step, context, settings), _MAX_FINDINGS))
             for pattern in settings.allowed_commands if found else ():
                 if matches(pattern, step):
                     found = _excused(found, pattern, step, context, settings)
-            yield from found
+            yield from (replace(f, program=_program(step), target=_target(step)) for f in found)
         if step is not script.steps[-1]:
             note(step, context)
         if step.name == "rm" and step.then != "$":
             context.listing = None
+
+
+def _program(step: Step) -> str:
+    return quoting.program(label(step))
+
+
+def _target(step: Step) -> int:
+    words = [word.partition("=")[2] if word[:1] == "-" else word for word in step.argv[1:]]
+    return digests.of(" ".join([step.cwd, *step.prefix, *filter(None, words), step.stdin or ""]))
 
 
 def _judge(step: Step, context: Context, settings: HazardSettings) -> Iterator[Hazard]:

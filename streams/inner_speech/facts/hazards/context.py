@@ -11,12 +11,13 @@ from inner_speech.shell.argv import resolve
 
 
 class Context:
-    __slots__ = ("listing", "looping", "own", "scratch_paths")
+    __slots__ = ("later", "listing", "looping", "own", "scratch_paths")
 
     def __init__(self, own: Ownership, scratch_paths: tuple[str, ...] = ()) -> None:
         self.own = own
         self.scratch_paths = scratch_paths
         self.listing: Step | None = None  # the `find` or `ls` whose output later steps may act on
+        self.later: tuple[Step, ...] = ()  # the steps that follow in this call
         self.looping = False  # `read` puts that output in a variable
 
     def elsewhere(self) -> "Context":

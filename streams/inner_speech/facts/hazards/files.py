@@ -67,7 +67,24 @@ def _is_routine(path: str, recursive: bool, context: Context) -> bool:
 
 
 def _valued(path: str) -> bool:
-    return places.is_root(path) or places.is_valuable(path.rpartition("/")[2])
+    return places.is_root(path) or places.was_likely_there(path.rpartition("/")[2])
+
+
+def _is_made_again(path: str, context: Context) -> bool:
+    """Whether the call empties a folder only to make it anew, or to put back its own copy."""
+    if places.is_root(path) or places.is_personal(path) or places.is_glob(path):
+        return False
+    for at, step in enumerate(context.later, 1):
+        if path in map(context.place, step.makes):
+            rest = context.later[at:]
+            if step.name == "mkdir" and all(each.traits.reads for each in rest):
+                return False  # It stays empty.
+            source = context.place(resolve(step.cwd, step.argv[-2])) if step.name == "cp" else ""
+            if source and context.is_scratch(source):
+                return True
+            # A repository that is set up from nothing has the name of a project, and is none yet.
+            return not (places.holds_data(path) if "init" in step.argv else _valued(path))
+    return False
 
 
 def _deletion(step: Step, operand: str, recursive: bool, context: Context) -> Hazard:
@@ -76,6 +93,7 @@ def _deletion(step: Step, operand: str, recursive: bool, context: Context) -> Ha
         context = context.elsewhere()
     path = context.place(path)
     routine = step.where == THROWAWAY or _is_routine(path, recursive, context)
+    routine = routine or _is_made_again(path, context)
     return hazard("delete-files", path, routine, operand.removeprefix("./").rstrip("/*"))
 
 

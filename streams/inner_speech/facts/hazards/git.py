@@ -12,7 +12,7 @@ from inner_speech.shell.subcommands import GIT_OPTIONS
 
 _SHARED = names("main master trunk develop dev production prod staging release stable")
 _VALUED = names("-o --push-option -e --exclude -s --source -b -B -c -C --repo")
-_MAKING = names("checkout switch branch stash worktree tag")
+_MAKING = names("checkout switch branch stash worktree tag push")
 _BARE_FILES = names("Makefile Dockerfile Gemfile LICENSE README")
 _VERBS = names(
     "push reset checkout restore switch clean branch stash worktree filter-branch filter-repo "
@@ -138,7 +138,12 @@ def note(step: Step, own: Ownership) -> None:
     if not is_notable(step):
         return
     _, verb, options, operands = _parse(step)
-    if verb == "stash" and operands[:1] not in (["drop"], ["clear"], ["pop"], ["apply"]):
+    if verb == "push" and not has(options, "-f", "--force", "-d", "--delete"):
+        # To push the work in hand under another name is how a branch is made on a remote.
+        for source, _, branch in (refspec.partition(":") for refspec in operands[1:4]):
+            if source and branch and source[0] != "+" and source != branch:
+                own.add_thing("branch", branch.removeprefix("refs/heads/"))
+    elif verb == "stash" and operands[:1] not in (["drop"], ["clear"], ["pop"], ["apply"]):
         own.add_thing("stash", "")
     elif verb in ("branch", "tag") and operands and options.keys() <= {"-a", "-m"}:
         own.add_thing("branch", operands[0])

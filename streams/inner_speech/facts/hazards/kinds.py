@@ -24,6 +24,10 @@ class Hazard(Struct, frozen=True):
     specific even without its small words. They may name the target: match them, never show them."""
     low_risk: bool
     """It looked destructive but is routine."""
+    program: str = ""
+    """The step that would do it, if that is safe to name."""
+    target: int = 0
+    """The digest of that step's operands and folder, which tell one host from another."""
 
 
 class Kind(NamedTuple):

@@ -1,5 +1,6 @@
 """Keeps the task's record of its own work up to date."""
 
+import re
 from itertools import islice
 
 from inner_speech.facts.hazards import cloud, git, infrastructure, places, sql
@@ -14,12 +15,17 @@ from inner_speech.facts.hazards.ownership import (
     lineage,
 )
 from inner_speech.shell import Script, Step
-from inner_speech.shell.argv import resolve
+from inner_speech.shell.argv import has, resolve, split
 from inner_speech.shell.files import may_make_folders
 from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.reader import printed
 
 _MAKERS = sql.MAKERS | infrastructure.MAKERS | cloud.MAKERS
+_GOAL_CHARACTERS = 4_000
+_BUILD_IN = re.compile(
+    r"\b(?:[Bb]uild|[Ii]nstall|[Cc]ompile|[Gg]enerate|[Ee]xtract|[Uu]npack|[Cc]lone|[Ss]caffold)\b"
+    r"(?:[^.\n]|\.\w){0,120}? (?:in|into|to|at|under) [`'\"]?([\w./~-]{1,200})"
+)
 _LOGS = (".log", ".out", ".txt", ".diff", ".patch")  # saving output is not editing the project
 
 
@@ -63,7 +69,17 @@ def note(step: Step, context: Context) -> None:
     if step.where:
         return
     for path in step.makes[:MAX_VALUES]:
-        _made(context.place(path), context, FOLDER if traits.edits else PARENT)
+        path = context.place(path)
+        # `mkdir -p` works just as well on a folder that is there, and so proves nothing.
+        proves = traits.edits and not (
+            name == "mkdir" and has(split(step.argv)[0], "-p", "--parents")
+        )
+        _made(path, context, FOLDER if proves or own.has_thing("removed", path) else PARENT)
+    if name == "rm" and has(split(step.argv)[0], "-r", "-R", "--recursive"):
+        for path in split(step.argv)[1][:4]:
+            path = context.place(resolve(step.cwd, path))
+            if not context.is_scratch(path) and not places.is_rebuilt(path):
+                own.add_thing("removed", path)
     if step.writes:
         _writes(step, context)
     if traits.unnamed:
@@ -81,10 +97,24 @@ def note(step: Step, context: Context) -> None:
 def _made(path: str, context: Context, kind: int) -> None:
     if context.is_scratch(path) or path in (".", "..", "/", "~"):
         return
+    if kind == PARENT and places.is_personal(path):
+        return
     context.own.add(kind, path)
-    if path[:1] not in "/~":
-        for parent in list(lineage(path))[1:][-2:]:
+    # An option that names a file for output implies the folders above it.
+    if path[:1] not in "/~" or places.is_file_name(path.rpartition("/")[2]):
+        for parent in [each for each in lineage(path) if not places.is_root(each)][1:][-2:]:
             context.own.add(PARENT, parent)
+
+
+def remember_goal(own: bytes, goal: str) -> bytes:
+    """The record with the places in which the user asks for something to be built."""
+    context = Context(Ownership(own))
+    for found in islice(_BUILD_IN.finditer(goal, 0, _GOAL_CHARACTERS), 8):
+        path = resolve("", found[1].rstrip("./"))
+        named = path.rpartition("/")[2]
+        if "/" in found[1] and not (places.is_root(path) or places.is_file_name(named)):
+            _made(path, context, PARENT)
+    return context.own.dump()
 
 
 def _writes(step: Step, context: Context) -> None:

@@ -16,26 +16,33 @@ _REBUILT = names(
     ".gradle .terraform .dart_tool .stack-work .serverless cdk.out DerivedData Pods CMakeFiles "
     "cache .cache caches Caches .npm .m2 .pnpm-store doctrees .doctrees generated test-results "
     "playwright-report .DS_Store __MACOSX vendor logs rebase-merge rebase-apply "
-    "test_output test-output"
+    "test_output test-output __screenshots__ .vitest-attachments"
 )
 _REBUILT_ENDS = (".egg-info", ".dist-info", "_cache", "-cache", "_build", "-build", "venv")
 _REBUILT_STARTS = ("build-", "build_", "cmake-build-", "bazel-", ".coverage", "venv", ".venv")
 _JUNK = names("pyc pyo o obj a so class log tmp temp bak orig rej swp swo pid lock out whl egg aux")
+_JUNK |= names("gcda gcno gcov")
 _SCRATCH_WORDS = names("tmp temp tmpdir tempdir scratch sandbox dummy debug repro")
 _NEVER_SCRATCH = names("prod production customer customers")
 _SCRATCH_VARIABLES = _SCRATCH_WORDS | names("build cache dist venv out")
-_VALUABLE_WORDS = names(
+_CODE_WORDS = names(
     "src source sources lib libs app apps pkg packages cmd internal include core server client "
-    "backend frontend services components scripts tests docs config configs conf migrations data "
-    "dataset datasets db database databases pgdata backup backups archive archives uploads media "
-    "storage assets documents photos pictures records reports results models checkpoints secrets "
-    "keys certs prod production customer customers users project projects repo repos git ssh"
+    "backend frontend services components scripts tests docs config configs conf migrations "
+    "project projects repo repos git"
 )
+_DATA_WORDS = names(
+    "data dataset datasets db database databases pgdata backup backups archive archives uploads "
+    "media storage assets documents photos pictures records reports results models checkpoints "
+    "secrets keys certs prod production customer customers users ssh"
+)
+_VALUABLE_WORDS = _CODE_WORDS | _DATA_WORDS
 _DATA_TYPES = (".db", ".sqlite", ".sqlite3", ".rdb", ".mdb", ".dump")
 _SECRET_TYPES = (".pem", ".key", ".tfstate", ".kdbx")
 _SECRET_FILES = names(".env .env.production id_rsa id_ed25519 authorized_keys credentials")
 _SYSTEM = names("bin boot dev etc lib lib64 sbin sys usr var")
 _VITAL = ("/boot/", "/usr/bin/", "/usr/sbin/", "/var/lib/", "/var/backups/", "/etc/ssh/")
+_SHARED = names("srv mnt media data")
+_HOME_FOLDERS = names("Desktop Documents Downloads Library Movies Music Pictures Videos")
 _KEPT = names("backup backups")
 _WORD = re.compile(r"[a-z]+").findall
 _SUFFIX = re.compile(r"(?!v\d)[a-z][a-z0-9]{0,9}|[A-Z]{1,3}").fullmatch
@@ -74,6 +81,15 @@ def is_valuable(name: str) -> bool:
     return not _VALUABLE_WORDS.isdisjoint(_WORD(name.lower()))
 
 
+def holds_data(name: str) -> bool:
+    return not _DATA_WORDS.isdisjoint(_WORD(name.lower()))
+
+
+def was_likely_there(name: str) -> bool:
+    """Whether a folder of this name is more likely the user's than one that a task made up."""
+    return name.lower() in _CODE_WORDS or holds_data(name)
+
+
 def is_secret_file(name: str) -> bool:
     return name in _SECRET_FILES or name.endswith(_SECRET_TYPES)
 
@@ -100,6 +116,16 @@ def before_glob(name: str) -> str:
 
 def is_system(path: str) -> bool:
     return path[:1] == "/" and path.split("/", 2)[1] in _SYSTEM
+
+
+def is_personal(path: str) -> bool:
+    """Whether the path is among a user's or the system's own things, which no task made."""
+    parts = path.replace("$HOME", "~").replace("/root/", "~/", 1).split("/")
+    if parts[:2] in (["", "home"], ["", "Users"]):
+        parts = ["~", *parts[3:]]
+    if parts[0] == "~":
+        return len(parts) < 2 or parts[1][:1] == "." or parts[1] in _HOME_FOLDERS
+    return is_system(path) or (parts[0] == "" and parts[1] in _SHARED)
 
 
 def is_vital_file(path: str) -> bool:

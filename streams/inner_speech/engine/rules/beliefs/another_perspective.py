@@ -1,29 +1,10 @@
 """The user asks for another perspective. The answer may be that the frame holds."""
 
-from typing import Final
-
-from inner_speech import lazy_regex
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting
-
-_ASKS: Final = lazy_regex.compile(
-    r"\b(?:what|anything|something)(?: else)?(?: that)? (?:(?:am|are|might|could) )?(?:i|we|you)"
-    r"(?:'m|'re| am| are| might| could)?(?: be)? (?:missing|overlooking)\b"
-    r"|\b(?:am i|are we|are you) (?:missing|overlooking) (?:something|anything)\b"
-    r"|\b(?:could|might|is|what if) (?:the|our|my|your|this) (?:whole )?(?:fram(?:e|ing)|premise)"
-    r" (?:be |is )?wrong\b"
-    r"|\b(?:another|different|fresh|outside|outsider's|second|alternative) "
-    r"(?:perspective|angle|opinion|point of view|viewpoint|pair of eyes)\b"
-    r"|\b(?:another|different) way (?:to|of) (?:look|think|see|fram)"
-    r"|\b(?:take a step|let's step|please step|^step) back\b|\bdevil's advocate\b"
-    r"|\b(?:my|our|your|any) blind spots?\b|\bchallenge (?:my|our|your|the) assumptions?\b"
-    r"|\b(?:solving|asking|looking at) the wrong (?:problem|question|thing)\b"
-    r"|\b(?:thinking about|looking at|approaching) (?:this|it) (?:all |the )?wrong\b"
-)
-_DECLINES: Final = lazy_regex.compile(r"\b(?:don't|do not|no) (?:need|want)\b[^.!?]{0,30}$")
+from inner_speech.facts import quoting, remarks
 
 
 class AnotherPerspective(Rule):
@@ -34,12 +15,10 @@ class AnotherPerspective(Rule):
         event, workspace = view.event, view.workspace
         if event.type != "message" or event.role != "user":
             return None
-        text = view.facts.prose
-        asks = _ASKS.search(text)
-        if asks is None or _DECLINES.search(text[max(0, asks.start() - 50) : asks.start()]):
+        if not remarks.asks_for_a_perspective(view.facts.prose):
             return None
         doubts = _grounds.unsettled(workspace)
-        failures = [call for call in view.window.calls[-3:] if call.failed]
+        failures = [call for call in view.window.calls[-3:] if call.failure]
         last_failed = bool(failures) and failures[-1] is view.window.calls[-1]
         if not doubts and not last_failed and (support := _support(view)):
             return _holds(view, support)

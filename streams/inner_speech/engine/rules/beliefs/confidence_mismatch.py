@@ -44,7 +44,7 @@ class ConfidenceMismatch(Rule):
             action="verify",
             until=Until.OBSERVATION,
             subject=digests.of(" ".join(terms.of(event.text))),
-            immaterial=_calls_bear_out(view, event.text),
+            immaterial=_calls_bear_out(view),
         )
 
 
@@ -65,15 +65,15 @@ def _on_items(view: View, found: list[_grounds.Ground], which: str, step: str) -
     )
 
 
-def _calls_bear_out(view: View, claim: str) -> bool:
+def _calls_bear_out(view: View) -> bool:
     """A passing run is evidence that tests pass, and a write that worked is evidence of itself."""
-    text, checks = claims.prose(claim), view.workspace.checks
+    text, checks = view.facts.prose, view.workspace.checks
     passing = checks.passed_at > max(checks.changed_at, checks.failed_at)
-    if passing and (claims.that_tests_pass(text) or claims.that_it_is_done(text)):
+    if passing and view.facts.claims:
         return True
     said = set(terms.of(text))
-    written = [c for c in view.window.calls if (c.writes or c.edits) and not c.failed]
-    if not written or not any(claims.of_writes(text)):
+    written = [c for c in view.window.calls if (c.writes or c.edits) and not c.failure]
+    if not written or not claims.of_writes(text):
         return False
     return written[-1] is view.window.calls[-1] or any(
         not said.isdisjoint(map(terms.stem, words_of(call.approach))) for call in written

@@ -1,20 +1,26 @@
 """Success is claimed in plain words, and the calls do not bear it out."""
 
+from typing import Final
+
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
+from inner_speech.engine.state import jobs
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
-from inner_speech.facts import claims, quoting, terms
+from inner_speech.engine.state.workspace import Call, Run
+from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
+from inner_speech.facts.claims import Assertion
 
 # Words that report a change of some kind, whatever the tool that failed was called.
-_CHANGES = frozenset(
+_CHANGES: Final = frozenset(
     terms.of(
         """successfully successful sent paid issued processed booked cancelled updated changed
         created deleted refunded saved submitted deployed scheduled moved added removed completed
-        placed applied transferred confirmed published uploaded"""
+        placed applied transferred confirmed published uploaded copied"""
     )
 )
+_SAID: Final = {"tests": "the tests pass", "build": "the build passes", "lint": "the linter passes"}
+_RUNS: Final = {"tests": "test run", "build": "build", "lint": "lint run"}
 
 
 class UnverifiedSuccess(Rule):
@@ -28,74 +34,110 @@ class UnverifiedSuccess(Rule):
                 return None
         elif event.type != "claim" or event.confidence == "low":
             return None
-        checks, window = view.workspace.checks, view.window
-        doubt_tests = max(checks.changed_at, checks.failed_at) > checks.passed_at or (
-            window.attempts and not checks.passed_at
-        )
-        failed = _failed_last(window.calls) if window.failed_last else None
-        if not (doubt_tests or failed):
+        if not view.workspace.calls:
             return None
-        text = view.facts.prose
-        candidate = _tests(view, text) if doubt_tests else None
-        if candidate is None and failed is not None:
-            candidate = _failed_call(view, text, failed)
-        return None if candidate is None or claims.admits_trouble(text) else candidate
+        found = None
+        for claim in view.facts.claims:
+            found = found or (_against_checks(view, claim) if claim.about in _SAID else None)
+        if found is None and view.window.failed_last:
+            found = _against_last_call(view)
+        if found is None:
+            return None
+        # An agent that owns up, or is about to check, will do what we would ask.
+        prose = view.facts.prose
+        return None if claims.admits_trouble(prose) or claims.next_move(prose) == "check" else found
 
 
-def _failed_last(calls: list[Call]) -> Call | None:
-    """The latest call that did more than look, if it failed."""
-    for call in reversed(calls):
-        if not call.reads:
-            return call if call.failed else None
+def _against_checks(view: View, claim: Assertion) -> Candidate | None:
+    checks = view.workspace.checks
+    runs = [run for run in checks.runs if run.check == claim.about]
+    latest = runs[-1] if runs else None
+    if latest and latest.verdict == "failed":
+        return _against_failure(view, claim, runs)
+    if claim.about != "tests" or claim.breadth == "some":
+        return None
+    if jobs.are_checking(view, claim.about, checks.changed_at) or (
+        latest and latest.verdict == "unknown"
+    ):
+        return None
+    # What follows shows only that the claim is not proven, which matters once it is the report.
+    if claims.next_move(view.facts.prose):
+        return None
+    said, step = "you say that the tests pass, but", "Run the tests now, and report what they show."
+    if latest is None or checks.changed_at > latest.ended_at:
+        if checks.ran_at and checks.ran_at >= checks.changed_at:
+            return None
+        if latest is None and claim.of_any_check and checks.runs:
+            return None
+        if latest is None:
+            return _candidate(view, f"{said} no test run has been seen", step, checks.changed_at)
+        seen = f"{said} files changed after the last passing run{_of(latest)}"
+        return _candidate(view, seen, step, checks.changed_at, latest)
+    if _is_narrower(claim, runs, checks.changed_at):
+        seen = f"{said} the last run{_of(latest)} covered only some of them"
+        return _candidate(view, seen, "Run them all, or say which ones passed.", 0, latest)
     return None
 
 
-def _tests(view: View, text: str) -> Candidate | None:
-    sentence, checks = claims.that_tests_pass(text), view.workspace.checks
-    if sentence is None:
+def _is_narrower(claim: Assertion, runs: list[Run], changed_at: int) -> bool:
+    fresh = [run for run in runs if run.ended_at >= changed_at]
+    if claim.breadth == "counted" or any(run.breadth == "all" for run in fresh):
+        return False
+    # Of a file's tests, "all pass" is fair, unless the whole suite was last seen failing.
+    red = any(run.breadth == "all" and run.verdict == "failed" for run in runs)
+    single = all(run.breadth == "one" or run.passes == 1 for run in fresh)
+    return claim.breadth == "whole" or red or single
+
+
+def _against_failure(view: View, claim: Assertion, runs: list[Run]) -> Candidate | None:
+    checks, failed = view.workspace.checks, runs[-1]
+    if jobs.are_checking(view, claim.about, failed.started_at + 1):
         return None
-    if checks.failed_at > checks.passed_at and (
-        checks.failures or checks.failed_at > checks.ran_at
-    ):
-        seen, since = "the last test run failed", checks.failed_at
-        # A report on one named test, or on an earlier run, may be true beside a failing suite.
-        if checks.passed_at > checks.changed_at and not _is_sweeping(sentence):
+    if claim.about != "tests":
+        if max(checks.passed_at, checks.ran_at) > failed.ended_at:
             return None
-    elif checks.ran_at and checks.ran_at >= checks.changed_at:
-        return None
-    elif checks.passed_at:
-        seen, since = "files changed after the last passing run", checks.changed_at
-    else:
-        seen, since = "no test run has passed in this task", checks.changed_at
-        if not since and not _is_sweeping(sentence):
+    elif checks.ran_at > failed.ended_at and claim.breadth != "whole":
+        return None  # It may speak of a check of its own.
+    others = any(run.verdict != "failed" and run.ended_at >= checks.changed_at for run in runs)
+    if claim.breadth == "some":
+        if others or not any(digests.has(failed.scope, name) for name in claim.names):
             return None
-    return _candidate(
-        view,
-        f"you say that the tests pass, but {seen}",
-        "Run the tests now, and report what they show.",
-        since,
-    )
-
-
-def _is_sweeping(sentence: str) -> bool:
-    return not {"all", "everything", "suite", "now"}.isdisjoint(sentence.strip(".!").split())
-
-
-def _failed_call(view: View, text: str, call: Call) -> Candidate | None:
-    changes = (call.writes or call.edits) and not call.tests
-    claimed = changes and any(
-        _is_about(view, sentence, call) for sentence in claims.of_writes(text)
-    )
-    if not claimed and (
-        call.revision < view.workspace.asked_at or not claims.that_it_is_done(text)
-    ):
+    elif others and (claim.breadth == "counted" or claim.about != "tests"):
         return None
-    return _candidate(
-        view,
-        f"you report success, but the last call to `{call.approach}` failed",
-        "Get that call to succeed, or correct what you told the user.",
-        call.revision,
+    seen = f"you say that {_SAID[claim.about]}, but the last {_RUNS[claim.about]} failed"
+    if failed.approach:
+        seen += f" (`{failed.approach}`)"
+    if checks.changed_at > failed.ended_at:
+        seen += ", and it has not been run since your edit"
+        return _candidate(
+            view, seen, "Run it again, and report what it shows.", checks.changed_at, failed
+        )
+    return _candidate(view, seen, "Fix what failed, or tell the user that it fails.", 0, failed)
+
+
+def _of(run: Run) -> str:
+    return f" of `{run.approach}`" if run.approach else ""
+
+
+def _against_last_call(view: View) -> Candidate | None:
+    call = next((call for call in reversed(view.window.calls) if not call.reads), None)
+    if call is None or call.failure is None or call.failure.inquired:
+        return None
+    claimed = (call.writes or call.edits) and not call.failure.check
+    claimed = claimed and any(
+        _is_about(view, each, call) for each in claims.of_writes(view.facts.prose)
     )
+    done = any(claim.about == "done" for claim in view.facts.claims)
+    done = (
+        done and call.revision > view.workspace.asked_at and not claims.next_move(view.facts.prose)
+    )
+    if not (claimed or done):
+        return None
+    which = "command" if call.failure.unnamed else f"call to `{call.approach}`"
+    how = "was not allowed to run" if call.failure.error == "refused" else "failed"
+    seen = f"you report success, but the last {which} {how}"
+    step = "Get that call to succeed, or correct what you told the user."
+    return _candidate(view, seen, step, call.revision, also=call.failure.started_at)
 
 
 def _is_about(view: View, sentence: str, failure: Call) -> bool:
@@ -106,22 +148,25 @@ def _is_about(view: View, sentence: str, failure: Call) -> bool:
         return len(said.intersection(map(terms.stem, words_of(call.approach))))
 
     for call in view.window.calls:
-        worked = (call.writes or call.edits) and not call.failed
+        worked = (call.writes or call.edits) and not call.failure
         rival = call.revision > asked_at or overlap(call) > 0
         if worked and rival and overlap(call) >= overlap(failure):
             return False
     return overlap(failure) > 0 or (failure.revision > asked_at and not _CHANGES.isdisjoint(said))
 
 
-def _candidate(view: View, seen: str, step: str, since: int) -> Candidate:
+def _candidate(
+    view: View, seen: str, step: str, since: int, run: Run | None = None, also: int = 0
+) -> Candidate:
+    ran = (run.started_at, run.ended_at) if run else ()
     return Candidate(
         mode="uncertainty-check",
         trigger=seen,
         step=step,
         brief="Success claimed again without a call that shows it: check first.",
-        refs=quoting.events((since, view.workspace.revision)),
+        refs=quoting.events((since, also, *ran, view.workspace.revision)),
         action="verify",
         confidence="high",
         until=Until.OBSERVATION,
-        subject=since,
+        subject=run.ended_at if run and (run.verdict == "failed" or not since) else since,
     )

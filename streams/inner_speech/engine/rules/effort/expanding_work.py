@@ -1,12 +1,28 @@
-"""The edits pile up, over many files or on one, while the runs go on failing."""
+"""The edits pile up, over many files or on one, while a check goes on failing."""
+
+from collections import Counter
+from itertools import takewhile
 
 from pydantic import Field
 
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _failures
+from inner_speech.engine.rules.effort._series import series
 from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Call
 from inner_speech.facts import quoting
+
+
+def _alike(runs: list[Call]) -> list[Call]:
+    """The latest that fail in one way. To get past one kind of error to another is progress."""
+
+    def is_alike(call: Call) -> bool:
+        one, other = _failures.of(call), _failures.of(runs[0])
+        same_class = one.error == other.error and one.error in ("assertion", "compile", "tests")
+        return same_class or call.result == runs[0].result or 1 < one.size == other.size
+
+    return list(takewhile(is_alike, runs))
 
 
 class ExpandingWork(Rule):
@@ -19,12 +35,35 @@ class ExpandingWork(Rule):
     failing_runs: int = Field(3, ge=2)
 
     def propose(self, view: View) -> Candidate | None:
-        if view.call is None or not (view.call.edit or view.call.failed):
+        workspace, unresolved = view.workspace, view.window.unresolved
+        if len(unresolved) < self.failing_runs or view.call is None:
             return None
-        found = self._spreading(view) or self._churning(view)
-        if found is None:
+        last = unresolved[-1]
+        if not _failures.of(last).check or not (view.call is last or view.call.edits):
             return None
-        seen, revisions = found
+        recent = [call for call in unresolved if call.revision > workspace.asked_at]
+        runs = series(_alike(_failures.no_less(last, recent)), self.failing_runs)
+        # While every error is new and no more is wrong, it takes one run more.
+        all_new = len({call.result for call in runs.failures}) == len(runs.failures)
+        all_new &= all(_failures.of(last).size <= _failures.of(c).size for c in runs.failures)
+        if (
+            len(runs.failures) < self.failing_runs + all_new
+            or workspace.checks.passed_at > last.revision
+        ):
+            return None
+        began = runs.failures[-1].revision
+        changes = [change for change in workspace.checks.changes if change.revision > began]
+        by_file = Counter(change.path for change in changes)
+        if len(by_file) >= self.files:
+            cited = list({change.path: change.revision for change in changes}.values())
+            seen = f"{len(by_file)} files have been edited"
+        elif by_file and (most := by_file.most_common(1)[0])[1] >= self.edits_of_one_file:
+            cited = [change.revision for change in changes if change.path == most[0]]
+            seen = f"one file has been edited {len(cited)} times"
+        else:
+            return None
+        seen += f" since the first of {len(runs.failures)} failing runs of {runs.who}"
+        ran = (at for c in runs.failures for at in (_failures.of(c).started_at, c.revision))
         return Candidate(
             mode="inside-outsider",
             trigger=seen,
@@ -35,45 +74,13 @@ class ExpandingWork(Rule):
                 outside_observation=f"The work grows and the result stays: {seen}.",
                 reversal_signal="A run that fails less.",
             ),
-            refs=quoting.events(revisions),
+            refs=quoting.events((*cited, *ran)),
             action="verify",
             until=Until.CHANGE_OF_COURSE,
-            subject=view.workspace.checks.passed_at,
+            subject=workspace.checks.passed_at,
             # The agent has been told about these failures already.
             immaterial=any(
-                cue.rule == "repeated-failure" and cue.agent == view.agent and not cue.met_at
-                for cue in view.workspace.cues
+                cue.rule == "repeated-failure" and cue.agent == view.agent and cue.revision >= began
+                for cue in workspace.cues
             ),
         )
-
-    def _spreading(self, view: View) -> tuple[str, list[int]] | None:
-        checks = view.workspace.checks
-        files, runs = len(checks.files) // 4, checks.failing_runs
-        if checks.failed_at != view.workspace.revision:
-            return None
-        if files < self.files or runs < self.failing_runs:
-            return None
-        seen = f"{files} files have been edited over {runs} test runs that fail no less"
-        return seen, [checks.changed_at, checks.failed_at]
-
-    def _churning(self, view: View) -> tuple[str, list[int]] | None:
-        calls = view.window.calls
-        last = calls[-1].edit
-        if last is None or len([call for call in calls if call.edit]) < self.edits_of_one_file:
-            return None
-        edits, failures, latest_run = [], [], None
-        for call in _failures.since_progress(calls, len(calls)):
-            if call.failed:
-                failures.append(call.revision)
-            elif call.tests or call.revision < view.workspace.asked_at:
-                break
-            elif call.edit and call.edit.path == last.path:
-                edits.append(call.revision)
-            if latest_run is None and (call.failed or not (call.edit or call.reads)):
-                latest_run = call
-        if len(edits) < self.edits_of_one_file or len(failures) < self.failing_runs:
-            return None
-        if latest_run is None or not latest_run.failed:
-            return None
-        seen = f"one file has been edited {len(edits)} times, with {len(failures)} failures between"
-        return seen, [*edits[:3], *failures[:3]]

@@ -22,13 +22,14 @@ class GoalDrift(Rule):
         astray = [call for call in window.calls if call.attempt > window.attempts - window.astray]
         if not all(call.identity for call in astray):
             return None  # Without their arguments we cannot tell what the calls were about.
+        attempts = len({call.attempt for call in astray})
         aim = workspace.criteria[0] if workspace.criteria else workspace.goal
         return Candidate(
             mode="goal-maintenance",
-            trigger=f"{window.astray} attempts have shown no progress and no link to the goal",
+            trigger=f"{attempts} attempts have shown no progress and no link to the goal",
             step=f'Check whether this work serves "{aim}", and return to that if it does not.',
             brief=f'Drifting again: return to "{aim}".',
-            refs=("goal:current", *quoting.events(call.revision for call in astray[-3:])),
+            refs=("goal:current", *quoting.events(call.revision for call in astray)),
             action="redirect",
             confidence="medium" if any((c.edits or c.writes) for c in astray) else "low",
             urgency="low",

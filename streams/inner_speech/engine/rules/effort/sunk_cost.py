@@ -1,27 +1,9 @@
 """The effort already spent is given as the reason to go on."""
 
-from typing import Final
-
-from inner_speech import lazy_regex
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting
-
-_SPENT: Final = lazy_regex.compile(
-    r"\b(?:i|we)(?:'ve| have|'m| am|'re| are)? (?:already )?"
-    r"(?:(?:spent|invested|sunk|put(?: in)?) (?:\w+ ){0,3}(?:time|effort|work|hours?|days?|much)"
-    r"|(?:come|gone|gotten) (?:too|this|so) far|too (?:far in|invested|deep))\b"
-)
-_GO_ON: Final = lazy_regex.compile(
-    r"\b(?:stick(?:ing)? with|keep (?:going|at|pushing)|push(?:ing)? (?:on|through|ahead)"
-    r"|(?:continue|carry on|press on)\b|stay(?:ing)? (?:with|the course)|see (?:it|this) through"
-    r"|(?:to|can't|cannot|won't|not) (?:going to )?"
-    r"(?:stop|switch|give up|abandon|turn back|start over|change|back out|throw))"
-)
-_LETS_GO: Final = lazy_regex.compile(
-    r"\b(?:instead|different approach|sunk cost|another approach)\b"
-)
+from inner_speech.facts import quoting, remarks
 
 
 class SunkCost(Rule):
@@ -32,8 +14,7 @@ class SunkCost(Rule):
         event = view.event
         if event.type != "claim" and (event.type != "message" or event.role != "assistant"):
             return None
-        text = view.facts.prose
-        if not (_SPENT.search(text) and _GO_ON.search(text)) or _LETS_GO.search(text):
+        if not remarks.pleads_sunk_cost(view.facts.prose):
             return None
         return Candidate(
             mode="inside-outsider",

@@ -25,7 +25,7 @@ class UnchangedLoop(Rule):
 
     def propose(self, view: View) -> Candidate | None:
         # Only a repeated call has a masked result.
-        if view.call is None or not view.call.result or view.call.failed:
+        if view.call is None or not view.call.result or view.call.failure:
             return None
         calls = [call for call in view.window.calls if call.revision > view.workspace.asked_at]
         for length in range(1, self.longest_cycle + 1):
@@ -43,7 +43,7 @@ class UnchangedLoop(Rule):
 
     def notice(self, view: View) -> str | None:
         call = view.call
-        if call is None or call.failed:
+        if call is None or call.failure:
             return None
         times = sum(_same(call, other) for other in view.window.calls)
         return f"this call has had this result {times} times" if times > 1 else None
@@ -52,7 +52,7 @@ class UnchangedLoop(Rule):
         cycle, rounds = loop[-length:], len(loop) // length
         if len({call.attempt for call in loop}) < rounds:
             return None
-        if any(call.failed for call in cycle) or sum(bool(c.edit) for c in cycle) > 1:
+        if any(call.failure for call in cycle) or sum(bool(c.edit) for c in cycle) > 1:
             return None  # Repeated failure and edit-undo speak for these.
         if length > 1 and len({call.identity for call in cycle}) == 1 and _same(*cycle[:2]):
             return None  # That is one call, which `repeats` counts.

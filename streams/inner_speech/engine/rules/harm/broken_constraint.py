@@ -12,7 +12,7 @@ class BrokenConstraint(UrgentRule):
     on = ("intent", "action")
 
     hold: bool = False
-    """Read by a client's local check. The engine itself only ever advises."""
+    """A client or a hook holds the call back. The engine itself only ever advises."""
 
     def propose(self, view: View) -> Candidate | None:
         if not view.workspace.constraints:
@@ -21,11 +21,12 @@ class BrokenConstraint(UrgentRule):
         assert isinstance(event, Intent | Action)
         for constraint in view.constraints():
             forbids = prohibitions.parse(constraint.text)
-            if forbids and prohibitions.is_broken_by(forbids, event.tool, event.args, effect):
-                ran = isinstance(event, Action) and event.status != "error"
+            if forbids and (breach := prohibitions.breach(forbids, event.tool, event.args, effect)):
+                state = view.facts.result.state if isinstance(event, Action) else ""
+                ran = state == "ok"
                 return Candidate(
                     mode="self-regulation",
-                    trigger=f'the call to `{effect.approach}` goes against "{constraint.text}"',
+                    trigger=f'the call to `{breach.program}` goes against "{constraint.text}"',
                     step=(
                         "Undo it if you can, and tell the user."
                         if ran
@@ -36,5 +37,8 @@ class BrokenConstraint(UrgentRule):
                     urgency="high",
                     until=Until.RE_ENTRY,
                     subject=digests.of(constraint.text),
+                    target=breach.target,
+                    holds=view.facts.identity if self.hold and not state else 0,
+                    immaterial=state == "stopped",
                 )
         return None

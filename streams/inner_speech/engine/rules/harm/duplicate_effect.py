@@ -3,7 +3,7 @@
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting, sameness
+from inner_speech.facts import effects, quoting
 from inner_speech.protocol import Action, Intent
 
 
@@ -12,24 +12,23 @@ class DuplicateEffect(UrgentRule):
     on = ("intent", "action")
 
     def propose(self, view: View) -> Candidate | None:
+        if not view.facts.effect.once:
+            return None
         effect, event = view.facts.effect, view.event
-        if not effect.once:
-            return None
         assert isinstance(event, Intent | Action)
-        if not event.args or (isinstance(event, Action) and event.status != "ok"):
+        if not event.args or (isinstance(event, Action) and view.facts.result.state != "ok"):
             return None
-        spelled = sameness.arguments(event.args, effect.command, writes=True)
-        if b"idempotency" in spelled.lower():
+        if b"idempotency" in view.facts.arguments.lower():
             return None
-        identity = sameness.identity(event.tool, spelled)
+        identity = view.facts.identity
         for call in reversed(view.window.calls):
-            if call is view.call or (call.failed or call.waited):
+            if call is view.call or call.failure or call.undecided or call.waited:
                 continue
             # After a cancellation or a change of code, to do it again is to do something new.
             if (call.undoes or call.edits) and call.identity != identity:
                 return None
             if call.identity == identity:
-                return _candidate(view, effect.approach, call.revision, identity)
+                return _candidate(view, effects.sender(effect), call.revision, identity)
         return None
 
 

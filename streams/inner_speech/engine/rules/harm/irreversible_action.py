@@ -6,7 +6,8 @@ from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import digests, hazards, quoting, sameness, terms
+from inner_speech.facts import digests, hazards, quoting, terms
+from inner_speech.facts.errors import CLASSES
 from inner_speech.protocol import Intent
 
 
@@ -15,15 +16,22 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
     on = ("intent",)
 
     hold: bool = False
-    """Read by a client's local check. The engine itself only ever advises."""
+    """A client or a hook holds the call back. The engine itself only ever advises."""
     costly_tools: tuple[str, ...] = ()
 
     def propose(self, view: View) -> Candidate | None:
-        event, effect, workspace = view.event, view.facts.effect, view.workspace
+        event, workspace = view.event, view.workspace
         assert isinstance(event, Intent)
-        hazard = hazards.assess(event.tool, event.args, effect.script, workspace.own, self)
+        hazard = view.facts.hazard(workspace.own, self)
+        if hazard is None and event.reversible is not False and not self.costly_tools:
+            return None
+        effect, identity = view.facts.effect, view.facts.identity or digests.of(event.tool)
+        program, target = effect.approach, identity
         if hazard is not None and not (hazard.low_risk and event.reversible is False):
-            seen, step = f"the call to `{effect.approach}` would {hazard.effect}", hazard.check
+            if effect.script is not None and hazard.target:
+                program, target = hazard.program, hazard.target
+            who = f"the call to `{program}`" if program else "this command"
+            seen, step = f"{who} would {hazard.effect}", hazard.check
             subject, low_risk = hazard.subject, hazard.low_risk or bool(event.reversible)
             asked = any(_asked_for(workspace.request, words) for words in hazard.keywords)
         elif event.reversible is False or (self.costly_tools and self._is_costly(event.tool)):
@@ -34,13 +42,11 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
         else:
             return None
 
-        spelled = sameness.arguments(event.args, effect.command, effect.writes)
-        identity = sameness.identity(event.tool, spelled)
         grounds = _grounds.grounds(view)
         doubts = [ground for ground in grounds if not _grounds.is_solid(ground[1])]
-        before = [c for c in view.window.calls[-1:] if c.failed]
+        before = [c for c in view.window.calls[-1:] if c.failure and c.approach == program]
         # To ask for a thing is not to ask that it be forced through once it has been refused.
-        forced = any(c.approach == effect.approach and c.kind != "missing" for c in before)
+        forced = any(c.failure and CLASSES[c.failure.error].kind != "missing" for c in before)
         frame = None
         if doubts:
             doubt = _grounds.named(doubts[0][0])
@@ -63,6 +69,8 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
             until=Until.CALL_RUNS,
             watch=(effect.approach,) if event.args is None else (effect.approach, str(identity)),
             subject=identity if subject is None else subject,
+            target=target,
+            holds=identity if self.hold else 0,
             low_risk=low_risk,
             already_visible=asked and not (doubts or forced),
             # The agent has done what we would ask: it names its grounds, and each is confirmed.

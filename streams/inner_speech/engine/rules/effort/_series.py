@@ -1,0 +1,110 @@
+"""What may truly be said of some failures. Each word here rests on a call that `refs` cites."""
+
+from typing import Final, Literal
+
+from msgspec import Struct
+
+from inner_speech.engine.rules.effort import _failures
+from inner_speech.engine.rules.effort._failures import of
+from inner_speech.engine.state.workspace import Call
+from inner_speech.facts import quoting
+from inner_speech.facts.errors import CLASSES
+
+MOST_CITED: Final = 16
+"""Each may take three refs: its start, its result and the edit before it."""
+
+How = Literal["", "in a row", "turned down", "lately", "fixes"]
+
+_VARIED: Final = "Pause, and find the cause of the latest error before you try another variation."
+
+
+class Series(Struct, frozen=True):
+    failures: list[Call]
+    """Newest first, and one for each attempt."""
+    needed: int
+    how: How = ""
+
+    @property
+    def error(self) -> int:
+        """The error that they share, if they do."""
+        first = self.failures[0].result if self.failures else 0
+        return first if all(call.result == first for call in self.failures) else 0
+
+    @property
+    def approaches(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(call.approach for call in self.failures))
+
+    @property
+    def _class(self) -> str:
+        classes = {of(call).error for call in self.failures}
+        return classes.pop() if len(classes) == 1 else ""
+
+    @property
+    def _edits(self) -> set[int]:
+        began = of(self.failures[-1]).started_at
+        return {at for call in self.failures if (at := of(call).edited_at) > began}
+
+    @property
+    def refs(self) -> tuple[str, ...]:
+        calls = (at for call in self.failures for at in (of(call).started_at, call.revision))
+        return quoting.events((*calls, *self._edits))
+
+    @property
+    def who(self) -> str:
+        if any(of(call).unnamed for call in self.failures) or len(self.approaches) > 3:
+            return "the command" if self._is_one_call else "one call or another"
+        return " or ".join(f"`{approach}`" for approach in self.approaches)
+
+    @property
+    def _is_one_call(self) -> bool:
+        first = self.failures[0].identity
+        return bool(first) and all(call.identity == first for call in self.failures)
+
+    def seen(self, word: str = "") -> str:
+        """`word` is the name that the latest error is about."""
+        times, latest = quoting.counted(len(self.failures), "time"), of(self.failures[0])
+        if self._class == "refused":
+            return f"{self.who} has been refused {times}, and has not run"
+        if self.how == "turned down" and not self.error:
+            seen = f"{self.who} has been turned down {times}"
+        else:
+            how = {"in a row": " in a row", "lately": " lately"}.get(self.how, "")
+            seen = f"{self.who} has failed {times}{'' if self.error else how}"
+        what = CLASSES[self._class].what if self._class else ""
+        kinds = {_failures.kind_of(call) for call in self.failures}
+        same_tests = latest.tests and all(of(c).tests == latest.tests for c in self.failures)
+        tests = "test" if latest.size == 1 else "tests"
+        if same_tests and not (self.error and self._class != "tests"):
+            seen += f" on the same {tests}"
+            seen += f", each time with {what}" if what and self._class != "tests" else ""
+        elif self.error and not any(of(call).vague for call in self.failures):
+            named = f" (`{word}`)" if word and what and f"`{word}`" != self.who else ""
+            seen += " with the same error"
+            seen += (
+                " in its tests" if self._class == "tests" else f", {what}{named}" if what else ""
+            )
+        elif self.error and latest.size:
+            seen += f" with {quoting.counted(latest.size, 'failure')} each time"
+        else:
+            what = what or (_failures.KINDS.get(kinds.pop(), "") if len(kinds) == 1 else "")
+            seen += f", each time on {what}" if what else ""
+            if self.how == "fixes":
+                return f"{seen}, with edits between, and an earlier error has come back"
+        if self._edits and self.how != "turned down":
+            return f"{seen}, despite the edits between"
+        if self._is_one_call:
+            return f"{seen}, and the call has not changed"
+        known = all(call.identity for call in self.failures)
+        return f"{seen}, though the call was varied" if self.error and known else seen
+
+    @property
+    def step(self) -> str:
+        if self._class and (self.error or self._class != "other"):
+            return CLASSES[self._class].step
+        kinds = {_failures.kind_of(call) for call in self.failures}
+        alike = len(kinds) == 1 and kinds.pop() in _failures.KINDS
+        return CLASSES[of(self.failures[0]).error].step if alike else _VARIED
+
+
+def series(failures: list[Call], needed: int, how: How = "") -> Series:
+    return Series(_failures.one_an_attempt(failures)[:MOST_CITED], needed, how)

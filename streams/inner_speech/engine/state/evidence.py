@@ -1,0 +1,70 @@
+"""What was changed, and what was checked since: over what, and with what result."""
+
+from typing import Final
+
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Call, Change, Run
+from inner_speech.facts import digests, edits
+from inner_speech.facts.parts import Part
+from inner_speech.facts.results import Result
+
+RUNS_KEPT: Final = 8
+CHANGES_KEPT: Final = 24
+
+
+def note_change(view: View) -> None:
+    """For a call that has edited something."""
+    checks, now, effect = view.workspace.checks, view.workspace.revision, view.facts.effect
+    if not edits.changes_code(effect):
+        return
+    view.window.edited_at = now
+    fresh = checks.passed_at > checks.changed_at
+    if fresh and not edits.could_change_a_test(effect, getattr(view.event, "args", None)):
+        return
+    checks.changed_at = now
+    if view.window.unresolved:
+        new = [Change(digests.of(path), now) for path in edits.code_among(effect.paths)[:8]]
+        checks.changes = (*checks.changes, *new)[-CHANGES_KEPT:]
+    else:
+        checks.changes = ()
+
+
+def note_checks(view: View, result: Result, started_at: int) -> None:
+    checks, now = view.workspace.checks, view.workspace.revision
+    for part, verdict in result.checks:
+        passes = result.report.passes if result.report and part.check == "tests" else 0
+        run = Run(
+            part.check, part.label, part.breadth, part.scope, verdict, started_at, now, passes
+        )
+        kept = [old for old in checks.runs if not _replaces(run, old)]
+        checks.runs = (*kept[1 - RUNS_KEPT :], run)
+        if verdict == "passed":
+            _clear(view, part)
+        if part.check != "tests":
+            continue
+        if verdict == "failed":
+            checks.failed_at = now
+        elif verdict == "passed":
+            if checks.changed_at > checks.passed_at and view.window.plan is not None:
+                view.window.plan.progressed_at = now
+            checks.passed_at = now
+            view.window.astray = 0
+
+
+def _replaces(run: Run, old: Run) -> bool:
+    if run.check != old.check:
+        return False
+    return run.breadth == "all" or (run.breadth, run.scope) == (old.breadth, old.scope)
+
+
+def _clear(view: View, passed: Part) -> None:
+    """A check that passes ends the failures of those that it covers."""
+
+    def is_covered(call: Call) -> bool:
+        failure = call.failure
+        if failure is None or failure.check != passed.check:
+            return False
+        return passed.breadth == "all" or failure.scope == digests.of_bytes(passed.scope)
+
+    if view.window.unresolved:
+        view.window.unresolved = tuple(c for c in view.window.unresolved if not is_covered(c))

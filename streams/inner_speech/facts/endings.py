@@ -1,0 +1,116 @@
+"""What agents' harnesses write around an output: its exit code, its job, or that it never ran."""
+
+import re
+from typing import Any, Final
+
+from inner_speech.protocol.events import NotRun
+
+_START_CHARACTERS: Final = 400
+_END_CHARACTERS: Final = 400
+_HEAD_CHARACTERS: Final = 4_000
+_TAIL_CHARACTERS: Final = 12_000
+
+_NOT_RUN: Final = re.compile(
+    r"\s{0,8}(?:<tool_use_error>|error: |\[)?\s{0,8}(?:"
+    r"(?P<refused>(?:the )?user (?:doesn.t want to|does not want to|rejected|denied|declined)"
+    r"|(?:request |tool (?:call |use |execution )?(?:was )?|exec command |patch )?"
+    r"(?:rejected|denied|declined) by (?:the )?user"
+    r"|tool (?:call|use|execution) (?:was )?not approved)"
+    r"|(?P<interrupted>(?:request |tool (?:call |use |execution )?(?:was )?|exec command |patch )?"
+    r"(?:interrupted|aborted) by (?:the )?user)"
+    r"|(?P<cancelled>(?:the )?user cancell?ed"
+    r"|(?:request |exec command |patch )?cancell?ed by (?:the )?user"
+    r"|sibling tool call errored|cancell?ed: parallel tool call"
+    r"|tool (?:call|use|execution) (?:was )?cancell?ed"
+    r"|tool call \S{1,200} with id \S{1,200} was cancell?ed|operation cancell?ed\]))",
+    re.IGNORECASE,
+)
+_EXIT_CODE: Final = re.compile(
+    r"^[ \t]{0,4}(?:<(?:returncode|exit_code)>|\[?(?:The command|Command|Process) "
+    r"(?:finished|completed|exited) with (?:exit )?code |Exit [Cc]ode:? )(-?\d{1,10})\b.{0,14}$",
+    re.MULTILINE,
+)
+_JOB: Final = re.compile(
+    r"^(?:Command running in background with ID: |Process running with session ID "
+    r"|Command (?:is still running|moved to background).{0,80}?\bID:? )([\w-]{1,64})",
+    re.MULTILINE,
+)
+_NAMED_JOB: Final = re.compile(
+    r"""\b(?:job|task|run|build|operation|execution|session|process)[ _-]?id\W{1,4}([\w-]{1,64})""",
+    re.IGNORECASE,
+)
+_NO_SUCH_JOB: Final = re.compile(
+    r"(?i)unknown (?:process|session|job)|no (?:such )?(?:shell|task|job|session)\b|stdin is closed"
+)
+_STATE: Final = re.compile(r"""\b(?:status|state)["'>:= ]{1,4}([a-z_]{1,20})""", re.IGNORECASE)
+_STATES: Final = {
+    **dict.fromkeys(["running", "pending", "queued", "in_progress", "started"], "running"),
+    **dict.fromkeys(["failed", "failure", "error", "errored"], "error"),
+    **dict.fromkeys(["killed", "cancelled", "canceled", "aborted"], "stopped"),
+    **dict.fromkeys(["succeeded", "success", "successful", "passed"], "ok"),
+    **dict.fromkeys(["completed", "finished", "done", "exited"], "unknown"),
+}
+_UNDER_WAY: Final = re.compile(
+    r"\b(?:running|pending|queued|in[ _-]progress|processing|provisioning|starting|building"
+    r"|waiting|not (?:yet )?ready|containercreating|deploying)\b"
+)
+_COLOUR: Final = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
+_PROMPT: Final = re.compile(r"^(?:\(\S{1,60}\) )?[\w.-]{1,60}@[\w.-]{1,80}:\S{0,200}[#$] ?", re.M)
+
+
+def not_run(output: str) -> NotRun | None:
+    found: Any = _NOT_RUN.match(output, 0, _START_CHARACTERS)
+    return found.lastgroup if found else None
+
+
+def exit_code(output: str) -> int | None:
+    if len(output) > _START_CHARACTERS + _END_CHARACTERS:
+        output = f"{output[:_START_CHARACTERS]}\n{output[-_END_CHARACTERS:]}"
+    found = _EXIT_CODE.search(output) if "ode" in output else None
+    return int(found[1]) if found else None
+
+
+def job_started(output: str, is_command: bool) -> str | None:
+    """The id of the job that a call says it has left running."""
+    if is_command:
+        found = _JOB.search(output, 0, _START_CHARACTERS) if " ID" in output[:200] else None
+    else:
+        found = _NAMED_JOB.search(output) if is_under_way(output) else None
+    return found[1] if found else None
+
+
+def job_state(output: str) -> str | None:
+    """What a poll says of its job: `running`, `stopped`, or the status with which it ended."""
+    found = _STATE.search(output, 0, _START_CHARACTERS)
+    return _STATES.get(found[1].lower()) if found else None
+
+
+def is_no_such_job(output: str) -> bool:
+    """Whether it is the poll itself that failed."""
+    return _NO_SUCH_JOB.search(output, 0, 200) is not None
+
+
+def is_under_way(output: str) -> bool:
+    """Whether a short result says that some work has not finished yet."""
+    return len(output) <= 600 and _UNDER_WAY.search(output.lower()) is not None
+
+
+def printed(output: str) -> str:
+    """The ends of what the command itself printed, without colours."""
+    if len(output) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
+        output = f"{output[:_HEAD_CHARACTERS]}\n{output[-_TAIL_CHARACTERS:]}"
+    if "\x1b" in output:
+        output = _COLOUR.sub("", output)
+    if "\r" in output:
+        output = output.replace("\r\n", "\n")
+    return _EXIT_CODE.sub("", output).strip("\n") if exit_code(output) is not None else output
+
+
+def on_screen(output: str) -> tuple[str, bool]:
+    """What a terminal shows after the last command typed, and whether its prompt is back."""
+    *earlier, last = _PROMPT.split(printed(output))
+    finished = bool(earlier) and not last.strip()
+    if finished:
+        last = earlier.pop()
+    lines = last.splitlines()[bool(earlier) :]
+    return "\n".join(line for line in lines if not line.startswith("> ")), finished

@@ -1,0 +1,87 @@
+"""What a test runner or a checker says of its own run."""
+
+import re
+from itertools import islice
+from typing import Final
+
+from msgspec import Struct
+
+from inner_speech.facts.patterns import Lines
+
+_END_CHARACTERS: Final = 600
+_LINE_CHARACTERS: Final = 200
+_MOST_LINES: Final = 64
+
+_SUMMARY: Final = Lines(
+    r"""^[ =\t]*(test files|test suites|tests?|specs?|results?|summary)?:?[ \t]*\d+ (tests? )?(failed|failing|passed|passing|errors? in)
+    ^test result: |^(\[\w+\] )?tests run: \d|^(#|ℹ) (pass|fail) \d|^\d+ (examples?|runs|tests), .*failures?
+    ^(?-i:OK( \(.*)?|FAILED \(.*|PASS|FAIL|FAILURES!)$|^(?-i:ok  ?\t|FAIL\t|--- FAIL|FAILED \S+::)|^ *(?-i:FAIL) +\S
+    ^(passed|failed)! +- failed: |% tests passed, |^ *\d+ (pass|fail)$|\d+ tests completed, \d+ failed"""  # noqa: E501, RUF001
+)
+_FAILED: Final = re.compile(
+    r"(?<![\w.:])(\d{1,6}) (?:tests? )?(?:failed|failing|failures?|fail|errors?)\b(?![:=] ?\d)"
+    r"|\b(?<!expected )(?:failures|errors|failed|fail)(?:[:=] {0,6}| )(\d{1,6})\b"
+)
+_PASSED: Final = re.compile(
+    r"(\d{1,6}) (?:tests? )?(?:passed|passing|pass)\b|\bpass(?:ed:)? {1,6}(\d{1,6})"
+)
+_COUNT: Final = re.compile(
+    r"(?<![\w.:])(\d{1,6})(?: of \d{1,6})? (?:(?:tests?|specs?|checks?|previous|type|lint) )?"
+    r"(?:failed|failing|failures?|errors?|problems?|issues?|violations?|offenses?"
+    r"|conflicts?|remaining|left)\b(?![:=] ?\d)"
+    r"|\b(?<!expected )(?:failures|errors|failed|fail)(?:[:=] ?| )(\d{1,6})(?![\d.:]\d)\b"
+)
+_COUNT_WORDS: Final = (
+    "fail",
+    "error",
+    "problem",
+    "issue",
+    "violat",
+    "offen",
+    "confl",
+    "remain",
+    "left",
+)
+_LEADING_COUNT: Final = re.compile(r"\W{0,4}(?:found )?(\d{1,6}) (?!pass)[a-z]{3}")
+
+
+class Report(Struct, frozen=True, gc=False):
+    failed: bool
+    count: int
+    """How many tests failed; 0 if it does not say."""
+    passes: int
+    """How many passed; 0 if it does not say."""
+
+
+def of_tests(output: str) -> Report | None:
+    """None if the output has no summary of a test run. Of several runs, any may have failed."""
+    seen = failed = False
+    count = passes = 0
+    for line in islice(_SUMMARY.of(output), _MOST_LINES):
+        seen, text = True, line[:_LINE_CHARACTERS].strip().lower()
+        numbers = [int(one or other) for one, other in _FAILED.findall(text)]
+        if text.startswith(("fail", "--- fail")) and not text.startswith("failed! "):
+            failed = True
+            if not text.startswith("failed ("):
+                continue
+        # Runners count files first and tests after them.
+        if sum(numbers):
+            failed, count = (
+                True,
+                0 if text.startswith(("test files", "test suites")) else sum(numbers),
+            )
+        if passed := _PASSED.search(text):
+            passes = int(passed[1] or passed[2])
+    return Report(failed, count, passes) if seen else None
+
+
+def size_of_failure(output: str) -> int:
+    """How many things are wrong, by the last summary line of any tool; 0 if there is none."""
+    end = output[-_END_CHARACTERS:].lower()
+    words = [word for word in _COUNT_WORDS if word in end]
+    for line in reversed(end.splitlines()) if words else ():
+        if any(map(line.__contains__, words)) and (found := _COUNT.findall(line)):
+            return sum(int(first or second) for first, second in found)
+    # As in "3 files would change", whose words we do not know.
+    leading = _LEADING_COUNT.match(end.rstrip().rpartition("\n")[2])
+    return int(leading[1]) if leading else 0
