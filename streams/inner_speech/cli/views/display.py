@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
     from rich.text import Text
 
-    from inner_speech.protocol import Cue
+    from inner_speech.protocol import Cue, Feedback
 
 # Python calls these unprintable, but they are ordinary spaces and joiners in many languages.
 _HARMLESS: Final = "\xa0\u2009\u202f\u3000\u200c\u200d"
@@ -58,6 +58,14 @@ def lasting(seconds: int) -> str:
 def in_utc(seconds: float) -> str:
     """An epoch time, in RFC 3339."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def feedback_text(feedback: "Feedback") -> str:
+    """An inferred record stores a recovery as a verdict, which nobody gave."""
+    if feedback.verdict_source != "inferred":
+        return f"{feedback.verdict} ({feedback.verdict_source})"
+    course = "recovery" if feedback.verdict == "helpful" else "no recovery"
+    return f"{course} (inferred, with no baseline)"
 
 
 def say(line: str, style: str | None = None, *, stderr: bool = False) -> None:

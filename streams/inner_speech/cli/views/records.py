@@ -79,7 +79,7 @@ def view(topic: Topic, record: ConsumerRecord) -> RenderableType:
     elif "fleet" in fields:
         line.append(f"{display.safe(fields['fleet'])}  ", "not dim bold")
     if isinstance(item, Feedback):
-        line.append(f"{display.safe(item.rule)}  {item.verdict} ({item.verdict_source})", "not dim")
+        line.append(f"{display.safe(item.rule)}  {display.feedback_text(item)}", "not dim")
         return Group(line, Text(f"  {display.safe(item.cue)}", "dim"))
     if "type" in fields:
         line.append(f"{fields['type']}  ", "not dim cyan")

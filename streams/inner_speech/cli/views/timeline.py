@@ -131,8 +131,9 @@ def _consequences(decision: "Decision") -> "Iterator[Text]":
         moved = f"{_which(change)} is now {change.status}{f' ({cause})' if cause else ''}"
         yield Text(display.safe(moved, 2 * _CHARACTERS), "green")
     for feedback in decision.feedback:
-        judged = f"{_which(feedback)} is judged {feedback.verdict} ({feedback.verdict_source})"
-        yield Text(display.safe(judged), "green")
+        verb = "is followed by" if feedback.verdict_source == "inferred" else "is judged"
+        said = f"{_which(feedback)} {verb} {display.feedback_text(feedback)}"
+        yield Text(display.safe(said), "green")
 
 
 def _which(cue: "Cue | Feedback") -> str:
