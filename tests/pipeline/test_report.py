@@ -1,7 +1,10 @@
 import json
 
+from inner_speech.bus import Topic
 from inner_speech.sandbox import fleet
-from tests.worker.harness import until
+from tests.analysis.report.support import Page
+from tests.analysis.test_tallies import STORED, stored
+from tests.worker.harness import Topics, until
 
 DECIDED = ("events", "cues", "silences", "finished_tasks", "never_cued_tasks", "noisiest_tasks")
 
@@ -23,11 +26,39 @@ async def test_the_report_has_what_workers_did_across_a_kill_and_assumes_no_deli
     live, replayed = report(), report(commands.file("all.jsonl", events), "--policy", policy)
     assert live["events"] == len(events) and live["silences"]["holdout"]
     assert [live[key] for key in DECIDED] == [replayed[key] for key in DECIDED]
-    assert (live["delivered"], live["inferred"]["neutral"]) == (0, 0)
-    assert replayed["delivered"] == replayed["cues"] and replayed["inferred"]["neutral"]
-    [lift], [assumed] = live["lift"], replayed["lift"]
-    assert lift["withheld"] == assumed["withheld"] and lift["withheld"]["tasks"]
-    assert lift["steps"] == assumed["steps"]
+    [lift], [recovery] = live["lift"], live["recovery"]
+    assert (live["delivered"], lift["cued"]["delivered"], recovery["delivered"]) == (0, 0, None)
+    assert recovery["baseline"]["cues"] >= lift["withheld"]["tasks"] > 0
+    assert (recovery["rule"], recovery["withheld_by"]) == ("repeated-failure", ["holdout"])
     for filters in (("--fleet", "another"), ("--until", "1h")):
         empty = report(*filters)
         assert (empty["events"], empty["lift"], empty["noisiest_tasks"]) == (0, [], [])
+        assert empty["recovery"] == []
+
+
+async def test_what_was_stored_as_an_inferred_verdict_is_shown_as_recovery(commands):
+    def report():
+        figures = json.loads(commands.run("report", "--json").stdout)
+        [recovery] = figures["recovery"]
+        assert (figures["reported"]["helpfulness"], figures["unreadable_records"]) == (0, 0)
+        return figures["events"], figures["delivered"], recovery["delivered"], recovery["baseline"]
+
+    async with Topics(commands.connection) as topics:
+        await topics.send(stored(1), topic=Topic.TALLIES, key=b"0/old")
+        assert report() == (20, 3, {"cues": 3, "recovered": 2}, None)
+        page = Page(commands.run("report", "-o", "-").stdout).text
+        assert "2 of 3 cues deliveredno baseline" in page and "0 of 1 reported verdicts" in page
+
+        await topics.send(stored(2), topic=Topic.TALLIES, key=b"0/new")
+        assert report() == (40, 6, {"cues": 6, "recovered": 4}, {"cues": 1, "recovered": 1})
+
+        feedback = map(bytes.fromhex, (STORED / "feedback.v1.hex").read_text().split())
+        await topics.send(*feedback, topic=Topic.FEEDBACK)
+
+    shown = commands.run("tail", "feedback", "--from-start", "--to-end").stdout
+    assert [line.split("  ")[-1] for line in shown.splitlines() if "repeated-failure" in line] == [
+        "recovery (inferred, with no baseline)",
+        "misleading (reported)",
+        "no recovery (inferred, with no baseline)",
+    ]
+    assert [r["verdict"] for r in commands.tail("feedback")] == ["helpful", "misleading", "neutral"]

@@ -14,11 +14,13 @@ from msgspec import Meta, Struct
 from inner_speech.engine import Decision
 from inner_speech.protocol import BadRecord, Silence
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 PERIOD_SECONDS: Final = 60
 FLEETS: Final = 200
 """In one tally. Any more share one name."""
 OTHER_FLEETS: Final = "(other)"
+COURSES: Final = {True: "recovered", False: "not-recovered"}
+"""The two measures of recovery, whose detail is the arm."""
 
 Counts = Counter[tuple[str, str, str, str]]
 """By fleet, measure, rule and detail. The last two are empty where the measure has none."""
@@ -37,7 +39,10 @@ def count_decision(counts: Counts, fleet: str, decision: Decision) -> None:
     for cue in decision.withheld:
         counts[fleet, "withheld", cue.rule, str(cue.withheld)] += 1
     for joined in decision.feedback:
-        counts[fleet, joined.verdict_source, joined.rule, joined.verdict] += 1
+        if joined.verdict_source != "inferred":
+            counts[fleet, joined.verdict_source, joined.rule, joined.verdict] += 1
+    for recovery in decision.recoveries:
+        counts[fleet, COURSES[recovery.recovered], recovery.rule, recovery.arm] += 1
     if decision.finished:
         counts[fleet, "finished", "", decision.finished] += 1
     if decision.orphaned:
@@ -52,14 +57,27 @@ class Tally(Struct):
 
 
 def read_tally(value: bytes | None) -> Tally:
-    """Raises `BadRecord`."""
+    """In the present format, whichever it was stored in. Raises `BadRecord`."""
     try:
         tally = msgspec.json.decode(value or b"", type=Tally)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadRecord("broken-json", f"not a tally: {error}") from None
+    if tally.format == 1:
+        return _from_format_1(tally)
     if tally.format != FORMAT:
         raise BadRecord("unknown-schema", f"a tally in format {tally.format}, from a later release")
     return tally
+
+
+def _from_format_1(tally: Tally) -> Tally:
+    """It has recovery only after delivered cues, as verdicts whose source is `inferred`."""
+    rows = [
+        (fleet, COURSES[detail == "helpful"], rule, "delivered", count)
+        if measure == "inferred"
+        else (fleet, measure, rule, detail, count)
+        for fleet, measure, rule, detail, count in tally.counts
+    ]
+    return Tally(FORMAT, tally.minute, rows)
 
 
 def writer_of(key: bytes | None) -> bytes:

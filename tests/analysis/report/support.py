@@ -1,4 +1,22 @@
+from html.parser import HTMLParser
+
 from inner_speech.protocol import Trial
+
+
+class Page(HTMLParser):
+    """Its kinds of tag and attribute, and its text without the style sheet."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.shape, self.text = set(), ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.shape |= {tag, *(f"{tag} {name}" for name, _ in attrs)}
+
+    def handle_data(self, data):
+        if self.cdata_elem != "style":
+            self.text += data
 
 
 def trials(arm, tasks, well, **fields):

@@ -1,13 +1,21 @@
 import json
 import os
+import re
 import shutil
 import subprocess
-from html.parser import HTMLParser
+from contextlib import closing
 
 import pytest
 
-from inner_speech.analysis.report.page import REASONS
+from inner_speech import wire
+from inner_speech.analysis.replay import Replay
+from inner_speech.analysis.report import from_replay
+from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.analysis.report.page import REASONS, render
+from inner_speech.analysis.report.summary import Scope
+from inner_speech.engine import Engine
 from inner_speech.protocol import Silence
+from tests.analysis.report.support import Page, trials
 from tests.cli.conftest import cli  # noqa: F401
 from tests.cli.support import calm, parsed, stuck
 
@@ -34,8 +42,13 @@ def task(task_id, failures=3, outcome="failure", output="No such table", **field
     return [record | fields for record in (*stuck(task_id, failures, output=output), end)]
 
 
-def everything(report, name):
-    """Records and a policy that put `name` in every section of the page."""
+def recovering(task_id):
+    *trouble, end = task(task_id)
+    return [*trouble, trouble[-1] | {"status": "ok", "output": "Deployed"}, end]
+
+
+def everything(name):
+    """A summary that has `name` in every section of the page, and that page."""
     named = {"fleet": name, "at": NOON}
     records = [r for n in range(60) for r in task(f"{name}{n}", **named)]
     outage = {
@@ -45,47 +58,72 @@ def everything(report, name):
         "output": "503 Service Unavailable",
     }
     records += [outage | named | {"task_id": f"o{n}"} for n in range(50)]
-    policy = "rules.repeated-failure.holdout = 50"
-    report(records, policy=policy)
-    cues = parsed(report.cli("replay", "run.jsonl", "--json", "--policy", "policy.toml").out)
+    first = Replay(Engine())
+    cues = [cue for record in records if (cue := first.apply(wire.parse_input(record)).cue)]
     said = {"type": "cue_outcome", "verdict": "misleading", "outcome": name, "fleet": name}
-    records += [said | {"task_id": cue["task_id"], "cue_id": cue["cue_id"]} for cue in cues]
-    return report(records, "--fleet", name, policy=policy)
+    records += [said | {"task_id": cue.task_id, "cue_id": cue.cue_id} for cue in cues]
+    with closing(Ledger(Scope(name))) as ledger:
+        from_replay.gather(map(wire.parse_input, records), Replay(Engine()), ledger)
+        # What only workers count.
+        arms = ("delivered", "holdout")
+        ledger.add_counts({(name, "recovered", name, arm): 3 for arm in arms}, None)
+        ledger.add_counts({(name, "withheld", name, "holdout"): 3}, None)
+        for trial in trials("cued", 20, 15, fleet=name) + trials("withheld", 20, 5, fleet=name):
+            ledger.add_trial(trial, None)
+        summary = ledger.summary("kafka", name)
+    return summary, render(summary)
 
 
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.shape, self.text = set(), ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attrs):
-        self.shape |= {tag, *(f"{tag} {name}" for name, _ in attrs)}
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_a_replay_counts_each_event_once_and_says_what_it_assumes(report):
+def test_a_replay_counts_each_event_once(report):
     repeated = [calm("c")[0] | {"event_id": "e"}] * 2
     orphan = {"type": "cue_delivered", "task_id": "c", "cue_id": "none"}
     figures, page = report(task("a", 5) + task("b", 0) + task("d") + repeated + [orphan])
-    assert (figures["events"], figures["cues"], figures["delivered"]) == (15, 3, 3)
+    assert (figures["format"], figures["events"], figures["cues"]) == (2, 15, 3)
     assert sum(figures["silences"].values()) == 12
     assert (figures["never_cued_tasks"], figures["finished_tasks"], figures["orphans"]) == (1, 3, 1)
     assert [(t["task_id"], t["cues"]) for t in figures["noisiest_tasks"]] == [("a", 2), ("d", 1)]
-    assert (figures["inferred"]["neutral"], figures["reported"]["helpfulness"]) == (1, None)
-    for said in ("80.0%", "assumes that every cue was delivered", "a replay shows no lift"):
-        assert said in page
+    assert "80.0%" in page
 
 
-def test_a_resumed_task_is_in_its_trial_once_and_an_unfinished_one_is_in_it_too(report):
-    records = [r for n in range(40) for r in task(f"t{n}") + task(f"t{n}", 0, "success")]
-    records += [r for n in range(20) for r in task(f"u{n}")[:-1]]
-    [lift] = report(records, policy="rules.repeated-failure.holdout = 50")[0]["lift"]
-    arms = lift["cued"], lift["withheld"]
-    assert [sum(arm[key] for arm in arms) for key in ("tasks", "unfinished")] == [60, 20]
-    assert lift["success"]["cued"] == 1 - lift["cued"]["unfinished"] / lift["cued"]["tasks"]
+@pytest.mark.parametrize(
+    ("policy", "withheld"),
+    [
+        ("", None),
+        ("rules.repeated-failure.holdout = 50", "held_out"),
+        ('rollout = { state = "live", percent = 50, rest = "shadow" }', "shadowed"),
+    ],
+)
+def test_a_replay_claims_no_delivery_helpfulness_recovery_or_lift(report, policy, withheld):
+    records = [r for n in range(40) for r in recovering(f"t{n}")]
+    report(records, policy=policy)
+    cues = parsed(report.cli("replay", "run.jsonl", "--json", "--policy", "policy.toml").out)
+    for said in {"type": "cue_delivered"}, {"type": "cue_outcome", "verdict": "helpful"}:
+        records += [said | {"task_id": cue["task_id"], "cue_id": cue["cue_id"]} for cue in cues]
+
+    figures, page = report(records, policy=policy)
+
+    [rule] = figures["rules"]
+    assert 0 < rule["cues"] == 40 - rule.get(withheld, 0) and (not withheld or rule[withheld])
+    assert (figures["recovery"], figures["lift"]) == ([], [])
+    for each in figures, rule:
+        assert (each["delivered"], each["reported"]["helpfulness"]) == (0, None)
+        assert each["reported"]["helpful"] == len(cues)
+    text = Page(page).text
+    assert "cannot show whether these cues would help" in text
+    assert "Given when the runs were recorded" in text
+    terminal = report.cli("report", "run.jsonl", "--policy", "policy.toml").out
+    assert not re.search(r"(?i)deliver|helpfulness|recover|lift|100\.0%", text + terminal)
+
+
+def test_explain_calls_no_recovery_a_verdict(report):
+    report(records := recovering("a"))
+    [cue] = parsed(report.cli("replay", "run.jsonl", "--json").out)
+    report([*records, {"type": "cue_delivered", "task_id": "a", "cue_id": cue["cue_id"]}])
+
+    shown = " ".join(report.cli("explain", "run.jsonl").out.split())
+
+    assert "is followed by recovery (inferred, with no baseline)" in shown
+    assert "helpful" not in shown
 
 
 def test_filters_choose_by_fleet_and_time(report):
@@ -111,11 +149,12 @@ def test_times_at_the_ends_of_the_calendar_still_give_a_page(report):
     assert figures["events"] == 8
 
 
-def test_users_text_stays_text(report):
-    figures, page = everything(report, HOSTILE)
-    for part in ("lift", "pending_proposals", "incidents", "noisiest_tasks"):
-        assert figures[part][0]["fleet"] == HOSTILE
-    hostile, plain = Page(page), Page(everything(report, "plain")[1])
+def test_users_text_stays_text():
+    summary, page = everything(HOSTILE)
+    for part in (summary.lift, summary.recovery, summary.noisiest_tasks):
+        assert part[0].fleet == HOSTILE
+    assert summary.pending_proposals[0]["fleet"] == summary.incidents[0]["fleet"] == HOSTILE
+    hostile, plain = Page(page), Page(everything("plain")[1])
     assert hostile.shape == plain.shape
     assert not [part for part in plain.shape if part.endswith(("script", "src", "href"))]
     assert "<img src=x onerror=x>\\u202e\\x1b" in hostile.text
@@ -167,8 +206,8 @@ PROBE = """<iframe src="page.html" style="width: WIDTHpx; border: 0" onload="
 
 @pytest.mark.programs
 @pytest.mark.parametrize(("width", "dark"), [(1200, False), (340, True)])
-def test_chromium_draws_the_page_to_fit_and_runs_nothing(report, tmp_path, width, dark):
-    everything(report, HOSTILE + "w" * 120)
+def test_chromium_draws_the_page_to_fit_and_runs_nothing(tmp_path, width, dark):
+    (tmp_path / "page.html").write_text(everything(HOSTILE + "w" * 120)[1], encoding="utf-8")
     (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
     chromium = shutil.which("chromium")
     assert chromium, "install Chromium"

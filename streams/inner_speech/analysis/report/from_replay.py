@@ -1,6 +1,12 @@
-"""A report of what a policy would have said to recorded agents."""
+"""A report of what a policy would have said to recorded agents.
+
+They heard none of it, so nothing is counted as delivered, and what they did next shows neither
+recovery nor lift.
+"""
 
 from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from inner_speech.analysis import tallies
 from inner_speech.analysis.incidents import Incidents
@@ -12,7 +18,7 @@ from inner_speech.protocol import BaseOutcome, Event, Outcome
 
 
 def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: Ledger) -> None:
-    """The engine must assume delivery. It sees every record, in the ledger's period or not."""
+    """The engine sees every record, in the ledger's period or not."""
     incidents, proposals = Incidents(replay.engine), Proposals(replay.engine)
     times: dict[tuple[str, str], float] = {}
 
@@ -20,13 +26,10 @@ def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: Ledger) -
         counts, fleet, at = tallies.Counts(), task[0], times.get(task)
         if is_event and not decision.ignored:
             tallies.count_events(counts, fleet, decision.silence)
-        tallies.count_decision(counts, fleet, decision)
+        tallies.count_decision(counts, fleet, replace(decision, delivered=(), recoveries=()))
         if decision.cue:
-            counts[fleet, "delivered", decision.cue.rule, ""] = 1
             ledger.add_cue(decision.cue, at)
         ledger.add_counts(counts, at)
-        for trial in decision.trials:
-            ledger.add_trial(trial, at)
         for incident in incidents.add(decision.signal) if decision.signal else ():
             ledger.add_incident(incident)
         for proposal in filter(None, map(proposals.add, decision.feedback)):

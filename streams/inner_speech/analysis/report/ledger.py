@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from typing import Final, Literal
 
 from inner_speech.analysis.lift import lifts
+from inner_speech.analysis.recovery import recoveries
 from inner_speech.analysis.report.summary import (
     NoisyTask,
     Period,
@@ -20,8 +21,10 @@ from inner_speech.analysis.report.summary import (
     Summary,
     Verdicts,
 )
+from inner_speech.analysis.tallies import COURSES
 from inner_speech.protocol import Cue, Incident, Proposal, Trial
 
+_RECOVERED: Final = {measure: recovered for recovered, measure in COURSES.items()}
 _NOISIEST: Final = 10
 _INCIDENTS: Final = 50
 _PERIODS: Final = 90
@@ -37,6 +40,7 @@ class Ledger:
         self.scope = scope
         self.unreadable = 0
         self._counts: Counter[tuple[str, str, str]] = Counter()
+        self._courses: Counter[tuple[str, str, str, bool]] = Counter()
         self._timeline: Counter[tuple[int, str]] = Counter()
         self._widths = iter(_MINUTES)
         self._width = 60 * next(self._widths)
@@ -58,7 +62,11 @@ class Ledger:
         if not self.scope.has_time(at):
             return
         for (fleet, measure, rule, detail), count in counts.items():
-            if self.scope.has_fleet(fleet):
+            if not self.scope.has_fleet(fleet):
+                continue
+            if measure in _RECOVERED:
+                self._courses[fleet, rule, detail, _RECOVERED[measure]] += count
+            else:
                 self._counts[measure, rule, detail] += count
                 if measure in ("events", "cues") and at is not None and int(at) in _TIMES:
                     self._plot(measure, int(at), count)
@@ -89,7 +97,10 @@ class Ledger:
 
     def summary(self, source: Literal["kafka", "replay"], origin: str) -> Summary:
         events, cues, ask = self._sum("events"), self._sum("cues"), self._store.execute
-        rules = map(self._rule, sorted({rule for _, rule, _ in self._counts if rule}))
+        # A replay has only the verdicts whose cues its policy happens to make again: no sample.
+        rated = source == "kafka"
+        names = sorted({rule for _, rule, _ in self._counts if rule})
+        rules = (self._rule(name, rated) for name in names)
         latest = "select record from incidents where wanted order by raised desc limit ?"
         trials = ask("select record from trials where wanted")
         return Summary(
@@ -97,7 +108,6 @@ class Ledger:
             origin=origin,
             made_at=datetime.now(UTC).replace(microsecond=0),
             scope=self.scope,
-            delivery_assumed=source == "replay",
             unreadable_records=self.unreadable,
             events=events,
             cues=cues,
@@ -110,8 +120,8 @@ class Ledger:
             finished_tasks=self._sum("finished"),
             never_cued_tasks=self._sum("finished", detail="never-cued"),
             delivered=self._sum("delivered"),
-            reported=self._verdicts("reported"),
-            inferred=self._verdicts("inferred"),
+            reported=self._verdicts(None, rated),
+            recovery=recoveries(self._courses),
             orphans=self._sum("orphans"),
             rules=sorted(rules, key=lambda figures: -figures.cues),
             period_seconds=self._width,
@@ -148,21 +158,21 @@ class Ledger:
             if key[0] == measure and rule in (None, key[1]) and detail in (None, key[2])
         )
 
-    def _verdicts(self, source: str, rule: str | None = None) -> Verdicts:
+    def _verdicts(self, rule: str | None, rated: bool) -> Verdicts:
         kinds = ("helpful", "neutral", "misleading", "unknown")
-        verdicts = Verdicts(*(self._sum(source, rule, kind) for kind in kinds))
-        verdicts.helpfulness = verdicts.helpful / verdicts.judged if verdicts.judged else None
+        verdicts = Verdicts(*(self._sum("reported", rule, kind) for kind in kinds))
+        if rated and verdicts.judged:
+            verdicts.helpfulness = verdicts.helpful / verdicts.judged
         return verdicts
 
-    def _rule(self, rule: str) -> RuleFigures:
+    def _rule(self, rule: str, rated: bool) -> RuleFigures:
         return RuleFigures(
             rule=rule,
             cues=self._sum("cues", rule),
             delivered=self._sum("delivered", rule),
             held_out=self._sum("withheld", rule, "holdout"),
             shadowed=self._sum("withheld", rule, "shadow"),
-            reported=self._verdicts("reported", rule),
-            inferred=self._verdicts("inferred", rule),
+            reported=self._verdicts(rule, rated),
         )
 
     def _noisiest(self) -> list[NoisyTask]:

@@ -15,11 +15,6 @@ _UNBALANCED: Final = (
 
 
 def lift_section(summary: Summary) -> Html:
-    replayed = summary.source == "replay"
-    caution = (
-        "A replay shows no lift: no recorded agent heard these cues, so any difference between the "
-        "arms is chance, or comes from cues that were sent when the runs were recorded."
-    )
     if not summary.lift:
         remedy = (
             "No task has ended in a holdout here, so nothing shows whether the cues help. To find "
@@ -27,7 +22,7 @@ def lift_section(summary: Summary) -> Html:
             tag("code", "holdout = 10"),
             " for a rule in the policy: one task in ten then goes without that rule's cues.",
         )
-        return section("Lift", note(caution if replayed else remedy))
+        return section("Lift", note(remedy))
     # Each rule's own figures come first, if there is not room for every fleet's.
     pooled = {lift.rule for lift in summary.lift if lift.fleet is None}
     shown = sorted(summary.lift, key=lambda lift: -lift.cued.tasks - lift.withheld.tasks)
@@ -35,7 +30,6 @@ def lift_section(summary: Summary) -> Html:
     more = len(shown) - _SHOWN
     return section(
         "Lift",
-        tag("p", caution, class_="notice") if replayed else None,
         note(
             "Tasks that were cued, minus tasks from which the same cue was withheld by lot, with "
             "95% intervals. An interval that crosses the upright line at zero shows no clear "

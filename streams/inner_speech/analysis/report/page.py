@@ -7,6 +7,7 @@ from typing import Any, Final
 from inner_speech.analysis.report import charts
 from inner_speech.analysis.report.lift_section import lift_section
 from inner_speech.analysis.report.markup import Content, Html, note, section, table, tag, theirs
+from inner_speech.analysis.report.recovery_section import recovery_section
 from inner_speech.analysis.report.summary import Summary, Verdicts
 from inner_speech.analysis.report.wording import moment, percent, plural
 
@@ -40,7 +41,8 @@ def render(summary: Summary) -> str:
         tag("title", f"inner-speech report, {moment(summary.made_at)}"),
         tag("style", Html(style)),
     )
-    parts = (_headlines, _activity, lift_section, _proposals, _rules, _verdicts, _silence)
+    effects = (lift_section, recovery_section) if summary.source == "kafka" else ()
+    parts = (_headlines, _activity, *effects, _proposals, _rules, _verdicts, _silence)
     sections = [part(summary) for part in (*parts, _incidents, _noisiest)]
     body = tag("main", _header(summary), sections)
     return f"<!doctype html>\n{tag('html', tag('head', head), tag('body', body), lang='en')}\n"
@@ -58,9 +60,8 @@ def _header(summary: Summary) -> Content:
     notices = []
     if replayed:
         notices.append(
-            "This is what the policy would have said. It assumes that every cue was delivered, "
-            "but a recorded agent never heard them: inferred verdicts show what agents did "
-            "unaided, and a replay shows no lift."
+            "This is what the policy would have said. A replay sends nothing to any agent, so it "
+            "cannot show whether these cues would help. A holdout on a running fleet can."
         )
     if not summary.events:
         hint = (
@@ -80,18 +81,19 @@ def _header(summary: Summary) -> Content:
 
 
 def _headlines(summary: Summary) -> Content:
-    events, cues = summary.events, summary.cues
-    reported, inferred = summary.reported, summary.inferred
-    delivery = "Delivered (assumed)" if summary.delivery_assumed else "Delivered"
-    judged = f"cues; {percent(inferred.judged, cues)} got an inferred one" if cues else "cues"
-    tiles = (
+    events, cues, reported = summary.events, summary.cues, summary.reported
+    tiles = [
         ("Silence rate", events - cues, events, "events"),
-        ("Helpfulness, reported", reported.helpful, reported.judged, "verdicts"),
-        (delivery, summary.delivered, cues, "cues"),
         ("Never cued", summary.never_cued_tasks, summary.finished_tasks, "finished tasks"),
-        ("Helpfulness, inferred", inferred.helpful, inferred.judged, "verdicts"),
-        ("Got a reported verdict", reported.judged, cues, judged),
-    )
+    ]
+    if summary.source == "kafka":
+        withheld = sum(rule.held_out + rule.shadowed for rule in summary.rules)
+        tiles += [
+            ("Held out or in shadow", withheld, withheld + cues, "cues made"),
+            ("Helpfulness", reported.helpful, reported.judged, "reported verdicts"),
+            ("Got a verdict", reported.judged, cues, "cues sent"),
+            ("Delivered", summary.delivered, cues, "cues sent"),
+        ]
     shown = (
         tag(
             "div",
@@ -149,46 +151,54 @@ def _rules(summary: Summary) -> Content:
     if not summary.rules:
         return section("Cues by rule", note("No rule had anything to say."))
     most = max(rule.cues + rule.held_out + rule.shadowed for rule in summary.rules)
-    columns = {"Rule": "name", "": "chart"}
-    columns |= dict.fromkeys(("Sent", "Delivered", "Held out", "In shadow"), "number")
+    live = summary.source == "kafka"
     rows = []
     for rule in summary.rules:
-        unheard, unsent = rule.cues - rule.delivered, rule.held_out + rule.shadowed
-        parts = {"delivered": rule.delivered, "undelivered": max(unheard, 0), "withheld": unsent}
-        counts = (rule.cues, rule.delivered, rule.held_out, rule.shadowed)
-        rows.append((theirs(rule.rule), charts.bar(parts, most), *(f"{n:,}" for n in counts)))
-    legend = _legend("delivered", "undelivered", "withheld")
-    return section("Cues by rule", legend, table(columns, rows))
+        if live:
+            counts = {"Sent": rule.cues, "Delivered": rule.delivered}
+            parts = {"delivered": rule.delivered, "undelivered": max(rule.cues - rule.delivered, 0)}
+        else:
+            counts, parts = {"Would be sent": rule.cues}, {"cues": rule.cues}
+        counts |= {"Held out": rule.held_out, "In shadow": rule.shadowed}
+        parts["withheld"] = rule.held_out + rule.shadowed
+        numbers = (f"{count:,}" for count in counts.values())
+        rows.append((theirs(rule.rule), charts.bar(parts, most), *numbers))
+    columns = {"Rule": "name", "": "chart"} | dict.fromkeys(counts, "number")
+    return section("Cues by rule", _legend(*parts), table(columns, rows))
 
 
 def _verdicts(summary: Summary) -> Content:
-    meanings = {
-        "reported": "what agents said of their cues",
-        "inferred": "what tasks did next; it cannot show that a cue misled, or caused the recovery",
-    }
-    columns = {"Rule": "name", "": "chart"}
-    columns |= dict.fromkeys((*map(str.title, _VERDICTS), "Helpfulness"), "number")
-    shown: list[Content] = []
-    for source, meaning in meanings.items():
-        rows = [
-            (theirs(rule.rule), *_verdict_cells(verdicts))
-            for rule in summary.rules
-            if (verdicts := getattr(rule, source)).judged
-        ]
-        shown.append(tag("h3", f"{source.title()} ", tag("small", meaning)))
-        shown.append(table(columns, rows) if rows else note("None."))
+    live, shown = summary.source == "kafka", []
+    if rows := [
+        (theirs(rule.rule), *_verdict_cells(rule.reported))
+        for rule in summary.rules
+        if rule.reported.judged
+    ]:
+        meaning = (
+            "What agents or people said of their cues."
+            if live
+            else "Given when the runs were recorded, on those cues that this policy makes again. "
+            "The wording may have differed, so they are counted, and make no rate."
+        )
+        figures = [*map(str.title, _VERDICTS), *["Helpfulness"] * live]
+        columns = {"Rule": "name", "": "chart"} | dict.fromkeys(figures, "number")
+        shown += [note(meaning), _legend(*_VERDICTS), table(columns, rows)]
+    elif live:
+        shown.append(note("No agent or person has judged a cue."))
     if unknown := summary.reported.unknown:
-        shown.append(note(f"Not counted above: {plural(unknown, 'verdict')} of unknown."))
+        shown.append(note(f"Not counted: {plural(unknown, 'verdict')} of unknown."))
     if summary.orphans:
         shown.append(note(f"Orphans: {plural(summary.orphans, 'outcome')} whose cue never came."))
-    judged = summary.reported.judged or summary.inferred.judged
-    return section("Verdicts", _legend(*_VERDICTS) if judged else None, shown)
+    return section("Verdicts", shown) if shown else None
 
 
 def _verdict_cells(verdicts: Verdicts) -> list[Content]:
     counts = {kind: getattr(verdicts, kind) for kind in _VERDICTS}
-    share = tag("b", percent(verdicts.helpful, verdicts.judged))
-    return [charts.bar(counts, verdicts.judged), *(f"{n:,}" for n in counts.values()), share]
+    cells: list[Content] = [charts.bar(counts, verdicts.judged)]
+    cells += (f"{count:,}" for count in counts.values())
+    if verdicts.helpfulness is not None:
+        cells.append(tag("b", percent(verdicts.helpful, verdicts.judged)))
+    return cells
 
 
 def _silence(summary: Summary) -> Content:

@@ -1,4 +1,4 @@
-"""All that a report says. `--json` prints it, so a field may be added but never changed."""
+"""All that a report says. `--json` prints it, so to change or remove a field raises the format."""
 
 from datetime import datetime
 from typing import Any, Final, Literal
@@ -6,8 +6,9 @@ from typing import Any, Final, Literal
 from msgspec import Struct
 
 from inner_speech.analysis.lift import Lift
+from inner_speech.analysis.recovery import RuleRecovery
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 
 
 class Scope(Struct, frozen=True):
@@ -33,11 +34,14 @@ class Scope(Struct, frozen=True):
 
 
 class Verdicts(Struct):
+    """Those that an agent or a person gave."""
+
     helpful: int = 0
     neutral: int = 0
     misleading: int = 0
     unknown: int = 0
     helpfulness: float | None = None
+    """None with no verdicts, and in a replay."""
 
     @property
     def judged(self) -> int:
@@ -51,7 +55,6 @@ class RuleFigures(Struct):
     held_out: int
     shadowed: int
     reported: Verdicts
-    inferred: Verdicts
 
 
 class Period(Struct):
@@ -75,7 +78,6 @@ class Summary(Struct, kw_only=True):
     """The topics' prefix and the broker, or the files."""
     made_at: datetime
     scope: Scope
-    delivery_assumed: bool
     unreadable_records: int
     events: int
     cues: int
@@ -85,7 +87,7 @@ class Summary(Struct, kw_only=True):
     never_cued_tasks: int
     delivered: int
     reported: Verdicts
-    inferred: Verdicts
+    recovery: list[RuleRecovery]
     orphans: int
     rules: list[RuleFigures]
     period_seconds: int

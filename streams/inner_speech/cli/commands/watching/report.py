@@ -61,10 +61,11 @@ def command(
         typer.Option(envvar="INNER_SPEECH_POLICY", metavar="FILE", help="A policy for a replay."),
     ] = None,
 ) -> None:
-    """Write one HTML page on silence, cues, verdicts, lift, proposals and incidents.
+    """Write one HTML page on silence, cues, verdicts, recovery, lift, proposals and incidents.
 
     From Kafka it shows what the workers did. From files it shows what the policy would have said,
-    and assumes that every cue was delivered. The page needs no network and runs no script.
+    which nobody heard, so there is no helpfulness, recovery or lift. The page needs no network and
+    runs no script.
 
     Example: `inner-speech report --broker 127.0.0.1:9092 --since 7d`
     """
