@@ -47,6 +47,27 @@ async def test_a_holdout_records_what_it_withheld_and_how_each_task_went(rig):
     assert counted("cues_total", fleet=fleet) == len(cued)
 
 
+async def test_recovery_is_counted_in_each_arm_and_is_no_evidence_for_a_proposal(rig):
+    fleet, tasks = rig.connection.prefix, [f"task-{n}" for n in range(30)]
+    rig.start("[rules.repeated-failure]\nholdout = 50\n")
+    for task in tasks:
+        works = trouble(task, fleet=fleet, status="ok", output="done")[0]
+        await rig.send(*trouble(task, fleet=fleet), works)
+    await rig.reach(dict.fromkeys(tasks, 4))
+    cues = [cue for cue in await rig.read(Topic.CUES) if cue.status == "proposed"]
+
+    named = [cue.model_dump(include={"task_id", "fleet", "cue_id"}) for cue in cues]
+    await rig.send(*(each | {"type": "cue_delivered"} for each in named))
+    await rig.send(named[0] | {"type": "cue_outcome", "verdict": "neutral"})
+
+    await rig.read(Topic.FEEDBACK, len(cues) + 1)
+    await until(lambda: counted("cue_recoveries_total", fleet=fleet, recovered="yes") == len(tasks))
+    arms = [counted("cue_recoveries_total", fleet=fleet, arm=a) for a in ("delivered", "holdout")]
+    assert arms == [len(cues), len(tasks) - len(cues)] and all(arms)
+    assert counted("verdicts_total", fleet=fleet, source="inferred") == len(cues)
+    assert len(await rig.raw(Topic.EVIDENCE)) == 1
+
+
 async def test_an_orphan_is_kept_and_an_audit_is_no_verdict(rig):
     fleet = rig.connection.prefix
     stray = {"task_id": "t", "fleet": fleet, "type": "cue_delivered", "cue_id": "never-sent"}

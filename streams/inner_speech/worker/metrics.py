@@ -47,7 +47,9 @@ CUES = _counter("cues_total", "Cues sent.", "fleet", "rule", "mode")
 WITHHELD = _counter("withheld_total", "Candidates that a gate withheld.", "fleet", "rule", "reason")
 DELIVERED = _counter("cues_delivered_total", "Cues put before a model.", "fleet", "rule")
 STATUSES = _counter("cue_statuses_total", "Changes of a cue's status.", "fleet", "rule", "status")
-VERDICTS = _counter("verdicts_total", "Verdicts on cues.", "fleet", "rule", "verdict", "source")
+VERDICTS = _counter(
+    "verdicts_total", "Verdicts, if `source` is `reported`.", "fleet", "rule", "verdict", "source"
+)
 FINISHED = _counter("tasks_finished_total", "Tasks that finished.", "fleet", "cued")
 OUTCOMES = _counter("outcomes_total", "Outcomes applied.", "fleet", "type")
 IGNORED = _counter("ignored_total", "Records that were repeats or came late.", "fleet", "reason")
@@ -58,6 +60,9 @@ CUE_LATENCY = _histogram("event_to_cue_seconds", "From an event's Kafka time to 
 
 UNSENT = _counter("unsent_cues_total", "Cues only recorded.", "fleet", "rule", "reason")
 AUDITED = _counter("audited_cues_total", "Unjudged cues kept for audit.", "fleet", "rule")
+CUE_RECOVERIES = _counter(
+    "cue_recoveries_total", "Cues whose course is known.", "fleet", "rule", "arm", "recovered"
+)
 TRIALS = _counter(
     "trials_total", "Tasks' ends in a holdout.", "fleet", "rule", "arm", "recovered", "outcome"
 )

@@ -50,6 +50,8 @@ class Tally:
                 self.add(metrics.VERDICTS, fleet, joined.rule, joined.verdict, source)
         for cue in decision.withheld:
             self.add(metrics.UNSENT, fleet, cue.rule, str(cue.withheld))
+        for each in decision.recoveries:
+            self.add(metrics.CUE_RECOVERIES, fleet, each.rule, each.arm, _RECOVERED[each.recovered])
         for trial in decision.trials:
             # A counter cannot take the earlier one back, and a task must weigh as one.
             if trial in decision.retrials:
