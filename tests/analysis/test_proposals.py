@@ -56,6 +56,16 @@ def test_what_is_not_repeated_evidence(feedback):
     assert proposed(feedback) == []
 
 
+@pytest.mark.parametrize("inferred", ["helpful", "neutral"])
+def test_what_is_inferred_neither_dilutes_nor_replaces_a_verdict(inferred):
+    # The first nine are of the same tasks as the verdicts.
+    recoveries = verdicts(500, inferred, verdict_source="inferred")
+
+    (proposal,) = proposed(verdicts(9) + recoveries + verdicts(1, stem="last"))
+
+    assert (proposal.misled_tasks, proposal.judged_tasks) == (10, 10)
+
+
 def test_unknown_verdicts_do_not_dilute_and_a_fleet_can_opt_out():
     assert proposed(verdicts(500, "unknown", "u") + verdicts(10))
     assert not proposed(verdicts(10), "[fleets.f.proposals]\nenabled = false\n")
