@@ -22,12 +22,16 @@ def test_with_no_terminal_it_shows_the_whole_loop_ends_by_itself_and_leaves_noth
     assert "simulated" in output
     assert "\x1b" not in output
     assert output.count("  cue  ") == output.count("  reported verdict  ") >= 2
-    for shown in ("reported verdict  helpful", "reported verdict  misleading", "inferred verdict"):
+    for shown in ("reported verdict  helpful", "reported verdict  misleading"):
         assert shown in output
+    assert "inferred" not in output
     summary = output[output.index("Summary") :].replace(",", "")
     events, cues = map(int, re.search(r": (\d+) events (\d+) cues", summary).groups())
     assert re.search(rf"Silence rate +{1 - cues / events:.1%}", summary)
     assert f" of {cues} reported verdicts" in summary
+    both = re.search(r"(\d+)% of \d+ delivered (\d+)% of \d+ withheld \(repeated-failure", summary)
+    assert int(both[1]) > int(both[2])
+    assert re.search(r"No baseline: [^:]*unchanged-loop", summary)
     assert re.search(r"Recovery +\+\S+ points +95% interval \+", summary)
     assert "The effect is simulated" in summary
     assert "Raise repeats of unchanged-loop from 4 to 5" in summary

@@ -102,7 +102,7 @@ class Demo:
         self._rules_shown: set[str] = set()
         self._cue_shown_at = 0.0
         self._trials: deque[Trial] = deque(maxlen=_TRIALS_REMEMBERED)
-        self._trials_read = self._verdicts_read = 0
+        self._trials_read = self._feedback_read = 0
         self._began = time.monotonic()
         self._known = {desk.agent.task_id: desk for desk in self.desks}
         self._events_sent = 0
@@ -150,7 +150,7 @@ class Demo:
             figures.events >= self._events_sent
             and figures.judged.part >= figures.cues
             and self._trials_read >= figures.trials
-            and self._verdicts_read >= figures.verdicts
+            and self._feedback_read >= figures.feedback
         )
 
     async def _work(self, number: int) -> None:
@@ -225,7 +225,9 @@ class Demo:
 
     async def _follow(self, feedback: Reader) -> None:
         async for record in _records(feedback, wire.decode_feedback):
-            self._verdicts_read += 1
+            self._feedback_read += 1
+            if record.verdict_source != "reported":
+                continue
             if (desk := self._desk_of(record)) is None or desk.watched:
                 self.news.append(record)
 

@@ -1,7 +1,9 @@
 """The headline figures, worked out from a worker's metrics. A share of nothing is None."""
 
 from dataclasses import dataclass
+from itertools import product
 
+from inner_speech.analysis.recovery import ARMS, RuleRecovery, recoveries
 from inner_speech.sandbox.worker import Samples
 
 
@@ -28,17 +30,23 @@ class Figures:
         )
         self.delivered = Share(self._count("cues_delivered_total"), self.cues)
         self.judged = Share(self._count("verdicts_total", source="reported"), self.cues)
-        self.verdicts = self._count("verdicts_total")
+        helpful, misleading, neutral = (
+            self._count("verdicts_total", source="reported", verdict=verdict)
+            for verdict in ("helpful", "misleading", "neutral")
+        )
+        self.helpfulness = Share(helpful, helpful + misleading + neutral)
+        self.feedback = self._count("verdicts_total")
         self.trials = self._count("trials_total")
         timed = self._count("event_to_cue_seconds_count")
         self.mean_latency = samples.total("event_to_cue_seconds_sum") / timed if timed else None
 
-    def helpfulness(self, source: str = "reported", **labels: str) -> Share:
-        helpful, misleading, neutral = (
-            self._count("verdicts_total", source=source, verdict=verdict, **labels)
-            for verdict in ("helpful", "misleading", "neutral")
-        )
-        return Share(helpful, helpful + misleading + neutral)
+    def recovery(self, fleet: str) -> list[RuleRecovery]:
+        counts = {}
+        for arm, said in product(ARMS, ("yes", "no")):
+            labels = {"fleet": fleet, "arm": arm, "recovered": said}
+            for rule, count in self._samples.by("cue_recoveries_total", "rule", **labels).items():
+                counts[fleet, rule, arm, said == "yes"] = round(count)
+        return recoveries(counts)
 
     def _count(self, name: str, **labels: str) -> int:
         return round(self._samples.total(name, **labels))

@@ -1,4 +1,4 @@
-"""How the demo shows lift and proposals."""
+"""How the demo shows recovery, lift and proposals."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,11 +6,32 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from inner_speech.analysis.lift import LEAST_TASKS, Lift
+from inner_speech.analysis.recovery import Followed, RuleRecovery
 from inner_speech.analysis.report import wording
 from inner_speech.cli.views import display
 from inner_speech.protocol import Proposal
 from inner_speech.sandbox.demo import Demo
 from inner_speech.sandbox.fleet import FLEET
+
+
+def recovery_line(recoveries: Sequence[RuleRecovery]) -> Text:
+    """Of the rule that has the best baseline."""
+    return next(_compared(recoveries), Text("no baseline yet", "dim"))
+
+
+def _compared(recoveries: Sequence[RuleRecovery]) -> Iterator[Text]:
+    for each in recoveries:
+        if each.delivered and each.baseline:
+            yield Text.assemble(
+                _recovered(each.delivered, "delivered, "),
+                _recovered(each.baseline, "withheld"),
+                (f" ({display.safe(each.rule)})", "dim"),
+            )
+
+
+def _recovered(followed: Followed, how: str) -> Text:
+    share = f"{followed.recovered / followed.cues:.0%}"
+    return Text.assemble((share, "bold cyan"), (f" of {followed.cues:,} {how}", "dim"))
 
 
 def lift_line(lift: Lift | None) -> Text:
@@ -42,7 +63,20 @@ def announcement(proposal: Proposal) -> RenderableType:
     return Group(heading, *(display.Indented(Text(line), 2) for line in lines), Text())
 
 
+def _recovery_summary(recoveries: Sequence[RuleRecovery]) -> Iterator[RenderableType]:
+    if recoveries:
+        yield Text("\nRecovery: how often a cue's trouble cleared", "bold")
+    yield from (display.Indented(line, 2) for line in _compared(recoveries))
+    for lack, rules in (
+        ("No baseline", [each.rule for each in recoveries if not each.baseline]),
+        ("None delivered", [each.rule for each in recoveries if not each.delivered]),
+    ):
+        if rules:
+            yield display.Indented(Text(display.safe(f"{lack}: {', '.join(rules)}"), "dim"), 2)
+
+
 def summary(demo: Demo) -> Iterator[RenderableType]:
+    yield from _recovery_summary(demo.figures.recovery(FLEET))
     if (lift := demo.lift) is None:
         yield Text("\nLift: no task ended in a holdout.", "bold")
     else:

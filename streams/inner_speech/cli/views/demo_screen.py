@@ -82,7 +82,7 @@ class Screen:
                 self._console.print(_cue(news))
             elif isinstance(news, Proposal):
                 self._console.print(demo_learning.announcement(news))
-            elif news.verdict_source != "audit":
+            else:
                 self._console.print(Group(_verdict(news), Text()))
         if self._is_live:
             self._live.update(self._panel(demo), refresh=True)
@@ -91,23 +91,22 @@ class Screen:
             figures = demo.figures
             self.say(
                 f"After {demo.elapsed:.0f} s: {_counts(figures)}, silence rate "
-                f"{_percent(figures.silence, 1)}, helpfulness {_percent(figures.helpfulness())}"
+                f"{_percent(figures.silence, 1)}, helpfulness {_percent(figures.helpfulness)}"
             )
             self._console.print()
 
     def summarise(self, demo: Demo) -> None:
         figures, write = demo.figures, self._console.print
         write(f"Summary of the simulated fleet: {_counts(figures)}", style="bold")
+        helpfulness = figures.helpfulness
         rows = [
             ("Silence rate", _percent(figures.silence, 1), _of(figures.silence, "events")),
             ("Never cued", _percent(figures.never_cued), _of(figures.never_cued, "finished tasks")),
-            _helpfulness("Helpfulness", figures, "reported"),
+            ("Helpfulness", _percent(helpfulness), _of(helpfulness, "reported verdicts")),
             ("Delivered", _percent(figures.delivered), _of(figures.delivered, "cues")),
             ("Got a verdict", _percent(figures.judged), _of(figures.judged, "cues")),
             ("Event to cue", _latency(figures), "on average, until the cue was committed"),
         ]
-        if figures.helpfulness("inferred").whole:
-            rows.insert(3, _helpfulness("", figures, "inferred"))
         for name, value, basis in rows:
             write(Text.assemble(f"  {name:<14}", (f"{value:>7}", "bold"), (f"  {basis}", "dim")))
         by_rule = sorted(figures.cues_by_rule.items(), key=lambda item: -item[1])
@@ -132,10 +131,7 @@ class Screen:
         for desk in demo.desks[: min(WATCHED, max(2, self._console.height - _RESERVED_ROWS))]:
             agents.add_row(Text(desk.agent.task_id), _trail(desk, ascii_only), _doing(desk))
         learnt = _grid(Column(width=12), Column(ratio=1))
-        _, share, basis = _helpfulness("", demo.figures, "inferred")
-        learnt.add_row(
-            "Inferred", Text.assemble((share, "bold cyan"), (f" helpful, {basis}", "dim"))
-        )
+        learnt.add_row("Recovery", demo_learning.recovery_line(demo.figures.recovery(FLEET)))
         learnt.add_row("Lift", demo_learning.lift_line(demo.lift))
         learnt.add_row("Proposal", demo_learning.proposal_line(demo.proposals))
         return Panel(
@@ -157,7 +153,7 @@ def _grid(*columns: Column) -> Table:
 
 
 def _headlines(figures: Figures) -> Table:
-    helpfulness = figures.helpfulness()
+    helpfulness = figures.helpfulness
     tiles = (
         ("Silence rate", _percent(figures.silence, 1), _of(figures.silence, "events")),
         ("Never cued", _percent(figures.never_cued), _of(figures.never_cued, "tasks")),
@@ -235,15 +231,10 @@ def _verdict(feedback: Feedback) -> Text:
     seen = feedback.action_taken or feedback.outcome or ""
     return Text.assemble(
         _task(feedback),
-        (f"  {feedback.verdict_source} verdict  ", "dim"),
+        ("  reported verdict  ", "dim"),
         (feedback.verdict, _VERDICT_STYLES.get(feedback.verdict, "")),
         (f"  {display.safe(seen, 200)}", "dim"),
     )
-
-
-def _helpfulness(name: str, figures: Figures, source: str) -> tuple[str, str, str]:
-    share = figures.helpfulness(source)
-    return name, _percent(share), _of(share, f"{source} verdicts")
 
 
 def _counts(figures: Figures) -> str:
