@@ -18,9 +18,10 @@ from grafana.generator.queries import (
 from inner_speech.analysis.lift import LEAST_TASKS
 
 _SMOOTHED = f"Each point covers the {TREND} before it."
+_HELPFUL = "Helpful verdicts, of the helpful, misleading and neutral that agents or people gave."
 _NO_VERDICTS = "No verdicts"
-_TRIAL = "fleet, rule"
-"""Fleets may hold out different shares, so taking them together could fake an effect."""
+_ALIKE = "fleet, rule"
+"""Each may withhold a different share, so taking any together could fake an effect."""
 
 
 def build() -> dashboard.Dashboard:
@@ -29,7 +30,7 @@ def build() -> dashboard.Dashboard:
         "Silence": _silence(),
         "Cues": _cues(),
         "Acceptance and helpfulness": _answers(),
-        "Lift": _lift(),
+        "Recovery and lift": [_recovery(), _lift()],
         "Incidents and proposals": _attention(),
     }
     return frame("Fleet", "How seldom agents are cued, and whether it helps.", sections)
@@ -51,8 +52,8 @@ def _acceptance(count: Count, by: str = "") -> str:
     )
 
 
-def _verdicts(count: Count, verdict: str, source: str, by: str = "") -> str:
-    name, said = "verdicts_total", f'source="{source}"'
+def _verdicts(count: Count, verdict: str, by: str = "") -> str:
+    name, said = "verdicts_total", 'source="reported"'
     return share(
         count(name, by, f'{said}, verdict="{verdict}"'),
         count(name, by, f'{said}, verdict!="unknown"'),
@@ -64,7 +65,6 @@ def _of_cues(name: str, where: str = "", by: str = "") -> str:
 
 
 def _headlines() -> list[Panel]:
-    helpful = "Helpful verdicts, of those that are helpful, misleading or neutral"
     return [
         figure(
             "Silence rate",
@@ -82,26 +82,33 @@ def _headlines() -> list[Panel]:
             width=6,
         ),
         figure(
-            "Helpfulness, reported",
-            f"{helpful}, as agents reported them. Read it beside Got a verdict.",
+            "Helpfulness",
+            f"{_HELPFUL} Read it beside Got a verdict.",
             SHARE,
-            _verdicts(total, "helpful", "reported"),
+            _verdicts(total, "helpful"),
             width=6,
             empty=_NO_VERDICTS,
         ),
         figure(
-            "Helpfulness, inferred",
-            f"{helpful}, as inferred from what tasks did next. Misleading is never inferred.",
+            "Got a verdict",
+            "Verdicts that agents reported, as a share of the cues sent.",
             SHARE,
-            _verdicts(total, "helpful", "inferred"),
+            _of_cues("verdicts_total", 'source="reported"'),
             width=6,
-            empty=_NO_VERDICTS,
+            empty="No cues",
         ),
         figure(
             "Cues sent",
             "Those in shadow or held out are not counted.",
             units.Short,
             counted("cues_total"),
+            width=6,
+        ),
+        figure(
+            "Cues withheld",
+            "Those in shadow or held out. Without any, recovery has no baseline.",
+            units.Short,
+            counted("unsent_cues_total"),
             width=6,
         ),
         figure(
@@ -119,14 +126,6 @@ def _headlines() -> list[Panel]:
             _acceptance(total),
             width=6,
             empty="No answers",
-        ),
-        figure(
-            "Got a verdict",
-            "Verdicts that agents reported, as a share of the cues sent.",
-            SHARE,
-            _of_cues("verdicts_total", 'source="reported"'),
-            width=6,
-            empty="No cues",
         ),
     ]
 
@@ -202,10 +201,10 @@ def _answers() -> list[Panel]:
             empty="No answers",
         ),
         graph(
-            "Helpfulness",
-            f"Helpful verdicts, of those that are helpful, misleading or neutral. {_SMOOTHED}",
+            "Helpfulness by rule",
+            f"{_HELPFUL} {_SMOOTHED}",
             SHARE,
-            {source: _verdicts(lately, "helpful", source) for source in ("reported", "inferred")},
+            {"{{rule}}": _verdicts(lately, "helpful", "rule")},
             empty=_NO_VERDICTS,
         ),
         bars(
@@ -223,15 +222,36 @@ def _answers() -> list[Panel]:
             Column("Delivered", SHARE, _of_cues("cues_delivered_total", by="rule")),
             Column("Acceptance", SHARE, _acceptance(total, "rule")),
             Column("Reported verdicts", units.Short, counted("verdicts_total", "rule", reported)),
-            Column("Helpful", SHARE, _verdicts(total, "helpful", "reported", "rule")),
-            Column("Misleading", SHARE, _verdicts(total, "misleading", "reported", "rule")),
-            Column("Helpful, inferred", SHARE, _verdicts(total, "helpful", "inferred", "rule")),
+            Column("Helpful", SHARE, _verdicts(total, "helpful", "rule")),
+            Column("Misleading", SHARE, _verdicts(total, "misleading", "rule")),
         ),
     ]
 
 
+def _baseline(title: str, withheld: str, heard: str) -> Column:
+    """A query with no result has no column, and the want of a baseline must show."""
+    query = f"round({withheld}) > 0 or 0 * (round({heard}) > 0)"
+    return Column(title, units.Short, query, zero="No baseline")
+
+
+def _recovery() -> Panel:
+    name, arms = "cue_recoveries_total", ('arm="delivered"', 'arm=~"holdout|shadow"')
+    delivered, withheld = (total(name, _ALIKE, arm) for arm in arms)
+    recovered = [total(name, _ALIKE, f'{arm}, recovered="yes"') for arm in arms]
+    return rows(
+        "Recovery beside its baseline",
+        "Of the cues whose course is known, those whose trouble cleared. Agents also recover "
+        "unaided, so it says nothing of a cue without a baseline: the same rule's cues that were "
+        "held out or in shadow, in the same fleet. It is no verdict.",
+        Column("Delivered cues", units.Short, f"round({delivered}) > 0"),
+        Column("Recovered, delivered", SHARE, share(recovered[0], delivered)),
+        _baseline("Withheld cues", withheld, delivered),
+        Column("Recovered, withheld", SHARE, share(recovered[1], withheld)),
+    )
+
+
 def _tasks(arm: str, where: str = "") -> str:
-    return total("trials_total", _TRIAL, ", ".join(filter(None, [f'arm="{arm}"', where])))
+    return total("trials_total", _ALIKE, ", ".join(filter(None, [f'arm="{arm}"', where])))
 
 
 def _difference(cued: str, withheld: str, among: str = "") -> str:
@@ -239,29 +259,27 @@ def _difference(cued: str, withheld: str, among: str = "") -> str:
     return " and ".join([f"({cued} - {withheld})", *enough])
 
 
-def _lift() -> list[Panel]:
+def _lift() -> Panel:
     arms, followed = ("cued", "withheld"), 'recovered!="not-applicable"'
     recovered = [share(_tasks(arm, 'recovered="yes"'), _tasks(arm, followed)) for arm in arms]
     succeeded = [share(_tasks(arm, 'outcome="success"'), _tasks(arm)) for arm in arms]
     steps = [
-        f"""{total("trial_steps_total", _TRIAL, f'arm="{arm}"')} / {_tasks(arm)}""" for arm in arms
+        f"""{total("trial_steps_total", _ALIKE, f'arm="{arm}"')} / {_tasks(arm)}""" for arm in arms
     ]
-    return [
-        rows(
-            "Lift of rules with a holdout",
-            "Tasks that were cued, minus tasks from which the same cue was withheld, in percentage "
-            f"points or calls. Blank until each arm has {LEAST_TASKS} tasks. Choose a time range "
-            "in which the holdout's share did not change. A small difference may be chance: "
-            "`inner-speech report` gives the interval.",
-            Column("Tasks cued", units.Short, f"round({_tasks('cued')}) > 0"),
-            Column("Tasks withheld", units.Short, f"round({_tasks('withheld')}) > 0"),
-            Column("Recovered, cued", SHARE, recovered[0]),
-            Column("Recovered, withheld", SHARE, recovered[1]),
-            Column("Lift in recovery", SHARE, _difference(recovered[0], recovered[1], followed)),
-            Column("Lift in success", SHARE, _difference(succeeded[0], succeeded[1])),
-            Column("Change in calls", units.Short, _difference(steps[0], steps[1])),
-        )
-    ]
+    return rows(
+        "Lift of rules with a holdout",
+        "Tasks that were cued, minus tasks from which the same cue was withheld, in percentage "
+        f"points or calls. Blank until each arm has {LEAST_TASKS} tasks. Choose a time range "
+        "in which the holdout's share did not change. A small difference may be chance: "
+        "`inner-speech report` gives the interval.",
+        Column("Tasks cued", units.Short, f"round({_tasks('cued')}) > 0"),
+        _baseline("Tasks withheld", _tasks("withheld"), _tasks("cued")),
+        Column("Recovered, cued", SHARE, recovered[0]),
+        Column("Recovered, withheld", SHARE, recovered[1]),
+        Column("Lift in recovery", SHARE, _difference(recovered[0], recovered[1], followed)),
+        Column("Lift in success", SHARE, _difference(succeeded[0], succeeded[1])),
+        Column("Change in calls", units.Short, _difference(steps[0], steps[1])),
+    )
 
 
 def _attention() -> list[Panel]:

@@ -29,6 +29,8 @@ class Column(NamedTuple):
     title: str
     unit: str
     query: str
+    zero: str = ""
+    """Words to show in place of 0."""
 
 
 def figure(
@@ -134,7 +136,10 @@ def rows(title: str, description: str, *columns: Column, width: int = 24) -> tab
     for id_, options in ("merge", {}), ("organize", {"excludeByName": {"Time": True}}):
         panel.with_transformation(models.DataTransformerConfig(id_val=id_, options=options))
     for letter, column in zip(ascii_uppercase, columns, strict=False):
-        settings = {"displayName": column.title, "unit": column.unit}
+        settings: dict[str, object] = {"displayName": column.title, "unit": column.unit}
+        if column.zero:
+            words = {"0": models.ValueMappingResult(text=column.zero)}
+            settings["mappings"] = [models.ValueMap(options=words)]
         settings_list = [models.DynamicConfigValue(*setting) for setting in settings.items()]
         panel.override_by_name(f"Value #{letter}", settings_list)
     return panel

@@ -112,6 +112,13 @@ def test_queries_name_only_declared_metrics_and_labels():
             assert set(grouping[1].split(", ")) <= {"instance", *known[name]}, expr
 
 
+def test_every_query_of_verdicts_takes_only_those_that_were_reported():
+    found = [each for expr in EXPRESSIONS for each in SELECTOR.findall(expr)]
+    verdicts = [matchers for name, matchers in found if name == "inner_speech_verdicts_total"]
+
+    assert verdicts and all('source="reported"' in matchers for matchers in verdicts)
+
+
 def test_only_counters_have_rates_and_every_counter_has_one():
     for expr in EXPRESSIONS:
         for found in SELECTOR.finditer(expr):

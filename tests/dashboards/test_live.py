@@ -111,6 +111,7 @@ class Scraped:
             tasks = f'inner_speech_trials_total{{arm="{arm}", recovered="yes"}}'
             self._until(f"sum({tasks}) > 0")
             self._until(f'sum(inner_speech_trials_total{{arm="{arm}"}}) >= {LEAST_TASKS}')
+        self._until('inner_speech_cue_recoveries_total{arm="holdout", recovered="yes"} > 0')
         self._until("max_over_time(inner_speech_proposals_total[10m]) > 0")
         self._until("inner_speech_open_incidents > 0")
         self._until(self._settled)

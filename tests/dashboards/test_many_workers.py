@@ -22,7 +22,7 @@ VALUES = {
     "source": ["reported", "inferred"],
     "status": ["accepted", "rejected", "open"],
     "cued": ["cued", "never-cued"],
-    "arm": ["cued", "withheld"],
+    "arm": ["cued", "withheld", "delivered", "holdout"],
     "recovered": ["yes", "no"],
     "outcome": ["success", "failure"],
     "partition": ["0", "1"],
@@ -32,6 +32,7 @@ OWNED = re.compile(r"lag_records|behind_seconds|open_incidents")
 SHARED = re.compile(r"policy_version")
 COUNT_PROCESSES = {"Workers", "Gateways", "Alerts firing"}
 LIFT = "Lift of rules with a holdout"
+RECOVERY = "Recovery beside its baseline"
 
 
 def given(name, values, **labels):
@@ -164,8 +165,7 @@ def test_the_headline_figures_are_as_the_manual_defines_them(tmp_path):
     expected = {
         "Silence rate": 96,
         "Never cued": 80,
-        "Helpfulness, reported": 60,
-        "Helpfulness, inferred": 0,
+        "Helpfulness": 60,
         "Delivered": 75,
         "Acceptance": 75,
         "Got a verdict": 30,
@@ -178,6 +178,28 @@ def test_a_fleet_never_cued_is_all_silent_and_no_worker_is_not_calm(tmp_path):
     unknown = f"count(absent({fill(query_of('Dead letters').expr)}))"
 
     expect(tmp_path, [jump("events_total", 5)], {percent("Silence rate"): 100, unknown: 1})
+
+
+def followed(fleet, rule, arm, yes, no):
+    named = {"fleet": fleet, "rule": rule, "arm": arm}
+    counts = {"yes": yes, "no": no}
+    return [jump("cue_recoveries_total", n, recovered=r, **named) for r, n in counts.items() if n]
+
+
+def test_recovery_stands_beside_that_of_the_same_rule_and_fleet_or_has_no_baseline(tmp_path):
+    series = followed("shop", "r", "delivered", 8, 2)
+    series += followed("shop", "r", "holdout", 0, 6) + followed("shop", "r", "shadow", 1, 3)
+    series += followed("shop", "alone", "delivered", 5, 0) + followed("ops", "r", "delivered", 5, 0)
+    delivered, withheld = (percent(RECOVERY, f"Recovered, {a}") for a in ("delivered", "withheld"))
+    baseline = fill(query_of(RECOVERY, "Withheld cues").expr)
+    expected = {
+        f"sum({delivered} and {withheld})": 80,
+        f"sum({withheld})": 10,
+        f"count({delivered})": 3,
+        f"count(({baseline}) == 0 unless {withheld})": 2,
+    }
+
+    expect(tmp_path, series, expected)
 
 
 def trial(fleet, arm, yes, no, **more):
