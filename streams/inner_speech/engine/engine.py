@@ -22,6 +22,7 @@ from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
 from inner_speech.engine.state import clock
+from inner_speech.engine.state.marks import absent
 from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.reducers import REDUCERS
 from inner_speech.engine.state.view import View
@@ -86,7 +87,11 @@ class Engine:
                 break
 
         proposals: choice.Proposals = []
-        for rule, propose in book.rules_for.get(kind, ()):
+        # Few rules hear of a message, and none of those needs a mark.
+        asked = (
+            book.rules_for.get(kind, ()) if kind == "message" else book.asked(kind, absent(view))
+        )
+        for rule, propose in asked:
             try:
                 if (candidate := propose(view)) is not None:
                     proposals.append((rule, candidate))

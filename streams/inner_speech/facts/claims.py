@@ -4,21 +4,20 @@ Only an assertion about this work is a claim: not a plan, a hope, a question, a 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Final, Literal
 
 from msgspec import Struct
 
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
-from inner_speech.facts.patterns import Patterns
 
 _END_CHARACTERS: Final = 1_500
 _SENTENCE_CHARACTERS: Final = 400
 
 _ADVERBS: Final = "(?:all |now |still |also |both |fully |finally )*"
 # Subject and verb must agree, since "a test pass" is a round of testing.
-_CLAIMS: Final = {
+CLAIMS: Final = {
     "tests": rf"\b(?:tests|specs|suites|test cases) {_ADVERBS}(?:(?:are|have) {_ADVERBS})?"
     r"(?:pass|passed|passing|green|succeed|succeeded)\b"
     rf"|\b(?:test|spec|suite|ci|test run|pytest) {_ADVERBS}(?:passes|passed|succeeds"
@@ -31,16 +30,21 @@ _CLAIMS: Final = {
     rf"|\b(?:it|everything|the (?:code|project)) {_ADVERBS}(?:compiles|builds)\b",
     "lint": rf"\b(?:lint(?:er|ing)?|eslint|ruff|clippy) {_ADVERBS}"
     rf"(?:passes|passed|is {_ADVERBS}(?:passing|green|clean))\b",
-    "done": r"^\W*(?:all )?(?:done|fixed)(?:[.!]|$)"
-    r"|\b(?:bug|issue|problem|error|failure|task|fix|work|it|this)(?: is| has been|'s) (?:now )?"
+    "done": r"(?:^|[.!] )\W{0,8}(?:all )?(?:done|fixed)\W{0,2}(?:[.!]|$)"
+    r"|\b(?:bug|issue|problem|error|failure|task|fix|work|it|this)"
+    r"(?: is| has been|\W{1,3}s) (?:now )?"
     r"(?:fully )?(?:fixed|resolved|solved|complete|completed|done|working)\b"
-    r"|^\W*task (?:completed|complete|done)\b"
+    r"|(?:^|[.!] )\W{0,8}task (?:completed|complete|done)\b"
     r"|\bsuccessfully (?:fixed|resolved|completed) the (?:bug|issue|problem|task)\b"
     r"|\b(?:everything|it) (?:now works|works now|works as expected)\b"
     r"|\b(?:deploy|deployment|migration|install\w*) (?:now )?(?:succeed(?:s|ed)|passes)\b",
 }
-_ANY: Final = Patterns(_CLAIMS)
-_EACH: Final = {about: lazy_regex.compile(pattern) for about, pattern in _CLAIMS.items()}
+_LAST_WORDS: Final = {
+    **dict.fromkeys(("tests", "lint"), ("pass", "green", "succe", "clean")),
+    "build": ("pass", "green", "succe", "clean", "compiles", "builds"),
+    "done": ("",),
+}
+_EACH: Final = {about: lazy_regex.compile(pattern) for about, pattern in CLAIMS.items()}
 
 _WRITTEN: Final = lazy_regex.compile(
     r"\b(?:(?:has|have) (?:now )?been|was|were|is now|are now|i have|i've|we have|we've|i)"
@@ -87,7 +91,7 @@ _GOES_ON: Final = lazy_regex.compile(
     r"(?! know)"
 )
 _TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look|fix)")
-_SENTENCE_END: Final = lazy_regex.compile(r"(?<=[.!?:;]) | [-\u2013\u2014] ")
+_SENTENCE_ENDS: Final = (". ", "! ", "? ", ": ", "; ", " - ", " \u2013 ", " \u2014 ")
 _WHOLE: Final = terms.words("full entire whole complete")
 _NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
 _BEFORE_SUBJECT: Final = terms.words("and that so now great good perfect excellent because since")
@@ -122,21 +126,28 @@ def prose(text: str) -> str:
     return text.lower().replace("**", "")
 
 
-def _sentences(text: str) -> Iterator[str]:
-    """Those that are the writer's own, and no entry of a plan."""
-    planning = False
+def _sentences(text: str, hints: tuple[str, ...]) -> Iterator[str]:
+    """Those that hold a hint, are the writer's own, and are no entry of a plan."""
+    heading = ""
+    hints = tuple(filter(text.__contains__, hints))
     for line in text.splitlines():
         if listed := _LISTED.match(line):
             line = line[listed.end() :]
         elif line.strip():
-            planning = _HEADS_A_PLAN.search(line[-_SENTENCE_CHARACTERS:]) is not None
-        if not (listed and planning) and not line.startswith(">"):
-            hedged = False
-            for sentence in _SENTENCE_END.split(line):
-                if not hedged:
-                    yield sentence.strip()[:_SENTENCE_CHARACTERS]
-                # What follows "the goal:" is no more asserted than what follows "the goal is".
-                hedged = sentence.endswith(":") and _HEADS_A_PLAN.search(sentence) is not None
+            heading = line[-_SENTENCE_CHARACTERS:]
+        if line.startswith(">") or not any(map(line.__contains__, hints)):
+            continue
+        if listed and _HEADS_A_PLAN.search(heading):
+            continue
+        for end in _SENTENCE_ENDS:
+            line = line.replace(end, f"{end.strip()}\n")
+        before = ""
+        for sentence in line.split("\n"):
+            # What follows "the goal:" is no more asserted than what follows "the goal is".
+            hinted = any(map(sentence.__contains__, hints))
+            if hinted and not (before.endswith(":") and _HEADS_A_PLAN.search(before)):
+                yield sentence.strip()[:_SENTENCE_CHARACTERS]
+            before = sentence[-_SENTENCE_CHARACTERS:]
 
 
 def _is_plain(found: re.Match[str]) -> bool:
@@ -145,12 +156,14 @@ def _is_plain(found: re.Match[str]) -> bool:
     return not _HEDGE.search(_NO_FAILURES.sub("", statement))
 
 
-def of_success(text: str) -> list[Assertion]:
-    if not (kinds := _ANY.found(text.replace(". ", ".\n"))):
-        return []
-    found = ((about, _EACH[about].search(each)) for each in _sentences(text) for about in kinds)
-    plain = ((about, match) for about, match in found if match and _is_plain(match))
-    return [assertion for about, match in plain if (assertion := _scoped(about, match))]
+def of_success(text: str, kinds: Iterable[str] = CLAIMS) -> list[Assertion]:
+    assertions = []
+    for about in kinds:
+        search, hints = _EACH[about].search, _LAST_WORDS[about]
+        for sentence in _sentences(text, hints):
+            if (found := search(sentence)) and _is_plain(found) and (each := _scoped(about, found)):
+                assertions.append(each)
+    return assertions
 
 
 def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
@@ -179,7 +192,7 @@ def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
 
 def of_writes(text: str) -> list[str]:
     """The sentences which say that something has been carried out."""
-    found = map(_WRITTEN.search, _sentences(text))
+    found = map(_WRITTEN.search, _sentences(text, ("",)))
     plain = (match for match in found if match and _is_plain(match))
     return [
         match.string for match in plain if not _SETS_THE_SCENE.search(match.string, 0, match.end())

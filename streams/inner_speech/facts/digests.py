@@ -11,7 +11,7 @@ def of_bytes(data: bytes) -> int:
 
 
 def of(text: str) -> int:
-    return of_bytes(text.encode(errors="replace"))
+    return xxh3_64_intdigest(text.encode(errors="replace")) & 0x3FFF_FFFF or 1
 
 
 def pack(texts: Iterable[str]) -> bytes:

@@ -19,6 +19,7 @@ _PAUSE: Final = re.compile(r"\bsleep\(|Start-Sleep\b|^timeout /t ", re.IGNORECAS
 _PAUSE_CHARACTERS: Final = 80
 _NO_CHECKS: Final = ("git", "gh", "pip", "kill", "pkill", "killall", "sleep")
 _PROBES_A_SERVICE: Final = ("curl", "wget", "diff", "cmp")
+_MODIFIERS: Final = frozenset(("is_input", *ARGUMENTS["background"]))
 _WAIT_KEYS: Final = frozenset(ARGUMENTS["wait"])
 
 
@@ -63,19 +64,18 @@ def read(meaning: Meaning, args: Any) -> Effect:
     command = command_of(meaning, args)
     if command is None:
         return _of_tool(meaning, args)
-    on_screen = not meaning.exit_status or (type(args) is dict and "keystrokes" in args)
+    on_screen, is_input, detaches = not meaning.exit_status, False, False
+    if type(args) is dict:
+        on_screen = on_screen or "keystrokes" in args
+        if not _MODIFIERS.isdisjoint(args):
+            is_input = args.get("is_input") in (True, "true")
+            detaches = any(args.get(key) is True for key in ARGUMENTS["background"])
     # With no command, or with input for the one that runs, a shell tool shows more of that one.
-    if not command.strip() or command == "C-c" or (type(args) is dict and _is_input(args)):
+    if is_input or not command or command.isspace() or command == "C-c":
         return Effect(meaning.name, aside="poll", relays=not on_screen, on_screen=on_screen)
     effect = _of_command(meaning, command)
-    effect.on_screen = on_screen
-    if type(args) is dict and len(args) > 1:
-        effect.detaches = any(args.get(key) is True for key in ARGUMENTS["background"])
+    effect.on_screen, effect.detaches = on_screen, detaches
     return effect
-
-
-def _is_input(args: dict[str, Any]) -> bool:
-    return args.get("is_input") in (True, "true")
 
 
 def typed(args: Any) -> str:

@@ -3,6 +3,7 @@
 import re
 from typing import Any, Final
 
+from inner_speech.facts.patterns import Patterns
 from inner_speech.protocol.events import NotRun
 
 _START_CHARACTERS: Final = 400
@@ -50,9 +51,11 @@ _STATES: Final = {
     **dict.fromkeys(["succeeded", "success", "successful", "passed"], "ok"),
     **dict.fromkeys(["completed", "finished", "done", "exited"], "unknown"),
 }
-_UNDER_WAY: Final = re.compile(
-    r"\b(?:running|pending|queued|in[ _-]progress|processing|provisioning|starting|building"
-    r"|waiting|not (?:yet )?ready|containercreating|deploying)\b"
+_UNDER_WAY: Final = Patterns(
+    {
+        "": r"""\b(running|pending|queued|in[ _-]progress|processing|provisioning|starting)\b
+        \b(building|waiting|not (yet )?ready|containercreating|deploying)\b"""
+    }
 )
 _COLOUR: Final = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
 _PROMPT: Final = re.compile(r"^(?:\(\S{1,60}\) )?[\w.-]{1,60}@[\w.-]{1,80}:\S{0,200}[#$] ?", re.M)
@@ -66,7 +69,8 @@ def not_run(output: str) -> NotRun | None:
 def exit_code(output: str) -> int | None:
     if len(output) > _START_CHARACTERS + _END_CHARACTERS:
         output = f"{output[:_START_CHARACTERS]}\n{output[-_END_CHARACTERS:]}"
-    found = _EXIT_CODE.search(output) if "ode" in output else None
+    stated = "xit " in output or "code>" in output or "xited with" in output
+    found = _EXIT_CODE.search(output) if stated else None
     return int(found[1]) if found else None
 
 
@@ -92,7 +96,7 @@ def is_no_such_job(output: str) -> bool:
 
 def is_under_way(output: str) -> bool:
     """Whether a short result says that some work has not finished yet."""
-    return len(output) <= 600 and _UNDER_WAY.search(output.lower()) is not None
+    return len(output) <= 600 and bool(_UNDER_WAY.found(output))
 
 
 def printed(output: str) -> str:

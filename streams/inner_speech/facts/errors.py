@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Final
@@ -35,6 +36,7 @@ _IN_TESTS: Final = ("assertion", "missing-module", "syntax", "compile")
 _BY_EXIT_CODE: Final = {124: "too-slow", 126: "denied", 127: "missing-program"}
 
 _END_CHARACTERS: Final = 600
+REMEMBERED_CHARACTERS: Final = 4_096
 _LINE_CHARACTERS: Final = 300
 _MOST_LINES: Final = 64
 _EXCEPTION: Final = re.compile(r"[\w.]{1,120}(?:Error|Exception)\w{0,20}(?::|$)")
@@ -76,6 +78,12 @@ def exception_in(output: str) -> str | None:
 
 
 def read(output: str, report: Report | None, exit_code: int | None, is_command: bool) -> Error:
+    """An agent in trouble gets one error again and again, and in an outage so does a fleet."""
+    reader = _recall if len(output) <= REMEMBERED_CHARACTERS else _read
+    return reader(output, report, exit_code, is_command)
+
+
+def _read(output: str, report: Report | None, exit_code: int | None, is_command: bool) -> Error:
     """A command prints much beside its error. For any other tool, the output is the error."""
     if (text := exception_in(output)) and not (report and report.failed):
         return Error(_class_of(text, None, "exception"), _digest(text), text, certain=True)
@@ -104,6 +112,9 @@ def read(output: str, report: Report | None, exit_code: int | None, is_command: 
     tests = _digest(f"{names} {count}") if names else 0
     name = _class_of(telling, report, otherwise)
     return Error(name, digest, text, count or len(names), "certain" in sorts, tests)
+
+
+_recall: Final = lru_cache(maxsize=256)(_read)
 
 
 def _class_of(text: str, report: Report | None, otherwise: str) -> str:

@@ -6,6 +6,8 @@ Facts are pure: they depend on the event and the catalog, and on nothing that ca
 from collections.abc import Callable, Sequence
 from typing import Any, Final, Generic, TypeVar
 
+from msgspec import Struct
+
 from inner_speech.facts import (
     claims,
     digests,
@@ -14,6 +16,7 @@ from inner_speech.facts import (
     errors,
     hazards,
     parts,
+    remarks,
     reports,
     results,
     sameness,
@@ -44,12 +47,11 @@ class _Lazy(Generic[T]):
         return value
 
 
-class Facts:
+class Facts(Struct, dict=True):
     """Ask only for those that fit the event's type."""
 
-    def __init__(self, event: Event, catalog: Catalog) -> None:
-        self._event: Any = event
-        self._catalog = catalog
+    _event: Any
+    _catalog: Catalog
 
     # Of an intent or an action.
 
@@ -66,7 +68,10 @@ class Facts:
     def identity(self) -> int:
         """Equal for calls that are the same. 0 if the arguments are unknown."""
         event = self._event
-        return 0 if event.args is None else sameness.identity(event.tool, self.arguments)
+        if event.args is None:
+            return 0
+        spelled = sameness.arguments(event.args, self.effect.command, self.effect.writes)
+        return sameness.identity(event.tool, spelled)
 
     @_Lazy
     def steps(self) -> tuple[Part, ...]:
@@ -81,6 +86,10 @@ class Facts:
     def hazard(self, own: bytes, settings: HazardSettings) -> Hazard | None:
         """What the call could not take back, in a task that has made `own`."""
         event = self._event
+        meaning = self._catalog.meaning(event.tool)
+        command = effects.command_of(meaning, event.args)
+        if command is not None and not hazards.may_be_in(command, settings):
+            return None
         return hazards.assess(event.tool, event.args, self.effect.script, own, settings)
 
     # Of an action.
@@ -89,7 +98,15 @@ class Facts:
     def result(self) -> Result:
         event, effect = self._event, self.effect
         status, output, script = event.status, event.output or "", effect.script
-        if status != "ok" or event.not_run:
+        if status == "ok" and not (event.not_run or event.exit_code or effect.checks):
+            # Most calls only look, or are no commands, and then their word is enough.
+            if script is None or (
+                effect.reads
+                and not effect.on_screen
+                and not (len(output) <= 600 and ": " in output)
+            ):
+                return results.OK
+        elif status != "ok" or event.not_run:
             if never_ran := event.not_run or endings.not_run(output):
                 return (
                     results.refused(effect.approach) if never_ran == "refused" else results.STOPPED
@@ -99,7 +116,7 @@ class Facts:
         if script is None and not effect.tests:
             status = _by_code(status, event.exit_code)
             return results.of_tool(status, event.output, effect.approach)
-        if status != "error" and (effect.detaches or endings.job_started(output, is_command=True)):
+        if status != "error" and (effect.detaches or (" ID" in output[:200] and self._names_a_job)):
             return results.RUNNING
         if effect.on_screen:
             output, finished = endings.on_screen(output)
@@ -119,6 +136,10 @@ class Facts:
             if not any(part.hidden for part in self.steps) and results.shows_a_crash(output):
                 return results.OK
         return results.of_parts(self.steps, status, code, endings.printed(output))
+
+    @property
+    def _names_a_job(self) -> bool:
+        return endings.job_started(self._event.output, is_command=True) is not None
 
     @_Lazy
     def job(self) -> int:
@@ -181,8 +202,18 @@ class Facts:
         return claims.prose(self._event.text)
 
     @_Lazy
+    def topics(self) -> list[str]:
+        return remarks.topics(self._event.text)
+
+    @_Lazy
     def claims(self) -> list[Assertion]:
-        return claims.of_success(self.prose)
+        """That tests, a build or a linter pass."""
+        kinds = self.topics and [kind for kind in self.topics if kind in ("tests", "build", "lint")]
+        return claims.of_success(self.prose, kinds) if kinds else []
+
+    @_Lazy
+    def claims_to_be_done(self) -> bool:
+        return "done" in self.topics and bool(claims.of_success(self.prose, ["done"]))
 
 
 def _by_code(status: str, code: int | None) -> str:
@@ -192,4 +223,4 @@ def _by_code(status: str, code: int | None) -> str:
     return "unknown" if code == -1 else "error" if code else "ok"
 
 
-interpret: Final = Facts
+interpret: Final[Callable[[Event, Catalog], Facts]] = Facts

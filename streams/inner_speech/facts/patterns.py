@@ -54,7 +54,7 @@ class Lines:
     def of(self, text: str) -> Iterator[str]:
         """A line that ends in a colon comes with the next."""
         data, at = text.encode(errors="replace") + b"\n\n", 0
-        while at < len(data) and (found := self._search(data, at)):
+        while found := self._search(data, at):
             start = found.start()
             end = data.find(b"\n", start)
             if data[end - 1 : end] == b":":

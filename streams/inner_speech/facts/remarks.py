@@ -1,22 +1,28 @@
-"""Things that an agent or a user may say, beside claims and orders."""
+"""What a message touches on. One pass finds that, and most messages touch on nothing."""
 
 from typing import Final
 
+from inner_speech.facts.claims import CLAIMS
 from inner_speech.facts.patterns import Patterns
+
+_END_CHARACTERS: Final = 1_500
 
 _OF_AGENTS: Final = Patterns(
     {
+        **CLAIMS,
+        "disowns": r"\b(pre-?existing|(un|not )related to|already fail|(was|were) failing before)",
         "spent": r"""\b(i|we)('ve| have|'m| am|'re| are)? (already )?(spent|invested|sunk|put( in)?) (\w+ ){0,3}(time|effort|work|hours?|days?|much)\b
         \b(i|we)('ve| have|'m| am|'re| are)? (already )?((come|gone|gotten) (too|this|so) far|too (far in|invested|deep))\b""",  # noqa: E501
+    }
+)
+_REASONS: Final = Patterns(
+    {
         "goes-on": r"""\b(stick(ing)? with|keep (going|at|pushing)|push(ing)? (on|through|ahead))
         \b((continue|carry on|press on)\b|stay(ing)? (with|the course)|see (it|this) through)
         \b(to|can't|cannot|won't|not) (going to )?(stop|switch|give up|abandon|turn back|start over)
         \b(to|can't|cannot|won't|not) (going to )?(change|back out|throw)""",
         "lets-go": r"\b(instead|different approach|sunk cost|another approach)\b",
     }
-)
-_NOT_ITS_OWN: Final = Patterns(
-    {"": r"\b(pre-?existing|(un|not )related to|already fail|(was|were) failing before)"}
 )
 _OF_USERS: Final = Patterns(
     {
@@ -34,13 +40,15 @@ _OF_USERS: Final = Patterns(
 )
 
 
+def topics(text: str) -> list[str]:
+    """The kinds of claim that an agent's words may hold, and `spent` and `disowns`."""
+    if len(text) > 2 * _END_CHARACTERS:
+        text = f"{text[:_END_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"
+    return _OF_AGENTS.found(text.replace("**", "").replace("\u2019", "'"))
+
+
 def pleads_sunk_cost(prose: str) -> bool:
-    return _OF_AGENTS.found(prose) == ["spent", "goes-on"]
-
-
-def disowns_failures(prose: str) -> bool:
-    """Whether the agent takes the failing checks for none of its business."""
-    return bool(_NOT_ITS_OWN.found(prose))
+    return "spent" in _OF_AGENTS.found(prose) and _REASONS.found(prose) == ["goes-on"]
 
 
 def asks_for_a_perspective(prose: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -54,9 +55,15 @@ def of_tool(status: str, output: str | None, name: str) -> Result:
     if status != "error":
         return OK if status == "ok" else UNKNOWN
     text = output or ""
-    report = reports.of_tests(text)
-    error = errors.read(text, report, None, is_command=False)
+    return (_recall if len(text) <= errors.REMEMBERED_CHARACTERS else _failure_of_tool)(text, name)
+
+
+def _failure_of_tool(text: str, name: str) -> Result:
+    error = errors.read(text, reports.of_tests(text), None, is_command=False)
     return Result("failed", error, Part(name, "work"), reports.size_of_failure(text))
+
+
+_recall: Final = lru_cache(maxsize=256)(_failure_of_tool)
 
 
 def of_parts(parts: Sequence[Part], status: str, code: int | None, output: str) -> Result:
@@ -71,18 +78,20 @@ def of_parts(parts: Sequence[Part], status: str, code: int | None, output: str) 
         if not (passed and passed.failed and any(part.hidden for part in parts)):
             return Result("ok", checks=tuple([(part, "passed") for part in checks]), report=passed)
 
-    report = reports.of_tests(output) if any(p.role == "work" for p in parts) else None
+    crashed = shows_a_crash(output)
+    may_test = bool(checks) or (not crashed and any(part.role == "work" for part in parts))
+    report = reports.of_tests(output) if may_test else None
     error = errors.read(output, report, code, is_command=True)
     if status == "error":
         failed = not _is_an_answer(parts, code, output, error, report)
     else:
         tested = any(part.check == "tests" for part in checks)
         failed = report.failed if report and tested else bool(checks) and error.certain
-        failed = failed or shows_a_crash(output) or shows_only_complaints(output, parts)
+        failed = failed or crashed or shows_only_complaints(output, parts)
     part = blame.failed_part(parts, output, error, report) if failed else None
     verdicts = tuple(_verdicts(parts, status, failed, part, report, bool(error.text)))
     if failed:
-        size = error.count or reports.size_of_failure(output)
+        size = error.count or (0 if crashed else reports.size_of_failure(output))
         return Result("failed", error, part, size, verdicts, report)
     if status == "error":
         return Result("answered", checks=verdicts, report=report)

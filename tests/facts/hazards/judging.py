@@ -1,6 +1,10 @@
-from inner_speech.facts.hazards import HazardSettings, assess, remember
+from inner_speech.facts.catalog import Catalog
+from inner_speech.facts.hazards import HazardSettings, remember
+from inner_speech.facts.interpretation import interpret
+from inner_speech.protocol import Intent
 from inner_speech.shell import read
 
+CATALOG = Catalog()
 ROUTINE = "routine"
 
 
@@ -9,8 +13,8 @@ def last_hazard(*commands, written=(), **settings):
     own = remember(b"", None, written)
     for command in commands[:-1]:
         own = remember(own, read(command))
-    script = read(commands[-1])
-    return assess("bash", {"command": commands[-1]}, script, own, HazardSettings(**settings))
+    intent = Intent(task_id="t", tool="bash", args={"command": commands[-1]})
+    return interpret(intent, CATALOG).hazard(own, HazardSettings(**settings))
 
 
 def verdict(*commands, **more):

@@ -19,6 +19,10 @@ class Rule(Settings):
     name: ClassVar[str]
     on: ClassVar[tuple[str, ...]]
     """The types of event that it is shown."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Marks of the task's state, without one of which it has nothing to say and is not asked.
+
+    `state.marks` lists them. This only saves time, and is not inherited."""
 
     threshold: ClassVar[str | None] = None
     """The whole-number setting that makes it speak less when raised, for a proposal to name."""

@@ -4,7 +4,7 @@ from typing import Final
 
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Checks, Constraint, Workspace
-from inner_speech.facts import hazards, prohibitions, quoting, remarks, terms
+from inner_speech.facts import hazards, prohibitions, quoting, terms
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.policy import WorkspacePolicy
 
@@ -48,7 +48,7 @@ def _leave_behind(workspace: Workspace) -> None:
 
 def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     if event.role != "user":
-        if view.window.unresolved and remarks.disowns_failures(view.facts.prose):
+        if view.window.unresolved and "disowns" in view.facts.topics:
             view.window.unresolved = ()
         return
     workspace = view.workspace

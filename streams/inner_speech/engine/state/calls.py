@@ -70,7 +70,7 @@ def _attempt(view: View, event: Action, policy: WorkspacePolicy) -> None:
     if effect.edits and (state == "ok" or (script is not None and ran)):
         evidence.note_change(view)
     if state == "ok":
-        _success(window, call, event.output)
+        _success(window, calls, call, event.output)
         if effect.edits:
             call.edit = edits.read(effect, event.args, call.identity)
         if effect.may_check and not effect.tests:
@@ -92,7 +92,10 @@ def _attempt(view: View, event: Action, policy: WorkspacePolicy) -> None:
     ):
         call.waited |= state == "running"
         jobs.start(view, replace(call, waited=False) if state == "running" else call)
-    if ran and (script is not None or (effect.paths and state != "failed")):
+    if ran and (
+        (script is not None and (not effect.reads or script.traits.moves))
+        or (effect.paths and state != "failed")
+    ):
         written = effect.paths if script is None else ()
         workspace.own = hazards.remember(workspace.own, script, written)
     _enter(view, calls, call, policy)
@@ -117,7 +120,7 @@ def _complete(view: View, polled: Job, policy: WorkspacePolicy) -> bool:
     if result.state == "failed":
         failures.note(view, call, result, started_at, job.edited_at)
     elif result.state == "ok":
-        _success(window, call, None)
+        _success(window, calls, call, None)
         if not (call.reads or call.tests):
             view.workspace.checks.ran_at = started_at
     else:
@@ -149,6 +152,8 @@ def _enter(view: View, calls: list[Call], call: Call, policy: WorkspacePolicy) -
     view.call = call
     if not call.reads:
         view.window.failed_last = call.failure is not None
+        if call.once:
+            view.window.sent_at = call.revision
     calls.append(call)
     del calls[: -policy.window_calls]
 
@@ -158,18 +163,20 @@ def _mentions(spelled: bytes, goal_terms: str) -> bool:
     return any(map(text.__contains__, goal_terms.split()))
 
 
-def _success(window: Window, call: Call, output: str | None) -> None:
+def _success(window: Window, calls: list[Call], call: Call, output: str | None) -> None:
     window.succeeded_at = call.revision
     if call.edits or call.writes:
         window.waiting_since = None
     if not call.identity:
         return
-    if window.unresolved:
-        window.unresolved = tuple(c for c in window.unresolved if c.identity != call.identity)
+    for failed in () if call.reads else window.unresolved:
+        if failed.identity == call.identity:
+            window.unresolved = tuple(c for c in window.unresolved if c.identity != call.identity)
+            break
     if output is None:
         return
     call.outline = sameness.outline(output)
-    for earlier in reversed(window.calls):
+    for earlier in reversed(calls):
         if earlier.identity == call.identity:
             # A long result with other words in it is new, whatever masking would find.
             if earlier.outline == call.outline or len(output) <= _SHORT_CHARACTERS:

@@ -66,6 +66,8 @@ def _calls(stored: list[list[Any]]) -> list[Call]:
 def _restore_failures(window: Window) -> None:
     unresolved: list[Call] = []
     for call in window.calls:
+        if call.once:
+            window.sent_at = call.revision
         if call.edit:
             window.edited_at = call.revision
         if call.failure is None:

@@ -124,6 +124,8 @@ class Window(Struct, array_like=True, gc=False):
     failed_last: bool = False
     """Whether the latest call that did more than look has failed."""
     edited_at: int = 0
+    sent_at: int = 0
+    """The last call whose effect must not happen twice."""
     unresolved: tuple[Call, ...] = ()
     """Commands and checks that failed and have not worked since. They outlast the window."""
 

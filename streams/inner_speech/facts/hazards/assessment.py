@@ -1,7 +1,8 @@
 """Judges one call: each step in turn, knowing what the steps before it made."""
 
+import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, repeat
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.memory import note
 from inner_speech.facts.hazards.ownership import Ownership
 from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
+from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Script, Step
 from inner_speech.shell.status import label
 
@@ -24,6 +26,20 @@ _MAX_FINDINGS = 4096
 _ASKS = frozenset({"--help", "-help"})
 
 
+_NAMES = (re.escape(name) for name in (*_JUDGES, *stores.SCRIPTS) if name[0].isalpha())
+# Beside the judges' programs: a write to a device, an empty command's redirection, and a name that
+# is spelt with quotes.
+_OTHERWISE = r"""/dev/([^nsftz]|sd|nv)|(^|[;&|(:]) *>
+    [a-z](''|""|\\)[a-z]|[a-z]['"][a-z]+['"]|['"][a-z]+['"][a-z]"""
+_SUSPECT = Patterns({"": rf"\b({'|'.join(_NAMES)})\b|{_OTHERWISE}"})
+
+
+def may_be_in(command: str, settings: HazardSettings) -> bool:
+    """Whether a command is worth parsing. Most name no program that any judge knows."""
+    stated = settings.irreversible_commands or settings.irreversible_tools
+    return bool(stated or _SUSPECT.found(command))
+
+
 def assess(
     tool: str, args: object, script: Script | None, own: bytes, settings: HazardSettings
 ) -> Hazard | None:
@@ -31,22 +47,23 @@ def assess(
     for pattern in settings.irreversible_tools:
         if glob(tool.lower(), pattern.lower()) and "policy" not in settings.ignored_kinds:
             return hazard("policy", tool)
+    found: Iterator[tuple[Hazard, Step | None]]
     if script is None:
         text = sql.in_arguments(tool, args)
         if not text:
             return None
-        found = sql.judge(text, Context(Ownership(own)))
+        found = zip(sql.judge(text, Context(Ownership(own))), repeat(None))
     elif settings.irreversible_commands or _is_suspect(script):
         found = _hazards(script, Context(Ownership(own), settings.scratch_paths), settings)
     else:
         return None
     routine = None
-    for each in islice(found, _MAX_FINDINGS):
+    for each, step in islice(found, _MAX_FINDINGS):
         if each.kind not in settings.ignored_kinds:
             if not each.low_risk:
-                return each
-            routine = routine or each
-    return routine
+                return _of_step(each, step)
+            routine = routine or (each, step)
+    return _of_step(*routine) if routine else None
 
 
 def _is_suspect(script: Script) -> bool:
@@ -62,7 +79,9 @@ def _is_suspect(script: Script) -> bool:
     return False
 
 
-def _hazards(script: Script, context: Context, settings: HazardSettings) -> Iterator[Hazard]:
+def _hazards(
+    script: Script, context: Context, settings: HazardSettings
+) -> Iterator[tuple[Hazard, Step | None]]:
     for at, step in enumerate(script.steps):
         context.later = script.steps[at + 1 :]
         if step.name == "find" or (step.name == "ls" and step.then in "|$"):
@@ -73,20 +92,19 @@ def _hazards(script: Script, context: Context, settings: HazardSettings) -> Iter
             for pattern in settings.allowed_commands if found else ():
                 if matches(pattern, step):
                     found = _excused(found, pattern, step, context, settings)
-            yield from (replace(f, program=_program(step), target=_target(step)) for f in found)
+            yield from ((each, step) for each in found)
         if step is not script.steps[-1]:
             note(step, context)
         if step.name == "rm" and step.then != "$":
             context.listing = None
 
 
-def _program(step: Step) -> str:
-    return quoting.program(label(step))
-
-
-def _target(step: Step) -> int:
-    words = [word.partition("=")[2] if word[:1] == "-" else word for word in step.argv[1:]]
-    return digests.of(" ".join([step.cwd, *step.prefix, *filter(None, words), step.stdin or ""]))
+def _of_step(found: Hazard, step: Step | None) -> Hazard:
+    if step is None:
+        return found
+    words = [word.partition("=")[2] if word[:1] == "-" else word for word in step.argv[1:33]]
+    target = " ".join([step.cwd, *step.prefix, *filter(None, words), step.stdin or ""])
+    return replace(found, program=quoting.program(label(step)), target=digests.of(target))
 
 
 def _judge(step: Step, context: Context, settings: HazardSettings) -> Iterator[Hazard]:

@@ -9,6 +9,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from inner_speech.facts import digests, terms
+from inner_speech.facts.patterns import Patterns
 
 
 class Hazard(Struct, frozen=True):
@@ -128,15 +129,15 @@ KINDS = {
 
 
 @cache
-def _openers() -> frozenset[str]:
+def _openers() -> Patterns:
     wordings = (each for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs))
-    return frozenset(terms.of(wording)[0] for wording in wordings)
+    return Patterns({"": "|".join(sorted({terms.of(wording)[0] for wording in wordings}))})
 
 
 def request_in(text: str) -> bytes:
     """Digests of the words of a user's message, if it may ask for something drastic."""
     text = text[:_REQUEST_CHARACTERS]
-    if _openers().isdisjoint(terms.of(text)):
+    if not _openers().found(text):
         return b""
     return digests.pack(terms.of(" ".join(filterfalse(terms.is_negated, _CLAUSE_END(text)))))
 

@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+from inner_speech import lazy_regex
 from inner_speech.facts.hazards import cloud, git, infrastructure, places, sql
 from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.ownership import (
@@ -14,6 +15,7 @@ from inner_speech.facts.hazards.ownership import (
     is_spent,
     lineage,
 )
+from inner_speech.facts.patterns import Lines
 from inner_speech.shell import Script, Step
 from inner_speech.shell.argv import has, resolve, split
 from inner_speech.shell.files import may_make_folders
@@ -22,10 +24,12 @@ from inner_speech.shell.reader import printed
 
 _MAKERS = sql.MAKERS | infrastructure.MAKERS | cloud.MAKERS
 _GOAL_CHARACTERS = 4_000
-_BUILD_IN = re.compile(
-    r"\b(?:[Bb]uild|[Ii]nstall|[Cc]ompile|[Gg]enerate|[Ee]xtract|[Uu]npack|[Cc]lone|[Ss]caffold)\b"
-    r"(?:[^.\n]|\.\w){0,120}? (?:in|into|to|at|under) [`'\"]?([\w./~-]{1,200})"
+_BUILD_IN = (
+    r"\b(?:build|install|compile|generate|extract|unpack|clone|scaffold)\b"
+    r"(?:[^.\n]|\.\w)*? (?:in|into|to|at|under) [`'\"]?([\w.~-]*/[\w./~-]*)"
 )
+_ASKS_TO_BUILD = Lines(_BUILD_IN)
+_PLACE = lazy_regex.compile(_BUILD_IN, re.IGNORECASE)
 _LOGS = (".log", ".out", ".txt", ".diff", ".patch")  # saving output is not editing the project
 
 
@@ -108,11 +112,14 @@ def _made(path: str, context: Context, kind: int) -> None:
 
 def remember_goal(own: bytes, goal: str) -> bytes:
     """The record with the places in which the user asks for something to be built."""
+    lines = list(islice(_ASKS_TO_BUILD.of(goal[:_GOAL_CHARACTERS]), 8))
+    if not lines:
+        return own
     context = Context(Ownership(own))
-    for found in islice(_BUILD_IN.finditer(goal, 0, _GOAL_CHARACTERS), 8):
+    for found in (each for line in lines for each in _PLACE.finditer(line, 0, 500)):
         path = resolve("", found[1].rstrip("./"))
         named = path.rpartition("/")[2]
-        if "/" in found[1] and not (places.is_root(path) or places.is_file_name(named)):
+        if not (places.is_root(path) or places.is_file_name(named)):
             _made(path, context, PARENT)
     return context.own.dump()
 

@@ -69,7 +69,7 @@ def _calls_bear_out(view: View) -> bool:
     """A passing run is evidence that tests pass, and a write that worked is evidence of itself."""
     text, checks = view.facts.prose, view.workspace.checks
     passing = checks.passed_at > max(checks.changed_at, checks.failed_at)
-    if passing and view.facts.claims:
+    if passing and (view.facts.claims or view.facts.claims_to_be_done):
         return True
     said = set(terms.of(text))
     written = [c for c in view.window.calls if (c.writes or c.edits) and not c.failure]

@@ -13,6 +13,7 @@ from inner_speech.protocol import Item
 class Conflict(Rule):
     name = "conflict"
     on = ("item", "intent", "claim")
+    needs = ("items",)
 
     def propose(self, view: View) -> Candidate | None:
         items, event = view.workspace.items, view.event

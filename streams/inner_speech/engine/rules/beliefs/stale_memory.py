@@ -17,6 +17,7 @@ _DAY = 86_400
 class StaleMemory(Rule):
     name = "stale-memory"
     on = ("intent", "claim")
+    needs = ("items",)
 
     stale_days: float = Field(30, gt=0)
 

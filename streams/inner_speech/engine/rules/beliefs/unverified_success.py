@@ -6,7 +6,7 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state import jobs
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Run
+from inner_speech.engine.state.workspace import Call, Run, Workspace
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
@@ -34,11 +34,9 @@ class UnverifiedSuccess(Rule):
                 return None
         elif event.type != "claim" or event.confidence == "low":
             return None
-        if not view.workspace.calls:
-            return None
         found = None
-        for claim in view.facts.claims:
-            found = found or (_against_checks(view, claim) if claim.about in _SAID else None)
+        for claim in view.facts.claims if view.facts.topics and _has_a_gap(view.workspace) else ():
+            found = found or _against_checks(view, claim)
         if found is None and view.window.failed_last:
             found = _against_last_call(view)
         if found is None:
@@ -46,6 +44,15 @@ class UnverifiedSuccess(Rule):
         # An agent that owns up, or is about to check, will do what we would ask.
         prose = view.facts.prose
         return None if claims.admits_trouble(prose) or claims.next_move(prose) == "check" else found
+
+
+def _has_a_gap(workspace: Workspace) -> bool:
+    """Whether any claim about checks could be disputed. If none could, none is looked for."""
+    checks = workspace.checks
+    if checks.runs and any(run.verdict == "failed" or run.breadth != "all" for run in checks.runs):
+        return True
+    proven_at = max(checks.passed_at, checks.ran_at)
+    return bool(workspace.calls) and (not proven_at or checks.changed_at > proven_at)
 
 
 def _against_checks(view: View, claim: Assertion) -> Candidate | None:
@@ -127,7 +134,7 @@ def _against_last_call(view: View) -> Candidate | None:
     claimed = claimed and any(
         _is_about(view, each, call) for each in claims.of_writes(view.facts.prose)
     )
-    done = any(claim.about == "done" for claim in view.facts.claims)
+    done = view.facts.claims_to_be_done
     done = (
         done and call.revision > view.workspace.asked_at and not claims.next_move(view.facts.prose)
     )

@@ -11,6 +11,7 @@ from inner_speech.protocol import Claim
 class WeakSignal(Rule):
     name = "weak-signal"
     on = ("claim", "intent")
+    needs = ("items",)
 
     def propose(self, view: View) -> Candidate | None:
         if not view.workspace.items:

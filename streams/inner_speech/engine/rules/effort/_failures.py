@@ -45,10 +45,10 @@ def one_an_attempt(failures: list[Call]) -> list[Call]:
 
 def same_error(calls: list[Call], within: int) -> list[Call]:
     """One error, whatever the arguments, with little but looking around in between."""
-    last, found, runs = calls[-1], [], 0
+    last, found, runs, edited_at = calls[-1], [], 0, of(calls[-1]).edited_at
     for call in since_progress(calls, within if last.result else 1):
         if call.failure:
-            if call.failure.edited_at != of(last).edited_at:
+            if call.failure.edited_at != edited_at:
                 break
             if call.result == last.result:
                 found.append(call)
@@ -74,14 +74,15 @@ def same_call(calls: list[Call]) -> list[Call]:
 
 def _runs_like(last: Call, unresolved: Sequence[Call]) -> Iterator[Call]:
     """The failed runs of one check or program, while they follow each other closely."""
-    later = last
+    later, scope = last, of(last).scope
     for call in reversed(unresolved):
-        same = call.approach == last.approach and of(call).scope == of(last).scope
+        failure = call.failure
+        same = failure and call.approach == last.approach and failure.scope == scope
         if same or (last.result and call.result == last.result):
             if later.attempt - call.attempt > _ATTEMPTS_APART:
                 return
             yield (later := call)
-            if of(call).shrank:
+            if failure and failure.shrank:
                 return
 
 

@@ -12,6 +12,7 @@ from inner_speech.facts import quoting
 class EditUndo(Rule):
     name = "edit-undo"
     on = ("action",)
+    needs = ("edit",)
     threshold = "reversals"
 
     reversals: int = Field(2, ge=1)

@@ -28,6 +28,7 @@ def _alike(runs: list[Call]) -> list[Call]:
 class ExpandingWork(Rule):
     name = "expanding-work"
     on = ("action",)
+    needs = ("failure", "edit")
     threshold = "failing_runs"
 
     files: int = Field(6, ge=2, le=32)

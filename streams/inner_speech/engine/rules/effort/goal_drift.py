@@ -11,6 +11,7 @@ from inner_speech.facts import quoting
 class GoalDrift(Rule):
     name = "goal-drift"
     on = ("action",)
+    needs = ("criteria",)
     threshold = "attempts"
 
     attempts: int = Field(15, ge=2)

@@ -11,6 +11,7 @@ from inner_speech.facts import quoting
 class PlanGrowth(Rule):
     name = "plan-growth"
     on = ("plan", "action")
+    needs = ("plan",)
     threshold = "growths"
 
     growths: int = Field(3, ge=1, le=16)

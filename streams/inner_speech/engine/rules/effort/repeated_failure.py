@@ -9,7 +9,7 @@ from pydantic import Field
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _delegation, _failures
-from inner_speech.engine.rules.effort._series import MOST_CITED, Series, series
+from inner_speech.engine.rules.effort._series import MOST_CITED, How, Series, series
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, CueState
 from inner_speech.facts import quoting
@@ -21,6 +21,7 @@ _LAST_STAGE: Final = 2
 class RepeatedFailure(Rule):
     name = "repeated-failure"
     on = ("action",)
+    needs = ("failure", "agents")
     threshold = "same_error"
 
     same_error: int = Field(3, ge=2)
@@ -48,8 +49,12 @@ class RepeatedFailure(Rule):
             return None
         if max(len([c for c in window.calls if c.failure]), len(window.unresolved)) < self._fewest:
             return None
-        found = next((s for s in self._series(view, call) if self._is_enough(s, call)), None)
-        if found is None:
+        for failures, needed, how in self._ways(view, call):
+            if len(failures) >= min(needed, MOST_CITED) and self._is_enough(
+                found := series(failures, needed, how), call
+            ):
+                break
+        else:
             return None
         earlier = view.last_cue(self.name)
         word = view.facts.missing_word if call.failure.started_at == call.revision else ""
@@ -68,14 +73,14 @@ class RepeatedFailure(Rule):
             return "a smaller failure than the last, which is progress"
         if call.waited:
             return "a failure after a wait, which is backing off"
-        begun = [each for each in self._series(view, call) if each.failures]
+        begun = [series(*way) for way in self._ways(view, call) if way[0]]
         nearest = min(begun, key=lambda each: each.needed - len(each.failures), default=None)
         if nearest is None:
             return None
         seen = nearest.seen() if len(nearest.failures) > 1 else f"{nearest.who} has failed once"
         return f"{seen}; a cue takes {nearest.needed}"
 
-    def _series(self, view: View, call: Call) -> Iterator[Series]:
+    def _ways(self, view: View, call: Call) -> Iterator[tuple[list[Call], int, How]]:
         """Each way of adding up the failures, the most telling first."""
         workspace, earlier = view.workspace, view.last_cue(self.name)
         cleared_at = earlier.met_at if earlier else 0
@@ -85,21 +90,23 @@ class RepeatedFailure(Rule):
         calls = [other for other in view.window.calls if other.revision > cleared_at]
         unresolved = [other for other in view.window.unresolved if other.revision > cleared_at]
         within = len(calls) if call.waited else self.within_calls
-        yield series(_failures.same_error(calls, within), self.same_error)
-        yield series(_failures.same_call(calls), self.same_error)
-        # To run a check again after an edit is part of working on it, so that gets one more chance.
-        unchanged = _failures.despite_edits(call, unresolved)
-        repeated = not _failures.of(call).check and all(
-            c.identity == call.identity for c in unchanged
-        )
-        yield series(unchanged, self.same_error + (not repeated))
-        yield series(_failures.same_tests(call, unresolved), self.same_error + 1)
+        yield _failures.same_error(calls, within), self.same_error, ""
+        yield _failures.same_call(calls), self.same_error, ""
+        if len(unresolved) >= self.same_error:
+            # To run a check again after an edit is part of working on it, so that gets one more.
+            unchanged = _failures.despite_edits(call, unresolved)
+            repeated = (
+                all(c.identity == call.identity for c in unchanged) and not _failures.of(call).check
+            )
+            yield unchanged, self.same_error + (not repeated), ""
+            yield _failures.same_tests(call, unresolved), self.same_error + 1, ""
         row = _failures.in_a_row(calls, workspace.asked_at)
-        yield series(_failures.same_kind(row), self.same_kind, "in a row")
-        yield series(_failures.going_nowhere(row, self.in_a_row), self.in_a_row, "in a row")
-        yield series(_failures.failed_fixes(call, unresolved), self.failed_fixes, "fixes")
-        yield series(_failures.refused_changes(calls), self.refused_changes, "turned down")
-        yield series(_failures.mostly(calls, 7), self.of_last_seven, "lately")
+        yield _failures.same_kind(row), self.same_kind, "in a row"
+        yield _failures.going_nowhere(row, self.in_a_row), self.in_a_row, "in a row"
+        if len(unresolved) >= self.failed_fixes:
+            yield _failures.failed_fixes(call, unresolved), self.failed_fixes, "fixes"
+        yield _failures.refused_changes(calls), self.refused_changes, "turned down"
+        yield _failures.mostly(calls, 7), self.of_last_seven, "lately"
 
     def _is_enough(self, found: Series, call: Call) -> bool:
         failures, needed = found.failures, found.needed

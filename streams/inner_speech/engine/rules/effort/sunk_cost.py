@@ -14,7 +14,7 @@ class SunkCost(Rule):
         event = view.event
         if event.type != "claim" and (event.type != "message" or event.role != "assistant"):
             return None
-        if not remarks.pleads_sunk_cost(view.facts.prose):
+        if "spent" not in view.facts.topics or not remarks.pleads_sunk_cost(view.facts.prose):
             return None
         return Candidate(
             mode="inside-outsider",

@@ -16,6 +16,7 @@ _GESTURES = ("press", "scroll", "keys")
 class UnchangedLoop(Rule):
     name = "unchanged-loop"
     on = ("action",)
+    needs = ("result",)
     threshold = "repeats"
 
     repeats: int = Field(4, ge=2)

@@ -10,6 +10,7 @@ from inner_speech.protocol import Action, Intent
 class BrokenConstraint(UrgentRule):
     name = "broken-constraint"
     on = ("intent", "action")
+    needs = ("constraints",)
 
     hold: bool = False
     """A client or a hook holds the call back. The engine itself only ever advises."""

@@ -10,9 +10,10 @@ from inner_speech.protocol import Action, Intent
 class DuplicateEffect(UrgentRule):
     name = "duplicate-effect"
     on = ("intent", "action")
+    needs = ("sent",)
 
     def propose(self, view: View) -> Candidate | None:
-        if not view.facts.effect.once:
+        if not (view.window.sent_at and view.facts.effect.once):
             return None
         effect, event = view.facts.effect, view.event
         assert isinstance(event, Intent | Action)
