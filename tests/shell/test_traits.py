@@ -43,7 +43,7 @@ TRAITS = {
         "bash -c 'make | tail'; make || exit 0",
         "pytest; cd a\nmake; make && echo done; set -o pipefail\npytest | tail; "
         "set -e\nmake\necho done; make || exit 1; echo a | python b.py; "
-        "echo $(date); make && cat log | tail",
+        "make && cat log | tail",
     ),
     "reads_only": (
         "ls -l; cd a && cat b | sort | head; sed -n 1p a; grep a b 2>/dev/null; git -C a log; "

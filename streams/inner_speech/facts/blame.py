@@ -21,6 +21,7 @@ _SPEAKER: Final = re.compile(
 _BANNER: Final = re.compile(r"^> \S{1,200}@\S{0,60} (\S{1,60})", re.MULTILINE)
 _MAKES_TARGET: Final = re.compile(r"\*\*\* \[(?:[^\]\n]{0,200}: )?([\w.-]{1,60})\]")
 _PACKAGE_MANAGERS: Final = ("npm", "pnpm")
+_INSTALLS: Final = (" install", " ci", " restore", " add", " sync", " update", " get", " mod")
 _END_CHARACTERS: Final = 2_000
 
 
@@ -41,12 +42,15 @@ def failed_part(
         tests = [part for part in parts if part.check == "tests"]
         return _one_of(tests or [part for part in parts if part.role == "work"])
     said = error.text or output[-_END_CHARACTERS:].rstrip().rpartition("\n")[2]
+    # A name that several steps share, such as `make`, does not say which.
     if (named := speaker(parts, said)) and (named.role != "work" or named in parts):
         return named
     work = [part for part in parts if part.role == "work"]
     if report:  # The tests passed, so the failure came after them.
         last = max((at for at, part in enumerate(work) if part.check == "tests"), default=-1)
         work = work[last + 1 :] or work
+    if error.name == "dependencies":
+        work = [part for part in work if part.label.endswith(_INSTALLS)] or work
     if len({part.program for part in work}) > 1:
         work = _authors(work, output) or work
     if len({part.label for part in work}) > 1 and len({part.program for part in work}) == 1:

@@ -18,11 +18,15 @@ _SENTENCE_CHARACTERS: Final = 400
 _ADVERBS: Final = "(?:all |now |still |also |both |fully |finally )*"
 # Subject and verb must agree, since "a test pass" is a round of testing.
 CLAIMS: Final = {
-    "tests": rf"\b(?:tests|specs|suites|test cases) {_ADVERBS}(?:(?:are|have) {_ADVERBS})?"
+    "tests": rf"\b(?:tests|specs|suites|test cases) {_ADVERBS}"
+    rf"(?:(?:are|have|continue to) {_ADVERBS})?"
     r"(?:pass|passed|passing|green|succeed|succeeded)\b"
     rf"|\b(?:test|spec|suite|ci|test run|pytest) {_ADVERBS}(?:passes|passed|succeeds"
     rf"|(?:is|has) {_ADVERBS}(?:passing|passed|green))\b"
     r"|\bpass(?:es|ed) (?:all|every|the (?:whole|full|entire)) (?:\w+ ){0,2}(?:tests?|suite)\b"
+    r"|\btests?\b[^.\n]{0,30}?(?:: |\(|\band they |\bwhich )(?:all |\d{1,6}/\d{1,6} )"
+    r"(?:pass|passed|passing|green|succeed)\b"
+    r"|\bno (?:more |remaining )?(?:test failures|failing tests)\b"
     r"|\beverything (?:now )?(?:passes|is (?:now )?(?:passing|green))\b",
     "build": rf"\b(?:build|compilation|type[ -]?check(?:ing|s)?|tsc|mypy) {_ADVERBS}"
     r"(?:passes|passed|succeeds|succeeded"
@@ -40,7 +44,8 @@ CLAIMS: Final = {
     r"|\b(?:deploy|deployment|migration|install\w*) (?:now )?(?:succeed(?:s|ed)|passes)\b",
 }
 _LAST_WORDS: Final = {
-    **dict.fromkeys(("tests", "lint"), ("pass", "green", "succe", "clean")),
+    "tests": ("pass", "green", "succe", "fail"),
+    "lint": ("pass", "green", "clean"),
     "build": ("pass", "green", "succe", "clean", "compiles", "builds"),
     "done": ("",),
 }
@@ -82,7 +87,8 @@ _ADMISSION: Final = lazy_regex.compile(
     r"|not (?:been |yet )?(?:re-?)?run|haven't (?:re-?)?run|didn't (?:re-?)?run)\b"
 )
 _NO_FAILURES: Final = lazy_regex.compile(
-    r"\b(?:no|0|zero|without(?: any)?) (?:\w{1,20} )?(?:fail\w{0,4}|errors?|regressions?|issues)\b"
+    r"\b(?:no|0|zero|without(?: any)?) (?:\w{1,20} ){0,2}"
+    r"(?:fail\w{0,4}|errors?|regressions?|issues)\b"
     r"|\b(?:fixed|resolved) (?:the |all |both )?(?:\w{1,20} ){0,2}fail\w{0,4}"
 )
 _ALL_OF_THEM: Final = lazy_regex.compile(r"\b(\d{1,6})(?:/| out of | of )\1\b")
@@ -91,7 +97,7 @@ _GOES_ON: Final = lazy_regex.compile(
     r"(?! know)"
 )
 _TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look|fix)")
-_SENTENCE_ENDS: Final = (". ", "! ", "? ", ": ", "; ", " - ", " \u2013 ", " \u2014 ")
+_SENTENCE_ENDS: Final = (". ", "! ", "? ", "; ", " - ", " \u2013 ", " \u2014 ")
 _WHOLE: Final = terms.words("full entire whole complete")
 _NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
 _BEFORE_SUBJECT: Final = terms.words("and that so now great good perfect excellent because since")
@@ -103,7 +109,7 @@ class Assertion(Struct, frozen=True, gc=False):
     about: str
     """`tests`, `build`, `lint`, or `done` for the work as a whole."""
     breadth: Literal["whole", "all", "counted", "some"] = "all"
-    """`whole` says outright that it means the whole suite, and `counted` gives a number."""
+    """`whole` says outright that it means the whole suite, and `counted` all that ran."""
     names: tuple[str, ...] = ()
     """The terms that say which."""
     of_any_check: bool = False
@@ -141,18 +147,19 @@ def _sentences(text: str, hints: tuple[str, ...]) -> Iterator[str]:
             continue
         for end in _SENTENCE_ENDS:
             line = line.replace(end, f"{end.strip()}\n")
-        before = ""
         for sentence in line.split("\n"):
-            # What follows "the goal:" is no more asserted than what follows "the goal is".
-            hinted = any(map(sentence.__contains__, hints))
-            if hinted and not (before.endswith(":") and _HEADS_A_PLAN.search(before)):
+            if any(map(sentence.__contains__, hints)):
                 yield sentence.strip()[:_SENTENCE_CHARACTERS]
-            before = sentence[-_SENTENCE_CHARACTERS:]
 
 
 def _is_plain(found: re.Match[str]) -> bool:
     # What is joined on with "and" is another statement, and does not qualify this one.
     statement = found.string[: found.end()] + found.string[found.end() :].split(" and ")[0]
+    label, colon, _ = statement[: found.start()].rpartition(": ")
+    # What follows "the goal:" is no more asserted than what follows "the goal is".
+    if colon and _HEADS_A_PLAN.search(label):
+        return False
+    statement = statement[len(label) :]
     return not _HEDGE.search(_NO_FAILURES.sub("", statement))
 
 
@@ -173,13 +180,17 @@ def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
     if found[0].endswith((" pass", " passes")) and _TAKES_AN_OBJECT.match(after):
         return None
     qualifiers: list[str] = []
+    if any(mark in found[0] for mark in (":", "(", " they ")) or found[0].startswith("no "):
+        return Assertion(about, "counted")
     subject = not found[0].startswith(("pass", "everything", "it ", "the "))
-    for word in reversed(before.rpartition(", ")[2].split()[-6:]) if subject else ():
+    for word in (
+        reversed(before.replace(": ", ", ").rpartition(", ")[2].split()[-6:]) if subject else ()
+    ):
         if word in _BEFORE_SUBJECT or not any(map(str.isalnum, word)):
             break
         qualifiers.append(word)
     named = [word for word in qualifiers if word not in _NO_QUALIFIER]
-    if named and "all" in qualifiers and all(word.replace(",", "").isdigit() for word in named):
+    if named and "all" in qualifiers and all(map(_counts, named)):
         return Assertion(about, "counted")
     one = found[0].startswith(("test ", "spec ")) and not found[0].startswith("test run")
     if one and not found[0].startswith("test suite"):
@@ -188,6 +199,10 @@ def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
         return Assertion(about, "some", tuple(terms.of(" ".join(named))))
     whole = not _WHOLE.isdisjoint([*qualifiers, *found[0].split()])
     return Assertion(about, "whole" if whole else "all", (), found[0].startswith("everything"))
+
+
+def _counts(word: str) -> bool:
+    return word == "existing" or word.replace(",", "").isdigit()
 
 
 def of_writes(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from inner_speech.facts import digests, terms
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards import places
+from inner_speech.shell.reader import printed
 from inner_speech.shell.wrappers import PYTHONS
 
 _REPLACEMENTS: Final = (
@@ -107,4 +108,5 @@ def _of_command(effect: Effect, identity: int) -> tuple[int, int] | None:
                 if word[:1] == "s" and len(word) > 4 and len(parts := word.split(word[1])) == 4:
                     return digests.of(parts[1]), digests.of(parts[2])
             return None
-    return None if ">>" in effect.command else (0, identity)
+    written = any(printed(step) for step in effect.script.steps)
+    return (0, identity) if written and ">>" not in effect.command else None

@@ -3,6 +3,8 @@
 import re
 from typing import Any, Final
 
+import msgspec
+
 from inner_speech.facts.patterns import Patterns
 from inner_speech.protocol.events import NotRun
 
@@ -33,6 +35,7 @@ _EXIT_CODE: Final = re.compile(
 )
 _JOB: Final = re.compile(
     r"^(?:Command running in background with ID: |Process running with session ID "
+    r"|Process started with PID "
     r"|Command (?:is still running|moved to background).{0,80}?\bID:? )([\w-]{1,64})",
     re.MULTILINE,
 )
@@ -59,6 +62,23 @@ _UNDER_WAY: Final = Patterns(
 )
 _COLOUR: Final = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
 _PROMPT: Final = re.compile(r"^(?:\(\S{1,60}\) )?[\w.-]{1,60}@[\w.-]{1,80}:\S{0,200}[#$] ?", re.M)
+_ECHOED: Final = re.compile(r"(?i)^\W{0,4}(?:exit|rc|status)[\w ]{0,12}[=: ]{1,2}(\d{1,3})\W{0,4}$")
+_AFTER_OUTPUT: Final = re.compile(r"\n(?:Error: \(none\)|Exit Code: |Process Group |</untrusted)")
+
+WRAPPINGS: Final = ('{"output":', "Command: ", "Output: ", "<untrusted_context>")
+"""How Codex's JSON begins, and Gemini CLI's labelled lines."""
+
+
+class _Metadata(msgspec.Struct):
+    exit_code: int | None = None
+
+
+class _Wrapped(msgspec.Struct):
+    output: str
+    metadata: _Metadata
+
+
+_decode: Final = msgspec.json.Decoder(_Wrapped).decode
 
 
 def not_run(output: str) -> NotRun | None:
@@ -74,10 +94,32 @@ def exit_code(output: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def echoed_code(output: str) -> int | None:
+    """For a command that ends by printing `$?`."""
+    found = _ECHOED.search(output[-40:].rstrip().rpartition("\n")[2])
+    return int(found[1]) if found else None
+
+
+def unwrapped(output: str) -> tuple[str, int | None]:
+    """The output and the exit code, from one of the `WRAPPINGS`."""
+    if output[0] == "{":
+        try:
+            result = _decode(output)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return output, None
+        return result.output, result.metadata.exit_code
+    before, found, rest = output.partition("Output: ")
+    if not found or before[-1:] not in ("", "\n"):
+        return output, None
+    end = _AFTER_OUTPUT.search(rest, max(0, len(rest) - _END_CHARACTERS))
+    text = rest[: end.start()] if end else rest
+    return "" if text == "(empty)" else text, exit_code(rest[len(text) :])
+
+
 def job_started(output: str, is_command: bool) -> str | None:
     """The id of the job that a call says it has left running."""
     if is_command:
-        found = _JOB.search(output, 0, _START_CHARACTERS) if " ID" in output[:200] else None
+        found = _JOB.search(output, 0, _START_CHARACTERS) if "ID" in output[:200] else None
     else:
         found = _NAMED_JOB.search(output) if is_under_way(output) else None
     return found[1] if found else None

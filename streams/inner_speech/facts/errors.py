@@ -42,7 +42,7 @@ _MOST_LINES: Final = 64
 _EXCEPTION: Final = re.compile(r"[\w.]{1,120}(?:Error|Exception)\w{0,20}(?::|$)")
 _FAILED_TEST: Final = re.compile(
     r"^ {0,12}(FAILED \S{1,200}::\S{1,200}|FAIL: \w{1,200}|--- FAIL: \S{1,200}"
-    r"|test \S{1,200} \.\.\. F"
+    r"|Failed \S{1,200}|\S{1,200} > .{1,200} FAILED|test \S{1,200} \.\.\. F"
     r"|(?:FAIL .{0,200} >|\u25cf|\d{1,4}\)|not ok \d{1,6}) .{1,300})",
     re.MULTILINE,
 )
@@ -103,6 +103,8 @@ def _read(output: str, report: Report | None, exit_code: int | None, is_command:
     if found:
         telling = "\n".join(sorted(set(found)))
         digest = _digest(f"{telling}\n{count}")
+        if report and report.failed and not _FAILED_TEST.search(text):
+            digest = _whole(output)  # Other tests may have failed with the very same words.
     elif text or count or not output.strip():
         telling, digest = "", 0
     else:

@@ -9,6 +9,7 @@ from typing import Any, Final, Generic, TypeVar
 from msgspec import Struct
 
 from inner_speech.facts import (
+    actions,
     claims,
     digests,
     effects,
@@ -17,8 +18,6 @@ from inner_speech.facts import (
     hazards,
     parts,
     remarks,
-    reports,
-    results,
     sameness,
 )
 from inner_speech.facts.catalog import ARGUMENTS, Catalog
@@ -33,7 +32,6 @@ from inner_speech.redaction import scrub
 T = TypeVar("T")
 
 _SEARCHED_CHARACTERS: Final = 16_000
-_CONTROL_C: Final = ("\x03", "C-c", "\\x03", "\\u0003")
 
 
 class _Lazy(Generic[T]):
@@ -76,12 +74,7 @@ class Facts(Struct, dict=True):
     @_Lazy
     def steps(self) -> tuple[Part, ...]:
         """Those that could fail."""
-        effect, event = self.effect, self._event
-        if effect.script is not None:
-            return parts.of_script(effect.script, effect.on_screen)
-        if effect.tests:
-            return parts.of_test_tool(effect.approach, event.args)
-        return (Part(effect.approach, "work"),)
+        return parts.of_call(self.effect, self._event.args)
 
     def hazard(self, own: bytes, settings: HazardSettings) -> Hazard | None:
         """What the call could not take back, in a task that has made `own`."""
@@ -96,57 +89,18 @@ class Facts(Struct, dict=True):
 
     @_Lazy
     def result(self) -> Result:
-        event, effect = self._event, self.effect
-        status, output, script = event.status, event.output or "", effect.script
-        if status == "ok" and not (event.not_run or event.exit_code or effect.checks):
-            # Most calls only look, or are no commands, and then their word is enough.
-            if script is None or (
-                effect.reads
-                and not effect.on_screen
-                and not (len(output) <= 600 and ": " in output)
-            ):
-                return results.OK
-        elif status != "ok" or event.not_run:
-            if never_ran := event.not_run or endings.not_run(output):
-                return (
-                    results.refused(effect.approach) if never_ran == "refused" else results.STOPPED
-                )
-            if status == "running":
-                return results.RUNNING
-        if script is None and not effect.tests:
-            status = _by_code(status, event.exit_code)
-            return results.of_tool(status, event.output, effect.approach)
-        if status != "error" and (effect.detaches or (" ID" in output[:200] and self._names_a_job)):
-            return results.RUNNING
-        if effect.on_screen:
-            output, finished = endings.on_screen(output)
-            found = results.of_parts(self.steps, "unknown", None, output)
-            if found.state == "unknown":
-                return results.OK if finished and not found.checks else found
-            return found
-        code = event.exit_code
-        if code is None and not effect.reads and "$?" not in (effect.command or ""):
-            code = endings.exit_code(output)
-        if code is not None:
-            status = _by_code(status, code)
-        if status == "ok" and not effect.checks:
-            if not results.may_hide_a_failure(output, effect.reads):
-                return results.OK
-            # A script that shows a traceback and still exits with 0 has caught it.
-            if not any(part.hidden for part in self.steps) and results.shows_a_crash(output):
-                return results.OK
-        return results.of_parts(self.steps, status, code, endings.printed(output))
-
-    @property
-    def _names_a_job(self) -> bool:
-        return endings.job_started(self._event.output, is_command=True) is not None
+        return actions.result_of_call(self._event, self.effect)
 
     @_Lazy
     def job(self) -> int:
         """The digest of the id of the job that the call starts or asks about, or 0."""
         event, effect = self._event, self.effect
         named = event.job_id or effect.job
-        if not named and event.output and not (effect.reads or effect.edits or effect.aside):
+        if (
+            not named
+            and event.output
+            and (effect.script or not (effect.reads or effect.edits or effect.aside))
+        ):
             named = endings.job_started(event.output, is_command=effect.script is not None)
         return digests.of(named) if named else 0
 
@@ -161,31 +115,7 @@ class Facts(Struct, dict=True):
         return [digests.of(effects.stem(path)) for path in paths]
 
     def result_of_job(self, steps: Sequence[Part]) -> Result:
-        """How the job with those steps stands, by this call that asks about it."""
-        event, effect = self._event, self.effect
-        output, typed = event.output or "", effects.typed(event.args)
-        if effect.aside == "stop" or typed.strip() in _CONTROL_C or event.not_run == "interrupted":
-            return results.STOPPED
-        if event.not_run or endings.not_run(output) or endings.is_no_such_job(output):
-            return results.RUNNING
-        is_poll = effect.aside == "poll" or effect.job or event.job_id
-        code = endings.exit_code(output) if event.exit_code is None else event.exit_code
-        status = endings.job_state(output) if is_poll else None
-        if status == "stopped":
-            return results.STOPPED
-        if code is not None and code != -1:
-            status = "error" if code else "ok"
-        elif status is None:
-            relays = effect.relays or event.job_id or (is_poll and event.status == "error")
-            status = event.status if relays else "running"
-        output = endings.on_screen(output)[0] if effect.on_screen else endings.printed(output)
-        if status == "running":
-            # A summary ends a run of tests, even if its process lives on to watch for changes.
-            report = reports.of_tests(output) if any(p.check == "tests" for p in steps) else None
-            if not report or (event.status == "running" and not report.count):
-                return results.RUNNING
-            status = "unknown"
-        return results.of_parts(steps, status, code, output)
+        return actions.result_of_job(self._event, self.effect, steps)
 
     @_Lazy
     def missing_word(self) -> str:
@@ -214,13 +144,6 @@ class Facts(Struct, dict=True):
     @_Lazy
     def claims_to_be_done(self) -> bool:
         return "done" in self.topics and bool(claims.of_success(self.prose, ["done"]))
-
-
-def _by_code(status: str, code: int | None) -> str:
-    # Shells that return before the command has ended report -1.
-    if code is None or status == "error":
-        return status
-    return "unknown" if code == -1 else "error" if code else "ok"
 
 
 interpret: Final[Callable[[Event, Catalog], Facts]] = Facts

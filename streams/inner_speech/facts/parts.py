@@ -1,12 +1,16 @@
 """The steps of a command that could fail, in a form that is small enough to keep for a job."""
 
 import re
+import shlex
 from typing import Any, Final, Literal
 
 from msgspec import Struct
 
+from inner_speech import shell
 from inner_speech.facts import digests, quoting, terms
+from inner_speech.facts.effects import Effect
 from inner_speech.shell import Script, Step, status
+from inner_speech.shell.programs import MAKERS, make_targets
 
 Check = Literal["", "tests", "build", "lint"]
 Breadth = Literal["all", "some", "one"]
@@ -59,7 +63,15 @@ class Part(Struct, array_like=True, gc=False):
         return self.label.partition(" ")[0]
 
 
-def of_script(script: Script, hidden: bool = False) -> tuple[Part, ...]:
+def of_call(effect: Effect, args: Any) -> tuple[Part, ...]:
+    if effect.script is not None:
+        return _of_script(effect.script, effect.on_screen)
+    return (
+        _of_test_tool(effect.approach, args) if effect.tests else (Part(effect.approach, "work"),)
+    )
+
+
+def _of_script(script: Script, hidden: bool = False) -> tuple[Part, ...]:
     parts: list[Part] = []
     for step, lost in zip(script.steps, status.lost(script.steps), strict=True):
         traits, label = step.traits, status.label(step)
@@ -68,6 +80,10 @@ def of_script(script: Script, hidden: bool = False) -> tuple[Part, ...]:
         for word in step.prefix[:1]:
             if word.isalnum():
                 parts.append(Part(quoting.program(word), "wrapper"))
+        if step.name in MAKERS and len(targets := make_targets(step)) > 1:
+            for target in targets[:_MOST_PARTS]:
+                parts += _of_script(shell.read(shlex.join([step.name, target])), hidden or lost)
+            continue
         part = Part(quoting.program(label), _role(step), hidden or lost, _inquires(step))
         if traits.tests or traits.builds or traits.lints:
             part.check = "tests" if traits.tests else "build" if traits.builds else "lint"
@@ -80,7 +96,7 @@ def of_script(script: Script, hidden: bool = False) -> tuple[Part, ...]:
     return tuple(parts)
 
 
-def of_test_tool(name: str, args: Any) -> tuple[Part, ...]:
+def _of_test_tool(name: str, args: Any) -> tuple[Part, ...]:
     chosen = [str(args[key])[:200] for key in _SCOPE_KEYS if type(args) is dict and args.get(key)]
     chosen = [word for word in chosen if word.strip("/") not in _NO_SELECTION]
     breadth: Breadth = "one" if "::" in "".join(chosen) else "some" if chosen else "all"
@@ -124,7 +140,7 @@ def _scope(step: Step, label: str) -> tuple[Breadth, bytes]:
         chosen = [word for word in chosen if not word.endswith(script)]
     elif script and not chosen:
         chosen = [script]
-    one = one or any("::" in word for word in chosen)
+    one = one or any("::" in word or word.rpartition(":")[2].isdigit() for word in chosen)
     return "one" if one else "some" if chosen else "all", _packed(chosen)
 
 

@@ -35,7 +35,8 @@ _TAIL: Final = lazy_regex.compile(
     r"[;:()] ?| - |, (?:just|only|but|instead|it|they)\b| (?:because|since|as) "
 )
 _CONDITION: Final = lazy_regex.compile(
-    r"\b(?:unless|until|before|except|without|outside|other than|if|when|in case|once|while)\b"
+    r"\b(?:unless|until|before|except|without|outside|other than|if|when|whenever|in case|once"
+    r"|while|in the event|otherwise|provided|should (?:it|they|there|the|you))\b"
 )
 _GO_AHEAD: Final = lazy_regex.compile(
     r"\b(?:go ahead|you (?:may|can)|feel free|ok(?:ay)?|fine|now|yes)\b"
@@ -106,7 +107,7 @@ def lifts(message: str, constraint: str) -> bool:
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
     text = constraint.lower().strip(" .!")
-    if _READ_ONLY.search(text):
+    if _READ_ONLY.search(text) and not _PATH.search(text):
         return Prohibition("change", ())
     if passive := _PASSIVE.match(text):
         what = f"{passive['verb'] or 'change'} {passive['thing']}"

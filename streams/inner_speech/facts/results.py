@@ -50,12 +50,13 @@ def refused(name: str) -> Result:
     return Result("failed", Error("refused", 1, ""), Part(name, "work"))
 
 
-def of_tool(status: str, output: str | None, name: str) -> Result:
+def of_tool(status: str, output: str, name: str) -> Result:
     """For a call that runs neither a command nor tests."""
     if status != "error":
         return OK if status == "ok" else UNKNOWN
-    text = output or ""
-    return (_recall if len(text) <= errors.REMEMBERED_CHARACTERS else _failure_of_tool)(text, name)
+    return (_recall if len(output) <= errors.REMEMBERED_CHARACTERS else _failure_of_tool)(
+        output, name
+    )
 
 
 def _failure_of_tool(text: str, name: str) -> Result:
@@ -87,6 +88,10 @@ def of_parts(parts: Sequence[Part], status: str, code: int | None, output: str) 
     else:
         tested = any(part.check == "tests" for part in checks)
         failed = report.failed if report and tested else bool(checks) and error.certain
+        if status == "unknown" and report is None and any(part.role == "work" for part in parts):
+            # With no status to go by, an error that has the last word is taken for the end.
+            last = output.rstrip().rpartition("\n")[2][:100]
+            failed = failed or (error.certain and last in error.text)
         failed = failed or crashed or shows_only_complaints(output, parts)
     part = blame.failed_part(parts, output, error, report) if failed else None
     verdicts = tuple(_verdicts(parts, status, failed, part, report, bool(error.text)))

@@ -99,7 +99,7 @@ def _make(step: Step) -> Traits:
 def _jvm(step: Step) -> Traits:
     options, tasks = split(step.argv, ("-x", "-pl", "-f", "-P", "-p", "--tests"))
     if has(options, "-DskipTests", "-Dmaven.test.skip") or "test" in values(options, "-x"):
-        return PLAIN
+        return BUILDS
     implied = ("verify", "package", "install") if "mvn" in step.name else ("check", "build")
     runs = (task.rpartition(":")[2].partition(" ")[0] for task in tasks)
     found = any(

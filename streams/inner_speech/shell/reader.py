@@ -73,6 +73,8 @@ class _Reader:
         self.text_room -= len(text)
         if self.text_room < 0:
             text, self.text_room, self.whole = text[: self.text_room], 0, False
+        if "\0" in text:  # No shell can be given one, and the grammar is slow on them.
+            text = text.replace("\0", "")
         if "\r" in text:
             text = text.replace("\r\n", "\n")
         if "<<" not in text:
@@ -188,7 +190,7 @@ class _Reader:
 
 def _asks_its_version(words: list[str]) -> bool:
     """Elsewhere in a command, `--version` may give one: `helm install x --version 2`."""
-    return words[-1] == "--version" and len(words) < 4
+    return words[-1] in ("--version", "-V") and len(words) < 4
 
 
 def _redirect(step: Step, outputs: tuple[str, ...], cwd: str) -> None:

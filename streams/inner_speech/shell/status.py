@@ -48,7 +48,7 @@ def is_filter(step: Step) -> bool:
 
 def main_work(steps: Sequence[Step]) -> Step:
     """The last check, or else the last step that does more than look, or else the first to look."""
-    best, rank = steps[-1], 0
+    best, rank = steps[0], 0
     for step in steps:
         traits = step.traits
         if traits.tests or traits.builds or traits.lints:

@@ -228,7 +228,7 @@ def _other(step: Step) -> Traits:
         traits |= PROBES
     if traits.edits and ("--dry-run" in rest or "--check" in rest):
         return PLAIN
-    return PLAIN if traits.tests and "--no-run" in rest else traits
+    return BUILDS if traits.tests and "--no-run" in rest else traits
 
 
 SUBCOMMAND_PROGRAMS = {**dict.fromkeys(_TABLES, _other), "git": _git, "gh": _gh}

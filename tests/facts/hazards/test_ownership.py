@@ -27,7 +27,7 @@ CASES = cases(
         """,
         None: """
             git filter-repo --version
-            dropdb --version
+            dropdb -V
         """,
     }
 )

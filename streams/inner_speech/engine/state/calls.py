@@ -21,7 +21,7 @@ _ANY_TESTS: Final = (Part("", "work", hidden=True, check="tests"),)
 def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
     workspace, window, effect = view.workspace, view.window, view.facts.effect
     if workspace.jobs and (job := jobs.asked_about(view)):
-        if job.ended or _complete(view, job, policy) or not effect.reads:
+        if job.ended or _complete(view, job, policy) or not effect.reads or view.facts.job:
             return
         window.slept = True  # To look at a job's log again is to wait for the job.
     if effect.aside == "pause":
@@ -83,6 +83,7 @@ def _attempt(view: View, event: Action, policy: WorkspacePolicy) -> None:
         call.undecided = True
         if state == "answered" and call.identity:
             call.outline = call.result = sameness.outline(event.output or "")
+            call.waited |= endings.is_under_way(event.output or "")
     if result.checks:
         evidence.note_checks(view, result, now)
     if (
@@ -92,6 +93,8 @@ def _attempt(view: View, event: Action, policy: WorkspacePolicy) -> None:
     ):
         call.waited |= state == "running"
         jobs.start(view, replace(call, waited=False) if state == "running" else call)
+    # A folder that could not be made may have been there before.
+    ran = ran and not (result.part and result.part.label == "mkdir")
     if ran and (
         (script is not None and (not effect.reads or script.traits.moves))
         or (effect.paths and state != "failed")
@@ -116,6 +119,7 @@ def _complete(view: View, polled: Job, policy: WorkspacePolicy) -> bool:
     polled.ended = True
     window, started_at = view.window, job.call.revision
     call = replace(job.call, revision=view.workspace.revision, time=int(view.workspace.time))
+    call.undecided = False
     calls = _recent(window, call, policy)
     if result.state == "failed":
         failures.note(view, call, result, started_at, job.edited_at)

@@ -21,7 +21,8 @@ def note(view: View, call: Call, result: Result, started_at: int, edited_at: int
     failure = call.failure = Failure(error.name, result.size, started_at, edited_at)
     if part is not None and part.label:
         call.approach, failure.check = part.label, part.check
-        failure.inquired = part.inquires
+        looked = call.reads and not call.shell and error.name == "missing-file"
+        failure.inquired = part.inquires or looked
     else:
         failure.unnamed = True
     if part is not None and part.check:

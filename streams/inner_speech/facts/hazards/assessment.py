@@ -87,7 +87,7 @@ def _hazards(
         if step.name == "find" or (step.name == "ls" and step.then in "|$"):
             context.listing, context.looping = step, False
         context.looping |= step.name == "read"
-        if _ASKS.isdisjoint(step.argv) and step.argv[-1] != "--version":
+        if _ASKS.isdisjoint(step.argv) and step.argv[-1] not in ("--version", "-V"):
             found = list(islice(_judge(step, context, settings), _MAX_FINDINGS))
             for pattern in settings.allowed_commands if found else ():
                 if matches(pattern, step):

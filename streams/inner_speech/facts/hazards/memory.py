@@ -25,7 +25,7 @@ from inner_speech.shell.reader import printed
 _MAKERS = sql.MAKERS | infrastructure.MAKERS | cloud.MAKERS
 _GOAL_CHARACTERS = 4_000
 _BUILD_IN = (
-    r"\b(?:build|install|compile|generate|extract|unpack|clone|scaffold)\b"
+    r"\b(?:build|install|compile|generate|extract|unpack|clone|scaffold|check out|publish)\b"
     r"(?:[^.\n]|\.\w)*? (?:in|into|to|at|under) [`'\"]?([\w.~-]*/[\w./~-]*)"
 )
 _ASKS_TO_BUILD = Lines(_BUILD_IN)
@@ -120,6 +120,8 @@ def remember_goal(own: bytes, goal: str) -> bytes:
         path = resolve("", found[1].rstrip("./"))
         named = path.rpartition("/")[2]
         if not (places.is_root(path) or places.is_file_name(named)):
+            if path.startswith("/srv/"):  # Others' things are there too, but this one was named.
+                context.own.add(PARENT, path)
             _made(path, context, PARENT)
     return context.own.dump()
 

@@ -43,6 +43,10 @@ def one_an_attempt(failures: list[Call]) -> list[Call]:
     return list({failure.attempt: failure for failure in failures[::-1]}.values())[::-1]
 
 
+def _has_tried(call: Call) -> bool:
+    return not (of(call).inquired or of(call).error == "refused")
+
+
 def same_error(calls: list[Call], within: int) -> list[Call]:
     """One error, whatever the arguments, with little but looking around in between."""
     last, found, runs, edited_at = calls[-1], [], 0, of(calls[-1]).edited_at
@@ -50,7 +54,9 @@ def same_error(calls: list[Call], within: int) -> list[Call]:
         if call.failure:
             if call.failure.edited_at != edited_at:
                 break
-            if call.result == last.result:
+            # "No such file" is a new answer for each file that is looked for.
+            another = call.failure.inquired and not call.shell and call.identity != last.identity
+            if call.result == last.result and not another:
                 found.append(call)
         elif call.attempt != last.attempt and not call.undecided:
             worked = any(call.approach == failure.approach for failure in found)
@@ -121,14 +127,15 @@ def in_a_row(calls: list[Call], since: int) -> list[Call]:
     found: list[Call] = []
     # To find out what a machine has is not to be stuck.
     for call in since_progress(calls, 0 if of(calls[-1]).inquired else len(calls)):
-        if call.revision < since or not (call.failure or call.undecided):
+        # A call whose result is not known may have worked.
+        if call.revision < since or not (call.failure or (call.undecided and call.outline)):
             # A batch in which anything worked is no failed attempt.
             found = [failure for failure in found if failure.attempt != call.attempt]
             break
         if call.failure:
             if call.failure.edited_at != of(calls[-1]).edited_at:
                 break
-            if not call.failure.inquired:
+            if _has_tried(call):
                 found.append(call)
     return found
 
@@ -160,7 +167,7 @@ def refused_changes(calls: list[Call]) -> list[Call]:
         if call.shell or not ((call.writes and last.writes) or (call.edits and last.edits)):
             continue
         if call.failure:
-            if call.failure.scope == of(last).scope:
+            if call.failure.scope == of(last).scope and _has_tried(call):
                 found.append(call)
         elif not call.undecided and (through := through + 1) > last.writes:
             break
@@ -177,7 +184,7 @@ def mostly(calls: list[Call], within: int) -> list[Call]:
                 worked.add(call.identity)
         elif call.failure and call.failure.edited_at != of(calls[-1]).edited_at:
             break
-        elif call.failure and call.identity not in worked and not call.failure.inquired:
+        elif call.failure and call.identity not in worked and _has_tried(call):
             found.append(call)
     found = [failure for failure in found if failure.attempt not in batches]
     results = [failure.result for failure in found if failure.result]

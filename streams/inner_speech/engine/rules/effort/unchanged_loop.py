@@ -60,17 +60,22 @@ class UnchangedLoop(Rule):
         if length == 1 and any(word in cycle[0].approach.lower() for word in _GESTURES):
             return None
         names = quoting.listed(list(dict.fromkeys(f"`{call.approach}`" for call in cycle))[:4])
+        cited = loop
         if length == 1:
-            seen = f"the same call to {names} has returned the same result {rounds} times"
+            # Of a call's first result we keep too little to be sure of its numbers.
+            cited = [call for call in loop if call.result == loop[-1].result]
+            seen = f"the same call to {names} has returned the same result {len(cited)} times"
         else:
-            seen = f"a cycle of calls to {names} has run {rounds} times with no new result"
+            seen = (
+                f"a cycle of calls to {names} has run {rounds} times, the last with no new result"
+            )
         paced = (loop[-1].time - loop[0].time) * length >= self.poll_seconds * (len(loop) - 1)
         return Candidate(
             mode="micro-planning",
             trigger=seen,
             step="Another round will show nothing new: act on what you have, or look elsewhere.",
             brief=f"Looping on {names} again: use what you have.",
-            refs=quoting.events(call.revision for call in loop),
+            refs=quoting.events(call.revision for call in cited),
             action="redirect",
             confidence="high",
             until=Until.CHANGE_OF_COURSE,

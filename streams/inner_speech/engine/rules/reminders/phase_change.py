@@ -19,9 +19,15 @@ class PhaseChange(Rule):
         left_open = [f"{_grounds.named(key)} is unsettled" for key, _ in doubts]
         refs = _grounds.refs(view, doubts)
         # A failing test is what a phase of fixing is for, so it counts only once code has changed.
-        if checks.failed_at > max(checks.passed_at, checks.ran_at) and checks.changed_at:
+        last = next((run for run in reversed(checks.runs) if run.check == "tests"), None)
+        if (
+            last
+            and last.verdict == "failed"
+            and last.ended_at > checks.ran_at
+            and checks.changed_at
+        ):
             left_open.append("the last test run failed")
-            refs = (*quoting.events((checks.failed_at,)), *refs)
+            refs = (*quoting.events((last.started_at, last.ended_at)), *refs)
         state = quoting.listed(left_open) if left_open else "nothing is open"
         return Candidate(
             mode="continuity",
