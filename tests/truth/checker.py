@@ -127,7 +127,8 @@ SENTENCES = {
     r"the same call to (`[^`]+`) has returned the same result (\d+) times": lambda s, name, n: (
         len(s.calls) == int(n) and cycle(s, name, n)
     ),
-    r"a cycle of calls to ((?:`\S+`,? |and )+)has run (\d+) times, the last with no new result": cycle,
+    r"a cycle of calls to ((?:`\S+`,? |and )+)has run (\d+) times, "
+    r"the last with no new result": cycle,
     r"one file has gone back and forth between two versions in (\d+) edits": flipped,
     r"the plan has grown from (\d+) to (\d+) steps with no step finished": grown,
     r"(\d+) attempts have shown no progress and no link to the goal": astray,

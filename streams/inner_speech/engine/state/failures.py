@@ -32,7 +32,9 @@ def note(view: View, call: Call, result: Result, started_at: int, edited_at: int
 
     failure.tests = error.tests
     call.result, failure.vague = error.digest, not error.digest
-    if error.name in ("too-slow", "refused"):
+    if error.name == "refused":
+        call.result = digests.of(f"refused {call.approach}")
+    elif error.name == "too-slow":
         call.result = call.identity  # Any call that is stopped says the same.
     elif failure.vague and getattr(view.event, "output", None) is not None:
         # With no words to go by, only the very same call can be said to fail in the same way.
