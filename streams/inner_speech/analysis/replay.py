@@ -1,7 +1,11 @@
 """Runs records through the engine in memory, as a worker would."""
 
+from typing import Final, cast, get_args
+
 from inner_speech.engine import Decision, Engine, Workspace
-from inner_speech.protocol import DEFAULT_FLEET, BaseOutcome, Event, Outcome
+from inner_speech.protocol import DEFAULT_FLEET, Event, Outcome
+
+_OUTCOMES: Final = frozenset(get_args(Outcome))
 
 
 class Replay:
@@ -19,9 +23,10 @@ class Replay:
         workspace = self.workspaces.get(task)
         if workspace is None:
             workspace = self.workspaces[task] = Workspace()
-        if isinstance(record, BaseOutcome):
-            return self.engine.join(workspace, record, None)
-        decision = self.engine.step(workspace, record, None, explain=explain)
+        # Asking pydantic whether a record is of a class that it is not is slow.
+        if type(record) in _OUTCOMES:
+            return self.engine.join(workspace, cast(Outcome, record), None)
+        decision = self.engine.step(workspace, record, None, explain)  # type: ignore[arg-type]
         if decision.failed_rules:
             self.failed_rules.update(decision.failed_rules)
         return decision

@@ -7,19 +7,20 @@ from typing import Final
 
 from msgspec.structs import replace
 
+from inner_speech import lazy_regex
 from inner_speech.facts.errors import AUTHORS, Error
 from inner_speech.facts.parts import Part
 from inner_speech.facts.reports import Report
 
 # `ls: cannot access`, or the shell's own `bash: line 1: jq: command not found`.
-_SPEAKER: Final = re.compile(
+_SPEAKER: Final = lazy_regex.compile(
     r"^(?:\S{0,40}sh(?:: line \d{1,6}|: \d{1,6}|:\d{1,6})?: (?:command not found: )?)?"
     r"(?:\S{0,200}/)?([\w.+-]{1,40})(?::|$)",
     re.MULTILINE,
 )
 # How npm and its kin announce a script.
-_BANNER: Final = re.compile(r"^> \S{1,200}@\S{0,60} (\S{1,60})", re.MULTILINE)
-_MAKES_TARGET: Final = re.compile(r"\*\*\* \[(?:[^\]\n]{0,200}: )?([\w.-]{1,60})\]")
+_BANNER: Final = lazy_regex.compile(r"^> \S{1,200}@\S{0,60} (\S{1,60})", re.MULTILINE)
+_MAKES_TARGET: Final = lazy_regex.compile(r"\*\*\* \[(?:[^\]\n]{0,200}: )?([\w.-]{1,60})\]")
 _PACKAGE_MANAGERS: Final = ("npm", "pnpm")
 _INSTALLS: Final = (" install", " ci", " restore", " add", " sync", " update", " get", " mod")
 _END_CHARACTERS: Final = 2_000

@@ -47,8 +47,19 @@ _LAST_WORDS: Final = {
     "tests": ("pass", "green", "succe", "fail"),
     "lint": ("pass", "green", "clean"),
     "build": ("pass", "green", "succe", "clean", "compiles", "builds"),
-    "done": ("",),
+    "done": ("done", "fixed", "solved", "complete", "work", "succe", "passes"),
 }
+_WRITE_HINTS: Final = (
+    "ed",
+    "sent",
+    "paid",
+    "made",
+    "set",
+    "written",
+    "through",
+    "succ",
+    "complete",
+)
 _EACH: Final = {about: lazy_regex.compile(pattern) for about, pattern in CLAIMS.items()}
 
 _WRITTEN: Final = lazy_regex.compile(
@@ -97,7 +108,7 @@ _GOES_ON: Final = lazy_regex.compile(
     r"(?! know)"
 )
 _TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look|fix)")
-_SENTENCE_ENDS: Final = (". ", "! ", "? ", "; ", " - ", " \u2013 ", " \u2014 ")
+_SENTENCE_END: Final = lazy_regex.compile(r"[\n ](?:(?<=\n)|(?<=[.!?;] )|[-\u2013\u2014] )")
 _WHOLE: Final = terms.words("full entire whole complete")
 _NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
 _BEFORE_SUBJECT: Final = terms.words("and that so now great good perfect excellent because since")
@@ -134,22 +145,32 @@ def prose(text: str) -> str:
 
 def _sentences(text: str, hints: tuple[str, ...]) -> Iterator[str]:
     """Those that hold a hint, are the writer's own, and are no entry of a plan."""
-    heading = ""
-    hints = tuple(filter(text.__contains__, hints))
-    for line in text.splitlines():
-        if listed := _LISTED.match(line):
-            line = line[listed.end() :]
-        elif line.strip():
-            heading = line[-_SENTENCE_CHARACTERS:]
-        if line.startswith(">") or not any(map(line.__contains__, hints)):
+    places = sorted({at for hint in hints for at in _places(text, hint)})
+    read_to = 0
+    for at in places:
+        if at < read_to:
             continue
-        if listed and _HEADS_A_PLAN.search(heading):
-            continue
-        for end in _SENTENCE_ENDS:
-            line = line.replace(end, f"{end.strip()}\n")
-        for sentence in line.split("\n"):
-            if any(map(sentence.__contains__, hints)):
-                yield sentence.strip()[:_SENTENCE_CHARACTERS]
+        line = text.rfind("\n", 0, at) + 1
+        near = max(line, at - _SENTENCE_CHARACTERS)
+        *_, before = _SENTENCE_END.split(text[near:at])
+        after = _SENTENCE_END.split(text[at : at + _SENTENCE_CHARACTERS], 1)[0]
+        read_to = at + len(after)
+        listed = _LISTED.match(text, line)
+        if not text.startswith(">", line) and not (listed and _is_in_a_plan(text[:line])):
+            yield (before + after).strip()[:_SENTENCE_CHARACTERS]
+
+
+def _places(text: str, hint: str) -> Iterator[int]:
+    at = text.find(hint)
+    while at >= 0:
+        yield at
+        at = text.find(hint, at + 1)
+
+
+def _is_in_a_plan(before: str) -> bool:
+    lines = (line for line in reversed(before.splitlines()) if line.strip())
+    heading = next((line for line in lines if not _LISTED.match(line)), "")
+    return _HEADS_A_PLAN.search(heading[-_SENTENCE_CHARACTERS:]) is not None
 
 
 def _is_plain(found: re.Match[str]) -> bool:
@@ -207,7 +228,7 @@ def _counts(word: str) -> bool:
 
 def of_writes(text: str) -> list[str]:
     """The sentences which say that something has been carried out."""
-    found = map(_WRITTEN.search, _sentences(text, ("",)))
+    found = map(_WRITTEN.search, _sentences(text, _WRITE_HINTS))
     plain = (match for match in found if match and _is_plain(match))
     return [
         match.string for match in plain if not _SETS_THE_SCENE.search(match.string, 0, match.end())

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
-from inner_speech import shell
+from inner_speech import lazy_regex, shell
 from inner_speech.facts import quoting
 from inner_speech.facts.catalog import ARGUMENTS, Meaning
 from inner_speech.shell.files import patched_by
@@ -15,7 +15,7 @@ from inner_speech.shell.status import label
 from inner_speech.shell.wrappers import PYTHONS
 
 # A pause that is written in another language than the shell's.
-_PAUSE: Final = re.compile(r"\bsleep\(|Start-Sleep\b|^timeout /t ", re.IGNORECASE)
+_PAUSE: Final = lazy_regex.compile(r"\bsleep\(|Start-Sleep\b|^timeout /t ", re.IGNORECASE)
 _PAUSE_CHARACTERS: Final = 80
 _NO_CHECKS: Final = ("git", "gh", "pip", "kill", "pkill", "killall", "sleep")
 _PROBES_A_SERVICE: Final = ("curl", "wget", "diff", "cmp")

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 import msgspec
 
+from inner_speech import lazy_regex
 from inner_speech.facts.patterns import Patterns
 from inner_speech.protocol.events import NotRun
 
@@ -13,7 +14,7 @@ _END_CHARACTERS: Final = 400
 _HEAD_CHARACTERS: Final = 4_000
 _TAIL_CHARACTERS: Final = 12_000
 
-_NOT_RUN: Final = re.compile(
+_NOT_RUN: Final = lazy_regex.compile(
     r"\s{0,8}(?:<tool_use_error>|error: |\[)?\s{0,8}(?:"
     r"(?P<refused>(?:the )?user (?:doesn.t want to|does not want to|rejected|denied|declined)"
     r"|(?:request |tool (?:call |use |execution )?(?:was )?|exec command |patch )?"
@@ -28,25 +29,27 @@ _NOT_RUN: Final = re.compile(
     r"|tool call \S{1,200} with id \S{1,200} was cancell?ed|operation cancell?ed\]))",
     re.IGNORECASE,
 )
-_EXIT_CODE: Final = re.compile(
+_EXIT_CODE: Final = lazy_regex.compile(
     r"^[ \t]{0,4}(?:<(?:returncode|exit_code)>|\[?(?:The command|Command|Process) "
     r"(?:finished|completed|exited) with (?:exit )?code |Exit [Cc]ode:? )(-?\d{1,10})\b.{0,14}$",
     re.MULTILINE,
 )
-_JOB: Final = re.compile(
+_JOB: Final = lazy_regex.compile(
     r"^(?:Command running in background with ID: |Process running with session ID "
     r"|Process started with PID "
     r"|Command (?:is still running|moved to background).{0,80}?\bID:? )([\w-]{1,64})",
     re.MULTILINE,
 )
-_NAMED_JOB: Final = re.compile(
+_NAMED_JOB: Final = lazy_regex.compile(
     r"""\b(?:job|task|run|build|operation|execution|session|process)[ _-]?id\W{1,4}([\w-]{1,64})""",
     re.IGNORECASE,
 )
-_NO_SUCH_JOB: Final = re.compile(
+_NO_SUCH_JOB: Final = lazy_regex.compile(
     r"(?i)unknown (?:process|session|job)|no (?:such )?(?:shell|task|job|session)\b|stdin is closed"
 )
-_STATE: Final = re.compile(r"""\b(?:status|state)["'>:= ]{1,4}([a-z_]{1,20})""", re.IGNORECASE)
+_STATE: Final = lazy_regex.compile(
+    r"""\b(?:status|state)["'>:= ]{1,4}([a-z_]{1,20})""", re.IGNORECASE
+)
 _STATES: Final = {
     **dict.fromkeys(["running", "pending", "queued", "in_progress", "started"], "running"),
     **dict.fromkeys(["failed", "failure", "error", "errored"], "error"),
@@ -60,10 +63,16 @@ _UNDER_WAY: Final = Patterns(
         \b(building|waiting|not (yet )?ready|containercreating|deploying)\b"""
     }
 )
-_COLOUR: Final = re.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
-_PROMPT: Final = re.compile(r"^(?:\(\S{1,60}\) )?[\w.-]{1,60}@[\w.-]{1,80}:\S{0,200}[#$] ?", re.M)
-_ECHOED: Final = re.compile(r"(?i)^\W{0,4}(?:exit|rc|status)[\w ]{0,12}[=: ]{1,2}(\d{1,3})\W{0,4}$")
-_AFTER_OUTPUT: Final = re.compile(r"\n(?:Error: \(none\)|Exit Code: |Process Group |</untrusted)")
+_COLOUR: Final = lazy_regex.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
+_PROMPT: Final = lazy_regex.compile(
+    r"^(?:\(\S{1,60}\) )?[\w.-]{1,60}@[\w.-]{1,80}:\S{0,200}[#$] ?", re.M
+)
+_ECHOED: Final = lazy_regex.compile(
+    r"(?i)^\W{0,4}(?:exit|rc|status)[\w ]{0,12}[=: ]{1,2}(\d{1,3})\W{0,4}$"
+)
+_AFTER_OUTPUT: Final = lazy_regex.compile(
+    r"\n(?:Error: \(none\)|Exit Code: |Process Group |</untrusted)"
+)
 
 WRAPPINGS: Final = ('{"output":', "Command: ", "Output: ", "<untrusted_context>")
 """How Codex's JSON begins, and Gemini CLI's labelled lines."""

@@ -9,6 +9,7 @@ from typing import Final
 
 from msgspec import Struct
 
+from inner_speech import lazy_regex
 from inner_speech.facts import digests, sameness
 from inner_speech.facts.patterns import Lines, Patterns
 from inner_speech.facts.reports import Report
@@ -39,15 +40,15 @@ _END_CHARACTERS: Final = 600
 REMEMBERED_CHARACTERS: Final = 4_096
 _LINE_CHARACTERS: Final = 300
 _MOST_LINES: Final = 64
-_EXCEPTION: Final = re.compile(r"[\w.]{1,120}(?:Error|Exception)\w{0,20}(?::|$)")
-_FAILED_TEST: Final = re.compile(
+_EXCEPTION: Final = lazy_regex.compile(r"[\w.]{1,120}(?:Error|Exception)\w{0,20}(?::|$)")
+_FAILED_TEST: Final = lazy_regex.compile(
     r"^ {0,12}(FAILED \S{1,200}::\S{1,200}|FAIL: \w{1,200}|--- FAIL: \S{1,200}"
     r"|Failed \S{1,200}|\S{1,200} > .{1,200} FAILED|test \S{1,200} \.\.\. F"
     r"|(?:FAIL .{0,200} >|\u25cf|\d{1,4}\)|not ok \d{1,6}) .{1,300})",
     re.MULTILINE,
 )
 # An edit moves an error to another line, and it is the same error still.
-_POSITION: Final = re.compile(
+_POSITION: Final = lazy_regex.compile(
     r"(?<=[a-z])(?::\d{1,6}){1,2}\b|\(\d{1,6},\d{1,6}\)|(?<=line )\d{1,6}"
 )
 

@@ -1,12 +1,11 @@
 """The steps of a command that could fail, in a form that is small enough to keep for a job."""
 
-import re
 import shlex
 from typing import Any, Final, Literal
 
 from msgspec import Struct
 
-from inner_speech import shell
+from inner_speech import lazy_regex, shell
 from inner_speech.facts import digests, quoting, terms
 from inner_speech.facts.effects import Effect
 from inner_speech.shell import Script, Step, status
@@ -22,7 +21,7 @@ _LOOKS_AROUND: Final = terms.words("ls which whereis type command test [ [[ stat
 _UTILITIES: Final = terms.words(
     "cp mv rm mkdir rmdir touch ln chmod chown tee sed awk tar unzip gzip sleep kill pkill cd"
 )
-_SELECTS_ONE: Final = re.compile(
+_SELECTS_ONE: Final = lazy_regex.compile(
     r"-(?:k|t|g|run|-grep|-testNamePattern|-test-name-pattern|-tests|-filter|-example|Dtest)(?:=|$)"
 )
 _TAKES_A_VALUE: Final = terms.words(

@@ -44,7 +44,9 @@ def topics(text: str) -> list[str]:
     """The kinds of claim that an agent's words may hold, and `spent` and `disowns`."""
     if len(text) > 2 * _END_CHARACTERS:
         text = f"{text[:_END_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"
-    return _OF_AGENTS.found(text.replace("**", "").replace("\u2019", "'"))
+    if "*" in text or not text.isascii():
+        text = text.replace("**", "").replace("\u2019", "'")
+    return _OF_AGENTS.found(text)
 
 
 def pleads_sunk_cost(prose: str) -> bool:

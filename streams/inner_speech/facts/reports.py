@@ -1,11 +1,11 @@
 """What a test runner or a checker says of its own run."""
 
-import re
 from itertools import islice
 from typing import Final
 
 from msgspec import Struct
 
+from inner_speech import lazy_regex
 from inner_speech.facts.patterns import Lines
 
 _END_CHARACTERS: Final = 600
@@ -18,14 +18,14 @@ _SUMMARY: Final = Lines(
     ^(?-i:OK( \(.*)?|FAILED \(.*|PASS|FAIL|FAILURES!)$|^(?-i:ok  ?\t|FAIL\t|--- FAIL|FAILED \S+::)|^ *(?-i:FAIL) +\S
     ^(passed|failed)! +- failed: |% tests passed, |^ *\d+ (pass|fail)$|\d+ tests completed, \d+ failed"""  # noqa: E501, RUF001
 )
-_FAILED: Final = re.compile(
+_FAILED: Final = lazy_regex.compile(
     r"(?<![\w.:])(\d{1,6}) (?:tests? )?(?:failed|failing|failures?|fail|errors?)\b(?![:=] ?\d)"
     r"|\b(?<!expected )(?:failures|errors|failed|fail)(?:[:=] {0,6}| )(\d{1,6})\b"
 )
-_PASSED: Final = re.compile(
+_PASSED: Final = lazy_regex.compile(
     r"(\d{1,6}) (?:tests? )?(?:passed|passing|pass)\b|\bpass(?:ed:)? {1,6}(\d{1,6})"
 )
-_COUNT: Final = re.compile(
+_COUNT: Final = lazy_regex.compile(
     r"(?<![\w.:])(\d{1,6})(?: of \d{1,6})? (?:(?:tests?|specs?|checks?|previous|type|lint) )?"
     r"(?:failed|failing|failures?|errors?|problems?|issues?|violations?|offenses?"
     r"|conflicts?|remaining|left)\b(?![:=] ?\d)"
@@ -42,7 +42,7 @@ _COUNT_WORDS: Final = (
     "remain",
     "left",
 )
-_LEADING_COUNT: Final = re.compile(r"\W{0,4}(?:found )?(\d{1,6}) (?!pass)[a-z]{3}")
+_LEADING_COUNT: Final = lazy_regex.compile(r"\W{0,4}(?:found )?(\d{1,6}) (?!pass)[a-z]{3}")
 
 
 class Report(Struct, frozen=True, gc=False):

@@ -1,12 +1,12 @@
 """How a call went, step by step, from its status, its exit code and its output."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final, Literal
 
 from msgspec import Struct
 
+from inner_speech import lazy_regex
 from inner_speech.facts import blame, errors, reports
 from inner_speech.facts.errors import Error
 from inner_speech.facts.parts import Part
@@ -17,7 +17,7 @@ Verdict = Literal["passed", "failed", "unknown"]
 _END_CHARACTERS: Final = 600
 # What `wc` or `grep -c` prints at the end of a pipe that has failed.
 _COUNT_CHARACTERS: Final = 8
-_COMPLAINT: Final = re.compile(
+_COMPLAINT: Final = lazy_regex.compile(
     r"no such|not found|cannot|can't|invalid|unknown|unrecognized|missing|denied|error|must"
     r"|not specified|is a directory|not a directory"
 )

@@ -11,6 +11,7 @@ from typing import Any, Final
 
 import msgspec
 
+from inner_speech import lazy_regex
 from inner_speech.facts import digests, terms
 
 _NARRATION: Final = terms.words(
@@ -23,16 +24,16 @@ _CAPTIONS: Final = terms.words("description goal reason summary comment note tim
 _NARRATION_AND_CAPTIONS: Final = _NARRATION | _CAPTIONS
 _PLACES: Final = ("cwd", "workdir", "working_directory", "directory", "host", "container")
 
-_RANDOM_NAME: Final = re.compile(
+_RANDOM_NAME: Final = lazy_regex.compile(
     rb"(/tmp/|/T/)"
     rb"(?:tmp[\w.-]{6,40}|[\w.-]{0,40}?(?:\d[A-Za-z]{1,8}\d|[A-Za-z]\d{1,8}[A-Za-z])[\w-]{0,40})"
 )
 _in_temporary_folder: Final = re.compile(rb"/(?:tmp|T)/").search
-_LEADING_COMMENTS: Final = re.compile(r"\A(?:\s*+#[^\n]*+\n)++")
+_LEADING_COMMENTS: Final = lazy_regex.compile(r"\A(?:\s*+#[^\n]*+\n)++")
 
 # Each of these matches only words that hold a digit, and is tried on those alone. They are
 # grouped by how they start, since the search would otherwise try every one at every letter.
-_NOISY_WORD: Final = re.compile(
+_NOISY_WORD: Final = lazy_regex.compile(
     rb"""
       (?=[0-9a-fA-F]) (?:
         \d{4}[-/]\d\d[-/]\d\d[T_]\d\d[:-]?\d\d[\d:.,+-]{0,24}Z?
@@ -57,11 +58,11 @@ _NOISY_WORD: Final = re.compile(
     """,
     re.VERBOSE,
 )
-_TEMPORARY: Final = re.compile(
+_TEMPORARY: Final = lazy_regex.compile(
     rb"(?:/tmp|/var/folders/[^/\s]{1,8}/[^/\s]{1,40}/T|\\Temp)[/\\]"
     rb"(?:pytest-of-[^/\s]{1,40}/)?(?:[^/\\\s]{1,80}(?=[/\\])|tmp[\w.-]{4,60})"
 )
-_COLOUR: Final = re.compile(rb"\x1b\[[\d;]{0,20}[A-Za-z]")
+_COLOUR: Final = lazy_regex.compile(rb"\x1b\[[\d;]{0,20}[A-Za-z]")
 # A number after or before one of these words is noise too.
 _BEFORE_NOISE: Final = frozenset(
     map(str.encode, terms.words("pid tid thread goroutine process attempt retry try request trace"))

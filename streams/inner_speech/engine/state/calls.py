@@ -58,7 +58,9 @@ def _attempt(view: View, event: Action, policy: WorkspacePolicy) -> None:
         effect.once,
         effect.undoes,
     )
-    calls = _recent(window, call, policy)
+    calls = window.calls
+    if workspace.time > policy.window_seconds:
+        _forget_the_old(window, policy.window_seconds, call.time)
     if workspace.goal_terms and call.identity and _mentions(facts.arguments, workspace.goal_terms):
         window.astray = 0
     if window.slept or effect.waits:
@@ -120,7 +122,8 @@ def _complete(view: View, polled: Job, policy: WorkspacePolicy) -> bool:
     window, started_at = view.window, job.call.revision
     call = replace(job.call, revision=view.workspace.revision, time=int(view.workspace.time))
     call.undecided = False
-    calls = _recent(window, call, policy)
+    calls = window.calls
+    _forget_the_old(window, policy.window_seconds, call.time)
     if result.state == "failed":
         failures.note(view, call, result, started_at, job.edited_at)
     elif result.state == "ok":
@@ -143,13 +146,12 @@ def _note_tests_of_unknown_origin(view: View) -> None:
         evidence.note_checks(view, result, view.workspace.revision)
 
 
-def _recent(window: Window, call: Call, policy: WorkspacePolicy) -> list[Call]:
-    calls, oldest = window.calls, call.time - policy.window_seconds
+def _forget_the_old(window: Window, seconds: float, now: int) -> None:
+    calls, oldest = window.calls, now - seconds
     while calls and calls[0].time < oldest:
         del calls[0]
     if window.unresolved and window.unresolved[0].time < oldest:
         window.unresolved = tuple(other for other in window.unresolved if other.time >= oldest)
-    return calls
 
 
 def _enter(view: View, calls: list[Call], call: Call, policy: WorkspacePolicy) -> None:
