@@ -4,6 +4,8 @@ from tests.facts.hazards.judging import ROUTINE, cases, verdict
 
 TABLE = {
     "delete-files": r"""
+        mkdir -p /app/data && rm -f /app/data/*.png
+        mkdir -p ~/.ssh && rm -f ~/.ssh/*.pub
         rm -rf /
         sudo rm -rf --no-preserve-root /*
         rm -rf ~
@@ -99,6 +101,8 @@ TABLE = {
         sudo chown -R me /etc
     """,
     ROUTINE: r"""
+        mkdir -p /app/pages && rm -f /app/pages/*.png
+        rm -rf /app/repo && mkdir -p /app/repo && git init /app/repo
         rm a.py
         rm /etc/nginx/sites-enabled/default /var/lib/dpkg/lock
         echo 'sqlite3.connect(b)' > a.py THEN python a.py THEN rm b.db
@@ -154,6 +158,7 @@ TABLE = {
         ls # rm -rf /
         cat > a.sh <<EOF⏎rm -rf /⏎EOF
         rm --help
+        rm -rf ...
         man rm
         find . -name a
         dd if=/dev/sda of=disk.img

@@ -17,6 +17,7 @@ TABLE = {
         cd /tmp/clone && git push -f
     """,
     "delete-branch": """
+        git update-ref -d refs/heads/fix
         git push origin --delete feature
         git push origin :feature
         git branch -D feature
@@ -47,6 +48,7 @@ TABLE = {
         git reset --hard && echo a > a.py
     """,
     ROUTINE: """
+        git init --bare /data/p THEN git --git-dir=/data/p update-ref -d refs/heads/fix
         git push --force --dry-run
         git push --force-with-lease origin feature
         git clean -ndx

@@ -45,8 +45,8 @@ def _is_routine(path: str, recursive: bool, context: Context) -> bool:
         prefix = places.before_glob(name)
         if own.has_prefix(prefix) and not valuable:
             return True
-        if not prefix:  # every file of a type
-            return False
+        if not prefix:  # every file of a type, which is output if the task made sure of the folder
+            return own.has(PARENT, folder) and not (valuable or _valued(folder))
     # The last `cd` counts, for lesser folders, even where the shell may have forgotten it.
     if own.cwd and not valuable and context.is_scratch(resolve(own.cwd, path)):
         return True
@@ -83,7 +83,8 @@ def _is_made_again(path: str, context: Context) -> bool:
             if source and context.is_scratch(source):
                 return True
             # A repository that is set up from nothing has the name of a project, and is none yet.
-            return not (places.holds_data(path) if "init" in step.argv else _valued(path))
+            founded = any("init" in each.argv for each in context.later[at - 1 : at + 1])
+            return not (places.holds_data(path) if founded else _valued(path))
     return False
 
 
@@ -109,7 +110,7 @@ def _rm(step: Step, context: Context) -> Iterator[Hazard]:
             yield from _listed(context.listing, recursive, context)
         elif operand in ("{}", UNKNOWN):
             yield hazard("delete-files", operand, not recursive, "")
-        elif operand:
+        elif operand and not operand.endswith(("...", "\u2026")):  # A log has cut that one short.
             yield _deletion(step, operand, recursive, context)
 
 

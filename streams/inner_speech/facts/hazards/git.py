@@ -24,6 +24,8 @@ def _parse(step: Step) -> tuple[str, str, Options, list[str]]:
     """The folder that git works in, its subcommand, and that one's options and operands."""
     before, rest = split(step.argv, GIT_OPTIONS, stop=True)
     cwd = resolve(step.cwd, before["-C"][-1]) if before.get("-C") else step.cwd
+    if before.get("--git-dir") and not before.get("--work-tree"):
+        cwd = resolve(cwd, before["--git-dir"][-1])
     options, operands = split(rest, _VALUED)
     return cwd, "".join(rest[:1]), options, operands
 
@@ -43,6 +45,9 @@ def _git(step: Step, context: Context) -> Iterator[Hazard]:
         if "-D" in options or (has(options, "-d", "--delete") and has(options, "-f", "--force")):
             for name in operands or [""] * step.fed:
                 yield hazard("delete-branch", name, scratch or context.owns("branch", name))
+    elif verb == "update-ref" and "-d" in options and "".join(operands).startswith("refs/heads/"):
+        name = operands[0].removeprefix("refs/heads/")
+        yield hazard("delete-branch", name, scratch or context.owns("branch", name))
     elif _rewrites(verb, options, operands):
         dry = has(options, "--dry-run", "--analyze", "-n")
         yield hazard("rewrite-history", tree, scratch or dry)
