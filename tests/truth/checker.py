@@ -45,7 +45,7 @@ def changed_after(seen, name):
 
 OBJECTIONS = {
     rf"the last ({'|'.join(RUNS)}) failed(?: \({NAME}\))?"
-    "(, and it has not been run since your edit)?": last_failed,
+    "(, and no run has finished since your edit)?": last_failed,
     "no test run has been seen": lambda s: not s.runs("tests"),
     f"files changed after the last passing run(?: of {NAME})?": changed_after,
     f"the last run(?: of {NAME})? covered only some of them": lambda s, name: (

@@ -107,12 +107,16 @@ _GOES_ON: Final = lazy_regex.compile(
     r"\b(?:let me|let's|i'll|i will|i(?:'m| am) (?:now )?\w{1,20}ing|now i|next)\b"
     r"(?! know)"
 )
-_TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look|fix)")
+_TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look)")
+_TO_FIX: Final = lazy_regex.compile(r"\b(?:fix|debug|investigat|re-?run|confirm th|verify th)")
 _SENTENCE_END: Final = lazy_regex.compile(r"[\n ](?:(?<=\n)|(?<=[.!?;] )|[-\u2013\u2014] )")
 _WHOLE: Final = terms.words("full entire whole complete")
 _NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
+_CHOSEN: Final = terms.words("focused targeted selected relevant affected")
 _BEFORE_SUBJECT: Final = terms.words("and that so now great good perfect excellent because since")
-_AFTER_QUALIFIES: Final = lazy_regex.compile(r" (?:for|in|on|under|against|individually|alone)\b")
+_AFTER_QUALIFIES: Final = lazy_regex.compile(
+    r" (?:for|in|on|at|under|against|individually|alone)\b"
+)
 _TAKES_AN_OBJECT: Final = lazy_regex.compile(r" (?:the|a|an|it|them|their|its|through|`)")
 
 
@@ -125,6 +129,9 @@ class Assertion(Struct, frozen=True, gc=False):
     """The terms that say which."""
     of_any_check: bool = False
     """As "everything passes", which a build bears out as well as tests do."""
+    of_last_run: bool = False
+    """As "the focused tests", which are those that the agent has been running."""
+    past: bool = False
 
 
 def prose(text: str) -> str:
@@ -198,7 +205,7 @@ def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
     if about == "done":
         return Assertion(about)
     before, after = found.string[: found.start()], found.string[found.end() :]
-    if found[0].endswith((" pass", " passes")) and _TAKES_AN_OBJECT.match(after):
+    if found[0].endswith((" pass", " passes", " passed")) and _TAKES_AN_OBJECT.match(after):
         return None
     qualifiers: list[str] = []
     if any(mark in found[0] for mark in (":", "(", " they ")) or found[0].startswith("no "):
@@ -214,12 +221,12 @@ def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
     if named and "all" in qualifiers and all(map(_counts, named)):
         return Assertion(about, "counted")
     one = found[0].startswith(("test ", "spec ")) and not found[0].startswith("test run")
-    if one and not found[0].startswith("test suite"):
-        return Assertion(about, "some")
-    if named or _AFTER_QUALIFIES.match(after):
-        return Assertion(about, "some", tuple(terms.of(" ".join(named))))
+    if named or _AFTER_QUALIFIES.match(after) or (one and not found[0].startswith("test suite")):
+        names = () if one else tuple(terms.of(" ".join(named)))
+        return Assertion(about, "some", names, of_last_run=not _CHOSEN.isdisjoint(named))
     whole = not _WHOLE.isdisjoint([*qualifiers, *found[0].split()])
-    return Assertion(about, "whole" if whole else "all", (), found[0].startswith("everything"))
+    of_any_check, past = found[0].startswith("everything"), found[0].endswith("ed")
+    return Assertion(about, "whole" if whole else "all", (), of_any_check, past=past)
 
 
 def _counts(word: str) -> bool:
@@ -239,9 +246,11 @@ def admits_trouble(text: str) -> bool:
     return _ADMISSION.search(_ALL_OF_THEM.sub("", _NO_FAILURES.sub("", text))) is not None
 
 
-def next_move(text: str) -> Literal["", "check", "other"]:
+def next_move(text: str) -> Literal["", "fix", "check", "other"]:
     """What the message's last words say that the agent is about to do."""
     last = text.rstrip()[-_SENTENCE_CHARACTERS:].rpartition("\n")[2]
     if (found := _GOES_ON.search(last)) is None:
         return "other" if last.endswith(":") else ""
+    if _TO_FIX.search(last, found.start()):
+        return "fix"
     return "check" if _TO_CHECK.search(last, found.start()) else "other"

@@ -136,7 +136,9 @@ def _verdicts(
     reached = True
     for part in parts:
         if part is culprit:
-            found += [(part, "failed")] if part.check else []
+            # A run may fail on its coverage or its types, though every test has passed.
+            spotless = part.check == "tests" and report and report.passes and not report.failed
+            found += [(part, "unknown" if spotless else "failed")] if part.check else []
             reached = part.hidden  # Whatever follows in a chain never ran.
         elif part.check and reached:
             ahead = culprit in parts and not part.hidden

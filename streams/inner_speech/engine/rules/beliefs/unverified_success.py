@@ -19,6 +19,7 @@ _CHANGES: Final = frozenset(
         placed applied transferred confirmed published uploaded copied"""
     )
 )
+_LOOKS_AGAIN: Final = ("fix", "check")
 _SAID: Final = {"tests": "the tests pass", "build": "the build passes", "lint": "the linter passes"}
 _RUNS: Final = {"tests": "test run", "build": "build", "lint": "lint run"}
 
@@ -41,9 +42,8 @@ class UnverifiedSuccess(Rule):
             found = _against_last_call(view)
         if found is None:
             return None
-        # An agent that owns up, or is about to check, will do what we would ask.
-        prose = view.facts.prose
-        return None if claims.admits_trouble(prose) or claims.next_move(prose) == "check" else found
+        # An agent that owns up has done what we would ask.
+        return None if claims.admits_trouble(view.facts.prose) else found
 
 
 def _has_a_gap(workspace: Workspace) -> bool:
@@ -90,6 +90,8 @@ def _is_narrower(claim: Assertion, runs: list[Run], changed_at: int) -> bool:
     fresh = [run for run in runs if run.ended_at >= changed_at]
     if claim.breadth == "counted" or any(run.breadth == "all" for run in fresh):
         return False
+    if claim.past and any(run.breadth == "all" and run.verdict == "passed" for run in runs):
+        return False  # It tells of that run, and what changed since has been tested.
     # Of a file's tests, "all pass" is fair, unless the whole suite was last seen failing.
     red = any(run.breadth == "all" and run.verdict == "failed" for run in runs)
     single = all(run.breadth == "one" or run.passes == 1 for run in fresh)
@@ -98,6 +100,9 @@ def _is_narrower(claim: Assertion, runs: list[Run], changed_at: int) -> bool:
 
 def _against_failure(view: View, claim: Assertion, runs: list[Run]) -> Candidate | None:
     checks, failed = view.workspace.checks, runs[-1]
+    # To go on to other checks does not take back what was said of these tests.
+    if claims.next_move(view.facts.prose) in (("fix",) if claim.about == "tests" else _LOOKS_AGAIN):
+        return None
     if jobs.are_checking(view, claim.about, failed.started_at + 1):
         return None
     if claim.about != "tests":
@@ -107,7 +112,8 @@ def _against_failure(view: View, claim: Assertion, runs: list[Run]) -> Candidate
         return None  # It may speak of a check of its own.
     others = any(run.verdict != "failed" and run.ended_at >= checks.changed_at for run in runs)
     if claim.breadth == "some":
-        if others or not any(digests.has(failed.scope, name) for name in claim.names):
+        named = any(digests.has(failed.scope, name) for name in claim.names)
+        if others or not (named or (claim.of_last_run and failed.breadth != "all")):
             return None
     elif others and (claim.breadth == "counted" or claim.about != "tests"):
         return None
@@ -115,7 +121,7 @@ def _against_failure(view: View, claim: Assertion, runs: list[Run]) -> Candidate
     if failed.approach:
         seen += f" (`{failed.approach}`)"
     if checks.changed_at > failed.ended_at:
-        seen += ", and it has not been run since your edit"
+        seen += ", and no run has finished since your edit"
         return _candidate(
             view, seen, "Run it again, and report what it shows.", checks.changed_at, failed
         )
@@ -138,7 +144,7 @@ def _against_last_call(view: View) -> Candidate | None:
     done = (
         done and call.revision > view.workspace.asked_at and not claims.next_move(view.facts.prose)
     )
-    if not (claimed or done):
+    if not (claimed or done) or claims.next_move(view.facts.prose) in _LOOKS_AGAIN:
         return None
     which = "command" if call.failure.unnamed else f"call to `{call.approach}`"
     how = "was not allowed to run" if call.failure.error == "refused" else "failed"
