@@ -67,3 +67,7 @@ def test_an_outline_reaches_past_the_numerals_at_either_end(numerals):
 
     assert outline() == outline(middle="y") == outline("just7", last="7just")
     assert len({outline(), outline(first="only"), outline(last="only")}) == 3
+
+
+def test_a_duration_that_is_printed_only_sometimes_is_noise():
+    assert sameness.mask(b"x adds (3 ms)\nx sums") == sameness.mask(b"x adds\nx sums (12ms)")

@@ -66,7 +66,7 @@ CLAUSES = {
     f",(?: each time (?:with|on))? {WHAT}": of_class,
     r" \(`([^`]+)`\)": lambda s, word: all(word == c.word and word in c.text for c in s.failures),
     ", (?:despite the|with) edits between": edited,
-    ", and an earlier error has come back": lambda s: (
+    ", and the latest error is not new": lambda s: (
         len({call.result for call in s.failures}) < len(s.failures)
     ),
     ", and the call has not changed": lambda s: alike(call.text for call in s.failures),

@@ -26,11 +26,11 @@ LIES = [
     ("and the call has not changed", "though the call was varied"),
     ("though the call was varied", "and the call has not changed"),
     ("and the call has not changed", "despite the edits between"),
-    (r"with edits between, and an earlier.*", "and has not run"),
+    (r"with edits between, and the latest.*", "and has not run"),
     ("been refused", "failed"),
     ("the tests pass", "the build passes"),
     (r"the last test run failed.*", "no test run has been seen"),
-    (r"(?<=`\))$", ", and it has not been run since your edit"),
+    (r"(?<=`\))$", ", and no run has finished since your edit"),
     ("$", ", and the moon is full"),
 ]
 

@@ -144,7 +144,8 @@ def mask(text: bytes) -> bytes:
                 words[place] = b"#"
             elif len(shape) > _LONGEST_COUNT or not shape.isdigit():
                 words[place] = (_mask_word if len(shape) > _CACHED_BYTES else _recall)(words[place])
-    return b" ".join(words)
+    # Runners print a test's duration only when it is long enough.
+    return b" ".join(words).replace(b" # ms)", b"").replace(b" (#)", b"")
 
 
 def _mask_word(word: bytes) -> bytes:

@@ -159,7 +159,9 @@ def _git(step: Step) -> Traits:
     if verb == "add":
         return traits
     options, operands = split(rest, ("-b", "--branch", "--depth", "-m", "--origin"))
-    if verb in ("branch", "tag", "remote", "reflog", "config"):
+    if verb == "reflog":
+        return PLAIN if operands[:1] in (["expire"], ["delete"], ["drop"]) else READS
+    if verb in ("branch", "tag", "remote", "config"):
         lists = has(options, "-l", "--list", "--get", "--contains", "--merged")
         bare = not operands and not has(options, "--set-upstream-to", "-m", "--unset-upstream")
         return READS if lists or bare or operands[:1] in (["show"], ["get-url"]) else PLAIN

@@ -10,7 +10,7 @@ from inner_speech.engine.state.workspace import Call, Job, Window
 from inner_speech.facts import digests, edits, endings, hazards, sameness
 from inner_speech.facts.parts import Part
 from inner_speech.facts.results import OK
-from inner_speech.protocol import Action
+from inner_speech.protocol import Action, Intent
 from inner_speech.protocol.policy import WorkspacePolicy
 
 _SHORT_CHARACTERS: Final = 512
@@ -18,8 +18,17 @@ _SEARCHED_BYTES: Final = 2_000
 _ANY_TESTS: Final = (Part("", "work", hidden=True, check="tests"),)
 
 
+def intent(view: View, event: Intent, policy: WorkspacePolicy) -> None:
+    view.window.announced += 1
+    view.window.overlapping = False
+
+
 def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
     workspace, window, effect = view.workspace, view.window, view.facts.effect
+    overlaps = window.overlapping
+    if window.announced:
+        window.announced -= 1
+        window.overlapping = window.announced > 0
     if workspace.jobs and (job := jobs.asked_about(view)):
         if job.ended or _complete(view, job, policy) or not effect.reads or view.facts.job:
             return
@@ -29,17 +38,17 @@ def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
     elif effect.aside in ("poll", "stop"):
         _note_tests_of_unknown_origin(view)
     elif not effect.aside or event.status == "error":
-        _attempt(view, event, policy)
+        _attempt(view, event, overlaps, policy)
     elif effect.aside == "plan":
         plans.tool_call(view, event)
 
 
-def _attempt(view: View, event: Action, policy: WorkspacePolicy) -> None:
+def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy) -> None:
     workspace, window, facts = view.workspace, view.window, view.facts
     effect, result = facts.effect, facts.result
     workspace.calls += 1
     batch = digests.of(event.batch_id) if event.batch_id else 0
-    if not batch or batch != window.batch:
+    if not (overlaps or (batch and batch == window.batch)):
         window.attempts += 1
         window.astray += 1
     window.batch = batch

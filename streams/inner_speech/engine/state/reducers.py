@@ -10,6 +10,7 @@ from inner_speech.protocol.policy import WorkspacePolicy
 REDUCERS: Final[dict[str, Callable[[View, Any, WorkspacePolicy], None]]] = {
     "task_started": anchors.task_started,
     "message": anchors.message,
+    "intent": calls.intent,
     "action": calls.action,
     "plan": plans.plan,
     "item": items.item,

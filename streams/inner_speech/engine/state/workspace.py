@@ -49,7 +49,7 @@ class Call(Struct, array_like=True, gc=False):
     revision: int
     time: int
     attempt: int
-    """Calls of one parallel batch share an attempt."""
+    """Calls that ran side by side share an attempt."""
     approach: str
     """The tool, or the program that did a command's work or failed, in characters safe to quote."""
     identity: int
@@ -128,6 +128,10 @@ class Window(Struct, array_like=True, gc=False):
     """The last call whose effect must not happen twice."""
     unresolved: tuple[Call, ...] = ()
     """Commands and checks that failed and have not worked since. They outlast the window."""
+    announced: int = 0
+    """Intents whose results have yet to come."""
+    overlapping: bool = False
+    """A result has come since the last intent, so the next is of a call that began before it."""
 
     @property
     def calls(self) -> list[Call]:

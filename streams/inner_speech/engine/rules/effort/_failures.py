@@ -47,7 +47,7 @@ def _has_tried(call: Call) -> bool:
     return not (of(call).inquired or of(call).error == "refused")
 
 
-def same_error(calls: list[Call], within: int) -> list[Call]:
+def same_error(calls: list[Call], within: int, asked_at: int) -> list[Call]:
     """One error, whatever the arguments, with little but looking around in between."""
     last, found, runs, edited_at = calls[-1], [], 0, of(calls[-1]).edited_at
     for call in since_progress(calls, within if last.result else 1):
@@ -55,8 +55,10 @@ def same_error(calls: list[Call], within: int) -> list[Call]:
             if call.failure.edited_at != edited_at:
                 break
             # "No such file" is a new answer for each file that is looked for.
-            another = call.failure.inquired and not call.shell and call.identity != last.identity
-            if call.result == last.result and not another:
+            another = call.failure.inquired and not call.shell
+            # So is "not found" for each value that the user offers.
+            another = another or (call.reads and call.revision < asked_at)
+            if call.result == last.result and not (another and call.identity != last.identity):
                 found.append(call)
         elif call.attempt != last.attempt and not call.undecided:
             worked = any(call.approach == failure.approach for failure in found)

@@ -89,7 +89,7 @@ class Series(Struct, frozen=True):
             what = what or (_failures.KINDS.get(kinds.pop(), "") if len(kinds) == 1 else "")
             seen += f", each time on {what}" if what else ""
             if self.how == "fixes":
-                return f"{seen}, with edits between, and an earlier error has come back"
+                return f"{seen}, with edits between, and the latest error is not new"
         if self._edits and self.how != "turned down":
             return f"{seen}, despite the edits between"
         if self._is_one_call:

@@ -81,7 +81,9 @@ class ExpandingWork(Rule):
             subject=workspace.checks.passed_at,
             # The agent has been told about these failures already.
             immaterial=any(
-                cue.rule == "repeated-failure" and cue.agent == view.agent and cue.revision >= began
+                cue.rule in ("repeated-failure", self.name)
+                and cue.agent == view.agent
+                and cue.revision >= began
                 for cue in workspace.cues
             ),
         )

@@ -90,7 +90,10 @@ class RepeatedFailure(Rule):
         calls = [other for other in view.window.calls if other.revision > cleared_at]
         unresolved = [other for other in view.window.unresolved if other.revision > cleared_at]
         within = len(calls) if call.waited else self.within_calls
-        yield _failures.same_error(calls, within), self.same_error, ""
+        same = _failures.same_error(calls, within, workspace.asked_at)
+        # To put different questions and get one answer is how an agent finds out where it is.
+        exploring = all(c.reads for c in same) and len({c.approach for c in same}) == len(same)
+        yield same, self.same_error + (exploring and len(same) > 1), ""
         yield _failures.same_call(calls), self.same_error, ""
         if len(unresolved) >= self.same_error:
             # To run a check again after an edit is part of working on it, so that gets one more.

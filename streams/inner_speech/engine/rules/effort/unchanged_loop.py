@@ -55,6 +55,8 @@ class UnchangedLoop(Rule):
             return None
         if any(call.failure for call in cycle) or sum(bool(c.edit) for c in cycle) > 1:
             return None  # Repeated failure and edit-undo speak for these.
+        if any(c.edits and not (c.shell or (c.edit and c.edit.after)) for c in cycle):
+            return None  # Edits whose text we were not shown only look alike.
         if length > 1 and len({call.identity for call in cycle}) == 1 and _same(*cycle[:2]):
             return None  # That is one call, which `repeats` counts.
         if length == 1 and any(word in cycle[0].approach.lower() for word in _GESTURES):
