@@ -27,7 +27,16 @@ from inner_speech.sandbox.errors import SandboxError
 from inner_speech.sandbox.java import find_java
 from inner_speech.sandbox.processes import LOOPBACK, Child, check_port, free_port
 
-QUICK = ("-XX:TieredStopAtLevel=1",)
+QUICK = (
+    "-XX:TieredStopAtLevel=1",
+    # Each growth of these would cost a full collection.
+    "-Xms384m",
+    "-XX:MetaspaceSize=128m",
+    # The jars' sums have been checked. A later Java may not know the option.
+    "-XX:+IgnoreUnrecognizedVMOptions",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+)
 """JVM options for a short life: far less CPU at the start, and a lower top speed."""
 
 _START_SECONDS = 180
