@@ -3,11 +3,15 @@
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+PYTEST := $(BIN)/python -m pytest --dist loadgroup --no-loadscope-reorder --durations 10
+
+# The tests import a small part of the development tools, so those are compiled on first use.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Tried in turn, unless PYTHON names one.
 PYTHONS := $(if $(PYTHON),"$(PYTHON)",python3 python3.13 python3.12 python3.11 python3.14 python)
 
-.PHONY: help demo test test-programs lint bench faults dashboards docs picture pins java
+.PHONY: help demo test test-quick test-programs lint bench faults dashboards docs picture pins java
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "make %-15s%s\n", $$1, $$2}'
@@ -16,7 +20,11 @@ demo: java ## Watch a simulated fleet get its cues, on a real Kafka
 	@$(BIN)/inner-speech demo $(ARGS)
 
 test: $(VENV)/.dev java ## Run the tests that need only Python and make
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(PYTEST) --numprocesses 4 $(ARGS)
+
+test-quick: $(VENV)/.dev ## Run those of them that need no broker and are not slow
+	$(PYTEST) --numprocesses 3 -m 'not (kafka or slow or programs)' $(ARGS)
+	@echo "Not run: the tests marked kafka or slow. \`make test\` runs them."
 
 test-programs: $(VENV)/.dev java ## Run the tests that need other programs, such as kcat
 	$(BIN)/python -m pytest -m programs $(ARGS)
@@ -56,7 +64,7 @@ java: $(VENV)/.installed
 
 $(VENV)/.dev: $(VENV)/.installed
 	@echo "Installing the development tools in $(VENV)"
-	@$(INSTALL) -e '.[dev]'
+	@$(INSTALL) --no-compile -e '.[dev]'
 	@touch $@
 
 $(VENV)/.installed: $(VENV)/.made pyproject.toml constraints.txt

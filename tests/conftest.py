@@ -1,12 +1,17 @@
-"""Fixtures for every test that needs Kafka."""
+"""What holds for the whole run. The fixtures, marks and order are in tests/suite."""
 
 import gc
+import os
 import signal
-import uuid
+import sys
 
 import pytest
 
-from inner_speech.sandbox.broker import QUICK, LocalBroker
+pytest_plugins = ["tests.suite.brokers", "tests.suite.kinds", "tests.suite.order"]
+
+# Or each of the hundreds of processes that the tests start would compile its imports again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 def pytest_configure():
@@ -24,18 +29,3 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
-
-
-@pytest.fixture(scope="session")
-def broker():
-    """The `host:port` of a real Kafka that the whole run shares. To kill one, start your own."""
-    # So that a test which kills a worker need not wait long for the group to notice.
-    short_sessions = {"group.min.session.timeout.ms": 1000}
-    with LocalBroker(properties=short_sessions, jvm_options=QUICK) as kafka:
-        yield kafka.address
-
-
-@pytest.fixture
-def prefix():
-    """A topic prefix that no other test uses."""
-    return f"test-{uuid.uuid4().hex[:12]}"

@@ -8,6 +8,7 @@ from benchmarks import cost
 from inner_speech.bus import Topic
 
 
+@pytest.mark.kafka
 def test_disk_use_is_measured_on_every_topic(capsys):
     cost.main(["disk", "--pool", "20", "--rate", "100", "--seconds", "1"])
     found = dict(re.findall(r"^([a-z-]+) +([\d.]+)  ", capsys.readouterr().out, re.MULTILINE))

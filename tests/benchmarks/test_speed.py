@@ -5,6 +5,8 @@ import subprocess
 import sys
 from collections import Counter, defaultdict
 
+import pytest
+
 from benchmarks.speed import runs
 from benchmarks.speed.hosts import ROOT
 from benchmarks.speed.interleaved import interleave
@@ -61,6 +63,7 @@ def test_a_figure_on_the_wrong_side_of_its_target_is_missed():
     assert [row[-1] for row in report.rows] == ["MISSED", "MISSED", "met"]
 
 
+@pytest.mark.kafka
 def test_the_worker_and_stock_faust_give_the_same_cues_in_a_tiny_run():
     options = ["throughput", "--scale", "0.005", "--peers", "faust", "--encodings", "avro"]
     options += ["--rounds", "1"]

@@ -178,6 +178,7 @@ def results(cli, folder, forked, monkeypatch):
     return of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "statuses", "remedy"),
     [
@@ -204,6 +205,7 @@ def test_a_failure_is_one_line_with_a_remedy(results, kind, statuses, remedy):
     assert not wrong, "\n".join(map(ascii, wrong))
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_every_command_quietly(results):
     def is_right(result):
         quiet = not LOG_LINE.sub("", result["err"])

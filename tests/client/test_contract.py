@@ -29,6 +29,7 @@ from tests.client.support import (
 from tests.gateway.harness import TOKENS, GatewayProcess
 
 HOLD = parse_policy("[rules.irreversible-action]\nhold = true")
+ON_KAFKA = [pytest.param(way, marks=pytest.mark.kafka) for way in ("kafka", "http")]
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def gateway(served, tmp_path_factory):
         yield process.url
 
 
-@pytest.fixture(scope="module", params=["local", "kafka", "http"])
+@pytest.fixture(scope="module", params=["local", *ON_KAFKA])
 def url(request):
     if request.param == "kafka":
         return kafka_url(request.getfixturevalue("served"))

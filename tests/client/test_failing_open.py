@@ -11,7 +11,6 @@ import pytest
 import inner_speech
 from inner_speech.bus import Topic
 from inner_speech.client.ends import buffer
-from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.processes import free_port
 from inner_speech.sandbox.worker import LocalWorker, local_connection
 from tests.client.support import (
@@ -71,6 +70,7 @@ async def test_a_wait_leaves_the_event_loop_free_and_can_be_cancelled(connect, n
     assert not await client.aclose(0)
 
 
+@pytest.mark.slow
 def test_exit_is_held_up_for_a_limited_time(nowhere):
     code = "import inner_speech; inner_speech.connect().task().phase('last')"
     run = python("-c", code, url=nowhere)
@@ -104,8 +104,10 @@ def test_a_client_that_is_forgotten_ends_its_thread(scheme):
     assert not thread.is_alive()
 
 
-def test_nothing_is_lost_to_a_broker_that_comes_late_goes_and_comes_back(connect, tmp_path):
-    kafka = LocalBroker(jvm_options=QUICK)
+def test_nothing_is_lost_to_a_broker_that_comes_late_goes_and_comes_back(
+    own_broker, connect, tmp_path
+):
+    kafka = own_broker
     connection = local_connection(kafka.address)
     client = connect(kafka_url(connection))
     early, late = client.task("early"), client.task("late")

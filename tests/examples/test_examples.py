@@ -42,6 +42,7 @@ def test_there_is_an_example_for_each_adapter():
     assert {*agents, "claude_code_hooks.py"} <= {*NEED_NOTHING}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NEED_NOTHING)
 def test_an_example_shows_a_cue_offline(name):
     assert "<inner-speech-cue" in printed_by("-c", OFFLINE, EXAMPLES / name)

@@ -4,7 +4,6 @@ import os
 import signal
 from contextlib import closing, contextmanager
 
-from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.worker import LocalWorker, local_connection
 from tests.gateway.harness import GatewayProcess, cue_path, eventually, failures, finish
 from tests.gateway.test_hooks import PATH as HOOK
@@ -25,19 +24,19 @@ def frozen(pid):
         os.kill(pid, signal.SIGCONT)
 
 
-def test_it_outlives_its_broker_and_so_does_a_traced_agent(prefix, tmp_path):
-    with closing(LocalBroker(jvm_options=QUICK)) as kafka:
-        gateway = GatewayProcess(
-            kafka.address, prefix, tmp_path / "log", gateway_ack_seconds=3, partitions=1
-        )
-        try:
-            eventually(lambda: gateway.health() == 503)
-            assert asks_for_a_retry(gateway.post("/v1/events", failures()))
-            kafka.start()
-            _lose_the_broker_in_mid_run(kafka, gateway, local_connection(kafka.address, prefix))
-        finally:
-            gateway.kill()
-            print(gateway.output())
+def test_it_outlives_its_broker_and_so_does_a_traced_agent(own_broker, prefix, tmp_path):
+    kafka = own_broker
+    gateway = GatewayProcess(
+        kafka.address, prefix, tmp_path / "log", gateway_ack_seconds=3, partitions=1
+    )
+    try:
+        eventually(lambda: gateway.health() == 503)
+        assert asks_for_a_retry(gateway.post("/v1/events", failures()))
+        kafka.start()
+        _lose_the_broker_in_mid_run(kafka, gateway, local_connection(kafka.address, prefix))
+    finally:
+        gateway.kill()
+        print(gateway.output())
 
 
 def _lose_the_broker_in_mid_run(kafka, gateway, connection):

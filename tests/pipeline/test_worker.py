@@ -15,7 +15,6 @@ from inner_speech.bus.admin import admin_client
 from inner_speech.bus.records.state import task_key
 from inner_speech.bus.topics import declaration
 from inner_speech.engine.state.codec import FORMAT
-from inner_speech.sandbox.broker import QUICK, LocalBroker
 from tests.pipeline.harness import Commands
 from tests.worker.harness import Topics, phase, task_in, trouble, until
 
@@ -129,11 +128,10 @@ def test_a_metrics_port_in_use_is_explained(commands):
     assert "choose another port" in done.stderr
 
 
-async def test_the_worker_waits_for_its_broker_and_restores_from_compacted_state(tmp_path):
-    kafka = LocalBroker(
-        jvm_options=QUICK,
-        properties={"log.cleaner.backoff.ms": 200, "group.min.session.timeout.ms": 1000},
-    )
+async def test_the_worker_waits_for_its_broker_and_restores_from_compacted_state(
+    own_broker, tmp_path
+):
+    kafka = own_broker
     connection = Connection(broker=kafka.address, partitions=2)
     first, second, third = trouble("t")
     with Commands(connection, tmp_path) as commands:

@@ -22,6 +22,8 @@ from tests.gateway.harness import environment, eventually
 from tests.probes.harness import SILENT, Service
 from tests.reflection.scripted import Http, ScriptedModel
 
+pytestmark = pytest.mark.kafka
+
 STUCK_SECONDS = 4
 SECRETS = {
     "gateway_tokens": "gateway-token-0123456789",

@@ -1,10 +1,11 @@
-"""Runs our command as a user would, and watches the processes that it starts."""
+"""Runs our command as a user would, and watches the processes and the Kafka that it starts."""
 
 import subprocess
 import sys
 from contextlib import contextmanager
 
 import psutil
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
 
 @contextmanager
@@ -48,3 +49,15 @@ def _is_dead(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+async def write(address, value):
+    async with AIOKafkaProducer(bootstrap_servers=address, enable_idempotence=True) as producer:
+        await producer.send_and_wait("notes", value, partition=0)
+
+
+async def read_first(address):
+    async with AIOKafkaConsumer(
+        "notes", bootstrap_servers=address, auto_offset_reset="earliest"
+    ) as consumer:
+        return (await consumer.getone()).value

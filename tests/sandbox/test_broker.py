@@ -2,26 +2,14 @@ import socket
 
 import psutil
 import pytest
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from inner_speech.sandbox.broker import QUICK, LocalBroker, LocalCluster
+from inner_speech.sandbox.broker import LocalBroker
 from inner_speech.sandbox.errors import SandboxError
 from inner_speech.sandbox.processes import free_port
-from tests.sandbox.support import descendants, read_until, running, survivors
+from tests.sandbox.support import descendants, read_first, read_until, running, survivors, write
 
 
-async def write(address, value):
-    async with AIOKafkaProducer(bootstrap_servers=address, enable_idempotence=True) as producer:
-        await producer.send_and_wait("notes", value, partition=0)
-
-
-async def read_first(address):
-    async with AIOKafkaConsumer(
-        "notes", bootstrap_servers=address, auto_offset_reset="earliest"
-    ) as consumer:
-        return (await consumer.getone()).value
-
-
+@pytest.mark.kafka
 async def test_the_command_keeps_its_data_through_kill_9_and_leaves_no_process(tmp_path):
     port, data = free_port(), tmp_path / "a földer\\with: 🙂"
     with running("kafka", "--port", port, "--data", data) as first:
@@ -61,18 +49,9 @@ def test_a_file_is_refused_as_the_data_folder(tmp_path):
         LocalBroker(data=tmp_path / "file").start()
 
 
+@pytest.mark.kafka
 def test_a_property_that_kafka_refuses_is_named_and_temporary_data_is_removed():
     broker = LocalBroker(properties={"num.io.threads": "many"})
     with pytest.raises(SandboxError, match=r"num\.io\.threads"), broker:
         pass
     assert not broker.data.exists()
-
-
-async def test_a_cluster_keeps_a_record_when_its_leader_is_killed():
-    with LocalCluster(jvm_options=QUICK) as cluster:
-        await write(cluster.address, b"replicated")
-        async with AIOKafkaProducer(bootstrap_servers=cluster.address) as producer:
-            await producer.partitions_for("notes")
-            leader = producer.client.cluster.leader_for_partition(TopicPartition("notes", 0))
-        cluster.brokers[leader - 1].kill()
-        assert await read_first(cluster.address) == b"replicated"

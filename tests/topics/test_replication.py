@@ -1,21 +1,30 @@
-"""Three real brokers."""
+"""Three real brokers, which the tests share in the order in which they are written."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
+from aiokafka import AIOKafkaProducer, TopicPartition
 
 from inner_speech import wire
 from inner_speech.bus import BusError, Connection, Publisher, Topic
 from inner_speech.bus.admin import topic_configs
 from inner_speech.sandbox.broker import QUICK, LocalCluster
 from tests.reflection.support import START, until
+from tests.sandbox.support import read_first, write
 from tests.topics.support import Site, said
 
+pytestmark = pytest.mark.kafka
 
-def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(cli, request):
-    cluster = LocalCluster(3, jvm_options=QUICK)
-    request.addfinalizer(cluster.close)
+
+@pytest.fixture(scope="module")
+def cluster():
+    with closing(LocalCluster(3, jvm_options=QUICK)) as cluster:
+        yield cluster
+
+
+def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(cli, cluster):
     site = Site(Connection(broker=cluster.address), cli)
 
     async def publish(patience):
@@ -47,3 +56,13 @@ def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
     site.write(Topic.EVENTS, b"t", b"{}", acks=1)
     with pytest.raises(BusError):
         asyncio.run(publish(1))
+
+
+async def test_a_cluster_keeps_a_record_when_its_leader_is_killed(cluster):
+    cluster.start()
+    await write(cluster.address, b"replicated")
+    async with AIOKafkaProducer(bootstrap_servers=cluster.address) as producer:
+        await producer.partitions_for("notes")
+        leader = producer.client.cluster.leader_for_partition(TopicPartition("notes", 0))
+    cluster.brokers[leader - 1].kill()
+    assert await read_first(cluster.address) == b"replicated"

@@ -10,7 +10,6 @@ import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.client.adapters.claude_code_settings import settings
-from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.worker import LocalWorker, local_connection
 from tests.client.adapters.claude_code_session import Session
 from tests.client.adapters.langchain_chat import LangChainChat
@@ -96,8 +95,8 @@ def test_the_gateway_holds_a_call_once_and_grants_one_more_turn(gateway):
     assert session.stop("All tests pass.", stop_hook_active=True) == {}
 
 
-def test_every_agent_finishes_when_the_broker_stops_mid_run(prefix, tmp_path):
-    with LocalBroker(jvm_options=QUICK) as kafka:
+def test_every_agent_finishes_when_the_broker_stops_mid_run(own_broker, prefix, tmp_path):
+    with own_broker as kafka:
         connection = local_connection(kafka.address, prefix)
         with (
             LocalWorker(connection, tmp_path / "worker.log") as worker,
