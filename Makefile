@@ -4,6 +4,9 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest --dist loadgroup --no-loadscope-reorder --durations 10
+# Where .ci/install puts the programs that are not Debian's.
+TOOLS := $${XDG_CACHE_HOME:-$$HOME/.cache}/inner-speech/ci/bin
+WITH_PROGRAMS := PATH="$$PATH:$(TOOLS)" $(PYTEST) --numprocesses 2 -m programs
 
 # The tests import a small part of the development tools, so those are compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
@@ -11,7 +14,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Tried in turn, unless PYTHON names one.
 PYTHONS := $(if $(PYTHON),"$(PYTHON)",python3 python3.13 python3.12 python3.11 python3.14 python)
 
-.PHONY: help demo test test-quick test-programs lint bench faults dashboards docs picture pins java
+.PHONY: help demo test test-quick test-programs test-changed lint bench faults dashboards docs picture pins java
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk -F: '{printf "make %-15s%s\n", $$1, $$2}'
@@ -27,7 +30,10 @@ test-quick: $(VENV)/.dev ## Run those of them that need no broker and are not sl
 	@echo "Not run: the tests marked kafka or slow. \`make test\` runs them."
 
 test-programs: $(VENV)/.dev java ## Run the tests that need other programs, such as kcat
-	$(BIN)/python -m pytest -m programs $(ARGS)
+	$(WITH_PROGRAMS) $(ARGS)
+
+test-changed: $(VENV)/.dev java ## Run those of them whose inputs have changed since they passed
+	@due=$$($(BIN)/python -m tests.suite.checks tests) && $(WITH_PROGRAMS) $$due $(ARGS)
 
 lint: $(VENV)/.dev ## Check style, types, the layers and unused names
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 """Obtains the small model that the `programs` tests run: `python small_model.py OUT.gguf`.
 
-It needs huggingface_hub, gguf, safetensors and numpy, which .ci/run installs apart from .venv.
+It needs huggingface_hub, gguf, safetensors and numpy, which .ci/install installs apart from .venv.
 """
 
 import json

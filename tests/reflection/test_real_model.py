@@ -31,7 +31,7 @@ TRIES = 20
 class SmallModel(Child):
     def __init__(self, log):
         weights = CACHE / "small-model.gguf"
-        assert weights.exists(), "run .ci/run, which obtains llama-server and the model"
+        assert weights.exists(), "run `.ci/install llama-server small-model`"
         self.port = free_port()
         self.url = f"http://{LOOPBACK}:{self.port}/v1"
         command = ["llama-server", "--model", str(weights), "--offline", "--ctx-size", "4096"]
