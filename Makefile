@@ -59,8 +59,8 @@ picture: java ## Run the demo, and save its screen as docs/demo.svg
 
 pins: $(VENV)/.made ## Move constraints.txt to the newest versions that pyproject.toml allows
 	$(BIN)/python -m venv --clear build/pins
-	build/pins/bin/python -m pip install --quiet --disable-pip-version-check -e '.[dev,java]'
-	{ grep '^#' constraints.txt; build/pins/bin/python -m pip freeze --exclude-editable; } >build/pins/new
+	build/pins/bin/python -m pip install --quiet --disable-pip-version-check --upgrade pip -e '.[dev,java]'
+	{ grep '^#' constraints.txt; build/pins/bin/python -m pip freeze --all --exclude setuptools --exclude-editable; } >build/pins/new
 	mv build/pins/new constraints.txt
 
 java: $(VENV)/.installed
@@ -73,8 +73,10 @@ $(VENV)/.dev: $(VENV)/.installed
 	@$(INSTALL) --no-compile -e '.[dev]'
 	@touch $@
 
+# The pip that comes with Python 3.11 takes far longer than the pinned one.
 $(VENV)/.installed: $(VENV)/.made pyproject.toml constraints.txt
 	@echo "Installing inner-speech in $(VENV)"
+	@$(INSTALL) pip
 	@$(INSTALL) -e .
 	@$(BIN)/python -m compileall -q streams
 	@touch $@
