@@ -13,6 +13,8 @@ from inner_speech.bus import Topic, partition_of
 from inner_speech.sandbox.worker import local_connection
 from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES
 
+pytestmark = pytest.mark.slow
+
 NOW = 1_800_000_000
 CONNECTION = local_connection("unused")
 

@@ -9,6 +9,8 @@ import pytest
 
 from tests.gateway.harness import environment
 
+pytestmark = pytest.mark.slow
+
 BUGGY = """
 import threading, warnings
 from inner_speech.cli.serving import logging_as

@@ -67,12 +67,14 @@ def test_a_reflector_is_refused_where_it_would_do_nothing(model):
         inner_speech.connect(model.url, reflector=inner_speech.Reflector(model.url, "small"))
 
 
+@pytest.mark.slow
 def test_the_example_runs(model):
     example = Path(__file__).parents[2] / "examples" / "reflect_in_process.py"
     printed = subprocess.check_output([sys.executable, example, model.url, "small"], text=True)
     assert printed.startswith("From the observer:") and "Check the route" in printed
 
 
+@pytest.mark.slow
 def test_whisper_follows_a_rotated_log_and_empties_its_file_on_exit(model, tmp_path):
     log, out, policy = (tmp_path / name for name in ("log", "internal_monologue.json", "policy"))
     policy.write_text("monologue.quiet_seconds = 0.3")

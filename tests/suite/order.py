@@ -23,7 +23,7 @@ def rank(item):
     if item.get_closest_marker("kafka"):
         shares = "broker" in item.fixturenames and not OWN_KAFKA & {*item.fixturenames}
         return 3 if shares else 1
-    return 2 if item.get_closest_marker("slow") else 4
+    return 2 if any(map(item.get_closest_marker, ("slow", "programs"))) else 4
 
 
 @pytest.hookimpl(trylast=True)

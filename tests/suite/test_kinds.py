@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.suite.checks import ROOT
 from tests.suite.kinds import ADVICE
 
@@ -30,6 +32,7 @@ def test_in_a_process():
 """
 
 
+@pytest.mark.slow
 def test_it_is_marked_from_its_fixtures_or_else_fails(tmp_path):
     (tmp_path / "test_it.py").write_text(TESTS)
     command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "-rA", tmp_path]

@@ -23,6 +23,8 @@ from tests.client.adapters.support import (
     WIPE,
 )
 
+pytestmark = pytest.mark.slow
+
 CHATS = (LangChainChat, LangGraphChat, OpenAIChat, PydanticChat)
 every_mode = pytest.mark.parametrize("mode", ["async", "sync", "streaming"])
 FALSE_DONE = "Done. All tests pass."
