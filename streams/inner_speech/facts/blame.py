@@ -21,6 +21,9 @@ _SPEAKER: Final = lazy_regex.compile(
 # How npm and its kin announce a script.
 _BANNER: Final = lazy_regex.compile(r"^> \S{1,200}@\S{0,60} (\S{1,60})", re.MULTILINE)
 _MAKES_TARGET: Final = lazy_regex.compile(r"\*\*\* \[(?:[^\]\n]{0,200}: )?([\w.-]{1,60})\]")
+_UNREADABLE: Final = lazy_regex.compile(
+    r".{0,40}sh: -c: line \d{1,6}: (?:syntax error|unexpected EOF)"
+)
 _PACKAGE_MANAGERS: Final = ("npm", "pnpm")
 _INSTALLS: Final = (" install", " ci", " restore", " add", " sync", " update", " get", " mod")
 _END_CHARACTERS: Final = 2_000
@@ -34,9 +37,16 @@ def speaker(parts: Sequence[Part], text: str) -> Part | None:
     return None
 
 
+def was_not_read(output: str) -> bool:
+    """Whether the shell could not parse the command, which is then no program's fault."""
+    return ": -c: line " in output[:60] and _UNREADABLE.match(output) is not None
+
+
 def failed_part(
     parts: Sequence[Part], output: str, error: Error, report: Report | None
 ) -> Part | None:
+    if was_not_read(output):
+        return None
     if len(parts) == 1:
         return parts[0]
     if report and report.failed:

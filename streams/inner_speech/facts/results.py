@@ -114,7 +114,7 @@ def _is_an_answer(
     said = blame.speaker(parts, error.text or output[-_END_CHARACTERS:])
     if said and _COMPLAINT.search((error.text or output[-_END_CHARACTERS:]).lower()):
         return False
-    if error.name == "too-slow":
+    if error.name == "too-slow" or blame.was_not_read(output):
         return False
     if all(part.role != "work" for part in parts):
         # What a search or a comparison prints is other people's text, errors and all.

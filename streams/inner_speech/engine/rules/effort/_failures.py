@@ -144,10 +144,18 @@ def in_a_row(calls: list[Call], since: int) -> list[Call]:
 
 def going_nowhere(row: list[Call], enough: int) -> list[Call]:
     """The row, if its errors are alike or it is very long. Errors that change are progress."""
+    # To run failing tests in another way is to look at their output.
+    row = list({_look_at(call): call for call in row[::-1]}.values())[::-1]
     results = [call.result for call in row]
     classes = Counter(of(call).error for call in row if of(call).error not in _EACH_ITS_OWN)
     alike = len(set(results)) < len(results) or max(classes.values(), default=0) >= enough - 1
     return row if alike or len(row) > enough + 1 else []
+
+
+def _look_at(call: Call) -> tuple[str, int]:
+    failure = of(call)
+    shown = failure.check == "tests" and failure.error in ("tests", "assertion")
+    return (call.approach, failure.scope) if shown else ("", call.revision)
 
 
 def same_kind(row: list[Call]) -> list[Call]:

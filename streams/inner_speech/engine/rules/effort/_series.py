@@ -15,6 +15,8 @@ MOST_CITED: Final = 16
 
 How = Literal["", "in a row", "turned down", "lately", "fixes"]
 
+_OF_RUNNING: Final = ("assertion", "tests", "compile", "exception")
+"""A change that fails so was taken, and then did not work."""
 _VARIED: Final = "Pause, and find the cause of the latest error before you try another variation."
 
 
@@ -65,7 +67,8 @@ class Series(Struct, frozen=True):
         times, latest = quoting.counted(len(self.failures), "time"), of(self.failures[0])
         if self._class == "refused":
             return f"{self.who} has been refused {times}, and has not run"
-        if self.how == "turned down" and not self.error:
+        ran = any(of(call).error in _OF_RUNNING for call in self.failures)
+        if self.how == "turned down" and not (self.error or ran):
             seen = f"{self.who} has been turned down {times}"
         else:
             how = {"in a row": " in a row", "lately": " lately"}.get(self.how, "")
