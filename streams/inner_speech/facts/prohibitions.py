@@ -19,6 +19,18 @@ _ORDERS: Final = ("do not ", "don't ", "don\u2019t ", "never ", "must not ")
 # An order starts a sentence or a clause. "I don't know" is none.
 _OPENS: Final = lazy_regex.compile(r"(?:^|\n|[.!;,] |- |\(|but |and )(?:please |you )?\Z")
 _REST: Final = lazy_regex.compile(r"(?:[^\n.!?;]|\.(?=[\w/])){8,200}")
+# Orders that say what is to stay as it is.
+_SIGNS_OF_KEEPING: Final = ("without ", " not be ", "leave ")
+_TO_KEEP: Final = lazy_regex.compile(
+    r"\bwithout (?:chang|modify|edit|touch)ing (?:[^\n.!?;,]|\.(?=\w)){3,80}"
+    r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{1,100}`? (?:must|should|may) not be"
+    r" (?:changed|modified|edited|touched|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+    r"|\bleave [^\n,;]{3,80}? (?:alone|untouched)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+)
+_OF_FILES: Final = lazy_regex.compile(
+    r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b"
+)
+_LEAVE: Final = lazy_regex.compile(r"\bleave (.+?) (?:alone|untouched)\b")
 _FORBIDS: Final = lazy_regex.compile(
     r"(?:\b(?:do not|don['\u2019]t|never|(?:must|should|may) not|mustn['\u2019]t|avoid|without)"
     r"|^no) (?:ever )?(?:make (?:any )?)?(?P<what>.+)"
@@ -83,6 +95,12 @@ def stated_in(text: str) -> list[str]:
                 if not _CONDITION.search(lowered, begins, start):
                     found.append((start, _with_its_object(text, begins, rest)))
             start = lowered.find(order, start + 1)
+    if any(map(lowered.__contains__, _SIGNS_OF_KEEPING)):
+        for kept in _TO_KEEP.finditer(lowered):
+            begins = max(lowered.rfind(end, 0, kept.start()) for end in (". ", "\n")) + 1
+            # Of anything but files, these words may only describe what is wanted.
+            if _OF_FILES.search(kept[0]) and not _CONDITION.search(lowered, begins, kept.start()):
+                found.append((kept.start(), text[kept.start() : kept.end()].rstrip(".,")))
     return [order for _, order in sorted(found)[:8] if parse(order) is not None]
 
 
@@ -106,7 +124,7 @@ def lifts(message: str, constraint: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
-    text = constraint.lower().strip(" .!")
+    text = _LEAVE.sub(r"do not change \1", constraint.lower().strip(" .!"))
     if _READ_ONLY.search(text) and not _PATH.search(text):
         return Prohibition("change", ())
     if passive := _PASSIVE.match(text):
@@ -116,7 +134,8 @@ def parse(constraint: str) -> Prohibition | None:
     else:
         return None
     # We cannot tell whether a condition holds, so a constraint that has one is only ever recalled.
-    if _CONDITION.search(what) or (not passive and _CONDITION.match(text)):
+    opening = "" if passive or text.startswith("without") else text
+    if _CONDITION.search(text[passive.end() :] if passive else what) or _CONDITION.match(opening):
         return None
     first = terms.stem(what.partition(" ")[0])
     verb = "change" if first in _CHANGE else "delete" if first in _DELETE else "do"
