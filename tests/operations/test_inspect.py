@@ -6,7 +6,7 @@ from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.bus.records.state import task_key
 from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.state.codec import dump, load
+from inner_speech.engine.state.codec import FORMAT, dump, load
 from inner_speech.operations.inspection import facts_of
 from tests.cli.support import parsed
 from tests.worker.harness import counted, phase, task_in, trouble
@@ -46,7 +46,9 @@ async def test_a_live_task_is_shown_without_disturbing_its_worker(rig, operate, 
     assert counted("recoveries_total") == recoveries
 
     newer = task_in(0)
-    await rig.send(b"\x02", topic=Topic.STATE, key=task_key(("default", newer)), partition=0)
+    await rig.send(
+        bytes([FORMAT + 1]), topic=Topic.STATE, key=task_key(("default", newer)), partition=0
+    )
     assert "use the workers' release" in (await operate("inspect", newer, status=1)).err
 
 

@@ -14,6 +14,7 @@ from inner_speech import wire
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.cluster import END
 from inner_speech.bus.records.state import CHECKPOINT_KEY, task_key
+from inner_speech.engine.state.codec import FORMAT
 from inner_speech.operations.doctor import setup, versions
 from inner_speech.operations.doctor.examination import examine
 from inner_speech.protocol import PolicyVersion
@@ -82,7 +83,7 @@ def test_it_finds_drift_and_what_this_release_cannot_read(site):
     site.apply("--partitions", 1)
     site.set(Topic.STATE, "cleanup.policy", "delete")
     site.set(Topic.CUES, "retention.ms", "86400000")
-    site.write(Topic.STATE, task_key(("default", "newer")), b"\x02")
+    site.write(Topic.STATE, task_key(("default", "newer")), bytes([FORMAT + 1]))
     site.write(Topic.STATE, task_key(("default", "damaged")), b"\xff")
     site.write(Topic.STATE, CHECKPOINT_KEY, CHECKPOINT.replace(b'"format":1', b'"format":2'))
     now, text = datetime.now(UTC), '[rules."\\u001b[2J"]\nenabled = true'
@@ -96,7 +97,7 @@ def test_it_finds_drift_and_what_this_release_cannot_read(site):
     assert "cleanup.policy of" in said(found, "topics", "problem")
     assert "retention.ms of" in said(found, "topics", "warning")
     problems = said(found, "versions", "problem")
-    assert "state is in format 2" in problems and "checkpoint has format 2" in problems
+    assert f"state is in format {FORMAT + 1}" in problems and "checkpoint has format 2" in problems
     assert "policy version 1 is invalid" in problems and "policy rollback" in problems
     assert "state is damaged" in said(found, "versions", "warning")
     assert "\x1b" not in site.run("doctor").out
