@@ -52,6 +52,31 @@ def test_a_task_stored_in_format_1_carries_on():
     assert task.wait(10**6).orphans == 1
 
 
+def test_a_task_stored_in_format_2_carries_on():
+    task = Task()
+    task.workspace = load((GOLDEN / "workspace.v2.bin").read_bytes(), thorough=True)
+    assert task.send(FAILURE, FAILURE).cue.trigger.count("5 times with the same error")
+    poll = {"type": "action", "tool": "ask", "job_id": "j", "status": "error", "output": "1 failed"}
+    task.send(poll)
+    claim = task.send(type="message", role="assistant", text="All tests pass.")
+    assert "(`pytest`)" in claim.cue.trigger
+
+
+def test_the_tables_of_jobs_and_evidence_are_bounded():
+    def size_after(calls):
+        task = Task()
+        for n in range(calls):
+            run = {"type": "action", "tool": "bash", "args": {"command": f"pytest t{n:04}.py"}}
+            task.send(run, status="running", job_id=f"j{n}")
+            task.send(run, status="error", output=f"{9_999 - n} failed")
+            task.send(type="action", tool="edit", args={"path": f"{n}.py"}, status="ok")
+        workspace = task.workspace
+        assert workspace.jobs and workspace.checks.runs and workspace.checks.changes
+        return len(dump(workspace))
+
+    assert size_after(600) <= 1.1 * size_after(150)
+
+
 def test_fields_that_a_later_release_adds_need_no_new_format():
     workspace = load(dump(busy_task().workspace), thorough=True)
     fields = msgspec.msgpack.decode(dump(workspace)[1:])
