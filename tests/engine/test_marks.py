@@ -7,7 +7,7 @@ import pytest
 from inner_speech.analysis.scenarios import load
 from inner_speech.engine import Engine
 from inner_speech.engine.rules import PRIORITY, WeakSignal
-from inner_speech.engine.state.marks import MARKS, absent
+from inner_speech.engine.state.marks import ABSENT
 from tests.engine import streams
 from tests.engine.support import Task
 from tests.engine.test_scenarios import FILES
@@ -18,8 +18,9 @@ def unasked(monkeypatch):
     """For each rule, how often it was not asked; and the rules that would have spoken then."""
     counts, silenced, observe = Counter(), set(), Engine._observe
 
-    def watch(engine, workspace, event, kind, received, book):
-        view = observe(engine, workspace, event, kind, received, book)
+    def watch(engine, workspace, event, kind, received, facts):
+        view = observe(engine, workspace, event, kind, received, facts)
+        book, absent = engine.rulebook(event.fleet), ABSENT.get(kind, lambda view: ())
         asked = {rule.name for rule, _ in book.asked(kind, absent(view))}
         for rule, propose in book.rules_for.get(kind, ()):
             if rule.name not in asked:
@@ -50,6 +51,5 @@ def test_a_rule_built_on_one_of_ours_is_always_asked():
         name = "mine"
 
     book, mine = Engine().rulebook(None), Mine()
-    book.rules_for["phase"] = []
-    book.rules_for["phase"].append((mine, mine.propose))
-    assert [rule.name for rule, _ in book.asked("phase", (True,) * len(MARKS))] == ["mine"]
+    book.rules_for["intent"] = [(mine, mine.propose)]
+    assert [rule.name for rule, _ in book.asked("intent", (True, True, True))] == ["mine"]

@@ -18,15 +18,25 @@ class Replay:
         """Each rule that raised and was skipped, with the type of its exception."""
 
     def apply(self, record: Event | Outcome, explain: bool = False) -> Decision:
-        # As `record.task`, which would cost every line a call.
-        task = record.fleet or DEFAULT_FLEET, record.task_id
-        workspace = self.workspaces.get(task)
-        if workspace is None:
-            workspace = self.workspaces[task] = Workspace()
+        return self.apply_all([record], explain)[0]
+
+    def apply_all(self, records: list[Event | Outcome], explain: bool = False) -> list[Decision]:
+        """The same as applying each in turn, and faster."""
+        engine, workspaces, decisions = self.engine, self.workspaces, []
         # Asking pydantic whether a record is of a class that it is not is slow.
-        if type(record) in _OUTCOMES:
-            return self.engine.join(workspace, cast(Outcome, record), None)
-        decision = self.engine.step(workspace, record, None, explain)  # type: ignore[arg-type]
-        if decision.failed_rules:
-            self.failed_rules.update(decision.failed_rules)
-        return decision
+        events = cast("list[Event]", [each for each in records if type(each) not in _OUTCOMES])
+        facts = iter(engine.interpret_all(events))
+        for record in records:
+            # As `record.task`, which would cost every line a call.
+            task = record.fleet or DEFAULT_FLEET, record.task_id
+            workspace = workspaces.get(task)
+            if workspace is None:
+                workspace = workspaces[task] = Workspace()
+            if type(record) in _OUTCOMES:
+                decision = engine.join(workspace, cast(Outcome, record), None)
+            else:
+                decision = engine.step(workspace, record, None, explain, next(facts))  # type: ignore[arg-type]
+                if decision.failed_rules:
+                    self.failed_rules.update(decision.failed_rules)
+            decisions.append(decision)
+        return decisions

@@ -5,7 +5,8 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Final
+from itertools import chain
+from typing import TYPE_CHECKING, Annotated, Final, cast
 
 import typer
 
@@ -41,15 +42,22 @@ class Inputs:
         self._bar_shown = False
 
     def __iter__(self) -> "Iterator[Event | Outcome]":
+        return chain.from_iterable(self.blocks())
+
+    def blocks(self) -> "Iterator[list[Event | Outcome]]":
         from inner_speech.formats import Problem
 
-        for item in self.reading:
-            if isinstance(item, Problem):
-                self.problems += 1
-                with self.aside():
-                    warn(item)
-            else:
-                yield item
+        for block in self.reading.blocks():
+            if Problem not in map(type, block):
+                yield cast("list[Event | Outcome]", block)
+                continue
+            for item in block:
+                if isinstance(item, Problem):
+                    self.problems += 1
+                    with self.aside():
+                        warn(item)
+                else:
+                    yield [item]
 
     @contextmanager
     def progress(self) -> Iterator[None]:

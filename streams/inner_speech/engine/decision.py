@@ -1,6 +1,6 @@
 """What one step of the engine returns."""
 
-from typing import Literal
+from typing import Final, Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -68,5 +68,10 @@ class Decision(Struct, frozen=True):
 
     def __add__(self, other: "Decision") -> "Decision":
         """All that follows from both. Where each has a single value, the other's stands."""
+        if self is NOTHING:
+            return other
         pairs = zip(astuple(self), astuple(other), strict=True)
         return Decision(*[a + b if type(a) is tuple else b or a for a, b in pairs])
+
+
+NOTHING: Final = Decision()

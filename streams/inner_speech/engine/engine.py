@@ -8,7 +8,7 @@ Invariants:
   the fleet's incidents. It never depends on ticks, deliveries or verdicts.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Final
 
 from msgspec.structs import replace
@@ -17,22 +17,21 @@ from xxhash import xxh3_64_digest
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.cues import choice, join, lifecycle, offers, verdicts
 from inner_speech.engine.cues.wording import time_of
-from inner_speech.engine.decision import Decision, Finding
+from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
 from inner_speech.engine.state import clock
-from inner_speech.engine.state.marks import absent
+from inner_speech.engine.state.marks import ABSENT
 from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.reducers import REDUCERS
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, CueState, Window, Workspace
 from inner_speech.facts import digests
 from inner_speech.facts.errors import CLASSES
-from inner_speech.facts.interpretation import interpret
+from inner_speech.facts.interpretation import Facts, interpret, work_out
 from inner_speech.protocol import DEFAULT_FLEET, Event, Offer, Outcome, Policy, Signal, Silence
 
-_NOTHING: Final = Decision()
 _QUIET: Final = Decision(silence=Silence.NO_TRIGGER)
 _REPEATED: Final = Decision(ignored="repeated-event")
 
@@ -63,12 +62,20 @@ class Engine:
         """The policy and the rules as they are for one fleet."""
         return self._books.get(fleet or DEFAULT_FLEET, self._book)
 
+    def interpret_all(self, events: Iterable[Event]) -> list[Facts]:
+        """The facts of many events, for `step`. Together they cost less than one by one."""
+        if self._books:
+            return work_out([interpret(e, self.rulebook(e.fleet).catalog) for e in events])
+        catalog = self._book.catalog
+        return work_out([interpret(event, catalog) for event in events])
+
     def step(
         self,
         workspace: Workspace,
         event: Event,
         received: float | None = None,
         explain: bool = False,
+        facts: Facts | None = None,
     ) -> Decision:
         """Applies an event. `received` is when it reached Kafka, and stands in for a missing `at`.
 
@@ -80,18 +87,17 @@ class Engine:
             return _REPEATED
         book = self.rulebook(event.fleet) if self._books else self._book
         kind = event.type
-        view = self._observe(workspace, event, kind, received, book)
+        if facts is None:
+            facts = interpret(event, book.catalog)
+        view = self._observe(workspace, event, kind, received, facts)
         for cue in workspace.cues:
             if cue.withheld:
                 choice.forget_shadows(view, book)
                 break
 
         proposals: choice.Proposals = []
-        # Few rules hear of a message, and none of those needs a mark.
-        asked = (
-            book.rules_for.get(kind, ()) if kind == "message" else book.asked(kind, absent(view))
-        )
-        for rule, propose in asked:
+        absent = ABSENT.get(kind)
+        for rule, propose in book.asked(kind, absent(view) if absent else ()):
             try:
                 if (candidate := propose(view)) is not None:
                     proposals.append((rule, candidate))
@@ -126,7 +132,7 @@ class Engine:
         policy = self.rulebook(outcome.fleet).policy
         decision = join.join(workspace, outcome, received, policy.lifecycle)
         if decision.delivered and policy.feedback.infer:
-            decision += verdicts.infer(workspace, received) or _NOTHING
+            decision += verdicts.infer(workspace, received) or NOTHING
         return decision
 
     def offer(self, workspace: Workspace, offer: Offer, received: float) -> Decision:
@@ -146,7 +152,7 @@ class Engine:
         if now >= self._eviction(workspace):
             return self.close(workspace, "the task went idle")
         changes = lifecycle.expire(workspace, "its time ran out", now)
-        decision = Decision(changes=changes) if changes else _NOTHING
+        decision = Decision(changes=changes) if changes else NOTHING
         # One at a time: any other is still due, so the next tick follows at once.
         for cue in workspace.cues:
             if cue.status == "held" and cue.deadline <= now:
@@ -188,7 +194,7 @@ class Engine:
         return False
 
     def _observe(
-        self, workspace: Workspace, event: Event, kind: str, received: float | None, book: Rulebook
+        self, workspace: Workspace, event: Event, kind: str, received: float | None, facts: Facts
     ) -> View:
         workspace.revision += 1
         at = event.at
@@ -196,23 +202,18 @@ class Engine:
         if stamp is not None:
             clock.advance(workspace, stamp)
         agent, windows = event.agent_id or "", workspace.windows
-        view = View(
-            workspace,
-            agent,
-            windows.get(agent) or Window(),
-            event,
-            stamp,
-            interpret(event, book.catalog),
-        )
-        if not view.window.active_at:
+        window = windows.get(agent)
+        view = View(workspace, agent, window or Window(), event, stamp, facts)
+        if window is None:
             while len(windows) >= self._limits.agents:
                 del windows[min(windows, key=lambda other: windows[other].active_at)]
                 view.dropped = "agent"
-            windows[agent] = view.window
-        view.window.active_at = workspace.revision
+            window = windows[agent] = view.window
+        window.active_at = workspace.revision
         if reducer := REDUCERS.get(kind):
             reducer(view, event, self._limits)
-        workspace.finished = kind == "task_finished"
+        if workspace.finished or kind == "task_finished":
+            workspace.finished = kind == "task_finished"
         return view
 
     def _follow(
@@ -241,7 +242,7 @@ class Engine:
         period = call.time // _SIGNAL_SECONDS
         for earlier in view.window.calls[:-1]:
             if earlier.result == call.result and earlier.time // _SIGNAL_SECONDS == period:
-                return _NOTHING
+                return NOTHING
         signal = Signal(
             task_id=task_id,
             fleet=fleet,

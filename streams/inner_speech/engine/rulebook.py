@@ -29,7 +29,8 @@ class Rulebook:
 
     def _asked(self, event_type: str, absent: tuple[bool, ...]) -> list[tuple[Rule, Propose]]:
         """Those of `rules_for` that could speak, in a task that lacks those marks."""
-        lacks = {mark for mark, is_absent in zip(MARKS, absent, strict=True) if is_absent}
+        marks = MARKS.get(event_type, ())
+        lacks = {mark for mark, is_absent in zip(marks, absent, strict=True) if is_absent}
         return [
             (rule, propose)
             for rule, propose in self.rules_for.get(event_type, ())

@@ -3,6 +3,7 @@
 Facts are pure: they depend on the event and the catalog, and on nothing that came before.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, Final, Generic, TypeVar
 
@@ -32,6 +33,13 @@ from inner_speech.redaction import scrub
 T = TypeVar("T")
 
 _SEARCHED_CHARACTERS: Final = 16_000
+_USUAL: Final = (
+    ("intent", "suspect"),
+    ("action", "effect"),
+    ("action", "result"),
+    ("action", "identity"),
+    ("message", "topics"),
+)
 
 
 class _Lazy(Generic[T]):
@@ -76,14 +84,18 @@ class Facts(Struct, dict=True):
         """Those that could fail."""
         return parts.of_call(self.effect, self._event.args)
 
+    @_Lazy
+    def suspect(self) -> bool:
+        """Whether it may hold one of the hazards that are built in."""
+        event = self._event
+        command = effects.command_of(self._catalog.meaning(event.tool), event.args)
+        return command is None or hazards.may_be_in(command)
+
     def hazard(self, own: bytes, settings: HazardSettings) -> Hazard | None:
         """What the call could not take back, in a task that has made `own`."""
-        event = self._event
-        meaning = self._catalog.meaning(event.tool)
-        command = effects.command_of(meaning, event.args)
-        if command is not None and not hazards.may_be_in(command, settings):
+        if not (self.suspect or settings.irreversible_commands or settings.irreversible_tools):
             return None
-        return hazards.assess(event.tool, event.args, self.effect.script, own, settings)
+        return hazards.assess(self._event.tool, self._event.args, self.effect.script, own, settings)
 
     # Of an action.
 
@@ -147,3 +159,14 @@ class Facts(Struct, dict=True):
 
 
 interpret: Final[Callable[[Event, Catalog], Facts]] = Facts
+
+
+def work_out(batch: list[Facts]) -> list[Facts]:
+    """Works out what most steps ask for, a fact at a time: a CPU is faster at code just run."""
+    of: dict[str, list[Facts]] = defaultdict(list)
+    for facts in batch:
+        of[facts._event.type].append(facts)
+    for kind, fact in _USUAL:
+        for facts in of[kind]:
+            getattr(facts, fact)
+    return batch

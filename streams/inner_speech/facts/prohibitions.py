@@ -11,6 +11,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts import digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.effects import Effect
+from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Step
 from inner_speech.shell.status import label
 
@@ -20,7 +21,6 @@ _ORDERS: Final = ("do not ", "don't ", "don\u2019t ", "never ", "must not ")
 _OPENS: Final = lazy_regex.compile(r"(?:^|\n|[.!;,] |- |\(|but |and )(?:please |you )?\Z")
 _REST: Final = lazy_regex.compile(r"(?:[^\n.!?;]|\.(?=[\w/])){8,200}")
 # Orders that say what is to stay as it is.
-_SIGNS_OF_KEEPING: Final = ("without ", " not be ", "leave ")
 _TO_KEEP: Final = lazy_regex.compile(
     r"\bwithout (?:chang|modify|edit|touch)ing (?:[^\n.!?;,]|\.(?=\w)){3,80}"
     r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{1,100}`? (?:must|should|may) not be"
@@ -31,6 +31,14 @@ _OF_FILES: Final = lazy_regex.compile(
     r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b"
 )
 _LEAVE: Final = lazy_regex.compile(r"\bleave (.+?) (?:alone|untouched)\b")
+# One pass tells whether either sort is worth looking for.
+_SIGNS: Final = Patterns(
+    {
+        "order": r"(^|[.!;,] |- |\(|but |and )(please |you )?(do not|don.{1,3}t|never|must not) .",
+        "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched)
+        not be (changed|modified|edited|touched|deleted)""",
+    }
+)
 _FORBIDS: Final = lazy_regex.compile(
     r"(?:\b(?:do not|don['\u2019]t|never|(?:must|should|may) not|mustn['\u2019]t|avoid|without)"
     r"|^no) (?:ever )?(?:make (?:any )?)?(?P<what>.+)"
@@ -82,11 +90,14 @@ class Prohibition(Struct, frozen=True):
 def stated_in(text: str) -> list[str]:
     """The plain orders not to do something in a user's message."""
     text = text[:_READ_CHARACTERS]
+    signs = _SIGNS.found(text)
+    if not signs:
+        return []
     lowered = text.lower()
     if len(lowered) != len(text):
         text = lowered  # A few letters grow in lower case, which would move every position.
     found = []
-    for order in _ORDERS:
+    for order in _ORDERS if "order" in signs else ():
         start = lowered.find(order)
         while start >= 0:
             opens = _OPENS.search(lowered, max(0, start - 12), start)
@@ -95,7 +106,7 @@ def stated_in(text: str) -> list[str]:
                 if not _CONDITION.search(lowered, begins, start):
                     found.append((start, _with_its_object(text, begins, rest)))
             start = lowered.find(order, start + 1)
-    if any(map(lowered.__contains__, _SIGNS_OF_KEEPING)):
+    if "keep" in signs:
         for kept in _TO_KEEP.finditer(lowered):
             begins = max(lowered.rfind(end, 0, kept.start()) for end in (". ", "\n")) + 1
             # Of anything but files, these words may only describe what is wanted.

@@ -119,7 +119,8 @@ def _split(chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
         after_return = chunk.endswith(b"\r")
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        lines = (chunk[1:] if straddles else chunk).split(b"\n")
+        # As `split`, which looks at one byte at a time.
+        lines = [line[:-1] for line in io.BytesIO(chunk[straddles:] + b"\n")]
         unfinished.append(lines[0])
         size += len(lines[0])
         overlong = size > problems.DOCUMENT_BYTES

@@ -21,7 +21,9 @@ from inner_speech.protocol import BadRecord, Event, Outcome
 _STANDARD_INPUT: Final = "-"
 _LOOK_AHEAD: Final = 200
 """How many values of no known shape may come before the one that settles a file's format."""
-_BLOCK_BYTES: Final = 64 * 1024
+_BLOCK_BYTES: Final = 256 * 1024
+
+Item = Event | Outcome | Problem
 
 
 class Reading:
@@ -47,28 +49,32 @@ class Reading:
             within = 0
         return min(done + within, self._total), self._total
 
-    def __iter__(self) -> Iterator[Event | Outcome | Problem]:
+    def __iter__(self) -> Iterator[Item]:
+        return chain.from_iterable(self.blocks())
+
+    def blocks(self) -> Iterator[list[Item]]:
+        """The same items, as many at a time as can be had without waiting."""
         found: list[tuple[str, bool]] = []
         errors: list[OSError] = []
         for path in self._paths:
             if path != _STANDARD_INPUT and os.path.isdir(path):
                 inside = [(str(file), False) for file in files.files_in(Path(path), errors.append)]
                 if not inside:
-                    yield Problem(path, None, "the folder holds no .json, .jsonl or .ndjson file")
+                    yield [Problem(path, None, "the folder holds no .json, .jsonl or .ndjson file")]
                 found += inside
             else:
                 found.append((path, True))
         for error in errors:
-            yield Problem(error.filename, None, f"cannot be read: {os_errors.explain(error)}")
+            yield [Problem(error.filename, None, f"cannot be read: {os_errors.explain(error)}")]
         self._total = sum(_size(path) for path, _ in found)
         for path, named in found:
             yield from self._file(path, named)
             self._stream = None
             self._done += _size(path)
         if found and len(self.skipped) == len(found):
-            yield Problem(self._paths[0], None, f"no file here holds {formats.NAMES}")
+            yield [Problem(self._paths[0], None, f"no file here holds {formats.NAMES}")]
 
-    def _file(self, path: str, named: bool) -> Iterator[Event | Outcome | Problem]:
+    def _file(self, path: str, named: bool) -> Iterator[list[Item]]:
         name = "standard input" if path == _STANDARD_INPUT else path
         try:
             with ExitStack() as stack:
@@ -80,33 +86,30 @@ class Reading:
                 block = _BLOCK_BYTES if self._stream.seekable() else 0
                 yield from self._lines(name, files.lines_of(self._stream), block)
         except OSError as error:
-            yield Problem(name, None, f"cannot be read: {os_errors.explain(error)}")
+            yield [Problem(name, None, f"cannot be read: {os_errors.explain(error)}")]
         except Unreadable as error:
             if isinstance(error, Foreign) and not named:
                 self.skipped.append(name)
             else:
-                yield Problem(name, None, str(error))
+                yield [Problem(name, None, str(error))]
 
-    def _lines(
-        self, name: str, lines: Iterator[bytes], block_bytes: int
-    ) -> Iterator[Event | Outcome | Problem]:
+    def _lines(self, name: str, lines: Iterator[bytes], block_bytes: int) -> Iterator[list[Item]]:
         head, one_a_line = _layout(lines)
         parsed: Iterator[Value | Flaw]
         if one_a_line:
             kind = _format_of_lines(head, lines)
             if kind == "events":
-                return chain.from_iterable(_event_blocks(name, chain(head, lines), block_bytes))
+                return _event_blocks(name, chain(head, lines), block_bytes)
             numbered = enumerate(chain(head, lines), 1)
             parsed = chain.from_iterable(values.from_line(*pair) for pair in numbered)
         else:
             kind, parsed = _format_of_values(values.from_document(chain(head, lines)))
-        if kind == "events":
-            return _records(name, parsed)
-        return self._converted(name, kind, parsed)
+        items = _records(name, parsed) if kind == "events" else self._converted(name, kind, parsed)
+        return ([item] for item in items)
 
     def _converted(
         self, name: str, kind: formats.Format, parsed: Iterator[Value | Flaw]
-    ) -> Iterator[Event | Outcome | Problem]:
+    ) -> Iterator[Item]:
         flaws: list[Flaw] = []
 
         def sound() -> Iterator[Value]:
@@ -208,13 +211,11 @@ def _format_of_values(
     raise Foreign(f"unknown format; expected {formats.NAMES}")
 
 
-def _event_blocks(
-    name: str, lines: Iterator[bytes], block_bytes: int
-) -> Iterator[Iterable[Event | Outcome | Problem]]:
+def _event_blocks(name: str, lines: Iterator[bytes], block_bytes: int) -> Iterator[list[Item]]:
     """Decodes many lines before it gives any: a CPU is faster at code that it has just run."""
     # The hot path. Whatever is unusual about a line is looked into only once it has been refused.
     decode = wire.decode_input
-    block: list[Event | Outcome | Problem] = []
+    block: list[Item] = []
     size = 0
     try:
         for number, line in enumerate(lines, 1):
@@ -224,8 +225,8 @@ def _event_blocks(
                 if error.cause == "too-large" and not values.trimmed(line).startswith(b"["):
                     block.append(Problem(name, number, error.reason))
                 else:
-                    yield chain(block, _records(name, values.from_line(number, line)))
-                    block = []
+                    yield [*block, *_records(name, values.from_line(number, line))]
+                    block, size = [], 0
             size += len(line)
             if size >= block_bytes:
                 yield block
@@ -236,7 +237,7 @@ def _event_blocks(
     yield block
 
 
-def _records(name: str, parsed: Iterable[Value | Flaw]) -> Iterator[Event | Outcome | Problem]:
+def _records(name: str, parsed: Iterable[Value | Flaw]) -> Iterator[Item]:
     last = None
     for item in parsed:
         if isinstance(item, Flaw):

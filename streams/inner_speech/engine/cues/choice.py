@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.cues import gate, join, lifecycle, offers, rollout
 from inner_speech.engine.cues.wording import Occasion, cue_id, speak, stored
-from inner_speech.engine.decision import Decision, Finding
+from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
 from inner_speech.engine.state.view import View
@@ -39,7 +39,7 @@ def choose(
     view: View, proposals: Proposals, book: Rulebook, received: float | None, observed: bool
 ) -> Decision:
     """Gates the candidates in order of priority. The first to pass takes the event's one turn."""
-    decision, findings, failed = Decision(), [], []
+    decision, findings, failed = NOTHING, [], []
     taken = False
     for rule, candidate in proposals:
         try:

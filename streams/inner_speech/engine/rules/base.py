@@ -20,7 +20,7 @@ class Rule(Settings):
     on: ClassVar[tuple[str, ...]]
     """The types of event that it is shown."""
     needs: ClassVar[tuple[str, ...]] = ()
-    """Marks of the task's state, without one of which it has nothing to say and is not asked.
+    """Marks of the event and its task, without one of which it has nothing to say and is not asked.
 
     `state.marks` lists them. This only saves time, and is not inherited."""
 

@@ -1,34 +1,49 @@
-"""What a task's state holds, for telling which rules are worth asking."""
+"""What an event and its task's state hold, for telling which rules are worth asking."""
 
-from typing import Final
+from collections.abc import Callable
+from typing import Any, Final
 
 from inner_speech.engine.state.view import View
 
-MARKS: Final = (
-    "items",
-    "constraints",
-    "criteria",
-    "agents",
-    "plan",
-    "sent",
-    "failure",
-    "edit",
-    "result",
-)
-"""The last three are of the call that the event reports."""
+_OF_TASKS: Final = ("items", "constraints", "sent")
+MARKS: Final = {
+    "intent": _OF_TASKS,
+    "action": (*_OF_TASKS, "criteria", "agents", "plan", "failure", "edit", "result"),
+    "message": ("user", "remark", "trouble"),
+}
+"""By type of event. Any other type is rare, and all its rules are asked."""
 
 
-def absent(view: View) -> tuple[bool, ...]:
-    """For each of `MARKS`, whether it is missing."""
+def _of_intent(view: View) -> tuple[bool, ...]:
+    workspace = view.workspace
+    return not workspace.items, not workspace.constraints, not view.window.sent_at
+
+
+def _of_action(view: View) -> tuple[bool, ...]:
     workspace, window, call = view.workspace, view.window, view.call
     return (
         not workspace.items,
         not workspace.constraints,
+        not window.sent_at,
         not workspace.goal_terms,
         len(workspace.windows) < 2,
         window.plan is None,
-        not window.sent_at,
         call is None or call.failure is None,
         call is None or not call.edits,
         call is None or not call.result,
     )
+
+
+def _of_message(view: View) -> tuple[bool, ...]:
+    message: Any = view.event
+    if message.role == "user":
+        return False, True, True
+    return True, not view.facts.topics, not view.window.failed_last
+
+
+ABSENT: Final[dict[str, Callable[[View], tuple[bool, ...]]]] = {
+    "intent": _of_intent,
+    "action": _of_action,
+    "message": _of_message,
+}
+"""For each of an event's `MARKS`, whether it is missing."""

@@ -34,10 +34,9 @@ _OTHERWISE = r"""/dev/([^nsftz]|sd|nv)|(^|[;&|(:]) *>
 _SUSPECT = Patterns({"": rf"\b({'|'.join(_NAMES)})\b|{_OTHERWISE}"})
 
 
-def may_be_in(command: str, settings: HazardSettings) -> bool:
+def may_be_in(command: str) -> bool:
     """Whether a command is worth parsing. Most name no program that any judge knows."""
-    stated = settings.irreversible_commands or settings.irreversible_tools
-    return bool(stated or _SUSPECT.found(command))
+    return bool(_SUSPECT.found(command))
 
 
 def assess(

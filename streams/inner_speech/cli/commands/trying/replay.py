@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +13,7 @@ from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
     from inner_speech.analysis.replay import Replay
+    from inner_speech.protocol import Cue
 
 
 def command(
@@ -63,11 +65,14 @@ def _print_events(inputs: Inputs) -> None:
 def _print_cues(inputs: Inputs, replay: "Replay") -> None:
     from inner_speech.wire import to_json
 
-    apply = replay.apply
-    for record in inputs:
-        if (cue := apply(record).cue) is not None:
-            with inputs.aside():
-                display.print_json(to_json(cue))
+    for cue in _cues(inputs, replay):
+        with inputs.aside():
+            display.print_json(to_json(cue))
+
+
+def _cues(inputs: Inputs, replay: "Replay") -> "Iterator[Cue]":
+    for block in inputs.blocks():
+        yield from [each.cue for each in replay.apply_all(block) if each.cue is not None]
 
 
 def _show_cues(inputs: Inputs, replay: "Replay") -> None:
@@ -75,17 +80,16 @@ def _show_cues(inputs: Inputs, replay: "Replay") -> None:
 
     console = display.console()
     rules: Counter[str] = Counter()
-    cued: set[tuple[str, str]] = set()
-    for record in inputs:
-        if (cue := replay.apply(record).cue) is None:
-            continue
+    cued: set[tuple[str | None, str]] = set()
+    for cue in _cues(inputs, replay):
         with inputs.aside():
             console.print(display.cue_view(cue))
-            if record.task not in cued and (origin := inputs.reading.origins.get(cue.task_id)):
+            task = cue.fleet, cue.task_id
+            if task not in cued and (origin := inputs.reading.origins.get(cue.task_id)):
                 console.print(Text(f"  in {display.safe(origin)}", "dim"), soft_wrap=True)
             console.print()
         rules[cue.rule] += 1
-        cued.add(record.task)
+        cued.add(task)
 
     revisions = [w.revision for w in replay.workspaces.values() if w.revision]
     if not revisions and inputs.problems:

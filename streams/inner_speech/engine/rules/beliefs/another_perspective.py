@@ -10,6 +10,7 @@ from inner_speech.facts import quoting, remarks
 class AnotherPerspective(Rule):
     name = "another-perspective"
     on = ("message",)
+    needs = ("user",)
 
     def propose(self, view: View) -> Candidate | None:
         event, workspace = view.event, view.workspace

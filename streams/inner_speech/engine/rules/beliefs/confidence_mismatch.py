@@ -15,6 +15,7 @@ _RANK = {"low": 0, "medium": 1, "high": 2}
 class ConfidenceMismatch(Rule):
     name = "confidence-mismatch"
     on = ("claim", "intent")
+    needs = ("items",)
 
     confident_from: Confidence = "high"
 

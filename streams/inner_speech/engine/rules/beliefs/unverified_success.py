@@ -6,7 +6,7 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state import jobs
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Run, Workspace
+from inner_speech.engine.state.workspace import Call, Run
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
@@ -27,6 +27,7 @@ _RUNS: Final = {"tests": "test run", "build": "build", "lint": "lint run"}
 class UnverifiedSuccess(Rule):
     name = "unverified-success"
     on = ("message", "claim")
+    needs = ("remark", "trouble")
 
     def propose(self, view: View) -> Candidate | None:
         event = view.event
@@ -36,7 +37,7 @@ class UnverifiedSuccess(Rule):
         elif event.type != "claim" or event.confidence == "low":
             return None
         found = None
-        for claim in view.facts.claims if view.facts.topics and _has_a_gap(view.workspace) else ():
+        for claim in view.facts.claims if view.facts.topics and _has_a_gap(view) else ():
             found = found or _against_checks(view, claim)
         if found is None and view.window.failed_last:
             found = _against_last_call(view)
@@ -46,13 +47,18 @@ class UnverifiedSuccess(Rule):
         return None if claims.admits_trouble(view.facts.prose) else found
 
 
-def _has_a_gap(workspace: Workspace) -> bool:
+def _has_a_gap(view: View) -> bool:
     """Whether any claim about checks could be disputed. If none could, none is looked for."""
-    checks = workspace.checks
-    if checks.runs and any(run.verdict == "failed" or run.breadth != "all" for run in checks.runs):
+    checks = view.workspace.checks
+    if any(run.verdict == "failed" and run.check in view.facts.topics for run in checks.runs):
         return True
+    if "tests" not in view.facts.topics or not view.workspace.calls:
+        return False
     proven_at = max(checks.passed_at, checks.ran_at)
-    return bool(workspace.calls) and (not proven_at or checks.changed_at > proven_at)
+    narrow = any(run.breadth != "all" for run in checks.runs)
+    unproven = narrow or not proven_at or checks.changed_at > proven_at
+    # That a claim is not proven matters once it is the report, and not while the work goes on.
+    return unproven and not claims.next_move(view.facts.prose)
 
 
 def _against_checks(view: View, claim: Assertion) -> Candidate | None:

@@ -144,6 +144,8 @@ def in_a_row(calls: list[Call], since: int) -> list[Call]:
 
 def going_nowhere(row: list[Call], enough: int) -> list[Call]:
     """The row, if its errors are alike or it is very long. Errors that change are progress."""
+    if len(row) < enough:
+        return row
     # To run failing tests in another way is to look at their output.
     row = list({_look_at(call): call for call in row[::-1]}.values())[::-1]
     results = [call.result for call in row]

@@ -92,8 +92,8 @@ class RepeatedFailure(Rule):
         within = len(calls) if call.waited else self.within_calls
         same = _failures.same_error(calls, within, workspace.asked_at)
         # To put different questions and get one answer is how an agent finds out where it is.
-        exploring = all(c.reads for c in same) and len({c.approach for c in same}) == len(same)
-        yield same, self.same_error + (exploring and len(same) > 1), ""
+        exploring = len(same) > 1 and len({c.approach for c in same if c.reads}) == len(same)
+        yield same, self.same_error + exploring, ""
         yield _failures.same_call(calls), self.same_error, ""
         if len(unresolved) >= self.same_error:
             # To run a check again after an edit is part of working on it, so that gets one more.

@@ -9,6 +9,7 @@ from inner_speech.facts import quoting, remarks
 class SunkCost(Rule):
     name = "sunk-cost"
     on = ("message", "claim")
+    needs = ("remark",)
 
     def propose(self, view: View) -> Candidate | None:
         event = view.event
