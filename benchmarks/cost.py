@@ -3,7 +3,7 @@
 python -m benchmarks.cost disk [--rate 200] [--seconds 60]
 python -m benchmarks.cost tokens [--runs DIR]
 
-`tokens` needs llama-server and the small model, as .ci/run obtains them.
+`tokens` needs llama-server and the small model, as .ci/install obtains them.
 """
 
 import argparse

@@ -3,7 +3,7 @@
 python -m benchmarks.reflection latency [--rounds 3] [--seconds 30] [--rate 300]
 python -m benchmarks.reflection tokens [--tasks 100] [--pace 5]
 
-`tokens` needs llama-server and the small model, as .ci/run obtains them.
+`tokens` needs llama-server and the small model, as .ci/install obtains them.
 """
 
 import argparse

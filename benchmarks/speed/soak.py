@@ -42,7 +42,7 @@ async def soak(bench: Bench, broker: LocalBroker) -> None:
         early, late = statistics.mean(sizes[fifth : 2 * fifth]), statistics.mean(sizes[-fifth:])
         stored = samples.total("state_bytes") / tasks
         detail = f"{tasks:,.0f} tasks, stored in {stored:,.0f} bytes each"
-        judge("Memory a live task", (late - empty) / tasks / 1000, "under", 8, " KB", detail)
+        judge("Memory a live task", (late - empty) / tasks / 1000, "under", 3, " KB", detail)
         evicted = samples.total("evictions_total")
         detail = f"{early / 1e6:,.0f} to {late / 1e6:,.0f} MB; {evicted:,.0f} tasks evicted"
         judge(f"Memory's growth over {events:,} events", late / early, "at most", 1.05, "x", detail)
