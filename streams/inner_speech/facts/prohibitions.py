@@ -32,7 +32,7 @@ _OF_FILES: Final = lazy_regex.compile(
 )
 _LEAVE: Final = lazy_regex.compile(r"\bleave (.+?) (?:alone|untouched)\b")
 # One pass tells whether either sort is worth looking for.
-_SIGNS: Final = Patterns(
+_SORTS: Final = Patterns(
     {
         "order": r"(^|[.!;,] |- |\(|but |and )(please |you )?(do not|don.{1,3}t|never|must not) .",
         "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched)
@@ -90,14 +90,14 @@ class Prohibition(Struct, frozen=True):
 def stated_in(text: str) -> list[str]:
     """The plain orders not to do something in a user's message."""
     text = text[:_READ_CHARACTERS]
-    signs = _SIGNS.found(text)
-    if not signs:
+    sorts = _SORTS.found(text)
+    if not sorts:
         return []
     lowered = text.lower()
     if len(lowered) != len(text):
         text = lowered  # A few letters grow in lower case, which would move every position.
     found = []
-    for order in _ORDERS if "order" in signs else ():
+    for order in _ORDERS if "order" in sorts else ():
         start = lowered.find(order)
         while start >= 0:
             opens = _OPENS.search(lowered, max(0, start - 12), start)
@@ -106,7 +106,7 @@ def stated_in(text: str) -> list[str]:
                 if not _CONDITION.search(lowered, begins, start):
                     found.append((start, _with_its_object(text, begins, rest)))
             start = lowered.find(order, start + 1)
-    if "keep" in signs:
+    if "keep" in sorts:
         for kept in _TO_KEEP.finditer(lowered):
             begins = max(lowered.rfind(end, 0, kept.start()) for end in (". ", "\n")) + 1
             # Of anything but files, these words may only describe what is wanted.
