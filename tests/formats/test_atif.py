@@ -37,14 +37,14 @@ def test_a_trajectory_becomes_a_task(tmp_path):
     assert pick(events, "action", "call_id", "status", "output", "batch_id", "at") == [
         ("c", "running", None, "batch-1", "2026-02-03T04:05:06Z"),
         ("b", "error", "Error: locked", "batch-1", "2026-02-03T04:05:06Z"),
-        ("a", "ok", None, "batch-1", "2026-02-03T04:05:06Z"),
+        ("a", "unknown", None, "batch-1", "2026-02-03T04:05:06Z"),
         ("d", "error", "no", None, None),
     ]
 
 
 def test_one_screen_for_several_commands_belongs_to_the_last(tmp_path):
     events = convert(tmp_path, trajectory(acting("ab", {"content": "screen"})))
-    assert pick(events, "action", "status", "output") == [("ok", None), ("ok", "screen")]
+    assert pick(events, "action", "status", "output") == [("unknown", None), ("unknown", "screen")]
 
 
 def test_an_embedded_sub_agent_works_between_the_call_and_its_result(tmp_path):

@@ -41,7 +41,7 @@ def test_openai_messages_become_a_task(tmp_path):
     assert events[0]["goal"] == "Is it cold?"
     assert pick(events, "action", "tool", "args", "status", "output", "batch_id") == [
         ("wind", {}, "error", "Error: no station", "batch-1"),
-        ("weather", {"city": "Oslo"}, "ok", "3 C", "batch-1"),
+        ("weather", {"city": "Oslo"}, "unknown", "3 C", "batch-1"),
     ]
 
 
@@ -74,7 +74,7 @@ def test_legacy_function_calls_are_answered_in_order(tmp_path):
     events = convert(tmp_path, [asked, answers[0], asked, answers[1]])
     assert pick(events, "action", "args", "status", "output", "batch_id") == [
         ('{"a": 1', "error", "Error: JSON", None),
-        ('{"a": 1', "ok", "", None),
+        ('{"a": 1', "unknown", "", None),
     ]
 
 
@@ -84,7 +84,7 @@ def test_a_reused_id_belongs_to_the_latest_call_and_an_unanswered_call_is_runnin
     assert types(events) == ["intent", "action", "intent", "action"]
     assert pick(events, "action", "tool", "status", "output") == [
         ("one", "running", None),
-        ("two", "ok", "x"),
+        ("two", "unknown", "x"),
     ]
 
 
@@ -119,8 +119,8 @@ def test_anthropic_messages_become_a_task(tmp_path):
     assert pick(events, "action", "status", "output") == [
         ("error", "gone"),
         ("error", "Error: gone"),
-        ("ok", None),
-        ("ok", None),
+        ("unknown", None),
+        ("unknown", None),
     ]
     assert pick(events, "message", "text") == ["Look.", "Stop."]
     assert events[-1]["text"] == "Stop."

@@ -46,7 +46,7 @@ def test_a_session_becomes_a_task(tmp_path):
     assert pick(events, "task_started", "task_id", "goal") == [("s1", "Tidy the changelog.")]
     assert pick(events, "action", "tool", "status", "batch_id") == [
         ("Bash", "error", "batch-1"),
-        ("Bash", "running", "batch-1"),
+        ("Bash", "unknown", "batch-1"),
         ("TaskCreate", "ok", None),
     ]
     assert {event["at"] for event in events} == {"2026-02-03T04:05:06Z"}

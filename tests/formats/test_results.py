@@ -1,6 +1,6 @@
 import pytest
 
-from inner_speech.formats.results import status_of, unwrapped
+from inner_speech.formats.results import Result, judge, unwrapped
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 3'
 
@@ -35,7 +35,7 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError
     ],
 )
 def test_a_tool_that_says_it_failed_has_failed(output):
-    assert status_of(output) == "error"
+    assert judge(output).status == "error"
 
 
 @pytest.mark.parametrize(
@@ -61,12 +61,58 @@ def test_a_tool_that_says_it_failed_has_failed(output):
     ],
 )
 def test_text_that_only_mentions_an_error_is_no_failure(output):
-    assert status_of(output) == "ok"
+    assert judge(output).status != "error"
 
 
-def test_a_flag_outweighs_the_text():
-    assert status_of("Error: shown on purpose", is_error=False) == "ok"
-    assert status_of("all fine", is_error=True) == "error"
+@pytest.mark.parametrize(
+    "output",
+    [
+        None,
+        "",
+        "Your balance is too low.",
+        "The message was not sent.",
+        "Order 7 is already paid",
+        '{"id": 4, "status": "declined"}',
+        '{"state": "not_delivered"}',
+        "still compiling\n[Command finished with exit code -1]",
+    ],
+)
+def test_a_result_that_does_not_say_is_no_success(output):
+    assert judge(output).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    "output", ["Sent to ann", "OK", '{"id": 4, "seat": "2A"}', "[]", "built\nExit code: 0"]
+)
+def test_a_receipt_or_a_record_is_a_success(output):
+    assert judge(output).status == "ok"
+
+
+def test_what_the_source_states_outweighs_the_text():
+    assert judge("Error: shown on purpose", False).status == "ok"
+    assert judge("all fine", True).status == "error"
+    assert judge("Error: shown on purpose", exit_code=0) == (
+        "ok",
+        "Error: shown on purpose",
+        0,
+        None,
+        None,
+    )
+    assert judge("done", False, exit_code=3) == Result("error", "done", 3)
+    assert judge("done", exit_code=10**30) == Result("error", "done")
+    assert judge("", job_id="7") == Result("running", "", job_id="7")
+
+
+def test_a_function_that_returns_has_worked_unless_its_words_raise_a_doubt():
+    assert [judge(text, returned=True).status for text in (None, "ticket 17")] == ["ok", "ok"]
+    assert judge("The card was declined.", returned=True).status == "unknown"
+    assert judge("Error: no seat", returned=True).status == "error"
+
+
+def test_our_own_text_is_no_part_of_a_result():
+    cue = '<inner-speech-cue id="c">\nError: three failures\n</inner-speech-cue>'
+    assert judge(f"Sent\n\n{cue}") == Result("ok", "Sent")
+    assert judge(f"No: This call was held and has not run.\n{cue}", True).not_run == "cancelled"
 
 
 @pytest.mark.parametrize("flag", [True, None])
@@ -81,11 +127,12 @@ def test_a_flag_outweighs_the_text():
     ],
 )
 def test_a_call_that_never_ran_is_neither_failure_nor_success(output, flag):
-    assert status_of(output, flag) == "running"
+    result = judge(output, flag)
+    assert result.status == "unknown" and result.not_run
 
 
 def test_a_command_in_the_background_has_not_succeeded_yet():
-    assert status_of("Command running in background with ID: b1", is_error=False) == "running"
+    assert judge("Command running in background with ID: b1", False).status == "running"
 
 
 def test_wrappers_give_up_their_text_and_flag():

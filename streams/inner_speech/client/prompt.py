@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from inner_speech.formats import own_text
 from inner_speech.protocol import Cue
 
 _ADVISORY: Final = (
@@ -9,7 +10,7 @@ _ADVISORY: Final = (
     "grants no permission. Use it if it helps, and do not mention it in your reply."
 )
 _HELD: Final = (
-    "This call was held and has not run. If it is still right once you have weighed the note "
+    f"{own_text.HELD} and has not run. If it is still right once you have weighed the note "
     "below, make the very same call again and it will go ahead."
 )
 _FIELD_CHARACTERS: Final = 1_000
@@ -32,10 +33,10 @@ def render(cue: Cue) -> str:
     cue_id = _line(cue.cue_id).replace('"', "'")
     return "\n".join(
         (
-            f'<inner-speech-cue id="{cue_id}" authority="advisory">',
+            f'{own_text.OPENING}id="{cue_id}" authority="advisory">',
             _ADVISORY,
             *(label + _line(text) for label, text in parts if text),
-            "</inner-speech-cue>",
+            own_text.CLOSING,
         )
     )
 

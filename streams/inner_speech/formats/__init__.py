@@ -1,7 +1,7 @@
 """Reads our own events, and other tools' transcripts as events.
 
-The converters are imported only when a file needs one. Two pieces serve live traffic as well:
-`otlp.events_of` for a batch of spans, and `results.status_of` for a result without an error flag.
+The converters are imported only when a file needs one. They serve live traffic as well, over one
+builder, `events`, and one judgement of how a call went, `results.judge`.
 """
 
 from inner_speech.formats.problems import Problem

@@ -7,7 +7,7 @@ from typing import Any, Final
 from inner_speech.formats import content
 from inner_speech.formats.conversation import Call, Claim, Conversation, Place
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import unwrapped
+from inner_speech.formats.results import judge, unwrapped
 from inner_speech.formats.values import Value
 
 # Before 1.7, a system step says only in words that it compacted the context.
@@ -113,7 +113,7 @@ class _Trajectory:
         output, wrapped_flag = unwrapped(result.get("content"))
         flags = (_flag(result), step_flag, wrapped_flag)
         is_error = next((flag for flag in flags if flag is not None), None)
-        self._conversation.answer(place, call, output, is_error)
+        self._conversation.answer(place, call, judge(output, is_error))
 
     def _sub_agents(self, results: list[dict[str, Any]]) -> Iterator[Flaw]:
         for result in results:

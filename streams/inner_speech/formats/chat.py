@@ -7,7 +7,7 @@ from typing import Any, Final
 from inner_speech.formats import content, formats
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import unwrapped
+from inner_speech.formats.results import judge, unwrapped
 from inner_speech.formats.values import Value
 
 _ID_KEYS: Final = ("conversation_id", "session_id", "thread_id", "instance_id", "task_id", "id")
@@ -60,7 +60,7 @@ def add_blocks(
             elif not isinstance(is_error, bool):
                 is_error = False if flagged else None
             call = conversation.waiting(place.agent, content.name(block.get("tool_use_id")))
-            conversation.answer(place, call, content.output(result), is_error)
+            conversation.answer(place, call, judge(content.output(result), is_error))
         elif kind == "compaction":
             conversation.hand_off(place, content.words(block.get("content")))
 
@@ -79,7 +79,7 @@ def _conversation(messages: list[Value], name: str | None, claim: Claim) -> Iter
         turn = number
         if kind in formats.RESULT_ITEMS:
             call = conversation.waiting(None, content.name(message.get("call_id")))
-            conversation.answer(place, call, *unwrapped(message.get("output")))
+            conversation.answer(place, call, judge(*unwrapped(message.get("output"))))
         elif role := _ROLES.get(str(message.get("role")).strip().lower()):
             _add_message(conversation, place, turn, role, message)
         elif "role" in message:
@@ -101,7 +101,7 @@ def _add_message(
         if message.get("is_error") is True or message.get("status") == "error":
             is_error = True
         call = conversation.waiting(None, content.name(message.get("tool_call_id")))
-        conversation.answer(place, call, output, is_error)
+        conversation.answer(place, call, judge(output, is_error))
     elif role in ("user", "tool"):
         add_blocks(conversation, place, turn, body)
         conversation.say(place, "user", content.words(body))

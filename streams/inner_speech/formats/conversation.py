@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from inner_speech.formats import content
-from inner_speech.formats.results import status_of
+from inner_speech.formats import content, events
+from inner_speech.formats.results import Result
 from inner_speech.formats.values import Value
 
 Claim = Callable[[str, bool], str]
@@ -50,17 +50,17 @@ class Conversation:
 
     def say(self, place: Place, role: str, text: str) -> None:
         """The first thing that the user says is also the goal."""
-        if not text.strip():
+        if not (message := events.message(role, text)):
             return
         if role == "user" and place.agent is None and not self._has_goal:
             self._has_goal = True
-            self._add(place, {"type": "task_started", "goal": text})
-        self._add(place, {"type": "message", "role": role, "text": text})
+            self._add(place, {"type": "task_started", "goal": message["text"]})
+        self._add(place, message)
         if role == "assistant" and place.agent is None:
             self._last_word = place
 
     def hand_off(self, place: Place, summary: str | None) -> dict[str, Any]:
-        return self._add(place, {"type": "handoff", "summary": summary or None})
+        return self._add(place, events.handoff(summary))
 
     def call(
         self, place: Place, turn: object, tool: str | None, args: Any, call_id: str | None
@@ -69,9 +69,9 @@ class Conversation:
         if place.agent not in self._turns or self._turns[place.agent][0] != turn:
             self._turns[place.agent] = (turn, [], deque())
         _, calls, waiting = self._turns[place.agent]
-        asked = {"tool": tool, "args": args, "call_id": call_id}
-        self._add(place, {"type": "intent", **asked})
-        action = self._add(place, {"type": "action", **asked, "status": "running"})
+        asked = events.Call(tool, args, call_id)
+        self._add(place, asked.intent())
+        action = self._add(place, asked.action(Result("running")))
         call = Call(action, len(self._events) - 1, calls)
         calls.append(call)
         waiting.append(call)
@@ -99,14 +99,12 @@ class Conversation:
             return queue[0]
         return None
 
-    def answer(
-        self, place: Place, call: Call | None, output: str | None, is_error: bool | None
-    ) -> None:
+    def answer(self, place: Place, call: Call | None, result: Result) -> None:
         if call is None:
             return
         call.answered = True
         self._events[call.position] = None
-        call.action.update(status=status_of(output, is_error), output=output)
+        call.action.update(result._asdict())
         self._add(place, call.action)
 
     def digest(self) -> str:

@@ -11,8 +11,9 @@ from typing import Any, Final, NamedTuple
 
 from inner_speech.formats import content, formats, span_messages
 from inner_speech.formats.conversation import Claim
+from inner_speech.formats.events import Call
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import status_of, unwrapped
+from inner_speech.formats.results import judge, unwrapped
 from inner_speech.formats.spans import Span, spans_in
 from inner_speech.formats.values import Value
 
@@ -211,12 +212,12 @@ def _call_events(span: Span, batch_id: str | None) -> list[tuple[int, dict[str, 
             found.get("exception.message") for name, found in span.events if name == "exception"
         ]
         output = output or content.name(span.status_message, *raised)
-    call = {"tool": tool, "args": args, "call_id": call_id or span.id}
-    result = {"status": status_of(output, is_error), "output": output, "batch_id": batch_id}
+    call = Call(tool, args, call_id or span.id)
+    action = call.action(judge(output, is_error, returned=True), batch_id)
     event_id = f"{span.trace}:{span.id}"
     return [
-        (span.start, {"type": "intent", "event_id": f"{event_id}:intent", **call}),
-        (span.end, {"type": "action", "event_id": f"{event_id}:action", **call, **result}),
+        (span.start, call.intent() | {"event_id": f"{event_id}:intent"}),
+        (span.end, action | {"event_id": f"{event_id}:action"}),
     ]
 
 

@@ -1,20 +1,20 @@
-"""Tells from a tool's result whether the call worked.
+"""The one judgement of how a call went, for files, hooks, spans and adapters alike.
 
 A failure that is not there costs more than one that is missed, since it can become a needless cue.
 So only what a tool says about itself counts: an exit code, an error field, or an error at the very
 start or end of the text. The word "error" in the middle of a file or a search result does not.
-Patterns see only short pieces of the two ends.
+Nor is a call taken to have worked for want of a complaint. Patterns see only short pieces of the
+two ends.
 """
 
 import ast
 import re
 import warnings
-from typing import Any, Final, Literal
+from typing import Any, Final, NamedTuple
 
 from inner_speech.facts import endings
-from inner_speech.formats import content
-
-Status = Literal["ok", "error", "running"]
+from inner_speech.formats import content, own_text
+from inner_speech.protocol.events import ActionStatus, NotRun
 
 _END_CHARACTERS: Final = 2_000
 _LINE_CHARACTERS: Final = 300
@@ -51,6 +51,14 @@ _ENDS_WITH_ERROR: Final = re.compile(
     r"|FAILED \((?:failures|errors)=|=* ?[1-9]\d* (?:failed|errors?)\b.* in \d"
 )
 _EXCEPTION_LINE: Final = re.compile(rf"{_EXCEPTION}(?::|$)")
+_SAYS_IT_WORKED: Final = re.compile(
+    r"(?i)\b(?:ok|done|success\w*|succeeded|sent|created|saved|written|wrote|updated|added|deleted"
+    r"|removed|booked|paid|charged|refunded|submitted|posted|published|scheduled|confirmed)\b"
+)
+_DOUBT: Final = re.compile(
+    r"(?i)\b(?:no|not|never|nothing|cannot|unable|already|but|pending|fail\w*|error|invalid"
+    r"|declined|denied|rejected|refused|insufficient|blocked|bounced)\b|n't\b"
+)
 _PROMPT: Final = re.compile(r"(?:\(\S+\) )?[\w.-]+@[\w.-]+:\S*[#$]$")
 
 _MCP_KEYS: Final = {"content", "isError", "is_error", "structuredContent", "meta", "_meta"}
@@ -60,18 +68,50 @@ _EXPLANATIONS: Final = frozenset(
 )
 
 
-def status_of(output: str | None, is_error: bool | None = None) -> Status:
-    """The status of a call, from the source's error flag if it has one, else from its output.
+class Result(NamedTuple):
+    """The fields of an action that tell how its call went."""
 
-    A call that the user turned down, that was cancelled or that went to the background is
-    `running`: it is evidence neither against the approach nor for it.
+    status: ActionStatus
+    output: str | None = None
+    exit_code: int | None = None
+    job_id: str | None = None
+    not_run: NotRun | None = None
+
+
+def judge(
+    output: str | None,
+    failed: bool | None = None,
+    *,
+    returned: bool = False,
+    exit_code: int | None = None,
+    job_id: str | None = None,
+    not_run: NotRun | None = None,
+) -> Result:
+    """Takes what the source states outright, and reads the rest from the output.
+
+    `failed` is the source's error flag: False only if the source flags every failure. `returned`
+    says less: that a function ended without raising, as many do that return their errors. `job_id`
+    is for a call that has left that job running.
     """
+    output = output and own_text.without_cues(output)
     start = (output or "")[:_END_CHARACTERS].lstrip()
-    if endings.not_run(start) or (not is_error and _STILL_RUNNING.search(start[:_LINE_CHARACTERS])):
-        return "running"
-    if is_error is None:
-        is_error = output is not None and _has_failed(output)
-    return "error" if is_error else "ok"
+    if own_text.is_hold(start):
+        not_run = "cancelled"
+    if not_run := not_run or endings.not_run(start):
+        return Result("unknown", output, not_run=not_run)
+    if job_id or (not failed and _STILL_RUNNING.search(start[:_LINE_CHARACTERS])):
+        return Result("running", output, job_id=job_id)
+    if exit_code is not None and not -(2**31) <= exit_code < 2**32:
+        exit_code, failed = None, True
+    # Shells that return before the command ends report -1.
+    if exit_code not in (None, -1):
+        failed = failed or exit_code != 0
+    elif failed is None and output is not None:
+        failed = _has_failed(output)
+    doubted = _DOUBT.search(start[:_LINE_CHARACTERS].replace("_", " "))
+    if failed is None and returned and not doubted:
+        failed = False
+    return Result("unknown" if failed is None else "error" if failed else "ok", output, exit_code)
 
 
 def unwrapped(result: Any) -> tuple[str | None, bool | None]:
@@ -88,7 +128,8 @@ def unwrapped(result: Any) -> tuple[str | None, bool | None]:
     return content.output(result), None
 
 
-def _has_failed(output: str) -> bool:
+def _has_failed(output: str) -> bool | None:
+    """None if the output does not say."""
     structure = _structure(output)
     if isinstance(structure, dict):
         return _reports_failure(structure)
@@ -99,17 +140,19 @@ def _has_failed(output: str) -> bool:
     last = _lines(output[-_END_CHARACTERS:])[-5:]
     for line in first + last[::-1]:
         if code := _EXIT_CODE.fullmatch(line):
-            # Shells that return before the command ends report -1.
-            return (code[1] or code[2]) not in ("0", "-1")
+            return {"0": False, "-1": None}.get(code[1] or code[2], True)
     if not first or not last:
-        return False
+        return None
     if _OPENS_WITH_ERROR.match(first[0].removeprefix('"')):
         return True
     while len(last) > 1 and _PROMPT.match(last[-1]):
         last.pop()
     if _EXCEPTION_LINE.match(last[-1]):
-        return "Traceback (most recent call last)" in output or '  File "' in output
-    return bool(_ENDS_WITH_ERROR.match(last[-1]))
+        return "Traceback (most recent call last)" in output or '  File "' in output or None
+    if _ENDS_WITH_ERROR.match(last[-1]):
+        return True
+    is_receipt = len(output) <= _LINE_CHARACTERS and _SAYS_IT_WORKED.search(first[0])
+    return False if is_receipt and not _DOUBT.search(output) else None
 
 
 def _lines(text: str) -> list[str]:
@@ -131,7 +174,7 @@ def _structure(output: str) -> Any:
         return None
 
 
-def _reports_failure(result: dict[Any, Any]) -> bool:
+def _reports_failure(result: dict[Any, Any]) -> bool | None:
     for holder in (result, content.fields(result.get("metadata"))):
         for key in _EXIT_KEYS:
             if type(code := holder.get(key)) is int:
@@ -147,10 +190,14 @@ def _reports_failure(result: dict[Any, Any]) -> bool:
     ):
         return True
     if isinstance(result.get("errors"), list) and result["errors"] and not result.get("data"):
-        return result.keys() - {"data", "extensions"} <= _EXPLANATIONS
+        return result.keys() - {"data", "extensions"} <= _EXPLANATIONS or None
     for key in ("status_code", "statusCode", "status"):
         if type(code := result.get(key)) is int:
             return 400 <= code < 600
     # A failed build that was looked up has a name and a time too, and the look-up itself worked.
     status = str(result.get("status")).lower()
-    return status == "error" or (status in ("failed", "failure") and result.keys() <= _EXPLANATIONS)
+    if status == "error" or (status in ("failed", "failure") and result.keys() <= _EXPLANATIONS):
+        return True
+    said = (result.get(key) for key in ("status", "state", "result", "outcome", "message"))
+    words = " ".join(each[:_LINE_CHARACTERS] for each in said if isinstance(each, str))
+    return None if _DOUBT.search(words.replace("_", " ")) else False

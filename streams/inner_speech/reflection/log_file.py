@@ -9,7 +9,8 @@ from typing import BinaryIO, Final
 
 from inner_speech import wire
 from inner_speech.formats import content
-from inner_speech.formats.results import status_of
+from inner_speech.formats.events import Call
+from inner_speech.formats.results import judge
 from inner_speech.protocol import BadRecord, Event, Outcome, limits
 
 BACKLOG_BYTES: Final = 16 * 1024 * 1024
@@ -101,7 +102,7 @@ def record_of(line: bytes) -> Event | Outcome:
     event["task_id"] = message.get("task_id") or "log"
     text = content.output(message["content"]) or ""
     if message["role"] == "tool":
-        call = {"tool": message.get("name") or "tool", "status": status_of(text)}
-        return wire.parse_input(event | call | {"type": "action", "output": text})
+        call = Call(message.get("name") or "tool", None, None)
+        return wire.parse_input(event | call.action(judge(text)))
     role = "assistant" if message["role"] == "assistant" else "user"
     return wire.parse_input(event | {"type": "message", "role": role, "text": text})

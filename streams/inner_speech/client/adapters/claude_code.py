@@ -28,6 +28,7 @@ from inner_speech.facts import effects
 from inner_speech.facts.catalog import Catalog
 from inner_speech.formats import content
 from inner_speech.formats.claude_code import users_words
+from inner_speech.formats.results import Result
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, Policy
 
 MOST_CALLS: Final = 1_000
@@ -183,9 +184,9 @@ def _after_batch(hook: Hook, data: Fields) -> None:
             _ran(hook, call, result, batch_id)
 
 
-def _ran(hook: Hook, data: Fields, result: calls.Result, batch_id: str | None = None) -> None:
+def _ran(hook: Hook, data: Fields, result: Result, batch_id: str | None = None) -> None:
     if (call := _call(data, "action")) and not _answer_in(data):
-        hook._add(**call, status=result.status, output=result.output, batch_id=batch_id)
+        hook._add(**call, **result._asdict(), batch_id=batch_id)
         hook.wants_cue = True
 
 

@@ -5,10 +5,10 @@ neither against the approach nor for it.
 """
 
 import re
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from inner_speech.formats import content
-from inner_speech.formats.results import Status, status_of, unwrapped
+from inner_speech.formats.results import Result, judge, unwrapped
 
 _START_CHARACTERS: Final = 400
 # These pass on text that is not their own, in which an error may well be what was looked for.
@@ -25,11 +25,6 @@ _TURNED_DOWN: Final = re.compile(
 _HELD: Final = re.compile(r"This call was held and has not run\..*<inner-speech-cue ", re.DOTALL)
 
 
-class Result(NamedTuple):
-    status: Status
-    output: str | None
-
-
 def of_success(response: Any) -> Result:
     """`PostToolUse` has the tool's own structure."""
     fields = content.fields(response)
@@ -41,7 +36,7 @@ def of_success(response: Any) -> Result:
     if fields.get("status") == "async_launched":
         return Result("running", None)
     text, failed = unwrapped(response)
-    return Result(status_of(text, bool(failed)), text)
+    return judge(text, bool(failed))
 
 
 def of_failure(error: Any, interrupted: bool) -> Result:
@@ -49,7 +44,7 @@ def of_failure(error: Any, interrupted: bool) -> Result:
     text = content.output(error)
     if interrupted or _TURNED_DOWN.match(_start(text)):
         return Result("running", text)
-    return Result(status_of(text, True), text)
+    return judge(text, True)
 
 
 def of_batch(tool: str, response: Any) -> Result | None:
@@ -61,7 +56,7 @@ def of_batch(tool: str, response: Any) -> Result | None:
     if _TURNED_DOWN.match(start):
         return Result("running", text)
     failed = True if _FAILED.match(start) else False if tool in _RELAYS else None
-    return Result(status_of(text, failed), text)
+    return judge(text, failed)
 
 
 def _start(text: str | None) -> str:

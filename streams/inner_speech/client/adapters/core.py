@@ -22,9 +22,10 @@ from inner_speech.client.task import Task
 from inner_speech.client.trouble import Trouble, describe
 from inner_speech.client.values import Copier
 from inner_speech.formats import content
-from inner_speech.formats.results import Status, status_of
+from inner_speech.formats.results import judge
 from inner_speech.protocol import Cue
 
+Status = Literal["ok", "error", "running"]
 Ending = Literal["success", "failure", "unknown"]
 
 ANSWER_TOOL: Final = "answer_cue"
@@ -208,10 +209,11 @@ class Run:
         if call.tool == ANSWER_TOOL:
             return
         text = _text(output)
-        if status in (None, "error"):
-            status = status_of(text, status == "error" or None)
+        result = judge(text, {"ok": False, "error": True}.get(status or ""), returned=True)
+        if status == "running":
+            result = result._replace(status=status)
         self.task.action(
-            call.tool, call.args, status or "ok", text, call_id=call.id, batch_id=self._batch
+            call.tool, call.args, **result._asdict(), call_id=call.id, batch_id=self._batch
         )
 
     def pass_over(self, call_id: str | None) -> None:

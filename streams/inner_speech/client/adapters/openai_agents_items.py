@@ -6,9 +6,8 @@ from typing import Any, Final
 
 from pydantic import BaseModel
 
-from inner_speech.client.adapters.core import Call, Run
+from inner_speech.client.adapters.core import Call, Run, Status
 from inner_speech.formats import content
-from inner_speech.formats.results import Status
 
 Item = dict[str, Any]
 

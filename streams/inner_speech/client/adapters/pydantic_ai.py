@@ -38,9 +38,8 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_graph import End
 
 from inner_speech.client.adapters import answers
-from inner_speech.client.adapters.core import HELD, Adapter, Call, Run, harmless, sentences
+from inner_speech.client.adapters.core import HELD, Adapter, Call, Run, Status, harmless, sentences
 from inner_speech.formats import content
-from inner_speech.formats.results import Status
 
 __all__ = ["InnerSpeech", "answer_cue"]
 

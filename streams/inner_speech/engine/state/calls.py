@@ -78,9 +78,13 @@ def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy)
         window.slept = effect.waits
 
     ran = state != "stopped" and not (result.error and result.error.name == "refused")
-    if effect.edits and (state == "ok" or (script is not None and ran)):
+    # With no word on how it ended, it may have done all that a success would. Only no rule may
+    # say that it succeeded, so what cannot be told from its result stays undecided.
+    untold = state == "unknown" and not (effect.on_screen or effect.checks)
+    if effect.edits and (state == "ok" or untold or (script is not None and ran)):
         evidence.note_change(view)
-    if state == "ok":
+    if state == "ok" or untold:
+        call.undecided = untold and not effect.reads
         _success(window, calls, call, event.output)
         if effect.edits:
             call.edit = edits.read(effect, event.args, call.identity)
