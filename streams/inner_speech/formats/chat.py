@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Final
 
-from inner_speech.formats import content, formats
+from inner_speech.formats import content, formats, responses
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.problems import Flaw
 from inner_speech.formats.results import judge, unwrapped
@@ -67,25 +67,18 @@ def add_blocks(
 
 def _conversation(messages: list[Value], name: str | None, claim: Claim) -> Iterator[Value | Flaw]:
     conversation = Conversation()
-    turn = 0
     for number, (line, data, _) in enumerate(messages, 1):
         message = content.fields(data)
         place = Place(line, at=_time(message))
         kind = message.get("type")
-        # The Responses API lists the calls of one turn as items, one after another.
-        if kind in formats.CALL_ITEMS:
-            _add_call(conversation, place, turn, message, message.get("call_id"))
-            continue
-        turn = number
-        if kind in formats.RESULT_ITEMS:
-            call = conversation.waiting(None, content.name(message.get("call_id")))
-            conversation.answer(place, call, judge(*unwrapped(message.get("output"))))
-        elif role := _ROLES.get(str(message.get("role")).strip().lower()):
-            _add_message(conversation, place, turn, role, message)
-        elif "role" in message:
+        if role := _ROLES.get(str(message.get("role")).strip().lower()):
+            _add_message(conversation, place, number, role, message)
+        elif "role" in message and kind != "additional_tools":
             yield Flaw(line, f"message {number}: role must be system, user, assistant or tool")
         elif kind is None:
             yield Flaw(line, f"message {number} has no role")
+        else:
+            responses.add_item(conversation, place, message)
     if conversation:
         # Ids such as a benchmark's task number recur from file to file, so the content counts too.
         yield from conversation.events(claim(f"{name or 'chat'}-{conversation.digest()}", False))

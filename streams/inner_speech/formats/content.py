@@ -16,7 +16,10 @@ _TEXT_PARTS: Final = {
     "output_text": "text",
     "refusal": "refusal",
 }
-_MEDIA_PARTS: Final = ("image", "image_url", "input_image", "audio", "input_audio", "document")
+_MEDIA_PARTS: Final = (
+    *("image", "image_url", "input_image", "audio", "input_audio", "document", "input_file"),
+)
+_CALL_KIND: Final = re.compile(r"(?:call|tool.?use|invocation)$", re.IGNORECASE)
 
 
 def fields(value: Any) -> dict[str, Any]:
@@ -50,6 +53,14 @@ def parsed(value: Any) -> Any:
 def arguments(value: Any) -> Any:
     """A call's arguments. Models do write broken JSON, and then the text is what they asked for."""
     return None if value == "" else parsed(value)
+
+
+def is_call(part: dict[str, Any]) -> bool:
+    """Whether an item or block of a kind that we do not know has the look of a tool call."""
+    if _CALL_KIND.search(str(part.get("type"))[-20:]):
+        return True
+    asks = any(part.get(key) is not None for key in ("arguments", "args", "input", "action"))
+    return asks and any(part.get(key) for key in ("call_id", "name", "tool", "tool_name"))
 
 
 def words(content: Any) -> str:

@@ -1,15 +1,17 @@
 """Builds one task's events from the turns of a transcript.
 
 Every call becomes exactly one `intent` and, after it, exactly one `action`. A call whose result
-never comes is `running`, with no output. A result whose call is not in the file is dropped.
+never comes is `running`, with no output. A result whose call is not in the file is dropped. Calls
+that a reader could not make out are reported, lest the run pass for a quiet one.
 """
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from inner_speech.formats import content, events
+from inner_speech.formats.problems import Flaw, NotUnderstood
 from inner_speech.formats.results import Result
 from inner_speech.formats.values import Value
 
@@ -41,17 +43,21 @@ class Conversation:
         self._turns: dict[str | None, tuple[object, list[Call], deque[Call]]] = {}
         self._by_id: dict[tuple[str | None, str], deque[Call]] = {}
         self._batches = 0
+        self._turns_ended: Counter[str | None] = Counter()
+        self._not_understood = NotUnderstood()
         self._has_goal = False
         self._last_word: Place | None = None
         self.has_main_agent = False
 
     def __bool__(self) -> bool:
-        return bool(self._events)
+        return bool(self._events or self._not_understood)
 
     def say(self, place: Place, role: str, text: str) -> None:
         """The first thing that the user says is also the goal."""
         if not (message := events.message(role, text)):
             return
+        if role == "user":
+            self.end_turn(place.agent)
         if role == "user" and place.agent is None and not self._has_goal:
             self._has_goal = True
             self._add(place, {"type": "task_started", "goal": message["text"]})
@@ -61,6 +67,22 @@ class Conversation:
 
     def hand_off(self, place: Place, summary: str | None) -> dict[str, Any]:
         return self._add(place, events.handoff(summary))
+
+    def not_understood(self, place: Place, kind: str) -> None:
+        """Notes one call that gives no events. `events` reports how many there are of each kind."""
+        self._not_understood.add(place.line, kind)
+
+    def turn(self, agent: str | None) -> object:
+        """For a source that does not mark its turns: one ends at a result or the user's words."""
+        return agent, self._turns_ended[agent]
+
+    def end_turn(self, agent: str | None) -> None:
+        self._turns_ended[agent] += 1
+
+    def ran(self, place: Place, call: events.Call, result: Result) -> None:
+        """A call that comes with its result, and is part of no batch."""
+        self._add(place, call.intent())
+        self._add(place, call.action(result))
 
     def call(
         self, place: Place, turn: object, tool: str | None, args: Any, call_id: str | None
@@ -100,6 +122,7 @@ class Conversation:
         return None
 
     def answer(self, place: Place, call: Call | None, result: Result) -> None:
+        self.end_turn(place.agent)
         if call is None:
             return
         call.answered = True
@@ -111,12 +134,13 @@ class Conversation:
         """The same for the same conversation, however its file is named, laid out or encoded."""
         return content.digest([event.data | {"at": None} for event in self._events if event])
 
-    def events(self, task_id: str) -> Iterator[Value]:
+    def events(self, task_id: str) -> Iterator[Value | Flaw]:
         """The task has finished if the main agent had the last word."""
         if self._last_word:
             self._add(self._last_word, {"type": "task_finished"})
         for event in filter(None, self._events):
             yield Value(event.line, content.finished({"task_id": task_id, **event.data}))
+        yield from self._not_understood.flaws()
 
     def _add(self, place: Place, event: dict[str, Any]) -> dict[str, Any]:
         event.update(agent_id=place.agent, at=place.at)

@@ -11,8 +11,7 @@ NAMES: Final = (
     "events, OpenAI or Anthropic messages, a Claude Code session, ATIF or OTLP/JSON traces"
 )
 CONVERSATION_KEYS: Final = ("messages", "conversation", "history", "traj", "trajectory", "input")
-CALL_ITEMS: Final = ("function_call", "custom_tool_call")
-RESULT_ITEMS: Final = ("function_call_output", "custom_tool_call_output")
+_ITEM_ENDINGS: Final = ("_call", "_call_output", "program_output", "_approval_request")
 _TYPES: Final = tuple(catalog.INPUTS)
 """Not a set: what is looked for in it may be a list, which has no hash."""
 _SPAN_KEYS: Final = ("resourceSpans", "resource_spans", "batches")
@@ -57,7 +56,7 @@ def is_message(data: Any) -> bool:
         return False
     if "role" in data:
         return "content" in data or "tool_calls" in data or "function_call" in data
-    return data.get("type") in CALL_ITEMS + RESULT_ITEMS
+    return str(data.get("type")).endswith(_ITEM_ENDINGS)
 
 
 def messages_in(data: Any) -> list[Any] | None:
