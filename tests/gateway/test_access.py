@@ -1,6 +1,3 @@
-import json
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -146,17 +143,3 @@ def test_an_empty_or_absent_file_of_tokens_does_not_open_the_gateway(tmp_path):
     (tmp_path / "tokens").touch()
     with pytest.raises(GatewayError, match="holds no token"):
         Access(None, tmp_path / "tokens")
-
-
-def test_without_its_extra_the_command_says_what_to_install():
-    def run(*arguments):
-        absent = json.dumps(["fastapi", "starlette", "uvicorn", "opentelemetry"])
-        code = f"import sys; sys.modules |= dict.fromkeys({absent})\n"
-        code += "from inner_speech.cli import main; main()"
-        command = [sys.executable, "-c", code, *arguments]
-        return subprocess.run(command, capture_output=True, text=True, timeout=120)
-
-    assert "gateway" in run("--help").stdout
-    refused = run("gateway")
-    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
-    assert "pip install 'inner-speech[gateway]'" in refused.stderr

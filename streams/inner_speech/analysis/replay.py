@@ -17,6 +17,10 @@ class Replay:
         self.failed_rules: dict[str, str] = {}
         """Each rule that raised and was skipped, with the type of its exception."""
 
+    def events_by_task(self) -> list[int]:
+        """How many were applied, for each task that had any."""
+        return [each.revision for each in self.workspaces.values() if each.revision]
+
     def apply(self, record: Event | Outcome, explain: bool = False) -> Decision:
         return self.apply_all([record], explain)[0]
 

@@ -12,8 +12,8 @@ from aiokafka.helpers import create_ssl_context
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 
 from inner_speech.bus.errors import BusError
-from inner_speech.bus.settings import Settings
 from inner_speech.bus.topics import Stage, Topic
+from inner_speech.environment import Settings
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?")
 _URL = re.compile(rf"https?://(?:[^\s/?#\[\]]*@)?{_ADDRESS.pattern}(?:/[^\s,?#@]*)?", re.ASCII)
@@ -40,6 +40,8 @@ logging.getLogger("aiokafka.conn").addFilter(_holds_no_credentials)
 
 
 class Connection(Settings):
+    refusal = BusError
+
     broker: str = "127.0.0.1:9092"
     prefix: str = "inner-speech"
 

@@ -102,6 +102,9 @@ class Publisher:
                 "too-large",
                 f"the record has {len(value):,} bytes, and the limit is {limits.RECORD_BYTES:,}",
             )
+        return self.addressed(record, value)
+
+    def addressed(self, record: Event | Outcome, value: bytes) -> Encoded:
         topic = self._outcomes if isinstance(record, BaseOutcome) else self._events
         return Encoded(topic, key_of(record.task_id), value)
 

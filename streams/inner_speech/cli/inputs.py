@@ -6,23 +6,27 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, cast
 
 import typer
 
-from inner_speech.cli.views.display import counted, warn
+from inner_speech.cli.errors import CommandError
+from inner_speech.cli.options import check_local, engine_for
+from inner_speech.cli.views.display import counted, safe, warn
 
 if TYPE_CHECKING:
     from inner_speech.analysis.replay import Replay
     from inner_speech.protocol import Event, Outcome
+    from inner_speech.record.folder import Folder
 
 _BAR_AFTER_SECONDS: Final = 1.0
 _BAR_EVERY_SECONDS: Final = 0.2
 
 Paths = Annotated[
-    list[str],
+    list[str] | None,
     typer.Argument(
-        metavar="FILE",
+        metavar="[FILE]...",
         show_default=False,
         help="Events or transcripts: files (also `.gz` and `.xz`), folders, or `-` for standard "
         "input.",
@@ -40,6 +44,11 @@ class Inputs:
         self.problems = 0
         self._terminal = threading.RLock()
         self._bar_shown = False
+
+    def replay(self, policy: Path | None) -> "Replay":
+        from inner_speech.analysis.replay import Replay
+
+        return Replay(engine_for(policy))
 
     def __iter__(self) -> "Iterator[Event | Outcome]":
         return chain.from_iterable(self.blocks())
@@ -111,3 +120,38 @@ class Inputs:
                 with self._terminal:
                     print(line, end="", file=sys.stderr, flush=True)
                     self._bar_shown = True
+
+
+class LocalInputs(Inputs):
+    """The records that `gateway --local` has kept."""
+
+    def __init__(self, data: Path | None) -> None:
+        from inner_speech.record.reading import RecordReading
+
+        super().__init__([])
+        self.reading = self.record = RecordReading(local_record(data))
+
+    def replay(self, policy: Path | None) -> "Replay":
+        """With no policy given, each record meets the one that it met live."""
+        from inner_speech.record.reading import RecordReplay
+
+        return RecordReplay(self.record, engine_for(policy) if policy else None)
+
+
+def inputs_of(context: typer.Context, files: list[str] | None, data: Path | None) -> Inputs:
+    """For a command that takes either files or `--local`."""
+    check_local(context)
+    if bool(files) == context.params["local"]:
+        both = ", not both" if files else f"; see `{context.command_path} --help`"
+        raise CommandError(f"give either files or --local{both}", 2)
+    return Inputs(files) if files else LocalInputs(data)
+
+
+def local_record(data: Path | None) -> "Folder":
+    from inner_speech.record.folder import Folder, RecordError
+
+    try:
+        (folder := Folder(data)).require()
+    except RecordError as error:
+        raise CommandError(safe(str(error))) from None
+    return folder

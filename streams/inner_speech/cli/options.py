@@ -35,7 +35,34 @@ PolicyFile = Annotated[
         help="A policy file. `inner-speech policy defaults` prints one to start from.",
     ),
 ]
+Local = Annotated[
+    bool, typer.Option("--local", help="Use the record that `gateway --local` keeps.")
+]
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR",
+        help="With `--local`, the folder that holds the record. By default `INNER_SPEECH_DATA`, "
+        "or `$XDG_STATE_HOME/inner-speech`, or `~/.local/state/inner-speech`.",
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+
+def was_typed(context: typer.Context, option: str) -> bool:
+    source = context.get_parameter_source(option)
+    return source is not None and source.name == "COMMANDLINE"
+
+
+def check_local(context: typer.Context, *not_with: str) -> None:
+    """Refuses `--data` without `--local`, and `--local` with any of those options."""
+    if not context.params["local"]:
+        if context.params["data"]:
+            raise CommandError("--data names the folder of the local record; add --local", 2)
+        return
+    for option in not_with:
+        if was_typed(context, option):
+            raise CommandError(f"give either --local or --{option}, not both", 2)
 
 
 def checked_id(name: str | None) -> str | None:

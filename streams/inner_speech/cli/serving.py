@@ -25,7 +25,6 @@ METRICS_PORT_HELP = "Serve Prometheus's `/metrics`, and the probes `/livez` and 
 @contextmanager
 def logging_as(service: str) -> Iterator[None]:
     """Starts the log. In JSON, the error that ends the service is a line like any other."""
-    from inner_speech.bus import BusError
     from inner_speech.service import logs
     from inner_speech.service.errors import ServiceError
     from inner_speech.service.settings import ServiceSettings
@@ -36,17 +35,19 @@ def logging_as(service: str) -> Iterator[None]:
         as_json = settings.log_format == "json"
         logs.configure(settings, service)
         yield
-    except (BusError, CommandError, ServiceError) as error:
+    except Exception as error:
+        from inner_speech.bus import BusError  # Only now, as the local gateway needs no Kafka.
+
+        if not isinstance(error, BusError | CommandError | ServiceError):
+            if not as_json:
+                raise
+            logs.log_bug(error)
+            raise typer.Exit(1) from None
         status = error.status if isinstance(error, CommandError) else 1
         if not as_json:
             raise CommandError(str(error), status) from None
         logs.log.error(str(error))
         raise typer.Exit(status) from None
-    except Exception as error:
-        if not as_json:
-            raise
-        logs.log_bug(error)
-        raise typer.Exit(1) from None
 
 
 def run_probed(

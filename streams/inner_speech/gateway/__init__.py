@@ -1,4 +1,4 @@
-"""HTTP for agents in any language. It needs the extra `gateway`.
+"""HTTP for agents in any language.
 
-Everything that the gateway knows comes from Kafka, so any instance can answer any request.
+The routes are the same whichever of `backends` has the engine.
 """

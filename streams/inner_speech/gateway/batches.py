@@ -1,4 +1,4 @@
-"""A body of JSON, as records that are ready for Kafka. It does no I/O."""
+"""A body of JSON, as records that are ready for a backend. It does no I/O."""
 
 import json
 import re
@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, Final, NamedTuple
 
-from inner_speech.bus.publisher import Encoded
 from inner_speech.gateway import metrics
 from inner_speech.gateway.access import Caller
 from inner_speech.gateway.errors import Refusal, RefusedRecord
@@ -26,13 +25,13 @@ _OBJECT: Final = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{.*\}\s*")
 
 class Ready(NamedTuple):
     record: Input
-    encoded: Encoded
+    encoded: bytes
 
 
 class Intake:
-    """The one way from what callers send to what Kafka gets, so the redactor sees all of it."""
+    """The one way from what callers send to what is kept, so the redactor sees all of it."""
 
-    def __init__(self, redactor: Redactor, encode: Callable[[Input], Encoded]) -> None:
+    def __init__(self, redactor: Redactor, encode: Callable[[Input], bytes]) -> None:
         self._redactor = redactor
         self._encode = encode
 

@@ -5,7 +5,7 @@ import gc
 import resource
 import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Final
 
@@ -16,10 +16,10 @@ from inner_speech.gateway import app
 from inner_speech.gateway.access import Access, is_loopback
 from inner_speech.gateway.errors import GatewayError
 from inner_speech.gateway.heads import BoundedHeads
+from inner_speech.gateway.idleness import Idleness
 from inner_speech.gateway.service import Service
 from inner_speech.service.logs import log
 
-_FIRST_ATTEMPT_SECONDS: Final = 3
 _DRAIN_SECONDS: Final = 15
 _IDLE_SECONDS: Final = 120
 """Longer than proxies and pools keep a connection, so that they are the ones to close it."""
@@ -47,15 +47,28 @@ def listen(host: str, port: int, access: Access) -> socket.socket:
         ) from None
 
 
-def serve(service: Service, listener: socket.socket) -> None:
-    """Returns after SIGTERM or SIGINT, once the requests under way have been answered."""
+def inherit(descriptor: int) -> socket.socket:
+    """A listener that whoever started this process has made. Raises `GatewayError`."""
+    try:
+        listener = socket.socket(fileno=descriptor)
+    except OSError as error:
+        raise GatewayError(f"--socket-fd {descriptor}: {error.strerror}") from None
+    # It is served without tokens, since the rights on its folder say who can reach it.
+    if (listener.family, listener.type) != (socket.AF_UNIX, socket.SOCK_STREAM):
+        raise GatewayError(f"--socket-fd {descriptor}: it must be a listening Unix socket")
+    return listener
+
+
+def serve(service: Service, listener: socket.socket, idle: float | None = None) -> None:
+    """Returns after SIGTERM, SIGINT or `idle` seconds unused, once all requests are answered."""
     # Each waiting agent is an open file, and the usual allowance is 1,024.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
         most = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
+    idleness = Idleness(app.build(service))
     config = uvicorn.Config(
-        app.build(service),
+        idleness,
         http=BoundedHeads,
         lifespan="off",
         ws="none",
@@ -73,7 +86,8 @@ def serve(service: Service, listener: socket.socket) -> None:
     # Not `asyncio.run`, whose tidying up would wait for clients that wait for an absent broker.
     asyncio.set_event_loop(loop)
     loop.set_exception_handler(lambda _, context: log.debug(context["message"]))
-    loop.run_until_complete(_run(service, _Server(config), listener))
+    unused = idleness.lasted(idle) if idle else asyncio.Event().wait()
+    loop.run_until_complete(_run(service, _Server(config), listener, unused))
 
 
 class _Server(uvicorn.Server):
@@ -83,26 +97,32 @@ class _Server(uvicorn.Server):
         yield
 
 
-async def _run(service: Service, server: _Server, listener: socket.socket) -> None:
+async def _run(
+    service: Service, server: _Server, listener: socket.socket, unused: Awaitable[object]
+) -> None:
     def stop() -> None:
         server.force_exit = server.should_exit
         server.should_exit = True
         service.waiters.stop()
 
+    async def stop_when_unused() -> None:
+        await unused
+        if not server.should_exit:
+            log.info("stopping, as no request has come")
+            stop()
+
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, stop)
-    linking = asyncio.create_task(service.link.run())
-    async with service.kafka_cues, service.policies:
-        service.kafka_cues.watch_all()
-        # Early requests wait in the socket's queue, rather than be told that Kafka is away.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(service.link.tried.wait(), _FIRST_ATTEMPT_SECONDS)
-        host, port = listener.getsockname()[:2]
-        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        log.info("listening", url=url, tokens=service.access.has_tokens)
+    async with service.backend.running():
+        log.info("listening", url=_url_of(listener), tokens=service.access.has_tokens)
+        watching = asyncio.create_task(stop_when_unused())
         await server.serve([listener])
-        if service.reports and service.link.is_up:
-            await asyncio.wait(service.reports, timeout=_FIRST_ATTEMPT_SECONDS)
-    linking.cancel()
-    await asyncio.wait([linking], timeout=_FIRST_ATTEMPT_SECONDS)
+        watching.cancel()
     log.info("stopped")
+
+
+def _url_of(listener: socket.socket) -> str:
+    if listener.family == socket.AF_UNIX:
+        return f"unix:{listener.getsockname()}"
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
 from pathlib import PurePath
 
 import structlog
@@ -47,6 +48,16 @@ class _Relay(logging.Handler):
         log.log(level, message, **details)
 
 
+class _Writer(structlog.WriteLogger):
+    """A log on a full disk, or whose reader has left, must not stop the service."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    debug = info = warning = error = msg
+
+
 _RELAY = _Relay()
 _DISCARD = logging.NullHandler()
 
@@ -76,10 +87,11 @@ def configure(settings: ServiceSettings, service: str = "worker") -> None:
                 colors=sys.stderr.isatty(), repr_native_str=True, sort_keys=False, pad_event_to=0
             )
         )
+    writer = _Writer(sys.stderr)
     structlog.configure(
         processors=steps,
         wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: writer,
     )
     ours = logging.getLogger("inner_speech")
     ours.addHandler(_RELAY)

@@ -4,10 +4,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from inner_speech.bus.settings import Settings
+from inner_speech.environment import Settings
+from inner_speech.service.errors import ServiceError
 
 
 class ServiceSettings(Settings):
+    refusal = ServiceError
+
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["text", "json"] = "text"
     stuck_seconds: float = Field(30, ge=1, le=3600)

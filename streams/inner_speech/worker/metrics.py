@@ -8,7 +8,6 @@ from typing import Final, Literal, get_args
 import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from inner_speech.bus.topics import declaration
 from inner_speech.engine.rules import PRIORITY
 from inner_speech.protocol import DEFAULT_FLEET
 from inner_speech.protocol.policy import FailureKind
@@ -100,8 +99,6 @@ LAG = _gauge("lag_records", "Input offsets not yet committed as applied.", "topi
 BEHIND = _gauge("behind_seconds", "Time since the partition last caught up.", "partition")
 
 # So that a dashboard can tell "none" from "not measured".
-for _topic in declaration().tasks.inputs:
-    LOST.labels(_topic)
 for _rule in PRIORITY:
     RULE_ERRORS.labels(_rule.name)
 for _reason in ("idle", "limit"):

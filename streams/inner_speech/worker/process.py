@@ -8,8 +8,10 @@ from typing import Any
 import uvloop
 
 from inner_speech.bus import Connection
+from inner_speech.bus.topics import declaration
 from inner_speech.engine import Engine
 from inner_speech.service import health, logs
+from inner_speech.worker import metrics
 from inner_speech.worker.settings import WorkerSettings
 from inner_speech.worker.worker import Worker
 
@@ -23,6 +25,9 @@ def work(
     pulse: health.Pulse | None = None,
 ) -> None:
     """Returns after SIGTERM or SIGINT, or when the file descriptor `lifeline` is closed."""
+
+    for topic in declaration().tasks.inputs:
+        metrics.LOST.labels(topic)  # So that a dashboard can tell "none" from "not measured".
 
     async def main() -> None:
         worker = Worker(connection, settings, engine, policy_text)

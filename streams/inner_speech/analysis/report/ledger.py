@@ -95,10 +95,10 @@ class Ledger:
         if proposal.status == "pending-review" and self.scope.has_fleet(proposal.fleet):
             self._proposals.append(proposal)
 
-    def summary(self, source: Literal["kafka", "replay"], origin: str) -> Summary:
+    def summary(self, source: Literal["kafka", "local", "replay"], origin: str) -> Summary:
         events, cues, ask = self._sum("events"), self._sum("cues"), self._store.execute
         # A replay has only the verdicts whose cues its policy happens to make again: no sample.
-        rated = source == "kafka"
+        rated = source != "replay"
         names = sorted({rule for _, rule, _ in self._counts if rule})
         rules = (self._rule(name, rated) for name in names)
         latest = "select record from incidents where wanted order by raised desc limit ?"

@@ -30,6 +30,18 @@ REASONS: Final = {
     "holdout": "The task was in the rule's holdout",
     "delegated": "The observer was asked to speak instead",
 }
+_SOURCES: Final = {
+    "kafka": (
+        "What the workers committed to ",
+        "Check the prefix and the filters, and that a worker is running.",
+    ),
+    "local": ("What agents were told, by ", "Check the filters, and that an agent is connected."),
+    "replay": (
+        "A replay of ",
+        "Check the files and the filters; events with no time fall outside every period.",
+    ),
+}
+"""How each is introduced, and what to do if it has no events."""
 
 
 def render(summary: Summary) -> str:
@@ -41,9 +53,11 @@ def render(summary: Summary) -> str:
         tag("title", f"inner-speech report, {moment(summary.made_at)}"),
         tag("style", Html(style)),
     )
-    effects = (lift_section, recovery_section) if summary.source == "kafka" else ()
+    effects = (lift_section, recovery_section) if summary.source != "replay" else ()
     parts = (_headlines, _activity, *effects, _proposals, _rules, _verdicts, _silence)
-    sections = [part(summary) for part in (*parts, _incidents, _noisiest)]
+    # Only workers pool what many tasks meet.
+    absent = (_proposals, _incidents) if summary.source == "local" else ()
+    sections = [part(summary) for part in (*parts, _incidents, _noisiest) if part not in absent]
     body = tag("main", _header(summary), sections)
     return f"<!doctype html>\n{tag('html', tag('head', head), tag('body', body), lang='en')}\n"
 
@@ -51,7 +65,7 @@ def render(summary: Summary) -> str:
 def _header(summary: Summary) -> Content:
     scope, replayed = summary.scope, summary.source == "replay"
     facts: list[Content] = [
-        ("A replay of " if replayed else "What the workers committed to ", theirs(summary.origin)),
+        (_SOURCES[summary.source][0], theirs(summary.origin)),
         "all fleets" if scope.fleet is None else ("fleet ", theirs(scope.fleet)),
         f"from {moment(scope.since)}" if scope.since else None,
         f"until {moment(scope.until)}" if scope.until else None,
@@ -64,12 +78,7 @@ def _header(summary: Summary) -> Content:
             "cannot show whether these cues would help. A holdout on a running fleet can."
         )
     if not summary.events:
-        hint = (
-            "Check the files and the filters; events with no time fall outside every period."
-            if replayed
-            else "Check the prefix and the filters, and that a worker is running."
-        )
-        notices.append(f"No events were found. {hint}")
+        notices.append(f"No events were found. {_SOURCES[summary.source][1]}")
     if summary.unreadable_records:
         notices.append(f"Left out as unreadable: {plural(summary.unreadable_records, 'record')}.")
     return tag(
@@ -86,7 +95,7 @@ def _headlines(summary: Summary) -> Content:
         ("Silence rate", events - cues, events, "events"),
         ("Never cued", summary.never_cued_tasks, summary.finished_tasks, "finished tasks"),
     ]
-    if summary.source == "kafka":
+    if summary.source != "replay":
         withheld = sum(rule.held_out + rule.shadowed for rule in summary.rules)
         tiles += [
             ("Held out or in shadow", withheld, withheld + cues, "cues made"),
@@ -128,7 +137,7 @@ def _proposals(summary: Summary) -> Content:
     if not summary.pending_proposals:
         return section("Pending proposals", note("No change of policy waits for review."))
     how: Content = "A worker would have raised these. A replay publishes nothing."
-    if summary.source == "kafka":
+    if summary.source != "replay":
         how = ("Nothing changes until a review: see ", tag("code", "inner-speech proposals"), ".")
     return section("Pending proposals", note(how), map(_proposal, summary.pending_proposals))
 
@@ -151,7 +160,7 @@ def _rules(summary: Summary) -> Content:
     if not summary.rules:
         return section("Cues by rule", note("No rule had anything to say."))
     most = max(rule.cues + rule.held_out + rule.shadowed for rule in summary.rules)
-    live = summary.source == "kafka"
+    live = summary.source != "replay"
     rows = []
     for rule in summary.rules:
         if live:
@@ -168,7 +177,7 @@ def _rules(summary: Summary) -> Content:
 
 
 def _verdicts(summary: Summary) -> Content:
-    live, shown = summary.source == "kafka", []
+    live, shown = summary.source != "replay", []
     if rows := [
         (theirs(rule.rule), *_verdict_cells(rule.reported))
         for rule in summary.rules

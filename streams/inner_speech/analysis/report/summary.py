@@ -73,7 +73,7 @@ class NoisyTask(Struct):
 
 class Summary(Struct, kw_only=True):
     format: int = FORMAT
-    source: Literal["kafka", "replay"]
+    source: Literal["kafka", "local", "replay"]
     origin: str
     """The topics' prefix and the broker, or the files."""
     made_at: datetime

@@ -85,15 +85,16 @@ async def get_cue(
     """The agent's current cue. Getting it counts as its delivery, so it is given once."""
     service, caller = admit(request, fleet)
     task, wait, headers = caller.task(task_id), min(wait, WAIT_SECONDS), _UNCACHED.copy()
-    await service.require_kafka_cues(task)
+    await service.backend.require_cues(task)
     async with service.waiters.admit(request.receive, waits=wait > 0) as waiter:
         if after:
-            token = await service.remind(task, after)
-            seen = await waiter.until(service.kafka_cues.seen(task, token, wait))
+            token = await service.backend.remind(task, after)
+            seen = await waiter.until(service.backend.seen(task, token, wait))
             headers[_SEEN] = "true" if seen else "false"
         cue = await service.next_cue(task, agent_id, 0 if after else wait, waiter)
     if cue is None:
-        service.link.require()  # Silence that lasted into an outage proves nothing.
+        # Silence that lasted into an outage proves nothing.
+        await service.backend.require_cues(task)
         return Response(status_code=204, headers=headers)
     if not peek:
         service.deliver(cue)
@@ -117,7 +118,7 @@ async def stream_cues(
     """The agent's current cue and each later one. Sending one counts as its delivery."""
     service, caller = admit(request, fleet)
     task = caller.task(task_id)
-    await service.require_kafka_cues(task)
+    await service.backend.require_cues(task)
     return _Stream(service, task, agent_id, peek)
 
 

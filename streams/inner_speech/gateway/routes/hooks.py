@@ -91,7 +91,7 @@ async def _answer(
             await service.seen(receipts, deadline - clock(), request.receive)
     cue = None
     if hook.wants_cue and not await request.is_disconnected():
-        cue = service.kafka_cues.current(caller.task(hook.task_id), hook.agent_id)
+        cue = service.current(caller.task(hook.task_id), hook.agent_id)
     reply = hook.reply(cue)
     if cue is not None:
         service.deliver(cue)  # Which is all that the reply's records then say.

@@ -26,7 +26,7 @@ router = APIRouter()
 
 
 class Accepted(BaseModel):
-    """Kafka has every record of the request."""
+    """Every record of the request is kept."""
 
     accepted: int
     seen: bool | None = Field(

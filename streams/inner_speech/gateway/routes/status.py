@@ -1,4 +1,4 @@
-"""Probes and metrics. They say nothing of any fleet, and need no token."""
+"""Probes and metrics. They say nothing of any task, and need no token."""
 
 from typing import Any, Final
 
@@ -7,7 +7,6 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import generate_latest
 
 from inner_speech.gateway import metrics
-from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.routes.common import as_json, refusals
 from inner_speech.gateway.service import Service
 from inner_speech.service.exposition import SCRAPER_HEADER
@@ -45,11 +44,7 @@ async def get_health(request: Request) -> Response:
 
 
 async def _readiness(service: Service, *, patient: bool) -> Response:
-    if not service.link.is_up:
-        raise Refusal(503, "the gateway cannot reach Kafka; its log says why")
-    await service.require_kafka_cues(("", ""), patient=patient)
-    if not service.policies.ready.is_set():
-        raise Refusal(503, "the gateway is still reading the published policy; try again")
+    await service.backend.require_ready(patient=patient)
     return JSONResponse({"status": "ok"})
 
 

@@ -1,7 +1,8 @@
 """`inner-speech gateway`"""
 
+import errno
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,16 +11,27 @@ from inner_speech.cli.options import (
     DEFAULT_BROKER,
     DEFAULT_PREFIX,
     Broker,
+    Data,
     PolicyFile,
     Prefix,
+    check_local,
     engine_for,
+    policy_text,
 )
 from inner_speech.cli.serving import logging_as
 
-_EXTRA = ("fastapi", "starlette", "uvicorn", "httptools", "opentelemetry", "google")
+if TYPE_CHECKING:
+    from inner_speech.gateway.backends.base import Backend
+    from inner_speech.gateway.settings import GatewaySettings
 
 
 def command(
+    context: typer.Context,
+    local: Annotated[
+        bool,
+        typer.Option("--local", help="Run the engine here, with no broker and no worker."),
+    ] = False,
+    data: Data = None,
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
     host: Annotated[
@@ -51,45 +63,72 @@ def command(
         ),
     ] = None,
     policy: PolicyFile = None,
+    idle: Annotated[
+        float | None,
+        typer.Option(
+            min=0.1,
+            max=31_536_000,
+            metavar="SECONDS",
+            help="Exit once no request has come for this long. Probes and metrics do not count.",
+        ),
+    ] = None,
+    socket_fd: Annotated[int | None, typer.Option(min=0, max=2**30, hidden=True)] = None,
 ) -> None:
     """Serve HTTP for agents in any language: events in, cues out, hooks and traces.
 
-    It needs a worker to make the cues, and should have the same policy. It keeps nothing of its
-    own, so run as many as you like. `/openapi.json` describes the routes.
+    With `--local` it is all that you need. It keeps what it takes in a private record on disk, and
+    follows the policy in `--policy`, or else in `~/.config/inner-speech/policy.toml`.
 
-    Example: `inner-speech gateway --broker 127.0.0.1:9092 --port 8787`
+    With Kafka it needs a worker to make the cues, and should have the same policy. It then keeps
+    nothing of its own, so run as many as you like. `/openapi.json` describes the routes.
+
+    Example: `inner-speech gateway --local --port 8787`
     """
+    check_local(context, "broker", "prefix")
     with logging_as("gateway"):
-        _serve(broker, prefix, host, port, tokens, policy)
-
-
-def _serve(
-    broker: str, prefix: str, host: str, port: int, tokens: Path | None, policy: Path | None
-) -> None:
-    try:
         from inner_speech.gateway import server
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in _EXTRA:
-            raise
-        raise CommandError(
-            "the gateway's packages are not installed; run `pip install 'inner-speech[gateway]'`"
-        ) from None
-    from inner_speech.bus import Connection
-    from inner_speech.gateway.access import Access
-    from inner_speech.gateway.errors import GatewayError
-    from inner_speech.gateway.service import Service
-    from inner_speech.gateway.settings import GatewaySettings
-    from inner_speech.redaction import RedactionError, Redactor
+        from inner_speech.gateway.access import Access
+        from inner_speech.gateway.errors import GatewayError
+        from inner_speech.gateway.service import Service
+        from inner_speech.gateway.settings import GatewaySettings
+        from inner_speech.redaction import RedactionError, Redactor
 
+        try:
+            settings = GatewaySettings.load()
+            if local:
+                backend = _local(data, settings, policy)
+            else:
+                backend = _kafka(broker, prefix, settings, policy)
+            redactor = Redactor.from_environment()
+            if socket_fd is None:
+                listed = settings.gateway_tokens
+                access = Access(listed.get_secret_value() if listed else None, tokens)
+                listener = server.listen(host, port, access)
+            else:
+                access, listener = Access(), server.inherit(socket_fd)
+        except (GatewayError, RedactionError) as error:
+            raise CommandError(str(error)) from None
+        server.serve(Service(backend, settings, access, redactor), listener, idle)
+
+
+def _kafka(broker: str, prefix: str, settings: "GatewaySettings", policy: Path | None) -> "Backend":
+    from inner_speech.bus import Connection
+    from inner_speech.gateway.backends.kafka import KafkaBackend
+
+    connection = Connection.load(broker=broker, prefix=prefix)
+    connection.client_options("gateway")  # Unusable TLS files are a mistake, not an outage.
+    return KafkaBackend(connection, settings, engine_for(policy))
+
+
+def _local(data: Path | None, settings: "GatewaySettings", policy: Path | None) -> "Backend":
+    from inner_speech.gateway.backends.local import LocalBackend
+    from inner_speech.gateway.backends.policy_file import FollowedPolicy
+    from inner_speech.record.folder import Folder
+
+    text, folder = policy_text(policy) if policy else "", Folder(data)
     try:
-        settings = GatewaySettings.load()
-        listed = settings.gateway_tokens
-        access = Access(listed.get_secret_value() if listed else None, tokens)
-        connection = Connection.load(broker=broker, prefix=prefix)
-        connection.client_options("gateway")  # Unusable TLS files are a mistake, not an outage.
-        redactor = Redactor.from_environment()
-        service = Service(connection, settings, access, redactor, engine_for(policy))
-        listener = server.listen(host, port, access)
-    except (GatewayError, RedactionError) as error:
-        raise CommandError(str(error)) from None
-    server.serve(service, listener)
+        folder.make()
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # A full disk must not stop cues.
+            raise CommandError(str(folder.unusable(error))) from None
+    return LocalBackend(folder, settings, FollowedPolicy(folder, policy, text))

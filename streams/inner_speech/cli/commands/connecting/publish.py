@@ -7,21 +7,25 @@ from typing import Annotated
 import typer
 
 from inner_speech.cli.errors import CommandError
-from inner_speech.cli.inputs import Inputs, Paths
-from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Prefix
+from inner_speech.cli.inputs import Paths, inputs_of
+from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Data, Local, Prefix
 from inner_speech.cli.views import display
 
 
 def command(
-    files: Paths,
+    context: typer.Context,
+    files: Paths = None,
+    local: Local = False,
+    data: Data = None,
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
     as_json: Annotated[
         bool, typer.Option("--json", help="Write the records as JSON instead of Avro.")
     ] = False,
 ) -> None:
-    """Send the events and outcomes in files to Kafka, with secrets masked and huge text trimmed.
+    """Send the events and outcomes in files, or in the local record, to Kafka.
 
+    Secrets are masked and huge text is trimmed.
     Reads all that `replay` reads, and adds no ids or times, so a worker gives the same cues as
     `replay`. A bad line is reported on standard error, the rest is sent, and the exit status is 1.
 
@@ -32,7 +36,7 @@ def command(
     from inner_speech.protocol import BadRecord, BaseOutcome
     from inner_speech.redaction import RedactionError, Redactor
 
-    inputs = Inputs(files)
+    inputs = inputs_of(context, files, data)
     sent: Counter[bool] = Counter()
     try:
         redact = Redactor.from_environment().apply

@@ -7,13 +7,17 @@ import typer
 
 from inner_speech.cli import on_kafka
 from inner_speech.cli.errors import CommandError
+from inner_speech.cli.inputs import local_record
 from inner_speech.cli.options import (
     DEFAULT_BROKER,
     DEFAULT_PREFIX,
     AsJson,
     Broker,
+    Data,
     Fleet,
+    Local,
     Prefix,
+    check_local,
     checked_id,
 )
 from inner_speech.cli.views import display
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 
 
 def command(
+    context: typer.Context,
     task: Annotated[
         str | None, typer.Option(metavar="ID", callback=checked_id, help="Forget this task.")
     ] = None,
@@ -48,6 +53,8 @@ def command(
             help="Delete from an in-process reflector's notes instead. Stop that process first.",
         ),
     ] = None,
+    local: Local = False,
+    data: Data = None,
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
     as_json: AsJson = False,
@@ -56,7 +63,8 @@ def command(
 
     The running workers and reflectors do it, and confirm it. It cannot be undone, and is safe to
     repeat. It covers the past only: a task or agent that goes on sending starts afresh. The exit
-    status is 0 only if everything was confirmed.
+    status is 0 only if everything was confirmed. With `--local` it erases a task's files, and a
+    running gateway lets go of it too.
 
     Example: `inner-speech forget --agent builder --fleet shop`
     """
@@ -65,11 +73,15 @@ def command(
 
     from inner_speech.protocol.forgetting import Order
 
+    check_local(context, "broker", "prefix", "folder", "agent")
     if bool(task) == bool(agent):
         raise CommandError("say what to forget: give either --task ID or --agent ID", 2)
     order = Order(
         order_id=uuid4().hex, fleet=fleet, task_id=task or "", agent_id=agent or "", at=time.time()
     )
+    if local:
+        _from_record(order, data, as_json)
+        return
     if folder:
         _from_folder(order, folder, as_json)
         return
@@ -80,6 +92,16 @@ def command(
         _show(order, found)
     if problems := _problems(found, wait):
         raise CommandError(f"not everything is forgotten: {'; '.join(problems)}")
+
+
+def _from_record(order: "Order", data: Path | None, as_json: bool) -> None:
+    erased = local_record(data).forget((order.fleet, order.task_id))
+    if as_json:
+        display.print_object({"confirmed": True, "tasks_removed": int(erased)})
+    elif erased:
+        display.say(f"Erased {_name(order)} from the local record.")
+    else:
+        display.say(f"The local record holds nothing of {_name(order)}; is the fleet right?")
 
 
 def _from_folder(order: "Order", folder: Path, as_json: bool) -> None:

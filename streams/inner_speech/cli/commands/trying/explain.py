@@ -6,8 +6,8 @@ from typing import Annotated, Final
 import typer
 
 from inner_speech.cli.errors import CommandError
-from inner_speech.cli.inputs import Inputs, Paths
-from inner_speech.cli.options import AsJson, PolicyFile, engine_for
+from inner_speech.cli.inputs import Paths, inputs_of
+from inner_speech.cli.options import AsJson, Data, Local, PolicyFile
 from inner_speech.cli.views import display, timeline
 
 _TASKS_SHOWN: Final = 5
@@ -17,7 +17,10 @@ _Timelines = dict[tuple[str, str], list[timeline.Entry]]
 
 
 def command(
-    files: Paths,
+    context: typer.Context,
+    files: Paths = None,
+    local: Local = False,
+    data: Data = None,
     task: Annotated[
         str | None,
         typer.Option(metavar="ID", help="The task to show: its id, or how that begins."),
@@ -34,10 +37,8 @@ def command(
 
     Example: `inner-speech explain runs.jsonl --task build-42 --brief`
     """
-    from inner_speech.analysis.replay import Replay
-
-    replay = Replay(engine_for(policy))
-    inputs = Inputs(files)
+    inputs = inputs_of(context, files, data)
+    replay = inputs.replay(policy)
     timelines: _Timelines = {}
     others: set[str] = set()
     with inputs.progress():

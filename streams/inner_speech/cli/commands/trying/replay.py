@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inner_speech.cli.inputs import Inputs, Paths
-from inner_speech.cli.options import AsJson, PolicyFile, engine_for
+from inner_speech.cli.inputs import Inputs, Paths, inputs_of
+from inner_speech.cli.options import AsJson, Data, Local, PolicyFile
 from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def command(
-    files: Paths,
+    context: typer.Context,
+    files: Paths = None,
+    local: Local = False,
+    data: Data = None,
     as_json: AsJson = False,
     policy: PolicyFile = None,
     events: Annotated[
@@ -33,7 +36,7 @@ def command(
 
     Example: `inner-speech replay ~/.claude/projects`
     """
-    inputs = Inputs(files)
+    inputs = inputs_of(context, files, data)
     if events:
         with inputs.progress():
             _print_events(inputs)
@@ -41,9 +44,7 @@ def command(
         return
 
     with inputs.progress():
-        from inner_speech.analysis.replay import Replay
-
-        replay = Replay(engine_for(policy))
+        replay = inputs.replay(policy)
         (_print_cues if as_json else _show_cues)(inputs, replay)
     inputs.finish(replay)
 
@@ -91,7 +92,7 @@ def _show_cues(inputs: Inputs, replay: "Replay") -> None:
         rules[cue.rule] += 1
         cued.add(task)
 
-    revisions = [w.revision for w in replay.workspaces.values() if w.revision]
+    revisions = replay.events_by_task()
     if not revisions and inputs.problems:
         return
     read = (

@@ -13,8 +13,18 @@ import typer
 from inner_speech import os_errors
 from inner_speech.cli import on_kafka
 from inner_speech.cli.errors import CommandError
-from inner_speech.cli.inputs import Inputs
-from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Prefix, engine_for
+from inner_speech.cli.inputs import LocalInputs, inputs_of
+from inner_speech.cli.options import (
+    DEFAULT_BROKER,
+    DEFAULT_PREFIX,
+    Broker,
+    Data,
+    Local,
+    Prefix,
+    check_local,
+    engine_for,
+    was_typed,
+)
 from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
@@ -35,6 +45,8 @@ def command(
             help="Runs to replay, as for `replay`. With none, the report is read from Kafka.",
         ),
     ] = None,
+    local: Local = False,
+    data: Data = None,
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
     output: Annotated[
@@ -63,9 +75,9 @@ def command(
 ) -> None:
     """Write one HTML page on silence, cues, verdicts, recovery, lift, proposals and incidents.
 
-    From Kafka it shows what the workers did. From files it shows what the policy would have said,
-    which nobody heard, so there is no helpfulness, recovery or lift. The page needs no network and
-    runs no script.
+    From Kafka, or with `--local`, it shows what agents were told. From files it shows what the
+    policy would have said, which nobody heard, so there is no helpfulness, recovery or lift. The
+    page needs no network and runs no script.
 
     Example: `inner-speech report --broker 127.0.0.1:9092 --since 7d`
     """
@@ -79,34 +91,34 @@ def command(
     scope = Scope(fleet, _time("--since", since), _time("--until", until))
     if scope.since and scope.until and scope.since >= scope.until:
         raise CommandError("--since must be earlier than --until", 2)
-    if files and _was_typed(context, "broker"):
+    check_local(context, "broker", "prefix")
+    if files and was_typed(context, "broker"):
         raise CommandError("give either files to replay or --broker, not both", 2)
-    if not files and _was_typed(context, "policy"):
+    if not files and was_typed(context, "policy"):
         raise CommandError("--policy is for a replay; give files too, or leave it out", 2)
     page = output or (None if as_json else _PAGE)
     _check(page, files or [], as_json)
 
     try:
         with closing(Ledger(scope)) as ledger:
-            if not files:
+            if not (files or local):
                 _write(_from_kafka(broker, prefix, ledger), page, as_json)
                 return
-            inputs = Inputs(files)
+            inputs = inputs_of(context, files, data)
+            if isinstance(inputs, LocalInputs):
+                _write(_from_record(inputs, ledger), page, as_json)
+                inputs.finish()
+                return
             replay = Replay(engine_for(policy))
             with inputs.progress():
                 from_replay.gather(inputs, replay, ledger)
             ledger.unreadable = inputs.problems
             # A mistyped name must not replace a good page with an empty one.
             if replay.workspaces or not inputs.problems:
-                _write(ledger.summary("replay", _named(files)), page, as_json)
+                _write(ledger.summary("replay", _named(files or [])), page, as_json)
             inputs.finish(replay)
     except sqlite3.Error as error:
         raise CommandError(f"cannot keep working data ({error}); make room in TMPDIR") from None
-
-
-def _was_typed(context: typer.Context, option: str) -> bool:
-    source = context.get_parameter_source(option)
-    return source is not None and source.name == "COMMANDLINE"
 
 
 def _time(option: str, text: str | None) -> datetime | None:
@@ -150,6 +162,15 @@ def _from_kafka(broker: str, prefix: str, ledger: "Ledger") -> "Summary":
 
     on_kafka.run(broker, prefix, lambda on: reporting.gather(on, ledger))
     return ledger.summary("kafka", f"{prefix}.* at {broker}")
+
+
+def _from_record(inputs: LocalInputs, ledger: "Ledger") -> "Summary":
+    from inner_speech.record import reporting
+
+    with inputs.progress():
+        reporting.gather(inputs, inputs.record, ledger)
+    ledger.unreadable = inputs.problems
+    return ledger.summary("local", "the local record")
 
 
 def _write(summary: "Summary", page: Path | None, as_json: bool) -> None:

@@ -1,17 +1,17 @@
 """Settings that come from `INNER_SPEECH_*` variables."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
-
-from inner_speech.bus.errors import BusError
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="INNER_SPEECH_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
     )
+    refusal: ClassVar[type[Exception]]
+    """What `load` raises for a bad value."""
 
     @classmethod
     def load(cls, **given: Any) -> Self:
@@ -23,4 +23,5 @@ class Settings(BaseSettings):
             name = str(error["loc"][0]) if error["loc"] else None
             where = f"the setting {name} (INNER_SPEECH_{name.upper()}): " if name else ""
             remedy = "; check the path" if error["type"] == "path_not_file" else ""
-            raise BusError(where + error["msg"].removeprefix("Value error, ") + remedy) from None
+            cause = error["msg"].removeprefix("Value error, ")
+            raise cls.refusal(where + cause + remedy) from None

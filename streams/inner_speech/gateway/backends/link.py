@@ -14,8 +14,8 @@ from typing import Final
 
 from inner_speech.bus import BrokerAway, BusError, Connection, Publisher, wait_for_broker
 from inner_speech.bus.errors import explained
-from inner_speech.bus.publisher import Encoded
 from inner_speech.gateway import metrics
+from inner_speech.gateway.batches import Ready
 from inner_speech.gateway.errors import Refusal
 from inner_speech.protocol import Event, Outcome
 from inner_speech.service.logs import log, log_sparingly
@@ -45,11 +45,11 @@ class Link:
             raise Refusal(503, "the gateway cannot reach Kafka; nothing was taken, so try again")
         return self._publisher
 
-    def encode(self, record: Event | Outcome) -> Encoded:
+    def encode(self, record: Event | Outcome) -> bytes:
         """Any thread may call this. Raises `BadRecord`."""
-        return self._encoder.encode(record)
+        return self._encoder.encode(record).value
 
-    async def send(self, records: Sequence[tuple[Encoded, bytes | None]]) -> None:
+    async def send(self, records: Sequence[tuple[Ready, bytes | None]]) -> None:
         """Sends each record, with the token of its receipt if it asks for one. Raises `Refusal`."""
         publisher, began = self.require(), time.monotonic()
         limit = asyncio.timeout(self._ack_seconds)
@@ -57,7 +57,10 @@ class Link:
             with explained(self._connection.broker):
                 async with limit:
                     self._sending.add(limit)
-                    acks = [await publisher.send_encoded(e, receipt=token) for e, token in records]
+                    acks = [
+                        await publisher.send_encoded(publisher.addressed(*ready), receipt=token)
+                        for ready, token in records
+                    ]
                     for ack in acks:
                         await ack
         except BusError as error:

@@ -1,0 +1,63 @@
+"""What the routes need of an engine, wherever it runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Sequence
+from contextlib import AbstractAsyncContextManager
+
+from inner_speech.client.current import TaskKey
+from inner_speech.engine import Engine
+from inner_speech.gateway.batches import Input, Ready
+from inner_speech.protocol import Cue
+
+Receipts = dict[TaskKey, bytes]
+"""The token of the receipt for each task's last event."""
+
+
+class Backend(ABC):
+    """All but `encode` is called on one event loop. Whatever cannot be done raises `Refusal`."""
+
+    @abstractmethod
+    def running(self) -> AbstractAsyncContextManager[None]:
+        """Requests are served inside it."""
+
+    @abstractmethod
+    def engine(self) -> Engine | None:
+        """That of the policy in force, or None while that is not known."""
+
+    @abstractmethod
+    async def require_ready(self, *, patient: bool) -> None:
+        """Passes if records can be taken and cues given."""
+
+    @abstractmethod
+    async def require_cues(self, task: TaskKey) -> None:
+        """Passes if the absence of a cue would mean that there is none."""
+
+    @abstractmethod
+    def encode(self, record: Input) -> bytes:
+        """The record as it will be kept. Raises `BadRecord`."""
+
+    @abstractmethod
+    async def take(self, batch: Sequence[Ready], *, receipts: bool) -> Receipts:
+        """Returns once the records would outlive this process."""
+
+    @abstractmethod
+    async def remind(self, task: TaskKey, event_id: str) -> bytes:
+        """Gets a receipt under way for an event that any instance may have taken: its token."""
+
+    @abstractmethod
+    async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
+        """Waits for the receipt with that token. The task's cues are then as of that event."""
+
+    @abstractmethod
+    def current(self, task: TaskKey, agent_id: str | None, skip: Container[str]) -> Cue | None:
+        """The agent's current cue, leaving out those whose ids are in `skip`."""
+
+    @abstractmethod
+    async def wait(
+        self, task: TaskKey, agent_id: str | None, seconds: float, skip: Container[str]
+    ) -> None:
+        """Ends when the agent may have a current cue, or the time is up."""
+
+    @abstractmethod
+    def deliver(self, delivered: Ready) -> None:
+        """Takes a `cue_delivered`. That cue is not current from now on. It never raises."""

@@ -1,0 +1,136 @@
+"""The engine in workers, behind Kafka.
+
+Invariants:
+- All that is known of a task is in a view of Kafka, so any instance can answer any request.
+- A cue is handed out before its delivery is recorded. If this process dies in between, the cue
+  is handed out again; it is never recorded as delivered to a caller who had already left.
+"""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Container, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from typing import Final
+
+from inner_speech.bus import Connection
+from inner_speech.bus.control.policies import PolicyFollower
+from inner_speech.client.current import TaskKey
+from inner_speech.client.kafka_cues import KafkaCues
+from inner_speech.client.trouble import Trouble
+from inner_speech.engine import Engine
+from inner_speech.gateway import metrics
+from inner_speech.gateway.backends.base import Backend, Receipts
+from inner_speech.gateway.backends.link import Link
+from inner_speech.gateway.batches import Input, Ready
+from inner_speech.gateway.errors import RETRY_SECONDS, Refusal
+from inner_speech.gateway.settings import GatewaySettings
+from inner_speech.protocol import BaseEvent, Cue
+from inner_speech.service.logs import log_sparingly
+
+_ATTEMPT_SECONDS: Final = 3
+_READY_SECONDS: Final = 5
+_REPORT_ATTEMPTS: Final = 60
+_SKEW: Final = timedelta(seconds=1)
+
+
+class _Logged(Trouble):
+    def warn(self, topic: str, message: str) -> None:
+        log_sparingly("trouble reading cues", cause=message)
+
+
+class KafkaBackend(Backend):
+    def __init__(self, connection: Connection, settings: GatewaySettings, engine: Engine) -> None:
+        self._policies = PolicyFollower(connection, engine)
+        self._policies.on_trouble = lambda error: log_sparingly(
+            "trouble reading the published policy", cause=str(error)
+        )
+        self._cues = KafkaCues(connection, lifecycle=engine.policy.lifecycle, trouble=_Logged())
+        self._link = Link(connection, settings.gateway_ack_seconds)
+        self._reports: set[asyncio.Task[None]] = set()
+        """Deliveries that Kafka has yet to acknowledge."""
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        linking = asyncio.create_task(self._link.run())
+        async with self._cues, self._policies:
+            self._cues.watch_all()
+            # Early requests wait in the socket's queue, rather than be told that Kafka is away.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._link.tried.wait(), _ATTEMPT_SECONDS)
+            yield
+            if self._reports and self._link.is_up:
+                await asyncio.wait(self._reports, timeout=_ATTEMPT_SECONDS)
+        linking.cancel()
+        await asyncio.wait([linking], timeout=_ATTEMPT_SECONDS)
+
+    def engine(self) -> Engine | None:
+        return self._policies.engine if self._policies.ready.is_set() else None
+
+    async def require_ready(self, *, patient: bool) -> None:
+        if not self._link.is_up:
+            raise Refusal(503, "the gateway cannot reach Kafka; its log says why")
+        await self._require_read("", _READY_SECONDS if patient else 0)
+        if not self._policies.ready.is_set():
+            raise Refusal(503, "the gateway is still reading the published policy; try again")
+
+    async def require_cues(self, task: TaskKey) -> None:
+        self._link.require()
+        await self._require_read(task[1], _READY_SECONDS)
+
+    def encode(self, record: Input) -> bytes:
+        return self._link.encode(record)
+
+    async def take(self, batch: Sequence[Ready], *, receipts: bool) -> Receipts:
+        last = {ready.record.task: i for i, ready in enumerate(batch)} if receipts else {}
+        for task in last:
+            await self.require_cues(task)
+        tokens = {i: os.urandom(16) for i in last.values()}
+        sent_at = datetime.now(UTC) - _SKEW
+        await self._link.send([(ready, tokens.get(i)) for i, ready in enumerate(batch)])
+        for record, _ in batch:
+            if isinstance(record, BaseEvent):
+                # Timed by a slow acknowledgement, a batch would seem to outrun its own cue.
+                record.at = record.at or sent_at
+            self._cues.note(record)
+        metrics.count_records(record.type for record, _ in batch)
+        return {task: tokens[i] for task, i in last.items()}
+
+    async def remind(self, task: TaskKey, event_id: str) -> bytes:
+        # With the fleet in it, one fleet can neither probe nor forge another's receipts.
+        token = self._cues.token_of(repr((task[0], event_id)))
+        if not await self._cues.seen(task, token, 0):
+            reminder = self._cues.reminder(task, event_id)
+            await self._link.send([(Ready(reminder, self.encode(reminder)), token)])
+        return token
+
+    async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
+        return await self._cues.seen(task, token, seconds)
+
+    def current(self, task: TaskKey, agent_id: str | None, skip: Container[str]) -> Cue | None:
+        return self._cues.current(task, agent_id, skip)
+
+    async def wait(
+        self, task: TaskKey, agent_id: str | None, seconds: float, skip: Container[str]
+    ) -> None:
+        await self._cues.wait(task, agent_id, seconds, skip)
+
+    def deliver(self, delivered: Ready) -> None:
+        self._cues.note(delivered.record)
+        report = asyncio.create_task(self._report(delivered))
+        self._reports.add(report)
+        report.add_done_callback(self._reports.discard)
+
+    async def _require_read(self, task_id: str, seconds: float) -> None:
+        if not await self._cues.ready(task_id, seconds):
+            raise Refusal(503, "the gateway is still reading recent cues from Kafka; try again")
+
+    async def _report(self, delivered: Ready) -> None:
+        for _ in range(_REPORT_ATTEMPTS):
+            try:
+                await self.take([delivered], receipts=False)
+            except Refusal:
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                return
+        log_sparingly("could not record a delivery; the cue may be handed out again")

@@ -1,0 +1,83 @@
+"""The local engine's policy: one file, looked at again whenever the policy is needed."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from inner_speech import os_errors, user_folders
+from inner_speech.engine import Engine, PolicyError, parse_policy
+from inner_speech.engine.policy_file import POLICY_BYTES, text_of
+from inner_speech.record.folder import Folder, digest
+from inner_speech.service.logs import log
+from inner_speech.worker import metrics
+
+
+class InForce(NamedTuple):
+    engine: Engine
+    text: str
+    digest: str
+    """As the record's entries name it. It is empty for the default policy."""
+
+
+class FollowedPolicy:
+    def __init__(self, folder: Folder, given: Path | None = None, text: str = "") -> None:
+        """`text` is the valid content of `given`. With none given, the user's file is followed."""
+        self._folder, self._given = folder, given
+        self._path = (given or Path(user_folders.policy_file())).absolute()
+        self._last_good = f"last-{digest(str(self._path))}"
+        self._stamp: tuple[int, ...] | None = None
+        self._in_force = _in_force(text)
+        if not given:
+            # A process that starts on demand has no one to tell of a bad edit, so it carries on.
+            with suppress(OSError, PolicyError):
+                self._in_force = _in_force(text_of(folder.policy(self._last_good)))
+        elif not given.is_file():
+            self._stamp = ()  # A pipe can be read only once.
+        self.keep()
+
+    def now(self) -> InForce:
+        if (stamp := self._look()) != self._stamp:
+            self._stamp = stamp
+            self._read()
+        return self._in_force
+
+    def keep(self) -> None:
+        """Copies it into the record, so that entries can be applied again as they were."""
+        _, text, name = self._in_force
+        with suppress(OSError):  # The entries meet the same trouble, and tell of it.
+            if name:
+                self._folder.keep_policy(name, text)
+                self._folder.keep_policy(self._last_good, text)
+            else:
+                self._folder.drop_policy(self._last_good)
+
+    def _look(self) -> tuple[int, ...]:
+        with suppress(OSError):
+            if self._path.is_file():
+                found = self._path.stat()
+                return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        return ()
+
+    def _read(self) -> None:
+        try:
+            text = ""
+            if self._stamp or self._given:
+                with self._path.open("rb") as file:
+                    text = text_of(file.read(POLICY_BYTES + 1))
+            changed = _in_force(text) if text != self._in_force.text else None
+        except (OSError, PolicyError) as error:
+            cause = os_errors.explain(error) if isinstance(error, OSError) else str(error)
+            log.error("keeping the last good policy", file=str(self._path), cause=cause)
+            metrics.POLICY_INVALID.set(1)
+            return
+        metrics.POLICY_INVALID.set(0)
+        if changed:
+            self._in_force = changed
+            self.keep()
+            log.info("the policy has changed", file=str(self._path) if text else None)
+
+
+def _in_force(text: str) -> InForce:
+    if not text:
+        return InForce(Engine(), "", "")
+    return InForce(Engine(parse_policy(text)), text, digest(text))

@@ -1,0 +1,1 @@
+"""The local record: what `gateway --local` has taken, in one user's own folder."""

@@ -1,0 +1,33 @@
+"""A report of the record. Its agents heard their cues, so deliveries and verdicts count."""
+
+import time
+from collections.abc import Iterable
+
+from inner_speech.analysis import tallies
+from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.engine import Decision
+from inner_speech.protocol import BaseOutcome, Event, Outcome
+from inner_speech.record.reading import RecordReading, RecordReplay, Task
+
+
+def gather(records: Iterable[Event | Outcome], reading: RecordReading, ledger: Ledger) -> None:
+    """`records` are those of `reading`, without its problems."""
+
+    def enter(task: Task, at: float, decision: Decision, is_event: bool = False) -> None:
+        counts = tallies.Counts()
+        if is_event and not decision.ignored:
+            tallies.count_events(counts, task[0], decision.silence)
+        tallies.count_decision(counts, task[0], decision)
+        ledger.add_counts(counts, at)
+        if decision.cue:
+            ledger.add_cue(decision.cue, at)
+        for trial in decision.trials:
+            ledger.add_trial(trial, at)
+
+    replay = RecordReplay(reading)
+    replay.on_time = enter
+    for record in records:
+        if ledger.scope.has_fleet(record.task[0]):
+            is_event = not isinstance(record, BaseOutcome)
+            enter(record.task, reading.kept(record).received, replay.apply(record), is_event)
+    replay.tick(time.time())
