@@ -23,14 +23,13 @@ if TYPE_CHECKING:
 _BAR_AFTER_SECONDS: Final = 1.0
 _BAR_EVERY_SECONDS: Final = 0.2
 
-Paths = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[FILE]...",
-        show_default=False,
-        help="Events or transcripts: files (also `.gz` and `.xz`), folders, or `-` for standard "
-        "input.",
-    ),
+_PATHS_HELP: Final = (
+    "Events or transcripts: files (also `.gz` and `.xz`), folders, or `-` for standard input."
+)
+
+Paths = Annotated[list[str], typer.Argument(metavar="FILE", show_default=False, help=_PATHS_HELP)]
+PathsUnlessLocal = Annotated[
+    list[str] | None, typer.Argument(metavar="[FILE]...", show_default=False, help=_PATHS_HELP)
 ]
 
 

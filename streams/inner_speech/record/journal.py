@@ -34,6 +34,8 @@ class Journal:
         self._path = folder.tasks / name_of(task) / CURRENT
         self._stamp: tuple[int, ...] | None = None
         """Of the file as last seen, empty if there was none, and None before the first look."""
+        self._began: float | None
+        """When its first entry came."""
         self._begin()
 
     def has_changed(self) -> bool:
@@ -125,7 +127,7 @@ class Journal:
     def _begin(self) -> None:
         self._size = self._lines = 0
         self._tail = b""
-        self._began: float | None = None
+        self._began = None
 
     def _saw(self, data: bytes) -> None:
         self._size += len(data)

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from inner_speech.cli.errors import CommandError
-from inner_speech.cli.inputs import Paths, inputs_of
+from inner_speech.cli.inputs import PathsUnlessLocal, inputs_of
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Data, Local, Prefix
 from inner_speech.cli.views import display
 
 
 def command(
     context: typer.Context,
-    files: Paths = None,
+    files: PathsUnlessLocal = None,
     local: Local = False,
     data: Data = None,
     broker: Broker = DEFAULT_BROKER,

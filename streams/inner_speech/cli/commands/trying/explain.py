@@ -6,7 +6,7 @@ from typing import Annotated, Final
 import typer
 
 from inner_speech.cli.errors import CommandError
-from inner_speech.cli.inputs import Paths, inputs_of
+from inner_speech.cli.inputs import PathsUnlessLocal, inputs_of
 from inner_speech.cli.options import AsJson, Data, Local, PolicyFile
 from inner_speech.cli.views import display, timeline
 
@@ -18,7 +18,7 @@ _Timelines = dict[tuple[str, str], list[timeline.Entry]]
 
 def command(
     context: typer.Context,
-    files: Paths = None,
+    files: PathsUnlessLocal = None,
     local: Local = False,
     data: Data = None,
     task: Annotated[

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inner_speech.cli.inputs import Inputs, Paths, inputs_of
+from inner_speech.cli.inputs import Inputs, PathsUnlessLocal, inputs_of
 from inner_speech.cli.options import AsJson, Data, Local, PolicyFile
 from inner_speech.cli.views import display
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def command(
     context: typer.Context,
-    files: Paths = None,
+    files: PathsUnlessLocal = None,
     local: Local = False,
     data: Data = None,
     as_json: AsJson = False,
