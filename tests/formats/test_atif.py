@@ -1,3 +1,5 @@
+import pytest
+
 from tests.formats.support import convert, pick, read_all, save, types
 
 
@@ -77,3 +79,25 @@ def test_a_bad_step_is_named_and_the_rest_converts(tmp_path):
     events, [problem] = read_all(save(tmp_path, trajectory({"source": "robot"}, ASKING)))
     assert problem.cause.startswith("step 1: source")
     assert types(events) == ["task_started", "message"]
+
+
+@pytest.mark.parametrize("source", ["agent", "system", "user"])
+@pytest.mark.parametrize("naming", [{"source_call_id": "a"}, {}])
+def test_a_result_may_arrive_in_a_later_step(tmp_path, source, naming):
+    late = acting("", naming | {"content": "no"}, source=source, extra={"is_error": True})
+    events = convert(tmp_path, trajectory(*[acting("a"), late] * 2))
+    assert types(events) == ["intent", "action"] * 2
+    assert pick(events, "action", "status", "output") == [("error", "no")] * 2
+
+
+def test_a_late_result_comes_before_the_words_and_calls_of_the_step_that_brings_it(tmp_path):
+    results = [{"source_call_id": c, "content": c} for c in "ba"]
+    steps = acting("a"), ASKING, acting("b", *results, message="Next.", extra={"is_error": True})
+    events = convert(tmp_path, trajectory(*steps))
+    assert types(events)[3:] == ["action", "message", "intent", "action"]
+    assert pick(events, "action", "output", "status") == [("a", "unknown"), ("b", "error")]
+
+
+def test_a_result_that_a_step_repeats_is_not_the_users_words(tmp_path):
+    echo = acting("", {"content": "4"}, source="user", message="4")
+    assert types(convert(tmp_path, trajectory(acting("a"), echo))) == ["intent", "action"]

@@ -6,13 +6,28 @@ import json
 import pytest
 
 from inner_speech.formats import Problem, read
-from tests.formats import test_atif, test_chat, test_claude_code, test_otlp
+from tests.formats import (
+    test_atif,
+    test_chat,
+    test_claude_code,
+    test_exchanges,
+    test_mini_swe_agent,
+    test_otlp,
+    test_responses,
+)
 from tests.formats.support import save
 
 SAMPLES = {
     "chat": test_chat.CHAT,
     "claude code": test_claude_code.SESSION[:4],
     "atif": json.loads(json.dumps(test_atif.TRAJECTORY)),
+    "responses": [
+        each
+        for case in ("shell", "mcp approved", "mcp fails", "tool search", "code raises")
+        for each in test_responses.CASES[case][0]
+    ],
+    "logged pairs": test_exchanges.CHAINED[:2],
+    "mini-swe-agent": test_mini_swe_agent.trajectory(*test_mini_swe_agent.as_tool_call("ls", 1)),
     "otlp": test_otlp.export(*test_otlp.SPANS[:2]),
 }
 ODD_VALUES = (None, 1e999, "\ud800", [[]], {"type": {}})

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 from typing import Any, Final
 
-from inner_speech.formats import content
+from inner_speech.formats import content, foreign_calls
 from inner_speech.formats.conversation import Call, Claim, Conversation, Place
 from inner_speech.formats.problems import Flaw
 from inner_speech.formats.results import judge, unwrapped
@@ -35,6 +36,7 @@ class _Trajectory:
         self._conversation = conversation
         self._line = line
         self._agent = agent
+        self._latest: dict[str | None, list[Call]] = {}
         steps = trajectory.get("steps")
         self._steps = steps if isinstance(steps, list) else []
         self._embedded = {
@@ -60,52 +62,79 @@ class _Trajectory:
             results = content.entries(content.fields(step.get("observation")).get("results"))
             text = content.words(step.get("message"))
 
-            if source == "user":
-                self._conversation.say(place, "user", text)
-            elif source in ("agent", "assistant"):
+            hands_off = source == "system" and _hands_off(extra, text, results)
+            if source in ("agent", "assistant"):
                 yield from self._agent_step(place, step, text, results)
-            elif source == "system":
-                yield from self._sub_agents(results)
-                if _hands_off(extra, text, results):
-                    summary = "\n".join(content.words(result.get("content")) for result in results)
-                    self._conversation.hand_off(place, summary.strip())
-            else:
+            elif source not in ("user", "system"):
                 yield Flaw(self._line, f"step {number}: source must be system, user or agent")
+            elif hands_off:
+                yield from self._sub_agents(results)
+                self._answer_all(place, step, [r for r in results if _call_id(r)], [])
+                summary = [content.words(r.get("content")) for r in results if not _call_id(r)]
+                self._conversation.hand_off(place, "\n".join(summary).strip())
+            else:
+                yield from self._sub_agents(results)
+                waiting = self._waiting(place)
+                late = [result for result in results if waiting or _call_id(result)]
+                self._answer_all(place, step, late, waiting)
+                # An exporter may repeat a result as the words of the step that brings it.
+                echoes = any(text == content.words(result.get("content")) for result in late)
+                if source == "user" and not echoes:
+                    self._conversation.say(place, "user", text)
         for name in list(self._embedded):
             yield from self._sub_agent(name)
 
     def _agent_step(
         self, place: Place, step: dict[str, Any], text: str, results: list[dict[str, Any]]
     ) -> Iterator[Flaw]:
+        listed = content.parsed(step.get("tool_calls")) or []
         asked = [
             (
                 content.name(call.get("function_name")),
                 content.arguments(call.get("arguments")),
                 content.name(call.get("tool_call_id")),
             )
-            for call in content.entries(step.get("tool_calls"))
+            for call in content.entries(listed)
         ]
+        unread = ["tool_calls"] * (len(listed) - len(asked) if isinstance(listed, list) else 0)
+        for kind in unread or ([] if asked else foreign_calls.kinds_in(step)):
+            self._conversation.not_understood(place, kind)
+
+        # The results of earlier steps' calls come first: the agent speaks and acts on them.
+        ids = {None, *(call_id for _, _, call_id in asked)}
+        own = [result for result in results if asked and _call_id(result) in ids]
+        late = [result for result in results if not asked or _call_id(result) not in ids]
+        yield from self._sub_agents(late)
+        self._answer_all(place, {} if asked else step, late, self._waiting(place))
+
         # A message is required, so exporters make one up for a step that only calls a tool.
         if not any(text == f"Executed {tool} {call_id}" for tool, _, call_id in asked):
             self._conversation.say(place, "assistant", text)
-        turn = object()
-        calls = [self._conversation.call(place, turn, *call) for call in asked]
-        yield from self._sub_agents(results)
+        if asked:
+            turn = object()
+            calls = [self._conversation.call(place, turn, *call) for call in asked]
+            self._latest[place.agent] = calls
+            yield from self._sub_agents(own)
+            self._answer_all(place, step if len(calls) == 1 else {}, own, calls)
 
-        step_flag = _flag(step) if len(calls) == 1 else None
-        unclaimed = []
+    def _waiting(self, place: Place) -> list[Call]:
+        return [call for call in self._latest.get(place.agent, ()) if not call.answered]
+
+    def _answer_all(
+        self, place: Place, step: dict[str, Any], results: list[dict[str, Any]], calls: list[Call]
+    ) -> None:
+        """Results that name no call go to these `calls`. The step's flag is for a lone result."""
+        step_flag = _flag(step) if len(results) == 1 else None
         for result in results:
-            if call_id := content.name(result.get("source_call_id")):
+            if call_id := _call_id(result):
                 call = self._conversation.waiting(place.agent, call_id)
                 self._answer(place, call, result, step_flag)
-            else:
-                unclaimed.append(result)
-        if unclaimed:
+        if unclaimed := [result for result in results if not _call_id(result)]:
             # A terminal agent types several commands and then reads one screen for them all.
             waiting = [call for call in calls if not call.answered]
             silent: list[dict[str, Any]] = [{}] * (len(waiting) - len(unclaimed))
-            for call, result in zip(waiting, silent + unclaimed, strict=False):
-                self._answer(place, call, result, step_flag)
+            for call, result in zip_longest(waiting, silent + unclaimed):
+                self._answer(place, call, result, step_flag if result else None)
 
     def _answer(
         self, place: Place, call: Call | None, result: dict[str, Any], step_flag: bool | None
@@ -124,6 +153,10 @@ class _Trajectory:
         if sub := self._embedded.pop(name, None):
             agent = f"{self._agent}/{name}" if self._agent else name
             yield from _Trajectory(self._conversation, self._line, sub, agent).add()
+
+
+def _call_id(result: dict[str, Any]) -> str | None:
+    return content.name(result.get("source_call_id"))
 
 
 def _flag(holder: dict[str, Any]) -> bool | None:

@@ -1,16 +1,21 @@
 """OpenAI's and Anthropic's messages. They never clash, so one reader takes both, even mixed."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from typing import Any, Final
 
-from inner_speech.formats import content, formats, responses
+from inner_speech.formats import (
+    content,
+    exchanges,
+    foreign_calls,
+    formats,
+    mini_swe_agent,
+    responses,
+)
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.problems import Flaw
 from inner_speech.formats.results import judge, unwrapped
 from inner_speech.formats.values import Value
 
-_ID_KEYS: Final = ("conversation_id", "session_id", "thread_id", "instance_id", "task_id", "id")
 _ROLES: Final = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("user", "human"), "user"),
@@ -21,23 +26,16 @@ _CALL_BLOCKS: Final = ("tool_use", "server_tool_use", "mcp_tool_use")
 
 
 def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
-    """Takes whole conversations, and loose messages, of which each array is one conversation."""
-    loose: list[Value] = []
-    for value in values:
-        messages = formats.messages_in(value.data)
-        if loose and (messages or value.array != loose[0].array):
-            yield from _conversation(loose, None, claim)
-            loose = []
-        if messages:
-            holder = content.fields(value.data)
-            # A logged request holds the model's answer beside it.
-            choices = content.fields(holder.get("response", holder)).get("choices")
-            reply = [c["message"] for c in content.entries(choices)[:1] if "message" in c]
-            whole = [Value(value.line, message) for message in messages + reply]
-            yield from _conversation(whole, content.name(*map(holder.get, _ID_KEYS)), claim)
+    for thread in exchanges.threads(values):
+        if mini_swe_agent.wrote(thread.messages):
+            conversation = mini_swe_agent.conversation_of(thread.messages, {})
         else:
-            loose.append(value)
-    yield from _conversation(loose, None, claim)
+            conversation = Conversation()
+            yield from _add_messages(conversation, thread.messages)
+        if conversation:
+            # Ids such as a benchmark's task number recur, so the content counts too.
+            task_id = f"{thread.name or 'chat'}-{conversation.digest()}"
+            yield from conversation.events(claim(task_id, False))
 
 
 def add_blocks(
@@ -63,25 +61,26 @@ def add_blocks(
             conversation.answer(place, call, judge(content.output(result), is_error))
         elif kind == "compaction":
             conversation.hand_off(place, content.words(block.get("content")))
+        else:
+            for unknown in foreign_calls.kinds_in(block):
+                conversation.not_understood(place, unknown)
 
 
-def _conversation(messages: list[Value], name: str | None, claim: Claim) -> Iterator[Value | Flaw]:
-    conversation = Conversation()
+def _add_messages(conversation: Conversation, messages: list[Value]) -> Iterator[Flaw]:
     for number, (line, data, _) in enumerate(messages, 1):
         message = content.fields(data)
-        place = Place(line, at=_time(message))
+        place = Place(line, at=content.time(message))
         kind = message.get("type")
         if role := _ROLES.get(str(message.get("role")).strip().lower()):
             _add_message(conversation, place, number, role, message)
         elif "role" in message and kind != "additional_tools":
             yield Flaw(line, f"message {number}: role must be system, user, assistant or tool")
+        elif formats.is_response(message):
+            responses.add_response(conversation, place, message)
         elif kind is None:
             yield Flaw(line, f"message {number} has no role")
         else:
             responses.add_item(conversation, place, message)
-    if conversation:
-        # Ids such as a benchmark's task number recur from file to file, so the content counts too.
-        yield from conversation.events(claim(f"{name or 'chat'}-{conversation.digest()}", False))
 
 
 def _add_message(
@@ -107,8 +106,14 @@ def _add_assistant(
 ) -> None:
     # Server tools run inside one message, so what is said after them must come after them.
     body = message.get("content") or message.get("refusal")
+    listed = content.parsed(message.get("tool_calls")) or message.get("function_call")
+    calls = content.entries(listed)
+    ids = {content.name(call.get("id")) for call in calls} - {None}
     said: list[Any] = []
     for block in body if isinstance(body, list) else [body]:
+        # LangChain keeps each call both as a block and in the list.
+        if content.name(*map(content.fields(block).get, ("call_id", "id"))) in ids:
+            continue
         if content.words(block):
             said.append(block)
             continue
@@ -117,10 +122,17 @@ def _add_assistant(
         add_blocks(conversation, place, turn, block)
     conversation.say(place, "assistant", content.words(said))
 
-    calls = content.entries(content.parsed(message.get("tool_calls")))
-    for call in calls or content.entries(message.get("function_call")):
+    for call in calls:
         function = content.fields(call.get("function") or call.get("custom")) or call
         _add_call(conversation, place, turn, function, call.get("id"))
+    if not calls:
+        for kind in foreign_calls.kinds_in(message):
+            conversation.not_understood(place, kind)
+        for kind in foreign_calls.kinds_in_text(content.words(body)):
+            conversation.sign_of_call(place, kind)
+    elif isinstance(listed, list):
+        for _ in listed[len(calls) :]:
+            conversation.not_understood(place, "tool_calls")
 
 
 def _add_call(
@@ -128,14 +140,3 @@ def _add_call(
 ) -> None:
     args = content.arguments(function.get("arguments", function.get("input", function.get("args"))))
     conversation.call(place, turn, content.name(function.get("name")), args, content.name(call_id))
-
-
-def _time(message: dict[str, Any]) -> Any:
-    """Neither API puts a time on a message. Loggers add one, in any form, so it may be unusable."""
-    time = message.get("timestamp", message.get("created_at"))
-    if isinstance(time, str):
-        try:
-            return datetime.fromisoformat(time).isoformat()
-        except ValueError:
-            return None
-    return time if isinstance(time, int | float) and 1e9 < time < 1e13 else None

@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import datetime
 from typing import Any, Final
 
 import xxhash
@@ -19,7 +20,6 @@ _TEXT_PARTS: Final = {
 _MEDIA_PARTS: Final = (
     *("image", "image_url", "input_image", "audio", "input_audio", "document", "input_file"),
 )
-_CALL_KIND: Final = re.compile(r"(?:call|tool.?use|invocation)$", re.IGNORECASE)
 
 
 def fields(value: Any) -> dict[str, Any]:
@@ -55,12 +55,15 @@ def arguments(value: Any) -> Any:
     return None if value == "" else parsed(value)
 
 
-def is_call(part: dict[str, Any]) -> bool:
-    """Whether an item or block of a kind that we do not know has the look of a tool call."""
-    if _CALL_KIND.search(str(part.get("type"))[-20:]):
-        return True
-    asks = any(part.get(key) is not None for key in ("arguments", "args", "input", "action"))
-    return asks and any(part.get(key) for key in ("call_id", "name", "tool", "tool_name"))
+def time(message: dict[str, Any]) -> Any:
+    """No model's API puts a time on a message. Loggers add one, in any form, usable or not."""
+    found = message.get("timestamp", message.get("created_at"))
+    if isinstance(found, str):
+        try:
+            return datetime.fromisoformat(found).isoformat()
+        except ValueError:
+            return None
+    return found if isinstance(found, int | float) and 1e9 < found < 1e13 else None
 
 
 def words(content: Any) -> str:

@@ -45,12 +45,14 @@ class Conversation:
         self._batches = 0
         self._turns_ended: Counter[str | None] = Counter()
         self._not_understood = NotUnderstood()
+        self._signs = NotUnderstood()
+        self._has_calls = False
         self._has_goal = False
         self._last_word: Place | None = None
         self.has_main_agent = False
 
     def __bool__(self) -> bool:
-        return bool(self._events or self._not_understood)
+        return bool(self._events or self._not_understood or self._signs)
 
     def say(self, place: Place, role: str, text: str) -> None:
         """The first thing that the user says is also the goal."""
@@ -71,6 +73,14 @@ class Conversation:
     def not_understood(self, place: Place, kind: str) -> None:
         """Notes one call that gives no events. `events` reports how many there are of each kind."""
         self._not_understood.add(place.line, kind)
+
+    def sign_of_call(self, place: Place, kind: str) -> None:
+        """As `not_understood`, for what may be innocent. It counts if no call at all is read."""
+        self._signs.add(place.line, kind)
+
+    def finish(self, place: Place) -> None:
+        """The source says that the task ends here, whoever spoke last."""
+        self._last_word = place
 
     def turn(self, agent: str | None) -> object:
         """For a source that does not mark its turns: one ends at a result or the user's words."""
@@ -124,6 +134,7 @@ class Conversation:
     def answer(self, place: Place, call: Call | None, result: Result) -> None:
         self.end_turn(place.agent)
         if call is None:
+            self.sign_of_call(place, "result with no call")
             return
         call.answered = True
         self._events[call.position] = None
@@ -140,11 +151,12 @@ class Conversation:
             self._add(self._last_word, {"type": "task_finished"})
         for event in filter(None, self._events):
             yield Value(event.line, content.finished({"task_id": task_id, **event.data}))
-        yield from self._not_understood.flaws()
+        yield from self._not_understood.flaws() or ([] if self._has_calls else self._signs.flaws())
 
     def _add(self, place: Place, event: dict[str, Any]) -> dict[str, Any]:
         event.update(agent_id=place.agent, at=place.at)
         self._events.append(Value(place.line, event))
+        self._has_calls |= event["type"] == "intent"
         if place.agent is None:
             self.has_main_agent = True
             self._last_word = None

@@ -4,7 +4,7 @@ from typing import Any, Final, Literal
 
 from inner_speech.wire import catalog
 
-Format = Literal["events", "chat", "claude_code", "atif", "otlp"]
+Format = Literal["events", "chat", "claude_code", "atif", "mini_swe_agent", "otlp"]
 """Each but the first is the name of a module of this package that has a `convert`."""
 
 NAMES: Final = (
@@ -37,7 +37,10 @@ def format_of(data: Any) -> Format | None:
         or (data["type"] in ("user", "assistant") and isinstance(data.get("message"), dict))
     ):
         return "claude_code"
-    if is_message(data) or messages_in(data):
+    if str(data.get("trajectory_format")).startswith("mini-swe-agent"):
+        return "mini_swe_agent"
+    request, response = side(data, "request"), side(data, "response")
+    if is_message(data) or messages_in(data) or messages_in(request) or is_response(response):
         return "chat"
     return None
 
@@ -56,7 +59,22 @@ def is_message(data: Any) -> bool:
         return False
     if "role" in data:
         return "content" in data or "tool_calls" in data or "function_call" in data
-    return str(data.get("type")).endswith(_ITEM_ENDINGS)
+    return str(data.get("type")).endswith(_ITEM_ENDINGS) or is_response(data)
+
+
+def is_response(data: Any) -> bool:
+    """Of the Responses API. A logger may have kept no more of it than its items."""
+    if not isinstance(data, dict) or not isinstance(data.get("output"), list) or "type" in data:
+        return False
+    return data.get("object") == "response" or any(map(is_message, data["output"]))
+
+
+def side(pair: Any, name: str) -> dict[str, Any]:
+    """The `request` or `response` of a logged pair, whose fields may also lie side by side."""
+    for key in (name, "body"):
+        if isinstance(pair, dict) and isinstance(pair.get(key), dict):
+            pair = pair[key]
+    return pair if isinstance(pair, dict) else {}
 
 
 def messages_in(data: Any) -> list[Any] | None:

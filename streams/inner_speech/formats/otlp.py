@@ -9,12 +9,13 @@ from collections.abc import Container, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final, NamedTuple
 
-from inner_speech.formats import content, formats, span_messages
+from inner_speech.formats import content, formats
 from inner_speech.formats.conversation import Claim
 from inner_speech.formats.events import Call
 from inner_speech.formats.problems import Flaw
 from inner_speech.formats.results import judge, unwrapped
-from inner_speech.formats.spans import Span, spans_in
+from inner_speech.formats.traces import messages
+from inner_speech.formats.traces.spans import Span, spans_in
 from inner_speech.formats.values import Value
 
 _TASK_KEYS: Final = ("gen_ai.conversation.id", "session.id")
@@ -187,7 +188,7 @@ def _batches(spans: list[Span]) -> dict[Span, str]:
     batches: dict[Span, str] = {}
     for span in spans:
         kind = _kind(span)
-        if kind == "llm" and (answer := span_messages.answered(span)) and answer.call_ids[1:]:
+        if kind == "llm" and (answer := messages.answered(span)) and answer.call_ids[1:]:
             asked_by.update({(span.trace, call_id): span.id for call_id in answer.call_ids})
         elif kind == "tool":
             first, end = running.get(span.above, (span, 0))
@@ -227,12 +228,12 @@ def _recorded(value: Any) -> Any:
 
 
 def _message_events(span: Span) -> list[tuple[int, dict[str, Any]]]:
-    def message(said: span_messages.Said) -> dict[str, Any]:
+    def message(said: messages.Said) -> dict[str, Any]:
         event_id = f"{span.trace}:{said.role}:{content.digest(said.text.strip())}"
         return {"type": "message", "event_id": event_id, "role": said.role, "text": said.text}
 
     events: list[tuple[int, dict[str, Any]]] = []
-    heard = span_messages.heard(span)
+    heard = messages.heard(span)
     asked = [said for said in heard if said.role == "user" and said.text.strip()]
     if asked:
         goal = {"type": "task_started", "event_id": "goal", "goal": asked[0].text, "agent_id": None}
@@ -240,6 +241,6 @@ def _message_events(span: Span) -> list[tuple[int, dict[str, Any]]]:
         # Each span repeats the conversation so far, and only its end can be new.
         if asked[-1] is heard[-1]:
             events.append((span.start, message(asked[-1])))
-    if (answer := span_messages.answered(span)) and answer.text.strip():
+    if (answer := messages.answered(span)) and answer.text.strip():
         events.append((span.end, message(answer)))
     return events

@@ -5,7 +5,7 @@ Most calls get their result in a later item. A tool that OpenAI runs itself has 
 
 from typing import Any, Final
 
-from inner_speech.formats import content
+from inner_speech.formats import content, foreign_calls
 from inner_speech.formats.conversation import Conversation, Place
 from inner_speech.formats.events import Call
 from inner_speech.formats.results import Result, judge, unwrapped
@@ -58,9 +58,19 @@ def add_item(conversation: Conversation, place: Place, item: Item) -> None:
         if not str(item.get("id")).startswith(("msg_", "rs_")):
             conversation.not_understood(place, kind)
     else:
+        kinds = list(foreign_calls.kinds_in(item))
         call_id = content.name(item.get("call_id"))
-        if content.is_call(item) or (call_id and conversation.waiting(place.agent, call_id)):
-            conversation.not_understood(place, kind)
+        is_result = call_id or kind.endswith(("result", "output"))
+        if not kinds and is_result and conversation.waiting(place.agent, call_id):
+            kinds = [kind]
+        for each in kinds:
+            conversation.not_understood(place, each)
+
+
+def add_response(conversation: Conversation, place: Place, response: Item) -> None:
+    conversation.end_turn(place.agent)
+    for item in content.entries(response.get("output")):
+        add_item(conversation, place, item)
 
 
 def call_of(item: Item) -> Call | None:

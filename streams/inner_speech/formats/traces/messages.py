@@ -4,7 +4,7 @@ import re
 from typing import Any, Final, NamedTuple
 
 from inner_speech.formats import content, formats
-from inner_speech.formats.spans import Span
+from inner_speech.formats.traces.spans import Span
 
 _ROLES: Final = {"human": "user", "ai": "assistant", "model": "assistant"}
 _FLATTENED: Final = re.compile(

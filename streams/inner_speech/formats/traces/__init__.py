@@ -1,0 +1,1 @@
+"""The parts of the reader of traces, which is `formats.otlp`."""
