@@ -1,11 +1,19 @@
-"""One worker and two gateways, with tokens and without, that these tests share."""
+"""A test of `gateway` runs on both backends, unless it also asks for Kafka's `connection`."""
 
 from uuid import uuid4
 
 import pytest
 
 from inner_speech.sandbox.worker import LocalWorker, local_connection
-from tests.gateway.harness import TOKENS, GatewayProcess
+from tests.gateway.harness import TOKENS, Local, OnKafka
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        names = [pytest.param("kafka", marks=pytest.mark.kafka)]
+        if "connection" not in metafunc.fixturenames:
+            names.append("local")
+        metafunc.parametrize("backend", names, indirect=True, scope="package")
 
 
 @pytest.fixture(scope="package")
@@ -18,10 +26,16 @@ def connection(broker, tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def another(connection, tmp_path_factory):
+def backend(request, tmp_path_factory):
+    if request.param == "kafka":
+        return OnKafka(request.getfixturevalue("connection"))
+    return Local(tmp_path_factory.mktemp("local"))
+
+
+@pytest.fixture(scope="package")
+def another(backend, tmp_path_factory):
     def start(*arguments, **settings):
-        log = tmp_path_factory.mktemp("gateway") / "log"
-        return GatewayProcess(connection.broker, connection.prefix, log, *arguments, **settings)
+        return backend.start(tmp_path_factory.mktemp("gateway") / "log", *arguments, **settings)
 
     return start
 

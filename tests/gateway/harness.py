@@ -11,7 +11,11 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 from uuid import uuid4
 
-from inner_speech.bus import Reader
+from inner_speech import wire
+from inner_speech.bus import Reader, Topic
+from inner_speech.protocol import BaseEvent
+from inner_speech.record.folder import Folder
+from inner_speech.record.reading import RecordReading
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from inner_speech.sandbox.worker import Samples
 
@@ -56,12 +60,16 @@ def cue_path(task_id, ending="cue", **query):
 
 
 class GatewayProcess(Child):
-    """Starts at once. A `with` block waits until it is healthy, and kills it at the end."""
+    """Starts at once. A `with` block waits until it is healthy, and kills it at the end.
+
+    With no broker it is a local one.
+    """
 
     def __init__(self, broker, prefix, log, *arguments, port=None, **settings):
         self.port = port or free_port()
         self.url = f"http://{LOOPBACK}:{self.port}"
-        command = [*COMMAND, "--broker", broker, "--prefix", prefix, "--port", str(self.port)]
+        where = ["--broker", broker, "--prefix", prefix] if broker else ["--local"]
+        command = [*COMMAND, *where, "--port", str(self.port)]
         super().__init__([*command, *map(str, arguments)], log, env=environment(**settings))
 
     def __enter__(self):
@@ -102,7 +110,45 @@ class GatewayProcess(Child):
         return self.get(cue_path(task_id, **query), token=token)
 
     def metric(self, name, **labels):
-        return Samples(self.get("/metrics").body.decode()).total(f"gateway_{name}", **labels)
+        return self.samples().total(f"gateway_{name}", **labels)
+
+    def samples(self):
+        return Samples(self.get("/metrics").body.decode())
+
+
+class OnKafka:
+    def __init__(self, connection):
+        self._connection = connection
+
+    def start(self, log, *arguments, **settings):
+        where = self._connection.broker, self._connection.prefix
+        return GatewayProcess(*where, log, *arguments, **settings)
+
+    def events(self, task_id):
+        return published(self._connection, Topic.EVENTS, wire.decode_event, task_id)
+
+    def outcomes(self, task_id):
+        return published(self._connection, Topic.OUTCOMES, wire.decode_outcome, task_id)
+
+
+class Local:
+    """Gateways that share one record, for a user whose folders are in `home`."""
+
+    def __init__(self, home):
+        self.data = home / "state" / "inner-speech"
+        self.settings = {"XDG_STATE_HOME": home / "state", "XDG_CONFIG_HOME": home / "config"}
+
+    def start(self, log, *arguments, **settings):
+        return GatewayProcess(None, None, log, *arguments, **self.settings | settings)
+
+    def events(self, task_id):
+        return [each for each in self._kept(task_id) if isinstance(each, BaseEvent)]
+
+    def outcomes(self, task_id):
+        return [each for each in self._kept(task_id) if not isinstance(each, BaseEvent)]
+
+    def _kept(self, task_id):
+        return [each for each in RecordReading(Folder(self.data)) if each.task_id == task_id]
 
 
 def finish(http):

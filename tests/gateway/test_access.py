@@ -2,12 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from inner_speech import wire
-from inner_speech.bus import Topic
 from inner_speech.gateway.access import Access
 from inner_speech.gateway.errors import GatewayError
 from inner_speech.gateway.server import listen
-from tests.gateway.harness import TOKENS, cue_path, failures, published
+from tests.gateway.harness import TOKENS, cue_path, failures
 from tests.gateway.test_traces import JSON, export, tool_span
 
 RED, BLUE = TOKENS["red"], TOKENS["blue"]
@@ -46,15 +44,16 @@ def test_a_route_needs_a_token_of_the_fleet_that_it_names(guarded, path):
     assert ask(guarded, f"{path}?fleet=blue", token=RED).status == 403
 
 
-def test_a_token_cannot_read_or_disturb_another_fleets_task(guarded, connection):
+def test_a_token_cannot_read_or_disturb_another_fleets_task(guarded, backend):
     batch = failures()
     task_id, last = batch[0]["task_id"], batch[-1]["event_id"]
     guarded.post("/v1/events", batch, token=RED)
     cue = guarded.cue(task_id, RED, peek="true", after=last, wait=60).json
     assert cue["fleet"] == "red"
 
-    probe = guarded.cue(task_id, BLUE, after=last)
-    assert (probe.status, probe.headers["Inner-Speech-Seen"]) == (204, "false")
+    probe, guess = (guarded.cue(task_id, BLUE, after=name) for name in (last, "no-such-event"))
+    assert probe.status == 204
+    assert probe.headers["Inner-Speech-Seen"] == guess.headers["Inner-Speech-Seen"]
     rejection = {"type": "cue_status", "status": "rejected", "task_id": task_id}
     rejection["cue_id"] = cue["cue_id"]
     assert guarded.post("/v1/outcomes", rejection | {"fleet": "red"}, token=BLUE).status == 403
@@ -69,7 +68,7 @@ def test_a_token_cannot_read_or_disturb_another_fleets_task(guarded, connection)
     hook["fleet"] = "red"
     assert guarded.post("/v1/hooks/claude-code?wait=60", hook, token=BLUE).json == {}
 
-    events = published(connection, Topic.EVENTS, wire.decode_event, task_id)
+    events = backend.events(task_id)
     assert {event.event_id for event in events if event.fleet != "blue"} == {
         event["event_id"] for event in batch
     }

@@ -5,9 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from inner_speech import wire
-from inner_speech.bus import Topic
-from tests.gateway.harness import cue_path, eventually, failures, finish, published
+from tests.gateway.harness import cue_path, eventually, failures, finish
 
 
 def troubled(gateway, **fields):
@@ -29,13 +27,13 @@ def next_cue(stream):
     return json.loads(stream.readline().removeprefix(b"data: "))
 
 
-def test_a_cue_is_given_once_and_its_delivery_is_recorded(gateway, connection):
+def test_a_cue_is_given_once_and_its_delivery_is_recorded(gateway, backend):
     task_id = troubled(gateway)
     cue = gateway.cue(task_id, peek="true").json
     assert cue["rule"] == "repeated-failure"
     assert gateway.cue(task_id).json == cue
     assert gateway.cue(task_id).status == 204
-    found = eventually(lambda: published(connection, Topic.OUTCOMES, wire.decode_outcome, task_id))
+    found = eventually(lambda: backend.outcomes(task_id))
     assert [(each.type, each.cue_id) for each in found] == [("cue_delivered", cue["cue_id"])]
 
 

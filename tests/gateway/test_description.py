@@ -68,4 +68,7 @@ def test_metrics_count_by_route_and_hold_nothing_that_a_caller_chose(gateway):
     gateway.cue("chosen")
     gateway.get("/chosen")
     eventually(lambda: counts() == (actions + 2, silences + 1, strays + 1))
-    assert b"chosen" not in gateway.get("/metrics").body
+    # The engine's own metrics name a bounded number of fleets, as a worker's do.
+    lines = gateway.get("/metrics").body.replace(b'fleet="chosen"', b"").splitlines()
+    assert not [line for line in lines if b"chosen" in line]
+    assert gateway.samples().by("gateway_records_total", "fleet").keys() == {""}

@@ -5,17 +5,16 @@ import socket
 import pytest
 
 from inner_speech import wire
-from inner_speech.bus import Topic
 from inner_speech.gateway.heads import HEAD_BYTES
 from inner_speech.gateway.settings import BATCH_RECORDS, BODY_BYTES
 from inner_speech.sandbox.processes import LOOPBACK
-from tests.gateway.harness import failures, published
+from tests.gateway.harness import failures
 
 GZIP = {"Content-Encoding": "gzip"}
 
 
-def stored(connection, batch):
-    return published(connection, Topic.EVENTS, wire.decode_event, batch[0]["task_id"])
+def stored(backend, batch):
+    return backend.events(batch[0]["task_id"])
 
 
 def lines(batch, end="\n"):
@@ -35,11 +34,11 @@ def lines(batch, end="\n"):
     ],
     ids=["array", "marked", "utf-16", "lines", "gzip", "gzip-members", "chunked"],
 )
-def test_what_is_acknowledged_is_in_kafka_in_order(gateway, connection, write, headers):
+def test_what_is_acknowledged_is_kept_in_order(gateway, backend, write, headers):
     batch = failures(3)
     answer = gateway.post("/v1/events", write(batch), headers=headers)
     assert (answer.status, answer.json) == (200, {"accepted": 3})
-    assert stored(connection, batch) == [wire.parse_input(record) for record in batch]
+    assert stored(backend, batch) == [wire.parse_input(record) for record in batch]
 
 
 def test_one_record_and_an_empty_batch_are_taken(gateway):
@@ -47,7 +46,7 @@ def test_one_record_and_an_empty_batch_are_taken(gateway):
     assert gateway.post("/v1/events?wait=30", []).json == {"accepted": 0, "seen": True}
 
 
-def test_a_bad_record_is_named_and_none_of_its_batch_is_taken(gateway, connection):
+def test_a_bad_record_is_named_and_none_of_its_batch_is_taken(gateway, backend):
     batch = failures(5)
     batch[1]["status"] = "hunter2"
     batch[3]["output"] = "cut in an emoji \ud83d"
@@ -59,7 +58,7 @@ def test_a_bad_record_is_named_and_none_of_its_batch_is_taken(gateway, connectio
     assert answer.json["error"].startswith("record 1: status: must be")
     assert answer.json["error"].endswith("(and 2 more); none of the 5 records was taken")
     assert b"hunter2" not in answer.body
-    assert stored(connection, batch) == []
+    assert stored(backend, batch) == []
 
 
 def test_a_broken_line_is_named(gateway):
@@ -109,16 +108,16 @@ def test_a_batch_has_a_limit(gateway):
     assert gateway.post("/v1/events", [{}] * (BATCH_RECORDS + 1)).status == 413
 
 
-def test_secrets_are_masked_and_a_huge_output_is_trimmed(gateway, connection):
+def test_secrets_are_masked_and_a_huge_output_is_trimmed(gateway, backend):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     batch = failures(1, output=f"token {secret}\n" + "a line of the log\n" * 300_000 + "the end")
     assert gateway.post("/v1/events", batch).status == 200
-    (event,) = stored(connection, batch)
+    (event,) = stored(backend, batch)
     assert event.output.startswith("token REDACTED_")
     assert event.output.endswith("the end")
     assert len(event.output) < 100_000
 
     verdict = {"type": "cue_outcome", "cue_id": "c", "verdict": "neutral", "outcome": secret}
     assert gateway.post("/v1/outcomes", verdict | {"task_id": event.task_id}).status == 200
-    (outcome,) = published(connection, Topic.OUTCOMES, wire.decode_outcome, event.task_id)
+    (outcome,) = backend.outcomes(event.task_id)
     assert outcome.outcome.startswith("REDACTED_")

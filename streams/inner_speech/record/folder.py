@@ -52,6 +52,7 @@ class Folder:
         self.root = self.data / "record"
         self.tasks = self.root / "tasks"
         self.policies = self.root / "policies"
+        self._was_stuck = False
 
     def make(self) -> None:
         """Raises `OSError`, which is `PermissionError` for another user's folder."""
@@ -86,13 +87,8 @@ class Folder:
         except OSError:
             descriptor = None  # Whatever is tried next meets the same error, or makes the folder.
         try:
-            deadline = time.monotonic() + _LOCK_SECONDS
-            while descriptor is not None and time.monotonic() < deadline:
-                try:
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    time.sleep(0.0005)
+            if descriptor is not None:
+                self._was_stuck = not _lock(descriptor, 0.01 if self._was_stuck else _LOCK_SECONDS)
             yield
         finally:
             if descriptor is not None:
@@ -120,6 +116,20 @@ class Folder:
     def policy(self, name: str) -> bytes:
         """Raises `OSError`."""
         return (self.policies / f"{name}.toml").read_bytes()
+
+
+def _lock(descriptor: int, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            time.sleep(0.0005)
+        except OSError:
+            break  # The file system has no locks, which one process does not need.
+        else:
+            return True
+    return False
 
 
 def files_of(task_folder: Path) -> list[Path]:

@@ -71,13 +71,13 @@ class Journal:
             if self._tail and not self._tail.endswith(b"\n"):
                 line = b"\n" + line
             with open(self._path, "ab", buffering=0, opener=private) as file:
+                end, rest = file.tell(), memoryview(line)
                 try:
-                    rest = memoryview(line)
                     while rest:
                         rest = rest[file.write(rest) :]
                 except OSError:
                     with suppress(OSError):
-                        file.truncate(self._size)
+                        file.truncate(end)
                     raise
         finally:
             self._stamp = self._look()

@@ -50,23 +50,28 @@ def prune(folder: Folder, limits: Limits, now: float) -> int:
     """Returns the bytes that are left. Any thread may call it. Raises `OSError`."""
     # A policy is renewed only now and then, and must outlast the entries that name it.
     files = list(_files(str(folder.policies), _POLICY_GRACE_SECONDS))
-    tasks = _listed(str(folder.tasks))
-    for task in tasks:
-        files += _files(task.path, 0)
-    size = sum(file.size for file in files) + FOLDER_BYTES * len(tasks)
+    size = 0
+    for task in _listed(str(folder.tasks)):
+        if found := list(_files(task.path, 0)):
+            files += found
+            size += FOLDER_BYTES
+        else:
+            with folder.locked(), suppress(OSError):
+                os.rmdir(task.path)
+    size += sum(file.size for file in files)
     for file in sorted(files):
         if file.changed_at > now - limits.seconds and size <= limits.size - 2 * limits.slack:
             break
-        with folder.locked(), suppress(FileNotFoundError):
-            if os.stat(file.path).st_mtime_ns != file.stamp:
-                continue  # Its task has come back to life since.
-            os.unlink(file.path)
+        with folder.locked():
+            with suppress(FileNotFoundError):  # Another process is pruning too.
+                if os.stat(file.path).st_mtime_ns != file.stamp:
+                    continue  # Its task has come back to life since.
+                os.unlink(file.path)
             size -= file.size
-            parent = os.path.dirname(file.path)
-            if parent != str(folder.policies):
-                with suppress(OSError):  # It has other files.
+            if (parent := os.path.dirname(file.path)) != str(folder.policies):
+                with suppress(OSError):  # It has other files, or is gone already.
                     os.rmdir(parent)
-                    size -= FOLDER_BYTES
+                size -= 0 if os.path.exists(parent) else FOLDER_BYTES
     return size
 
 

@@ -1,0 +1,57 @@
+"""The local engine follows its policy's file."""
+
+from itertools import count
+
+from inner_speech.worker import metrics
+from tests.record.support import EAGER, MUTE, failure
+
+_numbers = count()
+
+
+def failures_to_a_cue(running):
+    task_id = f"t{next(_numbers)}"
+    for number in 1, 2, 3:
+        running.post(failure(task_id))
+        if running.cue(task_id):
+            return number
+    return None
+
+
+def is_invalid():
+    return metrics.REGISTRY.get_sample_value("inner_speech_policy_invalid")
+
+
+def test_the_users_file_may_appear_change_and_go(user):
+    running = user.start()
+    assert failures_to_a_cue(running) == 3
+    user.policy.write_bytes(EAGER.replace("\n", "\r\n").encode("utf-16"))
+    assert failures_to_a_cue(running) == 2
+    user.policy.write_text(MUTE)
+    assert failures_to_a_cue(running) is None
+    user.policy.unlink()
+    assert failures_to_a_cue(running) == 3
+
+
+def test_a_bad_edit_keeps_the_last_good_policy_even_over_a_restart(user, logged):
+    user.policy.write_text(EAGER)
+    running = user.start()
+    assert failures_to_a_cue(running) == 2
+    user.policy.write_text("[gate]\nbudgit = 0\n")
+    assert (failures_to_a_cue(running), is_invalid()) == (2, 1)
+    (error,) = (line for line in logged if line["log_level"] == "error")
+    assert error["file"] == str(user.policy)
+    assert "did you mean `budget`" in error["cause"]
+    assert failures_to_a_cue(user.start()) == 2
+    user.policy.write_text("")
+    assert (failures_to_a_cue(running), is_invalid()) == (3, 0)
+
+
+def test_a_file_that_was_named_is_the_only_one_and_is_missed_when_it_goes(user, tmp_path, logged):
+    user.policy.write_text(MUTE)
+    named = tmp_path / "named.toml"
+    named.write_text(EAGER)
+    running = user.start(named)
+    assert failures_to_a_cue(running) == 2
+    named.unlink()
+    assert failures_to_a_cue(running) == 2
+    assert "No such file" in logged[-1]["cause"]
