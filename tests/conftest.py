@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import tempfile
 
 import pytest
 
@@ -14,7 +15,12 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
 
-def pytest_configure():
+def pytest_configure(config):
+    # The key of masks and the local record must not go into the user's own home.
+    home = tempfile.TemporaryDirectory(prefix="inner-speech-tests-")
+    config.add_cleanup(home.cleanup)
+    os.environ["XDG_STATE_HOME"] = home.name
+    os.environ.pop("INNER_SPEECH_DATA", None)
     # A shell starts background jobs with Ctrl-C ignored, which our commands would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 

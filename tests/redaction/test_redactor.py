@@ -40,7 +40,7 @@ def test_a_mask_depends_on_the_task_and_the_key():
 
 
 def test_a_mask_never_changes_between_releases():
-    assert output(KEY) == "REDACTED_wnhwvhqvyrvq"
+    assert output(KEY, key="k") == "REDACTED_xwnqyyhrpzxp"
 
 
 def test_a_mask_is_one_plain_shell_word():

@@ -9,19 +9,24 @@ from collections.abc import Iterator
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import names
+from inner_speech.redaction import names, values
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
 
-_NAME: Final = rf"[\w-]*(?i:{names.ENDINGS})[0-9]?"
+_TYPE: Final = r"(?:: ?(?:&(?:'static )?)?(?:str|string|String)| string|\[[0-9]*\])"
 _PATTERN: Final = (
-    rf"""{_NAME}(?:\\?["']\]?)?(?:: ?(?:str|string|String) ?=|[ \t]*(?::=|=>|[:=]))[ \t]*"""
-    rf"|--{_NAME}[ \t]+"
+    rf"""{names.NAME}(?:\\?["']\]?)?(?:{_TYPE} ?=|[ \t]*(?:[:?]=|=>|<-|:\*\*|[:=]))[ \t]*"""
+    rf"|--{names.NAME}[ \t]+"
 )
 _PARTS: Final = lazy_regex.compile(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
 _QUOTED: Final = lazy_regex.compile(
-    rb"""[bru]?(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|\\"((?:[^"\\\n]|\\[^"])*+)\\")"""
+    rb"""[bruN@]?(?:"{3}([^"\n]++)"{3}|"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'"""
+    rb"""|\\"((?:[^"\\\n]|\\[^"])*+)\\"|(?<= )`([^`\s]++)`|(?<==)\{([^{}\s]{8,128}+)\};)"""
 )
+_BLOCK: Final = lazy_regex.compile(
+    rb"([|>][+-]?)?[ \t]*+\r?\n[ \t]++(?!-)(\S[^\r\n]*+(?:\r?\n[ \t]++[^\s:]++(?=\r?\n|\Z))*+)"
+)
+"""A YAML value that begins on the next line."""
 _BARE: Final = lazy_regex.compile(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
 _REST_OF_LINE: Final = lazy_regex.compile(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
 _LINE_END: Final = lazy_regex.compile(rb"""[ \t]{0,8}(?:\r?\n|\\n|\Z|["']|\s#)""")
@@ -33,13 +38,16 @@ _BETWEEN_STRINGS: Final = lazy_regex.compile(r"[\s,)\]};|>]|&&|([+.]).*\1$")
 _COMMON_WORDS: Final = lazy_regex.compile(
     r"(?i)str|string|bytes|int|bool|boolean|char|text|any|object|dict|list|optional|required|value"
     r"|yes|no|on|off|new|self|this|await|lambda|not|and|or|the|to|is|for|if|in|option|flag|argument"
-    r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin"
+    r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin|expired|revoked|denied"
+    r"|enabled|disabled|changed|updated|unchanged|valid|failed|error|unknown|number|integer|varchar"
+    r"|nullable|mandatory|sensitive|encrypted|hashed|masked|inherit|prompt|read|write|found|passed"
+    r"|(?-i:E[A-Z]{4,14})"
 )
 
 
 class Assignments(Detector):
     def __init__(self) -> None:
-        super().__init__(_PATTERN)
+        super().__init__(_PATTERN, hint=_PATTERN.replace(names.NAME, names.ENDING, 1))
 
     def find(self, data: bytes) -> Iterator[Span]:
         read = 0
@@ -52,6 +60,14 @@ class Assignments(Detector):
             level = names.secrecy(name)
             is_test_result = name == "PASS" and sign.startswith(":")
             if level is Secrecy.NONE or is_test_result:
+                continue
+            if level is Secrecy.CERTAIN and name.lower().endswith(("ts", "ls", "ds")):
+                level = Secrecy.POSSIBLE  # A list, or a setting about them.
+            if sign.startswith(":") and (block := _BLOCK.match(data, start)):
+                first = block[2].partition(b"\n")[0].decode("latin-1").strip()
+                if names.is_secret(level, first) if block[1] else values.is_key(first):
+                    read = block.end()
+                    yield block.span(2)
                 continue
             if quoted := _QUOTED.match(data, start):
                 group = quoted.lastindex or 0
@@ -90,10 +106,12 @@ def _quoted_is_secret(level: Secrecy, value: str, name_is_quoted: bool) -> bool:
 
 def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Span) -> bool:
     value, after = data[slice(*span)].decode("latin-1"), data[span[1] : span[1] + 1]
+    if level is Secrecy.REMOTE:
+        return after not in (b"(", b"[") and values.is_key(value)
     if len(value) < 3 or value[0] in "=:-/~" or after in (b"(", b"[", b"{", b"<"):
         # Base64 may begin with a slash, as a path does.
-        return len(value) >= 32 and value[0] in "/-" and _is_base64(value)
-    if name.endswith("_TOKEN") and sign == "=" and len(value) >= 8:
+        return len(value) >= 20 and value[0] in "/-" and values.is_random(value)
+    if name.endswith(("_TOKEN", "_PASS", "_PWD", "_PW")) and sign == "=" and len(value) >= 8:
         level = Secrecy.CERTAIN
     if not names.is_secret(level, value) or _COMMON_WORDS.fullmatch(value.rstrip(".:")):
         return False
@@ -106,17 +124,16 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
     if not _IDENTIFIER.fullmatch(value):
         return True
     if "." in value.rstrip("."):
-        return len(value) >= 20 and names.looks_generated(value)
-    if any(character.isdigit() for character in value) or names.looks_generated(value):
-        return not (in_a_call and _MENTIONS_SECRET.search(value))
+        return len(value) >= 20 and values.looks_generated(value)
+    if any(character.isdigit() for character in value) or values.is_random(value):
+        return values.is_key(value) or not (in_a_call and _MENTIONS_SECRET.search(value))
     # A plain word: a weak password in a settings file, or else a variable, a type or prose.
     if in_a_call or value == name or not value[1:].islower() or _MENTIONS_SECRET.fullmatch(value):
         return False
+    ends_line = _LINE_END.match(data, span[1]) is not None
     if sign == ": ":
-        opens_line = not before.strip(b" \t-+0123456789")
-        return opens_line and _LINE_END.match(data, span[1]) is not None
+        return ends_line and not before.strip(b" \t-+0123456789")
+    if sign == " = ":
+        # Code that hands a variable on is nearly always indented, and a settings file is not.
+        return ends_line and not before and "_" not in value and len(value) >= 6
     return sign == "=" and "_" not in value
-
-
-def _is_base64(value: str) -> bool:
-    return names.looks_generated(value[1:]) and "." not in value and not value.islower()

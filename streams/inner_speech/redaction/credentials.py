@@ -1,133 +1,178 @@
-"""The secrets that are masked by default."""
+"""The secrets that are masked by default. Those in URLs, headers, SQL, calls and prose are here."""
 
 import re
-from collections.abc import Iterator
 from typing import Final
 
-from inner_speech import lazy_regex
-from inner_speech.redaction import names
+from inner_speech.redaction import commands, keys, pairs, syntax
 from inner_speech.redaction.assignments import Assignments
-from inner_speech.redaction.scanning import Detector, Span, compile_pattern
+from inner_speech.redaction.scanning import Detector
+from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING
 
-
-def _literal(value: bytes) -> bool:
-    return names.is_literal(value.decode("latin-1"))
-
-
-def _generated(value: bytes) -> bool:
-    return names.looks_generated(value.decode("latin-1"))
-
-
-def _not_a_word(value: bytes) -> bool:
-    return _literal(value) and not re.fullmatch(rb"[A-Za-z_.'()-]*", value)
-
-
-def _not_a_slug(value: bytes) -> bool:
-    """Names such as `sk-toggleable-label-arrow` share a prefix with keys."""
-    return not re.fullmatch(
-        rb"(?:[a-z]{1,15}[_-]{1,2}|[0-9]{1,4}[_-])*+(?:[a-z]{0,15}|[0-9]{1,4})", value
-    )
+_SCHEMES: Final = "(?:bearer|basic|token|api-?key|bot)"
+_COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
+_ARGUMENT: Final = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.$]+) *,\s*"""
+_SIGNS_IN: Final = r"(?i:auth\w*|credentials?|log_?in|sign_?in|authentication|basic|simple_bind_s)"
+_CONNECTS: Final = r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|\.connect)\("
+_CALLED: Final = r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
+_SAID: Final = r"""["'`*]*([^\s"'`*]{3,}[^\s"'`*.,;:)?])"""
 
 
 def _cookies(value: bytes) -> bool:
-    return _literal(value) and b"=" in value
+    return syntax.literal(value) and b"=" in value
 
 
-# An escaped line break, as in JSON inside text, ends a word too.
-_START: Final = r"(?:\b|\\[nrt])"
-_PREFIXED_KEYS: Final = (
-    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",  # AWS
-    r"AIza[\w-]{30,}|ya29\.(?:\w\.)?[\w-]{20,}|GOCSPX-[\w-]{20,}",  # Google
-    r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
-    r"gl(?:pat|rt|dt|ptt)-[\w-]{20,}",  # GitLab
-    r"x(?:ox[abeoprs]|app)-[A-Za-z0-9-]{10,}",  # Slack
-    r"sk-[\w-]{20,}",  # OpenAI, Anthropic and others
-    r"[sr]k_(?:live|test)_[A-Za-z0-9]{10,}|whsec_[A-Za-z0-9+/]{20,}",  # Stripe
-    r"(?:hf|gsk|npm|r8|shpat|shpss|do[opr]_v1|lin_api|ntn)_[A-Za-z0-9]{30,}",
-    r"(?:xai|pplx|tvly)-[A-Za-z0-9]{30,}|lsv2_(?:pt|sk)_\w{30,}|glsa_\w{30,}|dapi[0-9a-f]{32}",
-    r"pypi-AgE[\w-]{30,}|dckr_pat_[\w-]{20,}|hv[sb]\.[\w-]{24,}|ATATT3[\w=-]{30,}",
-    r"SG\.[\w-]{16,}\.[\w-]{16,}|AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    r"eyJ[\w-]{8,}\.[\w-]{2,}(?:\.[\w-]+)*",  # JWT
+def _is_no_port(value: bytes) -> bool:
+    return syntax.literal(value) and not re.match(rb"[0-9]*/|[^/]*\$", value)
+
+
+def _is_mixed(value: bytes) -> bool:
+    """Short hashes and ids are in one case."""
+    return not (value.islower() or value.isupper()) and syntax.random(value)
+
+
+_URLS: Final = (
+    # A password may hold an unescaped @, so it reaches to the last one.
+    Detector(
+        r"""://[^\s/:"'<>]*:([^\s/"'<>`\\]+)@[\w\[${/]""", syntax.literal, r"://[^\s/]*:[^\s/]+@"
+    ),
+    Detector(r"""://[\w.@-]*:([^\s"'<>`\\@]+)@[\w-]+[.:/]""", _is_no_port, r"://[^\s/]*:\S+@"),
+    Detector(r"""https?://([\w-]{20,})(?::[\w-]*)?@\w""", syntax.generated, r"://[\w:-]+@"),
+    # Logins with no scheme: Go's MySQL driver, Oracle, .pgpass, and any with a random password.
+    Detector(r"""\w:([^\s"'`/]+)@(?:(?:tcp|unix)\(|/\w)""", syntax.literal, r"@(?:tcp|unix|/)"),
+    Detector(
+        r"""(?i:\bconn(?:ect)? +|:thin:|:oci:)\w+/([^\s"'@/]+)@""",
+        syntax.literal,
+        r"(?i)\bconn(?:ect)? +\w+/|:thin:|:oci:",
+    ),
+    Detector(
+        r"""(?:^|[\s"'=(])[A-Za-z][\w.-]*[:/]([^\s"'`:/@]{8,})@(?:[A-Za-z(/]|[0-9]+\.[0-9]+\.[0-9]+\.)""",
+        lambda value: syntax.key(value) or _is_mixed(value),
+        r"[:/][^\s:/@]+@",
+    ),
+    Detector(
+        r"(?m)^[\w.*-]+:(?:[56][0-9]{3}|\*):[A-Za-z_*][\w*-]*:[\w.*-]+:(\S+)\r?$",
+        syntax.literal,
+        r":(?:[56][0-9]{3}|\*):[A-Za-z_*]",
+    ),
+    Detector(
+        r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})", hint=r"hooks\.slack"
+    ),
+    Detector(r"discord(?:app)?\.com/api/(?:v[0-9]+/)?webhooks/([\w/-]{20,})", hint="/webhooks/"),
+    Detector(
+        r"(?:webhook\.office\.com/webhookb2|outlook\.office\.com/webhook)/([\w/@-]{20,})",
+        hint="com/webhook",
+    ),
+    Detector(r"hooks\.zapier\.com/hooks/catch/([\w/]{8,})", hint="zapier"),
+    Detector(r"api\.telegram\.org/bot([0-9]+:[\w-]{20,})", hint="org/bot"),
+    Detector(
+        r"https://[\w./-]*(?:hooks?(?:\.[\w.-]+)?|/with/key)/(?:[\w-]+/)*([\w-]{12,})",
+        syntax.key,
+        r"hooks?[./]|/with/key/",
+    ),
+    Detector(
+        r"(?i)[?&](?:key|(?:x-amz-|x-goog-)?signature)=([\w%+/=~-]{16,})",
+        syntax.generated,
+        "(?i)(?:key|signature)=",
+    ),
+    Detector(
+        r"(?i)[?&](?:code|appid|ticket)=([\w%+/=.~-]{20,})",
+        syntax.key,
+        r"(?i)[?&](?:code|appid|ticket)=",
+    ),
 )
-_WORD: Final = r"""(?:'([^'\n]+)'|"([^"\n]+)"|([^\s"'`\\;&|<>()-][^\s"'`\\;&|<>()]*))"""
-_OPTIONS: Final = r"(?:[ \t](?:[^\n;&|]|\\\n)*?)??[ \t]"
-"""The rest of one shell command, as far as the flag."""
-_USER_AND_PASSWORD: Final = (
-    r"""(?:'[^\s:']*:([^'\n]+)'|"[^\s:"]*:([^"\n]+)"|[^\s:"']*:([^\s"'`\\;&|<>()]+))"""
+_HEADERS: Final = (
+    Detector(
+        rf"(?i)authorization(?:{ASSIGNED}|{QUOTE},? +){QUOTE}{_SCHEMES} +([\w+/=.~:|-]{{4,}})",
+        syntax.not_a_word,
+        "(?i)authorization",
+    ),
+    Detector(
+        rf"(?i)authorization{ASSIGNED}{QUOTE}{_SCHEMES} +([\w+/=.~:|-]{{4,}})",
+        syntax.literal,
+        "(?i)authorization",
+    ),
+    Detector(
+        rf"(?i)authorization{ASSIGNED}{QUOTE}(?:[\w-]+ )?([\w+/=.~:-]{{12,}})",
+        syntax.generated,
+        "(?i)authorization",
+    ),
+    Detector(r"\b[Bb]earer +([\w+/=.~-]{12,})", syntax.generated, r"[Bb]earer "),
+    Detector(
+        rf"(?i)\bcookie{QUOTE}(?:: *| *[=,] *\\?[\"']){QUOTE}({_COOKIE}(?:; ?{_COOKIE})*)",
+        _cookies,
+        "(?i)cookie",
+    ),
+    Detector(
+        rf"(?i)cookies?(?:{ASSIGNED}\{{|\.set\(|\()\s*{STRING} *[:,] *{STRING}",
+        syntax.random,
+        "(?i)cookie",
+    ),
+    Detector(
+        r"\t(?:TRUE|FALSE)\t[0-9]+\t\S+\t(\S{8,})", syntax.literal, r"E\t[0-9]"
+    ),  # A jar of cookies.
 )
-_QUOTE: Final = r"""(?:\\?["']\]?)?"""
-_ASSIGNED: Final = rf"{_QUOTE}[ \t]*[:=][ \t]*{_QUOTE}"
-_SCHEMES: Final = "(?:bearer|basic|token|apikey|bot)"
-_COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
-
-
-class PrivateKeys(Detector):
-    """The body of a PEM block, also when the text holds only its beginning or its end."""
-
-    _LINE: Final = lazy_regex.compile(rb"[A-Za-z0-9+/]{16}")
-    _BODY: Final = lazy_regex.compile(rb"(?:\s|\\[nr])*+(.*)", re.DOTALL)
-    # Between lines there may be a line number, a diff's sign, or quotes.
-    _HEAD: Final = lazy_regex.compile(
-        rb"(?:.{0,100}?[A-Za-z0-9+/]{32,}+=*)(?:.{1,16}?[A-Za-z0-9+/]{32,}+=*)*+", re.DOTALL
-    )
-    _TAIL: Final = r"((?:[A-Za-z0-9+/]{40,}(?:\s|\\[nr])+)+[A-Za-z0-9+/=]*)(?:\s|\\[nr])*$"
-
-    def __init__(self) -> None:
-        super().__init__(r"-----(?:BEGIN|END) [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----")
-
-    def find(self, data: bytes) -> Iterator[Span]:
-        previous, opened = 0, False
-        for fence in self.compiled.finditer(data):
-            closes = fence[0].startswith(b"-----END")
-            yield from self._between(data, (previous, fence.start()), opened, closes)
-            previous, opened = fence.end(), not closes
-        yield from self._between(data, (previous, len(data)), opened, False)
-
-    def _between(self, data: bytes, span: Span, opened: bool, closed: bool) -> Iterator[Span]:
-        body = self._BODY.match(data, *span)
-        if body is None or not self._LINE.search(body[1]):
-            return
-        start = body.start(1)
-        if opened and closed:
-            yield start, start + len(body[1].rstrip().removesuffix(b"\\n").removesuffix(b"\\r"))
-        elif opened and (head := self._HEAD.match(body[1])):
-            yield start, start + head.end()
-        elif closed and (tail := compile_pattern(self._TAIL).search(body[1])):
-            yield start + tail.start(1), start + tail.end(1)
-
+_SQL: Final = (
+    Detector(rf"(?i)\bidentified (?:with \w+ )?by +{STRING}", syntax.literal, "(?i)identified"),
+    Detector(r"(?i)\bidentified by +([\w$#!]+)", syntax.random, "(?i)identified"),
+    Detector(
+        r"(?i)\b(?:(?:with|encrypted|login|(?:user|role) \S+|superuser|createdb) password +"
+        r"|set password (?:for \S+ )?= *(?:password\()?)'([^'\n]+)'",
+        syntax.literal,
+        r"(?i)password +'|set password",
+    ),
+)
+_CALLS: Final = (
+    # A user and then a password.
+    Detector(
+        rf"{_SIGNS_IN}{QUOTE} *(?:[=:] *)?[(\[]\s*{_ARGUMENT}{STRING}",
+        lambda value: b" " not in value and syntax.generated(value),
+        rf"""{_SIGNS_IN}{QUOTE} *(?:[=:] *)?[(\[]\s*(?:["']|[\w.$]+,)""",
+    ),
+    Detector(
+        rf"""(?:\bauth *= *|Basic_?[Aa]uth\w*)\(\s*["'][^"'\n]*["'] *,\s*{STRING}""",
+        syntax.literal,
+        r"auth *= *\(|Basic_?[Aa]uth",
+    ),
+    Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", syntax.generated, _CONNECTS),
+    Detector(
+        rf"(?:Client|Credentials?|Auth|API|Api)\( *{STRING}",
+        syntax.key,
+        r"""(?:Client|Credentials?|Auth|API|Api)\( *["']""",
+    ),
+)
+_PROSE: Final = (
+    Detector(
+        rf"(?i)\b(?:password|passphrase|api key) is:? +{_SAID}",
+        syntax.not_a_word,
+        "(?i)(?:password|passphrase|api key) is",
+    ),
+    Detector(
+        rf"{_CALLED}\**(?: (?:for|to|of|on|is|was|has|will|\()[^\n:=.,]{{0,48}})?"
+        rf"""(?: (?:is|are|was|to|be|now|provided|-)|:|\)):?\** +(?:[\w.@-]+(?::| / ))?["'`*]*"""
+        r"""([^\s"'`*]{7,}[^\s"'`*.,;:)?])""",
+        lambda value: syntax.key(value) or _is_mixed(value),
+        rf"{_CALLED}(?:\*|: | (?:for|to|of|on|is|are|was|has|will|provided|-|\())",
+    ),
+    Detector(
+        rf"{_SAID}[\"'`*]* (?:as|is|for) (?:the|your|my|our|an?) (?:\w+ ){{0,2}}{_CALLED}",
+        syntax.key,
+        rf" (?:as|is|for) (?:the|your|my|our|an?) (?:[A-Za-z]+ ){{0,2}}{_CALLED}",
+    ),
+    Detector(
+        rf"(?i:\b(?:log|sign) ?in (?:with|as|using)) [\w.@-]+(?: ?[:/] ?| and | with ){_SAID}",
+        syntax.random,
+        r"(?i)(?:log|sign) ?in (?:with|as|using)",
+    ),
+)
 
 DETECTORS: Final = (
-    Detector(f"{_START}({'|'.join(_PREFIXED_KEYS)})", _not_a_slug),
-    PrivateKeys(),
+    *keys.DETECTORS,
     Assignments(),
-    # URLs. A password may hold an unescaped @, so it reaches to the last one.
-    Detector(r"""://[^\s/:@"'<>]*:([^\s/"'<>`\\]+)@[\w\[${]""", _literal),
-    Detector(r"""https?://([\w-]{20,})@\w""", _generated),
-    Detector(r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})"),
-    Detector(r"discord(?:app)?\.com/api/webhooks/([\w/-]{20,})"),
-    Detector(r"api\.telegram\.org/bot([0-9]+:[\w-]{20,})"),
-    Detector(r"(?i)[?&](?:key|(?:x-amz-|x-goog-)?signature)=([\w%+/=-]{16,})", _generated),
-    # Headers.
-    Detector(rf"(?i)authorization{_ASSIGNED}{_SCHEMES} +([\w+/=.~:|-]{{4,}})", _literal),
-    Detector(rf"(?i)authorization{_ASSIGNED}([\w+/=.~-]{{12,}})", _generated),
-    Detector(r"\b[Bb]earer +([\w+/=.~-]{12,})", _generated),
-    Detector(rf"(?i)\bcookie{_QUOTE}: *{_QUOTE}({_COOKIE}(?:; ?{_COOKIE})*)", _cookies),
-    # Flags and commands that do not say "password".
-    Detector(rf"\bcurl{_OPTIONS}(?:-u|--user|--proxy-user)[ =]?{_USER_AND_PASSWORD}", _literal),
-    Detector(rf"\b(?:mysql|mariadb)[a-z-]*{_OPTIONS}-p{_WORD}", _literal),
-    Detector(rf"\bsshpass +-p *{_WORD}", _literal),
-    Detector(rf"\b(?:docker|podman|az|oc|registry) login{_OPTIONS}-p +{_WORD}", _literal),
-    Detector(rf"\bmongo(?:sh|dump|restore){_OPTIONS}-p +{_WORD}", _literal),
-    Detector(rf"\bredis-cli{_OPTIONS}-a +{_WORD}", _literal),
-    Detector(rf"\bset +\S*(?:secret_access_key|session_token|_authToken) +{_WORD}", _literal),
-    # .netrc, SQL, XML, Kubernetes and plain words.
-    Detector(r"\blogin[ \t]+\S+\s+password[ \t]+(\S+)", _not_a_word),
-    Detector(r"(?i)\bidentified (?:with \w+ )?by +'([^'\n]+)'", _literal),
-    Detector(r"(?i)\b(?:with|encrypted|login|user \w+) password +'([^'\n]+)'", _literal),
-    Detector(r"(?i)<[\w:-]*(?:password|passphrase|secret|api_?key)>([^\s<]+)</", _literal),
-    Detector(rf"name: *\w*(?:PASSWORD|SECRET|TOKEN|_KEY)\s+value: *{_WORD}", _literal),
-    Detector(
-        r"""(?i)\b(?:password|passphrase|api key) is:? +["'`]?([^\s"'`]{3,}[^\s"'`.,;:)])""",
-        _not_a_word,
-    ),
+    *pairs.DETECTORS,
+    *commands.DETECTORS,
+    *_URLS,
+    *_HEADERS,
+    *_SQL,
+    *_CALLS,
+    *_PROSE,
 )

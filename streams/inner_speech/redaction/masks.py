@@ -49,6 +49,11 @@ def trim(data: bytes, limit: int, digest: Digest) -> bytes:
     return data[:start] + marker + data[end:].removeprefix(b"\n")
 
 
+def without_digests(data: bytes) -> bytes:
+    """What is the same in redacted text whichever key it was redacted with."""
+    return _OURS.sub(lambda ours: ours[0][:-12], data)
+
+
 def _cut(data: bytes, earliest: int, latest: int) -> int:
     for separator in (b"\n", b" "):
         if (position := data.find(separator, earliest, latest)) >= 0:

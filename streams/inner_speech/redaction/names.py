@@ -1,45 +1,58 @@
 """Judges whether a name, and the value given to it, look like a secret."""
 
-import re
 from enum import Enum
 from functools import lru_cache
 from typing import Final
 
 from inner_speech import lazy_regex
+from inner_speech.redaction import values
 
 
 class Secrecy(Enum):
     NONE = 0
-    POSSIBLE = 1
+    REMOTE = 1
+    """Names such as `key` mostly mean something else, so the value must be long and random."""
+    POSSIBLE = 2
     """Names such as `token` have other meanings too, so the value must look generated."""
-    CERTAIN = 2
+    CERTAIN = 3
 
 
-ENDINGS: Final = "pass(?:word|wd|phrase|code)?|pwd?|secret|token|key|key_base|credential|auth|sig"
-"""Every name that `secrecy` accepts for a value in text ends in one of these."""
+_ENDINGS: Final = (
+    "pass(?:word|wd|phrase|code)?|ps?wd?|secrets?|token|key|key_base|cred(?:ential)?s?|auth|sig"
+    "|signature|psk|pat|salt|pepper|jwt|bearer|hmac|sess(?:ion)?(?:id)?|sid|plaintext"
+)
+_QUALIFIERS: Final = (
+    "string|str|value|text|data|binary|plain|raw|hex|b64|base64|old|new|confirm(?:ation)?"
+    "|prod(?:uction)?|staging|dev|live"
+)
+ENDING: Final = rf"(?i:(?:{_ENDINGS})(?:[_-]?(?:{_QUALIFIERS}|[0-9]))?)(?:_[A-Z0-9_]+)?"
+NAME: Final = rf"[\w-]*{ENDING}"
+"""In RE2's syntax, every name that `secrecy` accepts for a value in text."""
 
 _WORD_BREAK: Final = lazy_regex.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
+_QUALIFIED: Final = lazy_regex.compile(rf"_(?:{_QUALIFIERS})$")
 _CERTAIN: Final = lazy_regex.compile(
     r"(?:pass_?(?:word|wd|phrase|code)s?|secrets?|credentials?|authorization|cookies?|key_base"
     r"|(?:api|secret|access|private|auth|signing|encryption|master|account|licen[sc]e|subscription)"
     r"_?key|(?:access|auth|api|refresh|bearer|session|security|private|bot|secret)_?token"
-    r"|(?:db|user|admin|root|smtp|mail|mysql|redis|ssh|store|key)_?(?:pass|pwd?))$"
+    r"|(?:db|pg|user|admin|root|smtp|mail|ftp|ldap|mysql|redis|ssh|store|key|require|default|proxy)"
+    r"_?(?:pass|ps?wd?)|masterauth)$"
 )
-_POSSIBLE: Final = lazy_regex.compile(r"token$|(?:^|_)(?:pass|pwd?|auth|sig)$")
+_POSSIBLE: Final = lazy_regex.compile(r"token$|(?:^|_)(?:pass|ps?wd?|auth|sig|psk|creds?)$")
+_REMOTE: Final = lazy_regex.compile(
+    r"key$|sess(?:ion)?id$|(?:^|_)(?:signature|pat|salt|pepper|jwt|bearer|hmac|plaintext|sid"
+    r"|sess(?:ion)?)$"
+)
 _HARMLESS: Final = lazy_regex.compile(
     r"(?:^|_)(?:page|next|continuation|pagination|sync|idempotency|cancellation)_?token$"
-    r"|(?:^|_)(?:has|is|use|no|ask|show|hide|allow|require|requires|with|include)_"
-    r"|(?:^|_)(?:public|primary|foreign|sort|partition|cache|gpg|idempotency)_key$"
+    r"|(?:^|_)(?:has|is|use|no|ask|show|hide|allow|require|requires|with|include)_(?!pass$)"
+    r"|(?:^|_)(?:public|pub|primary|foreign|sort|partition|cache|gpg|idempotency|object|s3|row"
+    r"|routing|dedupe?|lookup|hash|range|shard|unique|issue|project|host|socket|site)_?key$"
+    r"|(?:^|_)(?:existing|pull|tls)_secrets?$|account_sid$"
 )
-_PLACEHOLDER: Final = lazy_regex.compile(
-    r"\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$\d$|%(?:\(\w+\))?[sr]$|%\w+%$|<[^<>]*>$|\{[^{}]*\}$|\{\{"
-    r"|(?i:[x*.#?_-]{3,}$|(?:none|null|nil|true|false|undefined|redacted)$"
-    r"|your[_ -])"
+_ABOUT: Final = lazy_regex.compile(
+    r"_(?:file|path|dir|name|ids?|arn|ref|ur[il]|hash|sha\d*|digest|fingerprint|version|prefix)$"
 )
-_SUBSTITUTION: Final = lazy_regex.compile(r"\$[({]|`[^`]*`")
-_GENERATED: Final = lazy_regex.compile(r"[\w+/=.~:%|-]{6,}", re.ASCII)
-_DIGIT_THEN_LETTER: Final = lazy_regex.compile(r"[0-9][A-Za-z]|[0-9]{3}")
-_CASE_CHANGE: Final = lazy_regex.compile(r"[a-z][A-Z]")
 _LONGEST_NAME: Final = 128
 
 
@@ -49,34 +62,29 @@ def secrecy(name: str) -> Secrecy:
 
 @lru_cache(maxsize=4096)
 def _secrecy(name: str) -> Secrecy:
-    words = _WORD_BREAK.sub("_", name).lower().strip("_")
+    words = _QUALIFIED.sub("", _WORD_BREAK.sub("_", name).lower().strip("_"))
     if _HARMLESS.search(words):
         return Secrecy.NONE
     if _CERTAIN.search(words):
         return Secrecy.CERTAIN
-    if _POSSIBLE.search(words) or (name.isupper() and words.endswith("_key")):
+    if _POSSIBLE.search(words) or (words.endswith("_key") and (name.isupper() or "-" in name)):
         return Secrecy.POSSIBLE
+    if _REMOTE.search(words):
+        return Secrecy.REMOTE
+    # A variable may say whose it is last, as API_KEY_BILLING does.
+    if name.isupper() and "_" in name and not _ABOUT.search(words):
+        stem = secrecy(name.rpartition("_")[0])
+        return Secrecy.NONE if stem is Secrecy.NONE else Secrecy.REMOTE
     return Secrecy.NONE
-
-
-def is_literal(value: str) -> bool:
-    """False for what only stands for a secret, and for what a shell would run."""
-    return bool(value) and not _PLACEHOLDER.match(value) and not _SUBSTITUTION.search(value)
-
-
-def looks_generated(value: str) -> bool:
-    if not _GENERATED.fullmatch(value) or value.startswith(("/", "./", "~/")):
-        return False
-    if _DIGIT_THEN_LETTER.search(value):
-        return not value.isdigit() or len(value) >= 16
-    return len(value) >= 16 and len(_CASE_CHANGE.findall(value)) * 5 >= len(value)
 
 
 def is_secret(level: Secrecy, value: str) -> bool:
     """Whether `value`, known to be data rather than code, is a secret under a name of `level`."""
-    if level is Secrecy.NONE or not is_literal(value):
+    if level is Secrecy.REMOTE:
+        return values.is_key(value)
+    if level is Secrecy.NONE or not values.is_literal(value):
         return False
-    return level is Secrecy.CERTAIN or looks_generated(value)
+    return level is Secrecy.CERTAIN or values.looks_generated(value)
 
 
 def is_secret_argument(level: Secrecy, value: str) -> bool:

@@ -1,14 +1,16 @@
 """Walks a record, and redacts its free text and its arguments.
 
 Invariants:
-- The result depends only on the record and the settings.
+- The result depends only on the record, the settings and the key.
 - Redacting twice is redacting once: a text is redacted until a pass changes nothing.
 - Ids, refs, tool names and enum fields are never touched, nor is the record that was given.
 """
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache, lru_cache, partial
 from hashlib import blake2b
 from typing import Any, Final, Self, TypeVar, get_args, get_origin
@@ -17,7 +19,7 @@ from pydantic_core import to_jsonable_python
 
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.base import Record, TaskRecord, Texts
-from inner_speech.redaction import credentials, masks, names, settings
+from inner_speech.redaction import credentials, escapes, masks, names, settings, user_key
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.personal import KINDS
 from inner_speech.redaction.scanning import OperatorDetector, Scanner
@@ -32,7 +34,10 @@ COMMAND_BYTES: Final = 1024 * 1024
 MOST_PATTERNS: Final = 200
 
 _PASSES: Final = 6
+_CLEAN_NAMES: Final = 4096
 _COMMAND_NAME: Final = re.compile(r"(?i)command|cmd|script|argv|^(?:args|code|sql|query|input)$")
+_VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
+_LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
 _SCHEME: Final = re.compile(rb"(?i)(?:(?:bearer|basic|token) +)?")
 
 
@@ -44,6 +49,7 @@ class Redactor:
         personal: kinds of personal data to mask: email, phone, card, ssn, iban, ip. True is all.
         patterns: more to mask, in RE2 syntax. A group named `secret` narrows the mask to itself.
         key: mixed into each digest, so that nobody without it can test guesses against a mask.
+            By default it is this user's own, which is made when the first mask needs it.
         trim_bytes: text longer than this loses its middle.
     """
 
@@ -61,8 +67,9 @@ class Redactor:
         kinds = (KINDS if personal else ()) if isinstance(personal, bool) else personal
         self._secrets = secrets
         self._scanners = _scanners(secrets, _several(kinds), _several(patterns))
-        self._key = blake2b(key.encode(errors="surrogatepass")).digest() if key else b""
+        self._key = blake2b(key.encode(errors="surrogatepass")).digest() if key else None
         self._trim_bytes = trim_bytes
+        self._clean_names: set[str] = set()
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> Self:
@@ -78,6 +85,21 @@ class Redactor:
             return self._record(record, record.task_id)
         except RecursionError:
             raise BadRecord("too-deep", "args: lists and objects nest too deep") from None
+
+    def mask(self, value: Any, task_id: str = "") -> Any:
+        """Text, bytes, a JSON value or a record of any kind, with its secrets masked."""
+        if isinstance(value, Record):
+            return self._record(value, getattr(value, "task_id", task_id))
+        if not isinstance(value, bytes):
+            return self._argument(value, task_id, Secrecy.NONE, False)
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(value)
+            if (masked := self.mask(parsed, task_id)) != parsed:
+                value = json.dumps(masked, ensure_ascii=False).encode(errors="backslashreplace")
+        return self._bytes(value, task_id, self._trim_bytes)
+
+    def _digest(self, task: str, value: bytes) -> bytes:
+        return masks.digest(self._key or user_key.get(), task, value)
 
     def _record(self, record: R, task: str) -> R:
         changes = {}
@@ -115,10 +137,12 @@ class Redactor:
             inherited = level if level is Secrecy.CERTAIN else Secrecy.NONE
             entries = {}
             for key, inner in value.items():
-                name = self._text(key, task, self._trim_bytes) if isinstance(key, str) else key
+                name = key if key in self._clean_names else self._name(key, task)
                 own, names_command = _meaning(name)
-                if name == "value" and isinstance(label := value.get("name"), str):
-                    own = _meaning(label)[0]
+                if name in _VALUES:
+                    own = _labelled(value)
+                elif name in ("data", "stringData") and value.get("kind") == "Secret":
+                    own = Secrecy.CERTAIN
                 if inherited is Secrecy.CERTAIN or not self._secrets:
                     own = inherited
                 entries[name] = self._argument(inner, task, own, is_command or names_command)
@@ -139,6 +163,15 @@ class Redactor:
         except ValueError:
             raise BadRecord("invalid-field", "args: the value cannot be written as JSON") from None
         return self._argument(plain, task, level, is_command)
+
+    def _name(self, key: Any, task: str) -> Any:
+        """The same few names of arguments come again and again, so each is read once."""
+        if not isinstance(key, str):
+            return key
+        name = self._text(key, task, self._trim_bytes)
+        if name is key and len(key) <= 64 and len(self._clean_names) < _CLEAN_NAMES:
+            self._clean_names.add(key)
+        return name
 
     def _after(self, entry: object, entries: int) -> Secrecy:
         """What an entry says of the next, as in `["--password", x]` or `["Cookie", x]`."""
@@ -161,26 +194,31 @@ class Redactor:
         data = text.encode(errors="surrogatepass")
         scheme = _SCHEME.match(data)
         span = (scheme.end() if scheme else 0, len(data))
-        masked = masks.mask(data, [span], partial(masks.digest, self._key, task))
+        masked = masks.mask(data, [span], partial(self._digest, task))
         return masked.decode(errors="surrogatepass")
 
     def _text(self, text: str, task: str, limit: int) -> str:
-        data = original = text.encode("utf-8", "surrogatepass")
+        original = text.encode("utf-8", "surrogatepass")
+        data = self._bytes(original, task, limit)
+        return text if data is original else data.decode("utf-8", "surrogatepass")
+
+    def _bytes(self, original: bytes, task: str, limit: int) -> bytes:
+        data = original
         # A mask or a cut changes what stands beside it, so one pass may not be the last.
         for _ in range(_PASSES):
             spans = []
             for scanner in self._scanners:
-                spans += scanner.find(data)
+                spans += escapes.find(scanner, data)
             if not spans and len(data) <= limit:
                 break
-            digest = partial(masks.digest, self._key, task)
+            digest = partial(self._digest, task)
             redacted = masks.trim(masks.mask(data, spans, digest), limit, digest)
             if redacted == data:
                 break
             data = redacted
         else:
             data = b"REDACTED_" + digest(original)
-        return text if data is original else data.decode("utf-8", "surrogatepass")
+        return data
 
 
 def scrub(text: str) -> str:
@@ -188,7 +226,7 @@ def scrub(text: str) -> str:
 
     It shows no digest, so it gives the same for a text and for that text once redacted.
     """
-    masked = _default()._text(text, "", COMMAND_BYTES)
+    masked = _unkeyed()._text(text, "", COMMAND_BYTES)
     if "REDACTED_" not in masked:
         return masked
     data = masks.MASK.sub(b"REDACTED", masked.encode(errors="surrogatepass"))
@@ -196,8 +234,9 @@ def scrub(text: str) -> str:
 
 
 @cache
-def _default() -> Redactor:
-    return Redactor()
+def _unkeyed() -> Redactor:
+    """For masks whose digests are dropped. It reads no file."""
+    return Redactor(key="none")
 
 
 def _several(given: Iterable[str]) -> tuple[str, ...]:
@@ -236,6 +275,11 @@ def _checked(number: int, pattern: str) -> OperatorDetector:
     return detector
 
 
+def _labelled(entry: dict[Any, Any]) -> Secrecy:
+    """How secret the value is in a pair such as `{"name": "DB_PASSWORD", "value": ...}`."""
+    return _meaning(next((entry[label] for label in _LABELS if label in entry), None))[0]
+
+
 def _meaning(name: object) -> tuple[Secrecy, bool]:
     """How secret an argument called `name` is, and whether it may be a command."""
     return _short_meaning(name[-128:]) if isinstance(name, str) else (Secrecy.NONE, False)
@@ -260,5 +304,6 @@ def _free_fields(model: type[Record]) -> tuple[str, ...]:
         name
         for name, field in model.model_fields.items()
         # A council's member is an id in all but type.
-        if is_free(field.annotation, bool(field.metadata)) and name != "member"
+        if is_free(field.annotation, bool(field.metadata))
+        and not (name.endswith("_id") or name in ("fleet", "member"))
     )

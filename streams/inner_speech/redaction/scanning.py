@@ -17,6 +17,8 @@ Span = tuple[int, int]
 
 _FREE_MATCHES: Final = 64
 _REACH: Final = 1024
+_AUTOMATON_BYTES: Final = 24 * 1024 * 1024
+"""RE2 builds an automaton as text needs it, and starts again if it outgrows this."""
 
 
 def _options(unicode: bool) -> Any:
@@ -42,6 +44,8 @@ class Detector:
 
     pattern: str
     accepts: Callable[[bytes], bool] | None = None
+    hint: str | None = None
+    """A simpler pattern that every match holds. It keeps the automaton for clean text small."""
 
     @cached_property
     def compiled(self) -> Any:
@@ -92,9 +96,12 @@ class OperatorDetector(Detector):
 class Scanner:
     def __init__(self, detectors: Sequence[Detector], unicode: bool = False) -> None:
         self._detectors = detectors
-        self._set = re2.Set.SearchSet(_options(unicode))
+        options = _options(unicode)
+        if not unicode:
+            options.max_mem = _AUTOMATON_BYTES
+        self._set = re2.Set.SearchSet(options)
         for detector in detectors:
-            self._set.Add(detector.pattern.encode())
+            self._set.Add((detector.hint or detector.pattern).encode())
         # RE2 answers "no match" when it runs out of memory. This one always matches.
         self._set.Add(b"^")
         try:
@@ -107,9 +114,6 @@ class Scanner:
         hits = self._set.Match(data)
         if hits == self._clean:
             return []
-        return [
-            span
-            for number, detector in enumerate(self._detectors)
-            if hits is None or number in hits
-            for span in detector.find(data)
-        ]
+        count = len(self._detectors)
+        named = (self._detectors[number] for number in hits or range(count) if number < count)
+        return [span for detector in named for span in detector.find(data)]

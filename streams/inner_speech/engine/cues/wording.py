@@ -15,19 +15,19 @@ from inner_speech.engine.state.workspace import CueState
 from inner_speech.protocol import Cue
 from inner_speech.protocol.cues import Form
 from inner_speech.protocol.policy import LifecyclePolicy
-from inner_speech.redaction import Redactor, scrub
+from inner_speech.redaction import Redactor, masks, scrub
 
 _TEXT_CHARACTERS: Final = 800
 _REFS_KEPT: Final = 56
 _WATCHED: Final = 12
 _LAST_SECOND: Final = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
-_redactor = Redactor()
+_redactor = Redactor(key="none")  # An id leaves the digests out.
 _encode = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
 
 def cue_id(rule: str, view: View) -> str:
-    """The same wherever the event is applied, and whether or not it was redacted on its way."""
+    """The same wherever the event is applied, whether or not it was redacted, and with any key."""
     content = _redactor.apply(view.event)
     fields = {name: value for name, value in content if value not in (None, "")}
     fields["fleet"] = view.event.task[0]
@@ -35,7 +35,7 @@ def cue_id(rule: str, view: View) -> str:
 
 
 def id_of(content: list[Any]) -> str:
-    return f"cue-{xxh3_128_hexdigest(_encode(content))[:20]}"
+    return f"cue-{xxh3_128_hexdigest(masks.without_digests(_encode(content)))[:20]}"
 
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,150 @@
+"""Finds a secret whose name stands apart from it: in a pair of fields, a call, XML or a table."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from inner_speech import lazy_regex
+from inner_speech.redaction import names, syntax
+from inner_speech.redaction.names import ENDING, NAME
+from inner_speech.redaction.scanning import Detector, Span
+from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING, WORD
+
+_FIELD: Final = rf"""(?:{STRING}|([^\s"'`\\,;{{}}<>|&]+))"""
+_LABEL: Final = rf"""(?i:name|key){ASSIGNED}{QUOTE}[\w./:-]*?({NAME}){QUOTE}"""
+_TEXT: Final = r"\s*(?:<!\[CDATA\[([^\s\]]+)\]\]>|([^\s<]+))\s*</"
+_ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
+"""In a command whose output, alone on the next line, may be a secret."""
+_ODD: Final = r"""["'`]?[A-Z]*[a-z]*(?:[0-9+/!@#%*_-]|[a-z][A-Z]|[A-Z][A-Z][a-z])"""
+"""The start of a value that is no plain word."""
+
+
+class Pair(Detector):
+    """The pattern's first group is a name, and its last the value, which `accepts` must pass."""
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        for match in self.matches(data):
+            name, value = match[1].decode(), match[match.lastindex]
+            is_secret = names.is_secret(names.secrecy(name), value.decode("latin-1"))
+            if is_secret and (self.accepts is None or self.accepts(value)):
+                yield match.span(match.lastindex)
+
+
+class Stored(Detector):
+    """Each value in the data of a Kubernetes Secret, whatever its name, in YAML or JSON."""
+
+    _PARTS: Final = lazy_regex.compile(
+        rb"""(?m)^(?:---|(?P<item>- )(?=apiVersion))|\bkind"?: *+"?(?P<kind>\w++)"""
+        rb"""|^(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
+        rb"""(?P<yaml>(?:(?P=indent) [^\n]*+\n?)++)"""
+        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}"""
+    )
+    _VALUES: Final = lazy_regex.compile(
+        rb"""(?m)(?:^ *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
+        rb"""|([^\s"'|>][^\r\n]*+))|^ ++([^\s:"']++)\r?$"""
+    )
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        kind: bytes | None = None
+        blocks: list[Span] = []
+        for part in self._PARTS.finditer(data):
+            if part.lastgroup in ("yaml", "json"):
+                blocks.append(part.span(part.lastgroup))
+                continue
+            # The kind comes before the data in a manifest, and after it in what kubectl prints.
+            if b"Secret" in (kind, part["kind"]):
+                yield from self._values(data, blocks)
+            kind, blocks = None if blocks else part["kind"], []
+        if kind == b"Secret":
+            yield from self._values(data, blocks)
+
+    def _values(self, data: bytes, blocks: list[Span]) -> Iterator[Span]:
+        for block in blocks:
+            for value in self._VALUES.finditer(data, *block):
+                if syntax.literal(value[value.lastindex or 0]):
+                    yield value.span(value.lastindex or 0)
+
+
+class Within(Detector):
+    """Random values in the text that the pattern matches, which is a secret store's answer."""
+
+    _VALUES: Final = lazy_regex.compile(
+        rb"""(?m)(?:": *+"|^[\w.-]++ {2,}+)([^\s"]{12,}+)(?="|\r?$)"""
+    )
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        for answer in self.matches(data):
+            found = self._VALUES.finditer(data, *answer.span())
+            yield from (value.span(1) for value in found if syntax.key(value[1]))
+
+
+def _is_no_label(value: bytes) -> bool:
+    """As the second of two strings, a word is more often another name than a password."""
+    is_name = names.secrecy(value.decode("latin-1")) is not names.Secrecy.NONE
+    return syntax.generated(value) and not is_name
+
+
+DETECTORS: Final = (
+    # name: DB_PASSWORD, value: x
+    Pair(
+        rf"""{_LABEL}[\s,]+(?:[0-9]+\s+)?(?:"?(?i:type)\S* *\S+\s+)?{QUOTE}(?:Parameter)?"""
+        rf"(?i:value){ASSIGNED}{_FIELD}",
+        hint=rf"(?i:value){ASSIGNED}",
+    ),
+    Pair(rf"--name[ =]{QUOTE}[\w./-]*?({NAME}){QUOTE} +--value[ =]{WORD}", hint="--value"),
+    Pair(rf"""variable +"({NAME})" *\{{[^{{}}]*?\bdefault *= *{STRING}""", hint='variable +"'),
+    # XML.
+    Pair(rf"<(?:[\w.-]*[:.])?({NAME})(?: [^<>]*)?>{_TEXT}", hint=f"{ENDING}>"),
+    Pair(rf"{_LABEL}(?: [^<>]*)?>(?:\s*<value>)?{_TEXT}", hint=rf"""{ENDING}["'](?:>| \w+=)"""),
+    Pair(
+        rf">[\w.]*?({NAME})</[\w-]+>\s*<(?:[\w-]*value|string)>{_TEXT}",
+        hint="(?:value|<string)>",
+    ),
+    # define("DB_PASSWORD", "x"), setPassword("x"), env.API_KEY || "x"
+    Pair(
+        rf"""(?:\bdefine|(?i:set|put|add)\w*)\( *["'][\w.:]*?({NAME})["'] *, *{STRING}""",
+        lambda value: b" " not in value,
+        rf"""{ENDING}["'] *, *["']""",
+    ),
+    Pair(
+        rf"""({NAME})(?:["']?[\])]? *(?:,|\|\||\?\?|\bor\b) *(?:default=)?|\( *){STRING}""",
+        _is_no_label,
+        rf"""{ENDING}(?:["']?[\])]? *(?:,|\|\||\?\?|or) *(?:default=)?|\( *)["']""",
+    ),
+    # Only a space between them. After these words any value will do, and elsewhere a random one.
+    Pair(
+        r"(?m)(?:\b(?:ENV|[Ss]et[Ee]nv|setx|set +-[a-zA-Z]+|(?:config|configure) +set)|#define"
+        rf"""|git config(?: --\w+)?) +["']?(?:\S*[./:])?({NAME})["']? +{WORD}""",
+        hint=r"\b(?:ENV|[Ss]et[Ee]nv|setx|set +-|config(?:ure)? +set|git config)|#define",
+    ),
+    Pair(
+        rf"""({NAME})["']?[ \t]+(?:\| +)?(?:-Value +)?`?{WORD}""",
+        lambda value: syntax.random(value.rstrip(b".,:")),
+        rf"""{ENDING}["']?[ \t]+(?:\| +)?(?:-Value +)?{_ODD}""",
+    ),
+    Detector(
+        rf"(?m)(?:^ *(?:requirepass|masterauth)| -(?:store|key)pass) +{WORD}",
+        syntax.literal,
+        "(?:require|store|key)pass |masterauth",
+    ),
+    Detector(r"\blogin[ \t]+\S+\s+password[ \t]+(\S+)", syntax.not_a_word, r"\spassword[ \t]"),
+    Detector(
+        r"\bmachine[ \t]+\S+\s+login[ \t]+\S+\s+password[ \t]+(\S+)", syntax.literal, "machine"
+    ),
+    # What stores of secrets hold and answer.
+    Stored(r"""\bkind["']?: *["']?Secret\b"""),
+    Detector(
+        r"""(?:"SecureString"|"sensitive": true|vault\.azure\.net/secrets/)"""
+        r"""(?:[^{}]|\{[^{}]*\})*?"[Vv]alue": *"([^"\n]+)\"""",
+        syntax.literal,
+        r'"SecureString"|"sensitive": true|vault\.azure\.net/secrets/',
+    ),
+    Within(r"Key +Value\s+--- +-----\r?\n(?:[^\n]+\n?)*", hint="Key +Value"),
+    Within(
+        r'"data": *\{\s*"data": *\{[^{}]*|"payload": *\{\s*"data": *"[^"]*"', hint='"data": *["{]'
+    ),
+    Detector(
+        rf"(?m){_ASKS}[^\n]*\n[ \t]*([\w+/=.~-]{{12,}})\r?$",
+        syntax.key,
+        rf"(?m){_ASKS}[^\n]*\n[ \t]*[\w+/=.~-]+\r?$",
+    ),
+)

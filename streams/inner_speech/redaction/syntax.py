@@ -1,0 +1,34 @@
+"""What the detectors' patterns share: pieces of RE2 syntax, and tests of the bytes that match."""
+
+import re
+from typing import Final
+
+from inner_speech.redaction import values
+
+QUOTE: Final = r"""(?:\\?["']\]?)?"""
+ASSIGNED: Final = rf"{QUOTE}[ \t]*(?:=>|[:=])[ \t]*"
+STRING: Final = r"""(?:'([^'\n]+)'|"([^"\n]+)")"""
+WORD: Final = rf"""(?:{STRING}|([^\s"'`\\;&|<>()-][^\s"'`\\;&|<>()]*))"""
+"""One shell word that is no flag."""
+OPTIONS: Final = r"(?:[ \t](?:[^\n;&|]|\\\n)*?)??[ \t]"
+"""The rest of one shell command, as far as the flag."""
+
+
+def literal(value: bytes) -> bool:
+    return values.is_literal(value.decode("latin-1"))
+
+
+def generated(value: bytes) -> bool:
+    return values.looks_generated(value.decode("latin-1"))
+
+
+def random(value: bytes) -> bool:
+    return values.is_random(value.decode("latin-1"))
+
+
+def key(value: bytes) -> bool:
+    return values.is_key(value.decode("latin-1"))
+
+
+def not_a_word(value: bytes) -> bool:
+    return literal(value) and (not re.fullmatch(rb"[A-Za-z_.'()-]*", value) or random(value))

@@ -1,0 +1,70 @@
+"""Judges a value by itself: whether it only stands for a secret, and whether chance made it."""
+
+import re
+from typing import Final
+
+from inner_speech import lazy_regex
+
+_PLACEHOLDER: Final = lazy_regex.compile(
+    r"\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$\d$|\$env:\w+$|%(?:\(\w+\))?[sr]$|%\w+%$|<[^<>]*>$"
+    r"|\{[^{}]*\}$|\{\{|#\{|<%|\[[A-Za-z_ -]+\]$|__[A-Z_]+__$|![A-Za-z]+$"
+    r"|arn:aws|(?:op|vault|file)://|/(?:run|etc|var|home|opt|mnt|tmp|usr)/"
+    r"|(?i:[x*.#?_-]{3,}$|(?:none|null|nil|true|false|undefined|redacted)$"
+    r"|(?:your|insert|replace|enter|paste)[_ -]|[a-z_-]+[_-]here$|[a-z_-]{2,8}(?:x{4,}|\.\.\.)$)"
+)
+_SUBSTITUTION: Final = lazy_regex.compile(r"\$[({]|`[^`]*`")
+_GENERATED: Final = lazy_regex.compile(r"[\w+/=.~:%|-]{6,}", re.ASCII)
+_DIGIT_THEN_LETTER: Final = lazy_regex.compile(r"[0-9][A-Za-z]|[0-9]{3}")
+
+_HEX: Final = lazy_regex.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
+_ID: Final = lazy_regex.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{40}")
+_BASE64: Final = lazy_regex.compile(r"[A-Za-z0-9+/]{20,}={0,2}")
+_SOMETHING_ELSE: Final = lazy_regex.compile(
+    r"[^!-~]|[(\[{<\\]|://|^[/.~]|\.[a-z]{1,5}(?::[0-9]+)*$|^v?[0-9]+[.:-][0-9]+[.:-]"
+    r"|REDACTED_|^0x|^sha[0-9]+[:-]"
+)
+"""Text, code, a URL, a path, a file or host, a date or version, a mask, an address, a digest."""
+_SLUG: Final = lazy_regex.compile(
+    r"(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})?[0-9]{0,8}(?:[_./:=,*|-]|$))++"
+)
+_PIECE: Final = lazy_regex.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|(?<=[A-Za-z])[0-9]+(?=[A-Za-z])")
+_WORD: Final = lazy_regex.compile(
+    r"(?i:a[st]|by|db|i[dfnps]|my|no|o[fknrs]|to|up|api|aws|cfg|ctx|csrf|html|https?|json|jwt"
+    r"|pwd|rsa|sql|ss[hl]|std|str|tls|ur[il]|xml)"
+    r"|(?i:(?!.*(?:q[^u]|[jvz][^aeiouy]|[^aeiounb]j|[^aeiou]x|[^aeiouy]{5})))"
+    r"(?=.*[AEIOUaeiouy])[A-Za-z][a-z]{2,}"
+)
+_JUDGED_CHARACTERS: Final = 96
+
+
+def is_literal(value: str) -> bool:
+    """False for what only stands for a secret, and for what a shell would run."""
+    return bool(value) and not _PLACEHOLDER.match(value) and not _SUBSTITUTION.search(value)
+
+
+def is_random(value: str) -> bool:
+    """Whether it reads as no words or numbers. That is enough where the place only hints."""
+    value = value[:_JUDGED_CHARACTERS]
+    if len(value) < 8 or value.isdigit():
+        return False
+    if _HEX.fullmatch(value):
+        return True
+    if not _BASE64.fullmatch(value) and (_SOMETHING_ELSE.search(value) or not is_literal(value)):
+        return False
+    pieces = _PIECE.findall(value)
+    if len(pieces) < 3 or _SLUG.fullmatch(value):
+        return False
+    odd = sum(len(piece) for piece in pieces if not _WORD.fullmatch(piece))
+    return odd * 4 >= sum(map(len, pieces))
+
+
+def is_key(value: str) -> bool:
+    """Random, long, and neither a UUID nor a commit's id. That is enough with the barest hint."""
+    return len(value) >= 12 and is_random(value) and not _ID.fullmatch(value)
+
+
+def looks_generated(value: str) -> bool:
+    """Random, or a word with digits in it."""
+    if _GENERATED.fullmatch(value) and value[0] not in "/.~" and _DIGIT_THEN_LETTER.search(value):
+        return not value.isdigit() or len(value) >= 16
+    return is_random(value)

@@ -1,0 +1,71 @@
+"""Each way to write a secret, with many made-up secrets, bare and as tools pass text on."""
+
+import json
+import random
+import string
+from pathlib import Path
+
+import pytest
+
+from inner_speech.protocol import Intent
+from inner_speech.redaction import Redactor, scrub
+from tests.redaction.test_secrets import RANDOM, redact, shown
+
+
+def lines(name):
+    text = Path(__file__).with_name(name).read_text(encoding="utf-8")
+    return [line.replace("¶", "\n") for line in text.splitlines() if not line.startswith("#")]
+
+
+WRAPPINGS = (
+    str,
+    lambda text: f"before\r\n{text}\r\n".replace("\r\n", "\n").replace("\n", "\r\n"),
+    lambda text: json.dumps({"code": 0, "stdout": text + "\n"}),
+)
+
+
+@pytest.mark.parametrize("form", lines("forms.txt"))
+def test_a_secret_is_masked_however_it_is_written(form):
+    chance = random.Random(form)
+    for wrap in WRAPPINGS * 3:
+        secret = "".join(chance.choices(string.ascii_letters + string.digits, k=24))
+        masked = redact(wrap(form.replace("§", secret)))
+        assert not any(secret[start : start + 6] in masked for start in range(19)), masked
+        assert redact(masked) == masked
+
+
+@pytest.mark.parametrize("text", lines("ordinary.txt"))
+def test_ordinary_text_is_left_alone(text):
+    for wrap in WRAPPINGS:
+        assert redact(wrap(text)) == wrap(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["SMTP_PASS=§", "[client]\npassword = §\n", "ENV DB_PASSWORD §", "password: >-\n  §\nuser: a"],
+)
+def test_a_plain_word_is_masked_where_only_a_password_can_stand(text):
+    assert shown(redact(text.replace("§", "swordfish"))) == text
+
+
+@pytest.mark.parametrize("prefix", ["nvapi-", "sbp_", "tskey-auth-", "1//0", "newco_live_"])
+def test_a_newer_vendors_key_is_known_by_its_form(prefix):
+    assert scrub(f"got {prefix}{RANDOM}.").startswith("got REDACTED")
+
+
+def test_a_mask_inside_json_takes_the_secret_and_nothing_else():
+    text = json.dumps({"a": 'é "x"\\\n', "b": json.dumps({"c": "x:\n  password: §\ny: 1"})})
+    assert shown(redact(text.replace("\\\\u00a7", "swordfish"))) == text.replace("\\\\u00a7", "§")
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"kind": "Secret", "data": {"dsn": RANDOM}},
+        {"Key": "db_password", "Value": RANDOM},
+        {"SecretString": RANDOM},
+        {"headers": {"X-Functions-Key": RANDOM}},
+    ],
+)
+def test_an_argument_is_known_by_what_stands_beside_it(args):
+    assert RANDOM not in repr(Redactor().apply(Intent(task_id="t", tool="x", args=args)).args)
