@@ -1,5 +1,6 @@
 """`inner-speech dead-letters`, on real Kafka."""
 
+import base64
 import json
 
 import pytest
@@ -13,6 +14,7 @@ from inner_speech.wire import schemas
 from inner_speech.worker import outbox
 from tests.bus.registry_server import RegistryServer
 from tests.cli.support import parsed
+from tests.redaction.test_secrets import RANDOM
 from tests.worker.harness import phase, task_in
 
 
@@ -110,3 +112,23 @@ async def test_a_record_is_retried_once_the_schema_registry_is_set(rig, operate,
         await operate(*retry)
         await rig.reach({"t": 1})
         assert "removed 1 task" in (await operate("forget", "--task", "t")).out
+
+
+async def test_no_command_prints_a_secret_that_a_producer_left_in_a_record(rig, operate):
+    key = "ghp_" + RANDOM
+    goal = {"task_id": "a", "type": "task_started", "goal": f"Use {RANDOM} as the password."}
+    refused = {"task_id": "a", "type": "nothing", "args": ["--password", RANDOM]}
+    rig.start()
+    await rig.send(goal, refused, refused | {"args": f"db:\n  password: |\n    {RANDOM}"})
+    await rig.send(wire.to_avro(wire.parse_input(goal | {"goal": key}))[:-1], key=b"a")
+    await rig.read(Topic.DEAD_LETTERS, 3)
+    await rig.reach({"a": 1})
+    commands = [("dead-letters", "list"), ("inspect", "a")]
+    commands += [
+        ("tail", topic, "--from-start", "--to-end") for topic in ("events", "dead-letters")
+    ]
+    for command in commands:
+        shown, lines = (await operate(*command)).out, (await operate(*command, "--json")).out
+        encoded = [each["value"] for each in parsed(lines) if "value_encoding" in each]
+        assert "REDACTED" in shown and "REDACTED" in lines
+        assert RANDOM[:8] not in f"{shown}{lines}{[*map(base64.b64decode, encoded)]}"

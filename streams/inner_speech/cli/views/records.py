@@ -17,10 +17,12 @@ from inner_speech.bus.control.presence import read_lease
 from inner_speech.bus.records import inputs
 from inner_speech.bus.records.orders import ORDERED, order_in
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 from inner_speech.engine.state.codec import NewerState, UnreadableState, load
 from inner_speech.operations.dead_letters.reading import retried_in
 from inner_speech.protocol import BadRecord, Cue, DeadLetter, Feedback
+from inner_speech.protocol.base import Record
+from inner_speech.protocol.dead_letters import Header
 from inner_speech.reflection.kafka import stored
 
 _DECODERS: Final[dict[Topic, Callable[[bytes | None], Any]]] = {
@@ -96,14 +98,19 @@ def _decode(topic: Topic, record: ConsumerRecord) -> Any:
         if topic is Topic.PRESENCE and (lease := read_lease(record.value)):
             return msgspec.structs.asdict(lease)
         if fields := stored.describe(topic, record.value):
-            return fields
+            return masking.redactor().mask(fields)
         if topic in _DECODERS:
-            return _DECODERS[topic](record.value)
+            item = _DECODERS[topic](record.value)
+            return masking.redactor().mask(item) if _is_of_a_task(item) else item
         problem = "this release knows no format for the topic"
     except (BadRecord, UnreadableState, NewerState) as error:
         problem = str(error)
     place = {"unreadable": problem, "partition": record.partition, "offset": record.offset}
     return place | _bytes("key", record.key) | _bytes("value", record.value)
+
+
+def _is_of_a_task(item: object) -> bool:
+    return isinstance(item, Record) and hasattr(item, "task_id")
 
 
 def _sign(topic: Topic, record: ConsumerRecord) -> dict[str, Any] | None:
@@ -138,7 +145,10 @@ def _fields(item: Any) -> dict[str, Any]:
         return item
     if isinstance(item, Receipt):
         fields = {"fleet": item.fleet, "task_id": item.task_id, "revision": item.revision}
-        cues = {"cue": item.cue and _fields(item.cue), "open": [cue.cue_id for cue in item.open]}
+        cues = {
+            "cue": item.cue and _fields(masking.redactor().mask(item.cue)),
+            "open": [cue.cue_id for cue in item.open],
+        }
         refused = {"refused": item.refused} if item.refused else {}
         done = {"forgotten": msgspec.to_builtins(item.forgotten)} if item.forgotten else {}
         return fields | _bytes("token", item.token) | cues | refused | done
@@ -149,11 +159,21 @@ def _fields(item: Any) -> dict[str, Any]:
 
 def letter_fields(letter: DeadLetter) -> dict[str, Any]:
     fields = letter.model_dump(mode="json", exclude={"key", "value", "headers"})
-    headers = [{"name": header.name} | _bytes("value", header.value) for header in letter.headers]
+    headers = [
+        {"name": header.name} | _bytes("value", _header(header)) for header in letter.headers
+    ]
     return fields | _bytes("key", letter.key) | _bytes("value", letter.value) | {"headers": headers}
 
 
+def _header(header: Header) -> bytes | None:
+    """Its name may be all that tells of a secret."""
+    text = (header.value or b"").decode("latin-1")
+    (masked,) = masking.redactor().mask({header.name: text}).values()
+    return header.value if masked == text else masked.encode("latin-1")
+
+
 def _bytes(name: str, value: bytes | None) -> dict[str, Any]:
+    value = masking.redactor().mask(value)
     try:
         return {name: None if value is None else value.decode()}
     except UnicodeDecodeError:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -62,9 +62,9 @@ def entry_of(record: "Event | Outcome", revision: int, decision: "Decision") -> 
     applied = decision.cue is not None or decision.silence is not None
     failed = getattr(record, "status", None) == "error"
     agent = getattr(record, "agent_id", None) or None
-    return Entry(
-        revision if applied else None, record.type, agent, _summary(record), failed, decision
-    )
+    # Before any cut, which could leave half a secret.
+    summary = _summary(masking.redactor().apply(record))
+    return Entry(revision if applied else None, record.type, agent, summary, failed, decision)
 
 
 def as_json(task: tuple[str, str], entry: Entry) -> bytes:
@@ -79,7 +79,7 @@ def as_json(task: tuple[str, str], entry: Entry) -> bytes:
         "type": entry.type,
         "summary": entry.summary,
         "findings": [
-            {"rule": found.rule, "trigger": found.trigger, "withheld": found.withheld}
+            {"rule": found.rule, "trigger": _masked(found.trigger), "withheld": found.withheld}
             for found in decision.findings
         ],
         "cue": decision.cue and json.loads(to_json(decision.cue)),
@@ -118,7 +118,7 @@ def _consequences(decision: "Decision") -> "Iterator[Text]":
         yield Text(f"ignored as a {decision.ignored.replace('-', ' ')}", "dim")
     for found in decision.findings:
         if found.withheld:
-            saw = display.safe(f"{found.rule} saw: {found.trigger}")
+            saw = display.safe(f"{found.rule} saw: {_masked(found.trigger)}")
             why = _WHY.get(found.withheld, "")
             if found.withheld == "no-trigger":
                 yield Text(f"{saw}; {why}", "dim")
@@ -134,6 +134,11 @@ def _consequences(decision: "Decision") -> "Iterator[Text]":
         verb = "is followed by" if feedback.verdict_source == "inferred" else "is judged"
         said = f"{_which(feedback)} {verb} {display.feedback_text(feedback)}"
         yield Text(display.safe(said), "green")
+
+
+def _masked(trigger: str) -> str:
+    """A user's own rule may quote anything."""
+    return str(masking.redactor().mask(trigger))
 
 
 def _which(cue: "Cue | Feedback") -> str:

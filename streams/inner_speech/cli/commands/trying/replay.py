@@ -9,7 +9,7 @@ import typer
 
 from inner_speech.cli.inputs import Inputs, PathsUnlessLocal, inputs_of
 from inner_speech.cli.options import AsJson, Data, Local, PolicyFile
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 
 if TYPE_CHECKING:
     from inner_speech.analysis.replay import Replay
@@ -25,7 +25,9 @@ def command(
     policy: PolicyFile = None,
     events: Annotated[
         bool,
-        typer.Option("--events", help="Print the events, one JSON object a line, and no cues."),
+        typer.Option(
+            "--events", help="Print the events, masked, one JSON object a line, and no cues."
+        ),
     ] = False,
 ) -> None:
     """Run recorded agents through the engine, with no broker, and show the cues they would get.
@@ -54,7 +56,7 @@ def _print_events(inputs: Inputs) -> None:
 
     out = sys.stdout.buffer
     on_terminal = sys.stdout.isatty()
-    for record in inputs:
+    for record in map(masking.redactor().apply, inputs):
         if on_terminal:
             with inputs.aside():
                 display.print_json(to_json(record))

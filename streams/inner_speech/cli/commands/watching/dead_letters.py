@@ -11,7 +11,7 @@ import typer
 from inner_speech.cli import on_kafka
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Broker, Prefix
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
@@ -70,7 +70,8 @@ def list_letters(
 ) -> None:
     """Print the dead letters that have not been retried, each with its id and the reason.
 
-    With `--json`, a key or value is whole: as text where it is valid UTF-8, and else as base64.
+    Secrets are masked. With `--json`, a key or value is otherwise whole: as text where it is valid
+    UTF-8, and else as base64.
 
     Example: `inner-speech dead-letters list --since 1h`
     """
@@ -232,7 +233,8 @@ def _lines(connection: "Connection", letter: "Letter") -> list[str]:
         lines.append(display.safe(record.reason, 500))
         for name, held in (("key", record.key), ("value", record.value)):
             if held:
-                start = display.excerpt(held[:1_000].decode(errors="backslashreplace"), 110)
+                masked = masking.redactor().mask(held)
+                start = display.excerpt(masked[:1_000].decode(errors="backslashreplace"), 110)
                 lines.append(f"{name}: {start}")
     if why_not := obstacle(connection, letter):
         lines.append(f"cannot be retried: {why_not}")

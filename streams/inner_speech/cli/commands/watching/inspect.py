@@ -17,7 +17,7 @@ from inner_speech.cli.options import (
     Prefix,
     checked_id,
 )
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 from inner_speech.cli.views.display import counted, lasting
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from inner_speech.operations.inspection import Facts
 
 _ITEMS_SHOWN: Final = 12
+_USERS_TEXT: Final = ("goal", "criteria", "constraints", "phase", "cues", "cooldowns")
 _RELEASES: Final = (
     "New evidence, a new phase or a new failure ends a wait. Worse trouble, and an urgent cue on "
     "another matter, need not wait."
@@ -91,6 +92,7 @@ async def _read(connection: "Connection", fleet: str, task_id: str) -> "Facts":
     engine, source = await inspection.read_policy(connection)
     named = {"task_id": task_id, "fleet": fleet, "partition": partition, "policy": source}
     facts = inspection.facts_of(workspace, fleet, engine, time.time())
+    facts |= masking.redactor().mask({name: facts[name] for name in _USERS_TEXT})
     return named | {"bytes": len(states[fleet])} | facts
 
 

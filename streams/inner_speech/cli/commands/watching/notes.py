@@ -11,7 +11,7 @@ from inner_speech import os_errors
 from inner_speech.cli import on_kafka
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Broker, Prefix
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 
 if TYPE_CHECKING:
     from inner_speech.protocol.reflections import Note
@@ -62,7 +62,8 @@ def command(
         raise CommandError(
             display.safe(f"cannot read {folder}: {os_errors.explain(error)}")
         ) from None
-    for note in deque(sorted(notes, key=lambda note: note.created_at), last):
+    newest = deque(sorted(notes, key=lambda note: note.created_at), last)
+    for note in map(masking.redactor().mask, newest):
         if as_json:
             display.print_json(wire.to_json(note))
         else:

@@ -42,8 +42,9 @@ def command(
 ) -> None:
     """Print a topic's committed records, and follow it until Ctrl-C.
 
-    Records of one task are in order. With `--json`, bytes are shown as text where they are valid
-    UTF-8, and otherwise as base64, with a field such as `value_encoding` to say so.
+    Records of one task are in order, and secrets are masked. With `--json`, bytes are shown as text
+    where they are valid UTF-8, and otherwise as base64, with a field such as `value_encoding` to
+    say so.
 
     Example: `inner-speech tail cues --from-start`
     """

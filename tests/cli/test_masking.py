@@ -1,0 +1,34 @@
+import json
+
+import pytest
+
+from tests.cli.support import parsed, stuck
+from tests.redaction.test_secrets import RANDOM
+
+
+@pytest.fixture
+def run(tmp_path):
+    goal = {"task_id": "t", "type": "task_started", "goal": f"Use {RANDOM} as the password."}
+    calls = stuck("t", args={"token": RANDOM}, output=f"ENV API_TOKEN {RANDOM}\n" + "x " * 50_000)
+    path = tmp_path / "run.jsonl"
+    path.write_text("".join(json.dumps(event) + "\n" for event in [goal, *calls[1:]]))
+    return path
+
+
+@pytest.mark.parametrize("command", ["explain", "explain --json", "replay --events"])
+def test_no_command_prints_a_files_secret(cli, run, command):
+    result = cli(*command.split(), run)
+    assert result.status == 0
+    assert "REDACTED_" in result.out
+    assert RANDOM[:8] not in result.out
+
+
+def test_the_printed_events_are_whole_and_replay_to_the_same_cues(cli, run, tmp_path):
+    events = cli("replay", run, "--events").out
+    assert "TRIMMED" not in events
+    (tmp_path / "masked.jsonl").write_text(events)
+    assert (
+        parsed(cli("replay", "masked.jsonl", "--json").out)
+        == parsed(cli("replay", run, "--json").out)
+        != []
+    )
