@@ -26,7 +26,7 @@ from tests.client.support import (
     stored,
     succeed,
 )
-from tests.gateway.harness import TOKENS, GatewayProcess
+from tests.gateway.harness import TOKENS, GatewayProcess, Local
 
 HOLD = parse_policy("[rules.irreversible-action]\nhold = true")
 ON_KAFKA = [pytest.param(way, marks=pytest.mark.kafka) for way in ("kafka", "http")]
@@ -39,8 +39,21 @@ def gateway(served, tmp_path_factory):
         yield process.url
 
 
-@pytest.fixture(scope="module", params=["local", *ON_KAFKA])
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def local_gateway(home):
+    with Local(home).start(home / "gateway.log") as process:
+        yield process.url
+
+
+@pytest.fixture(scope="module", params=["local", "local-gateway", *ON_KAFKA])
 def url(request):
+    if request.param == "local-gateway":
+        return request.getfixturevalue("local_gateway")
     if request.param == "kafka":
         return kafka_url(request.getfixturevalue("served"))
     return request.getfixturevalue("gateway") if request.param == "http" else "local://"
@@ -73,7 +86,10 @@ def feedback_of(url, request, caplog):
         if url == "local://":
             logged = [r.getMessage() for r in caplog.records if r.name == "inner_speech.feedback"]
             return [each for each in map(json.loads, logged) if each["task_id"] == task.task_id]
-        found = stored(request.getfixturevalue("served"), Topic.FEEDBACK, task.task_id)
+        if request.node.callspec.params["url"] == "local-gateway":
+            found = Local(request.getfixturevalue("home")).feedback(task.task_id)
+        else:
+            found = stored(request.getfixturevalue("served"), Topic.FEEDBACK, task.task_id)
         return [each.model_dump() for each in found]
 
     return lambda task: eventually(

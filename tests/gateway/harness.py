@@ -15,7 +15,7 @@ from inner_speech import wire
 from inner_speech.bus import Reader, Topic
 from inner_speech.protocol import BaseEvent
 from inner_speech.record.folder import Folder
-from inner_speech.record.reading import RecordReading
+from inner_speech.record.reading import RecordReading, RecordReplay
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from inner_speech.sandbox.worker import Samples
 
@@ -146,6 +146,11 @@ class Local:
 
     def outcomes(self, task_id):
         return [each for each in self._kept(task_id) if not isinstance(each, BaseEvent)]
+
+    def feedback(self, task_id):
+        replay = RecordReplay(reading := RecordReading(Folder(self.data)))
+        decisions = [replay.apply(each) for each in reading if each.task_id == task_id]
+        return [each for decision in decisions for each in decision.feedback]
 
     def _kept(self, task_id):
         return [each for each in RecordReading(Folder(self.data)) if each.task_id == task_id]

@@ -25,9 +25,9 @@ def command(
 ) -> None:
     """Send the events and outcomes in files, or in the local record, to Kafka.
 
-    Secrets are masked and huge text is trimmed.
-    Reads all that `replay` reads, and adds no ids or times, so a worker gives the same cues as
-    `replay`. A bad line is reported on standard error, the rest is sent, and the exit status is 1.
+    Reads all that `replay` reads. It masks secrets and trims huge text, but adds no ids or times,
+    so a worker gives the same cues as `replay`. A bad line is reported on standard error, the rest
+    is sent, and the exit status is 1.
 
     Example: `inner-speech publish run.jsonl --broker 127.0.0.1:9092`
     """
