@@ -103,13 +103,15 @@ def test_a_torn_last_line_does_not_spoil_the_next(user, cut, revision):
     assert user.start().cue().workspace_revision == revision
 
 
-def test_if_a_files_state_is_damaged_the_file_before_it_serves(user):
+@pytest.mark.parametrize("spoiled", [b'{"task', b'"state":"'])
+def test_if_a_files_state_is_damaged_the_file_before_it_serves(user, logged, spoiled):
     user.start(record_megabytes=0.05).post(failure(), said(text="word " * 700), said(), failure())
     _, latest = user.files()
-    latest.write_bytes(b"x" + latest.read_bytes()[1:])
+    latest.write_bytes(latest.read_bytes().replace(spoiled, spoiled + b"////", 1))
     second = user.start()
     second.post(failure())
     assert second.cue().workspace_revision == 5
+    assert [line["line"] for line in logged] == [1]
 
 
 @pytest.mark.parametrize("written_first", [0, 1])
@@ -153,6 +155,18 @@ def test_entries_are_restored_under_the_policy_that_they_met(user):
     cue = first.peek()
     user.policy.unlink()
     assert cue and user.start().cue() == cue
+
+
+def test_a_lost_policy_is_told(user, cli, logged):
+    user.policy.write_text(EAGER)
+    user.start().post(failure(), failure())
+    user.policy.unlink()
+    shutil.rmtree(user.folder.policies)
+    running = user.start()
+    running.post(failure())
+    assert "a policy is missing" in logged[-1]["event"]
+    status, _, err = cli("replay", "--local")
+    assert (status, err.count("a policy is missing")) == (1, 1)
 
 
 def test_the_folder_may_be_deleted_under_a_running_gateway(user):

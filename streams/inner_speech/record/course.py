@@ -6,12 +6,15 @@ All three go through here, which is why they give the same cues.
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
+from typing import Final
 
 from inner_speech.engine import Decision, Engine, PolicyError, Workspace, parse_policy
 from inner_speech.engine.state import codec
 from inner_speech.protocol import BaseOutcome, Event, Outcome
 from inner_speech.record.entries import Kept
 from inner_speech.record.folder import Folder, digest
+
+LOST_POLICY: Final = "a policy is missing or damaged, so its entries are applied under another"
 
 Timed = list[tuple[float, Decision]]
 Engines = Callable[[str], Engine | None]
@@ -57,8 +60,7 @@ class Course:
         """Brings the task to where it stood when that entry came."""
         decisions = self.tick(engine, kept.received)
         if kept.state and use_state:
-            with suppress(codec.UnreadableState, codec.NewerState):
-                self.workspace = codec.load(kept.state, thorough=True)
+            self.workspace = codec.load(kept.state)
         self.workspace.revision = max(self.workspace.revision, kept.revision)
         return decisions
 

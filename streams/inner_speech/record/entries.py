@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from inner_speech import wire
+from inner_speech.engine.state import codec
 from inner_speech.protocol import BadRecord, Event, Outcome
 from inner_speech.record.folder import name_of
 
@@ -60,6 +61,9 @@ def read(data: bytes, task_name: str) -> Iterator[Entry | Damage]:
             continue
         found = _parse(line, task_name)
         if isinstance(found, Entry):
+            if found.kept.state and not _is_state(found.kept.state):
+                found.kept.state = b""
+                yield Damage(number, "the entry's copy of the task's state cannot be read")
             yield found
             continue
         yield Damage(number, found)
@@ -71,6 +75,14 @@ def read(data: bytes, task_name: str) -> Iterator[Entry | Damage]:
             if isinstance(found := _parse(line[start:], task_name), Entry):
                 yield found
                 break
+
+
+def _is_state(stored: bytes) -> bool:
+    try:
+        codec.load(stored, thorough=True)
+    except (codec.UnreadableState, codec.NewerState):
+        return False
+    return True
 
 
 def _parse(line: bytes, task_name: str) -> Entry | str:

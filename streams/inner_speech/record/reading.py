@@ -11,7 +11,7 @@ from inner_speech.engine import Decision, Engine
 from inner_speech.formats import Problem, Reading
 from inner_speech.protocol import BaseOutcome, Event, Outcome
 from inner_speech.record import entries
-from inner_speech.record.course import Course, engines_of
+from inner_speech.record.course import LOST_POLICY, Course, engines_of
 from inner_speech.record.entries import Entry, Kept
 from inner_speech.record.folder import CURRENT, Folder, files_of
 
@@ -24,7 +24,9 @@ class RecordReading(Reading):
     def __init__(self, folder: Folder) -> None:
         super().__init__(())
         self.folder = folder
+        self.engines = engines_of(folder)
         self._kept: dict[int, Kept] = {}
+        self._policies = {""}
 
     def kept(self, record: Event | Outcome) -> Kept:
         """Of a record in the latest block."""
@@ -51,8 +53,15 @@ class RecordReading(Reading):
                     continue
                 found = list(entries.read(data, task.name))
                 self._kept = {id(e.record): e.kept for e in found if isinstance(e, Entry)}
+                yield from self._check_policies()
                 yield [e.record if isinstance(e, Entry) else Problem(str(path), *e) for e in found]
                 self._done += len(data)
+
+    def _check_policies(self) -> Iterator[list[Event | Outcome | Problem]]:
+        for name in {kept.policy for kept in self._kept.values()} - self._policies:
+            self._policies.add(name)
+            if self.engines(name) is None:
+                yield [Problem(str(self.folder.policies / f"{name}.toml"), None, LOST_POLICY)]
 
 
 class RecordReplay(Replay):
@@ -63,7 +72,7 @@ class RecordReplay(Replay):
         self.on_time: Callable[[Task, float, Decision], None] = lambda *_: None
         """Gets what the wall clock did between records."""
         self._reading = reading
-        self._engines = None if engine else engines_of(reading.folder)
+        self._engines = None if engine else reading.engines
         self._courses: dict[Task, tuple[Course, Engine]] = {}
         self._events: Counter[Task] = Counter()
 

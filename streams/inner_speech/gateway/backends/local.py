@@ -14,8 +14,6 @@ from collections.abc import AsyncIterator, Container, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Final
 
-from prometheus_client.registry import Collector
-
 from inner_speech import os_errors, wire
 from inner_speech.client.current import TaskKey, current
 from inner_speech.engine import Engine
@@ -26,7 +24,7 @@ from inner_speech.gateway.backends.policy_file import FollowedPolicy
 from inner_speech.gateway.batches import Input, Ready
 from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.protocol import BadRecord, Cue, limits
-from inner_speech.record.course import engines_of
+from inner_speech.record.course import LOST_POLICY, engines_of
 from inner_speech.record.folder import Folder
 from inner_speech.record.journal import Journal
 from inner_speech.record.pruning import Limits, prune
@@ -62,14 +60,13 @@ class LocalBackend(Backend):
         engine_metrics.LIVE_TASKS.set_function(
             lambda: sum(live.course.is_live for live in self._tasks.values())
         )
-        engines: Collector = engine_metrics.REGISTRY
-        metrics.REGISTRY.register(engines)
+        metrics.REGISTRY.register(engine_metrics.REGISTRY)
         chores = asyncio.create_task(self._do_chores())
         try:
             yield
         finally:
             chores.cancel()
-            metrics.REGISTRY.unregister(engines)
+            metrics.REGISTRY.unregister(engine_metrics.REGISTRY)
 
     def engine(self) -> Engine:
         return self._policy.now().engine
@@ -156,7 +153,10 @@ class LocalBackend(Backend):
 
     def _engine_of(self, digest: str) -> Engine:
         policy = self._policy.now()
-        return policy.engine if digest == policy.digest else self._engines(digest) or policy.engine
+        engine = policy.engine if digest == policy.digest else self._engines(digest)
+        if engine is None:
+            log_sparingly(LOST_POLICY, folder=str(self._folder.policies), digest=digest)
+        return engine or policy.engine
 
     def _wake(self, task: TaskKey) -> None:
         for changed in self._waiting.get(task, ()):
