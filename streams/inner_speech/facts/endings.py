@@ -31,7 +31,8 @@ _NOT_RUN: Final = lazy_regex.compile(
 )
 _EXIT_CODE: Final = lazy_regex.compile(
     r"^[ \t]{0,4}(?:<(?:returncode|exit_code)>|\[?(?:The command|Command|Process) "
-    r"(?:finished|completed|exited) with (?:exit )?code |Exit [Cc]ode:? )(-?\d{1,10})\b.{0,14}$",
+    r"(?:finished|completed|exited) with (?:exit )?code |\[exited with code |Exit [Cc]ode:? )"
+    r"(-?\d{1,10})\b.{0,14}$",
     re.MULTILINE,
 )
 _JOB: Final = lazy_regex.compile(

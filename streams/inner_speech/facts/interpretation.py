@@ -126,6 +126,11 @@ class Facts(Struct, dict=True):
             paths = [str(args.get(key)) for key in ARGUMENTS["path"] if type(args) is dict]
         return [digests.of(effects.stem(path)) for path in paths]
 
+    @property
+    def is_bare_notice(self) -> bool:
+        """It names a job, and has none of its output."""
+        return bool(self._event.job_id) and self._event.output is None
+
     def result_of_job(self, steps: Sequence[Part]) -> Result:
         return actions.result_of_job(self._event, self.effect, steps)
 

@@ -29,6 +29,8 @@ def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
     if window.announced:
         window.announced -= 1
         window.overlapping = window.announced > 0
+    if event.not_run == "cancelled":
+        return  # It was held, or dropped with its batch, so nothing was attempted.
     if workspace.jobs and (job := jobs.asked_about(view)):
         if job.ended or _complete(view, job, policy) or not effect.reads or view.facts.job:
             return
@@ -130,6 +132,10 @@ def _complete(view: View, polled: Job, policy: WorkspacePolicy) -> bool:
     """Whether the poll has ended the job."""
     job, result = jobs.result_of(view, polled)
     if result.state == "running":
+        return False
+    if result.state == "failed" and view.facts.is_bare_notice:
+        # The job stays open, since to read its log will tell which error it was.
+        evidence.note_checks(view, result, job.call.revision)
         return False
     polled.ended = True
     window, started_at = view.window, job.call.revision
