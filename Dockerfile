@@ -2,7 +2,7 @@ FROM python:3.12.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/inner-speech \
-    && /opt/inner-speech/bin/pip install --no-cache-dir -c constraints.txt '.[gateway,reflect]'
+    && /opt/inner-speech/bin/pip install --no-cache-dir -c constraints.txt '.[reflect]'
 
 FROM python:3.12.11-slim-bookworm
 LABEL org.opencontainers.image.title="inner-speech" org.opencontainers.image.licenses="Apache-2.0"

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from inner_speech.formats import Problem, read
+from tests.agents import test_codex, test_gemini_cli
 from tests.formats import (
     test_atif,
     test_chat,
@@ -20,6 +21,9 @@ from tests.formats.support import save
 SAMPLES = {
     "chat": test_chat.CHAT,
     "claude code": test_claude_code.SESSION[:4],
+    "codex": test_codex.ROLLOUT,
+    "codex exec": test_codex.PRINTED,
+    "gemini cli": test_gemini_cli.CHAT,
     "atif": json.loads(json.dumps(test_atif.TRAJECTORY)),
     "responses": [
         each

@@ -4,11 +4,22 @@ from typing import Any, Final, Literal
 
 from inner_speech.wire import catalog
 
-Format = Literal["events", "chat", "claude_code", "atif", "mini_swe_agent", "otlp"]
+Format = Literal[
+    "events",
+    "chat",
+    "atif",
+    "mini_swe_agent",
+    "otlp",
+    "agents.claude_code",
+    "agents.codex",
+    "agents.codex_exec",
+    "agents.gemini_cli",
+]
 """Each but the first is the name of a module of this package that has a `convert`."""
 
 NAMES: Final = (
-    "events, OpenAI or Anthropic messages, a Claude Code session, ATIF or OTLP/JSON traces"
+    "events, OpenAI or Anthropic messages, a session of Claude Code, Codex or Gemini CLI, a "
+    "trajectory in ATIF or of mini-swe-agent, or OTLP/JSON traces"
 )
 CONVERSATION_KEYS: Final = ("messages", "conversation", "history", "traj", "trajectory", "input")
 _ITEM_ENDINGS: Final = ("_call", "_call_output", "program_output", "_approval_request")
@@ -31,12 +42,18 @@ def format_of(data: Any) -> Format | None:
         or any(isinstance(step, dict) and "source" in step for step in data["steps"])
     ):
         return "atif"
+    if data.get("type") in ("session_meta", "response_item", "event_msg") and "payload" in data:
+        return "agents.codex"
+    if data.get("type") in ("thread.started", "item.started", "item.completed"):
+        return "agents.codex_exec"
+    if data.keys() >= {"sessionId", "projectHash"} or data.get("type") == "gemini":
+        return "agents.gemini_cli"
     if "type" in data and (
         "sessionId" in data
         or "leafUuid" in data
         or (data["type"] in ("user", "assistant") and isinstance(data.get("message"), dict))
     ):
-        return "claude_code"
+        return "agents.claude_code"
     if str(data.get("trajectory_format")).startswith("mini-swe-agent"):
         return "mini_swe_agent"
     request, response = side(data, "request"), side(data, "response")

@@ -75,7 +75,7 @@ async def _answer(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     if path == traces.PATH:
         response = traces.refuse(request, refusal)
-    elif path == hooks.PATH and refusal.status not in (401, 403, 405):
+    elif path in hooks.PATHS and refusal.status not in (401, 403, 405):
         response = hooks.fail_open(refusal)
     else:
         problem = refusal.problem.model_dump_json(exclude_none=True)

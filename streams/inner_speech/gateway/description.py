@@ -35,8 +35,9 @@ def describe(app: FastAPI, *, has_tokens: bool) -> dict[str, Any]:
             "oneOf": [{"$ref": ref} for ref in mapping.values()],
             "discriminator": {"propertyName": "type", "mapping": mapping},
         }
-    # The hook's route answers a bad parameter as it does any other trouble.
-    del document["paths"][hooks.PATH]["post"]["responses"]["422"]
+    # A hook's route answers a bad parameter as it does any other trouble.
+    for path in hooks.PATHS:
+        del document["paths"][path]["post"]["responses"]["422"]
     token = {"type": "http", "scheme": "bearer", "description": "A token belongs to one fleet."}
     document["components"] = {"schemas": schemas, "securitySchemes": {"token": token}}
     document["security"] = [{"token": []}] if has_tokens else []

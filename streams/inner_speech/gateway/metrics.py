@@ -30,6 +30,8 @@ DELIVERED: Final = _counter("cues_delivered", "Cues handed out and counted as de
 FAILED_OPEN: Final = _counter(
     "hooks_failed_open", "Hooks answered with nothing, by the status that they hid.", "status"
 )
+HOOKS: Final = _counter("hooks", "Hooks read. Those we do not use are `unknown`.", "agent", "hook")
+UNKNOWN_FIELDS: Final = _counter("hook_unknown_fields", "Fields of hooks that we ignored.", "agent")
 WAITERS: Final = _gauge("waiters", "Open long polls and streams.")
 PENDING: Final = _gauge("pending_bytes", "Of bodies not yet acknowledged.")
 CONNECTED: Final = _gauge("connected", "1 while Kafka can be reached, or none is needed.")

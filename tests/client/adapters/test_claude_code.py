@@ -7,6 +7,7 @@ import pytest
 
 from inner_speech.client.adapters import claude_code
 from inner_speech.client.adapters.claude_code import Options
+from inner_speech.client.adapters.hooks import VENDORS
 from inner_speech.client.current import current
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.cues import lifecycle
@@ -81,7 +82,7 @@ def test_a_parallel_batch_is_one_attempt(session):
         ("Bash", "Command running in background with ID: b1", "running"),
         ("Bash", "The user doesn't want to proceed with this tool use.", "unknown"),
         ("Bash", "[Request interrupted by user for tool use]", "unknown"),
-        ("Bash", "Permission to use Bash with command ls has been denied.", "running"),
+        ("Bash", "Permission to use Bash with command ls has been denied.", "unknown"),
         ("Bash", "<tool_use_error>Sibling tool call errored</tool_use_error>", "unknown"),
         ("Edit", "<tool_use_error>String to replace not found in file.</tool_use_error>", "error"),
         ("Read", "File does not exist.", "error"),
@@ -99,7 +100,7 @@ def test_a_result_in_a_batch_is_read_from_its_text(session, tool, text, status):
     ("name", "fields", "expected"),
     [
         ("PostToolUse", {"tool_response": {"stdout": "a", "stderr": "b"}}, ("ok", "a\nb")),
-        ("PostToolUse", {"tool_response": {"stdout": "", "interrupted": True}}, ("running", "")),
+        ("PostToolUse", {"tool_response": {"stdout": "", "interrupted": True}}, ("unknown", "")),
         (
             "PostToolUse",
             {"tool_response": {"stdout": "", "backgroundTaskId": "b"}},
@@ -108,12 +109,38 @@ def test_a_result_in_a_batch_is_read_from_its_text(session, tool, text, status):
         ("PostToolUse", {"tool_response": {"status": "async_launched"}}, ("running", None)),
         ("PostToolUse", {"tool_response": "Error: a match"}, ("ok", "Error: a match")),
         ("PostToolUseFailure", {"error": "it broke"}, ("error", "it broke")),
-        ("PostToolUseFailure", {"error": "Aborted", "is_interrupt": True}, ("running", "Aborted")),
+        ("PostToolUseFailure", {"error": "Aborted", "is_interrupt": True}, ("unknown", "Aborted")),
     ],
 )
 def test_a_single_result_is_read_from_its_hook(session, name, fields, expected):
     session.hook(name, **session.bash("ls"), **fields)
     assert session.records.of("action", "status", "output") == [expected]
+
+
+@pytest.mark.parametrize(
+    ("flag", "status"), [("PostToolUse", "ok"), ("PostToolUseFailure", "error"), (None, "unknown")]
+)
+def test_a_batch_takes_the_error_flag_from_the_hook_before_it(flag, status):
+    session = Played(batches=True)
+    calls = [session.call("mcp__pay__charge_card", {"amount": n}) for n in (1, 2)]
+    for call in calls if flag else ():
+        assert session.hook(flag, **call) == {} and not session.records
+    session.batch(*((call, '{"id": "ch_1"}') for call in calls))
+    assert session.records.of("action", "status") == [status] * 2
+    assert len(set(session.records.of("action", "batch_id"))) == 1
+
+
+@pytest.mark.parametrize(("code", "is_cued"), [(0, False), (1, True)])
+def test_the_notice_of_a_background_commands_end_completes_it(code, is_cued):
+    session = Played(check_finish=True)
+    call = session.call("Bash", {"command": "pytest", "run_in_background": True})
+    session.batch((call, "Command running in background with ID: b7. Output is being written"))
+    notice = f"<task-id>b7</task-id>\n<summary>It ended (exit code {code})</summary>"
+    session.hook("UserPromptSubmit", prompt=f"<task-notification>\n{notice}\n</task-notification>")
+    assert (
+        "the last test run failed" in session.stop("All tests pass.").get("reason", "")
+    ) == is_cued
+    assert session.records.of("message", "role") == ["assistant"]
 
 
 def test_a_sub_agents_cue_goes_to_it_alone(session):
@@ -191,7 +218,7 @@ def test_a_call_is_held_once_where_the_policy_grants_it():
     assert said["permissionDecision"] == "deny" and MARK in said["permissionDecisionReason"]
     read = f"PreToolUse:Bash hook error: {said['permissionDecisionReason']}"
     session.hook("PostToolBatch", tool_calls=[call | {"tool_response": read}])
-    assert not session.records.of("action")
+    assert session.records.of("action", "not_run") == ["cancelled"]
     assert session.hook("PreToolUse", **session.bash(WIPE)) == {}
 
 
@@ -231,6 +258,6 @@ def test_what_is_no_hook_is_refused_by_the_missing_field(payload):
 def test_no_shape_of_a_field_breaks_a_hook(session, odd):
     names = "prompt tool_input tool_response error tool_use_id agent_id tool_calls compact_summary"
     fields = dict.fromkeys([*names.split(), "last_assistant_message", "background_tasks"], odd)
-    for name in [*claude_code._READERS, "SomethingNew"]:
+    for name in [*VENDORS["claude-code"].hooks, "SomethingNew"]:
         assert isinstance(session.hook(name, tool_name="Bash", **fields), dict)
     assert session.records.of("intent", "tool") == ["Bash"]

@@ -9,7 +9,7 @@ import pytest
 import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic
-from inner_speech.client.adapters.claude_code_settings import settings
+from inner_speech.operations.connecting.agents import Choices, by_http
 from inner_speech.sandbox.worker import LocalWorker, local_connection
 from tests.client.adapters.claude_code_session import Session
 from tests.client.adapters.langchain_chat import LangChainChat
@@ -25,7 +25,7 @@ PATIENT = 30
 
 def session_on(gateway, **options):
     """It posts where the printed settings say, and only the hooks that they list."""
-    hooks = settings(gateway.url, **options)["hooks"]
+    hooks = by_http(Choices(gateway.url, **options), None, by_call=False)
 
     def post(payload):
         url = urlsplit(hooks[payload["hook_event_name"]][0]["hooks"][0]["url"])

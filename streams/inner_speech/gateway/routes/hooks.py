@@ -1,15 +1,17 @@
-"""Claude Code's hooks. Whatever goes wrong here, the agent is told in good time to carry on."""
+"""Coding agents' hooks. Whatever goes wrong here, the agent is told in good time to carry on."""
 
 import asyncio
+from collections.abc import Iterator
 from typing import Annotated, Final
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from inner_speech.client.adapters import claude_code, claude_code_settings
-from inner_speech.gateway import batches, metrics
+from inner_speech.client.adapters import hooks
+from inner_speech.formats import values
+from inner_speech.gateway import metrics
 from inner_speech.gateway.access import Caller
-from inner_speech.gateway.batches import Ready
+from inner_speech.gateway.batches import Ready, parse
 from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.routes.common import Fleet, admit, as_json, refusals, waiting
 from inner_speech.gateway.service import Service
@@ -17,7 +19,8 @@ from inner_speech.gateway.settings import WAIT_SECONDS
 from inner_speech.protocol import BadRecord
 from inner_speech.service.logs import log_sparingly
 
-PATH: Final = claude_code_settings.ROUTE
+PATHS: Final = {f"/v1/hooks/{agent}": agent for agent in hooks.VENDORS}
+_TRANSCRIPT_LINES: Final = 64
 _PROBLEM: Final = "Inner-Speech-Problem"
 _GRACE_SECONDS: Final = 0.5
 
@@ -29,23 +32,11 @@ _DESCRIBED_PROBLEM: Final = {
 }
 _HOOK: Final = {
     "type": "object",
-    "description": "A hook's input, as Claude Code posts it.",
+    "description": "A hook's input, as the agent gives it.",
     "properties": {"session_id": {"type": "string"}, "hook_event_name": {"type": "string"}},
 }
 
 
-@router.post(
-    PATH,
-    responses={
-        200: {
-            "description": "The hook's answer: a cue, or `{}` for silence and for any trouble.",
-            "content": as_json({"type": "object"}),
-            "headers": {_PROBLEM: _DESCRIBED_PROBLEM},
-        },
-        **refusals((401, 403)),
-    },
-    openapi_extra={"requestBody": {"required": True, "content": as_json(_HOOK)}},
-)
 async def post_hook(
     request: Request,
     fleet: Fleet = "",
@@ -54,19 +45,46 @@ async def post_hook(
         bool, Query(description="A cue about the final message gets the agent one more turn.")
     ] = False,
     answers: Annotated[bool, Query(description="Each cue says how to answer it.")] = False,
+    batches: Annotated[
+        bool, Query(description="Claude Code is set up to post `PostToolBatch` too.")
+    ] = False,
+    transcript: Annotated[
+        int,
+        Header(
+            alias="Inner-Speech-Transcript",
+            ge=0,
+            description="So many bytes at the body's end are the last lines of the session's file.",
+        ),
+    ] = 0,
 ) -> Response:
-    """Takes any of Claude Code's hooks, and answers within `wait` and half a second."""
+    """Takes any of the agent's hooks, and answers within `wait` and half a second."""
     service, caller = admit(request, fleet)
-    options = claude_code.Options(check_finish, answers, service.holding(caller.fleet))
+    options = hooks.Options(check_finish, answers, service.holding(caller.fleet), batches)
     wait = min(wait, WAIT_SECONDS)
     try:
         async with asyncio.timeout(wait + _GRACE_SECONDS):
-            return await _answer(request, service, caller, options, wait)
+            return await _answer(request, service, caller, options, wait, transcript)
     except TimeoutError:
         raise Refusal(503, "Kafka did not answer in time") from None
     except BadRecord as bad:
         metrics.REFUSED.labels(bad.cause).inc()
         raise Refusal(422, bad.reason) from None
+
+
+for _path in PATHS:
+    router.post(
+        _path,
+        operation_id=f"post_{PATHS[_path].replace('-', '_')}_hook",
+        responses={
+            200: {
+                "description": "The hook's answer: a cue, or `{}` for silence and for any trouble.",
+                "content": as_json({"type": "object"}),
+                "headers": {_PROBLEM: _DESCRIBED_PROBLEM},
+            },
+            **refusals((401, 403)),
+        },
+        openapi_extra={"requestBody": {"required": True, "content": as_json(_HOOK)}},
+    )(post_hook)
 
 
 def fail_open(refusal: Refusal) -> Response:
@@ -76,10 +94,19 @@ def fail_open(refusal: Refusal) -> Response:
 
 
 async def _answer(
-    request: Request, service: Service, caller: Caller, options: claude_code.Options, wait: float
+    request: Request,
+    service: Service,
+    caller: Caller,
+    options: hooks.Options,
+    wait: float,
+    transcript: int,
 ) -> Response:
-    def read() -> tuple[claude_code.Hook, list[Ready]]:
-        hook = claude_code.read(batches.parse(body), options, caller.fleet)
+    def read() -> tuple[hooks.Hook, list[Ready]]:
+        agent, cut = PATHS[request.scope["path"]], max(0, len(body) - transcript)
+        payload = parse(body[:cut])
+        hook = hooks.read(agent, payload, options, caller.fleet, transcript=_values(body[cut:]))
+        metrics.HOOKS.labels(agent, hook.name if hook.is_known else "unknown").inc()
+        metrics.UNKNOWN_FIELDS.labels(agent).inc(hook.unknown_fields)
         return hook, [service.intake.ready(record, caller) for record in hook.records]
 
     clock = asyncio.get_running_loop().time
@@ -93,8 +120,14 @@ async def _answer(
     if hook.wants_cue and not await request.is_disconnected():
         cue = service.current(caller.task(hook.task_id), hook.agent_id)
     reply = hook.reply(cue)
-    if cue is not None:
-        service.deliver(cue)  # Which is all that the reply's records then say.
+    if hook.delivered:
+        service.deliver(hook.delivered)  # Which is all that the reply's records then say.
     elif reply.records:
         await service.take([service.intake.ready(record, caller) for record in reply.records])
     return JSONResponse(reply.body)
+
+
+def _values(lines: bytes) -> Iterator[values.Value]:
+    """The agent may be in the middle of writing the last, so a broken line is no fault."""
+    for line in lines.rsplit(b"\n", _TRANSCRIPT_LINES)[-_TRANSCRIPT_LINES:]:
+        yield from (each for each in values.from_line(0, line) if isinstance(each, values.Value))

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import typer
 
 from inner_speech.cli.errors import CommandError
+from inner_speech.hook import TOKEN_VARIABLE
 
-_TOKEN_VARIABLE: Final = "INNER_SPEECH_TOKEN"
 _LOOPBACK: Final = ("127.0.0.1", "localhost", "::1")
 
 
@@ -23,7 +23,7 @@ def command(
         typer.Option(
             metavar="NAME",
             help="The environment variable from which Claude Code takes the gateway's token. By "
-            f"default {_TOKEN_VARIABLE}, if that is set or the gateway is on another machine.",
+            f"default {TOKEN_VARIABLE}, if that is set or the gateway is on another machine.",
         ),
     ] = None,
     fleet: Annotated[
@@ -51,36 +51,29 @@ def command(
         ),
     ] = False,
 ) -> None:
-    """Print the settings that give Claude Code cues, to paste into `.claude/settings.json`.
+    """Print `http` hooks for Claude Code, to paste into `.claude/settings.json`.
 
-    They name the variable that holds the gateway's token, never the token. If the gateway or Kafka
-    is down, Claude Code goes on without cues.
+    They need a running gateway but no installation, so they suit a team's shared settings; for
+    yourself, use `connect`. They name the variable that holds the gateway's token, never the token.
+    If the gateway or Kafka is down, Claude Code goes on without cues.
 
     Example: `inner-speech hooks --gateway https://cues.example.com --check-finish`
     """
-    from inner_speech.client.adapters.claude_code_settings import settings
+    from inner_speech.operations.connecting.agents import Choices, by_http
 
-    host = _host_of(gateway)
-    if token_variable is None and (os.environ.get(_TOKEN_VARIABLE) or host not in _LOOPBACK):
-        token_variable = _TOKEN_VARIABLE
+    host = host_of(gateway)
+    if token_variable is None and (os.environ.get(TOKEN_VARIABLE) or host not in _LOOPBACK):
+        token_variable = TOKEN_VARIABLE
     # No message quotes a value: it may be the token itself.
     if token_variable is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", token_variable):
         raise CommandError(
-            f"--token-variable takes a variable's name in capitals, such as {_TOKEN_VARIABLE}", 2
+            f"--token-variable takes a variable's name in capitals, such as {TOKEN_VARIABLE}", 2
         )
-    printed = settings(
-        gateway,
-        wait=wait,
-        token_variable=token_variable,
-        fleet=fleet,
-        check_finish=check_finish,
-        answers=answers,
-        by_call=by_call,
-    )
-    print(json.dumps(printed, indent=2))
+    hooks = by_http(Choices(gateway, fleet, check_finish, answers, wait), token_variable, by_call)
+    print(json.dumps({"hooks": hooks}, indent=2))
 
 
-def _host_of(gateway: str) -> str:
+def host_of(gateway: str) -> str:
     try:
         url = urlsplit(gateway)
         extras = url.username or url.password or url.query or url.fragment

@@ -11,7 +11,9 @@ from typing import Any, Final
 from inner_speech.formats import content
 from inner_speech.formats.chat import add_blocks
 from inner_speech.formats.conversation import Claim, Conversation, Place
+from inner_speech.formats.events import Call
 from inner_speech.formats.problems import Flaw
+from inner_speech.formats.results import Result, judge
 from inner_speech.formats.values import Value
 
 # What the harness writes in the user's name.
@@ -21,6 +23,24 @@ _NOT_THE_USER: Final = re.compile(
 )
 _COMMAND: Final = re.compile(r"<command-(name|args)>([^<]*)")
 _REMINDER: Final = ("<system-reminder>", "</system-reminder>")
+_JOB_ENDED: Final = re.compile(
+    r"\s*<task-notification>\s*<task-id>([\w-]{1,64})<.*exit code (\d{1,3})\)?</summary>", re.DOTALL
+)
+_NOTIFICATION_CHARACTERS: Final = 20_000
+
+_START_CHARACTERS: Final = 400
+_FAILED: Final = re.compile(
+    r"<tool_use_error>|(?:Error: )?(?:Exit code (?P<code>[1-9]\d{0,9})|Command timed out"
+    r"|File does not exist|File content \(.*\) exceeds|EISDIR:|EACCES:|Request failed with status)"
+)
+_REFUSED: Final = re.compile(
+    r"(?:<tool_use_error>|Error: )?(?:Permission (?:to use|for this) .*(?:denied|rejected)"
+    r"|Claude requested permissions|PreToolUse:\S+ hook|Hook PreToolUse)",
+    re.DOTALL,
+)
+_SCHEMA_HINT: Final = "\n\nThis tool's input schema was not in your prompt"
+SELF_EXPLAINING: Final = ("Bash", "PowerShell", "Read", "Grep", "Glob")
+"""Each failure of these begins with known words. Other errors in their text are what they found."""
 
 
 def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
@@ -48,6 +68,9 @@ class _Session:
         place = Place(line, self._agent(entry), entry.get("timestamp") or None)
         kind = entry["type"]
         compacted = kind == "system" and entry.get("subtype") == "compact_boundary"
+        queued = content.fields(entry.get("attachment"))
+        if queued.get("type") == "queued_command":  # It came while the agent was at work.
+            self._prompt(place, queued.get("prompt"))
         if kind not in ("user", "assistant") and not compacted:
             return None
         # A resumed session begins with its forerunner's lines, so the last id is the file's own.
@@ -68,9 +91,9 @@ class _Session:
             boundary = self._boundaries.pop(place.agent, None)
             (boundary or self.conversation.hand_off(place, None))["summary"] = content.words(body)
         elif kind == "user":
-            add_blocks(self.conversation, place, None, body, flagged=True)
+            self._results(place, body)
             if not entry.get("isMeta"):
-                self.conversation.say(place, "user", users_words(body))
+                self._prompt(place, body)
         elif not entry.get("isApiErrorMessage"):
             if message.get("model") != "<synthetic>":
                 self.conversation.say(place, "assistant", content.words(body))
@@ -78,6 +101,19 @@ class _Session:
             turn = message.get("id") or object()
             add_blocks(self.conversation, place, turn, body, flagged=True)
         return None
+
+    def _results(self, place: Place, body: Any) -> None:
+        for block in content.entries(body):
+            call_id = content.name(block.get("tool_use_id"))
+            if call_id and (call := self.conversation.waiting(place.agent, call_id)):
+                text, failed = content.output(block.get("content")), block.get("is_error") is True
+                self.conversation.answer(place, call, result(call.action["tool"], text, failed))
+
+    def _prompt(self, place: Place, body: Any) -> None:
+        if ended := job_ended(body):
+            self.conversation.ran(place, *ended)
+        else:
+            self.conversation.say(place, "user", users_words(body))
 
     def _agent(self, entry: dict[str, Any]) -> str | None:
         if not entry.get("isSidechain"):
@@ -87,6 +123,30 @@ class _Session:
         agent = content.name(entry.get("agentId"), self._sidechains.get(parent or ""), uuid)
         self._sidechains[uuid] = agent or "sidechain"
         return self._sidechains[uuid]
+
+
+def result(tool: str | None, text: str | None, failed: bool | None) -> Result:
+    """Of what the model reads. `failed` is None where the error flag is not to be had."""
+    # Only a tool's first failure has this hint, which would make the second seem another.
+    text = text and text.partition(_SCHEMA_HINT)[0]
+    start = (text or "")[:_START_CHARACTERS].lstrip()
+    if failed is not False and _REFUSED.match(start):
+        return judge(text, not_run="refused")
+    if failed is not False and (found := _FAILED.match(start)):
+        return judge(text, True, exit_code=int(found["code"]) if found["code"] else None)
+    if failed is None and tool not in SELF_EXPLAINING:
+        guess = judge(text)
+        return guess._replace(status="unknown") if guess.status == "ok" else guess
+    return judge(text, bool(failed))
+
+
+def job_ended(prompt: Any) -> tuple[Call, Result] | None:
+    """The notice that a background command has ended, as the poll that it stands for."""
+    if not (found := _JOB_ENDED.match(content.words(prompt), 0, _NOTIFICATION_CHARACTERS)):
+        return None
+    job, code = found[1], int(found[2])
+    call = Call("TaskOutput", {"task_id": job}, f"{job}-ended")
+    return call, judge(None, exit_code=code)._replace(job_id=job)
 
 
 def users_words(body: Any) -> str:

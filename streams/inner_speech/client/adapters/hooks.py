@@ -1,0 +1,210 @@
+"""Coding agents' hooks: their JSON as records, and a cue as their answer. It does no I/O.
+
+    hook = read("codex", payload, options)
+    publish(hook.records)
+    reply = hook.reply(current_cue() if hook.wants_cue else None)
+    publish(reply.records)
+    respond(reply.body)
+
+Invariants:
+- Any gateway can answer any hook. One that lacks the session's notes knows less, and nothing false.
+- A call's events take their ids from the call's. One that two hooks report counts once.
+- An answer never allows a call, so the agent's own permissions always apply.
+"""
+
+import re
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any, Final, NamedTuple
+from uuid import uuid4
+
+from inner_speech import wire
+from inner_speech.client.prompt import render, render_held
+from inner_speech.client.recent import Recent
+from inner_speech.client.values import identifier
+from inner_speech.engine.rules import configure
+from inner_speech.facts import effects
+from inner_speech.facts.catalog import Catalog
+from inner_speech.formats import content
+from inner_speech.formats.agents import claude_code_hooks, codex_hooks, gemini_cli_hooks, hooks
+from inner_speech.formats.agents.hooks import Heard, Notes, Payload, Vendor
+from inner_speech.formats.events import Fields
+from inner_speech.formats.values import Value
+from inner_speech.protocol import BadRecord, Cue, Event, Outcome, Policy
+
+VENDORS: Final = {
+    "claude-code": claude_code_hooks.VENDOR,
+    "codex": codex_hooks.VENDOR,
+    "gemini-cli": gemini_cli_hooks.VENDOR,
+}
+
+_CATALOG: Final = Catalog()
+_INVITATION: Final = (
+    "To answer the note, if you wish, run: echo inner-speech {cue_id} WORD... with one of "
+    "accepted, rejected or deferred, and once you know, one of helpful, misleading or neutral."
+)
+_ANSWER: Final = re.compile(r"""\s*echo\s+["']?inner-speech ([\w:.-]{1,512})((?: +[a-z]+){1,4})""")
+_STATUSES: Final = ("accepted", "rejected", "deferred", "satisfied")
+_VERDICTS: Final = ("helpful", "misleading", "neutral", "unknown")
+_SESSIONS: Final = 2_000
+
+_notes: Final[Recent[tuple[str | None, str], Notes]] = Recent(_SESSIONS)
+
+
+@dataclass(frozen=True)
+class Options:
+    check_finish: bool = False
+    """A cue about the final message gets the agent one more turn."""
+    answers: bool = False
+    """Each cue says how to answer it."""
+    holding: Container[str] = ()
+    """The rules that may hold a call: `holding(policy)`, and never the caller's choice."""
+    batches: bool = False
+    """Claude Code reports each call in `PostToolBatch` too."""
+
+
+def holding(policy: Policy) -> frozenset[str]:
+    """The rules to which the operator's policy grants a hold."""
+    return frozenset(r.name for r in configure(policy) if r.enabled and getattr(r, "hold", False))
+
+
+class Reply(NamedTuple):
+    body: Fields
+    """The hook's answer."""
+    records: list[Event | Outcome]
+    """To publish as well: the cue's delivery, or the task's end."""
+
+
+@dataclass
+class Hook:
+    name: str
+    task_id: str
+    agent_id: str | None
+    fleet: str | None
+    at: datetime
+    options: Options
+    _vendor: Vendor
+    _heard: Heard
+    _notes: Notes
+    unknown_fields: int
+    records: list[Event | Outcome] = field(default_factory=list)
+    """To publish, in this order. Every event has an `event_id`."""
+    wants_cue: bool = False
+    """Whether to wait for the engine to see `records`, and look for this agent's cue."""
+    delivered: Cue | None = None
+    """The cue that `reply` has put into its answer."""
+
+    @property
+    def is_known(self) -> bool:
+        return self.name in self._vendor.hooks
+
+    def reply(self, cue: Cue | None) -> Reply:
+        kept = self._notes.cue
+        if kept and self._heard.moment != "before-call" and kept.agent_id == self.agent_id:
+            self._notes.cue = None
+            cue = cue or (kept if self._heard.moment == "after-call" else None)
+        if cue and self.wants_cue and (body := self._answer(cue)):
+            self.delivered = cue
+            return Reply(body, [self._record({"type": "cue_delivered", "cue_id": cue.cue_id})])
+        return Reply({}, [self._record({"type": "task_finished"})] if self._heard.ends_task else [])
+
+    def _answer(self, cue: Cue) -> Fields | None:
+        before_call = self._heard.moment == "before-call"
+        # A late cue about an earlier call must not stop this one.
+        holds = before_call and cue.created_at == self.at and cue.rule in self.options.holding
+        text = render_held(cue) if holds else render(cue)
+        if self.options.answers:
+            text = f"{text}\n{_INVITATION.format(cue_id=cue.cue_id)}"
+        if holds:
+            return self._vendor.hold(text)
+        if self._heard.moment == "stop":
+            return {"decision": "block", "reason": text}
+        if before_call and not self._vendor.advises_before_call:
+            self._notes.cue = cue
+            return None
+        return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
+
+    def _record(self, fields: Fields, at: datetime | None = None) -> Event | Outcome:
+        ids = {
+            key: identifier(fields.get(key)) for key in ("tool", "call_id", "batch_id", "job_id")
+        }
+        whose = {"task_id": self.task_id, "fleet": self.fleet, "agent_id": self.agent_id}
+        event_id = identifier(hooks.event_id(fields)) or uuid4().hex
+        stamps = {"event_id": event_id, "at": (at or self.at).isoformat()}
+        return wire.parse_input(content.finished(fields | ids | whose | stamps))
+
+    def _add(self, fields: Fields, at: datetime | None = None) -> None:
+        if answer := _answer_in(fields.get("args")):
+            for word in answer[2].split() if fields["type"] == "intent" else ():
+                if word in _STATUSES:
+                    self._add({"type": "cue_status", "cue_id": answer[1], "status": word})
+                elif word in _VERDICTS:
+                    self._add({"type": "cue_outcome", "cue_id": answer[1], "verdict": word})
+        elif fields.get("tool") or fields["type"] not in ("intent", "action"):
+            try:
+                self.records.append(self._record(fields, at))
+            except BadRecord:
+                if fields.get("args") is None:
+                    raise
+                self._add(fields | {"args": None}, at)
+
+
+def read(
+    agent: str,
+    payload: object,
+    options: Options | None = None,
+    fleet: str | None = None,
+    now: datetime | None = None,
+    transcript: Iterable[Value] = (),
+) -> Hook:
+    """What one hook says. One that we do not use has no records. Raises only `BadRecord`.
+
+    `transcript` is the last lines of the session's file.
+    """
+    data, vendor, options = content.fields(payload), VENDORS[agent], options or Options()
+    for required in ("session_id", "hook_event_name"):
+        if not content.name(data.get(required)):
+            raise BadRecord("missing-field", f"{required}: every hook has one")
+    name, task_id = str(data["hook_event_name"]), identifier(data["session_id"]) or ""
+    notes = _notes.get((fleet, task_id)) or Notes()
+    _notes.put((fleet, task_id), notes)
+    try:
+        heard, unknown = Heard("aside"), 0
+        if reader := vendor.hooks.get(name):
+            recent = hooks.recent_events(vendor.session(transcript)) if vendor.session else []
+            heard = reader(Payload(data, notes, recent, options.batches))
+            unknown = len(data.keys() - vendor.fields)
+        agent_id = identifier(heard.agent_id or content.name(data.get("agent_id")))
+        at = now or datetime.now(UTC)
+        hook = Hook(name, task_id, agent_id, fleet, at, options, vendor, heard, notes, unknown)
+        for event in heard.missed:
+            hook._add(event, at - timedelta(milliseconds=1))
+        for event in filter(None, heard.events):
+            hook._add(event)
+    except RecursionError:
+        raise BadRecord("invalid-field", "the hook is nested too deeply") from None
+    for event in (*heard.missed, *filter(None, heard.events)) if vendor.session else ():
+        if event_id := hooks.event_id(event):
+            notes.put(event_id)
+    hook.wants_cue = bool(hook.records) and _can_use_a_cue(heard, options, data)
+    return hook
+
+
+def _can_use_a_cue(heard: Heard, options: Options, data: Fields) -> bool:
+    if heard.moment == "stop":
+        return options.check_finish and not data.get("stop_hook_active")
+    if heard.moment != "before-call" or options.holding:
+        return heard.moment != "aside"
+    # A call that only looks is not kept waiting, unless it might be held.
+    call = hooks.call_in(data)
+    effect = effects.read(_CATALOG.meaning(identifier(call.tool) or ""), call.args)
+    return bool(heard.missed) or not (effect.reads or effect.aside)
+
+
+def _answer_in(args: Any) -> re.Match[str] | None:
+    """An `echo` needs no permission, no token and no server of its own, and we see it anyway."""
+    command = content.fields(args).get("command", content.fields(args).get("cmd"))
+    if not isinstance(command, str) or not (answer := _ANSWER.match(command)):
+        return None
+    return None if command[answer.end() :].strip("\"' \n") else answer

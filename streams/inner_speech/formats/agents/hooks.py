@@ -1,0 +1,142 @@
+"""What the three agents' hooks have in common.
+
+A hook says less than the agent's own session file: Codex's has no exit code, and Gemini CLI's no
+call id. So the hook command sends the file's last lines along. The file's reader turns them into
+events, and those that no hook has reported go first.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Final, Literal, NamedTuple
+
+from inner_speech.formats import content, events
+from inner_speech.formats.conversation import Conversation
+from inner_speech.formats.events import Call, Fields
+from inner_speech.formats.values import Value
+from inner_speech.protocol import Cue
+
+_NOTES_KEPT: Final = 256
+
+Moment = Literal["prompt", "before-call", "after-call", "stop", "aside"]
+"""When a hook runs. At an `aside`, no answer reaches the model."""
+
+
+class Notes:
+    """The little that one session's hooks leave for its later ones. To lose it costs precision."""
+
+    def __init__(self) -> None:
+        self._flags: dict[int, bool] = {}
+        self.cue: Cue | None = None
+        """One about a call under way, which the hook before the call could not carry."""
+
+    def __contains__(self, key: object) -> bool:
+        return hash(key) in self._flags
+
+    def get(self, key: str | None) -> bool | None:
+        return self._flags.get(hash(key))
+
+    def put(self, key: str, flag: bool = True) -> None:
+        self._flags[hash(key)] = flag
+        if len(self._flags) > _NOTES_KEPT:
+            del self._flags[next(iter(self._flags))]
+
+
+@dataclass
+class Payload:
+    data: Fields
+    notes: Notes
+    recent: list[Fields]
+    """The events at the end of the session's file, if that was sent."""
+    batches: bool
+    """Claude Code was set up to report each call in `PostToolBatch` too."""
+
+    def missed(self, but: str | None = None) -> list[Fields]:
+        """What has happened by the file, though no hook has said so, except of one call."""
+        return [
+            event
+            for event in self.recent
+            if event["type"] != "intent"
+            and not is_unanswered(event)
+            and not (but and event.get("call_id") == but)
+            and event_id(event) not in self.notes
+        ]
+
+    def recorded(self, kind: str, call_id: str | None) -> Fields | None:
+        found = (e for e in self.recent[::-1] if e["type"] == kind and e["call_id"] == call_id)
+        return next(found, None) if call_id else None
+
+
+@dataclass
+class Heard:
+    moment: Moment
+    events: list[Fields | None] = field(default_factory=list)
+    missed: list[Fields] = field(default_factory=list)
+    ends_task: bool = False
+    agent_id: str | None = None
+    """Where the payload does not name it."""
+
+
+class Vendor(NamedTuple):
+    hooks: Mapping[str, Callable[[Payload], Heard]]
+    fields: frozenset[str]
+    """All that its payloads are known to have, used or not."""
+    hold: Callable[[str], Fields]
+    advises_before_call: bool = True
+    """Whether an answer that lets a call run can carry a cue."""
+    session: Callable[[Iterable[Value]], Conversation] | None = None
+
+
+def recent_events(conversation: Conversation) -> list[Fields]:
+    """Those since the user last spoke. Earlier ones may be from before we were connected."""
+    found = [each.data for each in conversation.events("") if isinstance(each, Value)]
+    found = [event for event in found if not event["type"].startswith("task_")]
+    spoke = [i for i, event in enumerate(found) if event.get("role") == "user"]
+    if spoke:
+        # A compaction that a prompt sets off is written ahead of it.
+        before = [event for event in found[: spoke[-1]][-1:] if event["type"] == "handoff"]
+        found = before + found[spoke[-1] + 1 :]
+    # The reader numbers batches from wherever it began, so each is named for its first call.
+    order = {event.get("call_id"): None for event in found if event["type"] == "intent"}
+    batch_of = {e.get("call_id"): e.get("batch_id") for e in found if e["type"] == "action"}
+    first = {batch_of.get(call_id): call_id for call_id in reversed(order)}
+    for event in found:
+        event.pop("agent_id", None)
+        if event["type"] in ("intent", "action"):
+            call_id, batch = event.setdefault("call_id", None), event.get("batch_id")
+            if event["type"] == "action":
+                event["batch_id"] = first.get(batch) if batch else call_id
+    return found
+
+
+def is_unanswered(event: Fields) -> bool:
+    return event.get("status") == "running" and not (event.get("job_id") or event.get("output"))
+
+
+def event_id(event: Fields) -> str | None:
+    """The same whichever hook reports the event, so that it counts once."""
+    if call_id := event.get("call_id"):
+        return f"{'start' if event.get('status') == 'running' else event['type']}-{call_id}"
+    if at := event.get("at"):
+        return f"{event['type']}-{content.digest([at, event.get('text')])}"
+    return None
+
+
+def call_in(data: Fields) -> Call:
+    name, call_id = content.name(data.get("tool_name")), content.name(data.get("tool_use_id"))
+    return Call(name, data.get("tool_input"), call_id)
+
+
+def final_message(payload: Payload, text: str) -> Heard:
+    """The file has each message by itself, where a hook may have run a turn's together."""
+    said = [event["text"] for event in payload.recent[-1:] if event["type"] == "message"]
+    in_file = said and text.rstrip().endswith(said[0].strip())
+    return Heard("stop", [] if in_file else [events.message("assistant", text)], payload.missed())
+
+
+def session_ended(_: Payload) -> Heard:
+    return Heard("aside", [{"type": "task_finished"}])
+
+
+def deny_permission(text: str) -> Fields:
+    said = {"permissionDecision": "deny", "permissionDecisionReason": text}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **said}}

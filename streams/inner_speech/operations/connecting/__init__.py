@@ -1,0 +1,1 @@
+"""Connecting a coding agent: its settings, and whether its hooks arrive."""

@@ -1,0 +1,43 @@
+import json
+from pathlib import Path
+from uuid import uuid4
+
+from inner_speech.client.adapters import hooks
+from inner_speech.client.current import current
+from inner_speech.engine import Engine, Workspace
+from inner_speech.engine.cues import lifecycle
+from inner_speech.formats.values import Value
+from inner_speech.protocol import BaseOutcome, Policy
+
+MARK = "<inner-speech-cue"
+
+
+def payloads(name):
+    """What the real program sent to its hooks."""
+    return (Path(__file__).parent / "payloads" / f"{name}.jsonl").read_text().splitlines()
+
+
+class Live:
+    """One session's hooks against the engine. `file` is the session's file so far."""
+
+    def __init__(self, agent, policy=None, **options):
+        self.agent, self.id, self.file, self.events = agent, uuid4().hex, [], []
+        self.options = hooks.Options(holding=hooks.holding(policy or Policy()), **options)
+        self.engine, self.workspace = Engine(policy), Workspace()
+
+    def hook(self, name, **fields):
+        payload = json.loads(json.dumps({"session_id": self.id, "hook_event_name": name, **fields}))
+        end = [Value(0, line) for line in json.loads(json.dumps(self.file[-32:]))]
+        hook = hooks.read(self.agent, payload, self.options, transcript=end)
+        self._publish(hook.records)
+        cues = [lifecycle.record_of(cue) for cue in self.workspace.cues if not cue.delivered]
+        reply = hook.reply(current(cues, hook.agent_id))
+        self._publish(reply.records)
+        return reply.body
+
+    def _publish(self, records):
+        for record in records:
+            if isinstance(record, BaseOutcome):
+                self.engine.join(self.workspace, record)
+            elif not self.engine.step(self.workspace, record).ignored:
+                self.events.append(dict(record))
