@@ -13,8 +13,10 @@ from pathlib import Path
 import pytest
 
 from inner_speech import resources, wire
+from inner_speech.operations.connecting import own_process
 from inner_speech.sandbox import fleet
 from inner_speech.sandbox.java import find_java
+from tests.agents.support import MARK, payloads
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(600)]
 
@@ -106,6 +108,24 @@ def test_every_shipped_file_comes_out_of_the_installed_wheel(installed, away):
 def test_replay_and_the_demo_run_from_the_wheel(installed):
     assert replays(installed)
     assert "repeated-failure" in installed("demo", "--seconds", "1")
+
+
+def test_installing_and_one_connect_give_an_agent_its_cues(installed, away, monkeypatch):
+    monkeypatch.setenv("HOME", str(away))
+    monkeypatch.setenv("INNER_SPEECH_DATA", str(away / "state"))
+    monkeypatch.setenv("CODEX_HOME", str(away / ".codex"))
+    installed("connect", "codex")
+    hooks = json.loads((away / ".codex/hooks.json").read_text())["hooks"]
+    command = hooks["Stop"][0]["hooks"][0]["command"]
+    assert str(ROOT) not in command
+    try:
+        told = ""
+        for payload in payloads("codex-failing-command"):
+            (away / "payload").write_text(payload)
+            told += run("sh", "-c", f"({command}) <payload", cwd=away)
+        assert MARK in told and "hooks are arriving" in installed("doctor")
+    finally:
+        own_process.stop(str(away / "state"))
 
 
 def test_a_git_url_installs_the_same_package(installed, pip, source, wheel, away):

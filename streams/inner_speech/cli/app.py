@@ -15,6 +15,7 @@ COMPLETION_VARIABLE = "_INNER_SPEECH_COMPLETE"
 # A command's module has `command`: a function, or a `typer.Typer` if it has subcommands.
 COMMANDS = {
     "demo": "trying",
+    "connect": "connecting",
     "replay": "trying",
     "explain": "trying",
     "evaluate": "trying",

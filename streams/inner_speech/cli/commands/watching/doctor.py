@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
@@ -18,6 +19,7 @@ _STYLES: Final = {"ok": "green", "skipped": "dim", "warning": "yellow", "problem
 
 
 def command(
+    context: typer.Context,
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
     role: Annotated[
@@ -43,9 +45,11 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Fail on a warning too.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Check the broker, topics, rights, lag and versions, and say what to do. Changes nothing.
+    """Check agents' hooks, the broker, topics, rights, lag and versions, and say what to do.
 
-    It uses the same `INNER_SPEECH_*` settings as every other command, so run it where they run.
+    It changes nothing. Where a coding agent is connected, it checks Kafka only if a broker is
+    named. It uses the same `INNER_SPEECH_*` settings as every other command, so run it where they
+    run.
     Exit status: 1 if it finds a problem, and otherwise 0.
 
     Example: `inner-speech doctor --broker 127.0.0.1:9092 --role worker`
@@ -55,6 +59,7 @@ def command(
     from rich.text import Text
 
     from inner_speech.bus import BusError, Connection
+    from inner_speech.operations.connecting import arrivals
     from inner_speech.operations.doctor.examination import examine
 
     chosen = role_named(role) if role else None
@@ -76,7 +81,12 @@ def command(
             line.append(f"\n{'':23}-> {display.safe(finding.remedy)}")
         console.print(line, soft_wrap=True)
 
-    asyncio.run(examine(connection, tell, role=chosen, max_lag=max_lag, seconds=timeout))
+    connected = list(arrivals.examine(Path.cwd()))
+    for agent, finding in connected:
+        tell(agent.name, finding)
+    source = context.get_parameter_source("broker")
+    if not connected or role or (source and source.name != "DEFAULT"):
+        asyncio.run(examine(connection, tell, role=chosen, max_lag=max_lag, seconds=timeout))
     if not as_json:
         found = (display.counted(counts[status], status) for status in ("problem", "warning"))
         console.print(f"\n{' and '.join(found)}.")
