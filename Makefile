@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 PYTEST := $(BIN)/python -m pytest --dist loadgroup --no-loadscope-reorder --durations 10
 # Where .ci/install puts the programs that are not Debian's.
 TOOLS := $${XDG_CACHE_HOME:-$$HOME/.cache}/inner-speech/ci/bin
-WITH_PROGRAMS := PATH="$$PATH:$(TOOLS)" $(PYTEST) --numprocesses 2 -m programs
+WITH_PROGRAMS := PATH="$(TOOLS):$$PATH" $(PYTEST) --numprocesses 2 -m programs
 
 # The tests import a small part of the development tools, so those are compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
