@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Awaitable
 from pathlib import Path
 
-from benchmarks.speed import hosts, replay, soak, steady, throughput
+from benchmarks.speed import hooks, hosts, replay, soak, steady, throughput
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.report import machine
 from inner_speech.sandbox.broker import LocalBroker
@@ -22,7 +22,7 @@ _SHORT_PARTS = {
     "resume": steady.resume,
     "latency": steady.latency,
 }
-PARTS = ("engine", *_SHORT_PARTS, "soak")
+PARTS = ("engine", "hooks", *_SHORT_PARTS, "soak")
 _PEERS = {"faust": "Faust", "quix": "Quix Streams"}
 # Compacting one run's topics would take CPU from the next run, and hide how much was written.
 _NO_COMPACTION = {"log.cleaner.backoff.ms": 86_400_000}
@@ -33,6 +33,8 @@ async def measure(bench: Bench, parts: list[str]) -> None:
         hosts.quix_python()
     if "engine" in parts:
         await _attempt(bench, "engine", replay.engine(bench))
+    if "hooks" in parts:
+        await _attempt(bench, "hooks", hooks.delay(bench))
     if short := [name for name in _SHORT_PARTS if name in parts]:
         with LocalBroker(properties=_NO_COMPACTION, report=bench.say) as broker:
             for name in short:
