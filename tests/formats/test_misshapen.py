@@ -11,6 +11,7 @@ from tests.formats import (
     test_atif,
     test_chat,
     test_claude_code,
+    test_dialects,
     test_exchanges,
     test_mini_swe_agent,
     test_otlp,
@@ -32,6 +33,8 @@ SAMPLES = {
     ],
     "logged pairs": test_exchanges.CHAINED[:2],
     "mini-swe-agent": test_mini_swe_agent.trajectory(*test_mini_swe_agent.as_tool_call("ls", 1)),
+    "spans of claude code": test_otlp.export(*test_dialects.claude_call("a", 1, 2, "make", "no")),
+    "spans of gemini cli": test_otlp.export(test_dialects.gemini_call("a", "Output: 1")),
     "otlp": test_otlp.export(*test_otlp.SPANS[:2]),
 }
 ODD_VALUES = (None, 1e999, "\ud800", [[]], {"type": {}})

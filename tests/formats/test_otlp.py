@@ -196,3 +196,31 @@ def test_langgraphs_nodes_are_one_agent_and_its_parallel_calls_one_batch():
         ("c0", "4", "model"),
         ("c1", "4", "model"),
     ]
+
+
+def test_our_own_cue_is_neither_the_goal_nor_the_users_words():
+    cue = said("user", '<inner-speech-cue id="c">Stop.</inner-speech-cue>')
+    events = events_of(export(chat("ask", 1, [cue, QUESTION, PLAN, cue], said("assistant", ""))))
+    assert (types(events), events[0]["goal"]) == (["task_started"], "Find a train.")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "kind"),
+    [
+        ({"acme.span.kind": "TOOL"}, "span with acme.span.kind=TOOL"),
+        ({"mcp.method.name": "tools/call"}, "span with mcp.method.name=tools/call"),
+        ({"acme.toolName": "search"}, "span with acme.toolName"),
+    ],
+)
+def test_tool_spans_under_other_conventions_are_counted(tmp_path, attributes, kind):
+    unread = [span(name, 1, 2, attributes) for name in "ab"]
+    told_twice = [span("in", 4, 5, attributes, "one"), span("out", 7, 8, attributes)]
+    spans = export(*SPANS, *unread, *told_twice, tool("three", 7, 8, parent="out"))
+    events, [problem] = read_all(save(tmp_path, spans))
+    assert problem.cause == f"2 calls were not understood: 2 '{kind}'"
+    assert len(pick(events, "action", "tool")) == 3
+
+
+def test_a_trace_of_the_model_alone_is_no_quiet_run(tmp_path):
+    _, [problem] = read_all(save(tmp_path, export(SPANS[0])))
+    assert problem.cause == "2 calls were not understood: 2 'call with no tool span'"

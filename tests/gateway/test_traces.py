@@ -16,7 +16,7 @@ from opentelemetry.trace import StatusCode
 
 from inner_speech import wire
 from inner_speech.bus import Topic
-from tests.gateway.harness import eventually, published
+from tests.gateway.harness import eventually, finish, published
 
 JSON = {"Content-Type": "application/json; charset=utf-8"}
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
@@ -140,3 +140,10 @@ def test_protobuf_is_answered_in_protobuf(gateway):
 def test_a_bad_export_gets_a_status_that_is_not_retried(gateway, body, headers, status):
     answer = gateway.post("/v1/traces", body, headers=headers)
     assert (answer.status, list(answer.json)) == (status, ["message"])
+
+
+def test_a_slow_export_gets_a_status_that_exporters_retry(another):
+    with another(gateway_body_seconds=0.1) as gateway:
+        answer = finish(gateway.begin("POST", "/v1/traces", b"{", JSON | {"Content-Length": 2}))
+    assert (answer.status, answer.headers["Retry-After"]) == (503, "1")
+    assert "to arrive" in answer.json["message"]

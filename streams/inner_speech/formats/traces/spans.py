@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from inner_speech.formats import content, formats
+from inner_speech.formats.results import Result
 
 _SCOPE_KEYS: Final = ("scopeSpans", "instrumentationLibrarySpans", "scope_spans")
 _LAST_NANOSECOND: Final = 2**63
@@ -26,6 +27,15 @@ class Span:
     events: list[tuple[str, dict[str, Any]]]
     failed: bool
     status_message: str | None
+    scope: str | None
+    line: int
+
+    # What a dialect knows for certain, and the conventions have no words for.
+    agent: str | None = None
+    batch: str | None = None
+    result: Result | None = None
+    key: str | None = None
+    """Takes the place of `id` in the ids of events, where two spans may tell of one call."""
 
     @property
     def above(self) -> tuple[str, str]:
@@ -37,13 +47,14 @@ class Span:
         return next((self.attributes[k] for k in keys if self.attributes.get(k) is not None), None)
 
 
-def spans_in(export: Any) -> Iterator[Span]:
+def spans_in(export: Any, line: int = 0) -> Iterator[Span]:
     for group in content.entries(formats.resource_spans(export)):
         resource = _attributes(content.fields(group.get("resource")).get("attributes"))
         for key in _SCOPE_KEYS:
             for scope in content.entries(group.get(key)):
+                name = content.name(content.fields(scope.get("scope")).get("name"))
                 for span in content.entries(scope.get("spans")):
-                    yield _span({_plain(k): v for k, v in span.items()}, resource)
+                    yield _span({_plain(k): v for k, v in span.items()}, resource, name, line)
 
 
 def _plain(key: str) -> str:
@@ -51,7 +62,7 @@ def _plain(key: str) -> str:
     return key.replace("_", "").lower()
 
 
-def _span(span: dict[str, Any], resource: dict[str, Any]) -> Span:
+def _span(span: dict[str, Any], resource: dict[str, Any], scope: str | None, line: int) -> Span:
     status = content.fields(span.get("status"))
     start = _nanoseconds(span.get("starttimeunixnano"))
     return Span(
@@ -69,6 +80,8 @@ def _span(span: dict[str, Any], resource: dict[str, Any]) -> Span:
         ],
         failed=str(status.get("code")).upper() in ("2", "ERROR", "STATUS_CODE_ERROR"),
         status_message=content.name(status.get("message")),
+        scope=scope,
+        line=line,
     )
 
 

@@ -21,6 +21,8 @@ from inner_speech.gateway.routes.common import WRITING, Fleet, FleetHeader, admi
 PATH: Final = "/v1/traces"
 _PROTOBUF: Final = "application/x-protobuf"
 _JSON: Final = "application/json"
+_TOO_SLOW: Final = 408
+_REFUSALS: Final = tuple(status for status in WRITING if status != _TOO_SLOW)
 
 router = APIRouter()
 
@@ -40,7 +42,7 @@ def _either(message: str, /, **properties: Any) -> dict[str, Any]:
             "description": "Kafka has the spans' events, but for any that `partialSuccess` counts.",
             "content": _either("ExportTraceServiceResponse", partialSuccess={"type": "object"}),
         },
-        **refusals(WRITING, _either("Status", message={"type": "string"})),
+        **refusals(_REFUSALS, _either("Status", message={"type": "string"})),
     },
     openapi_extra={
         "requestBody": {
@@ -50,17 +52,26 @@ def _either(message: str, /, **properties: Any) -> dict[str, Any]:
     },
 )
 async def post_traces(request: Request, fleet: Fleet = "", header: FleetHeader = "") -> Response:
-    """Takes spans under the GenAI or OpenInference conventions, and ignores all others."""
+    """Takes the spans of agents, models and tools, and ignores all others.
+
+    An export that is too slow to arrive gets 503, so that its exporter sends it again.
+    """
     service, caller = admit(request, fleet or header)
     kind = _kind(request)
     if kind not in (_PROTOBUF, _JSON):
         raise Refusal(415, f"Content-Type: must be {_PROTOBUF} or {_JSON}")
-    async with service.bodies.receive(request) as body:
-        ready, answer = await service.bodies.digest(
-            body, lambda: _convert(_export(body, kind), service.intake, caller)
-        )
-        if ready:
-            await service.take(ready)
+    try:
+        async with service.bodies.receive(request) as body:
+            ready, answer = await service.bodies.digest(
+                body, lambda: _convert(_export(body, kind), service.intake, caller)
+            )
+            if ready:
+                await service.take(ready)
+    except Refusal as refusal:
+        if refusal.status != _TOO_SLOW:
+            raise
+        # An exporter sends again only after 429, 502, 503 or 504, and drops its spans otherwise.
+        raise Refusal(503, str(refusal)) from None
     if kind == _JSON:
         return JSONResponse(MessageToDict(answer))
     return Response(answer.SerializeToString(), media_type=_PROTOBUF)
