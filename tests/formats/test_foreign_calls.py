@@ -69,3 +69,13 @@ def test_a_kind_from_the_file_cannot_flood_or_steer_the_terminal(tmp_path):
     assert problem.cause.startswith("50 calls")
     assert problem.cause.isprintable()
     assert len(problem.cause) < 1_000
+
+
+def test_a_folders_file_of_an_unknown_format_is_passed_over_only_if_it_has_no_calls(tmp_path):
+    save(tmp_path, test_chat.CHAT, "chat.json")
+    save(tmp_path, {"tool_calls": True, "actions": [{"name": "lint"}]}, "settings.json")
+    turn = {"speaker": "model", "parts": [{"functionCall": {"name": "run"}}]}
+    other = save(tmp_path, lines(*[turn] * 300), "other.jsonl")
+    _, [problem] = read_all(tmp_path)
+    assert problem.file == str(other)
+    assert problem.cause.endswith("300 calls were not understood: 300 'functionCall'")

@@ -57,6 +57,8 @@ CASES = {
         shell(exits(2), exits(0)),
         ("shell", {"command": "make\nmake"}, "error", "out\nout", 2),
     ),
+    "shell, code as text": (shell(exits("2")), ("shell", {"command": "make"}, "error", "out", 2)),
+    "shell, code with a point": (shell(exits(0.0)), ("shell", {"command": "make"}, "ok", "out", 0)),
     "shell times out": (
         shell(exits(0), {"type": "timeout"}),
         ("shell", {"command": "make\nmake"}, "error", "out\nout"),

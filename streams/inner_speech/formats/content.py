@@ -11,6 +11,7 @@ TEXT_CHARACTERS: Final = 500_000
 """Longer text loses its middle, so that every converted event fits in a record."""
 
 _SURROGATE: Final = re.compile("[\ud800-\udfff]")
+_WHOLE_NUMBER: Final = re.compile(r"(-?[0-9]{1,20})(?:\.0)?")
 _TEXT_PARTS: Final = {
     "text": "text",
     "input_text": "text",
@@ -38,6 +39,12 @@ def name(*candidates: Any) -> str | None:
         if isinstance(candidate, str | int) and not isinstance(candidate, bool) and candidate != "":
             return str(candidate)
     return None
+
+
+def whole_number(value: Any) -> int | None:
+    """Tables and loggers turn 2 into 2.0 or "2"."""
+    found = _WHOLE_NUMBER.fullmatch(str(value)) if isinstance(value, int | float | str) else None
+    return int(found[1]) if found else None
 
 
 def parsed(value: Any) -> Any:

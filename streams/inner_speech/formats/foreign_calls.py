@@ -8,6 +8,7 @@ from inner_speech.formats import content
 
 _KIND: Final = re.compile(r"(?:call|tool.?use|invocation)$|^tool-(?!result|approval)", re.I)
 _KEY: Final = re.compile(r"(?:tool|function).?(?:call|use|invocation)s?|actions?", re.I)
+_PLAINLY_A_CALL: Final = re.compile(r"(?:tool|function|shell|mcp).?(?:call|use|invocation)s?", re.I)
 _IN_TEXT: Final = re.compile(
     r"^(?:<(function|tool_call|invoke|execute_bash|execute_command)[=> ]|(Action) Input:)", re.M
 )
@@ -33,6 +34,23 @@ def kinds_in(part: dict[str, Any]) -> Iterator[str]:
         elif key in _WRAPPERS:
             for inner in content.entries(value):
                 yield from kinds_in(inner)
+
+
+def kinds_anywhere(data: Any) -> Iterator[str]:
+    """For a value of no known format. That may be a configuration, so only plain signs count."""
+    pending = [data]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, list):
+            pending += value
+        elif isinstance(value, dict) and _PLAINLY_A_CALL.fullmatch(str(value.get("type"))):
+            yield value["type"]
+        elif isinstance(value, dict):
+            for key, inner in value.items():
+                if _PLAINLY_A_CALL.fullmatch(key):
+                    yield from [key] * sum(map(bool, content.entries(inner)))
+                else:
+                    pending.append(inner)
 
 
 def kinds_in_text(text: str) -> list[str]:

@@ -187,7 +187,7 @@ def _result(extra: dict[str, Any], text: str) -> Result:
     stated = content.fields(content.parsed(text))
     code = extra.get("returncode", stated.get("returncode"))
     if code is None and (found := _RETURN_CODE.search(text)):
-        code = int(found[1])
+        code = found[1]
     output = extra.get("raw_output", stated.get("output"))
     if not isinstance(output, str):
         ends = [stated.get(end) or _inside(text, end) for end in ("output_head", "output_tail")]
@@ -201,7 +201,7 @@ def _result(extra: dict[str, Any], text: str) -> Result:
         raised = _inside(text, "exception")
     if raised:
         return judge(content.words([output, raised]), True)
-    return judge(output, exit_code=code if type(code) is int else None)
+    return judge(output, exit_code=content.whole_number(code))
 
 
 def _inside(text: str, tag: str) -> str | None:

@@ -14,7 +14,7 @@ from typing import Final, cast
 
 from inner_speech import os_errors, wire
 from inner_speech.formats import files, formats, values
-from inner_speech.formats.problems import Flaw, Foreign, Problem, Unreadable
+from inner_speech.formats.problems import Flaw, Foreign, NotUnderstood, Problem, Unreadable
 from inner_speech.formats.values import Value
 from inner_speech.protocol import BadRecord, Event, Outcome
 
@@ -208,7 +208,21 @@ def _format_of_values(
     # Broken JSON and would-be events get their own, more exact, reasons.
     if any(isinstance(item, Flaw) or formats.is_nearly_event(item.data) for item in head):
         return "events", chain(head, parsed)
-    raise Foreign(f"unknown format; expected {formats.NAMES}")
+    unknown = f"unknown format; expected {formats.NAMES}"
+    # In a folder, only a file with no calls may be passed over as holding no run.
+    if calls := _calls_in(head) and _calls_in(chain(head, parsed)):
+        raise Unreadable(f"{unknown}. {calls[0].cause}")
+    raise Foreign(unknown)
+
+
+def _calls_in(parsed: Iterable[Value | Flaw]) -> list[Flaw]:
+    from inner_speech.formats import foreign_calls
+
+    calls = NotUnderstood()
+    for item in parsed:
+        for kind in foreign_calls.kinds_anywhere(item.data) if isinstance(item, Value) else ():
+            calls.add(item.line, kind)
+    return calls.flaws()
 
 
 def _event_blocks(name: str, lines: Iterator[bytes], block_bytes: int) -> Iterator[list[Item]]:

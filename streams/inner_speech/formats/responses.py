@@ -184,7 +184,7 @@ def _shell_result(output: Any) -> Result:
         return judge(output if isinstance(output, str) else None)
     text = content.words([each.get(stream) for each in commands for stream in ("stdout", "stderr")])
     outcomes = [content.fields(each.get("outcome")) for each in commands]
-    codes = [code for each in outcomes if type(code := each.get("exit_code")) is int]
+    codes = [content.whole_number(each.get("exit_code")) for each in outcomes]
     timed_out = any(each.get("type") == "timeout" for each in outcomes)
-    all_passed = 0 if len(codes) == len(commands) else None
+    all_passed = None if None in codes else 0
     return judge(text, timed_out or None, exit_code=next(filter(None, codes), all_passed))
