@@ -3,7 +3,7 @@
 python examples/claude_code_hooks.py                  # the engine in this process
 INNER_SPEECH_URL=kafka://127.0.0.1:9092 python examples/claude_code_hooks.py
 
-For the real thing, run `inner-speech gateway` and paste what `inner-speech hooks` prints.
+For the real thing, run `inner-speech connect claude-code`.
 """
 
 import json
