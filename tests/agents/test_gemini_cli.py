@@ -8,7 +8,7 @@ from inner_speech.engine import parse_policy
 from inner_speech.formats.agents import gemini_cli
 from inner_speech.formats.results import Result
 from tests.agents.support import MARK, Live
-from tests.formats.support import convert, lines, pick
+from tests.formats.support import convert, lines, pick, read_all, save
 
 _ticks = count()
 SHELL = "run_shell_command"
@@ -66,6 +66,17 @@ def test_a_chat_becomes_a_task(tmp_path):
 def test_a_chat_saved_as_one_document_is_the_same(tmp_path):
     document = HEAD | {"messages": [*CHAT[1:3], *CHAT[5:]]}
     assert convert(tmp_path, document) == convert(tmp_path, lines(*CHAT))
+
+
+def test_the_log_of_prompts_beside_the_chats_is_passed_over(tmp_path):
+    save(tmp_path, lines(*CHAT), "session.jsonl")
+    save(
+        tmp_path,
+        [{"sessionId": "s1", "messageId": 0, "type": "user", "message": "Go."}],
+        "logs.json",
+    )
+    events, problems = read_all(tmp_path)
+    assert not problems and len(pick(events, "task_started", "goal")) == 1
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,8 @@ def format_of(data: Any) -> Format | None:
         return "agents.codex_exec"
     if data.keys() >= {"sessionId", "projectHash"} or data.get("type") == "gemini":
         return "agents.gemini_cli"
+    if "messageId" in data and isinstance(data.get("message"), str):
+        return None  # Gemini CLI keeps a log of prompts beside its chats.
     if "type" in data and (
         "sessionId" in data
         or "leafUuid" in data
