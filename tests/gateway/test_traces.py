@@ -1,5 +1,6 @@
 import gzip
 import json
+import time
 from uuid import uuid4
 
 import pytest
@@ -147,3 +148,18 @@ def test_a_slow_export_gets_a_status_that_exporters_retry(another):
         answer = finish(gateway.begin("POST", "/v1/traces", b"{", JSON | {"Content-Length": 2}))
     assert (answer.status, answer.headers["Retry-After"]) == (503, "1")
     assert "to arrive" in answer.json["message"]
+
+
+def test_parallel_calls_are_one_attempt_though_each_span_has_its_own_export(gateway):
+    task_id, now = uuid4().hex, time.time_ns()
+
+    def cue_after(*milliseconds):
+        for start, end in milliseconds:
+            times = {"startTimeUnixNano": now + start * 10**6, "endTimeUnixNano": now + end * 10**6}
+            gateway.post("/v1/traces", export(span := tool_span(task_id) | times), headers=JSON)
+        answer = gateway.cue(task_id, after=f"{span['traceId']}:{span['spanId']}:action", wait=60)
+        assert answer.headers["Inner-Speech-Seen"] == "true"
+        return answer
+
+    assert cue_after((0, 5), (1, 6), (2, 7), (3, 8)).status == 204
+    assert "has failed 3 times" in cue_after((9, 10), (10, 11)).json["cue"]

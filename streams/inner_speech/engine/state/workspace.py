@@ -132,6 +132,8 @@ class Window(Struct, array_like=True, gc=False):
     """Intents whose results have yet to come."""
     overlapping: bool = False
     """A result has come since the last intent, so the next is of a call that began before it."""
+    result_at: float = 0
+    """When the latest result came, by its event's own stamp."""
 
     @property
     def calls(self) -> list[Call]:
