@@ -5,6 +5,8 @@ import os
 import signal
 import sys
 import tempfile
+from tempfile import gettempdir
+from uuid import uuid4
 
 import pytest
 
@@ -13,6 +15,10 @@ pytest_plugins = ["tests.suite.brokers", "tests.suite.kinds", "tests.suite.order
 # Or each of the hundreds of processes that the tests start would compile its imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# Or `doctor` would find the coding agents that the developer has connected.
+for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME":
+    os.environ[name] = os.path.join(gettempdir(), f"no-agent-{uuid4().hex}")
 
 
 def pytest_configure(config):

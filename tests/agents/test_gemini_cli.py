@@ -68,6 +68,11 @@ def test_a_chat_saved_as_one_document_is_the_same(tmp_path):
     assert convert(tmp_path, document) == convert(tmp_path, lines(*CHAT))
 
 
+def test_calls_in_a_message_of_an_unknown_kind_are_reported(tmp_path):
+    _, (problem,) = read_all(save(tmp_path, lines(HEAD, message("twin", "", call("a"), call("b")))))
+    assert "2 " in problem.cause and "twin" in problem.cause
+
+
 def test_the_log_of_prompts_beside_the_chats_is_passed_over(tmp_path):
     save(tmp_path, lines(*CHAT), "session.jsonl")
     save(

@@ -8,8 +8,9 @@ import signal
 import pytest
 
 from inner_speech.operations.connecting import own_process
-from tests.agents.model import Model
-from tests.agents.programs import AGENTS
+from tests.agents.model import Model, Use
+from tests.agents.programs import AGENTS, ClaudeCode, Codex
+from tests.gateway.harness import Local
 
 pytestmark = pytest.mark.programs
 
@@ -134,6 +135,28 @@ def test_a_compaction_is_a_hand_off_with_its_summary(agent):
             "Go on.",
         ]
     assert not same_cues_live_and_from_its_files(agent)
+
+
+@pytest.mark.parametrize("agent", [ClaudeCode], indirect=True)
+def test_claude_code_posts_the_printed_hooks_itself(agent, tmp_path):
+    agent.model.scripts["Pay"] = [agent.pay()] * 3
+    with Local(tmp_path).start(tmp_path / "log") as gateway:
+        agent.write(".claude/settings.json", agent.ours("hooks", "--gateway", gateway.url))
+        agent.run("Pay for it.")
+    assert counts(agent) == [0, 0, 0, 1]
+    assert "has failed 3 times" in agent.model.requests[-1]
+
+
+@pytest.mark.parametrize("agent", [Codex], indirect=True)
+def test_codex_in_code_mode_is_cued_and_what_exec_prints_replays_to_that_cue(agent):
+    agent.ours("connect", "codex")
+    script = Use("exec", f"await tools.exec_command({json.dumps({'cmd': IMPORT})});")
+    agent.model.scripts["Mend"] = [script] * 3
+    printed = agent.run("Mend the import.", "--json", "--enable", "code_mode").stdout
+    (agent.home / "printed").write_text(printed)
+    (live,) = same_cues_live_and_from_its_files(agent)
+    (saved,) = lines(agent.ours("replay", agent.home / "printed", "--json"))
+    assert saved["cue"] == live["cue"]
 
 
 def test_an_agent_carries_on_when_no_gateway_answers(agent):

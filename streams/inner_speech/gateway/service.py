@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from starlette.types import Receive
 
-from inner_speech.client.adapters import claude_code
+from inner_speech.client.adapters import hooks
 from inner_speech.client.current import TaskKey
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.gateway import metrics
@@ -85,4 +85,4 @@ class Service:
 
 @lru_cache(1024)
 def _holding(book: Rulebook) -> frozenset[str]:
-    return claude_code.holding(book.policy)
+    return hooks.holding(book.policy)

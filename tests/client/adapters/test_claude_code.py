@@ -131,7 +131,7 @@ def test_a_batch_takes_the_error_flag_from_the_hook_before_it(flag, status):
 
 
 @pytest.mark.parametrize(("code", "is_cued"), [(0, False), (1, True)])
-def test_the_notice_of_a_background_commands_end_completes_it(code, is_cued):
+def test_the_notice_that_a_background_command_failed_counts_against_a_claim(code, is_cued):
     session = Played(check_finish=True)
     call = session.call("Bash", {"command": "pytest", "run_in_background": True})
     session.batch((call, "Command running in background with ID: b7. Output is being written"))

@@ -14,6 +14,7 @@ Invariants:
 
 import re
 from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final, NamedTuple
@@ -179,7 +180,8 @@ def read(
         at = now or datetime.now(UTC)
         hook = Hook(name, task_id, agent_id, fleet, at, options, vendor, heard, notes, unknown)
         for event in heard.missed:
-            hook._add(event, at - timedelta(milliseconds=1))
+            with suppress(BadRecord):  # What is wrong in the file must not cost the hook its own.
+                hook._add(event, at - timedelta(milliseconds=1))
         for event in filter(None, heard.events):
             hook._add(event)
     except RecursionError:

@@ -22,13 +22,13 @@ def intent(view: View, event: Intent, policy: WorkspacePolicy) -> None:
     window = view.window
     window.announced += 1
     # A span is exported once it has ended, so a call may be announced after a result it ran beside.
-    window.overlapping = event.at is not None and event.at.timestamp() < window.result_at
+    window.overlapping = event.at is not None and (view.stamp or 0) < window.result_at
 
 
 def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
     workspace, window, effect = view.workspace, view.window, view.facts.effect
     overlaps = window.overlapping
-    window.result_at = event.at.timestamp() if event.at else 0
+    window.result_at = (view.stamp or 0) if event.at else 0
     if window.announced:
         window.announced -= 1
         window.overlapping = window.announced > 0

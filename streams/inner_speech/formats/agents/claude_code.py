@@ -23,8 +23,9 @@ _NOT_THE_USER: Final = re.compile(
 )
 _COMMAND: Final = re.compile(r"<command-(name|args)>([^<]*)")
 _REMINDER: Final = ("<system-reminder>", "</system-reminder>")
-_JOB_ENDED: Final = re.compile(
-    r"\s*<task-notification>\s*<task-id>([\w-]{1,64})<.*exit code (\d{1,3})\)?</summary>", re.DOTALL
+_JOB_FAILED: Final = re.compile(
+    r"\s*<task-notification>\s*<task-id>([\w-]{1,64})<.*exit code ([1-9]\d{0,2})\)?</summary>",
+    re.DOTALL,
 )
 _NOTIFICATION_CHARACTERS: Final = 20_000
 
@@ -110,8 +111,8 @@ class _Session:
                 self.conversation.answer(place, call, result(call.action["tool"], text, failed))
 
     def _prompt(self, place: Place, body: Any) -> None:
-        if ended := job_ended(body):
-            self.conversation.ran(place, *ended)
+        if failed := job_failed(body):
+            self.conversation.ran(place, *failed)
         else:
             self.conversation.say(place, "user", users_words(body))
 
@@ -140,9 +141,9 @@ def result(tool: str | None, text: str | None, failed: bool | None) -> Result:
     return judge(text, bool(failed))
 
 
-def job_ended(prompt: Any) -> tuple[Call, Result] | None:
-    """The notice that a background command has ended, as the poll that it stands for."""
-    if not (found := _JOB_ENDED.match(content.words(prompt), 0, _NOTIFICATION_CHARACTERS)):
+def job_failed(prompt: Any) -> tuple[Call, Result] | None:
+    """The notice that a background command has failed, as the poll that it stands for."""
+    if not (found := _JOB_FAILED.match(content.words(prompt), 0, _NOTIFICATION_CHARACTERS)):
         return None
     job, code = found[1], int(found[2])
     call = Call("TaskOutput", {"task_id": job}, f"{job}-ended")

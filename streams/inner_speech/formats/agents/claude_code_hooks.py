@@ -18,8 +18,8 @@ MOST_CALLS: Final = 1_000
 
 def _prompt(payload: Payload) -> Heard:
     prompt = payload.data.get("prompt")
-    if ended := claude_code.job_ended(prompt):
-        call, result = ended
+    if failed := claude_code.job_failed(prompt):
+        call, result = failed
         return Heard("prompt", [call.intent(), call.action(result)])
     return Heard("prompt", [events.message("user", claude_code.users_words(prompt))])
 

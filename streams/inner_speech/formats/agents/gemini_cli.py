@@ -104,6 +104,9 @@ class _Chat:
                 handoff = None
                 conversation.say(place, "assistant", content.words(said))
                 _add_calls(conversation, place, message)
+            else:
+                for _ in content.entries(message.get("toolCalls")):
+                    conversation.not_understood(place, str(message.get("type")))
         return conversation
 
 

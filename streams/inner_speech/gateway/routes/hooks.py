@@ -65,7 +65,7 @@ async def post_hook(
         async with asyncio.timeout(wait + _GRACE_SECONDS):
             return await _answer(request, service, caller, options, wait, transcript)
     except TimeoutError:
-        raise Refusal(503, "Kafka did not answer in time") from None
+        raise Refusal(503, "the hook's events were not kept in time") from None
     except BadRecord as bad:
         metrics.REFUSED.labels(bad.cause).inc()
         raise Refusal(422, bad.reason) from None

@@ -39,7 +39,7 @@ def _either(message: str, /, **properties: Any) -> dict[str, Any]:
     PATH,
     responses={
         200: {
-            "description": "Kafka has the spans' events, but for any that `partialSuccess` counts.",
+            "description": "The spans' events are kept, but for any that `partialSuccess` counts.",
             "content": _either("ExportTraceServiceResponse", partialSuccess={"type": "object"}),
         },
         **refusals(_REFUSALS, _either("Status", message={"type": "string"})),
