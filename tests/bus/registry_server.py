@@ -22,6 +22,8 @@ class RegistryServer:
         self.failure = None
         """A status and a body with which to answer everything. A status of 0 hangs up."""
         self.read_only = False
+        self.readable = None
+        """With ACLs, a test of a subject's name. An id in no such subject then gets a 403."""
         self._authorization = credentials and f"Basic {base64.b64encode(credentials).decode()}"
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -56,6 +58,12 @@ class RegistryServer:
 
     def _route(self, method, parts, body):
         match method, parts:
+            case _, ["subjects", subject, *_] if self.readable and not self.readable(subject):
+                return _error(403)
+            case "GET", ["schemas", "ids", number] if self.readable and not any(
+                int(number) in ids for name, ids in self.subjects.items() if self.readable(name)
+            ):
+                return _error(403)
             case "GET", ["schemas", "ids", number] if int(number) < 2**31:
                 known = 0 < int(number) <= len(self.schemas)
                 return (200, self.schemas[int(number) - 1]) if known else _error(40403)

@@ -53,6 +53,7 @@ async def test_an_unknown_id_is_bad_until_it_is_given_out(server):
         (500, {"error_code": 50001}),
         (429, {}),
         (401, {"error_code": 401}),
+        (403, {"error_code": 403}),
         (404, b"<html>No such host</html>"),
         (404, {"error_code": 404}),
         (302, b""),
@@ -65,6 +66,30 @@ async def test_any_other_failure_is_an_absence_and_not_a_bad_record(server, fail
         await ours.unframers([framed(1)])
     with pytest.raises(RegistryAway):
         await ours.framer(Topic.CUES)
+
+
+@pytest.mark.parametrize("registered", [Topic.EVENTS, Topic.DEAD_LETTERS])
+async def test_a_forbidden_id_is_bad_if_our_own_schema_is_served(server, registered):
+    ours, server.readable = client(server.url), lambda _: True
+    await ours.framer(registered)
+    with pytest.raises(BadRecord, match=r"id 77, or hides it from this user \(HTTP 403"):
+        (await ours.unframers([framed(77)]))[77](framed(77))
+
+
+@pytest.mark.parametrize("topic", [Topic.OUTCOMES, Topic.FORWARDED])
+async def test_a_right_to_other_subjects_makes_no_record_bad(server, topic):
+    ours = client(server.url)
+    for each in Topic.OUTCOMES, Topic.EVENTS, Topic.DEAD_LETTERS:
+        await ours.framer(each)
+    server.readable = lambda subject: "outcomes" not in subject
+    with pytest.raises(RegistryAway, match=r"403 for p\.outcomes-value"):
+        await ours.unframers([framed(1)], topic)
+
+
+async def test_a_right_that_comes_just_after_a_refusal_saves_the_record(server):
+    number = server.add("p.events-value", PHASE.definition)
+    server.readable = lambda _: len(server.requests) > 1
+    assert await client(server.url).plain([framed(number)]) == [PHASE.header]
 
 
 async def test_references_are_followed(server):

@@ -117,6 +117,24 @@ def test_an_unknown_id_is_a_dead_letter_that_holds_the_record_as_it_came(site):
     assert letter["reason"] == "the schema registry has no schema with the id 4096"
 
 
+def test_a_403_sets_a_stray_record_aside_and_lost_rights_set_none_aside(site):
+    batch = for_avro(failures())
+    task_id, server = batch[0]["task_id"], site.server
+    values = site.serialize(ACTION | {"doc": "Behind a stray record."}, batch)
+    server.readable = lambda _: False
+    try:
+        site.produce(task_id, [b"\0\0\0\x20\0\2t", *values])
+        proof = "GET", f"/subjects/{site.connection.name(Topic.EVENTS)}-value/versions/latest"
+        before = server.requests.count(proof)
+        eventually(lambda: server.requests.count(proof) > before)
+        server.readable = lambda _: True
+        assert site.consume(Topic.CUES, task_id)["workspace_revision"] == 3
+        letter = site.consume(Topic.DEAD_LETTERS, task_id)
+    finally:
+        server.readable = None
+    assert letter["cause"] == "unknown-schema" and "id 8192" in letter["reason"]
+
+
 async def test_while_the_registry_is_away_records_wait(site, monkeypatch):
     monkeypatch.setattr(registry, "_REST_SECONDS", 0)
     batch = for_avro(failures())

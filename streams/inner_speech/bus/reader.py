@@ -83,7 +83,7 @@ class Reader:
                 fetched = await self._consumer.getmany(timeout_ms=seconds * 1000)
             self._held = [record for records in fetched.values() for record in records]
         if self._registry:
-            values = await self._registry.plain([record.value for record in self._held])
+            values = await self._registry.plain([each.value for each in self._held], self._topic)
             for record, value in zip(self._held, values, strict=True):
                 record.value = value
         records, self._held = self._held, []

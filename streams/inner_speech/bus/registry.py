@@ -1,8 +1,9 @@
 """A client of a Confluent-compatible schema registry.
 
 Invariants:
-- Only the registry's own word that it lacks a schema makes a record bad. Any other failure is
-  `RegistryAway`, and the record waits.
+- Only the registry's own word makes a record bad: that it lacks the schema, or a refusal of that
+  schema both before and after it served the topic's own. Any other failure is `RegistryAway`, and
+  the record waits.
 - That word is never remembered past one call, since the id may be given out a moment later.
 - Nothing that the registry says, and no credential, goes into an error.
 """
@@ -50,6 +51,8 @@ _REST_SECONDS: Final = 1
 """After a failure, calls fail at once for this long."""
 _NOT_FOUND: Final = (40401, 40402, 40403)
 """The registry's codes for no such subject, version and schema. A proxy's 404 has none."""
+_REFUSALS: Final = (400, 403, 404, 410, 422)
+"""These may be about one schema or about us. Redpanda answers 403 for an id that it lacks."""
 _MEDIA_TYPE: Final = "application/vnd.schemaregistry.v1+json"
 
 
@@ -59,6 +62,10 @@ class RegistryAway(BusError):
 
 class _Unusable(Exception):
     """The registry has answered, and the schema cannot be had."""
+
+
+class _Refused(_Unusable):
+    """Or so it seems: bad credentials can get the same answer."""
 
 
 class Registry:
@@ -94,7 +101,7 @@ class Registry:
 
         Raises `RegistryAway`, or `BusError` if the registry refuses the schema.
         """
-        subject = f"{self._connection.name(topic)}-value"
+        subject = self._subject(topic)
         schema = {"schema": confluent.subject_schema(RECORDS[topic])}
         # Looking first lets a user with no right to write use what an operator has registered.
         status, answer = await self._ask(f"/subjects/{subject}", schema)
@@ -111,26 +118,56 @@ class Registry:
             raise self._away(status)
         return confluent.framer(number, RECORDS[topic])
 
-    async def unframers(self, values: Iterable[bytes | None]) -> dict[int, Translation]:
-        """What reads each schema id that these values name. Raises `RegistryAway`."""
-        found = {}
-        for number in set(map(confluent.schema_id, values)):
-            if number is None:
-                continue
+    async def unframers(
+        self, values: Iterable[bytes | None], topic: Topic = Topic.EVENTS
+    ) -> dict[int, Translation]:
+        """What reads each schema id that these values of the topic name. Raises `RegistryAway`."""
+        numbers = {number for number in set(map(confluent.schema_id, values)) if number is not None}
+        found, refused = await self._look_up(numbers)
+        if refused:
+            for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
+                await self._prove_access(own)
+            # Our rights may have been mended between the refusal and the proof.
+            found |= (await self._look_up(refused))[0]
+        return found
+
+    async def _look_up(self, numbers: set[int]) -> tuple[dict[int, Translation], set[int]]:
+        found, refused = {}, set()
+        for number in numbers:
             try:
                 found[number] = self._known.get(number) or await self._get(number)
             except _Unusable as unusable:
                 found[number] = confluent.refuser(str(unusable))
+                if isinstance(unusable, _Refused):
+                    refused.add(number)
                 continue
             self._known[number] = found[number]
             self._known.move_to_end(number)
             if len(self._known) > CACHED_SCHEMAS:
                 self._known.popitem(last=False)
-        return found
+        return found, refused
 
-    async def plain(self, values: Sequence[bytes | None]) -> list[bytes | None]:
+    async def _prove_access(self, topic: Topic) -> None:
+        """Raises `RegistryAway` unless we may read by its id what the topic's writers use."""
+        # Every worker registers the second, which serves while the first has no schema.
+        for subject in map(self._subject, (topic, Topic.DEAD_LETTERS)):
+            status, answer = await self._ask(f"/subjects/{subject}/versions/latest")
+            if answer.get("error_code") not in _NOT_FOUND:
+                break
+        if status == 200 and isinstance(number := answer.get("id"), int):
+            status, answer = await self._ask(f"/schemas/ids/{number}")
+            if status == 200 and ("schema" in answer or "too_large" in answer):
+                return
+        raise self._away(f"HTTP {status} for {subject}, which this user must be able to read")
+
+    def _subject(self, topic: Topic) -> str:
+        return f"{self._connection.name(topic)}-value"
+
+    async def plain(
+        self, values: Sequence[bytes | None], topic: Topic = Topic.EVENTS
+    ) -> list[bytes | None]:
         """The values as `wire` reads them. One that is bad stays as it is, for `wire` to refuse."""
-        unframers, plain = await self.unframers(values), list(values)
+        unframers, plain = await self.unframers(values, topic), list(values)
         for index, value in enumerate(values):
             if (number := confluent.schema_id(value)) is not None:
                 with suppress(BadRecord):
@@ -160,6 +197,8 @@ class Registry:
         status, answer = await self._ask(path)
         if status == 404 and answer.get("error_code") in _NOT_FOUND:
             raise _Unusable(missing)
+        if status in _REFUSALS:
+            raise _Refused(f"{missing}, or hides it from this user (HTTP {status})")
         if status == 200 and answer.get("too_large"):
             raise _Unusable(f"the record's schema has more than {_ANSWER_BYTES:,} bytes")
         if status != 200 or not isinstance(answer.get("schema"), str):

@@ -56,10 +56,10 @@ async def framers(connection: Connection) -> dict[Topic, Translation]:
     return {}
 
 
-async def attach(registry: Registry, records: list[Record]) -> bool:
+async def attach(registry: Registry, topic: Topic, records: list[Record]) -> bool:
     """Gives the records their schemas, in place. False if they must wait for the registry."""
     try:
-        unframers = await registry.unframers(record.value for record in records)
+        unframers = await registry.unframers((record.value for record in records), topic)
     except RegistryAway as away:
         _say(away)
         return False

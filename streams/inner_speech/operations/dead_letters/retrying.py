@@ -115,7 +115,7 @@ async def _judge(
     value = letter.record.value
     item: Event | Outcome | Offer | None = None
     try:
-        item = DECODERS[topic]((await registry.plain([value]))[0] if registry else value)
+        item = DECODERS[topic]((await registry.plain([value], topic))[0] if registry else value)
     except BadRecord as bad:
         if not force:
             remedy = "mend it and `publish` it, or use --force if the workers can read it"

@@ -146,7 +146,7 @@ class Feed:
             for where, packed in answers.items():
                 if isinstance(packed, Packed):
                     ready[where] = fetched = packed.unpacked()
-                    if not await attach(self._registry, fetched.records):
+                    if not await attach(self._registry, wanted[where][2].topic, fetched.records):
                         del ready[where]  # It stays in Kafka, and is fetched again.
         stalled = len(ready) < len(answers)
 
