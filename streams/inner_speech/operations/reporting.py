@@ -1,6 +1,7 @@
 """A report of what the workers committed. The engine is not run, so nothing is worked out anew."""
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import TypeVar
 
 from aiokafka.structs import ConsumerRecord
@@ -35,6 +36,15 @@ async def gather(connection: Connection, ledger: Ledger) -> None:
         ledger.add_counts({row[:4]: row[4] for row in tally.counts}, tally.minute)
     async for cue, minute in read(read_all(connection, Topic.CUES), wire.decode_cue):
         ledger.add_cue(cue, minute)
+    async for cue, minute in read(read_all(connection, Topic.WITHHELD), wire.decode_cue):
+        ledger.shadow.add_cue(cue, minute)
+    if ledger.shadow.summary():
+        # A verdict on a cue that was not sent waits in its task, and is an orphan once that ends.
+        async for orphan, minute in read(read_all(connection, Topic.ORPHANS), wire.decode_outcome):
+            ledger.shadow.add_orphan(orphan, minute)
+        async for record in read_all(connection, Topic.OUTCOMES):
+            with suppress(BadRecord):  # It is among the dead letters.
+                ledger.shadow.add_outcome(wire.decode_outcome(record.value))
     async for trial, minute in read(read_all(connection, Topic.TRIALS), wire.decode_trial):
         ledger.add_trial(trial, minute)
     async for incident, _ in read(read_all(connection, Topic.INCIDENTS), wire.decode_incident):

@@ -19,8 +19,7 @@ def gather(records: Iterable[Event | Outcome], reading: RecordReading, ledger: L
             tallies.count_events(counts, task[0], decision.silence)
         tallies.count_decision(counts, task[0], decision)
         ledger.add_counts(counts, at)
-        if decision.cue:
-            ledger.add_cue(decision.cue, at)
+        ledger.add_cues(decision, at)
         for trial in decision.trials:
             ledger.add_trial(trial, at)
 
@@ -28,6 +27,8 @@ def gather(records: Iterable[Event | Outcome], reading: RecordReading, ledger: L
     replay.on_time = enter
     for record in records:
         if ledger.scope.has_fleet(record.task[0]):
+            if isinstance(record, BaseOutcome):
+                ledger.shadow.add_outcome(record)
             is_event = not isinstance(record, BaseOutcome)
             enter(record.task, reading.kept(record).received, replay.apply(record), is_event)
     replay.tick(time.time())

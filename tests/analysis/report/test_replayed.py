@@ -223,3 +223,13 @@ def test_chromium_draws_the_page_to_fit_and_runs_nothing(tmp_path, width, dark):
     assert (seen["overflow"], seen["active"]) == (0, 0)
     assert len(seen["marks"]) >= 6 and min(seen["marks"]) > 0
     assert seen["background"] == ("rgb(18, 20, 23)" if dark else "rgb(247, 247, 245)")
+
+
+def test_a_verdict_on_a_shadow_cue_is_shown_with_it_and_is_no_orphan(report):
+    records, policy = task(HOSTILE), "rollout.state = 'shadow'"
+    (rule,) = report(records, policy=policy)[0]["shadow"]["rules"]
+    about = {"task_id": HOSTILE, "cue_id": rule["latest"][0]["cue_id"]}
+    verdict = about | {"type": "cue_outcome", "verdict": "helpful"}
+    figures, page = report([*records, verdict, verdict | {"cue_id": "none"}], policy=policy)
+    assert (figures["shadow"]["reported"]["helpful"], figures["orphans"]) == (1, 1)
+    assert "script" not in Page(page).shape

@@ -27,8 +27,7 @@ def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: Ledger) -
         if is_event and not decision.ignored:
             tallies.count_events(counts, fleet, decision.silence)
         tallies.count_decision(counts, fleet, replace(decision, delivered=(), recoveries=()))
-        if decision.cue:
-            ledger.add_cue(decision.cue, at)
+        ledger.add_cues(decision, at)
         ledger.add_counts(counts, at)
         for incident in incidents.add(decision.signal) if decision.signal else ():
             ledger.add_incident(incident)
@@ -38,7 +37,9 @@ def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: Ledger) -
     for record in records:
         if not ledger.scope.has_fleet(record.task[0]):
             continue
-        if not isinstance(record, BaseOutcome) and record.at:
+        if isinstance(record, BaseOutcome):
+            ledger.shadow.add_outcome(record)
+        elif record.at:
             times[record.task] = now = record.at.timestamp()
             for incident in incidents.tick(now):
                 ledger.add_incident(incident)

@@ -13,6 +13,7 @@ from typing import Final, Literal
 
 from inner_speech.analysis.lift import lifts
 from inner_speech.analysis.recovery import recoveries
+from inner_speech.analysis.report.shadow import ShadowLedger
 from inner_speech.analysis.report.summary import (
     NoisyTask,
     Period,
@@ -22,7 +23,9 @@ from inner_speech.analysis.report.summary import (
     Verdicts,
 )
 from inner_speech.analysis.tallies import COURSES
+from inner_speech.engine import Decision
 from inner_speech.protocol import Cue, Incident, Proposal, Trial
+from inner_speech.redaction import scrub
 
 _RECOVERED: Final = {measure: recovered for recovered, measure in COURSES.items()}
 _NOISIEST: Final = 10
@@ -54,6 +57,7 @@ class Ledger:
             create table cues (fleet text, task_id text, rule text, cue text);
             """
         )
+        self.shadow = ShadowLedger(self._store, scope)
 
     def close(self) -> None:
         self._store.close()
@@ -75,6 +79,15 @@ class Ledger:
         if cue.status == "proposed" and self.scope.has_fleet(cue.fleet) and self.scope.has_time(at):
             row = (cue.fleet, cue.task_id, cue.rule, cue.cue)
             self._store.execute("insert into cues values (?, ?, ?, ?)", row)
+
+    def add_cues(self, decision: Decision, at: float | None) -> None:
+        """Those that it sent or withheld, and the outcomes that it found none for."""
+        if decision.cue:
+            self.add_cue(decision.cue, at)
+        for cue in decision.withheld:
+            self.shadow.add_cue(cue, at)
+        for outcome in decision.orphaned:
+            self.shadow.add_orphan(outcome, at)
 
     def add_trial(self, trial: Trial, at: float | None) -> None:
         """It replaces an earlier one for the same cue, even if only that one was in the period."""
@@ -122,8 +135,9 @@ class Ledger:
             delivered=self._sum("delivered"),
             reported=self._verdicts(None, rated),
             recovery=recoveries(self._courses),
-            orphans=self._sum("orphans"),
+            orphans=max(0, self._sum("orphans") - self.shadow.adopted),
             rules=sorted(rules, key=lambda figures: -figures.cues),
+            shadow=self.shadow.summary(rated),
             period_seconds=self._width,
             timeline=list(self._periods()),
             lift=lifts(Trial.model_validate_json(record) for (record,) in trials),
@@ -187,7 +201,7 @@ class Ledger:
             of_task = "select rule, cue from cues where fleet = ? and task_id = ? order by rowid"
             for rule, cue in self._store.execute(of_task, (fleet, task_id)):
                 rules[rule] += 1
-                latest = cue
+                latest = scrub(cue)
             found.append(
                 NoisyTask(fleet, task_id, count, [r for r, _ in rules.most_common()], latest)
             )

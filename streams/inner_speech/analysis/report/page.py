@@ -8,6 +8,7 @@ from inner_speech.analysis.report import charts
 from inner_speech.analysis.report.lift_section import lift_section
 from inner_speech.analysis.report.markup import Content, Html, note, section, table, tag, theirs
 from inner_speech.analysis.report.recovery_section import recovery_section
+from inner_speech.analysis.report.shadow_section import shadow_section
 from inner_speech.analysis.report.summary import Summary, Verdicts
 from inner_speech.analysis.report.wording import moment, percent, plural
 
@@ -54,7 +55,16 @@ def render(summary: Summary) -> str:
         tag("style", Html(style)),
     )
     effects = (lift_section, recovery_section) if summary.source != "replay" else ()
-    parts = (_headlines, _activity, *effects, _proposals, _rules, _verdicts, _silence)
+    parts = (
+        _headlines,
+        shadow_section,
+        _activity,
+        *effects,
+        _proposals,
+        _rules,
+        _verdicts,
+        _silence,
+    )
     # Only workers pool what many tasks meet.
     absent = (_proposals, _incidents) if summary.source == "local" else ()
     sections = [part(summary) for part in (*parts, _incidents, _noisiest) if part not in absent]
@@ -77,6 +87,11 @@ def _header(summary: Summary) -> Content:
             "This is what the policy would have said. A replay sends nothing to any agent, so it "
             "cannot show whether these cues would help. A holdout on a running fleet can."
         )
+    if shadow := summary.shadow:
+        notices.append(
+            f"In shadow, {plural(shadow.cues, 'cue')} for {plural(shadow.tasks, 'task')} "
+            f"{'were' if shadow.cues > 1 else 'was'} recorded and not sent."
+        )
     if not summary.events:
         notices.append(f"No events were found. {_SOURCES[summary.source][1]}")
     if summary.unreadable_records:
@@ -95,7 +110,15 @@ def _headlines(summary: Summary) -> Content:
         ("Silence rate", events - cues, events, "events"),
         ("Never cued", summary.never_cued_tasks, summary.finished_tasks, "finished tasks"),
     ]
-    if summary.source != "replay":
+    if shadow := summary.shadow:
+        said = shadow.reported
+        quiet = max(0, events - cues - shadow.cues)
+        would = [("Silence rate, if all were live", quiet, events, "events")]
+        if summary.source != "replay":
+            would.append(("Helpfulness in shadow", said.helpful, said.judged, "reported verdicts"))
+        # With nothing sent, the other figures would only say so, as if all had been well.
+        tiles = [*tiles, *would] if cues else would
+    if summary.source != "replay" and (cues or not shadow):
         withheld = sum(rule.held_out + rule.shadowed for rule in summary.rules)
         tiles += [
             ("Held out or in shadow", withheld, withheld + cues, "cues made"),
@@ -193,7 +216,8 @@ def _verdicts(summary: Summary) -> Content:
         columns = {"Rule": "name", "": "chart"} | dict.fromkeys(figures, "number")
         shown += [note(meaning), _legend(*_VERDICTS), table(columns, rows)]
     elif live:
-        shown.append(note("No agent or person has judged a cue."))
+        which = "a cue that was sent" if summary.shadow else "a cue"
+        shown.append(note(f"No agent or person has judged {which}."))
     if unknown := summary.reported.unknown:
         shown.append(note(f"Not counted: {plural(unknown, 'verdict')} of unknown."))
     if summary.orphans:
@@ -261,6 +285,8 @@ def _incidents(summary: Summary) -> Content:
 def _noisiest(summary: Summary) -> Content:
     live = summary.source == "kafka"
     kept = note("Among the cues that Kafka still holds: 7 days' by default.") if live else None
+    if summary.shadow and not summary.cues:
+        return None
     if not summary.noisiest_tasks:
         return section("Noisiest tasks", note("No cue was found."), kept if summary.cues else None)
     rows = (

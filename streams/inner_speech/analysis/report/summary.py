@@ -71,6 +71,31 @@ class NoisyTask(Struct):
     latest_cue: str
 
 
+class ShadowCue(Struct):
+    fleet: str
+    task_id: str
+    cue_id: str
+    cue: str
+    verdict: str | None
+
+
+class ShadowRule(Struct):
+    rule: str
+    cues: int
+    tasks: int
+    reported: Verdicts
+    latest: list[ShadowCue]
+
+
+class Shadow(Struct):
+    """What would have been said. None of it counts in the figures for cues that were sent."""
+
+    cues: int
+    tasks: int
+    reported: Verdicts
+    rules: list[ShadowRule]
+
+
 class Summary(Struct, kw_only=True):
     format: int = FORMAT
     source: Literal["kafka", "local", "replay"]
@@ -90,6 +115,7 @@ class Summary(Struct, kw_only=True):
     recovery: list[RuleRecovery]
     orphans: int
     rules: list[RuleFigures]
+    shadow: Shadow | None
     period_seconds: int
     timeline: list[Period]
     """Without the periods in which nothing happened."""

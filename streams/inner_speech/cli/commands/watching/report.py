@@ -192,4 +192,6 @@ def _write(summary: "Summary", page: Path | None, as_json: bool) -> None:
             f"cannot write {display.safe(page)}: {os_errors.explain(error)}"
         ) from None
     counts = f"{display.counted(summary.events, 'event')}, {display.counted(summary.cues, 'cue')}"
+    if summary.shadow:
+        counts += f", and {summary.shadow.cues:,} in shadow"
     print(f"Wrote {display.safe(page)}: {counts}.", file=sys.stderr if as_json else sys.stdout)
