@@ -11,9 +11,9 @@ from inner_speech.bus import Connection, Topic, ensure_topics
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.control.policies import read_versions
 from inner_speech.bus.control.starting_policy import announce
-from inner_speech.cli.commands.tuning.governing import next_version
 from inner_speech.engine import parse_policy
 from inner_speech.operations.policy import governance
+from inner_speech.operations.policy.changes import next_version
 from tests.analysis.test_proposals import proposed, verdicts
 from tests.cli.support import parsed
 from tests.worker.harness import Topics
@@ -135,9 +135,24 @@ def test_nothing_is_published_to_a_topic_that_would_forget_it(cli, connection):
 
     asyncio.run(create())
 
-    refused = cli("rollout", "off")
+    refused = cli("rollout", "shadow")
 
     assert (refused.status, "set its retention.ms to -1" in refused.err) == (1, True)
+    assert "Published version 1" in cli("rollout", "off").out
+
+
+def test_each_rollback_goes_further_back_and_says_that_no_worker_runs(cli, connection):
+    def back():
+        done = cli("policy", "rollback")
+        assert "No worker is running" in done.out
+        return asyncio.run(read_versions(connection))[-1].reason.partition(":")[0]
+
+    for state in "shadow", "off":
+        assert cli("rollout", state).status == 0
+    assert back() == "back to version 1"
+    cli("rollout", "live", "--fleet", "shop")
+    assert [back(), back()] == ["back to version 3", "back to version 0"]
+    assert "nothing further back" in cli("policy", "rollback").err
 
 
 @pytest.mark.parametrize(

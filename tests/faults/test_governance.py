@@ -9,8 +9,8 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics
-from inner_speech.cli.commands.tuning.governing import next_version
 from inner_speech.operations.policy import governance
+from inner_speech.operations.policy.changes import next_version
 from inner_speech.operations.producing import stop
 from tests.worker.harness import Topics
 

@@ -6,8 +6,12 @@ import time
 from contextlib import asynccontextmanager
 from datetime import datetime
 
+from inner_speech import wire
 from inner_speech.bus import Topic
-from inner_speech.protocol import Reflection
+from inner_speech.operations.forgetting import erasing
+from inner_speech.operations.forgetting.notes import DECODERS
+from inner_speech.operations.forgetting.tasks import read_orders
+from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.redaction import Redactor
 from inner_speech.reflection.kafka import partition
 from inner_speech.reflection.kafka.service import Service
@@ -66,13 +70,44 @@ async def test_what_workers_forget_stays_forgotten(rig, operate, monkeypatch):
     assert "ada" not in (await operate("inspect", "shared", "--json")).out
     assert await rig.read(Topic.DEAD_LETTERS) == []
 
-    # A worker that knows no orders.
+    # A worker that cannot read the order.
     monkeypatch.setattr(processor, "order_in", lambda headers: None)
-    refusal = await operate("forget", "--task", "t", status=1)
-    assert "upgrade them" in refusal.err and "Forgot" not in refusal.out
+    refusal = await operate("forget", "--task", "t", "--wait", 1, status=1)
+    assert "did not answer" in refusal.err and "Forgot" not in refusal.out
     assert await rig.revisions() == {"t": 1, "shared": 5}
     refusal = await operate("dead-letters", "retry", "--all", "--force", status=1)
     assert "run `forget` again" in refusal.out
+
+
+async def test_with_no_fleet_given_a_task_is_found_and_its_notes_are_erased(rig, operate):
+    def note(kind, task, text):
+        about = {"fleet": "shop", "task_id": task, "agent_id": "ada", "created_at": time.time() - 9}
+        return wire.to_avro(kind(note_id=task, model="m", text=text, source_refs=[], **about))
+
+    rig.start()
+    await rig.send(phase("t", fleet="shop"), phase("twin"), phase("twin", fleet="shop"))
+    await rig.send(phase("hers", fleet="shop", agent_id="bo"))
+    kinds = {Topic.REFLECTIONS: Reflection, Topic.MEMORIES: MemoryCandidate}
+    for topic, kind in kinds.items():
+        notes = (
+            note(kind, "before", "medlar"),
+            note(kind, "t", "quince"),
+            note(kind, "after", "sloe"),
+        )
+        await rig.send(*notes, topic=topic, partition=1)
+    await rig.reach({"t": 1, "twin": 1, "hers": 1})
+
+    refusal = await operate("forget", "--task", "twin", status=1)
+    assert "2 fleets have task twin (default, shop), so nothing was forgotten" in refusal.err
+    (found,) = parsed((await operate("forget", "--task", "t", "--json")).out)
+    assert (found["confirmed"], found["fleet"], found["notes_withdrawn"]) == (True, "shop", 2)
+    assert (await erasing.forget(rig.connection, agent_id="bo")).tasks_removed == 1
+
+    assert await rig.revisions() == {"twin": 1}
+    for topic, decode in DECODERS.items():
+        left = [decode(record.value).text for record in await rig.raw(topic) if record.value]
+        assert left == ["medlar", "sloe"]
+    assert (await read_orders(rig.connection)).cover("shop", "t", None, 0)
 
 
 @asynccontextmanager
@@ -121,7 +156,7 @@ async def test_what_reflectors_forget_is_never_prompted_again(rig, operate, monk
 
             await until(all_kept)
             said = (await operate("forget", "--agent", "ada")).out
-            assert "dropped what they held" in said and "Notes: 2 withdrawn" in said
+            assert "dropped what they held" in said and "Notes: 2 erased" in said
             assert b"quince" not in await stored() and b"medlar" in await stored()
             assert "quince" not in await prompt_after("ada", "rowan")
 
@@ -145,7 +180,9 @@ def test_notes_in_a_folder_are_deleted(cli, tmp_path):
     same = {"note_id": "n", "created_at": time.time(), "model": "m", "source_refs": []}
     for fleet, task, agent in ("default", "t", "ada"), ("x", "t", "ada"), ("default", "u", None):
         notebook.add(Reflection(fleet=fleet, task_id=task, agent_id=agent, text="quince", **same))
-    assert "Deleted 1 note of agent ada" in cli("forget", "--agent", "ada", "--folder", ".").out
+    forget = ("forget", "--agent", "ada", "--folder", ".")
+    assert "2 fleets have agent ada (default, x)" in cli(*forget).err
+    assert "Deleted 1 note of agent ada" in cli(*forget, "--fleet", "default").out
     assert cli("forget", "--task", "u", "--folder", ".", "--json").out == '{"notes": 1}\n'
     assert [note.fleet for note in notebook.read("reflections")] == ["x"]
     assert (tmp_path / "reflections.v1.jsonl").read_text().count("quince") == 1

@@ -84,6 +84,8 @@ def test_forget_erases_a_task_from_the_disk_and_from_every_running_gateway(user,
     assert second.peek("kept")
     again = cli("forget", "--task", "t", "--fleet", "other", "--local", "--json")
     assert (again.status, json.loads(again.out)["tasks_removed"]) == (0, 0)
+    first.post(failure("theirs") | {"fleet": "shop"})
+    assert "Erased task theirs in fleet shop" in cli("forget", "--task", "theirs", "--local").out
 
 
 def test_publish_sends_the_records_as_they_came(user, cli, broker, prefix, monkeypatch):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import inner_speech
+from inner_speech.bus.records.marks import Mark
 from inner_speech.client.adapters.core import Adapter
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import MemoryCandidate, Reflection
@@ -159,7 +160,7 @@ def test_what_the_first_release_stored_can_be_read():
     values = [
         stored.StoredTask(("f", "t"), task),
         stored.StoredAgent(key, Agent([entry], "g", 1.5)),
-        stored.Mark({"events": 8}, 1.5),
+        Mark({"events": 8}, 1.5),
         Happening("f", entry, "g"),
         Charge("c", key, 1.5, 1, 900, True),
     ]

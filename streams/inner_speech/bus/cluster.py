@@ -65,6 +65,8 @@ class FoundGroup:
     coordinator: int | None = None
     members: int = 0
     allowed: frozenset[str] | None = None
+    clients: tuple[tuple[str, str], ...] = ()
+    """Each member's client id and host."""
 
 
 @dataclass
@@ -159,7 +161,8 @@ class Cluster:
             if code == errors.GroupAuthorizationFailedError.errno:
                 return FoundGroup(allowed=frozenset())
             if not code:
-                return FoundGroup(node, len(members), _operations(operations))
+                clients = tuple((client, host) for _, client, host, *_ in members)
+                return FoundGroup(node, len(members), _operations(operations), clients)
         return FoundGroup()
 
     async def hides_transactions(self, transactional_id: str) -> bool:

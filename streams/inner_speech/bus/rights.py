@@ -55,7 +55,10 @@ def _transactions(*names: str) -> tuple[Right, ...]:
     return tuple(Right("Write", "transactional-id", name) for name in names)
 
 
-_AGENT: Final = (*_topics("Read", "cues outcomes receipts"), *_topics("Write", "events outcomes"))
+_AGENT: Final = (
+    *_topics("Read", "cues outcomes receipts policy starting-policy"),
+    *_topics("Write", "events outcomes"),
+)
 _WORKERS_OWN: Final = "forwarded candidates state signals evidence pools incidents"
 _OUTPUTS: Final = (
     "cues feedback receipts dead-letters withheld trials tallies orphans requests proposals"
@@ -66,6 +69,7 @@ _REVIEWER: Final = (
     *_topics("Read", "policy proposals reviews starting-policy"),
     *_topics("Write", "policy reviews"),
     *_topics("DescribeConfigs", "policy reviews"),
+    *_groups("Describe", "workers"),
     *_transactions("governance"),
 )
 _VIEWER: Final = (
@@ -76,7 +80,7 @@ _VIEWER: Final = (
 
 RIGHTS: Final[dict[Role, tuple[Right, ...]]] = {
     Role.AGENT: _AGENT,
-    Role.GATEWAY: (*_AGENT, *_topics("Read", "policy")),
+    Role.GATEWAY: _AGENT,
     Role.WORKER: (
         *_topics("Read", f"events outcomes policy presence {_WORKERS_OWN}"),
         *_MARKERS,
@@ -101,6 +105,7 @@ RIGHTS: Final[dict[Role, tuple[Right, ...]]] = {
         *_topics("AlterConfigs", Topic),
         # For `dead-letters retry` and `forget`.
         *_topics("Write", "events outcomes candidates dead-letters reflections memories"),
+        *_topics("Delete", "reflections memories"),
         *_groups("Describe", "reflectors"),
         *_transactions("retries"),
     ),

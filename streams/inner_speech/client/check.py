@@ -5,6 +5,7 @@ Invariants:
 - Whatever is forgotten to stay within bounds makes the check more careful, never less: only calls
   are forgotten, and calls only ever show that something is the task's own.
 - A hold stops a call once. The same call by the same agent then goes ahead, once.
+- A rule speaks only if both the client's own policy and the workers' switches let it.
 """
 
 from contextlib import suppress
@@ -16,6 +17,7 @@ from xxhash import xxh3_64_intdigest
 
 from inner_speech.client.drafts import build
 from inner_speech.client.prompt import render, render_held
+from inner_speech.client.published import Published
 from inner_speech.client.recent import Recent
 from inner_speech.client.track import Track
 from inner_speech.engine import Decision, Engine, Workspace
@@ -51,8 +53,13 @@ class Checker:
     """Serves all the tasks of one client, under its lock."""
 
     def __init__(self, policy: Policy, redactor: Redactor) -> None:
-        self._engines = {fleet: _narrowed(policy_of(policy, fleet)) for fleet in policy.fleets}
-        self._for_others = _narrowed(policy)
+        self.published = Published()
+        self._policies = {fleet: policy_of(policy, fleet) for fleet in policy.fleets}
+        self._for_others = policy
+        self._engines: dict[tuple[str, tuple[str, ...]], Engine] = {
+            (fleet, RULES): _narrowed(self.policy(fleet)) for fleet in policy.fleets
+        }
+        self._engines["", RULES] = _narrowed(policy)
         self._redactor = redactor
         self._unread: Recent[Track, None] = Recent(_UNREAD_BYTES)
         self._unread_bytes = 0
@@ -80,6 +87,13 @@ class Checker:
 
     def check(self, track: Track, intent: dict[str, Any]) -> Advice | None:
         """Judges the intent that the task has just sent."""
+        self.published.follow()
+        advice = self._judge(track, intent)
+        if advice and not self.published.awaited().hears(track.key, advice.cue.rule):
+            return None
+        return advice
+
+    def _judge(self, track: Track, intent: dict[str, Any]) -> Advice | None:
         calls = list(track.unread)
         self.forget(track)
         for revision, call, _ in calls:
@@ -112,10 +126,14 @@ class Checker:
         return Advice(decision.cue, hold)
 
     def policy(self, fleet: str) -> Policy:
-        return self._engines.get(fleet, self._for_others).policy
+        return self._policies.get(fleet, self._for_others)
 
     def _engine(self, track: Track) -> Engine:
-        return self._engines.get(track.key[0], self._for_others)
+        fleet = track.key[0] if track.key[0] in self._policies else ""
+        rules = tuple(rule for rule in RULES if self.published.switches.hears(track.key, rule))
+        if (fleet, rules) not in self._engines:
+            self._engines[fleet, rules] = _narrowed(self.policy(fleet), rules)
+        return self._engines[fleet, rules]
 
     def _step(self, track: Track, revision: int, fields: dict[str, Any]) -> Decision:
         event = build(fields, self._redactor)
@@ -130,7 +148,7 @@ class Checker:
         return decision
 
 
-def _narrowed(policy: Policy) -> Engine:
-    """An engine with only our two rules, under one fleet's policy."""
-    others = {rule.name: {"enabled": False} for rule in configure(policy) if rule.name not in RULES}
+def _narrowed(policy: Policy, rules: tuple[str, ...] = RULES) -> Engine:
+    """An engine with only those rules, under one fleet's policy."""
+    others = {rule.name: {"enabled": False} for rule in configure(policy) if rule.name not in rules}
     return Engine(policy.model_copy(update={"rules": policy.rules | others, "fleets": {}}))

@@ -11,6 +11,7 @@ from inner_speech.client import drafts, settings
 from inner_speech.client.check import Checker
 from inner_speech.client.dispatcher import Dispatcher, Who
 from inner_speech.client.ends.local import Reflecting
+from inner_speech.client.published import Published
 from inner_speech.client.task import Task
 from inner_speech.client.trouble import Trouble
 from inner_speech.client.values import Copier, identifier
@@ -41,7 +42,7 @@ def connect(
         fleet: the fleet of this client's tasks. By default INNER_SPEECH_FLEET.
         token: the gateway's bearer token. By default INNER_SPEECH_TOKEN.
         policy: a policy file, for the local check and the in-process engine. By default
-            INNER_SPEECH_POLICY.
+            INNER_SPEECH_POLICY. The check also obeys the workers' roll-out.
         redactor: what to mask. By default secrets, and as INNER_SPEECH_REDACT_* says.
         reflector: a `Reflector`, for the monologue and the observer in this process.
     """
@@ -54,6 +55,7 @@ def connect(
     except PolicyError as error:
         raise settings.SettingsError(f"the policy: {error}") from None
     end = settings.open_end(url, token, policy, redactor, trouble, reflector)
+    checker.published = Published(end)
     dispatcher = Dispatcher(end, checker, trouble)
     return Client(dispatcher, identifier(settings.setting(fleet, "FLEET")))
 

@@ -5,6 +5,8 @@ from typing import Final
 
 from msgspec import Struct
 
+from inner_speech.protocol.reflections import Note
+
 ORDERS_KEPT: Final = 100_000
 
 
@@ -21,6 +23,17 @@ class Order(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def __post_init__(self) -> None:
         if bool(self.task_id) == bool(self.agent_id):
             raise ValueError("an order names either a task or an agent")
+
+    @property
+    def whom(self) -> str:
+        return f"task {self.task_id}" if self.task_id else f"agent {self.agent_id}"
+
+    def names(self, task_id: str, agent_id: str | None) -> bool:
+        """Whether it is about that task or that agent, whatever their fleet."""
+        return task_id == self.task_id if self.task_id else agent_id == self.agent_id
+
+    def is_about(self, note: Note) -> bool:
+        return note.fleet == self.fleet and self.names(note.task_id, note.agent_id)
 
 
 class Forgotten(Struct, frozen=True):
@@ -57,3 +70,6 @@ class Orders:
         given = self._given_at.get
         names = (fleet, task_id, ""), (fleet, "", agent_id or "")
         return any(time <= given(whom, -math.inf) for whom in names)
+
+    def cover_note(self, note: Note) -> bool:
+        return self.cover(note.fleet, note.task_id, note.agent_id, note.created_at.timestamp())

@@ -1,5 +1,6 @@
 """The record as the input of a command: every task's entries, and the cues that they drew."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -116,3 +117,16 @@ def _measured(task: Path) -> tuple[float, Path, int]:
 
 def _unreadable(path: Path, error: OSError) -> Problem:
     return Problem(str(path), None, f"cannot be read: {os_errors.explain(error)}")
+
+
+def fleets_of(folder: Folder, task_id: str) -> set[str]:
+    """Those in which the record has a task of that id. Raises `OSError`."""
+    fleets, written = set(), json.dumps(task_id, ensure_ascii=False).encode(errors="replace")
+    for task in filter(Path.is_dir, folder.tasks.iterdir()):
+        with folder.locked():
+            data = b"".join(path.read_bytes() for path in files_of(task)[-2:])
+        found = entries.read(data if written in data else b"", task.name)
+        first = next((each.record for each in found if isinstance(each, Entry)), None)
+        if first and first.task_id == task_id:
+            fleets.add(first.task[0])
+    return fleets

@@ -13,7 +13,10 @@ _COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
 _ARGUMENT: Final = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.$]+) *,\s*"""
 _SIGNS_IN: Final = r"(?i:auth\w*|credentials?|log_?in|sign_?in|authentication|basic|simple_bind_s)"
 _CONNECTS: Final = r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|\.connect)\("
-_CALLED: Final = r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
+_CALLED: Final = (
+    r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token"
+    r"|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
+)
 _SAID: Final = r"""["'`*]*([^\s"'`*]{3,}[^\s"'`*.,;:)?])"""
 
 

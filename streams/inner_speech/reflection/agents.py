@@ -120,10 +120,11 @@ class Agents:
         key = AgentKey.of(note.fleet, note.agent_id, note.task_id)
         notes = self.notes.get(key) or Notes()
         if isinstance(note, Reflection):
-            notes.reflections = [*notes.reflections, note][-_REFLECTIONS_KEPT:]
+            earlier = (old for old in notes.reflections if old != note)
+            notes.reflections = sorted([*earlier, note], key=_age)[-_REFLECTIONS_KEPT:]
         else:
             others = (old for old in notes.memories if old.text != note.text)
-            notes.memories = [*others, note][-_MEMORIES_KEPT:]
+            notes.memories = sorted([*others, note], key=_age)[-_MEMORIES_KEPT:]
         kept = (*notes.reflections, *notes.memories)
         self.notes.put(key, notes, sum(2_000 + weight(each.text) for each in kept))
 
@@ -162,6 +163,11 @@ class Agents:
         notes = self.notes.get(key) or Notes()
         whispers = (each.message_to_worker for each in notes.reflections)
         return not any(said and said[:_ECHO_CHARACTERS] in entry.text for said in whispers)
+
+
+def _age(note: Reflection | MemoryCandidate) -> float:
+    """An erasure writes the notes that stay again, so Kafka's order need not be theirs."""
+    return note.created_at.timestamp()
 
 
 def _has_ended(key: AgentKey, entry: Entry) -> bool:

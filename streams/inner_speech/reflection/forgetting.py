@@ -10,16 +10,11 @@ from collections.abc import Iterable
 
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.protocol.forgetting import Orders
-from inner_speech.protocol.reflections import Note
 from inner_speech.reflection.agents import AgentKey, Agents, Notes
 from inner_speech.reflection.entries import Entry
 from inner_speech.reflection.tasks import Task, TaskKey, Tasks
 
 _HANDING_OUT = ("task_started", "user", "task_finished")
-
-
-def covers_note(orders: Orders, note: Note) -> bool:
-    return orders.cover(note.fleet, note.task_id, note.agent_id, note.created_at.timestamp())
 
 
 def covers_entry(orders: Orders, fleet: str, entry: Entry) -> bool:
@@ -58,7 +53,7 @@ def from_agents(orders: Orders, agents: Agents) -> set[AgentKey]:
         agent.events = left
         agents.keep(key, agent)
     for key, notes in agents.notes.items():
-        if any(covers_note(orders, note) for note in (*notes.reflections, *notes.memories)):
+        if any(orders.cover_note(note) for note in (*notes.reflections, *notes.memories)):
             agents.notes.pop(key)
             _remember_others(orders, agents, notes)
     return changed
@@ -86,5 +81,5 @@ def _others(orders: Orders, fleet: str, entries: Iterable[Entry]) -> list[Entry]
 def _remember_others(orders: Orders, agents: Agents, notes: Notes) -> None:
     kept: tuple[Reflection | MemoryCandidate, ...] = (*notes.reflections, *notes.memories)
     for note in kept:
-        if not covers_note(orders, note):
+        if not orders.cover_note(note):
             agents.remember(note)

@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 
 from inner_speech import wire
 from inner_speech.protocol import BadRecord, MemoryCandidate, Reflection
+from inner_speech.protocol.forgetting import Order
 
 MOST_NOTES: Final = 20_000
 _TIDY_SECONDS: Final = 3_600
@@ -59,6 +60,11 @@ class Notebook:
             write_whole(self._file(kind), b"".join(lines))
             removed += len(notes) - len(lines)
         return removed
+
+    def fleets_of(self, order: Order) -> set[str]:
+        """Those with a note of the order's task or agent."""
+        notes = (note for kind in KINDS for note in self.read(kind))
+        return {note.fleet for note in notes if order.names(note.task_id, note.agent_id)}
 
     def exists(self) -> bool:
         return any(self._file(kind).exists() for kind in KINDS)

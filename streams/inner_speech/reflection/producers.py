@@ -5,6 +5,7 @@ Invariants:
 - A request gets one offer. Whatever keeps the observer from answering makes it `failed` at once.
 - Nothing queues without bound: a request waits only until its deadline, an agent only once.
 - The observer goes first, for a turn at the model as for the budget.
+- Nothing of a task goes to the model unless the policy's switches let that task hear the answer.
 """
 
 import asyncio
@@ -18,6 +19,7 @@ from uuid import uuid4
 from msgspec.structs import replace
 
 from inner_speech.engine import policy_of
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import MemoryCandidate, Offer, Policy, Reflection, Request
 from inner_speech.protocol.cues import Role
@@ -71,8 +73,8 @@ class Producers:
         self._swept = self._next_look = 0.0
         self.use(policy)
 
-    def use(self, policy: Policy) -> None:
-        self.policy = policy
+    def use(self, policy: Policy, switches: Switches | None = None) -> None:
+        self.policy, self.switches = policy, switches or Switches.of(policy)
         self._fleets = {fleet: policy_of(policy, fleet) for fleet in policy.fleets}
 
     def policy_for(self, fleet: str) -> Policy:
@@ -147,7 +149,9 @@ class Producers:
         policy, deadline = self.policy_for(request.fleet), request.answer_by.timestamp()
         allowed = policy.observer.answer_seconds
         asked.snapshot = asked.snapshot or asked.tasks.snapshot(request, deadline - allowed)
-        if not self._model.backoff.allows(time.monotonic(), len(self._running)):
+        if not self.switches.hears((request.fleet, request.task_id), request.rule):
+            why = "switched-off"
+        elif not self._model.backoff.allows(time.monotonic(), len(self._running)):
             why = "backing-off"
         elif deadline - now < allowed / 4:
             why = "busy"
@@ -206,9 +210,13 @@ class Producers:
     def _wake(self, agents: Agents, key: AgentKey, agent: Agent, now: float) -> None:
         policy = self.policy_for(key.fleet).monologue
         persona = policy.personas.get(key.agent_id, policy.persona)
-        frozen, notes = replace(agent), replace(agents.notes.get(key) or Notes())
-        write = partial(prompts.for_monologue, frozen, notes, persona)
         agents.settle(key)
+        heard = [e for e in agent.events if self.switches.hears_whispers((key.fleet, e.task_id))]
+        if not heard or heard[-1] is not agent.events[-1]:
+            self._count(key.fleet, "monologue", "switched-off")
+            return
+        frozen, notes = replace(agent, events=heard), replace(agents.notes.get(key) or Notes())
+        write = partial(prompts.for_monologue, frozen, notes, persona)
         agent.reflected = now
         if charge := self._reserve(key, "monologue", write):
             self._start(self._muse(agents, frozen, write, charge), key)
@@ -230,6 +238,9 @@ class Producers:
             return
         if any(covers_entry(agents.orders, key.fleet, entry) for entry in seen.events):
             self._count(key.fleet, "monologue", "moved-on")
+            return
+        if not self.switches.hears_whispers((key.fleet, last.task_id)):
+            self._count(key.fleet, "monologue", "switched-off")
             return
         latest = (agents.held.get(key) or seen).events[-1]
         result = "whisper" if reply.message_to_worker else "nothing-to-say"

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Final
 
 from inner_speech.bus import BrokerAway, BusError, Connection
+from inner_speech.bus.control import answers
 from inner_speech.bus.control.incidents import IncidentFollower
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.presence import PresenceFollower
@@ -16,6 +18,7 @@ from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
 
 _LAPSE_SECONDS: Final = 0.25
+_GOODBYE_SECONDS: Final = 1
 
 
 class Following:
@@ -36,6 +39,7 @@ class Following:
         self._problem: str | None = None
         self._observed = False
         self._open = 0
+        self._answer_due = asyncio.Event()
         for follower in self._followers:
             follower.on_change = self._update
             follower.on_trouble = partial(_say, follower)
@@ -45,6 +49,7 @@ class Following:
         async with asyncio.TaskGroup() as parts:
             for follower in self._followers:
                 parts.create_task(follower.run())
+            parts.create_task(self._keep_answering())
             while True:
                 await asyncio.sleep(_LAPSE_SECONDS)
                 self._update()
@@ -66,6 +71,24 @@ class Following:
                 )
                 return
 
+    async def _keep_answering(self) -> None:
+        """Tells whoever changed the policy what this worker made of it."""
+        policies = self.policies
+        await self._answer_due.wait()
+        try:
+            while await self._answer_due.wait():
+                self._answer_due.clear()
+                try:
+                    seen = policies.history.latest
+                    await answers.give(self._connection, seen, policies.version, policies.problem)
+                except BusError as error:
+                    log_sparingly("cannot say which policy it follows", cause=str(error))
+                    self._answer_due.set()
+                    await asyncio.sleep(1)
+        finally:
+            with suppress(BusError, TimeoutError):
+                await asyncio.wait_for(answers.withdraw(self._connection), _GOODBYE_SECONDS)
+
     def _update(self) -> None:
         engine, observed = self.policies.engine, self._presence.observer_present
         engine.incidents, engine.observer_present = self.incidents.open, observed
@@ -83,6 +106,8 @@ class Following:
         policies = self.policies
         self._update()
         self._use(policies.engine)
+        if policies.history.latest > 0:
+            self._answer_due.set()
         metrics.POLICY_VERSION.set(policies.version)
         metrics.POLICY_INVALID.set(bool(policies.problem))
         if policies.problem and policies.problem != self._problem:

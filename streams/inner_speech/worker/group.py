@@ -21,6 +21,7 @@ from faust.transport.drivers import aiokafka as driver
 from mode.threads import WorkerThread
 
 from inner_speech.bus import BusError, Connection
+from inner_speech.bus.control import answers
 from inner_speech.bus.sign_in import check_sign_in
 from inner_speech.bus.topics import Stage, declaration
 from inner_speech.service.logs import log_sparingly
@@ -51,7 +52,7 @@ class _MemberThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
     def _create_worker_consumer(self, transport: object) -> AIOKafkaConsumer:
         group: Group[Any] = self.app.group
         return AIOKafkaConsumer(
-            **group.connection.client_options("worker"),
+            **group.connection.client_options(answers.member_role()),
             group_id=group.connection.group_of(group.stage),
             partition_assignment_strategy=[self.app.assignor],
             enable_auto_commit=False,

@@ -5,6 +5,8 @@ Invariants:
   above all before it, so every reader sees one history whatever was written there.
 - A record's key is its number too, so a version that this release cannot read keeps its place.
 - Once a version from 1 on is valid, it is the whole policy, and a process's own file plays no part.
+- A version that is not valid here can still quieten: each such is obeyed where it has a fleet or a
+  rule off or in shadow, until a valid one follows. So the kill switch always works.
 """
 
 from contextlib import suppress
@@ -18,6 +20,7 @@ from inner_speech.bus.follower import Follower
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.topics import Topic
 from inner_speech.engine import Engine, parse_policy
+from inner_speech.engine.cues.switches import Switches, tables_in
 from inner_speech.protocol import BadRecord, Policy, PolicyError, PolicyVersion
 
 _VERSIONS_KEPT: Final = 200
@@ -48,6 +51,16 @@ class History:
             if self.latest < version.version < 10**_DIGITS:
                 self.latest, self.versions[version.version] = version.version, version
 
+    def trim(self) -> None:
+        """Lets the oldest versions go, for a process that runs on."""
+        for number in list(self.versions)[:-_VERSIONS_KEPT]:
+            del self.versions[number]
+
+    def switches(self) -> Switches | None:
+        """Those of the latest version that is TOML, whatever else is wrong with it."""
+        read = (tables_in(each.text) for each in reversed(self.versions.values()) if each.version)
+        return next((Switches.read(tables) for tables in read if tables is not None), None)
+
 
 async def read_history(connection: Connection) -> History:
     history = History()
@@ -68,7 +81,7 @@ class PolicyFollower(Follower):
 
     def __init__(self, connection: Connection, fallback: Engine | None = None) -> None:
         super().__init__(connection)
-        self.engine = self._fallback = fallback or Engine()
+        self.engine = self._valid = self._fallback = fallback or Engine()
         """A new one for each version. `engine.rulebook(fleet).policy` is a fleet's own policy."""
         self.problem: str | None = None
         """Why the latest version is not the one in force."""
@@ -95,20 +108,26 @@ class PolicyFollower(Follower):
         self._read = History()
 
     def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
-        versions = self._read.versions
         for record in records:
             self._read.add(record)
-        for number in list(versions)[:-_VERSIONS_KEPT]:
-            del versions[number]
+        self._read.trim()
 
     def _settle(self) -> None:
         self.history, self.problem = self._read, None
         for number in sorted({*self.history.versions, self.history.latest} - {-1, 0}, reverse=True):
             try:
-                self.engine = self._engine_of(number)
-                return
+                self._valid = self._engine_of(number)
+                break
             except PolicyError as error:
                 self.problem = self.problem or f"version {number}: {error}"
+        self.engine = self._quietened() if self.problem else self._valid
+
+    def _quietened(self) -> Engine:
+        policy = self._valid.policy
+        for number, version in self.history.versions.items():
+            if number > self._valid.version:
+                policy = Switches.read(tables_in(version.text) or {}).quieten(policy)
+        return Engine(policy, self._valid.version)
 
     def _engine_of(self, number: int) -> Engine:
         if not (version := self.history.versions.get(number)):

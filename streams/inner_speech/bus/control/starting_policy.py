@@ -1,14 +1,17 @@
 """What workers run on until a version is published, told so that the first can start from it."""
 
+import asyncio
 import socket
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.structs import ConsumerRecord
 
 from inner_speech import wire
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import explained
+from inner_speech.bus.follower import Follower
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.topics import Topic
 from inner_speech.protocol import BadRecord, PolicyVersion, limits
@@ -25,6 +28,11 @@ async def announce(connection: Connection, text: str) -> None:
     """Says that a worker has started with that policy file, or with none. Raises `BusError`."""
     reason = "the worker's policy file" if text else "the defaults"
     value = wire.to_avro(version_zero(text, f"the worker on {socket.gethostname()}", reason))
+    await tell(connection, b"latest", value)
+
+
+async def tell(connection: Connection, key: bytes, value: bytes | None) -> None:
+    """Raises `BusError`."""
     producer = AIOKafkaProducer(
         **connection.client_options("worker"), max_request_size=limits.RECORD_BYTES, acks="all"
     )
@@ -32,9 +40,10 @@ async def announce(connection: Connection, text: str) -> None:
         try:
             await producer.start()
             name = connection.name(Topic.STARTING_POLICY)
-            await producer.send_and_wait(name, value, b"latest", partition=0)
+            await producer.send_and_wait(name, value, key, partition=0)
         finally:
-            await producer.stop()
+            # With no broker it would never stop, and hold up the worker's end.
+            await asyncio.wait([asyncio.ensure_future(producer.stop())], timeout=1)
 
 
 async def read_announced(connection: Connection) -> PolicyVersion | None:
@@ -44,3 +53,14 @@ async def read_announced(connection: Connection) -> PolicyVersion | None:
         with suppress(BadRecord):
             latest = wire.decode_policy_version(record.value)
     return latest
+
+
+class StartingPolicyFollower(Follower):
+    topic = Topic.STARTING_POLICY
+    text = ""
+    """The policy file of the worker that started last."""
+
+    def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
+        for record in records:
+            with suppress(BadRecord):
+                self.text = wire.decode_policy_version(record.value).text

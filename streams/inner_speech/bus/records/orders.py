@@ -1,7 +1,7 @@
 """An order to forget, as a Kafka record: no value, and the order as JSON in a header.
 
-So it can travel in topics that exist already. A worker of an earlier release makes a dead letter
-of it, an earlier reflector passes over it, and other readers see Kafka's usual sign of a deletion.
+So it can travel in topics that exist already, where other readers see Kafka's usual sign of a
+deletion.
 """
 
 from collections.abc import Iterable

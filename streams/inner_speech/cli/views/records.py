@@ -13,8 +13,10 @@ from rich.text import Text
 from inner_speech import wire
 from inner_speech.analysis.tallies import read_tally
 from inner_speech.bus import Receipt, Topic, decode_receipt
+from inner_speech.bus.control.answers import read_answer
 from inner_speech.bus.control.presence import read_lease
 from inner_speech.bus.records import inputs
+from inner_speech.bus.records.marks import names_in
 from inner_speech.bus.records.orders import ORDERED, order_in
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
 from inner_speech.cli.views import display, masking
@@ -97,6 +99,8 @@ def _decode(topic: Topic, record: ConsumerRecord) -> Any:
             return _state(topic, record)
         if topic is Topic.PRESENCE and (lease := read_lease(record.value)):
             return msgspec.structs.asdict(lease)
+        if topic is Topic.STARTING_POLICY and (answer := read_answer(record.value)):
+            return {"type": "answer"} | msgspec.structs.asdict(answer)
         if fields := stored.describe(topic, record.value):
             return masking.redactor().mask(fields)
         if topic in _DECODERS:
@@ -119,8 +123,10 @@ def _sign(topic: Topic, record: ConsumerRecord) -> dict[str, Any] | None:
         return {"type": "forget"} | dict(msgspec.to_builtins(order))
     if topic is Topic.DEAD_LETTERS and (letter_id := retried_in(record)):
         return {"type": "retried", "id": letter_id}
+    if topic is Topic.STARTING_POLICY:
+        return {"type": "left"} | _bytes("worker", record.key)
     if topic is Topic.REFLECTOR_STATE:
-        return {"type": "removed", "key": stored.names_in(record.key)}
+        return {"type": "removed", "key": names_in(record.key)}
     return None
 
 

@@ -1,13 +1,17 @@
 """What a client needs of an end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
 from inner_speech.client.drafts import Draft
 from inner_speech.client.track import Track
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import Cue
+
+Heard = Callable[[Switches | None], None]
+"""Takes the fleets' switches each time that they are read, and None each time that this fails."""
 
 
 class Answer(NamedTuple):
@@ -31,6 +35,10 @@ class End(ABC):
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer] | None:
         """Asks for the task's cues as of its last event. None if there is nothing to wait for."""
+        return None
+
+    def follow_switches(self, heard: Heard) -> Future[None] | None:
+        """Keeps telling `heard`, until the future is done. None if no policy lies elsewhere."""
         return None
 
     def flush(self) -> Future[bool] | None:

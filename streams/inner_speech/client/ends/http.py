@@ -16,16 +16,18 @@ from yarl import URL
 
 from inner_speech import wire
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
-from inner_speech.client.ends.base import Answer
+from inner_speech.client.ends.base import Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, limits
 from inner_speech.redaction import Redactor
 
 _POST_SECONDS: Final = 30
 _LATE_SECONDS: Final = 5
 _LONGEST_POLL: Final = 30.0
+_SWITCHES_SECONDS: Final = 2
 _LONGEST_RETRY_AFTER: Final = 60.0
 _ANSWER_BYTES: Final = 1024 * 1024
 _BAD_REQUESTS: Final = (400, 403, 413, 422)
@@ -72,6 +74,24 @@ class HttpEnd(RemoteEnd[_Json]):
         return self._request(
             lambda: self._get(route, number, wait if after else 0), Answer(seen=False)
         )
+
+    def follow_switches(self, heard: Heard) -> Future[None]:
+        return self._request(lambda: self._keep_asking(heard), None)
+
+    async def _keep_asking(self, heard: Heard) -> None:
+        while True:
+            switches = None
+            with suppress(Away, TimeoutError, ValueError):
+                async with asyncio.timeout(_LATE_SECONDS):
+                    response = await self._call("GET", "/v1/switches")
+                if response.status == 200:
+                    switches = Switches.model_validate_json(response.body)
+                else:
+                    why = f"the local check cannot obey a roll-out: {_refusal(response)}"
+                    self._trouble.warn("switches", why)
+            heard(switches)
+            quiet = self._quiet_until - asyncio.get_running_loop().time()
+            await asyncio.sleep(max(_SWITCHES_SECONDS, quiet))
 
     async def _get(self, route: str, number: int, wait: float) -> Answer:
         loop = asyncio.get_running_loop()

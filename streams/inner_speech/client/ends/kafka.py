@@ -18,12 +18,13 @@ from aiokafka.errors import (
 )
 
 from inner_speech.bus import BusError, Connection, Publisher
-from inner_speech.bus.errors import explained
+from inner_speech.bus.control.switches import follow_switches
+from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
 from inner_speech.client.current import TaskKey
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
-from inner_speech.client.ends.base import Answer
+from inner_speech.client.ends.base import Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.track import Track
@@ -89,6 +90,14 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             self.send(track, track.last)
         events = track.events
         return self._request(lambda: self._settle(track, last_id, events, wait), Answer(seen=False))
+
+    def follow_switches(self, heard: Heard) -> Future[None]:
+        def failed(error: BusError) -> None:
+            if isinstance(error, Denied):
+                self._trouble.warn("switches", f"the local check cannot obey a roll-out: {error}")
+            heard(None)
+
+        return self._request(lambda: follow_switches(self._connection, heard, failed), None)
 
     async def _watch(self, task: TaskKey) -> KafkaCues:
         if self._kafka_cues is None:

@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager
 
 from inner_speech.client.current import TaskKey
 from inner_speech.engine import Engine
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.gateway.batches import Input, Ready
 from inner_speech.protocol import Cue
 
@@ -23,6 +24,10 @@ class Backend(ABC):
     @abstractmethod
     def engine(self) -> Engine | None:
         """That of the policy in force, or None while that is not known."""
+
+    @abstractmethod
+    def switches(self) -> Switches | None:
+        """Those that the engine was last given, or None while they are not known."""
 
     @abstractmethod
     async def require_ready(self, *, patient: bool) -> None:

@@ -15,10 +15,12 @@ from typing import Final
 
 from inner_speech.bus import Connection
 from inner_speech.bus.control.policies import PolicyFollower
+from inner_speech.bus.control.switches import follow_switches
 from inner_speech.client.current import TaskKey
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.trouble import Trouble
 from inner_speech.engine import Engine
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend, Receipts
 from inner_speech.gateway.backends.link import Link
@@ -45,6 +47,8 @@ class KafkaBackend(Backend):
         self._policies.on_trouble = lambda error: log_sparingly(
             "trouble reading the published policy", cause=str(error)
         )
+        self._connection = connection
+        self._switches: Switches | None = None
         self._cues = KafkaCues(connection, lifecycle=engine.policy.lifecycle, trouble=_Logged())
         self._link = Link(connection, settings.gateway_ack_seconds)
         self._reports: set[asyncio.Task[None]] = set()
@@ -53,6 +57,9 @@ class KafkaBackend(Backend):
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         linking = asyncio.create_task(self._link.run())
+        following = asyncio.create_task(
+            follow_switches(self._connection, self._use, self._policies.on_trouble)
+        )
         async with self._cues, self._policies:
             self._cues.watch_all()
             # Early requests wait in the socket's queue, rather than be told that Kafka is away.
@@ -62,16 +69,23 @@ class KafkaBackend(Backend):
             if self._reports and self._link.is_up:
                 await asyncio.wait(self._reports, timeout=_ATTEMPT_SECONDS)
         linking.cancel()
-        await asyncio.wait([linking], timeout=_ATTEMPT_SECONDS)
+        following.cancel()
+        await asyncio.wait([linking, following], timeout=_ATTEMPT_SECONDS)
 
     def engine(self) -> Engine | None:
         return self._policies.engine if self._policies.ready.is_set() else None
+
+    def switches(self) -> Switches | None:
+        return self._switches
+
+    def _use(self, switches: Switches) -> None:
+        self._switches = switches
 
     async def require_ready(self, *, patient: bool) -> None:
         if not self._link.is_up:
             raise Refusal(503, "the gateway cannot reach Kafka; its log says why")
         await self._require_read("", _READY_SECONDS if patient else 0)
-        if not self._policies.ready.is_set():
+        if not (self._policies.ready.is_set() and self._switches):
             raise Refusal(503, "the gateway is still reading the published policy; try again")
 
     async def require_cues(self, task: TaskKey) -> None:

@@ -17,6 +17,7 @@ from typing import Final
 from inner_speech import os_errors, wire
 from inner_speech.client.current import TaskKey, current
 from inner_speech.engine import Engine
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend, Receipts
 from inner_speech.gateway.backends.live_task import LiveTask
@@ -70,6 +71,9 @@ class LocalBackend(Backend):
 
     def engine(self) -> Engine:
         return self._policy.now().engine
+
+    def switches(self) -> Switches:
+        return Switches.of(self.engine().policy)
 
     async def require_ready(self, *, patient: bool) -> None:
         """Nothing stops it, not even a full disk."""

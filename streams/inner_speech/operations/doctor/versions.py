@@ -7,6 +7,7 @@ from typing import Final
 from packaging.requirements import Requirement
 
 from inner_speech.bus import Reader, Topic
+from inner_speech.bus.control.answers import named, read_answers
 from inner_speech.bus.control.policies import read_history
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
 from inner_speech.engine import Engine, parse_policy
@@ -127,3 +128,23 @@ async def policy(subject: Subject) -> AsyncIterator[Finding]:
             )
         else:
             yield ok(f"policy version {number} is valid")
+        async for finding in _answers(subject, number):
+            yield finding
+
+
+async def _answers(subject: Subject, number: int) -> AsyncIterator[Finding]:
+    connection = subject.cluster.connection
+    group = await subject.cluster.group(connection.group, subject.layout)
+    if group.allowed == frozenset() or not subject.may("Read", Topic.STARTING_POLICY):
+        yield unseen("which policy the workers follow")
+        return
+    answers = await read_answers(connection, number)
+    for refusal in answers.refusals():
+        yield problem(
+            refusal, "install what is missing there, or run `inner-speech policy rollback`"
+        )
+    if answers.silent:
+        silent = f"{named(answers.silent)} gave no answer to policy version {number}"
+        yield warning(silent, "see the log there")
+    elif answers.following and not answers.refusing:
+        yield ok(f"every running worker follows version {number}")

@@ -16,7 +16,6 @@ from typing import Final
 from aiokafka import TopicPartition
 from aiokafka.structs import ConsumerRecord
 
-from inner_speech import wire
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.cluster import END, Cluster
 from inner_speech.bus.connection import Connection
@@ -41,8 +40,6 @@ class Answers:
     """What the workers made of an order."""
 
     done: list[Forgotten] = field(default_factory=list)
-    refused: dict[int, str] = field(default_factory=dict)
-    """The dead letter's cause, by partition."""
     waiting: set[int] = field(default_factory=set)
     """The partitions that had not finished when time ran out."""
 
@@ -87,10 +84,7 @@ async def order_workers(connection: Connection, order: Order, seconds: float) ->
     count = (await lookups.existing(connection, Topic.CANDIDATES))[Topic.CANDIDATES]
     owners = {partition_of(key_of(order.task_id), count)} if order.task_id else set(range(count))
     answers = Answers(waiting=set(owners))
-    async with (
-        Reader(connection, Topic.RECEIPTS) as receipts,
-        Reader(connection, Topic.DEAD_LETTERS) as letters,
-    ):
+    async with Reader(connection, Topic.RECEIPTS) as receipts:
         while owners or answers.waiting:
             if owners:
                 await give(connection, order, Topic.CANDIDATES, owners)
@@ -99,9 +93,7 @@ async def order_workers(connection: Connection, order: Order, seconds: float) ->
                 break
             done = _forgotten(order, await receipts.poll(_PAUSE_SECONDS))
             answers.done += done
-            answers.refused |= _refusals(order, await letters.poll(0))
             answers.waiting -= {each.partition for each in done if not each.more}
-            answers.waiting -= answers.refused.keys()
             owners = {each.partition for each in done if each.more}
     return answers
 
@@ -132,14 +124,4 @@ def _forgotten(order: Order, records: list[ConsumerRecord]) -> list[Forgotten]:
         with suppress(BadRecord):
             if token in (record.value or b"") and (done := decode_receipt(record.value).forgotten):
                 found.append(done)
-    return found
-
-
-def _refusals(order: Order, records: list[ConsumerRecord]) -> dict[int, str]:
-    found: dict[int, str] = {}
-    for record in records:
-        with suppress(BadRecord):
-            if record.key == order.order_id.encode():
-                letter = wire.decode_dead_letter(record.value)
-                found[letter.partition] = letter.cause
     return found

@@ -43,6 +43,13 @@ def _shown(value: object) -> str:
 
 def edited(text: str, values: Mapping[Key, object]) -> str:
     """The policy with those keys set. Raises `PolicyError` if that is no valid policy."""
+    result = with_values(text, values)
+    parse_policy(result)
+    return result
+
+
+def with_values(text: str, values: Mapping[Key, object]) -> str:
+    """As `edited`, for any TOML."""
     wanted = tomllib.loads(text)
     for key, value in values.items():
         nested: Any = value
@@ -54,12 +61,11 @@ def edited(text: str, values: Mapping[Key, object]) -> str:
         # Some layouts of dotted keys cannot take an edit. The comments then move to the top.
         comments = filter(None, _COMMENT.findall(text))
         result = "\n".join([*comments, tomlkit.dumps(wanted)])
-    parse_policy(result)
     return result
 
 
 def _in_place(text: str, values: Mapping[Key, object], wanted: dict[str, Any]) -> str | None:
-    with suppress(TOMLKitError, ValueError, TypeError, KeyError):
+    with suppress(TOMLKitError, ValueError, TypeError, KeyError, AttributeError):
         for key, value in values.items():
             document = tomlkit.parse(text)
             _put(document, key, value)

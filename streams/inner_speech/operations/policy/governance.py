@@ -84,13 +84,20 @@ async def read_ledger(connection: Connection, *, proposals: bool = False) -> Led
 
 
 async def write(
-    connection: Connection, decide: Callable[[Ledger], Entry], *, proposals: bool = False
+    connection: Connection,
+    decide: Callable[[Ledger], Entry],
+    *,
+    proposals: bool = False,
+    urgent: bool = False,
 ) -> Entry:
     """Writes what `decide` makes of the latest ledger. It may be called more than once.
 
+    What is `urgent` is written even to a topic that will not keep it for ever.
     Raises `BusError`, or whatever `decide` does, and then nothing is written unless it says so.
     """
-    await _check_retention(connection)
+    await ensure_topics(connection, (Topic.POLICY, Topic.REVIEWS))
+    if not urgent:
+        await _check_retention(connection)
     deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.2
     doubted: Entry | None = None
     opened: set[tuple[str, int]] = set()
@@ -185,7 +192,6 @@ def _was_overtaken(error: BaseException | None) -> bool:
 
 
 async def _check_retention(connection: Connection) -> None:
-    await ensure_topics(connection, (Topic.POLICY, Topic.REVIEWS))
     configs = await topic_configs(connection, (Topic.POLICY, Topic.REVIEWS))
     for topic, config in configs.items():
         for setting, needed in _FOR_EVER.items():

@@ -8,12 +8,15 @@ Invariants:
 
 from dataclasses import dataclass
 
+import tomlkit
+
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.rollout import quietest
+from inner_speech.engine.cues.switches import Switches, table_in, tables_in
 from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.rules import Rule, configure
 from inner_speech.engine.settings import unknown
-from inner_speech.operations.policy.edits import Key, edited, whole
+from inner_speech.operations.policy.edits import Key, edited, whole, with_values
 from inner_speech.protocol import Policy, PolicyError
 from inner_speech.protocol.policy import Rollout, RolloutState
 
@@ -26,6 +29,10 @@ class Order:
     holdout: float | None = None
     rule: str | None = None
     fleet: str | None = None
+
+    @property
+    def is_kill_switch(self) -> bool:
+        return self.state == "off" and self.percent == 100 and self.holdout is None
 
 
 def carried_out(text: str, order: Order) -> str:
@@ -52,6 +59,25 @@ def carried_out(text: str, order: Order) -> str:
             if kept != rollout_of(after, fleet, order.rule):
                 values |= _values(fleet, order.rule, kept)
     return edited(text, values) if values else text
+
+
+def switched_off(text: str, order: Order) -> str:
+    """As `carried_out`, for a kill switch in TOML that need not be a valid policy here."""
+    tables, rule = tables_in(text) or {}, order.rule
+    if rule and rule not in Switches.read(tables).of_fleet(order.fleet).rules:
+        rule_of(Policy(), None, rule)
+    values, fleets = _values(order.fleet, rule, Rollout(state="off")), table_in(tables, "fleets")
+    for fleet in () if order.fleet else fleets:
+        own = table_in(fleets, fleet)
+        if "rollout" in (table_in(table_in(own, "rules"), rule) if rule else own):
+            values |= _values(fleet, rule, Rollout(state="off"))
+    return with_values(text, values)
+
+
+def switches_only(text: str) -> str:
+    """The default policy, as quiet as that one, which need not be valid here."""
+    quiet = Switches.read(tables_in(text) or {}).quieten(Policy())
+    return tomlkit.dumps(quiet.model_dump(include={"rollout", "rules", "fleets"}))
 
 
 def rule_of(policy: Policy, fleet: str | None, name: str) -> Rule:

@@ -22,6 +22,7 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, key_of, partition_of
 from inner_speech.bus.partitioning import RECEIVED_HEADER
+from inner_speech.bus.records.marks import Mark, names_in
 from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.registry import READ, Registry
 from inner_speech.protocol import BadRecord, BaseOutcome
@@ -30,7 +31,7 @@ from inner_speech.reflection import forgetting
 from inner_speech.reflection.agents import AgentKey, Agents, Happening
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.kafka.sender import Sender
-from inner_speech.reflection.kafka.stored import Mark, StoredAgent, StoredTask
+from inner_speech.reflection.kafka.stored import StoredAgent, StoredTask
 from inner_speech.reflection.metrics import Metrics
 from inner_speech.reflection.producers import Producers
 from inner_speech.reflection.tasks import TaskKey, Tasks
@@ -121,7 +122,7 @@ class Partition:
     async def _restore(self) -> None:
         tasks, agents, now = self.tasks, self.agents, time.time()
         async for record in self._read_back(Topic.REFLECTOR_STATE):
-            match stored.load_state(record.value) if record.value else stored.names_in(record.key):
+            match stored.load_state(record.value) if record.value else names_in(record.key):
                 case ["task", fleet, task_id]:
                     tasks.held.pop((fleet, task_id))
                 case ["agent", fleet, agent_id, task_id]:
@@ -255,7 +256,8 @@ class Partition:
         task.offsets[topic.value] = record.offset
         self._changed_tasks.add(event.task)
         shared.metrics.events.inc()
-        if entry and entry.text and policy.monologue.enabled:
+        wanted = policy.monologue.enabled and shared.producers.switches.hears_whispers(event.task)
+        if entry and entry.text and wanted:
             return Happening.of(event.task[0], task, entry)
         return None
 

@@ -15,15 +15,16 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
 from aiokafka.structs import ConsumerRecord
 
-from inner_speech import wire
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.presence import Presence
+from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.errors import NotAdmitted, explained
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.rights import Role, require
 from inner_speech.engine import Engine, parse_policy
-from inner_speech.protocol import BadRecord, Policy, PolicyError
+from inner_speech.engine.cues.switches import Switches, tables_in
+from inner_speech.protocol import Policy, PolicyError
 from inner_speech.redaction import Redactor
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.kafka.partition import FOLLOWED, RESTORED, Partition, Shared
@@ -50,15 +51,6 @@ class _Spending(Follower):
         for record in records:
             if (charge := stored.load(record.value, Charge)) and charge.at > time.time() - HOUR:
                 self._ledger.add(charge)
-
-
-class _WorkersPolicy(Follower):
-    topic = Topic.STARTING_POLICY
-    policy = Policy()
-
-    def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
-        with suppress(BadRecord, PolicyError):
-            self.policy = parse_policy(wire.decode_policy_version(records[-1].value).text)
 
 
 class _Owned(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -156,10 +148,11 @@ class Service:
             )
         sender = Sender(connection, counts)
         producers = Producers(model, Policy(), sender.post, self.metrics)
-        published, workers = PolicyFollower(connection, Engine()), _WorkersPolicy(connection)
+        published = PolicyFollower(connection, Engine())
+        workers = StartingPolicyFollower(connection)
         spending = _Spending(connection, producers.ledger)
         published.on_change = workers.on_change = lambda: producers.use(
-            published.policy if published.version else self._policy or workers.policy
+            *self._in_force(published, workers.text)
         )
         shared = Shared(
             connection,
@@ -174,6 +167,15 @@ class Service:
             for follower in (published, workers, spending):
                 await follower.ready.wait()
             await self._work(shared)
+
+    def _in_force(self, published: PolicyFollower, workers: str) -> tuple[Policy, Switches]:
+        """The switches are the workers' even where the rest of their policy is invalid here."""
+        switches = published.history.switches() or Switches.read(tables_in(workers) or {})
+        if published.version:
+            return published.policy, switches
+        with suppress(PolicyError):
+            return self._policy or parse_policy(workers), switches
+        return Policy(), switches
 
     async def _work(self, shared: Shared) -> None:
         connection, producers, owned = self._connection, shared.producers, _Owned(shared)

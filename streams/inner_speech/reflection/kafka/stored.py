@@ -1,19 +1,18 @@
 """The reflector's own topics, as bytes: a format byte, then MessagePack."""
 
-from typing import Any, Final, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
 from inner_speech.bus import Topic
+from inner_speech.bus.records.marks import FORMAT, Mark
 from inner_speech.reflection.agents import Agent, AgentKey, Happening
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.tasks import Task, TaskKey
 
 T = TypeVar("T")
-
-FORMAT: Final = b"\x01"
 
 
 class StoredTask(Struct, array_like=True, tag="task"):
@@ -24,13 +23,6 @@ class StoredTask(Struct, array_like=True, tag="task"):
 class StoredAgent(Struct, array_like=True, tag="agent"):
     key: AgentKey
     agent: Agent
-
-
-class Mark(Struct, array_like=True, tag="mark"):
-    """How far a partition had been read when all before this record was stored."""
-
-    offsets: dict[str, int]
-    blind_until: float
 
 
 State = StoredTask | StoredAgent | Mark
@@ -78,14 +70,6 @@ def _named(value: Any) -> Any:
 
 def key_of(*names: str) -> bytes:
     return msgspec.json.encode(names)
-
-
-def names_in(key: bytes | None) -> list[str]:
-    """What `key_of` was given, or nothing for a key of another shape."""
-    try:
-        return msgspec.json.decode(key or b"", type=list[str])
-    except (msgspec.DecodeError, ValueError):
-        return []
 
 
 def home_of(agent: AgentKey, partitions: int) -> int:

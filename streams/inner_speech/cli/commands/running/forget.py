@@ -1,7 +1,7 @@
 """`inner-speech forget`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +14,6 @@ from inner_speech.cli.options import (
     AsJson,
     Broker,
     Data,
-    Fleet,
     Local,
     Prefix,
     check_local,
@@ -23,7 +22,7 @@ from inner_speech.cli.options import (
 from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
-    from inner_speech.bus import Connection
+    from inner_speech.operations.forgetting.erasing import Erased
     from inner_speech.protocol.forgetting import Order
 
 
@@ -38,7 +37,15 @@ def command(
             metavar="ID", callback=checked_id, help="Forget this agent's part of every task."
         ),
     ] = None,
-    fleet: Fleet = "default",
+    fleet: Annotated[
+        str | None,
+        typer.Option(
+            envvar="INNER_SPEECH_FLEET",
+            metavar="NAME",
+            callback=checked_id,
+            help="Its fleet. By default the one that has it; if several do, none is touched.",
+        ),
+    ] = None,
     wait: Annotated[
         int,
         typer.Option(
@@ -59,7 +66,7 @@ def command(
     prefix: Prefix = DEFAULT_PREFIX,
     as_json: AsJson = False,
 ) -> None:
-    """Remove a task's or an agent's state and notes, and say what only retention will remove.
+    """Erase a task's or an agent's state and notes, and say what only retention will remove.
 
     The running workers and reflectors do it, and confirm it. It cannot be undone, and is safe to
     repeat. It covers the past only: a task or agent that goes on sending starts afresh. The exit
@@ -68,51 +75,55 @@ def command(
 
     Example: `inner-speech forget --agent builder --fleet shop`
     """
-    import time
-    from uuid import uuid4
-
-    from inner_speech.protocol.forgetting import Order
+    from inner_speech.operations.forgetting.erasing import WhichFleet, forget, new_order
 
     check_local(context, "broker", "prefix", "folder", "agent")
     if bool(task) == bool(agent):
         raise CommandError("say what to forget: give either --task ID or --agent ID", 2)
-    order = Order(
-        order_id=uuid4().hex, fleet=fleet, task_id=task or "", agent_id=agent or "", at=time.time()
-    )
-    if local:
-        _from_record(order, data, as_json)
-        return
-    if folder:
-        _from_folder(order, folder, as_json)
-        return
-    found = on_kafka.run(broker, prefix, lambda on: _forget(on, order, wait))
-    if as_json:
-        display.print_object(found)
-    else:
-        _show(order, found)
-    if problems := _problems(found, wait):
-        raise CommandError(f"not everything is forgotten: {'; '.join(problems)}")
+    task, agent, fleet = task or "", agent or "", fleet or None
+    try:
+        if local:
+            _from_record(new_order(task, agent, fleet), bool(fleet), data, as_json)
+        elif folder:
+            _from_folder(new_order(task, agent, fleet), bool(fleet), folder, as_json)
+        else:
+            erased = on_kafka.run(
+                broker,
+                prefix,
+                lambda on: forget(on, task_id=task, agent_id=agent, fleet=fleet, seconds=wait),
+            )
+            (_print if as_json else _show)(erased)
+            if not erased.confirmed:
+                raise CommandError(f"not everything is forgotten: {_problems(erased, wait)}")
+    except WhichFleet as error:
+        raise CommandError(display.safe(error)) from None
 
 
-def _from_record(order: "Order", data: Path | None, as_json: bool) -> None:
-    erased = local_record(data).forget((order.fleet, order.task_id))
+def _from_record(order: "Order", has_fleet: bool, data: Path | None, as_json: bool) -> None:
+    from inner_speech.operations.forgetting.erasing import in_its_fleet
+    from inner_speech.record.reading import fleets_of
+
+    record = local_record(data)
+    order = order if has_fleet else in_its_fleet(order, fleets_of(record, order.task_id))
+    erased = record.forget((order.fleet, order.task_id))
     if as_json:
         display.print_object({"confirmed": True, "tasks_removed": int(erased)})
     elif erased:
         display.say(f"Erased {_name(order)} from the local record.")
     else:
-        display.say(f"The local record holds nothing of {_name(order)}; is the fleet right?")
+        display.say(f"The local record holds nothing of {_name(order)}.")
 
 
-def _from_folder(order: "Order", folder: Path, as_json: bool) -> None:
-    from inner_speech.reflection.kafka.ordering import is_about
+def _from_folder(order: "Order", has_fleet: bool, folder: Path, as_json: bool) -> None:
+    from inner_speech.operations.forgetting.erasing import in_its_fleet
     from inner_speech.reflection.notebook import Notebook
 
     notebook = Notebook(folder)
     try:
         if not notebook.exists():
             raise CommandError(f"{folder} holds no notes; name the folder that a reflector keeps")
-        notes = notebook.remove(lambda note: is_about(order, note))
+        order = order if has_fleet else in_its_fleet(order, notebook.fleets_of(order))
+        notes = notebook.remove(order.is_about)
     except OSError as error:
         raise CommandError(
             f"cannot rewrite the notes in {folder}: {error.strerror}; check the folder's rights"
@@ -123,97 +134,64 @@ def _from_folder(order: "Order", folder: Path, as_json: bool) -> None:
         display.say(f"Deleted {display.counted(notes, 'note')} of {_name(order)} from {folder}.")
 
 
-async def _forget(connection: "Connection", order: "Order", wait: int) -> dict[str, Any]:
-    import time
+def _print(erased: "Erased") -> None:
+    from msgspec.structs import asdict
 
-    from msgspec.structs import replace
-
-    from inner_speech.bus import BusError
-    from inner_speech.operations.forgetting import retention, tasks
-    from inner_speech.reflection.kafka.ordering import order_reflectors
-
-    await tasks.await_workers(connection, wait)
-    stays, are_actual = await retention.longest_stays(connection)
-    order = replace(order, at=time.time())
-    try:
-        answers = await tasks.order_workers(connection, order, wait)
-        withdrawn = await order_reflectors(connection, order, wait)
-    except BusError as error:
-        raise BusError(f"{error}; the order may be partly done, so run this again") from None
-    start = time.time() + retention.CHECK_SECONDS
-    return {
-        "order_id": order.order_id,
-        "confirmed": not (answers.waiting or answers.refused or withdrawn.waiting),
-        "tasks_removed": sum(each.tasks for each in answers.done),
-        "tasks_shared": sum(each.parts for each in answers.done),
-        "cues_expired": sum(each.cues for each in answers.done),
-        "partitions_waiting": sorted(answers.waiting),
-        "partitions_refused": sorted(answers.refused),
-        "notes_withdrawn": withdrawn.notes,
-        "reflectors_running": withdrawn.running,
-        "reflector_partitions_waiting": sorted(withdrawn.waiting),
-        "retention_from": "kafka" if are_actual else "defaults",
-        "kept_until": {
-            topic.value: None if stay is None else display.in_utc(start + stay)
-            for topic, stay in sorted(stays.items(), key=lambda pair: pair[1] or float("inf"))
-        },
+    fields = asdict(erased)
+    order = fields.pop("order")
+    fields["kept_until"] = {
+        t: until and display.in_utc(until) for t, until in erased.kept_until.items()
     }
+    about = {"order_id": order.order_id, "fleet": order.fleet, "confirmed": erased.confirmed}
+    display.print_object(about | fields)
 
 
-def _show(order: "Order", found: dict[str, Any]) -> None:
-    say, counted = display.say, display.counted
-    say(f"{'Forgot' if found['confirmed'] else 'Began to forget'} {_name(order)}.", "bold")
-    done = [f"removed {counted(n, 'task')}" for n in [found["tasks_removed"]] if n]
-    done += [f"took its part out of {counted(n, 'task')}" for n in [found["tasks_shared"]] if n]
-    done += [f"expired {counted(n, 'open cue')}" for n in [found["cues_expired"]] if n]
-    unheard = found["partitions_waiting"] or found["partitions_refused"]
-    nothing = "no confirmation" if unheard else "held nothing of it; is the fleet right?"
+def _show(erased: "Erased") -> None:
+    say, counted, notes = display.say, display.counted, erased.notes_withdrawn
+    say(f"{'Forgot' if erased.confirmed else 'Began to forget'} {_name(erased.order)}.", "bold")
+    done = [f"removed {counted(n, 'task')}" for n in [erased.tasks_removed] if n]
+    done += [f"took its part out of {counted(n, 'task')}" for n in [erased.tasks_shared] if n]
+    done += [f"expired {counted(n, 'open cue')}" for n in [erased.cues_expired] if n]
+    nothing = "no confirmation" if erased.partitions_waiting else "held nothing of it"
     say(f"  Workers: {', '.join(done) or nothing}")
-    if not found["reflectors_running"]:
+    if not erased.reflectors_running:
         reflectors = "none is running; the next to start drops what was stored of it"
-    elif found["reflector_partitions_waiting"]:
+    elif erased.reflector_partitions_waiting:
         reflectors = "no confirmation"
     else:
         reflectors = "dropped what they held of it"
     say(f"  Reflectors: {reflectors}")
-    notes = f"{found['notes_withdrawn']:,} withdrawn, never to be shown or prompted again"
-    say(f"  Notes: {notes if found['notes_withdrawn'] else 'none'}")
-    if found["tasks_shared"]:
+    say(f"  Notes: {f'{notes:,} erased' if notes else 'none'}")
+    if erased.tasks_shared:
         say("  A task shared with other agents keeps its goal and items; forget it with --task.")
-    if order.task_id and (found["reflectors_running"] or found["notes_withdrawn"]):
+    if erased.order.task_id and (erased.reflectors_running or notes):
         say("  A note made in an agent's later task may mention it; --agent covers those.")
 
     say("")
-    say(
-        "Only Kafka can remove the records already written. They stay until, at the latest:", "bold"
-    )
-    topics: dict[str | None, list[str]] = {}
-    for topic, until in found["kept_until"].items():
+    say("Only Kafka can remove the other records. They stay until, at the latest:", "bold")
+    topics: dict[float | None, list[str]] = {}
+    for topic, until in erased.kept_until.items():
         topics.setdefault(until, []).append(topic)
     for until, names in topics.items():
-        when = f"{until[:10]} {until[11:16]} UTC" if until else "no set time"
+        when = f"{display.in_utc(until)[:16].replace('T', ' ')} UTC" if until else "no set time"
         say(f"  {when:<22}{', '.join(names)}")
     say("state and pools go by compaction, which also needs a later write to the partition.", "dim")
-    if found["retention_from"] == "defaults":
+    if erased.retention_from == "defaults":
         say("Kafka did not give every topic's settings, so some of these are the defaults.", "dim")
 
 
-def _problems(found: dict[str, Any], wait: int) -> list[str]:
-    causes = {
-        "partitions_refused": "the workers of partitions {} made a dead letter of the order, as an "
-        "earlier release does, so upgrade them and run this again",
-        "partitions_waiting": f"the workers of partitions {{}} did not answer in {wait} s, so "
-        "check that they run, and run this again",
-        "reflector_partitions_waiting": f"the reflectors of partitions {{}} did not answer in "
-        f"{wait} s, so restart them on this release, which obeys the order as it starts",
+def _problems(erased: "Erased", wait: int) -> str:
+    silent = {
+        "workers": erased.partitions_waiting,
+        "reflectors": erased.reflector_partitions_waiting,
     }
-    return [
-        words.format(", ".join(map(str, found[name])))
-        for name, words in causes.items()
-        if found[name]
+    found = [
+        f"the {who} of partitions {', '.join(map(str, numbers))} did not answer in {wait} s"
+        for who, numbers in silent.items()
+        if numbers
     ]
+    return f"{' and '.join(found)}; check that they run, and run this again"
 
 
 def _name(order: "Order") -> str:
-    whom = f"task {order.task_id}" if order.task_id else f"agent {order.agent_id}"
-    return f"{whom} in fleet {order.fleet}"
+    return f"{order.whom} in fleet {order.fleet}"

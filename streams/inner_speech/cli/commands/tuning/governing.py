@@ -1,7 +1,8 @@
 """What the commands that read and change the published policy share."""
 
-from collections.abc import Callable, Coroutine, Iterable
-from datetime import UTC, datetime
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Final, TypeVar
 
 import typer
@@ -12,9 +13,9 @@ from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
-    from inner_speech.operations.policy.governance import Entry, Ledger
-    from inner_speech.protocol import PolicyVersion
-    from inner_speech.protocol.policy_versions import Origin
+    from inner_speech.bus.control.answers import Answers
+    from inner_speech.operations.policy.changes import Change
+    from inner_speech.operations.policy.governance import Ledger
 
 T = TypeVar("T")
 
@@ -44,90 +45,47 @@ Author = Annotated[
 ]
 
 
-def name_of(author: str | None) -> str:
-    import getpass
+@contextmanager
+def explained() -> Iterator[None]:
+    from inner_speech.operations.policy.changes import Conflict
+    from inner_speech.protocol import PolicyError
 
     try:
-        return author or getpass.getuser()
-    except (KeyError, OSError):
-        return "unknown"
+        yield
+    except PolicyError as error:
+        if isinstance(error, Conflict):
+            say(error.details[0], stderr=True)
+            say_all(error.details[1:], stderr=True, limit=None)
+        raise CommandError(display.safe(error)) from None
+
+
+def run(broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, Any, T]]) -> T:
+    with explained():
+        return on_kafka.run(broker, prefix, act)
 
 
 def read(broker: str, prefix: str, *, proposals: bool = False) -> "Ledger":
     from inner_speech.operations.policy.governance import read_ledger
 
-    return _on_kafka(broker, prefix, lambda on: read_ledger(on, proposals=proposals))
+    return run(broker, prefix, lambda on: read_ledger(on, proposals=proposals))
 
 
-def write(
-    broker: str, prefix: str, decide: Callable[["Ledger"], "Entry"], *, proposals: bool = False
-) -> "Entry":
-    from inner_speech.operations.policy import governance
-
-    return _on_kafka(broker, prefix, lambda on: governance.write(on, decide, proposals=proposals))
-
-
-def _on_kafka(broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, Any, T]]) -> T:
-    from inner_speech.protocol import PolicyError
+def change(
+    broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, Any, "Change"]]
+) -> "Change":
+    """Makes it, and says what came of it."""
+    from inner_speech.operations.policy.changes import NotInForce
 
     try:
-        return on_kafka.run(broker, prefix, act)
-    except PolicyError as error:
+        made = run(broker, prefix, act)
+    except NotInForce as error:
+        _say_published(error.change)
         raise CommandError(display.safe(error)) from None
-
-
-def version_in(ledger: "Ledger", number: int) -> "PolicyVersion":
-    if found := ledger.version(number):
-        return found
-    if number <= ledger.number:
-        raise CommandError(f"this release cannot read version {number}; use a later one")
-    raise CommandError(f"there is no version {number}; the latest is {ledger.number}")
-
-
-def latest_text(ledger: "Ledger") -> str:
-    """The latest version, which must be valid here for an edit to start from it."""
-    from inner_speech.engine import PolicyError, parse_policy
-
-    text = version_in(ledger, ledger.number).text
-    try:
-        parse_policy(text)
-    except PolicyError as error:
-        raise PolicyError(
-            f"version {ledger.number} is invalid here ({error}); use the release and rules that "
-            "the workers have, or go back with `inner-speech policy rollback`"
-        ) from None
-    return text
-
-
-def next_version(
-    ledger: "Ledger", text: str, origin: "Origin", author: str | None, reason: str
-) -> "Entry":
-    """The first version brings version 0 with it, so that there is always a way back."""
-    from inner_speech.operations.policy.governance import Entry
-    from inner_speech.protocol import PolicyVersion
-
-    version = PolicyVersion(
-        version=ledger.number + 1,
-        parent=ledger.number,
-        origin=origin,
-        author=name_of(author),
-        reason=reason,
-        published_at=datetime.now(UTC),
-        text=text,
-    )
-    return Entry([version] if ledger.history.latest >= 0 else [ledger.start, version])
-
-
-def changes(before: "PolicyVersion | None", after: "PolicyVersion") -> list[str]:
-    from inner_speech.operations.policy.edits import differences
-    from inner_speech.protocol import PolicyError
-
-    if before is None:
-        return ["(its parent cannot be read)"]
-    try:
-        return [str(each) for each in differences(before.text, after.text)]
-    except PolicyError as error:
-        return [f"(cannot be compared here: {error})"]
+    _say_published(made)
+    say_answers(made.answers)
+    for refusal in made.answers.refusals():
+        display.warn(f"the order holds everywhere, although {refusal}")
+    return made
 
 
 say = display.say
@@ -141,13 +99,26 @@ def say_all(lines: Iterable[object], *, stderr: bool = False, limit: int | None 
         say(f"  and {len(listed) - limit:,} more", stderr=stderr)
 
 
-def say_published(ledger: "Ledger", entry: "Entry") -> None:
-    version = entry.versions[-1]
-    say(f"Published version {version.version}. Workers follow it within seconds.", "bold")
-    say_all(changes(ledger.version(version.parent or 0), version) or ["no setting has changed"])
-    if len(entry.versions) > 1:
-        start = entry.versions[0]
-        say(f"Version 0, which it follows, is {start.reason}, from {start.author}.", "dim")
+def say_answers(answers: "Answers") -> None:
+    if not answers.workers:
+        say("No worker is running. Each reads the policy as it starts.")
+    elif following := len(answers.following):
+        say(f"In force on {following:,} of {display.counted(answers.workers, 'running worker')}.")
+
+
+def _say_published(made: "Change") -> None:
+    from inner_speech.operations.policy.changes import changes_in
+
+    if not made.entry.versions:
+        say(f"That is version {made.ledger.number} already, so nothing was published.")
+        return
+    *start, version = made.entry.versions
+    if version.proposal_id:
+        say(f"Approved {version.proposal_id}.")
+    say(f"Published version {version.version}.", "bold")
+    say_all(changes_in(made.ledger, version) or ["no setting has changed"])
+    for zero in start:
+        say(f"Version 0, which it follows, is {zero.reason}, from {zero.author}.", "dim")
     say(f"To undo it: inner-speech policy rollback {version.parent}", "dim")
 
 

@@ -1,15 +1,13 @@
 """`inner-speech policy publish|show|history|rollback`"""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from inner_speech.cli.commands.tuning import governing
 from inner_speech.cli.commands.tuning.governing import Author, Reason, say, say_all
-from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import (
     DEFAULT_BROKER,
     DEFAULT_PREFIX,
@@ -19,9 +17,6 @@ from inner_speech.cli.options import (
     policy_text,
 )
 from inner_speech.cli.views import display
-
-if TYPE_CHECKING:
-    from inner_speech.operations.policy.governance import Entry, Ledger
 
 
 def publish(
@@ -38,50 +33,15 @@ def publish(
     """Make a file the policy of every worker, with no restart.
 
     It is refused if someone else publishes first. Without `--parent`, it is also refused if it
-    would undo a roll-out or an approved proposal.
+    would undo a roll-out or an approved proposal. The exit status is 1 unless every running worker
+    takes it.
 
     Example: `inner-speech policy publish policy.toml --reason "Allow deploys to staging"`
     """
-    from inner_speech.operations.policy.governance import Entry
+    from inner_speech.operations.policy import changes
 
-    text, seen = policy_text(file), []
-
-    def decide(ledger: "Ledger") -> "Entry":
-        seen.append(ledger)
-        expected = seen[0].number if parent is None else parent
-        if ledger.number != expected:
-            raise CommandError(
-                f"the latest version is {ledger.number}, not {expected}, so nothing was published; "
-                "start again from `inner-speech policy show`"
-            )
-        if ledger.number and (latest := ledger.version(ledger.number)) and latest.text == text:
-            return Entry()
-        if parent is None:
-            _refuse_to_undo(ledger, text)
-        return governing.next_version(ledger, text, "publish", author, reason)
-
-    _finish(governing.write(broker, prefix, decide), seen[-1])
-
-
-def _refuse_to_undo(ledger: "Ledger", text: str) -> None:
-    """A file from before a kill switch was thrown must not quietly throw it back."""
-    from inner_speech.operations.policy.edits import differences
-    from inner_speech.protocol import PolicyError
-
-    files = (v for v in reversed(ledger.history.versions.values()) if v.origin == "publish")
-    last_file, latest = next(files, ledger.start), ledger.version(ledger.number)
-    undone = []
-    with suppress(PolicyError):  # An invalid version is not in force, so there is nothing to undo.
-        if latest:
-            since = {each.key for each in differences(last_file.text, latest.text)}
-            undone = [each for each in differences(latest.text, text) if each.key in since]
-    if undone:
-        say(f"Since version {last_file.version}, these were set by other means:", stderr=True)
-        say_all(undone, stderr=True)
-        raise CommandError(
-            "the file would undo the settings above; start from `inner-speech policy show`, "
-            f"or add --parent {ledger.number} if that is meant"
-        )
+    text = policy_text(file)
+    governing.change(broker, prefix, lambda on: changes.publish(on, text, reason, author, parent))
 
 
 def show(
@@ -97,9 +57,11 @@ def show(
     Example: `inner-speech policy show > policy.toml`
     """
     from inner_speech import wire
+    from inner_speech.operations.policy.changes import version_in
 
     ledger = governing.read(broker, prefix)
-    found = governing.version_in(ledger, ledger.number if version is None else version)
+    with governing.explained():
+        found = version_in(ledger, ledger.number if version is None else version)
     if as_json:
         display.print_json(wire.to_json(found))
         return
@@ -120,6 +82,7 @@ def history(
     Example: `inner-speech policy history`
     """
     from inner_speech import wire
+    from inner_speech.operations.policy.changes import changes_in
 
     ledger = governing.read(broker, prefix)
     if not (ledger.number or as_json):
@@ -133,7 +96,7 @@ def history(
         say(f"version {version.version}  {published}  {origin}", "bold")
         say(f"  {version.reason}", "dim")
         if version.parent is not None:
-            say_all(governing.changes(ledger.version(version.parent), version))
+            say_all(changes_in(ledger, version))
     if not ledger.version(ledger.number):
         display.warn(f"this release cannot read the latest version, {ledger.number}")
 
@@ -141,7 +104,7 @@ def history(
 def rollback(
     version: Annotated[
         int | None,
-        typer.Argument(min=0, metavar="VERSION", help="By default, the one before the latest."),
+        typer.Argument(min=0, metavar="VERSION", help="By default, one further back each time."),
     ] = None,
     reason: Reason = "no reason given",
     author: Author = None,
@@ -154,34 +117,6 @@ def rollback(
 
     Example: `inner-speech policy rollback 4 --reason "Real loops were missed"`
     """
-    from inner_speech.engine import parse_policy
-    from inner_speech.operations.policy.governance import Entry
+    from inner_speech.operations.policy import changes
 
-    seen = []
-
-    def decide(ledger: "Ledger") -> "Entry":
-        seen.append(ledger)
-        if not ledger.number:
-            raise CommandError("nothing is published, so there is nothing to roll back")
-        if ledger.number != seen[0].number:
-            raise CommandError(
-                f"version {ledger.number} has just been published, so nothing was rolled back; "
-                "see `inner-speech policy history`"
-            )
-        earlier = (number for number in ledger.history.versions if number < ledger.number)
-        number = max(earlier, default=0) if version is None else version
-        text = governing.version_in(ledger, number).text
-        if (latest := ledger.version(ledger.number)) and latest.text == text:
-            return Entry()
-        parse_policy(text)
-        why = f"back to version {number}: {reason}"
-        return governing.next_version(ledger, text, "rollback", author, why)
-
-    _finish(governing.write(broker, prefix, decide), seen[-1])
-
-
-def _finish(entry: "Entry", ledger: "Ledger") -> None:
-    if entry.versions:
-        governing.say_published(ledger, entry)
-    else:
-        say(f"That is version {ledger.number} already, so nothing was published.")
+    governing.change(broker, prefix, lambda on: changes.roll_back(on, reason, author, version))

@@ -1,5 +1,6 @@
 """`inner-speech rollout`"""
 
+from contextlib import suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,10 +10,9 @@ from inner_speech.cli.commands.tuning import governing
 from inner_speech.cli.commands.tuning.governing import Author, Reason, say, say_all
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Prefix
-from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
-    from inner_speech.operations.policy.governance import Entry, Ledger
+    from inner_speech.bus import Connection
     from inner_speech.protocol import Policy
 
 
@@ -61,17 +61,17 @@ def command(
 ) -> None:
     """Set a rule, a fleet or everything to live, shadow or off, on all workers within seconds.
 
-    It publishes a version of the policy with only that changed. With no STATE and no `--holdout`,
-    it shows how things stand.
+    It publishes a version of the policy with only that changed, and waits for the workers' answer.
+    With no STATE and no `--holdout`, it shows how things stand. The exit status is 1 if a worker
+    refuses the version or does not answer, but `off` holds even in a version that is refused.
 
     The kill switch: `inner-speech rollout off`
 
     Example: `inner-speech rollout shadow --rule goal-drift --fleet support --percent 50`
     """
     from inner_speech.engine import PolicyError, parse_policy
-    from inner_speech.operations.policy.edits import differences
-    from inner_speech.operations.policy.governance import Entry
-    from inner_speech.operations.policy.rollouts import Order, carried_out
+    from inner_speech.operations.policy import changes
+    from inner_speech.operations.policy.rollouts import Order
     from inner_speech.protocol import limits
 
     if holdout is not None and not rule:
@@ -90,34 +90,38 @@ def command(
             )
 
     if state is None and holdout is None:
-        ledger = governing.read(broker, prefix)
-        try:
-            _show(ledger.number, parse_policy(governing.latest_text(ledger)), fleet, rule)
-        except PolicyError as error:
-            raise CommandError(display.safe(error)) from None
+        governing.run(broker, prefix, lambda on: _show_standing(on, fleet, rule))
         return
 
     share = 100 if percent is None else percent
     states: list[Any] = [each and each.value for each in (state, rest)]
-    order, seen = Order(states[0], share, states[1], holdout, rule, fleet), []
+    order = Order(states[0], share, states[1], holdout, rule, fleet)
+    made = governing.change(broker, prefix, lambda on: changes.roll_out(on, order, reason, author))
+    ledger = made.ledger
+    now = made.entry.versions[-1] if made.entry.versions else ledger.history.versions[ledger.number]
+    if not made.answers.refusing:
+        say("")
+        with suppress(PolicyError):  # A kill switch may be thrown in what is invalid here.
+            _show(now.version, parse_policy(now.text), None, None)
 
-    def decide(ledger: "Ledger") -> "Entry":
-        seen.append(ledger)
-        before = governing.latest_text(ledger)
-        after = carried_out(before, order)
-        # With nothing published, some worker may have another file, so the order must be written.
-        if ledger.number and not differences(before, after):
-            return Entry()
-        return governing.next_version(ledger, after, "rollout", author, reason)
 
-    entry, ledger = governing.write(broker, prefix, decide), seen[-1]
-    if entry.versions:
-        governing.say_published(ledger, entry)
-    else:
-        say("That is how things stand already, so nothing was published.")
-    now = entry.versions[-1] if entry.versions else governing.version_in(ledger, ledger.number)
-    say("")
-    _show(now.version, parse_policy(now.text), None, None)
+async def _show_standing(connection: "Connection", fleet: str | None, rule: str | None) -> None:
+    from inner_speech.bus.control.answers import read_answers
+    from inner_speech.engine import PolicyError, parse_policy
+    from inner_speech.operations.policy import changes, governance
+
+    ledger = await governance.read_ledger(connection)
+    answers = await read_answers(connection, ledger.number) if ledger.number else None
+    objections = changes.objections(answers) if answers else ""
+    try:
+        _show(ledger.number, parse_policy(changes.latest_text(ledger)), fleet, rule)
+    except PolicyError:
+        if not objections:
+            raise
+    if answers:
+        governing.say_answers(answers)
+    if objections:
+        raise PolicyError(f"version {ledger.number} is not in force: {objections}")
 
 
 def _show(version: int, policy: "Policy", fleet: str | None, rule: str | None) -> None:

@@ -46,7 +46,7 @@ def command(
     """
     from inner_speech import wire
     from inner_speech.bus import Topic
-    from inner_speech.reflection.kafka.notes import read_notes
+    from inner_speech.operations.forgetting.notes import read_notes
     from inner_speech.reflection.notebook import Notebook
 
     def is_wanted(note: "Note") -> bool:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from inner_speech.bus import Connection, Reader, Topic
+from inner_speech.bus.records.marks import mark_in
 from inner_speech.operations import lookups
+from inner_speech.operations.forgetting.notes import read_notes
 from inner_speech.operations.forgetting.tasks import give
 from inner_speech.protocol.forgetting import Order
-from inner_speech.protocol.reflections import Note
-from inner_speech.reflection.kafka import stored
-from inner_speech.reflection.kafka.notes import read_notes
 
 _NOTES = (Topic.REFLECTIONS, Topic.MEMORIES)
 
@@ -24,11 +23,6 @@ class Withdrawn(NamedTuple):
     """The partitions that had not confirmed when time ran out."""
 
 
-def is_about(order: Order, note: Note) -> bool:
-    named = note.task_id == order.task_id or (note.agent_id or None) == order.agent_id
-    return named and note.fleet == order.fleet
-
-
 async def order_reflectors(connection: Connection, order: Order, seconds: float) -> Withdrawn:
     """Raises `BusError`."""
     counts = await lookups.existing(connection, *_NOTES, Topic.REFLECTOR_STATE)
@@ -39,8 +33,8 @@ async def order_reflectors(connection: Connection, order: Order, seconds: float)
         deadline = time.monotonic() + seconds
         while running and offsets and time.monotonic() < deadline:
             for record in await states.poll(0.1):
-                mark = stored.load_state(record.value)
-                reached = mark.offsets.get(Topic.MEMORIES, 0) if type(mark) is stored.Mark else 0
+                mark = mark_in(record.value)
+                reached = mark.offsets.get(Topic.MEMORIES, 0) if mark else 0
                 if reached > offsets.get(record.partition, reached):
                     del offsets[record.partition]
     # A reflection may have ended after the order was given, and before its reflector read that.
@@ -56,5 +50,5 @@ async def _give(connection: Connection, order: Order, counts: dict[Topic, int]) 
 
 
 async def _count(connection: Connection, order: Order) -> int:
-    found = [await read_notes(connection, t, lambda note: is_about(order, note)) for t in _NOTES]
+    found = [await read_notes(connection, t, order.is_about) for t in _NOTES]
     return sum(map(len, found))

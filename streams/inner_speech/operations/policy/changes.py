@@ -1,0 +1,277 @@
+"""Changing the published policy: a file, a roll-out, or a step back.
+
+Each change is written by `governance`, and then put to the running workers. All raise `BusError`,
+`PolicyError` if nothing was written, and `NotInForce` if it was but a worker does not follow it.
+"""
+
+import asyncio
+import getpass
+import re
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Final
+
+from inner_speech.bus.connection import Connection
+from inner_speech.bus.control.answers import Answers, named, read_answers
+from inner_speech.bus.errors import BusError
+from inner_speech.engine import parse_policy
+from inner_speech.engine.cues.switches import tables_in
+from inner_speech.operations.policy import governance, rollouts
+from inner_speech.operations.policy.edits import differences
+from inner_speech.operations.policy.governance import Entry, Ledger
+from inner_speech.protocol import PolicyError, PolicyVersion
+from inner_speech.protocol.policy_versions import Origin
+
+ANSWER_SECONDS: Final = 30
+"""Longer than a worker that was killed stays in its group, by default."""
+_PAUSE_SECONDS: Final = 0.1
+_WENT_BACK: Final = re.compile(r"back to version ([0-9]+):")
+
+
+@dataclass(frozen=True)
+class Change:
+    ledger: Ledger
+    """As it was before."""
+    entry: Entry
+    """It has no versions if that is how things stood already."""
+    answers: Answers
+
+
+class Conflict(PolicyError):
+    """Someone else's change is in the way. `details` has a heading, and then what they did."""
+
+    def __init__(self, message: str, details: Sequence[object]) -> None:
+        super().__init__(message)
+        self.details = [str(line) for line in details]
+
+
+class NotInForce(Exception):
+    """One line that names who refused and why, or who did not answer."""
+
+    def __init__(self, message: str, change: Change) -> None:
+        super().__init__(message)
+        self.change = change
+
+
+async def publish(
+    connection: Connection,
+    text: str,
+    reason: str,
+    author: str | None = None,
+    parent: int | None = None,
+) -> Change:
+    """Makes `text` the whole policy. With `parent`, only if that is the latest version."""
+    parse_policy(text)
+    expected = [] if parent is None else [parent]
+
+    def decide(ledger: Ledger) -> Entry:
+        expected.append(ledger.number)
+        if ledger.number != expected[0]:
+            raise PolicyError(
+                f"the latest version is {ledger.number}, not {expected[0]}, so nothing was "
+                "published; start again from `inner-speech policy show`"
+            )
+        if ledger.number and (latest := ledger.version(ledger.number)) and latest.text == text:
+            return Entry()
+        if parent is None:
+            _refuse_to_undo(ledger, text)
+        return next_version(ledger, text, "publish", author, reason)
+
+    return await make(connection, decide)
+
+
+async def roll_out(
+    connection: Connection, order: rollouts.Order, reason: str, author: str | None = None
+) -> Change:
+    """A worker obeys a kill switch even in a version that it refuses, so that is no failure."""
+
+    def decide(ledger: Ledger) -> Entry:
+        try:
+            before = latest_text(ledger)
+        except PolicyError:
+            if not order.is_kill_switch:
+                raise
+            texts = (each.text for each in reversed(_versions(ledger)))
+            before = next((text for text in texts if tables_in(text) is not None), "")
+            after = rollouts.switched_off(before, order)
+        else:
+            after = rollouts.carried_out(before, order)
+            # With nothing published, some worker may have another file, so it must be written.
+            if ledger.number and not differences(before, after):
+                return Entry()
+        return next_version(ledger, after, "rollout", author, reason)
+
+    return await make(connection, decide, kills=order.is_kill_switch)
+
+
+async def roll_back(
+    connection: Connection, reason: str, author: str | None = None, version: int | None = None
+) -> Change:
+    """Publishes an earlier version again. By default each call goes one further back."""
+    found = []
+
+    def decide(ledger: Ledger) -> Entry:
+        found.append(ledger.number)
+        if not ledger.number:
+            raise PolicyError("nothing is published, so there is nothing to roll back")
+        if ledger.number != found[0]:
+            raise PolicyError(
+                f"version {ledger.number} has just been published, so nothing was rolled back; "
+                "see `inner-speech policy history`"
+            )
+        number = _one_back(ledger) if version is None else version
+        text = version_in(ledger, number).text
+        if (latest := ledger.version(ledger.number)) and latest.text == text:
+            return Entry()
+        try:
+            parse_policy(text)
+        except PolicyError as error:
+            raise PolicyError(f"version {number} is invalid here ({error}); name another") from None
+        return next_version(ledger, text, "rollback", author, f"back to version {number}: {reason}")
+
+    return await make(connection, decide)
+
+
+async def make(
+    connection: Connection,
+    decide: Callable[[Ledger], Entry],
+    *,
+    proposals: bool = False,
+    kills: bool = False,
+) -> Change:
+    """Writes what `decide` makes of the ledger, and waits for every running worker's answer."""
+    read = []
+
+    def deciding(ledger: Ledger) -> Entry:
+        read.append(ledger)
+        return decide(ledger)
+
+    entry = await governance.write(connection, deciding, proposals=proposals, urgent=kills)
+    number = entry.versions[-1].version if entry.versions else read[-1].number
+    deadline = time.monotonic() + ANSWER_SECONDS
+    try:
+        answers = await read_answers(connection, number)
+        while answers.silent and time.monotonic() < deadline:
+            await asyncio.sleep(_PAUSE_SECONDS)
+            answers = await read_answers(connection, number)
+    except BusError as error:
+        raise BusError(
+            f"version {number} is published, but the workers' answer cannot be read: {error}"
+        ) from None
+    change = Change(read[-1], entry, answers)
+    if problems := objections(answers._replace(refusing=[]) if kills else answers):
+        raise NotInForce(f"version {number} is published but not in force: {problems}", change)
+    return change
+
+
+def objections(answers: Answers) -> str:
+    """Who does not follow the version, why, and what to do. Empty if all do."""
+    found = answers.refusals()
+    if found:
+        found.append("install what is missing there, or run `inner-speech policy rollback`")
+    if answers.silent:
+        found.append(f"{named(answers.silent)} gave no answer; see the log there")
+    return "; ".join(found)
+
+
+def next_version(
+    ledger: Ledger, text: str, origin: Origin, author: str | None, reason: str
+) -> Entry:
+    """The first version brings version 0 with it, so that there is always a way back."""
+    version = PolicyVersion(
+        version=ledger.number + 1,
+        parent=ledger.number,
+        origin=origin,
+        author=name_of(author),
+        reason=reason,
+        published_at=datetime.now(UTC),
+        text=text,
+    )
+    return Entry([version] if ledger.history.latest >= 0 else [ledger.start, version])
+
+
+def name_of(author: str | None) -> str:
+    try:
+        return author or getpass.getuser()
+    except (KeyError, OSError):
+        return "unknown"
+
+
+def version_in(ledger: Ledger, number: int) -> PolicyVersion:
+    if found := ledger.version(number):
+        return found
+    if number <= ledger.number:
+        raise PolicyError(f"this release cannot read version {number}; use a later one")
+    raise PolicyError(f"there is no version {number}; the latest is {ledger.number}")
+
+
+def latest_text(ledger: Ledger) -> str:
+    """The latest version, which must be valid here for an edit to start from it."""
+    text = version_in(ledger, ledger.number).text
+    try:
+        parse_policy(text)
+    except PolicyError as error:
+        raise PolicyError(
+            f"version {ledger.number} is invalid here ({error}); use the release and rules that "
+            "the workers have, or go back with `inner-speech policy rollback`"
+        ) from None
+    return text
+
+
+def changes_in(ledger: Ledger, version: PolicyVersion) -> list[str]:
+    """In words, the settings in which it differs from its parent."""
+    if (before := ledger.version(version.parent or 0)) is None:
+        return ["(its parent cannot be read)"]
+    try:
+        return [str(each) for each in differences(before.text, version.text)]
+    except PolicyError as error:
+        return [f"(cannot be compared here: {error})"]
+
+
+def _versions(ledger: Ledger) -> list[PolicyVersion]:
+    return list(({0: ledger.start} | ledger.history.versions).values())
+
+
+def _one_back(ledger: Ledger) -> int:
+    """A rollback stands for the version that it went back to, which its reason begins with."""
+    latest, before = ledger.version(ledger.number), ledger.number
+    for version in reversed(_versions(ledger)):
+        if version.version > before:
+            continue
+        if version.version < before and not (latest and latest.text == version.text):
+            return version.version
+        went = _WENT_BACK.match(version.reason) if version.origin == "rollback" else None
+        before = int(went[1]) if went else version.version
+    raise PolicyError(
+        "the policy is as it was at first, so there is nothing further back; to go to another "
+        "version, name it"
+    )
+
+
+def _refuse_to_undo(ledger: Ledger, text: str) -> None:
+    """A file from before a kill switch was thrown must not quietly throw it back."""
+    files = (v for v in reversed(ledger.history.versions.values()) if v.origin == "publish")
+    last_file, latest = next(files, ledger.start), ledger.version(ledger.number)
+    if latest is None:
+        return
+    texts = [last_file.text, latest.text, text]
+    try:
+        undone = _undone(*texts)
+    except PolicyError:  # Of an invalid version, only the switches are in force.
+        undone = []
+        with suppress(PolicyError):
+            undone = _undone(*map(rollouts.switches_only, texts))
+    if undone:
+        raise Conflict(
+            "the file would undo the settings above; start from `inner-speech policy show`, "
+            f"or add --parent {ledger.number} if that is meant",
+            [f"Since version {last_file.version}, these were set by other means:", *undone],
+        )
+
+
+def _undone(last_file: str, latest: str, text: str) -> list[object]:
+    since = {each.key for each in differences(last_file, latest)}
+    return [each for each in differences(latest, text) if each.key in since]

@@ -1,0 +1,164 @@
+"""The off switch and the workers' answer, on real Kafka."""
+
+import asyncio
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+import inner_speech
+from inner_speech import wire
+from inner_speech.bus import Topic
+from inner_speech.bus.control import answers
+from inner_speech.engine import parse_policy
+from inner_speech.operations.policy import changes
+from inner_speech.operations.policy.rollouts import Order
+from inner_speech.protocol import PolicyVersion
+from tests.analysis.report.support import Page
+from tests.cli.support import parsed
+from tests.operations.test_forget import EAGER, reflecting
+from tests.reflection.scripted import ScriptedModel
+from tests.reflection.support import did
+from tests.worker.harness import phase, trouble, until
+
+PLUG_IN = "[rules.theirs]\nlimit = 3\n[fleets.shop.rollout]\nstate = 'live'\n"
+
+
+async def working(rig, policy=""):
+    worker = rig.start(policy)
+    await until(lambda: worker.why_not_ready() is None)
+    return worker
+
+
+async def plant(rig, number, text):
+    """As a command with other rules, or another release, would publish it."""
+    about = {"origin": "publish", "author": "a", "reason": "r", "published_at": datetime.now(UTC)}
+    value = wire.to_avro(PolicyVersion(version=number, text=text, **about)) if text else b"?"
+    await rig.send(value, topic=Topic.POLICY, key=b"%d" % number)
+
+
+async def is_cued(rig, task, **fields):
+    await rig.send(*trouble(task, **fields))
+
+    async def applied():
+        return (await rig.revisions()).get(task) == 3
+
+    await until(applied)
+    return any(cue.task_id == task for cue in await rig.read(Topic.CUES))
+
+
+async def test_a_refusal_is_told_aloud_and_off_works_all_the_same(
+    rig, operate, tmp_path, monkeypatch
+):
+    # The command has the rule, and the worker lacks it.
+    for module in ("cli.options", "operations.policy.changes"):
+        monkeypatch.setattr(
+            f"inner_speech.{module}.parse_policy", lambda _: parse_policy(""), raising=False
+        )
+    monkeypatch.setattr("inner_speech.cli.commands.tuning.policy_versions.policy_text", str)
+    worker = await working(rig)
+    refused = await operate("policy", "publish", PLUG_IN, "--reason", "r", status=1)
+    monkeypatch.undo()
+    monkeypatch.chdir(tmp_path)
+
+    who_and_why = f"{answers.worker_name()} refused version 1: rules.theirs: unknown rule"
+    assert who_and_why in refused.err and "Published version 1" in refused.out
+    assert who_and_why in (await operate("rollout", status=1)).err
+    found = parsed((await operate("doctor", "--strict", "--json", status=1)).out)
+    assert [each["status"] for each in found if who_and_why in each["text"]] == ["problem"]
+    assert await is_cued(rig, "before")
+
+    assert "the order holds everywhere" in (await operate("rollout", "off")).err
+    assert not await is_cued(rig, "after") and not await is_cued(rig, "own", fleet="shop")
+
+    # Neither a restart, a later refused version nor an old file throws the switch back.
+    (tmp_path / "old.toml").write_text("")
+    assert (
+        "would undo"
+        in (await operate("policy", "publish", "old.toml", "--reason", "r", status=1)).err
+    )
+    await plant(rig, 3, PLUG_IN)
+    await rig.stop(worker)
+    await working(rig)
+    assert not await is_cued(rig, "later")
+    assert "In force on 1 of 1" in (await operate("policy", "rollback", 0)).out
+    assert await is_cued(rig, "again")
+
+
+async def test_off_works_after_what_is_no_policy_at_all(rig, operate, monkeypatch):
+    await working(rig)
+    for number, text in enumerate(("[gate]\nbudget = 7\nnewer = 1", "not [toml", ""), 1):
+        await plant(rig, number, text)
+    await operate("rollout", "off", "--rule", "misspelt", status=1)
+    await operate("rollout", "off", "--rule", "repeated-failure", "--fleet", "shop")
+    assert not await is_cued(rig, "a", fleet="shop") and await is_cued(rig, "b")
+    assert "budget = 7" in (await operate("policy", "show")).out
+
+    async def mute(*_):
+        """A worker that is stuck."""
+
+    monkeypatch.setattr(answers, "give", mute)
+    monkeypatch.setattr(changes, "ANSWER_SECONDS", 0.2)
+    with pytest.raises(changes.NotInForce, match=f"{answers.worker_name()} gave no answer"):
+        await changes.roll_out(rig.connection, Order("off"), "as a library")
+
+
+def test_a_stored_answer_stays_readable():
+    stored = b'{"format":1,"worker":"w","seen":2,"version":1,"problem":"version 2: no"}'
+    read = answers.Answer(worker="w", seen=2, version=1, problem="version 2: no")
+    assert answers.read_answer(stored) == read
+
+
+async def test_the_switches_reach_the_local_check(rig, operate):
+    def advised(client, task):
+        return client.task(task).check("bash", {"command": "rm -rf /srv/data"}) is not None
+
+    url = f"kafka://{rig.connection.broker}?prefix={rig.connection.prefix}"
+    tasks = (f"t{number}" for number in range(10_000))
+    await working(rig, "rollout.state = 'shadow'")
+    async with inner_speech.connect(url) as client:
+        assert not await asyncio.to_thread(advised, client, "first")
+        for order, heard in (["live"], True), (["off", "--rule", "irreversible-action"], False):
+            await operate("rollout", *order)
+            await until(lambda heard=heard: advised(client, next(tasks)) is heard)
+    assert await rig.read(Topic.WITHHELD, 1)
+
+
+async def test_no_model_sees_a_task_that_could_not_hear_it(rig):
+    quiet = """
+    rules.theirs.limit = 3
+    fleets.off.rollout.state = "off"
+    fleets.shadow.rollout.state = "shadow"
+    fleets.held.rules.goal-drift.holdout = 99.99
+    """
+    await working(rig, EAGER)
+    await plant(rig, 1, quiet)
+    with ScriptedModel() as model:
+        async with reflecting(rig, model):
+            for fleet in "off", "shadow", "held", "live":
+                await rig.send(did(f"in-{fleet}") | {"task_id": "t", "fleet": fleet})
+            await until(lambda: model.calls)
+            await rig.send(phase("t", fleet="live"))
+            await until(lambda: len(model.calls) > 1)
+    assert all("in-live" in call.user for call in model.calls)
+
+
+async def test_the_report_in_shadow_has_what_would_have_been_said_and_the_verdicts(rig, operate):
+    rig.start("rollout.state = 'shadow'")
+    for task in "abc":
+        await rig.send(*trouble(task), {"task_id": task, "type": "task_finished"})
+    cues = await rig.read(Topic.WITHHELD, 3)
+    verdicts = zip((*cues, cues[0]), ("helpful", "misleading", "unknown", "neutral"), strict=True)
+    for cue, verdict in verdicts:
+        about = {"task_id": cue.task_id, "cue_id": cue.cue_id}
+        await rig.send(about | {"type": "cue_outcome", "verdict": verdict})
+
+    report = await operate("report", "--json", "-o", "page.html")
+    (figures,) = parsed(report.out)
+    page = Page(await asyncio.to_thread(Path("page.html").read_text)).text
+    shadow = figures["shadow"]
+    assert (figures["cues"], shadow["cues"], shadow["tasks"]) == (0, 3, 3)
+    assert list(shadow["reported"].values()) == [1, 0, 1, 1, 0.5]
+    assert figures["reported"]["helpfulness"] is None
+    assert "3 cues in 3 tasks would have been sent" in page and cues[0].cue in page
+    assert "Never cued" not in page and "No cue was found" not in page
