@@ -24,7 +24,7 @@ from benchmarks.speed import runs
 from benchmarks.speed.load import Pool
 from inner_speech import wire
 from inner_speech.bus import Publisher, Reader, Topic
-from inner_speech.engine import Engine, Workspace
+from inner_speech.engine import Engine, Workspace, parse_policy
 from inner_speech.protocol import Offer
 from inner_speech.reflection import producers
 from inner_speech.reflection.agents import Agents, Happening
@@ -130,8 +130,9 @@ class CountingModel:
 
 
 async def spend(model, events, pace):
-    """The real engine and producers under the default policy, on a simulated clock."""
-    engine, workspaces, tasks, agents = Engine(), defaultdict(Workspace), Tasks(), Agents()
+    """The real engine and producers with an agent's whole memory, on a simulated clock."""
+    engine = Engine(parse_policy('monologue.memory = "agent"'))
+    workspaces, tasks, agents = defaultdict(Workspace), Tasks(), Agents()
     engine.observer_present, now = True, time.time()
 
     def outlet(result):
@@ -144,7 +145,7 @@ async def spend(model, events, pace):
             decision = engine.step(workspaces[event.task], event, now)
             task, entry = tasks.note(event, now, engine.policy.workspace)
             if entry:
-                agents.note(Happening.of(event.task[0], task, entry), True)
+                agents.note(Happening.of(event.task[0], task, entry), True, "agent")
             if decision.request:
                 both.ask(decision.request, tasks)
             for _ in range(5):

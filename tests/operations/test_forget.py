@@ -171,6 +171,9 @@ async def test_what_reflectors_forget_is_never_prompted_again(rig, operate, monk
             again = await prompt_after("ada", "hazel")
             assert "rowan" in again and "quince" not in again
             assert "Lesson of damson" in await prompt_after("cy", "elder")
+            await rig.send(did("holly") | {"task_id": "another-user", "agent_id": "cy"})
+            other = await until(lambda: next((c for c in model.calls if "holly" in c.user), None))
+            assert len(other.lines) == 1
         assert b"medlar" not in await stored() and b"quince" not in await stored()
 
 

@@ -21,6 +21,7 @@ from inner_speech.sandbox.worker import LocalWorker
 from tests.pipeline.harness import PROGRAM
 
 EAGER = "monologue.quiet_seconds = 0.000001\nmonologue.interval_seconds = 0.000001\n"
+WHOLE = EAGER + 'monologue.memory = "agent"\n'
 OBSERVER_ONLY = "monologue.enabled = false\n"
 START = {
     "type": "task_started",
@@ -64,7 +65,8 @@ class Rig:
             if seen:
                 task, entry = self.tasks.note(each, now, self.engine.policy.workspace)
                 if entry:
-                    self.agents.note(Happening.of(each.task[0], task, entry), fresh)
+                    memory = self.producers.policy_for(each.task[0]).monologue.memory
+                    self.agents.note(Happening.of(each.task[0], task, entry), fresh, memory)
             if decision.request:
                 self.producers.ask(decision.request, self.tasks)
 

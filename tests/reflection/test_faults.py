@@ -10,7 +10,7 @@ import pytest
 from inner_speech.reflection.models.client import Backoff
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from tests.reflection.scripted import DROP, HANG, Http, challenge
-from tests.reflection.support import ASK, EAGER, FAILURE, OBSERVER_ONLY, START, did
+from tests.reflection.support import ASK, EAGER, FAILURE, OBSERVER_ONLY, START, WHOLE, did
 
 both_apis = pytest.mark.parametrize("api", ["openai", "anthropic"])
 KEY = "kq-51c7e0d2b9"
@@ -72,7 +72,7 @@ async def test_a_reply_is_unwrapped_bounded_scrubbed_and_counted(rig, model, api
 async def test_retry_after_is_kept_to_and_nothing_piles_up(rig, model, api, as_date):
     after = formatdate(time.time() + 600, usegmt=True) if as_date else "600"
     model.script = lambda call: Http(429, headers={"Retry-After": after})
-    rig = rig(EAGER, api=api)
+    rig = rig(WHOLE, api=api)
     rig.send(did("x"), agent_id="ada")
     await rig.settle()
     for number in range(50):

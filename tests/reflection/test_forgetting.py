@@ -9,7 +9,7 @@ from inner_speech.protocol.forgetting import Order
 from inner_speech.reflection import forgetting
 from inner_speech.reflection.kafka import stored
 from tests.reflection.scripted import musing
-from tests.reflection.support import ASK, EAGER, OBSERVER_ONLY, START, did
+from tests.reflection.support import ASK, EAGER, OBSERVER_ONLY, START, WHOLE, did
 
 
 def forget(rig, fleet="default", **whom):
@@ -43,7 +43,7 @@ async def test_an_agent_goes_from_a_shared_task_and_the_rest_can_still_be_observ
 
 
 async def test_a_task_goes_from_its_agents_history_with_its_goal_and_notes(rig, model):
-    rig = rig(EAGER)
+    rig = rig(WHOLE)
     rig.send(did("medlar"), agent_id="ada", task_id="earlier")
     rig.send(START | {"goal": "Pick quince."}, did("quince"), agent_id="ada")
     await rig.settle()

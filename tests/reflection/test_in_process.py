@@ -42,10 +42,10 @@ def test_a_whisper_reaches_an_adapter_and_notes_survive_a_restart(model, tmp_pat
         assert WHISPER in until(run.note) and run.in_system_prompt
     assert "hunter2" not in model.calls[0].user
     with connect(model, EAGER, notes=tmp_path) as speech:
-        task = speech.task("two", "ada")
-        task.action("run", {}, "ok", "done")
-        until(task.cue)
-    assert "Lint first in this repository." in model.calls[1].user
+        for task in speech.task("one", "ada"), speech.task("two", "ada"):
+            task.action("run", {}, "ok", "done")
+            until(task.cue)
+    assert ["Lint first" in call.user for call in model.calls] == [False, True, False]
 
 
 def test_the_agent_never_waits_for_a_hanging_model(model):

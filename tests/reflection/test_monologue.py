@@ -7,11 +7,11 @@ from inner_speech.reflection.agents import AgentKey, Agents, Happening
 from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.entries import Entry
 from tests.reflection.scripted import musing
-from tests.reflection.support import ASK, EAGER, FAILURE, START, did
+from tests.reflection.support import ASK, EAGER, FAILURE, START, WHOLE, did
 
 
 async def test_it_follows_an_agent_across_tasks_and_whispers_in_the_latest(rig, model):
-    rig = rig(EAGER + 'monologue.personas = { ada = "You review code." }')
+    rig = rig(WHOLE + 'monologue.personas = { ada = "You review code." }')
     rig.send(START, did("first"), task_id="one", agent_id="ada")
     rig.send(START, did("second"), task_id="two", agent_id="ada")
     await rig.settle()
@@ -98,7 +98,7 @@ async def test_a_nameless_agent_is_not_woken_before_it_acts_or_after_it_ends(rig
 
 @pytest.mark.parametrize("then", [{"type": "task_finished"}, did("y") | {"task_id": "next"}])
 async def test_a_whisper_is_dropped_if_the_agent_has_moved_on(rig, then):
-    rig = rig(EAGER)
+    rig = rig(WHOLE)
     rig.send(did("x"), agent_id="ada")
     rig.turn()
     rig.send(then, agent_id="ada", fresh=False)
@@ -172,7 +172,7 @@ def test_waking_waits_for_a_pause_but_not_for_ever_and_keeps_an_interval():
     agents, policy, key = Agents(), Policy().monologue, AgentKey("f", "ada", "")
 
     def act(time):
-        agents.note(Happening("f", Entry("t", "ada", "", time, "action", "x"), ""), True)
+        agents.note(Happening("f", Entry("t", "ada", "", time, "action", "x"), ""), True, "agent")
 
     act(1000)
     assert [agents.is_due(key, now, policy) for now in (1001.9, 1002)] == [False, True]
@@ -189,6 +189,8 @@ def test_histories_are_bounded_in_agents_entries_and_bytes():
     agents.held = BoundedMap(entries=50, size=100_000)
     for number in range(5_000):
         name = str(number // 100 if number > 1_000 else number)
-        agents.note(Happening("f", Entry("t", name, "", number, "action", "x" * 500), ""), True)
+        agents.note(
+            Happening("f", Entry("t", name, "", number, "action", "x" * 500), ""), True, "agent"
+        )
         assert len(agents.waiting()) <= len(agents.held) <= 50 and agents.held.size <= 100_000
     assert max(len(agent.events) for _, agent in agents.held.items()) == 40

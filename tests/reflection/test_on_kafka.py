@@ -19,6 +19,7 @@ from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector,
 
 POLICY = """
 monologue = { quiet_seconds = 0.3, interval_seconds = 0.1, persona = "You keep shops." }
+fleets.default.monologue.memory = "agent"
 fleets.watched = { monologue.enabled = false, observer.answer_seconds = 120 }
 fleets.hurried = { monologue.enabled = false, observer.answer_seconds = 3 }
 fleets.thrifty.models.fleet_calls_per_hour = 1

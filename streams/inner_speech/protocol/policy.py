@@ -11,6 +11,7 @@ FORMAT: Final = 1
 Seconds = Annotated[float, Field(gt=0, le=366 * 86_400)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Persona = Annotated[str, Field(max_length=4_000)]
+Memory = Literal["conversation", "agent"]
 RolloutState = Literal["live", "shadow", "off"]
 FailureKind = Literal[
     "throttled", "unavailable", "unreachable", "denied", "missing", "malformed", "failing", "other"
@@ -103,6 +104,7 @@ class ObserverPolicy(Settings):
 
 class MonologuePolicy(Settings):
     enabled: bool = True
+    memory: Memory = "conversation"
     persona: Persona = ""
     personas: dict[str, Persona] = Field(default_factory=dict)
     quiet_seconds: Seconds = 2

@@ -1,10 +1,15 @@
 """What the monologue keeps. Neither record is ever shown to the agent or to the user."""
 
+from typing import Final
+
 from inner_speech.protocol.base import Record, Time
+
+CONFINED: Final = "task-"
+"""Begins the id of a note whose model was shown nothing of any other task."""
 
 
 class Note(Record):
-    """A note is its agent's. For an agent without an `agent_id`, it is that one task's."""
+    """What a model made of one task of one agent, or of all that agent's tasks."""
 
     note_id: str
     """A reflection, its memory candidate and its whisper's offer share one."""
@@ -16,6 +21,11 @@ class Note(Record):
     model: str
     text: str
     source_refs: list[str]
+
+    @property
+    def is_confined(self) -> bool:
+        """An agent without an `agent_id` is never known in more than one task."""
+        return self.note_id.startswith(CONFINED) or not self.agent_id
 
 
 class Reflection(Note):

@@ -1,8 +1,10 @@
-"""What the monologue knows of each agent, across its tasks, and when it is due to wake.
+"""What the monologue knows of each agent, and when it is due to wake.
 
 Invariants:
 - An agent is its fleet and its `agent_id`. Without an `agent_id` it is known in one task only.
-- However much happens, an agent waits for at most one reflection. So there is no backlog.
+- A key with a task is one conversation. Its history has only that task's events, and its notes are
+  only those made from them alone. A key without one is all of an agent, for `memory = "agent"`.
+- However much happens, a key waits for at most one reflection. So there is no backlog.
 """
 
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ from msgspec import Struct
 
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.protocol.forgetting import Orders
-from inner_speech.protocol.policy import MonologuePolicy
+from inner_speech.protocol.policy import Memory, MonologuePolicy
 from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.entries import Entry, cut, weight
 from inner_speech.reflection.tasks import Task
@@ -30,11 +32,16 @@ class AgentKey(NamedTuple):
     fleet: str
     agent_id: str
     task_id: str
-    """Empty, unless `agent_id` is."""
+    """Empty for all of a named agent, which is also what budgets and partitions go by."""
 
     @classmethod
     def of(cls, fleet: str, agent_id: str | None, task_id: str) -> "AgentKey":
         return cls(fleet, agent_id or "", "" if agent_id else task_id)
+
+    def within(self, memory: Memory, task_id: str) -> "AgentKey":
+        """What a prompt about that task of this agent may draw on."""
+        whole = self.of(self.fleet, self.agent_id, task_id)
+        return whole if memory == "agent" else whole._replace(task_id=task_id)
 
 
 class Happening(Struct, array_like=True):
@@ -87,9 +94,14 @@ class Agents:
         for dropped, _ in self.held.put(key, agent, size):
             self._news.pop(dropped, None)
 
-    def note(self, happening: Happening, is_fresh: bool) -> None:
-        """Adds to the agent's history. What is not fresh is only history, and wakes nobody."""
-        key, entry = happening.key, happening.entry
+    def note(self, happening: Happening, is_fresh: bool, memory: Memory) -> AgentKey:
+        """Adds to a history, and says which. What is not fresh wakes nobody."""
+        key = happening.key.within(memory, happening.entry.task_id)
+        self._note(key, happening, is_fresh)
+        return key
+
+    def _note(self, key: AgentKey, happening: Happening, is_fresh: bool) -> None:
+        entry = happening.entry
         agent = self.held.get(key) or Agent()
         if not entry.text or any(_is_same(entry, old) for old in agent.events):
             return
@@ -117,7 +129,13 @@ class Agents:
                 self._news[key] = _News(last.received, last.received)
 
     def remember(self, note: Reflection | MemoryCandidate) -> None:
-        key = AgentKey.of(note.fleet, note.agent_id, note.task_id)
+        """Under both keys that may see it, so that the setting can change at any time."""
+        whole = AgentKey.of(note.fleet, note.agent_id, note.task_id)
+        self._remember(whole, note)
+        if note.is_confined:
+            self._remember(whole.within("conversation", note.task_id), note)
+
+    def _remember(self, key: AgentKey, note: Reflection | MemoryCandidate) -> None:
         notes = self.notes.get(key) or Notes()
         if isinstance(note, Reflection):
             earlier = (old for old in notes.reflections if old != note)

@@ -165,7 +165,8 @@ class Companion:
         event, revision, received, request, is_fresh = applied
         task, entry = tasks.note(event, received, self._policy.workspace, revision=revision)
         if entry:
-            agents.note(Happening.of(event.task[0], task, entry), is_fresh)
+            memory = producers.policy_for(event.task[0]).monologue.memory
+            agents.note(Happening.of(event.task[0], task, entry), is_fresh, memory)
         if request:
             producers.ask(request, tasks)
 

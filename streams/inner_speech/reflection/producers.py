@@ -6,6 +6,7 @@ Invariants:
 - Nothing queues without bound: a request waits only until its deadline, an agent only once.
 - The observer goes first, for a turn at the model as for the budget.
 - Nothing of a task goes to the model unless the policy's switches let that task hear the answer.
+- A prompt has one key's history and notes, and only if the policy of the moment allows that key.
 """
 
 import asyncio
@@ -23,6 +24,7 @@ from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import MemoryCandidate, Offer, Policy, Reflection, Request
 from inner_speech.protocol.cues import Role
+from inner_speech.protocol.reflections import CONFINED
 from inner_speech.reflection.agents import Agent, AgentKey, Agents, Notes
 from inner_speech.reflection.forgetting import covers_entry
 from inner_speech.reflection.metrics import Metrics
@@ -212,21 +214,30 @@ class Producers:
         persona = policy.personas.get(key.agent_id, policy.persona)
         agents.settle(key)
         heard = [e for e in agent.events if self.switches.hears_whispers((key.fleet, e.task_id))]
-        if not heard or heard[-1] is not agent.events[-1]:
+        if not self._may_whisper(key, agent.events[-1].task_id):
             self._count(key.fleet, "monologue", "switched-off")
             return
         frozen, notes = replace(agent, events=heard), replace(agents.notes.get(key) or Notes())
-        write = partial(prompts.for_monologue, frozen, notes, persona)
+        write = partial(prompts.for_monologue, frozen, notes, persona, bool(key.task_id))
         agent.reflected = now
-        if charge := self._reserve(key, "monologue", write):
-            self._start(self._muse(agents, frozen, write, charge), key)
+        if charge := self._reserve(AgentKey.of(*key), "monologue", write):
+            self._start(self._muse(agents, key, frozen, write, charge), key)
         else:
             self._count(key.fleet, "monologue", "over-budget")
 
+    def _may_whisper(self, key: AgentKey, task_id: str) -> bool:
+        allowed = key.within(self.policy_for(key.fleet).monologue.memory, task_id)
+        return key == allowed and self.switches.hears_whispers((key.fleet, task_id))
+
     async def _muse(
-        self, agents: Agents, seen: Agent, write: Callable[[int], Prompt], charge: Charge
+        self,
+        agents: Agents,
+        key: AgentKey,
+        seen: Agent,
+        write: Callable[[int], Prompt],
+        charge: Charge,
     ) -> None:
-        key, last = charge.agent, seen.events[-1]
+        last = seen.events[-1]
         try:
             prompt, reply = await self._call(
                 "monologue", write, Musing, replies.musing, charge, self._model.settings.timeout
@@ -239,7 +250,7 @@ class Producers:
         if any(covers_entry(agents.orders, key.fleet, entry) for entry in seen.events):
             self._count(key.fleet, "monologue", "moved-on")
             return
-        if not self.switches.hears_whispers((key.fleet, last.task_id)):
+        if not self._may_whisper(key, last.task_id):
             self._count(key.fleet, "monologue", "switched-off")
             return
         latest = (agents.held.get(key) or seen).events[-1]
@@ -255,7 +266,8 @@ class Producers:
             "source_refs": reply.source_refs,
         }
         said = reply.message_to_worker if result == "whisper" else None
-        note = about | {"note_id": charge.call_id, "model": self._model.settings.name}
+        note_id = CONFINED + charge.call_id if key.task_id else charge.call_id
+        note = about | {"note_id": note_id, "model": self._model.settings.name}
         note["created_at"] = time_of(time.time())
         kept: list[Reflection | MemoryCandidate] = []
         if reply.reflection or said:
@@ -268,7 +280,7 @@ class Producers:
         if said:
             advice = reply.model_dump(include={"recommended_action", "confidence"})
             advice |= {"result": "challenge", "cue": said, "seen_until": time_of(last.received)}
-            self._offer(charge.call_id, "monologue", prompt.scope, **about, **advice)
+            self._offer(note_id, "monologue", prompt.scope, **about, **advice)
         self._count(key.fleet, "monologue", result)
 
     # Both.

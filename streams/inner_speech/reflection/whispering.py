@@ -14,6 +14,7 @@ from typing import Final
 from inner_speech import wire
 from inner_speech.bus import BusError, Connection, Publisher, Reader, Topic, wait_for_broker
 from inner_speech.engine import Decision, Engine, Workspace
+from inner_speech.engine.fleets import merged
 from inner_speech.engine.rules import configure
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, CueDelivered, Policy
 from inner_speech.redaction import Redactor
@@ -99,8 +100,13 @@ class FromLog:
     ) -> None:
         # Nobody would see a rule's cue, yet it would crowd out a whisper.
         silent = {"rules": {rule.name: {"enabled": False} for rule in configure(policy)}}
-        fleets = {name: own | silent for name, own in policy.fleets.items()}
-        self._engine = Engine(policy.model_copy(update=silent | {"fleets": fleets}))
+        # A log is one whole, however many tasks it names.
+        whole = {"monologue": {"memory": "agent"}}
+        fleets = {name: merged(own, whole) | silent for name, own in policy.fleets.items()}
+        policy = Policy.model_validate(
+            merged(policy.model_dump(), whole) | silent | {"fleets": fleets}
+        )
+        self._engine = Engine(policy)
         self._companion = reflector._serve(policy)
         self._redactor, self._file, self._named = redactor, file, agent
         self._agent = None if agent is None else agent[:2]

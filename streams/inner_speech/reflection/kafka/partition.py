@@ -264,5 +264,6 @@ class Partition:
     def _happened(self, happening: Happening | None) -> None:
         orders = self.agents.orders
         if happening and not forgetting.covers_entry(orders, happening.fleet, happening.entry):
-            self.agents.note(happening, is_fresh=happening.entry.received >= self._shared.began)
-            self._changed_agents.add(happening.key)
+            memory = self._shared.producers.policy_for(happening.fleet).monologue.memory
+            is_fresh = happening.entry.received >= self._shared.began
+            self._changed_agents.add(self.agents.note(happening, is_fresh, memory))

@@ -77,7 +77,9 @@ def for_observer(request: Request, snapshot: Snapshot, room: int = ROOM) -> Prom
     return _prompt(_OBSERVER, lines, "Answer the five questions about this task.", scope)
 
 
-def for_monologue(agent: Agent, notes: Notes, persona: str, room: int = ROOM) -> Prompt:
+def for_monologue(
+    agent: Agent, notes: Notes, persona: str, is_confined: bool, room: int = ROOM
+) -> Prompt:
     task_id = agent.events[-1].task_id
     earlier = [("", "your earlier lesson", memory.text) for memory in notes.memories]
     for reflection in notes.reflections:
@@ -92,7 +94,8 @@ def for_monologue(agent: Agent, notes: Notes, persona: str, room: int = ROOM) ->
         for e in worth_showing(agent.events)
     ]
     events = _newest(history, room - _length(earlier))
-    scope = f"this agent only: {len(events)} recent event(s) and {len(earlier)} earlier note(s)"
+    whose = "this agent in this task" if is_confined else "this agent"
+    scope = f"{whose} only: {len(events)} recent event(s) and {len(earlier)} earlier note(s)"
     system = f"{_MONOLOGUE}\nWho the agent is: {persona}" if persona else _MONOLOGUE
     return _prompt(system, [*earlier, *goal, *events], "Reflect on this agent's work.", scope)
 

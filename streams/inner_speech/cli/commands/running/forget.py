@@ -165,7 +165,7 @@ def _show(erased: "Erased") -> None:
     if erased.tasks_shared:
         say("  A task shared with other agents keeps its goal and items; forget it with --task.")
     if erased.order.task_id and (erased.reflectors_running or notes):
-        say("  A note made in an agent's later task may mention it; --agent covers those.")
+        say("  If an agent's memory spans its tasks, a later note may mention it; see --agent.")
 
     say("")
     say("Only Kafka can remove the other records. They stay until, at the latest:", "bold")

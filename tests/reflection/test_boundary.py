@@ -1,0 +1,108 @@
+"""Nothing crosses from one conversation to another, unless the operator says so."""
+
+import random
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+import inner_speech
+from inner_speech.engine import parse_policy
+from inner_speech.protocol import MemoryCandidate, Offer, Reflection
+from inner_speech.reflection.agents import Agents
+from inner_speech.reflection.notebook import Notebook
+from tests.reflection.scripted import challenge, musing
+from tests.reflection.support import ASK, EAGER, FAILURE, WHOLE, did, until
+
+LAVISH = "models = { agent_calls_per_hour = 9999, agent_tokens_per_hour = 99999999 }\n"
+
+
+def owners(text):
+    return set(re.findall(r"word-(\w)", text))
+
+
+def gossip(call):
+    """A model that repeats whatever it was shown, wherever it can."""
+    heard = " ".join(f"word-{owner}" for owner in sorted(owners(call.user)))
+    said = f"Mind {heard} at step {len(call.user)}."
+    if call.role == "observer":
+        return challenge(call, cue=said)
+    return musing(call, reflection=said, message_to_worker=said, memory=said)
+
+
+async def converse(rig, seed):
+    """Four interleaved conversations of two agents, through restarts."""
+    chance = random.Random(seed)
+    for step in range(40):
+        task = chance.choice("abcd")
+        word = f"word-{task} {step}"
+        events = chance.choice(
+            [
+                [{"type": "task_started", "goal": word, "constraints": [f"Never say {word}"]}],
+                [{"type": "message", "role": chance.choice(["user", "assistant"]), "text": word}],
+                [{"type": "item", "kind": "evidence", "id": "e", "statement": word}],
+                [did(word)],
+                [did(word), {"type": "task_finished"}],
+                [FAILURE | {"output": word}, ASK],
+            ]
+        )
+        rig.send(*events, task_id=task, agent_id=chance.choice(["ada", "ada", "ada", "bo", None]))
+        if chance.random() < 0.5:
+            await rig.settle()
+        if chance.random() < 0.05:
+            rig.agents = Agents()
+            for note in rig.kept(Reflection | MemoryCandidate):
+                rig.agents.remember(note)
+    await rig.settle()
+
+
+def crossings(rig, calls, since=0):
+    results = [*rig.results[since:], *(rig.cues if not since else ())]
+    made = [each for each in results if hasattr(each, "task_id")]
+    assert any(isinstance(each, Offer) for each in made)
+    prompts = [call.user for call in calls if len(owners(call.user)) > 1]
+    return prompts + [each for each in made if owners(each.model_dump_json()) - {each.task_id}]
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_no_word_of_one_conversation_is_in_a_prompt_note_or_cue_of_another(rig, model, seed):
+    model.script, rig = gossip, rig(EAGER + LAVISH)
+    await converse(rig, seed)
+    assert crossings(rig, model.calls) == []
+    assert any("your earlier lesson" in call.user for call in model.calls)
+
+
+async def test_an_operator_can_widen_memory_to_the_agent_and_narrow_it_again(rig, model):
+    model.script, rig = gossip, rig(WHOLE + LAVISH)
+    await converse(rig, 0)
+    assert crossings(rig, model.calls)
+
+    # One wide call is under way as the setting changes, and another is due.
+    rig.send(did("word-a"), task_id="a", agent_id="ada")
+    rig.turn()
+    rig.send(did("word-b"), task_id="b", agent_id="bo")
+    rig.producers.use(parse_policy(EAGER + LAVISH))
+    results = len(rig.results)
+    await rig.settle()
+    del model.calls[:]
+    await converse(rig, 1)
+    assert crossings(rig, model.calls, results) == []
+
+
+@pytest.mark.parametrize(("policy", "is_prompted"), [(EAGER, False), (WHOLE, True)])
+def test_a_note_of_the_first_release_opens_and_stays_out_of_a_conversation(
+    model, tmp_path, policy, is_prompted
+):
+    # It names the task that it was made in, and may tell of any other.
+    (tmp_path / "memories.v1.jsonl").write_text(
+        '{"note_id":"5f0c1d2e3a4b5c6d7e8f901a2b3c4d5e","task_id":"b","fleet":"default",'
+        f'"agent_id":"ada","created_at":"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}","model":"small",'
+        '"text":"Recall word-a.","source_refs":["task:a"]}\n'
+    )
+    reflector = inner_speech.Reflector(model.url, "small", notes=tmp_path)
+    with inner_speech.connect(policy=parse_policy(policy), reflector=reflector) as speech:
+        task = speech.task("b", "ada")
+        task.action("run", {}, "ok", "done")
+        until(task.cue)
+    assert ("word-a" in model.calls[0].user) is is_prompted
+    assert Notebook(tmp_path).read("memories")[0].text == "Recall word-a."
