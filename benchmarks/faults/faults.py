@@ -3,6 +3,7 @@
 Each returns its evidence, for the journal. One that cannot show any raises `Stalled`.
 """
 
+import asyncio
 import os
 import signal
 import time
@@ -14,6 +15,7 @@ from typing import Final, NamedTuple
 
 import psutil
 
+from benchmarks.faults import quotas
 from benchmarks.faults.crew import SESSION_SECONDS, Crew, Member
 from benchmarks.faults.kafka import PARTITIONS, Kafka, until
 from benchmarks.faults.rigged import SETTLING, WITH_REQUESTS
@@ -23,6 +25,8 @@ from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_S
 
 SETTLED: Final = "settled a transaction"
 """In a worker's log."""
+THROTTLED: Final = "a quota of Kafka's holds us back"
+"""Likewise."""
 SKIPPED: Final = "likely deleted already and hence can be skipped"
 """In a broker's, each time that it leaves out markers."""
 
@@ -183,6 +187,21 @@ def _lose_markers(topics: str, then_kill: bool, setup: Setup) -> str:
     return f"{evidence}; it was settled"
 
 
+def _throttle(quota: str, rate: float, setup: Setup) -> str:
+    crew, connection = setup.crew, setup.kafka.connection
+    before = crew.said(THROTTLED)
+    asyncio.run(quotas.set_quotas(connection, "worker", {quota: rate}))
+    try:
+        until(lambda: crew.said(THROTTLED) > before, "Kafka to throttle a worker")
+        crew.kill(victim := setup.anyone())
+        newcomer = crew.add()
+        crew.await_flow()
+        until(lambda: THROTTLED in newcomer.output(), f"Kafka to throttle {newcomer.name}")
+    finally:
+        asyncio.run(quotas.set_quotas(connection, "worker", {quota: None}))
+    return f"at {quota}={rate}, {newcomer.name} took over from {victim.name} and all committed"
+
+
 def _leaders(setup: Setup) -> dict[int, int]:
     partitions = until(lambda: setup.kafka.partitions(Topic.STATE), "the state's leaders")
     return {number: partition.leader for number, partition in partitions.items()}
@@ -254,6 +273,14 @@ MARKERS_LOST: Final = [
         ("in the cues", "cues", False),
         ("everywhere", "all", False),
         ("and kill -9 while they are written", "state cues", True),
+    ]
+]
+QUOTAS: Final = [
+    Fault("a quota, and kill -9 under it", variant, partial(_throttle, quota, rate))
+    for variant, quota, rate in [
+        ("on fetches", quotas.FETCH, 40_000),
+        ("on writes", quotas.PRODUCE, 20_000),
+        ("on requests", quotas.REQUESTS, 5),
     ]
 ]
 LEADER_KILLED: Final = Fault("leader change", "killed", partial(_depose, LocalBroker.kill))

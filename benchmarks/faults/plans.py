@@ -52,7 +52,14 @@ def full(chance: Random) -> list[Act]:
     halves = [Act(f"one-broker-{half + 1}", 1, single[half::2]) for half in range(2)]
     markers = [*[faults.BROKER_KILLED_IN_COMMIT] * 4, *faults.MARKERS_LOST]
     chance.shuffle(markers)
-    return [*UNGUARDED, *halves, Act("lost-markers", 1, markers), Act("three-brokers", 3, cluster)]
+    quotas = chance.sample(faults.QUOTAS, len(faults.QUOTAS))
+    return [
+        *UNGUARDED,
+        *halves,
+        Act("lost-markers", 1, markers),
+        Act("quotas", 1, quotas),
+        Act("three-brokers", 3, cluster),
+    ]
 
 
 def short(chance: Random) -> list[Act]:

@@ -5,12 +5,12 @@ import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 
-from aiokafka import TopicPartition, errors
+from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from inner_speech.bus.cluster import Cluster
+from inner_speech.bus.cluster import Cluster, rested
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import BrokerAway, BusError, Denied, NotAdmitted, explained
+from inner_speech.bus.errors import BrokerAway, BusError, Denied, NotAdmitted, error_for, explained
 from inner_speech.bus.sign_in import check_sign_in
 from inner_speech.bus.topics import Stage, Topic, configs_with, declaration
 
@@ -115,11 +115,10 @@ async def topic_configs(
 
 async def group_offsets(connection: Connection, stage: Stage, number: int) -> dict[Topic, int]:
     """The offsets that Kafka holds for the stage's group in that partition of each input."""
-    inputs = {TopicPartition(connection.name(t), number): t for t in stage.inputs}
-    group = connection.group_of(stage)
+    group, places = connection.group_of(stage), [(topic, number) for topic in stage.inputs]
     async with admin_client(connection) as admin:
-        found = await admin.list_consumer_group_offsets(group, partitions=list(inputs))
-    return {inputs[where]: stored.offset for where, stored in found.items() if stored.offset >= 0}
+        found = await Cluster(admin, connection).group_offsets(group, places)
+    return {topic: offset for (topic, _), offset in found.items()}
 
 
 def common_count(counts: Mapping[Topic, int]) -> int | None:
@@ -159,8 +158,8 @@ async def create_topics(
         ]
     )
     # Kafka answers in any order, and the same mistake should give the same line.
-    for name, code, message in sorted(response.topic_errors):
-        error = errors.for_code(code)
+    for name, code, message in sorted((await rested(response)).topic_errors):
+        error = error_for(code)
         harmless = error in (errors.NoError, errors.TopicAlreadyExistsError) or error.retriable
         if harmless or topics[name] not in needed:
             continue

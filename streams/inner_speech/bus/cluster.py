@@ -1,23 +1,29 @@
 """Questions to a cluster about our topics and groups. None of them changes anything."""
 
 import asyncio
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypeVar
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.protocol.admin import ApiVersionRequest
+from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 
 from inner_speech.bus import requests
 from inner_speech.bus.connection import Connection
+from inner_speech.bus.errors import AWAY, Unanswered, error_for
 from inner_speech.bus.topics import Topic
+
+T = TypeVar("T")
 
 START: Final = -2
 END: Final = -1
+_RETRYING_SECONDS: Final = 10
 
 OPERATIONS: Final = {
     "Read": 3,
@@ -96,14 +102,18 @@ class Cluster:
         self._topics = {connection.name(topic): topic for topic in Topic}
 
     async def send(self, request: object, node: int | None = None) -> Any:
-        return await self.admin._send_request(request, node)
+        return await rested(await self.admin._send_request(request, node))
 
     async def layout(self, topics: Iterable[Topic] = tuple(Topic)) -> Layout:
         """Kafka logs a denial for each of `topics` that is hidden from us."""
         named = {self.connection.name(topic): topic for topic in topics}
+        return await _persist(lambda: self._layout(named))
+
+    async def _layout(self, named: Mapping[str, Topic]) -> Layout:
         answer = await self.send(requests.METADATA(list(named), False, False, True))
         layout = Layout({node: f"{host}:{port}" for node, host, port, _ in answer.brokers})
         found = {entry[1]: entry for entry in answer.topics}
+        _require(named, found)
         for name, topic in named.items():
             code, _, _, partitions, operations = found[name]
             hidden = code == errors.TopicAuthorizationFailedError.errno
@@ -119,12 +129,18 @@ class Cluster:
     async def configs(self, topics: Iterable[Topic]) -> dict[Topic, dict[str, str]]:
         """Kafka's settings for each, leaving out those that we may not describe."""
         wanted = [ConfigResource(ConfigResourceType.TOPIC, self.connection.name(t)) for t in topics]
-        return {
-            self._topics[name]: {setting: value for setting, value, *_ in entries}
-            for response in await self.admin.describe_configs(wanted)
-            for code, _, _, name, entries in response.resources
-            if not code
-        }
+
+        async def attempt() -> dict[Topic, dict[str, str]]:
+            found = {}
+            for response in await self.admin.describe_configs(wanted):
+                for code, _, _, name, entries in (await rested(response)).resources:
+                    if not code:
+                        found[self._topics[name]] = {key: value for key, value, *_ in entries}
+                    elif code != errors.UnknownTopicOrPartitionError.errno:
+                        _raise_if_passing(code)
+            return found
+
+        return await _persist(attempt)
 
     async def offsets(
         self, leaders: Mapping[Place, int], at: int, *, committed: bool = False
@@ -138,7 +154,26 @@ class Cluster:
                 for number, code, _, offset, *_ in partitions:
                     _raise_for(code, name)
                     found[self._topics[name], number] = offset
+        _require(leaders, found)
         return found
+
+    async def group_offsets(self, group: str, places: Collection[Place]) -> dict[Place, int]:
+        """Of the places that the group has one for."""
+        asked = [(self.connection.name(topic), [number]) for topic, number in places]
+
+        # aiokafka's own takes a coordinator that is loading, or has moved, for an empty group.
+        async def attempt() -> dict[Place, int]:
+            node = await self.admin.find_coordinator(group)
+            answer, found = await self.send(OffsetFetchRequest(group, asked), node), {}
+            _raise_for(answer.error_code, group)
+            for name, partitions in answer.topics:
+                for number, offset, _, code in partitions:
+                    _raise_for(code, name)
+                    found[self._topics[name], number] = offset
+            _require(places, found)
+            return {place: offset for place, offset in found.items() if offset >= 0}
+
+        return await _persist(attempt)
 
     async def open_transactions(self, leaders: Mapping[Place, int]) -> dict[Place, tuple[int, int]]:
         """The first offset of each partition's oldest, and the time of its latest record."""
@@ -154,12 +189,17 @@ class Cluster:
         return found
 
     async def group(self, name: str, layout: Layout) -> FoundGroup:
+        return await _persist(lambda: self._group(name, layout))
+
+    async def _group(self, name: str, layout: Layout) -> FoundGroup:
         # Every broker is asked, since looking for the coordinator can create Kafka's own topic.
         for node in layout.brokers:
             answer = await self.send(requests.DESCRIBE_GROUPS([name], True), node)
             code, _, _, _, _, members, operations = answer.groups[0]
             if code == errors.GroupAuthorizationFailedError.errno:
                 return FoundGroup(allowed=frozenset())
+            if code == errors.GroupLoadInProgressError.errno:
+                _raise_for(code, name)
             if not code:
                 clients = tuple((client, host) for _, client, host, *_ in members)
                 return FoundGroup(node, len(members), _operations(operations), clients)
@@ -189,6 +229,35 @@ class Cluster:
         return {node: list(topics.items()) for node, topics in led.items()}
 
 
+async def rested(answer: T) -> T:
+    """Waits out a quota, behind which the next request would pass for a broker that is away."""
+    if seconds := requests.throttle_of(answer):
+        await asyncio.sleep(seconds)
+    return answer
+
+
+async def _persist(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Asks again after an answer of "not yet". Silence is for the caller to judge."""
+    deadline = time.monotonic() + _RETRYING_SECONDS
+    while True:
+        try:
+            return await attempt()
+        except errors.KafkaError as error:
+            if not error.retriable or isinstance(error, AWAY) or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.1)
+
+
+def _require(asked: Iterable[T], answered: Container[T]) -> None:
+    if missing := [each for each in asked if each not in answered]:
+        raise Unanswered(missing[0])
+
+
+def _raise_if_passing(code: int) -> None:
+    if (error := error_for(code)).retriable:
+        raise error()
+
+
 def _number(partition: tuple[int, ...]) -> int:
     return partition[1]
 
@@ -199,4 +268,4 @@ def _operations(bits: int) -> frozenset[str] | None:
 
 def _raise_for(code: int, topic: str) -> None:
     if code:
-        raise errors.for_code(code)(topic)
+        raise error_for(code)(topic)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Final
+from typing import Any, Final
 
 from aiokafka.errors import (
     ClusterAuthorizationFailedError,
@@ -15,6 +15,7 @@ from aiokafka.errors import (
     RequestTimedOutError,
     TopicAuthorizationFailedError,
     TransactionalIdAuthorizationFailed,
+    for_code,
 )
 
 # With no handler at all, Python would print each of aiokafka's retries on standard error.
@@ -49,7 +50,34 @@ class Denied(NotAdmitted):
         )
 
 
-_AWAY = (KafkaConnectionError, KafkaTimeoutError, NodeNotReadyError, RequestTimedOutError)
+class Unanswered(KafkaError):  # type: ignore[misc]
+    """An answer left out something that was asked for, as a throttled fetch does."""
+
+    retriable = True
+
+
+_RETRIABLE: Final[dict[int, type[KafkaError]]] = {
+    code: type(name, (KafkaError,), {"errno": code, "retriable": True, "invalid_metadata": True})
+    for code, name in {
+        9: "ReplicaNotAvailable",
+        13: "NetworkException",
+        72: "ListenerNotFound",
+        74: "FencedLeaderEpoch",
+        75: "UnknownLeaderEpoch",
+        78: "OffsetNotAvailable",
+        88: "UnstableOffsetCommit",
+        89: "ThrottlingQuotaExceeded",
+    }.items()
+}
+"""The protocol says to try again after these, which aiokafka takes for final or does not know."""
+
+
+def error_for(code: int) -> Any:
+    """The class of the error that an answer's code stands for."""
+    return _RETRIABLE.get(code) or for_code(code)
+
+
+AWAY = (KafkaConnectionError, KafkaTimeoutError, NodeNotReadyError, RequestTimedOutError)
 _GUARDED: Final = {
     TopicAuthorizationFailedError: "a topic",
     GroupAuthorizationFailedError: "a group",
@@ -73,7 +101,7 @@ def explained(broker: str) -> Iterator[None]:
     """Turns aiokafka's errors into ours."""
     try:
         yield
-    except (*_AWAY, TimeoutError) as error:
+    except (*AWAY, TimeoutError) as error:
         raise BrokerAway(broker) from error
     except DENIALS as error:
         raise denial(error) from error

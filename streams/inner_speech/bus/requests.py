@@ -64,6 +64,11 @@ class _Request:
         return api.struct(*self._values)
 
 
+def throttle_of(answer: object) -> float:
+    """For how many seconds a quota has closed the broker's ears to that answer's connection."""
+    return getattr(answer, "throttle_time_ms", 0) / 1000
+
+
 METADATA: Final = Api(
     "Metadata",
     3,
@@ -75,7 +80,7 @@ METADATA: Final = Api(
         ("with_topic_operations", Boolean),
     ),
     Schema(
-        ("throttle", Int32),
+        ("throttle_time_ms", Int32),
         ("brokers", Array(("node", Int32), ("host", _TEXT), ("port", Int32), ("rack", _TEXT))),
         ("cluster_id", _TEXT),
         ("controller", Int32),
@@ -111,7 +116,7 @@ DESCRIBE_GROUPS: Final = Api(
     3,
     Schema(("groups", Array(_TEXT)), ("with_operations", Boolean)),
     Schema(
-        ("throttle", Int32),
+        ("throttle_time_ms", Int32),
         (
             "groups",
             Array(
@@ -148,7 +153,7 @@ SET_CONFIGS: Final = Api(
         ("only_validate", Boolean),
     ),
     Schema(
-        ("throttle", Int32),
+        ("throttle_time_ms", Int32),
         ("results", Array(("code", Int16), ("message", _TEXT), ("kind", Int8), ("name", _TEXT))),
     ),
 )
@@ -159,7 +164,7 @@ DESCRIBE_PRODUCERS: Final = Api(
     0,
     Schema(_PLACES, _TAGS),
     Schema(
-        ("throttle", Int32),
+        ("throttle_time_ms", Int32),
         (
             "topics",
             CompactArray(
@@ -198,7 +203,7 @@ DESCRIBE_TRANSACTIONS: Final = Api(
     0,
     Schema(("ids", CompactArray(_SHORT_TEXT)), _TAGS),
     Schema(
-        ("throttle", Int32),
+        ("throttle_time_ms", Int32),
         (
             "transactions",
             CompactArray(

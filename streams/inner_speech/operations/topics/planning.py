@@ -12,9 +12,9 @@ from aiokafka.admin.config_resource import ConfigResourceType
 
 from inner_speech.bus import requests
 from inner_speech.bus.admin import admin_client, create_topics, wait_for_broker
-from inner_speech.bus.cluster import END, START, Cluster, Layout
+from inner_speech.bus.cluster import END, START, Cluster, Layout, rested
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import BrokerAway, BusError, Denied
+from inner_speech.bus.errors import BrokerAway, BusError, Denied, Unanswered, error_for
 from inner_speech.bus.topics import Topic
 from inner_speech.operations.topics.drift import MISSING, PARTITIONS, Drift, Plan, Survey, compare
 
@@ -90,7 +90,10 @@ async def _plan(cluster: Cluster, allow_deletion: bool) -> Plan:
             return compare(connection, await survey(cluster, layout), allow_deletion=allow_deletion)
         except errors.KafkaError as error:
             # A new partition is listed before its leader serves it.
-            if not error.invalid_metadata or time.monotonic() > deadline:
+            if (
+                not (error.invalid_metadata or isinstance(error, Unanswered))
+                or time.monotonic() > deadline
+            ):
                 raise
         await asyncio.sleep(0.2)
 
@@ -102,11 +105,14 @@ async def _change(cluster: Cluster, plan: Plan) -> None:
     if grown := by_kind[PARTITIONS]:
         counts = {cluster.connection.name(d.topic): NewPartitions(int(d.wanted)) for d in grown}
         try:
-            await cluster.admin.create_partitions(counts)
+            await rested(await cluster.admin.create_partitions(counts))
         except errors.InvalidPartitionsError:
             pass  # It has them already.
         except errors.TopicAuthorizationFailedError:
             raise Denied("Alter on a topic that needs more partitions") from None
+        except errors.KafkaError as error:
+            if not error.retriable:
+                raise
     if missing := [drift.topic for drift in by_kind[MISSING]]:
         await create_topics(cluster, missing, plan.partitions, plan.replication)
     if by_kind["settings"]:
@@ -120,7 +126,7 @@ async def _set(cluster: Cluster, drifts: list[Drift]) -> None:
     kind = int(ConfigResourceType.TOPIC)
     asked = [(kind, cluster.connection.name(topic), each) for topic, each in settings.items()]
     for code, message, _, name in (await cluster.send(requests.SET_CONFIGS(asked, False))).results:
-        error = errors.for_code(code)
+        error = error_for(code)
         if error is errors.TopicAuthorizationFailedError:
             raise Denied(f"AlterConfigs on the topic {name}")
         if code and not error.retriable:

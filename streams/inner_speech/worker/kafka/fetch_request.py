@@ -24,12 +24,15 @@ _NOTHING_FORGOTTEN_NO_RACK: Final = bytes(6)
 
 
 class _Response(NamedTuple):
+    throttle_time_ms: int
+    error_code: int
     topics: list[tuple[str, list[tuple[Any, ...]]]]
 
     @classmethod
     def decode(cls, stream: BytesIO) -> "_Response":
         read, topics = stream.read, []
-        for _ in range(_RESPONSE.unpack(read(_RESPONSE.size))[-1]):
+        throttle, failure, _, topic_count = _RESPONSE.unpack(read(_RESPONSE.size))
+        for _ in range(topic_count):
             topic, answers = read(*LENGTH.unpack(read(LENGTH.size))).decode(), []
             for _ in range(*COUNT.unpack(read(COUNT.size))):
                 number, code, end, readable, start, count = _ANSWER.unpack(read(_ANSWER.size))
@@ -38,7 +41,7 @@ class _Response(NamedTuple):
                 data = read(size) if size > 0 else b""
                 answers.append((number, code, end, readable, start, aborted, replica, data))
             topics.append((topic, answers))
-        return cls(topics)
+        return cls(throttle, failure, topics)
 
 
 class _Request(FetchRequest_v11):  # type: ignore[misc]

@@ -16,8 +16,9 @@ from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
 from aiokafka.protocol.offset import OffsetRequest
 
+from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.worker.kafka.fetch_request import Fetch
-from inner_speech.worker.kafka.link import ask
+from inner_speech.worker.kafka.quotas import ask
 from inner_speech.worker.kafka.record_batches import Batch, committed, inflate
 from inner_speech.worker.kafka.record_batches import Record as Record
 from inner_speech.worker.kafka.record_batches import unpack as unpack
@@ -26,7 +27,7 @@ LOG_START: Final = -2
 LOG_END: Final = -1
 
 _READ_UNCOMMITTED, _READ_COMMITTED = 0, 1
-_RESPONSE_BYTES: Final = 16 * 1024 * 1024
+RESPONSE_BYTES: Final = 16 * 1024 * 1024
 
 
 class Fetched(NamedTuple):
@@ -107,20 +108,27 @@ async def fetch_packed(
     *,
     size: int,
     wait: float,
+    total: int = RESPONSE_BYTES,
 ) -> dict[TopicPartition, Packed | errors.KafkaError]:
-    """Up to `size` bytes of each partition. Only the first that has any may exceed that."""
+    """Up to `size` bytes of each partition and `total` in all, but for the first that has any.
+
+    Any partition may be left out, and over a quota all are.
+    """
     wanted = [
         (topic, [(where.partition, offsets[where], size) for where in run])
         for topic, run in groupby(offsets, attrgetter("topic"))
     ]
-    request = Fetch(int(wait * 1000), 1, _RESPONSE_BYTES, _READ_COMMITTED, wanted)
+    request = Fetch(int(wait * 1000), 1, total, _READ_COMMITTED, wanted)
     answers: dict[TopicPartition, Packed | errors.KafkaError] = {}
-    for topic, partitions in (await ask(client, node, request)).topics:
+    response = await ask(client, node, request)
+    if failure := getattr(response, "error_code", 0):  # Versions before 7 have none.
+        raise error_for(failure)()
+    for topic, partitions in response.topics:
         for number, code, end, readable, _, aborted, *_, data in partitions:
             where = TopicPartition(topic, number)
             try:
                 if code:
-                    raise errors.for_code(code)()
+                    raise error_for(code)()
                 batches: Sequence[Batch] = ()
                 until = offsets[where]
                 if data:
@@ -135,10 +143,17 @@ async def log_offset(client: AIOKafkaClient, where: TopicPartition, which: int) 
     """The log's start or its end, open transactions included."""
     node = known_leader(client, where)
     request = OffsetRequest(-1, _READ_UNCOMMITTED, [(where.topic, [(where.partition, which)])])
-    _, code, _, offset, *_ = (await client.send(node, request)).topics[0][1][0]
-    if code:
-        raise errors.for_code(code)()
-    return int(offset)
+    return int(only_partition(await ask(client, node, request))[3])
+
+
+def only_partition(response: Any) -> Any:
+    """What an answer says of the one partition asked for. Raises unless that is there and well."""
+    for _, partitions in response.topics:
+        for answer in partitions:
+            if code := answer[1]:
+                raise error_for(code)()
+            return answer
+    raise Unanswered
 
 
 async def close(client: AIOKafkaClient) -> None:

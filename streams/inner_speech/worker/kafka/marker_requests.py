@@ -12,12 +12,15 @@ from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
 from aiokafka.protocol.fetch import FetchRequest
 
+from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS, WRITE_MARKERS
 from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.internals import Record, by_topic, known_leader
-from inner_speech.worker.kafka.link import Repeated, ask
+from inner_speech.worker.kafka.internals import Record, by_topic, known_leader, only_partition
+from inner_speech.worker.kafka.link import Repeated
+from inner_speech.worker.kafka.quotas import ask
 
-_READ_BYTES: Final = 4 * 1024 * 1024
+_READ_BYTES: Final = 256 * 1024
+"""Little enough for a quota. A larger batch comes whole."""
 
 
 class Trace(NamedTuple):
@@ -44,12 +47,14 @@ async def describe(
             response = await ask(client, node, _describing(frozenset(wanted)))
         except errors.IncompatibleBrokerVersion:
             continue
+        if sum([len(partitions) for _, partitions, _ in response.topics]) < len(wanted):
+            raise Unanswered
         for topic, partitions, _ in response.topics:
             for number, code, _, producers, _ in partitions:
                 if code == errors.TopicAuthorizationFailedError.errno:
                     continue
                 if code:
-                    raise errors.for_code(code)()
+                    raise error_for(code)()
                 traces[TopicPartition(topic, number)] = next(
                     (
                         Trace(epoch, sequence, None if start < 0 else start, max(0, coordinator))
@@ -67,10 +72,13 @@ async def write_commit_marker(
     """As the coordinator would have. Kafka refuses it once a later epoch has written there."""
     topics: list[Any] = [(where.topic, [where.partition], {})]
     marker: Any = producer_id, trace.epoch, True, topics, trace.coordinator_epoch, {}
-    response = await client.send(known_leader(client, where), WRITE_MARKERS([marker], {}))
-    ((_, ((_, ((_, code, _),), _),), _),) = response.markers
-    if code:
-        raise errors.for_code(code)()
+    response = await ask(client, known_leader(client, where), WRITE_MARKERS([marker], {}))
+    match response.markers:
+        case [(_, [(_, [(_, code, _)], _)], _)]:
+            if code:
+                raise error_for(code)()
+        case _:
+            raise Unanswered
 
 
 async def read_uncommitted(
@@ -79,9 +87,7 @@ async def read_uncommitted(
     """Some records from that offset, whatever became of them, and the offset to fetch next."""
     wanted = [(where.topic, [(where.partition, offset, _READ_BYTES)])]
     request = FetchRequest(100, 1, _READ_BYTES, 0, wanted)
-    _, code, *_, data = (await client.send(known_leader(client, where), request)).topics[0][1][0]
-    if code:
-        raise errors.for_code(code)()
+    *_, data = only_partition(await ask(client, known_leader(client, where), request))
     return internals.unpack(data or b"", offset, ())
 
 

@@ -21,16 +21,20 @@ _ALL_REPLICAS: Final = -1
 _OLDEST, _NEWEST = 5, 7
 
 
-class _Response:
-    @staticmethod
-    def decode(stream: BytesIO) -> dict[tuple[str, int], int]:
-        """Each partition's error code."""
-        read, codes = stream.read, {}
+class _Response(dict[tuple[str, int], int]):
+    """Each partition's error code."""
+
+    throttle_time_ms: int
+
+    @classmethod
+    def decode(cls, stream: BytesIO) -> Self:
+        read, codes = stream.read, cls()
         for _ in range(*COUNT.unpack(read(COUNT.size))):
             topic = read(*LENGTH.unpack(read(LENGTH.size))).decode()
             (count,) = COUNT.unpack(read(COUNT.size))
             for number, code in _ANSWER.iter_unpack(read(count * _ANSWER.size)):
                 codes[topic, number] = code
+        (codes.throttle_time_ms,) = COUNT.unpack(read(COUNT.size))
         return codes
 
 

@@ -27,9 +27,11 @@ from aiokafka.protocol.transaction import (
 )
 
 from inner_speech.bus import Connection
+from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.link import Repeated, Request, ask
+from inner_speech.worker.kafka.link import Repeated, Request
 from inner_speech.worker.kafka.produce_request import Produce
+from inner_speech.worker.kafka.quotas import ask
 from inner_speech.worker.kafka.record_batches import SEQUENCES, Sendable, filled
 
 T = TypeVar("T")
@@ -38,7 +40,7 @@ _FIRST_PAUSE_SECONDS: Final = 0.003
 """About as long as the markers of the transaction before take, which is the usual reason."""
 _LONGEST_PAUSE_SECONDS: Final = 0.1
 _REMEMBERED_REQUESTS: Final = 16
-_BUSY: Final = (errors.ConcurrentTransactions, errors.NotEnoughReplicasError)
+_BUSY: Final = (errors.ConcurrentTransactions, errors.NotEnoughReplicasError, Unanswered)
 """These come from the right broker."""
 _STORED: Final = (errors.NoError.errno, errors.DuplicateSequenceNumber.errno)
 
@@ -146,10 +148,10 @@ class Producer:
     ) -> None:
         codes = await ask(self.client, node, Produce(self._name, self._request_ms, batches))
         for where in batches:
-            if codes[where] in _STORED:
+            if codes.get(where) in _STORED:
                 del due[where]
         for where in batches.keys() & due.keys():
-            raise self._error(codes[where], where.topic)
+            raise self._error(codes[where], where.topic) if where in codes else Unanswered()
 
     async def _coordinate(
         self, request: Request, group: str = "", kind: int = CoordinationType.TRANSACTION
@@ -185,7 +187,7 @@ class Producer:
 
     def _error(self, code: int, topic: str = "", group: str = "") -> Exception:
         """A denial names what was denied."""
-        kind: type[Exception] = errors.for_code(code)
+        kind: type[Exception] = error_for(code)
         if kind is errors.InvalidProducerEpoch:
             kind = errors.ProducerFenced
         named = {

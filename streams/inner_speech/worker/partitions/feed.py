@@ -19,6 +19,7 @@ from inner_speech.worker.errors import DENIALS, denied
 from inner_speech.worker.framing import attach
 from inner_speech.worker.kafka import internals
 from inner_speech.worker.kafka.internals import Fetched, Packed
+from inner_speech.worker.kafka.quotas import Ration
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.partitions.pace import Pace
 from inner_speech.worker.partitions.partition import Partition
@@ -50,6 +51,9 @@ class Feed:
         self._fetching: dict[int, asyncio.Event] = {}
         self._changed = asyncio.Event()
         self._away: set[int] = set()
+        self._rations: defaultdict[int, Ration] = defaultdict(
+            lambda: Ration(internals.RESPONSE_BYTES)
+        )
         self._registry = Registry.of(connection)
 
     def wake(self) -> None:
@@ -127,16 +131,17 @@ class Feed:
         # A batch larger than the fetch comes only when it is first, so each must get to be first.
         cursors = sorted((cursor for _, _, cursor in wanted.values()), key=_need)
         offsets = {cursor.where: cursor.fetched for cursor in cursors}
-        asked_at = time.time()
+        asked_at, ration = time.time(), self._rations[node]
         try:
             answers = await internals.fetch_packed(
-                self._client, node, offsets, size=_FETCH_BYTES, wait=wait
+                self._client, node, offsets, size=_FETCH_BYTES, wait=wait, total=ration.size
             )
         except errors.KafkaError as error:
             if node not in self._away:
                 self._away.add(node)
                 log.warning("the broker is away; waiting for it", node=node, cause=repr(error))
             return False
+        ration.adjust(served=bool(answers))
         if node in self._away:
             self._away.remove(node)
             log.info("the broker is back", node=node)

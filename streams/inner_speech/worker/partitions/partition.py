@@ -90,9 +90,9 @@ class Partition:
 
     async def run(self) -> None:
         """Returns once closed. Raises `ServiceError`."""
-        pause = _FIRST_PAUSE_SECONDS
+        pause, throttled = _FIRST_PAUSE_SECONDS, 0.0
         while not self._closing:
-            transactions = Transactions(self._shared.connection, self.number, self.stage)
+            transactions = Transactions(self._shared.connection, self.number, self.stage, throttled)
             began = math.inf
             try:
                 await self._restore(transactions)
@@ -103,6 +103,7 @@ class Partition:
                 raise denied(error) from None
             except (errors.KafkaError, BusError, TimeoutError) as error:
                 self._report(error)
+                throttled = transactions.throttled
             finally:
                 self._forget()
                 await transactions.abandon()

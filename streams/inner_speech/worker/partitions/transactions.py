@@ -11,7 +11,6 @@ Invariants:
 Each stage of a restore and of a commit is a method, so that a harness can wrap it.
 """
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from typing import Final, TypeVar
 from aiokafka import TopicPartition
 
 from inner_speech.bus import Connection
+from inner_speech.bus.errors import Unanswered
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.bus.topics import Stage
 from inner_speech.worker import metrics
@@ -29,6 +29,7 @@ from inner_speech.worker.kafka.internals import Fetched, Record
 from inner_speech.worker.kafka.manifest import MANIFEST_HEADER
 from inner_speech.worker.kafka.markers import Markers, hangs
 from inner_speech.worker.kafka.producer import Producer
+from inner_speech.worker.kafka.quotas import Patience, Ration
 from inner_speech.worker.kafka.record_batches import Sendable
 from inner_speech.worker.outbox import Outbox
 
@@ -38,8 +39,10 @@ RESTORE_STAGES: Final = ("fence", "settle", "find_end", "read_some", "read_state
 COMMIT_STAGES: Final = ("begin", "add_partitions", "send", "send_offsets", "end", "await_markers")
 
 PATIENCE_SECONDS: Final = 15
-"""For a commit, or a step of a restore. The producer by itself would retry for ever."""
+"""For a commit, or a step of a restore, quotas aside. The producer would retry for ever."""
 _TRANSACTION_SECONDS: Final = 30
+_LONGEST_TRANSACTION_SECONDS: Final = 900
+"""What a broker allows by default."""
 _HANGING_SECONDS: Final = 10
 _READ_BYTES: Final = 4 * 1024 * 1024
 
@@ -57,33 +60,44 @@ class Snapshot:
 
 
 class Transactions:
-    def __init__(self, connection: Connection, number: int, stage: Stage) -> None:
+    def __init__(
+        self, connection: Connection, number: int, stage: Stage, throttled: float = 0
+    ) -> None:
+        """`throttled` is that of the one before, whose transaction Kafka may have timed out."""
+        seconds = min(_TRANSACTION_SECONDS + 4 * throttled, _LONGEST_TRANSACTION_SECONDS)
         self.stage = stage
         self._connection = connection
         self._state = TopicPartition(connection.name(stage.state), number)
         self._producer = Producer(
             connection,
             f"{connection.group_of(stage)}.{number}",
-            transaction_seconds=_TRANSACTION_SECONDS,
+            transaction_seconds=seconds,
             request_seconds=PATIENCE_SECONDS,
         )
         self._markers = Markers(connection, self._producer, self._state)
+        self._ration = Ration(_READ_BYTES)
+        self._committing = Patience(PATIENCE_SECONDS)
+
+    @property
+    def throttled(self) -> float:
+        """For how many seconds quotas held up the latest commit."""
+        return self._committing.throttled
 
     async def abandon(self) -> None:
         await self._producer.abandon()
 
     async def fence(self) -> None:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with Patience(PATIENCE_SECONDS):
             await self._producer.start()
             await internals.await_topic(self._producer.client, self._state.topic)
 
     async def settle(self) -> None:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with Patience(PATIENCE_SECONDS):
             hanging = await self._markers.find_hanging()
         if hanging:
             state = hanging.get(self._state)
             visible = await self._read_until(state.open_from if state else None)
-            async with asyncio.timeout(PATIENCE_SECONDS):
+            async with Patience(PATIENCE_SECONDS):
                 await self._markers.settle(hanging, visible.get(CHECKPOINT_KEY))
 
     async def find_end(self) -> int:
@@ -117,15 +131,17 @@ class Transactions:
             client = self._producer.client
             node = internals.known_leader(client, self._state)
             wanted = {self._state: offset}
-            answers = await internals.fetch(client, node, wanted, size=_READ_BYTES, wait=0.1)
-            if isinstance(answer := answers[self._state], Fetched):
+            answers = await internals.fetch(client, node, wanted, size=self._ration.size, wait=0.1)
+            self._ration.adjust(served=bool(answers))
+            if isinstance(answer := answers.get(self._state), Fetched):
                 return answer
-            raise answer
+            raise answer or Unanswered
 
         return await self._persist(attempt)
 
     async def commit(self, snapshot: Snapshot) -> None:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        self._committing = Patience(PATIENCE_SECONDS)
+        async with self._committing:
             await self.begin()
             await self.add_partitions(snapshot)
             await self.send(snapshot)
@@ -167,5 +183,5 @@ class Transactions:
         return await self._persist(lambda: internals.log_offset(client, self._state, which))
 
     async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with Patience(PATIENCE_SECONDS):
             return await self._producer.persist(attempt)
