@@ -1,13 +1,17 @@
-"""A daemon thread with an event loop, which survives a fork and is waited for at exit."""
+"""A daemon thread with an event loop. It survives a fork, and exit and SIGTERM wait for it."""
 
 import asyncio
 import atexit
 import concurrent.futures
+import os
+import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from types import FrameType
 from typing import Any, Final
 
 EXIT_SECONDS: Final = 3.0
@@ -38,8 +42,10 @@ class Background:
     def __init__(
         self,
         main: Callable[[], Coroutine[Any, Any, None]],
+        flush: Callable[[], Future[bool] | None],
         close: Callable[[float], Future[bool] | None],
     ) -> None:
+        self.flush = flush
         self.close = close
         self._loop = asyncio.new_event_loop()
         self._loop.set_default_executor(_Inline())
@@ -49,6 +55,7 @@ class Background:
         threading.Thread(target=self._run, name=THREAD_NAME, daemon=True).start()
         _running.add(self)
         _flush_when_a_child_process_ends()
+        _replace_handler(signal.SIG_DFL, _terminated)
 
     def call(self, function: Callable[..., object], *args: object) -> bool:
         """Has the thread call it soon. False if the thread has ended."""
@@ -60,6 +67,7 @@ class Background:
     def abandon(self, belongings: object) -> None:
         """In the child of a fork, where the thread does not exist."""
         _running.discard(self)
+        _replace_handler(_terminated, signal.SIG_DFL)
         _inherited.append((self, belongings, asyncio.all_tasks(self._loop)))
 
     def _run(self) -> None:
@@ -79,6 +87,35 @@ class Background:
 def _flush_all() -> None:
     closing = [closed for each in list(_running) if (closed := each.close(EXIT_SECONDS))]
     concurrent.futures.wait(closing, EXIT_SECONDS + _GRACE_SECONDS)
+
+
+def _terminated(number: int, frame: FrameType | None) -> None:
+    """Flushes, and then does what SIGTERM would have done with no handler."""
+    running = list(_running)
+    # A later handler of the program's may call the one that it replaced. The rest is its to decide.
+    ours = signal.getsignal(number) is _terminated
+    if _is_inside_an_end(frame):
+        # The interrupted code may hold a lock that the flush needs, so the signal must come again.
+        if not ours or any(each.call(os.kill, os.getpid(), number) for each in running):
+            return
+    else:
+        concurrent.futures.wait(list(filter(None, (e.flush() for e in running))), EXIT_SECONDS)
+    if ours:
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+        signal.signal(number, _terminated)  # A container's first process lives on.
+
+
+def _is_inside_an_end(frame: FrameType | None) -> bool:
+    frames = traceback.walk_stack(frame) if frame else ()
+    return any(each.f_globals.get("__package__") == __package__ for each, _ in frames)
+
+
+def _replace_handler(old: Any, new: Any) -> None:
+    """Any other handler is the program's own, and stays. Only the main thread may set one."""
+    if signal.getsignal(signal.SIGTERM) is old:
+        with suppress(ValueError):
+            signal.signal(signal.SIGTERM, new)
 
 
 def _flush_when_a_child_process_ends() -> None:

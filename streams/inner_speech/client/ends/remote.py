@@ -111,7 +111,7 @@ class RemoteEnd(End, Generic[E]):
 
     def _start(self) -> Background:
         with self._starting:
-            self._background = self._background or Background(self._run, self.close)
+            self._background = self._background or Background(self._run, self.flush, self.close)
             return self._background
 
     def _request(self, work: Callable[[], Awaitable[T]], otherwise: T) -> Future[T]:
