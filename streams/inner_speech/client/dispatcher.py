@@ -3,14 +3,16 @@
 Invariants:
 - Nothing here raises or waits. One lock guards it all, and is never held across I/O.
 - A task's events are stamped and handed to the end under that lock, so they keep their order.
-- A cue is handed out once, and reported as delivered in the same moment.
+- A cue is handed out until it is reported as delivered, and by default that is the same moment.
 """
 
 import os
 import threading
 import time
 import weakref
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
@@ -20,7 +22,7 @@ from inner_speech.client.drafts import Draft
 from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.patience import Patience
 from inner_speech.client.recent import Recent
-from inner_speech.client.track import Advised, Track
+from inner_speech.client.track import Advised, Track, are_twins
 from inner_speech.client.trouble import Trouble, describe
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue
 
@@ -69,7 +71,19 @@ class Dispatcher:
         for track in self._tracks.values():
             track.last, track.last_id, track.watched = None, None, False
 
-    def event(self, who: Who, given: dict[str, Any], check: bool = False) -> Advice | None:
+    @property
+    def origin(self) -> str:
+        """Tells this client, in this process, from all others."""
+        return self._origin
+
+    @contextmanager
+    def tracking(self, who: Who) -> Iterator[Track]:
+        with self._lock:
+            yield self._track(who)
+
+    def event(
+        self, who: Who, given: dict[str, Any], check: bool = False, deliver: bool = True
+    ) -> Advice | None:
         try:
             draft = Draft(given)
             fields = draft.fields
@@ -82,7 +96,10 @@ class Dispatcher:
                 track.events += 1
                 track.last, track.last_id = draft, event_id
                 track.progress.note(fields, at)
-                return self._check(track, who, fields, draft.size, check)
+                advice = self._check(track, fields, draft.size, check)
+                if advice and deliver:
+                    self.outcome(who, advice.cue, {"type": "cue_delivered"})
+                return advice
         except Exception as error:
             self.trouble.invalid(error)
             return None
@@ -114,8 +131,10 @@ class Dispatcher:
             self.trouble.warn("cue", f"could not ask for a cue: {describe(error)}")
             return None
 
-    def take(self, who: Who, question: Question | None) -> Cue | None:
-        """The current cue, now that the wait is over."""
+    def take(
+        self, who: Who, question: Question | None, deliver: bool = True, besides: Sequence[Cue] = ()
+    ) -> Cue | None:
+        """The current cue, now that the wait is over. The caller already has those `besides`."""
         try:
             answer = Answer(seen=question is None)
             if question and question.answer.done():
@@ -130,7 +149,9 @@ class Dispatcher:
                     return None
                 if track.advised:
                     self._pair(track, who, cues)
-                if cue := current(cues, who.agent_id, track.progress, track.delivered):
+                new = (c for c in cues if not any(are_twins(c, had) for had in besides))
+                cue = current(new, who.agent_id, track.progress, track.delivered)
+                if cue and deliver:
                     self._report(track, who, cue.cue_id, {"type": "cue_delivered"})
                 return cue
         except Exception as error:
@@ -168,9 +189,7 @@ class Dispatcher:
         fields["fleet"], fields["task_id"], fields["agent_id"] = who
         return self._track(who)
 
-    def _check(
-        self, track: Track, who: Who, fields: dict[str, Any], size: int, asked: bool
-    ) -> Advice | None:
+    def _check(self, track: Track, fields: dict[str, Any], size: int, asked: bool) -> Advice | None:
         try:
             if not asked:
                 self._checker.note(track, fields, size)
@@ -183,7 +202,6 @@ class Dispatcher:
             return None
         if advice:
             track.advised.put(advice.cue.cue_id, Advised(advice.cue))
-            self.outcome(who, advice.cue, {"type": "cue_delivered"})
         return advice
 
     def _pair(self, track: Track, who: Who, cues: tuple[Cue, ...]) -> None:

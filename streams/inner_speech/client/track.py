@@ -56,6 +56,9 @@ class Advised:
         """What was reported of it before its twin was known."""
 
     def is_twin(self, other: Cue) -> bool:
-        cue = self.cue
-        same_event = (cue.created_at, cue.agent_id) == (other.created_at, other.agent_id)
-        return same_event and cue.rule == other.rule
+        return are_twins(self.cue, other)
+
+
+def are_twins(cue: Cue, other: Cue) -> bool:
+    same_event = (cue.created_at, cue.agent_id) == (other.created_at, other.agent_id)
+    return same_event and cue.rule == other.rule
