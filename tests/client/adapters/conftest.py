@@ -30,13 +30,8 @@ def skipped_steps(monkeypatch):
 @pytest.fixture
 def records(monkeypatch):
     """All that reaches an in-process engine."""
-    sent, send = Records(), LocalEnd.send
-
-    def spy(self, track, draft):
-        sent.append(dict(draft.fields))
-        send(self, track, draft)
-
-    monkeypatch.setattr(LocalEnd, "send", spy)
+    sent = Records()
+    monkeypatch.setattr(LocalEnd, "send", sent.spy())
     return sent
 
 

@@ -15,7 +15,19 @@ from tests.client.adapters.claude_code_session import Session
 from tests.client.adapters.langchain_chat import LangChainChat
 from tests.client.adapters.openai_chat import OpenAIChat
 from tests.client.adapters.pydantic_chat import PydanticChat
-from tests.client.adapters.support import ANSWER, FAIL, GOAL, LOOK, LOOP, MARK, TEST
+from tests.client.adapters.support import (
+    ANSWER,
+    ASK,
+    FAIL,
+    GOAL,
+    HOLDING,
+    LOOK,
+    LOOP,
+    MARK,
+    TEST,
+    WIPE,
+    Script,
+)
 from tests.client.support import kafka_url
 from tests.gateway.harness import GatewayProcess, eventually, published
 
@@ -58,7 +70,7 @@ async def test_a_looping_agent_is_cued_and_its_verdict_lands_on_the_feedback_top
     async with inner_speech.connect(kafka_url(served)) as client:
         chat = kind(kind.adapter(client, wait=PATIENT), task_id=kind.__name__)
         assert await chat.say(GOAL, *LOOP, ANSWER, "No such table.") == "No such table."
-    assert chat.cued == [3] and MARK not in repr(chat.kept) and client.dropped == {}
+    assert chat.cued == [3] and client.dropped == {}
     (feedback,) = await asyncio.to_thread(feedback_on, served, kind.__name__)
     assert feedback.cue_id in chat.requests[3].messages[-1][1]
     assert (feedback.rule, feedback.verdict, feedback.delivered) == (
@@ -66,6 +78,24 @@ async def test_a_looping_agent_is_cued_and_its_verdict_lands_on_the_feedback_top
         "helpful",
         True,
     )
+
+
+@pytest.mark.parametrize("kind", CHATS)
+async def test_a_held_calls_cue_outlives_its_client_and_is_shown_once(kind, served):
+    script = Script()
+    for first in (True, False):
+        async with inner_speech.connect(kafka_url(served), policy=HOLDING) as client:
+            chat = kind(kind.adapter(client, wait=PATIENT), task_id=f"held-{kind.__name__}")
+            vars(chat.script).update(vars(script))
+            if first:
+                await chat.say(GOAL, WIPE + ASK)
+                script, saved = chat.script, await chat.save()
+            else:
+                await chat.load(saved)
+                await chat.decide(True, ANSWER, "I left it.")
+    assert [request.cues for request in chat.requests] == [0, 1, 1]
+    (feedback,) = await asyncio.to_thread(feedback_on, served, chat.task_id)
+    assert (feedback.rule, feedback.delivered) == ("irreversible-action", True)
 
 
 def test_claude_code_is_cued_and_its_verdict_lands_on_the_feedback_topic(gateway, served):

@@ -1,22 +1,35 @@
 """What only Pydantic AI can do."""
 
+import asyncio
+from copy import deepcopy
+
 import pytest
 from pydantic import BaseModel
-from pydantic_ai import Agent, DeferredToolRequests, Tool
+from pydantic_ai import (
+    Agent,
+    DeferredToolRequests,
+    RunCancelled,
+    RunContext,
+    Tool,
+    capture_run_messages,
+)
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.messages import CompactionPart, ModelResponse
 from pydantic_ai.toolsets import ExternalToolset
 
+import inner_speech
 from inner_speech.client.adapters.pydantic_ai import InnerSpeech
 from tests.client.adapters.pydantic_chat import scripted, tool_of
 from tests.client.adapters.support import (
     FAIL,
     GOAL,
+    HOLDING,
     LOOK,
     LOOP,
     MARK,
     TEST,
     TOOLS,
+    WIPE,
     Failure,
     Script,
     load_rows,
@@ -28,12 +41,60 @@ def agent_of(script, *capabilities, **options):
     return Agent(scripted(script), capabilities=capabilities, retries=20, **options)
 
 
-async def test_a_history_processor_never_sees_a_cue(client):
-    seen, script = [], Script([*LOOP, LOOK, "Stuck."])
-    keep = ProcessHistory(lambda messages: seen.append(repr(messages)) or list(messages))
-    result = await agent_of(script, InnerSpeech(client), keep).run(GOAL)
-    assert script.requests[3].cued and len(seen) == 5
-    assert MARK not in repr(seen) + repr(result.all_messages())
+async def test_a_cue_outlives_a_history_processor_that_copies(client):
+    script, copying = Script([*LOOP, LOOK, "Stuck."]), ProcessHistory(lambda it: deepcopy(it))
+    await agent_of(script, InnerSpeech(client), copying).run(GOAL)
+    assert script.cued == [3]
+    script.assert_only_grew()
+
+
+async def test_the_cue_of_a_failed_request_is_delivered_once_by_the_run_that_goes_on(
+    client, records
+):
+    script = Script([*LOOP, TimeoutError(), "Stuck."])
+    agent = agent_of(script, InnerSpeech(client))
+    with capture_run_messages() as history, pytest.raises(TimeoutError):
+        await agent.run(GOAL)
+    assert not records.of("cue_delivered")
+    await agent.run(message_history=history)
+    assert script.cued == [3] and len(records.of("cue_delivered")) == 1
+    assert len(records.of("action")) == 3
+    script.assert_only_grew()
+
+
+async def test_a_stream_that_the_caller_cancels_is_no_failure(client, records):
+    agent = agent_of(Script([*LOOP, "No such table."]), InnerSpeech(client))
+    async with agent.run_stream(GOAL) as result:
+        await result.cancel()
+    assert "failure" not in records.of("task_finished", "outcome")
+    assert MARK in repr(result.all_messages())
+
+
+async def test_each_call_of_a_cancelled_batch_is_reported_once(client, records):
+    async def read_file(ctx: RunContext, path: str) -> str:
+        """Reads a file."""
+        ctx.cancel()
+        await asyncio.Event().wait()
+
+    tools = [Tool(read_file, sequential=True), tool_of(load_rows)]
+    agent = agent_of(Script([LOOK + FAIL, "Stuck."]), InnerSpeech(client), tools=tools)
+    with pytest.raises(RunCancelled) as stopped:
+        await agent.run(GOAL)
+    assert records.of("action", "not_run") == ["interrupted", "cancelled"]
+    await agent.run("Go on.", message_history=stopped.value.all_messages())
+    assert len(records.of("action")) == 2 and records.of("task_finished", "outcome") == [None]
+
+
+@pytest.mark.parametrize("strategy", ["early", "exhaustive"])
+async def test_a_call_beside_a_structured_answer_is_skipped_or_held(strategy, records):
+    class Report(BaseModel):
+        summary: str
+
+    gone, left = ([("final_result", {"summary": said})] for said in ("Gone.", "Left."))
+    speech = InnerSpeech(inner_speech.connect("local://", policy=HOLDING))
+    agent = agent_of(Script([WIPE + gone, left]), speech, output_type=Report, end_strategy=strategy)
+    ending = (await agent.run(GOAL)).output.summary, records.of("action", "not_run")
+    assert ending == (("Gone.", ["cancelled"]) if strategy == "early" else ("Left.", []))
 
 
 async def test_a_tools_exception_is_reported_and_ends_the_task_as_a_failure(client, records):
@@ -46,20 +107,6 @@ async def test_a_tools_exception_is_reported_and_ends_the_task_as_a_failure(clie
 async def test_a_tool_that_does_not_exist_is_a_failure(client, records):
     await agent_of(Script([[("guess", {})], "Stuck."]), InnerSpeech(client)).run(GOAL)
     assert records.of("action", "tool", "status") == [("guess", "error")]
-
-
-@pytest.mark.parametrize(("approved", "status"), [(True, "error"), (False, "running")])
-async def test_a_run_that_waits_for_approval_has_not_ended(approved, status, client, records):
-    tools = [Tool(tool_of(load_rows), requires_approval=True), tool_of(TOOLS[1])]
-    script, outputs = Script([FAIL + LOOK, "Stuck."]), [str, DeferredToolRequests]
-    agent = agent_of(script, InnerSpeech(client), tools=tools, output_type=outputs)
-    paused = await agent.run(GOAL)
-    assert "task_finished" not in records.types
-    answers = paused.output.build_results(approvals={"call-0": approved})
-    await agent.run(message_history=paused.all_messages(), deferred_tool_results=answers)
-    assert records.of("action", "tool", "status") == [("read_file", "ok"), ("load_rows", status)]
-    assert records.of("message", "text") == [GOAL, "Stuck."]
-    assert len({record["task_id"] for record in records}) == 1
 
 
 async def test_a_call_that_ran_elsewhere_is_reported_when_its_result_comes(client, records):
@@ -80,7 +127,7 @@ async def test_a_structured_answer_is_a_claim_and_no_call(client, records):
     script = Script([TEST, *reports])
     speech = InnerSpeech(client, check_finish=True)
     result = await agent_of(script, speech, output_type=Report).run(GOAL)
-    assert result.output.summary == "One fails." and script.requests[2].cued
+    assert result.output.summary == "One fails." and script.cued == [2]
     assert records.of("action", "tool") == ["run_tests"]
 
 
@@ -90,7 +137,7 @@ async def test_an_answer_that_is_already_with_the_caller_is_final(check_finish, 
     agent = agent_of(script, InnerSpeech(client, check_finish=check_finish))
     async with agent.run_stream(GOAL) as result:
         assert await result.get_output() == "All tests pass."
-    assert script.requests[3].cued and MARK not in repr(result.all_messages())
+    assert script.cued == [3] and MARK in repr(result.all_messages())
     assert records.of("message", "text") == [GOAL, "All tests pass."]
     assert records.types[-1] == "task_finished" and len(records.of("cue_delivered")) == 1
 

@@ -1,13 +1,16 @@
 """What all the framework adapters do. Each adds only where its framework says these things.
 
 Invariants:
-- A `Run` is one run of one agent, and an adapter keeps nothing else that changes.
+- A `Run` is one run of one agent. What must outlive a pause is in its `Memo`.
 - A run that begins inside another's tool call is a sub-agent in that task, whatever its framework.
-- A cue is in the request until the model has answered once, and is never in a result or history.
+- A cue is in each request until the model has answered, and only then is it delivered. The adapter
+  keeps it at that place in every later request, unless it went in the system prompt.
 - The calls that follow one answer of the model share a batch, however often each is retried.
 - Nothing here raises. Code that reads a framework's objects does so under `harmless`.
 """
 
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,22 +18,22 @@ from dataclasses import dataclass
 from typing import Any, Final, Literal, NamedTuple
 from uuid import uuid4
 
-from inner_speech.client.client import Client, connect
+from inner_speech.client.adapters.courier import Courier
+from inner_speech.client.adapters.memo import Batch, Memo, stored_cue
 from inner_speech.client.prompt import render
-from inner_speech.client.settings import SettingsError
 from inner_speech.client.task import Task
 from inner_speech.client.trouble import Trouble, describe
 from inner_speech.client.values import Copier
-from inner_speech.formats import content
-from inner_speech.formats.results import judge
+from inner_speech.formats import content, events, own_text
+from inner_speech.formats.events import Call
+from inner_speech.formats.results import Result, judge
 from inner_speech.protocol import Cue
 
-Status = Literal["ok", "error", "running"]
 Ending = Literal["success", "failure", "unknown"]
 
 ANSWER_TOOL: Final = "answer_cue"
 HELD: Final = (
-    "This call was held for a second look and has not run. If it is still right, make the very "
+    f"{own_text.HELD} for a second look and has not run. If it is still right, make the very "
     "same call again and it will go ahead."
 )
 
@@ -49,60 +52,12 @@ class harmless:  # Named as `contextlib.suppress` is.
         return isinstance(error, Exception)
 
 
-class Adapter:
-    """One serves any number of runs at once.
-
-    Args:
-        client: a client, or a URL for `inner_speech.connect`.
-        wait: the most seconds that a model call waits for the engine to catch up with the task.
-        placement: where a cue goes: `last`, after the last tool result, or in the `system` prompt.
-        check_finish: whether a cue about the final answer gets the agent one more turn.
-        outcome: tells from a run's output how its task ended.
-        on_cue: is told of each cue that a model is shown, with the task to give a verdict to.
-        agent_id: tells this agent from others that work side by side in one task.
-    """
-
-    def __init__(
-        self,
-        client: Client | str | None = None,
-        *,
-        wait: float = 1.0,
-        placement: Literal["last", "system"] = "last",
-        check_finish: bool = False,
-        outcome: Callable[[Any], Ending | None] | None = None,
-        on_cue: Callable[[Task, Cue], object] | None = None,
-        agent_id: str | None = None,
-    ) -> None:
-        if placement not in ("last", "system"):
-            raise SettingsError(f"placement: {placement!r} is neither 'last' nor 'system'")
-        self.client = client if isinstance(client, Client) else connect(client)
-        self._options = Options(wait, placement, check_finish, outcome, on_cue)
-        self._agent_id = agent_id
-
-    @property
-    def task(self) -> Task | None:
-        """Inside a tool, the task that called it: for plans, evidence and the like."""
-        scope = within.get()
-        return scope.run.task if scope else None
-
-    def _begin(self, task_id: object, name: str | None) -> "Run":
-        if scope := within.get():
-            return scope.sub_agent(self._agent_id or name, self._options)
-        return Run(self.client.task(task_id, self._agent_id), self._options)
-
-
 class Options(NamedTuple):
     wait: float
     placement: str
     check_finish: bool
     outcome: Callable[[Any], Ending | None] | None
     on_cue: Callable[[Task, Cue], object] | None
-
-
-class Call(NamedTuple):
-    id: str | None
-    tool: str
-    args: Any
 
 
 @dataclass
@@ -124,116 +79,179 @@ class Run:
         self.task = task
         self.options = options
         self.nested = nested
-        self.turns = 0
-        """The model's answers so far."""
+        self.under_way = False
+        """The model has answered, here or before a pause."""
         self.extended = False
         """It has had its one more turn."""
-        self.over = False
-        self.summary: object = None
-        """What marks the latest compaction of its context."""
         self.finishing = False
         """The next model call is that turn."""
-        self._cues: list[Cue] = []
-        self._next_batch()
+        self.over = False
+        self.summary: str | None = None
+        """The digest of the latest compaction of its context."""
+        self.batch = Batch()
+        self._courier = Courier(task)
+        self._passes: set[str] = set()
+        """As the last memo that it resumed from had them."""
+        self._lock = threading.RLock()  # Parallel calls may each have a thread.
 
     # The conversation.
 
     def opened(self, earlier: Sequence[str], new: Sequence[str], known: bool) -> None:
         """The user's messages. Earlier runs of a `known` task have reported the `earlier` ones."""
-        texts = [text for text in (new if known else (*earlier, *new)) if text.strip()]
-        if texts and not known and not self.nested:
-            self.task.started(texts[0])
-        for text in texts:
-            self.task.message("user", text)
+        texts = new if known else (*earlier, *new)
+        said = [message for text in texts if (message := events.message("user", text))]
+        if said and not known and not self.nested:
+            self.task.started(said[0]["text"])
+        for message in said:
+            self._courier.report(message)
 
     def said(self, text: str | None) -> None:
-        if text and text.strip():
-            self.task.message("assistant", text)
+        self._courier.report(events.message("assistant", text))
 
     def handed_off(self, kept: Iterable[str | None]) -> None:
         """From the text that came along, the engine tells if the goal or a constraint did not."""
-        self.task.handoff("\n".join(filter(None, kept)) or None)
+        texts = (own_text.without_cues(text) for text in kept if text)
+        self._courier.report(events.handoff("\n".join(filter(None, texts))))
 
     # Model calls.
 
-    def note(self) -> str | None:
-        """The text to add to this model call, if any."""
-        return self._note(self.task.cue(self._wait))
+    def notes(self) -> list[str]:
+        """The texts to add to this model call. A retry of it begins with the same."""
+        return self._notes(self._courier.cue(self._wait, self.batch.cues))
 
-    async def anote(self) -> str | None:
-        return self._note(await self.task.acue(self._wait))
+    async def anotes(self) -> list[str]:
+        return self._notes(await self._courier.acue(self._wait, self.batch.cues))
 
     @property
     def in_system_prompt(self) -> bool:
         # After a final answer, some providers would only continue the model's own message.
         return self.options.placement == "system" and not self.finishing
 
-    def answered(self, text: str | None = None) -> None:
-        """The model has answered, so it has seen the note. A failed request keeps it."""
-        self.turns += 1
-        self._cues, self.finishing = [], False
-        self._next_batch()
+    def answered(self, text: str | None = None, batch_id: str | None = None) -> None:
+        """The model has answered, so it has seen the notes. A failed request keeps them."""
+        last = self.batch
+        for cue in last.cues[last.delivered : last.asked]:
+            self._courier.delivered(cue)
+        last.delivered = last.asked
+        self.under_way, self.finishing = True, False
+        self.batch = Batch(cues=last.cues[last.asked :])
+        self.batch.id = batch_id or self.batch.id
         self.said(text)
 
     # Tool calls.
 
-    def holds(self, call: Call) -> bool:
+    def holds(self, call: Call, can_hold: bool = True) -> bool:
         """Reports a call that is about to run. If True, give `HELD` as its result instead."""
-        if call.tool == ANSWER_TOOL or (call.id and call.id in self._begun):
+        if call.tool == ANSWER_TOOL:
             return False
-        self._begun.add(call.id)
-        advice = self.task.check(call.tool, call.args, call_id=call.id)
-        if advice is None:
-            return False
-        self._keep(advice.cue)
-        if advice.hold:
-            self.pass_over(call.id)
-        return advice.hold
-
-    def advise(self, call: Call) -> None:
-        """As `holds`, for a call that will run whatever we say."""
-        if self.holds(call):
-            self._reported.discard(call.id)
+        whole, batch = _digest(call), self.batch
+        with self._lock:
+            # Until the model has read the advice, the same call again is no second thought.
+            held = bool(batch.held) and _digest(call._replace(id=None)) in batch.held
+            if not held and whole not in batch.begun:
+                batch.begun[whole] = True
+                advice = self._courier.check(call)
+                self._keep(advice.cue if advice else None)
+                if held := advice is not None and advice.hold:
+                    batch.passes.update(self._courier.passes()[-1:])
+            if held and can_hold:
+                batch.held.add(_digest(call._replace(id=None)))
+                self.pass_over(call)
+            return held and can_hold
 
     @contextmanager
-    def calling(self) -> Iterator[None]:
+    def calling(self, call: Call) -> Iterator[None]:
         token = within.set(Scope(self))
         try:
             yield
+        except Exception:
+            raise
+        except BaseException:
+            if self.batch.begun.get(_digest(call), True):  # Unless the run's end has told first.
+                self.ran(call, judge(None, not_run="interrupted"))
+            raise
         finally:
             within.reset(token)
 
-    def ran(self, call: Call, output: object, status: Status | None = None) -> None:
-        """With no `status`, the output tells: many tools return their errors."""
-        self.pass_over(call.id)
-        if call.tool == ANSWER_TOOL:
-            return
-        text = _text(output)
-        result = judge(text, {"ok": False, "error": True}.get(status or ""), returned=True)
-        if status == "running":
-            result = result._replace(status=status)
-        self.task.action(
-            call.tool, call.args, **result._asdict(), call_id=call.id, batch_id=self._batch
-        )
+    def ran(self, call: Call, result: Result) -> None:
+        self.pass_over(call)
+        if call.tool != ANSWER_TOOL:
+            self._courier.report(call.action(result, self.batch.id))
 
-    def pass_over(self, call_id: str | None) -> None:
+    def cancelled(self, calls: Iterable[Call]) -> None:
+        """The run was stopped, so those of the calls that have no result will get none."""
+        for call in calls:
+            if not self.has_reported(call):
+                how: Any = "interrupted" if self.has_begun(call) else "cancelled"
+                self.ran(call, judge(None, not_run=how))
+
+    def pass_over(self, call: Call) -> None:
         """There is nothing more to report of this call."""
-        self._reported.add(call_id)
+        self.batch.reported.add(call.id)
+        if (whole := _digest(call)) in self.batch.begun:
+            self.batch.begun[whole] = False
 
-    def has_begun(self, call_id: str | None) -> bool:
-        return call_id in self._begun
+    def has_begun(self, call: Call) -> bool:
+        return _digest(call) in self.batch.begun
 
-    def has_reported(self, call_id: str | None) -> bool:
-        return call_id in self._reported
+    def has_reported(self, call: Call) -> bool:
+        return call.id in self.batch.reported
+
+    # A pause.
+
+    def memo(self) -> Memo:
+        with self._lock:
+            batch, at = self.batch, time.time()
+            waiting = self._courier.cue_at_hand(batch.cues)
+            return Memo(
+                format=1,
+                at=at,
+                task=self.task.task_id,
+                agent=self.task.agent_id if self.nested else None,
+                batch=batch.id,
+                under_way=[whole for whole, going in batch.begun.items() if going],
+                held=sorted(batch.held),
+                reported=sorted(batch.reported, key=str),
+                passes=self._courier.passes(),
+                cues=[stored_cue(cue) for cue in batch.cues[batch.delivered :]],
+                open=stored_cue(waiting) if waiting else None,
+                origin=self._courier.origin if waiting else None,
+                extended=self.extended,
+                finishing=self.finishing,
+                summary=self.summary,
+            )
+
+    def resume(self, memo: Memo) -> None:
+        """Takes in what another run, maybe in another process, knew of the present batch."""
+        if self.nested and memo.agent:
+            self.task = self.task.agent(memo.agent)
+            self._courier = Courier(self.task)
+        batch = self.batch
+        batch.id = memo.batch or batch.id
+        batch.begun = dict.fromkeys(memo.under_way, True) | batch.begun
+        batch.held.update(memo.held)
+        batch.reported.update(memo.reported)
+        self.under_way = True
+        self.extended |= memo.extended
+        self.finishing |= memo.finishing
+        self.summary = self.summary or memo.summary
+        self._courier.change_passes(self._passes, set(memo.passes))
+        self._passes = set(memo.passes)
+        lost = [memo.open] if memo.open and memo.origin != self._courier.origin else []
+        for cue in map(Cue.model_validate, (*memo.cues, *lost)):
+            self._courier.adopt(cue)
+            self._keep(cue)
 
     # The end.
 
     def one_more_turn(self) -> bool:
         """Whether the final answer drew a cue that the model should see. True once at most."""
-        return self._may_extend and self._extend(self.task.cue(self.options.wait))
+        wait, had = self.options.wait, self.batch.cues
+        return self._may_extend and self._extend(self._courier.cue(wait, had))
 
     async def aone_more_turn(self) -> bool:
-        return self._may_extend and self._extend(await self.task.acue(self.options.wait))
+        wait, had = self.options.wait, self.batch.cues
+        return self._may_extend and self._extend(await self._courier.acue(wait, had))
 
     def finish(self, output: object) -> None:
         ending = None
@@ -243,6 +261,8 @@ class Run:
         self._end(ending if ending in ("success", "failure", "unknown") else None)
 
     def fail(self) -> None:
+        # No model has read the advice on this batch's held calls, so they must be held again.
+        self._courier.change_passes(self.batch.passes, set())
         self._end("failure")
 
     def _end(self, ending: Ending | None) -> None:
@@ -262,24 +282,27 @@ class Run:
     @property
     def _wait(self) -> float:
         # Until the agent has done something, there is nothing that could draw a cue.
-        return self.options.wait if self.turns or self._reported or self.summary else 0
+        return self.options.wait if self.under_way or self.batch.reported or self.summary else 0
 
-    def _note(self, cue: Cue | None) -> str | None:
+    def _notes(self, cue: Cue | None) -> list[str]:
         self._keep(cue)
-        return "\n".join(map(render, self._cues)) or None
+        batch = self.batch
+        notes = [render(each) for each in batch.cues]
+        if self.options.on_cue:
+            for new in batch.cues[batch.asked :]:
+                with harmless():
+                    self.options.on_cue(self.task, new)
+        batch.asked = len(batch.cues)
+        return notes
 
     def _keep(self, cue: Cue | None) -> None:
-        if cue is None:
-            return
-        self._cues.append(cue)
-        if self.options.on_cue:
-            with harmless():
-                self.options.on_cue(self.task, cue)
+        if cue and all(cue.cue_id != had.cue_id for had in self.batch.cues):
+            self.batch.cues.append(cue)
 
-    def _next_batch(self) -> None:
-        self._batch = uuid4().hex[:16]
-        self._begun: set[str | None] = set()
-        self._reported: set[str | None] = set()
+
+def judged(output: object, failed: bool | None = None, **stated: Any) -> Result:
+    """Of what a tool returned or raised. Many return their errors, so the output may tell."""
+    return judge(_text(output), failed, returned=True, **stated)
 
 
 def _text(output: object) -> str | None:
@@ -290,6 +313,13 @@ def _text(output: object) -> str | None:
         return content.output(Copier().copy(output))
     except Exception:
         return None
+
+
+def _digest(call: Call) -> str:
+    try:
+        return content.digest(Copier().copy(list(call)))
+    except Exception:
+        return uuid4().hex  # What cannot be read equals nothing.
 
 
 def sentences(structured: object) -> str:

@@ -1,7 +1,11 @@
-"""Reads LangChain's messages for a run, and adds a note to a copy of them."""
+"""Reads LangChain's messages for a run, and keeps in their metadata what must outlive it.
+
+A cue is no message of the state, where streams would show it and other code would take it for the
+user's. The answer that followed it has it as metadata, and each request puts it back in its place.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Final, TypeVar
 
 from langchain_core.messages import (
     AIMessage,
@@ -12,12 +16,142 @@ from langchain_core.messages import (
     ToolMessage,
 )
 from langgraph.types import Command
+from msgspec.structs import replace
 
-from inner_speech.client.adapters.core import Call, Run, sentences
+from inner_speech.client.adapters import memo
+from inner_speech.client.adapters.core import HELD, Run, harmless, judged, sentences
+from inner_speech.client.adapters.memo import KEY, Batch, Memo
+from inner_speech.formats import content
+from inner_speech.formats.events import Call
+from inner_speech.formats.results import Result
+
+M = TypeVar("M", bound=BaseMessage)
+
+_BEFORE: Final = "before"
+"""Beside an answer's memo: the cues before it as text, and any earlier answer as a message."""
+
+
+class GraphRun(Run):
+    """A run whose nodes may each be in another process. An answer's id is its batch."""
+
+    sent_back = False
+    """It was about to end on a held call of this batch."""
+    _last: Batch | None = None
+    _known: frozenset[float] = frozenset()
+    """The times of this batch's memos that it wrote or has read."""
+
+    def open(self, messages: Sequence[BaseMessage], has_thread: bool, repeated: bool) -> None:
+        answer, earlier, fresh = _split(messages)
+        self.summary = _digest(_summary(messages))
+        if answer:
+            self.batch.id = answer.id or self.batch.id
+            self.batch.reported.update(call["id"] for call in answer.tool_calls)
+            self._known = frozenset(each.at for each in _memos([answer, *fresh]))
+        if not repeated:
+            self.opened(_user_texts(earlier), _user_texts(fresh), has_thread and bool(answer))
+
+    def follow(self, messages: Sequence[BaseMessage], own: Mapping[str, Any]) -> None:
+        """Catches up with a state that it did not bring about. `own` is our key's value there."""
+        answer, earlier, fresh = _split(messages)
+        if answer is None:
+            return
+        with self._lock:
+            if answer.id and answer.id != self.batch.id:
+                if not answer.tool_calls:  # As from middleware that ends the run in its own words.
+                    self._settle(earlier, bool(own))
+                # Other middleware may have thrown the last answer away, to ask again.
+                again = self._last if self._last and self._last.id == answer.id else None
+                self.batch, self._last = again or Batch(answer.id), None
+                self.under_way = True
+                self._known = self._known if again else frozenset()
+            memos = _memos([answer, *fresh])
+            if own.get("memo", {}).get("batch") == self.batch.id:
+                memos.append(memo.read(own["memo"]))
+            if news := [each for each in memos if each.at not in self._known]:
+                self._known |= {each.at for each in news}
+                self.resume(max(news, key=lambda each: each.at))
+
+    def memo(self) -> Memo:
+        with self._lock:
+            made = super().memo()
+            self._known |= {made.at}
+            return made
+
+    def catch_up(self, messages: Sequence[BaseMessage], sees_every_call: bool) -> None:
+        """Reports calls that something else answered in the tool's place, and a summary."""
+        self._settle(messages, sees_every_call)
+        if (summary := _summary(messages)) and _digest(summary) != self.summary:
+            self.summary = _digest(summary)
+            self.handed_off([summary, *_user_texts(messages)])
+
+    def heard(self, messages: Sequence[BaseMessage]) -> None:
+        """A structured answer is a call that the model's own node has already replied to."""
+        reply = next(message for message in messages if isinstance(message, AIMessage))
+        self._last, self.sent_back = self.batch, False
+        self.answered(reply.text, reply.id)
+        settled = {m.tool_call_id for m in messages if isinstance(m, ToolMessage)}
+        for call in reply.tool_calls:
+            if call["id"] in settled:
+                self.said(sentences(call["args"]))
+                self.pass_over(call_of(call))
+        for broken in reply.invalid_tool_calls:
+            self.ran(call_of(broken), judged(broken.get("error") or "invalid arguments", True))
+
+    def returned(self, call: Call, returned: object, state: Any) -> None:
+        parts = returned if isinstance(returned, list) else [returned]
+        commands = [part for part in parts if isinstance(part, Command)]
+        updates = [message for command in commands for message in messages_of(command.update)]
+        results = (m for m in (*parts, *updates) if isinstance(m, ToolMessage))
+        message = next((m for m in results if m.tool_call_id == call.id), None)
+        if any(command.graph == Command.PARENT and command.goto for command in commands):
+            self.pass_over(call)
+            self.handed_off(_user_texts([*updates, *messages_of(state)]))
+        else:
+            self.ran(call, _result(message) if message else judged(None))
+        if message:
+            message.response_metadata = {**message.response_metadata, KEY: self._brief()}
+
+    def held(self, call: Call) -> ToolMessage:
+        message = ToolMessage(HELD, tool_call_id=call.id, name=call.tool)
+        with harmless():
+            message.response_metadata = {KEY: self._brief()}
+        return message
+
+    def ends_on_a_hold(self, messages: Sequence[BaseMessage]) -> bool:
+        """True once for a batch, since other middleware may insist on the end."""
+        if self.sent_back or not (self.batch.held and isinstance(messages[-1], ToolMessage)):
+            return False
+        self.sent_back = True
+        return True
+
+    def metadata(self, before: Sequence[str | BaseMessage]) -> dict[str, Any]:
+        """For the answer that it has just heard. Most have none."""
+        kept = self._brief()
+        if before:
+            kept[_BEFORE] = [m if isinstance(m, str) else m.model_dump() for m in before]
+        return {KEY: kept} if kept.keys() - {"format", "at"} else {}
+
+    def _settle(self, messages: Sequence[BaseMessage], sees_every_call: bool) -> None:
+        answer, _, fresh = _split(messages)
+        if answer is None or answer.id not in (None, self.batch.id):
+            return
+        calls = {call["id"]: call_of(call) for call in answer.tool_calls}
+        for message in fresh:
+            if isinstance(message, ToolMessage) and KEY not in message.response_metadata:
+                call = calls.get(message.tool_call_id)
+                if call and not self.has_reported(call):
+                    result = _result(message)
+                    if sees_every_call and result.status == "error" and not self.has_begun(call):
+                        result = judged(message.content, not_run="refused")
+                    self.ran(call, result)
+
+    def _brief(self) -> dict[str, Any]:
+        """Without what the state itself tells."""
+        return replace(self.memo(), task=None, agent=None, batch=None, reported=[]).stored()
 
 
 def call_of(call: Mapping[str, Any]) -> Call:
-    return Call(call.get("id"), call.get("name") or "unknown", call.get("args"))
+    return Call(call.get("name") or "unknown", call.get("args"), call.get("id"))
 
 
 def messages_of(state: Any) -> list[BaseMessage]:
@@ -28,68 +162,30 @@ def messages_of(state: Any) -> list[BaseMessage]:
     return [m for m in found if isinstance(m, BaseMessage)] if isinstance(found, list) else []
 
 
-def opening(run: Run, messages: Sequence[BaseMessage], has_thread: bool, repeated: bool) -> None:
-    cut = _after_last_answer(messages)
-    run.summary = _summary(messages)
-    if not repeated:
-        run.opened(_user_texts(messages[:cut]), _user_texts(messages[cut:]), has_thread and cut > 0)
+def with_metadata(message: M, metadata: dict[str, Any]) -> M:
+    """A copy, since a stream may have been given the message itself."""
+    merged = {**message.response_metadata, **metadata}
+    return message.model_copy(update={"response_metadata": merged}) if metadata else message
 
 
-def catch_up(run: Run, messages: Sequence[BaseMessage]) -> None:
-    """Reports calls that other middleware answered in the tool's place, and a summary."""
-    cut = _after_last_answer(messages)
-    if run.turns and cut and isinstance(asked := messages[cut - 1], AIMessage):
-        calls = {call["id"]: call_of(call) for call in asked.tool_calls}
-        for message in messages[cut:]:
-            if isinstance(message, ToolMessage):
-                call = calls.get(message.tool_call_id)
-                if call and not run.has_reported(call.id):
-                    run.ran(call, message.content, "running")
-    if (summary := _summary(messages)) and summary != run.summary:
-        run.summary = summary
-        run.handed_off([summary, *_user_texts(messages)])
+def as_asked(messages: Sequence[Any]) -> list[AnyMessage]:
+    """The conversation as the model has had it. Text stands for a cue."""
+    asked: list[Any] = []
+    for message in messages:
+        if isinstance(message, str):
+            message = HumanMessage(message)
+        elif KEY in message.response_metadata:
+            others = dict(message.response_metadata)
+            with harmless():
+                asked += [_earlier(entry) for entry in others.pop(KEY).get(_BEFORE, ())]
+            message = message.model_copy(update={"response_metadata": others})
+        asked.append(message)
+    return asked
 
 
-def answer(run: Run, messages: Sequence[BaseMessage]) -> None:
-    """A structured answer is a call that the model's own node has already replied to."""
-    reply = next(message for message in messages if isinstance(message, AIMessage))
-    run.answered(reply.text)
-    settled = {m.tool_call_id for m in messages if isinstance(m, ToolMessage)}
-    for call in reply.tool_calls:
-        if call["id"] in settled:
-            run.said(sentences(call["args"]))
-            run.pass_over(call["id"])
-    for broken in reply.invalid_tool_calls:
-        run.ran(call_of(broken), broken.get("error") or "invalid arguments", "error")
-
-
-def result(run: Run, call: Call, returned: object, state: Any) -> None:
-    parts = returned if isinstance(returned, list) else [returned]
-    commands = [part for part in parts if isinstance(part, Command)]
-    updates = [message for command in commands for message in messages_of(command.update)]
-    if any(command.graph == Command.PARENT and command.goto for command in commands):
-        run.pass_over(call.id)
-        run.handed_off(_user_texts([*updates, *messages_of(state)]))
-        return
-    for message in (*parts, *updates):
-        if isinstance(message, ToolMessage) and message.tool_call_id == call.id:
-            run.ran(call, message.content, "error" if message.status == "error" else None)
-            return
-    run.ran(call, None, "ok")
-
-
-def with_note(run: Run, messages: list[AnyMessage], note: str | None) -> list[AnyMessage]:
-    if not note:
-        return messages
-    if not run.in_system_prompt:
-        return [*messages, HumanMessage(note)]
-    if messages and isinstance(first := messages[0], SystemMessage):
-        return [extended(first, note), *messages[1:]]
-    return [extended(None, note), *messages]
-
-
-def extended(system: SystemMessage | None, note: str) -> SystemMessage:
+def extended(system: SystemMessage | None, notes: Sequence[str]) -> SystemMessage:
     """Blocks stay blocks, as they may carry the marks of a prompt cache."""
+    note = "\n".join(notes)
     if system is None:
         return SystemMessage(note)
     old = system.content
@@ -97,8 +193,33 @@ def extended(system: SystemMessage | None, note: str) -> SystemMessage:
     return system.model_copy(update={"content": new})
 
 
-def _after_last_answer(messages: Sequence[BaseMessage]) -> int:
-    return next((i for i in range(len(messages), 0, -1) if messages[i - 1].type == "ai"), 0)
+def _result(message: ToolMessage) -> Result:
+    code = content.fields(message.artifact).get("exit_code")  # As `ShellToolMiddleware` has it.
+    failed = message.status == "error" or None
+    return judged(message.content, failed, exit_code=code if type(code) is int else None)
+
+
+def _earlier(entry: Any) -> BaseMessage:
+    return HumanMessage(entry) if isinstance(entry, str) else AIMessage(**entry)
+
+
+def _memos(messages: Sequence[BaseMessage]) -> list[Memo]:
+    found = []
+    for message in messages:
+        if KEY in message.response_metadata:
+            with harmless():
+                found.append(memo.read(message.response_metadata[KEY]))
+    return found
+
+
+def _split(
+    messages: Sequence[BaseMessage],
+) -> tuple[AIMessage | None, Sequence[BaseMessage], Sequence[BaseMessage]]:
+    """The last answer, and what came before and after it."""
+    for place in range(len(messages) - 1, -1, -1):
+        if isinstance(answer := messages[place], AIMessage):
+            return answer, messages[:place], messages[place + 1 :]
+    return None, (), messages
 
 
 def _is_summary(message: BaseMessage) -> bool:
@@ -107,6 +228,10 @@ def _is_summary(message: BaseMessage) -> bool:
 
 def _summary(messages: Sequence[BaseMessage]) -> str | None:
     return next((str(m.text) for m in reversed(messages) if _is_summary(m)), None)
+
+
+def _digest(summary: str | None) -> str | None:
+    return summary and content.digest(summary)
 
 
 def _user_texts(messages: Sequence[BaseMessage]) -> list[str]:

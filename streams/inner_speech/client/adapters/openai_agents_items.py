@@ -2,108 +2,154 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, Final
 
+from agents import Agent, FunctionTool
 from pydantic import BaseModel
 
-from inner_speech.client.adapters.core import Call, Run, Status
-from inner_speech.formats import content
-
-Item = dict[str, Any]
+from inner_speech.client.adapters import openai_agents_history as history
+from inner_speech.client.adapters.core import Run, judged
+from inner_speech.client.adapters.openai_agents_history import Item, Paused, Shown
+from inner_speech.formats import content, responses
+from inner_speech.formats.events import Call
+from inner_speech.formats.results import Result
 
 # What the SDK tells the model of a failure that never reaches the error formatter.
 _TIMED_OUT: Final = re.compile(r"Tool '[^']*' timed out after ")
-_ARGUMENTS: Final = ("arguments", "action", "actions", "operation", "input")
+_ASKS_APPROVAL: Final = "mcp_approval_request"
 
 
 class Reader:
     def __init__(self, run: Run, named: bool, on_the_server: bool, hooked: bool = True) -> None:
         """A `named` task may have had earlier runs. Without hooks, the input tells all."""
         self.run = run
+        self.on_the_server = on_the_server
         self.handing_off = False
+        self.shown: list[Shown] = []
+        """The cues that the model has had, and the SDK's own history has not."""
+        self.agent = ""
+        self.prompt = ""
+        """With the agent's name, it tells a paused sub-agent from others."""
+        self.calls: dict[str | None, Call] = {}
+        self.refused: set[str | None] = set()
         self._named = named
-        self._on_the_server = on_the_server
         self._hooked = hooked
         self._read: int | None = None
+        self._resuming = False
         self._asking = False
-        self._calls: dict[str | None, Call] = {}
-        self._failures: dict[str | None, tuple[object, Status]] = {}
+        self._showing: Shown | None = None
+        self._guarded: set[str] = set()
+        self._failures: dict[str | None, Result] = {}
 
-    @property
-    def in_instructions(self) -> bool:
-        """A server that holds the conversation keeps every input item, but no instructions."""
-        return self.run.in_system_prompt or (self._on_the_server and not self.run.finishing)
-
-    def catch_up(self, given: Sequence[Any]) -> None:
+    def catch_up(self, given: Sequence[Any], agent: Agent[Any]) -> None:
         """Reports what a model call's input has that no hook has told."""
         items, run = [plain(item) for item in given], self.run
-        cut = len(items)
+        added = len(list(takewhile(_is_input_message, reversed(items))))
+        earlier, said = items[: len(items) - added], _texts(items[len(items) - added :], "user")
+        self._guarded |= {tool.name for tool in agent.tools if isinstance(tool, FunctionTool)}
+        if self._read is not None and not self._hooked:
+            self.infer_answer()
+            self._note(items[self._read :])
+            run.said("\n".join(_texts(items[self._read :], "assistant")))
+        self.settle(earlier)
         if self._read is None:
-            while cut and items[cut - 1].get("role") in ("user", "system", "developer"):
-                cut -= 1
-            known = self._named and (self._on_the_server or cut > 0)
-            run.opened(_texts(items[:cut], "user"), _texts(items[cut:], "user"), known)
-        else:
-            while cut and str(items[cut - 1].get("type")).endswith("_output"):
-                cut -= 1
-            if not self._hooked:
-                self._infer_answer()
-                self._note(items[self._read : cut])
-                run.said("\n".join(_texts(items[self._read : cut], "assistant")))
-            for item in items[cut:]:
-                self._settle(item)
-        self._read, self._asking = len(items), True
+            known = self._named and (self.on_the_server or bool(earlier))
+            run.opened(_texts(earlier, "user"), said, known)
+            self.prompt = history.mark(items[0]) if items else ""
+        elif self._resuming:
+            run.opened((), said, known=True)
+        self._read, self._asking, self._resuming = len(items), True, False
+        self.agent = agent.name
         if self.handing_off:
             self.handing_off = False
-            if not self._on_the_server:
+            if not self.on_the_server:
                 run.handed_off([*_texts(items, "user"), *_texts(items, "assistant")])
 
-    def answered(self, items: Sequence[Item]) -> None:
+    def with_cues(self, given: Sequence[Any]) -> list[Any]:
+        """A server that holds the conversation is sent only what is new."""
+        return history.with_cues(given, () if self.on_the_server else self.shown)
+
+    def show(self, notes: list[str], given: Sequence[Any]) -> list[Any]:
+        """The items that end the request whose unfiltered input is `given`."""
+        self._showing = Shown(notes, len(given), history.mark(plain(given[-1])) if given else "")
+        return self._showing.items()
+
+    def answered(self, items: Sequence[Item]) -> Shown | None:
+        """Returns the cues that the model has now seen."""
+        shown, self._showing, self._asking = self._showing, None, False
+        self.shown += [shown] if shown else []
+        self._failures.clear()
+        self.refused.clear()
         self.run.answered("\n".join(_texts(items, "assistant")))
         self._note(items)
         for item in items:
             if item.get("type") == "compaction":
                 self.run.handed_off(())
-            elif item.get("type") != "function_call" and (call := _call(item)):
+            elif item.get("type") != "function_call" and item.get("call_id") in self.calls:
                 # The SDK's own shell, patch and computer tools have no guardrails.
-                self.run.advise(call)
+                self.run.holds(self.calls[item.get("call_id")], can_hold=False)
+        return shown
 
-    def holds(self, call: Call) -> bool:
-        self._infer_answer()
-        return self.run.holds(call)
+    def infer_answer(self) -> None:
+        """With no hook to say so, whatever the run does next shows that the model has answered."""
+        if self._asking and not self._hooked:
+            self.answered(())
 
     def failed(self, call_id: str, kind: str, error: object) -> None:
-        self._failures[call_id] = (error, "running" if kind == "approval_rejected" else "error")
+        if kind == "approval_rejected":
+            self.refused.add(call_id)
+        elif not self._hooked and (call := self.calls.get(call_id)) and self.run.has_begun(call):
+            self.run.ran(call, judged(error, True))  # The next request may come after a pause.
+        else:
+            self._failures[call_id] = judged(error, True)
 
-    def returned(self, call: Call, output: object, status: Status | None = None) -> None:
-        if isinstance(output, str) and _TIMED_OUT.match(output):
-            status = "error"
-        self.run.ran(call, *self._failures.pop(call.id, (output, status)))
+    def has_failed(self, call_id: str) -> bool:
+        return call_id in self._failures
 
-    def _infer_answer(self) -> None:
-        """With no hook to say so, a call or the next request shows that the model has answered."""
-        if self._asking and not self._hooked:
-            self._asking = False
-            self.run.answered()
+    def returned(self, call: Call, output: object) -> None:
+        timed_out = isinstance(output, str) and bool(_TIMED_OUT.match(output))
+        self.run.ran(call, self._failures.pop(call.id, judged(output, timed_out or None)))
+
+    def settle(self, items: Sequence[Item]) -> None:
+        """Reports the results at the end of `items` that no hook has brought."""
+        for item in reversed(list(takewhile(_is_result, reversed(items)))):
+            call = self.calls.get(item.get("call_id") or item.get("approval_request_id"))
+            if call and not self.run.has_reported(call):
+                self._settle(call, item)
+
+    def paused(self) -> Paused:
+        self.infer_answer()
+        memo = self.run.memo()
+        return Paused(memo, self.agent, self.prompt, self._read, self.on_the_server, self.shown)
+
+    def resume(self, paused: Paused) -> None:
+        self.run.resume(paused.memo)
+        self.agent, self.prompt, self.shown = paused.agent, paused.prompt, paused.shown
+        self.on_the_server |= paused.on_the_server
+        self._read, self._resuming = paused.read, True
 
     def _note(self, items: Sequence[Item]) -> None:
-        self._calls = {call.id: call for call in map(_call, items) if call}
+        self.calls = {call.id: call for call in map(call_of, items) if call}
 
-    def _settle(self, item: Item) -> None:
-        call, run = self._calls.get(item.get("call_id")), self.run
-        if call is None or run.has_reported(call.id):
-            return
-        output, status = item.get("output"), None
-        if item["type"] == "shell_call_output":
-            output, status = _shell_result(content.entries(output))
-        elif item.get("status") == "failed":
-            status = "error"
-        elif item["type"] == "computer_call_output":
-            output = None
-        if run.has_begun(call.id) or not (self._hooked or item["type"] == "function_call_output"):
-            self.returned(call, output, status)
-        elif not self.handing_off:
-            self.returned(call, output, "running")  # It was turned down, and never ran.
+    def _settle(self, call: Call, item: Item) -> None:
+        run, output = self.run, item.get("output")
+        if item["type"] != "function_call_output":
+            result = responses.result_of(item)
+            if item.get("approve"):
+                run.pass_over(call)  # It runs at the provider.
+            elif call.id in self.refused:
+                run.ran(call, judged(result.output, not_run="refused"))
+            else:
+                run.ran(call, self._failures.pop(call.id, result))
+        elif run.has_begun(call) or call.id in self._failures:
+            self.returned(call, output)
+        elif content.fields(content.parsed(output)).keys() == {"assistant"}:
+            run.pass_over(call)  # A handoff.
+        elif self._hooked or call.tool in self._guarded:
+            run.ran(call, judged(output, not_run="refused"))
+        else:
+            self.returned(call, output)
 
 
 def plain(item: Any) -> Item:
@@ -112,25 +158,28 @@ def plain(item: Any) -> Item:
 
 def call_in(context: Any) -> Call:
     """Of a `ToolContext`."""
-    arguments = content.arguments(context.tool_arguments)
-    return Call(context.tool_call_id, context.tool_name, {} if arguments is None else arguments)
+    return _function_call(context.tool_name, context.tool_arguments, context.tool_call_id)
 
 
-def _call(item: Item) -> Call | None:
-    kind = str(item.get("type"))
-    if not kind.endswith("_call") or not item.get("call_id"):
-        return None
-    arguments = content.arguments(next((item[key] for key in _ARGUMENTS if key in item), None))
-    if kind == "shell_call":
-        arguments = {"command": "\n".join(content.fields(arguments).get("commands", ()))}
-    return Call(item["call_id"], item.get("name") or kind.removesuffix("_call"), arguments)
+def call_of(item: Item) -> Call | None:
+    """None for a tool that runs at the provider, unless it waits for approval."""
+    if item.get("type") == "function_call":
+        return _function_call(item["name"], item.get("arguments"), item["call_id"])
+    is_ours = item.get("call_id") or item.get("type") == _ASKS_APPROVAL
+    return responses.call_of(item) if is_ours else None
 
 
-def _shell_result(commands: list[Item]) -> tuple[str, Status]:
-    streams = (command.get(name) for command in commands for name in ("stdout", "stderr"))
-    ends = [content.fields(command.get("outcome")) for command in commands]
-    failed = any(end.get("type") == "timeout" or end.get("exit_code") for end in ends)
-    return "\n".join(filter(None, streams)), "error" if failed else "ok"
+def _function_call(name: str, arguments: object, call_id: str) -> Call:
+    parsed = content.arguments(arguments)
+    return Call(name, {} if parsed is None else parsed, call_id)
+
+
+def _is_input_message(item: Item) -> bool:
+    return item.get("role") in ("user", "system", "developer")
+
+
+def _is_result(item: Item) -> bool:
+    return str(item.get("type")).endswith(("_output", "_approval_response"))
 
 
 def _texts(items: Sequence[Item], role: str) -> list[str]:

@@ -1,9 +1,10 @@
 """Cues for Pydantic AI: `Agent(model, capabilities=[InnerSpeech()])`."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any, Final, Self, cast
+from typing import Any, Final, Self
 
 from pydantic_ai import (
     AgentRunResult,
@@ -18,6 +19,7 @@ from pydantic_ai.exceptions import (
     ApprovalRequired,
     CallDeferred,
     ModelRetry,
+    RunCancelled,
     SkipToolExecution,
     ToolFailedError,
     ToolRetryError,
@@ -37,19 +39,18 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestContext
 from pydantic_graph import End
 
-from inner_speech.client.adapters import answers
-from inner_speech.client.adapters.core import HELD, Adapter, Call, Run, Status, harmless, sentences
+from inner_speech.client.adapters import answers, memo
+from inner_speech.client.adapters.adapter import Adapter
+from inner_speech.client.adapters.core import HELD, Run, harmless, judged, sentences
 from inner_speech.formats import content
+from inner_speech.formats.events import Call
 
 __all__ = ["InnerSpeech", "answer_cue"]
 
 answer_cue: Final = Tool(answers.answer_cue)
 
-_STATUSES: Final[dict[str, Status | None]] = {
-    "success": None,
-    "failed": "error",
-    "retried": "error",
-}
+_FAILED: Final = ("failed", "retried")
+_NOT_RUN: Final = {"denied": "refused", "interrupted": "interrupted", "skipped": "cancelled"}
 
 
 class InnerSpeech(Adapter, AbstractCapability[Any]):
@@ -57,15 +58,18 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
 
     # These are set only on a run's own copy.
     _run: Run
+    _history: list[ModelMessage]
+    """The run's own list, which replaces the given one after `wrap_run` has begun."""
     _outputs: set[str] | frozenset[str] = frozenset()
     _step = -1
+    _resumed = False
 
     @classmethod
     def get_serialization_name(cls) -> None:
         return None
 
     def get_ordering(self) -> CapabilityOrdering:
-        # A history processor that came after us would write the cue into the history.
+        # A history processor that came after us could drop the cue before the model has seen it.
         return CapabilityOrdering(position="innermost")
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
@@ -74,26 +78,37 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
         return own
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> AgentRunResult[Any]:
+        run, self._history = self._run, ctx.messages
+        with harmless():
+            self._resume(ctx.messages)
         try:
             result: AgentRunResult[Any] = await handler()
-        except Exception:
-            self._run.fail()
+        except BaseException as error:
+            cancelled = isinstance(error, RunCancelled) or not isinstance(error, Exception)
+            self._stopped(self._history, ctx, cancelled)
+            if not cancelled:
+                run.fail()
             raise
-        # A run that only compacts its history has not asked the model anything.
-        if self._run.turns and not isinstance(result.output, DeferredToolRequests):
-            self._run.finish(result.output)
+        if isinstance(result.output, DeferredToolRequests):
+            self._stopped(result.all_messages(), ctx, cancelled=False)
+        elif run.under_way:  # A run that only compacts its history has asked the model nothing.
+            with harmless():
+                self._settle(result.all_messages(), ctx)
+            run.finish(result.output)
         return result
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
+        self._history = ctx.messages
         with harmless():
             self._observe(ctx)
         with harmless():
             messages = request_context.messages
-            if isinstance(messages[-1], ModelRequest) and (note := await self._run.anote()):
-                noted = _with_note(messages, note, self._run.in_system_prompt)
-                return replace(request_context, messages=noted)
+            if isinstance(messages[-1], ModelRequest) and (notes := await self._run.anotes()):
+                if self._run.in_system_prompt:
+                    return replace(request_context, messages=_in_system_prompt(messages, notes))
+                _add(notes, ctx.messages, messages)
         return request_context
 
     async def after_model_request(
@@ -110,21 +125,24 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: Any, handler: Any
     ) -> Any:
-        run, asked = self._run, _call(call)
+        run, asked, self._history = self._run, _call(call), ctx.messages
         if run.holds(asked):
             return HELD
         try:
-            with run.calling():
+            with run.calling(asked):
                 result = await handler(args)
         except (ApprovalRequired, CallDeferred, SkipToolExecution):
             raise
+        except RunCancelled:
+            run.cancelled([asked])
+            raise
         except (ModelRetry, ToolRetryError, ToolFailedError) as error:
-            run.ran(asked, str(error), "error")
+            run.ran(asked, judged(str(error), True))
             raise
         except Exception as error:
-            run.ran(asked, error, "error")
+            run.ran(asked, judged(error, True))
             raise
-        run.ran(asked, result.return_value if isinstance(result, ToolReturn) else result)
+        run.ran(asked, judged(result.return_value if isinstance(result, ToolReturn) else result))
         return result
 
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
@@ -132,9 +150,27 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
             # Under `run_stream` another node ends the run, once the caller has the answer.
             ending = isinstance(node, CallToolsNode) and isinstance(result, End)
             ending = ending and not isinstance(result.data.output, DeferredToolRequests)
-            if ending and await self._run.aone_more_turn():
+            # An answer that came with a held call was given in the belief that it would run.
+            if ending and (self._run.batch.held or await self._run.aone_more_turn()):
                 return ModelRequestNode(ModelRequest(parts=[]))
         return result
+
+    def _resume(self, history: list[ModelMessage]) -> None:
+        for message in reversed(history[max(0, _after_last_answer(history) - 1) :]):
+            if stored := (message.metadata or {}).get(memo.KEY):
+                self._run.resume(memo.read(stored))
+                self._resumed = True
+                return
+
+    def _stopped(self, history: list[ModelMessage], ctx: RunContext[Any], cancelled: bool) -> None:
+        """The run has no final answer, and another may go on from its history."""
+        with harmless():
+            calls = self._settle(history, ctx)
+            if cancelled:
+                self._run.cancelled(_call(c) for c in calls if c.tool_name not in self._outputs)
+            if history:
+                last = history[-1]
+                last.metadata = {**(last.metadata or {}), memo.KEY: self._run.memo().stored()}
 
     def _observe(self, ctx: RunContext[Any]) -> None:
         """Reports what has entered the history since the model last answered."""
@@ -142,12 +178,9 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
         if ctx.run_step == self._step:
             return
         self._step = ctx.run_step
-        cut = next(
-            (i for i in range(len(messages), 0, -1) if messages[i - 1].kind == "response"), 0
-        )
+        cut = _after_last_answer(messages)
         earlier, fresh = messages[:cut], messages[cut:]
-        if earlier and isinstance(answer := earlier[-1], ModelResponse):
-            self._settle(answer, [m for m in fresh if m.run_id == ctx.run_id])
+        self._settle(messages, ctx)
         if opening:
             known = any(m.conversation_id == ctx.conversation_id for m in earlier)
             run.opened(_user_texts(earlier), _user_texts(fresh), known and not run.nested)
@@ -156,43 +189,66 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
             run.opened((), _user_texts([m for m in fresh if not _results(m)]), known=True)
         self._notice_compaction(messages, opening)
 
-    def _settle(self, answer: ModelResponse, requests: list[ModelMessage]) -> None:
-        """Calls that never came to `wrap_tool_execute`: invalid, denied, or run elsewhere."""
+    def _settle(self, history: list[ModelMessage], ctx: RunContext[Any]) -> list[ToolCallPart]:
+        """Reports calls that never came to `wrap_tool_execute`: invalid, denied, or run elsewhere.
+
+        Returns the calls of the last answer, if they are this run's concern.
+        """
+        cut = _after_last_answer(history)
+        if not (cut and isinstance(answer := history[cut - 1], ModelResponse)):
+            return []
         calls = {call.tool_call_id: call for call in answer.tool_calls}
-        for result in (part for request in requests for part in _results(request)):
-            call = calls.get(result.tool_call_id)
-            if call is None or self._run.has_reported(call.tool_call_id):
+        for request, result in ((m, part) for m in history[cut:] for part in _results(m)):
+            call, failed = calls.get(result.tool_call_id), result.outcome in _FAILED
+            if call is None or self._run.has_reported(_call(call)):
                 continue
-            status = _STATUSES.get(result.outcome, "running")
-            if call.tool_name not in self._outputs or status == "error":
-                self._run.ran(_call(call), result.model_response_str(wrap_if_error=False), status)
+            is_old = request.run_id != ctx.run_id and not self._resumed
+            if is_old or (call.tool_name in self._outputs and not failed):
+                self._run.pass_over(_call(call))
+            else:
+                text = result.model_response_str(wrap_if_error=False)
+                not_run = _NOT_RUN.get(result.outcome)
+                self._run.ran(_call(call), judged(text, failed or None, not_run=not_run))
+        return answer.tool_calls if self._run.under_way else []
 
     def _notice_compaction(self, messages: list[ModelMessage], opening: bool) -> None:
         for place in range(len(messages) - 1, -1, -1):
             for part in messages[place].parts:
                 if isinstance(part, CompactionPart):
-                    mark = (part.id, part.content, part.encrypted_content)
+                    mark = content.digest([part.id, part.content, part.encrypted_content])
                     if mark != self._run.summary and not opening:
                         self._run.handed_off([part.content, *_user_texts(messages[place:])])
                     self._run.summary = mark
                     return
 
 
-def _with_note(messages: list[ModelMessage], note: str, in_system: bool) -> list[ModelMessage]:
+def _add(notes: list[str], history: list[ModelMessage], sent: list[ModelMessage]) -> None:
+    """To the history and to the request. The history may have one already, from a failed try."""
+    had = _user_texts(sent)
+    parts = [UserPromptPart(note) for note in notes if note not in had]
+    kept = history[-1]
+    # Another capability may have ended the request with a message or a copy of its own.
+    for request in (kept,) if any(m is kept for m in sent) else (kept, sent[-1]):
+        if isinstance(request, ModelRequest):
+            request.parts = [*request.parts, *parts]
+
+
+def _in_system_prompt(messages: list[ModelMessage], notes: Sequence[str]) -> list[ModelMessage]:
     """Not among the instructions, since the history records those as they were sent."""
-    place = 0 if in_system and isinstance(messages[0], ModelRequest) else len(messages) - 1
-    request = cast(ModelRequest, messages[place])
+    place = 0 if isinstance(messages[0], ModelRequest) else len(messages) - 1
+    request: Any = messages[place]
     parts = list(request.parts)
-    if in_system:
-        leading = list(takewhile(lambda part: isinstance(part, SystemPromptPart), parts))
-        parts.insert(len(leading), SystemPromptPart(note))
-    else:
-        parts.append(UserPromptPart(note))
+    leading = list(takewhile(lambda part: isinstance(part, SystemPromptPart), parts))
+    parts.insert(len(leading), SystemPromptPart("\n".join(notes)))
     return [*messages[:place], replace(request, parts=parts), *messages[place + 1 :]]
 
 
+def _after_last_answer(messages: list[ModelMessage]) -> int:
+    return next((i for i in range(len(messages), 0, -1) if messages[i - 1].kind == "response"), 0)
+
+
 def _call(part: ToolCallPart) -> Call:
-    return Call(part.tool_call_id, part.tool_name, content.arguments(part.args) or {})
+    return Call(part.tool_name, content.arguments(part.args) or {}, part.tool_call_id)
 
 
 def _results(message: ModelMessage) -> list[ToolReturnPart]:
