@@ -24,12 +24,13 @@ messages = ["Get the tests running."]
 task.started(messages[0])
 
 for _ in range(8):
-    # The cue goes into this one model call, and stays out of the history.
+    # The cue stays in the history, so that each request begins with the whole of the one before.
     cue = task.cue(wait=2)
     if cue:
-        print(inner_speech.render(cue))
+        messages.append(inner_speech.render(cue))
+        print(messages[-1])
         task.accept(cue)
-    args = {"command": model([*messages, inner_speech.render(cue)] if cue else messages)}
+    args = {"command": model(messages)}
 
     advice = task.check("shell", args)
     if advice and advice.hold:
