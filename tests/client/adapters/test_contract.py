@@ -369,7 +369,7 @@ async def test_a_call_that_is_cut_short_was_interrupted(kind, mode, client, reco
     async def read_file(path: str) -> str:
         """Reads a file."""
         running.cancel()
-        await asyncio.Event().wait()
+        return await asyncio.sleep(30, "too late")
 
     chat = kind(kind.adapter(client), tools=[read_file], mode=mode)
     running = asyncio.create_task(chat.say(GOAL, LOOK))
@@ -377,7 +377,7 @@ async def test_a_call_that_is_cut_short_was_interrupted(kind, mode, client, reco
         await running
     async with asyncio.timeout(30):
         while "action" not in records.types:  # A stream's run ends in a task of its own.
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.001)
     assert records.of("action", "status", "not_run") == [("unknown", "interrupted")]
     assert "task_finished" not in records.types
 

@@ -74,7 +74,7 @@ async def test_each_call_of_a_cancelled_batch_is_reported_once(client, records):
     async def read_file(ctx: RunContext, path: str) -> str:
         """Reads a file."""
         ctx.cancel()
-        await asyncio.Event().wait()
+        return await asyncio.sleep(30, "too late")
 
     tools = [Tool(read_file, sequential=True), tool_of(load_rows)]
     agent = agent_of(Script([LOOK + FAIL, "Stuck."]), InnerSpeech(client), tools=tools)
