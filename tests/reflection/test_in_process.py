@@ -10,7 +10,7 @@ import pytest
 
 import inner_speech
 from inner_speech.bus.records.marks import Mark
-from inner_speech.client.adapters.core import Adapter
+from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.reflection.agents import Agent, AgentKey, Happening
@@ -39,7 +39,7 @@ def test_a_whisper_reaches_an_adapter_and_notes_survive_a_restart(model, tmp_pat
     with connect(model, EAGER, notes=tmp_path) as speech:
         run = Adapter(speech, placement="system", agent_id="ada")._begin("one", None)
         run.task.action("run", {"password": "hunter2hunter2"}, "ok", "done")
-        assert WHISPER in until(run.note) and run.in_system_prompt
+        assert WHISPER in until(run.notes)[0] and run.in_system_prompt
     assert "hunter2" not in model.calls[0].user
     with connect(model, EAGER, notes=tmp_path) as speech:
         for task in speech.task("one", "ada"), speech.task("two", "ada"):
