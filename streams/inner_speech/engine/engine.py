@@ -199,8 +199,6 @@ class Engine:
         workspace.revision += 1
         at = event.at
         stamp = received if at is None else at.timestamp()
-        if stamp is not None:
-            clock.advance(workspace, stamp)
         agent, windows = event.agent_id or "", workspace.windows
         window = windows.get(agent)
         view = View(workspace, agent, window or Window(), event, stamp, facts)
@@ -209,6 +207,13 @@ class Engine:
                 del windows[min(windows, key=lambda other: windows[other].active_at)]
                 view.dropped = "agent"
             window = windows[agent] = view.window
+            if workspace.revision > 1:
+                window.lead = None
+        if stamp is not None:
+            if at is None:
+                workspace.kafka_lead = clock.advance(workspace, stamp, workspace.kafka_lead)
+            else:
+                window.lead = clock.advance(workspace, stamp, window.lead)
         window.active_at = workspace.revision
         if reducer := REDUCERS.get(kind):
             reducer(view, event, self._limits)

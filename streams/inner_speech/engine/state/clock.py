@@ -1,31 +1,48 @@
 """The task's own clock, which adds up the gaps between its events.
 
-It never runs backwards, and no single wrong stamp can stop it or make it leap.
+It never runs backwards, and no single wrong stamp can stop it or make it leap. Each agent may have
+a clock of its own, and Kafka has one. A clock's `lead` is how far it is ahead of the task's stamps,
+so a difference between two clocks is never taken for time that has passed.
 """
 
 from typing import Final
 
-from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace import Lead, Workspace
 
 # A stamp further ahead than this is believed only once the next one agrees.
 _LEAP_SECONDS: Final = 86_400
-# A stamp less far behind than this is skew between agents. Further, and the clock was reset.
-_SKEW_SECONDS: Final = 600
+# A stamp less far behind than this only came late. Further, and its clock was reset.
+_LATE_SECONDS: Final = 600
+# Clocks that are closer than this count as one.
+_SAME_SECONDS: Final = 60
 
 
-def advance(workspace: Workspace, stamp: float) -> None:
-    last, doubted = workspace.stamp, workspace.doubted_stamp
+def advance(workspace: Workspace, stamp: float, lead: Lead) -> Lead:
+    """Takes in a stamp from the clock with that lead. Returns its lead as it is now known."""
+    last = workspace.stamp
     if last is None:
-        workspace.stamp = stamp
-        return
-    if doubted is not None:
+        workspace.stamp, workspace.kafka_lead = stamp, None
+        return 0
+    if lead != 0:
+        # A first lead may include time that did pass. Once another clock has made that up, this
+        # one seems to lag, and is measured again.
+        if lead is None or last - _SAME_SECONDS <= stamp < last + lead - _SAME_SECONDS:
+            lead = stamp - last if abs(stamp - last) > _SAME_SECONDS else 0
+        stamp -= lead
+    if (doubted := workspace.doubted_stamp) is not None:
         workspace.doubted_stamp = None
         if abs(stamp - doubted) < abs(stamp - last):
-            workspace.time += max(0.0, doubted - last)
-            workspace.stamp = last = doubted
+            if doubted > last:
+                workspace.time += doubted - last
+                workspace.stamp = last = doubted
+            else:
+                # Among several agents, the doubted stamp may have been another's.
+                behind = last - (doubted if len(workspace.windows) < 2 else stamp)
+                lead, stamp = lead - behind, stamp + behind
     gap = stamp - last
-    if gap > _LEAP_SECONDS or gap < -_SKEW_SECONDS:
+    if gap > _LEAP_SECONDS or gap < -_LATE_SECONDS:
         workspace.doubted_stamp = stamp
     elif gap > 0:
         workspace.time += gap
         workspace.stamp = stamp
+    return lead

@@ -17,6 +17,9 @@ from inner_speech.facts.parts import Part
 from inner_speech.facts.results import Verdict
 from inner_speech.protocol.cues import Status
 
+Lead = int | float | None
+"""Seconds by which a clock is ahead of the task's stamps. None until it has been heard."""
+
 
 class Failure(Struct, array_like=True, gc=False):
     error: str
@@ -134,6 +137,7 @@ class Window(Struct, array_like=True, gc=False):
     """A result has come since the last intent, so the next is of a call that began before it."""
     result_at: float = 0
     """When the latest result came, by its event's own stamp."""
+    lead: Lead = 0
 
     @property
     def calls(self) -> list[Call]:
@@ -284,3 +288,5 @@ class Workspace(Struct, array_like=True, gc=False):
     period_began: float = 0.0
     period_cues: int = 0
     """The cues since then, for the ceiling."""
+    kafka_lead: Lead = 0
+    """Of the clock that times the events which have no `at`."""
