@@ -24,8 +24,9 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
+from benchmarks import SENDERS_TIME
 from inner_speech.bus import Connection, Topic, ensure_topics
-from inner_speech.bus.topics import declaration
+from inner_speech.bus.topics import configs_with
 
 PARTITIONS: Final = 8
 PATIENCE_SECONDS: Final = 120
@@ -79,14 +80,16 @@ class Kafka:
                 self.connection.name(topic),
                 PARTITIONS,
                 replicas,
-                config=declaration().configs[topic] | changed,
+                config=configs_with(SENDERS_TIME)[topic] | changed,
             )
             for topic, changed in changes.items()
         ]
         for created in self._admin.create_topics(topics).values():
             created.result()
         until(lambda: self.partitions(Topic.STATE), "the state topic")
-        asyncio.run(ensure_topics(self.connection))
+        asyncio.run(
+            ensure_topics(self.connection.model_copy(update={"topic_overrides": SENDERS_TIME}))
+        )
 
     def read(self, topic: Topic) -> list[Entry]:
         """Every committed record, in order within each partition."""

@@ -14,6 +14,7 @@ from aiokafka import AIOKafkaClient, errors
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
+from benchmarks import SENDERS_TIME
 from benchmarks.speed.load import Record
 from inner_speech import wire
 from inner_speech.bus import Connection, Reader, Topic, ensure_topics
@@ -101,7 +102,7 @@ class Rig:
 @asynccontextmanager
 async def rig(broker: LocalBroker) -> AsyncIterator[Rig]:
     connection = local_connection(broker.address, f"bench-{uuid.uuid4().hex[:8]}")
-    await ensure_topics(connection)
+    await ensure_topics(connection.model_copy(update={"topic_overrides": SENDERS_TIME}))
     folder = broker.data / connection.prefix
     folder.mkdir()
     async with AsyncExitStack() as stack:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -318,3 +319,26 @@ def test_the_example_runs_and_faust_is_never_imported(url):
     run = python("-c", code, url=url)
     assert run.returncode == 0, run.stderr
     assert run.stdout.count("<inner-speech-cue") == 1
+
+
+@pytest.mark.parametrize("hours", [-7, 7])
+def test_an_agent_gets_its_cue_whatever_its_clock_says(url, connect, monkeypatch, hours):
+    true_time = time.time
+
+    class Wrong(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.fromtimestamp(time.time(), tz)
+
+    monkeypatch.setattr(time, "time", lambda: true_time() + 3600 * hours)
+    for name, module in list(sys.modules.items()):
+        if name.startswith("inner_speech.client") and vars(module).get("datetime") is datetime:
+            monkeypatch.setattr(module, "datetime", Wrong)
+    task = connect(url).task()
+    assert task.cue() is None  # It begins to read before it can know the time.
+
+    fail_thrice(task)
+
+    cue = task.cue(PATIENCE)
+    assert cue.rule == "repeated-failure"
+    assert cue.created_at.timestamp() == pytest.approx(time.time(), abs=2 * PATIENCE)

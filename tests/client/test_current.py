@@ -1,8 +1,10 @@
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from inner_speech.client.current import Progress, current
+from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.patience import Patience
 from inner_speech.engine import Engine, Workspace
@@ -60,6 +62,33 @@ def test_a_cue_is_outrun_at_the_very_call_at_which_the_engine_expires_it(calls_a
         if cue:
             verdicts.append((ours.has_outrun(cue), workspace.cues[0].status == "expired"))
     assert set(verdicts) == {(False, False), (True, True)}
+
+
+@pytest.mark.parametrize("hours", [-7, 7])
+def test_the_end_of_a_task_is_judged_by_the_clock_of_the_cues_own_agent(hours):
+    made, other = Progress(attempts=3), THEN + timedelta(hours=hours)
+    made.note({"type": "action"}, THEN)
+    made.note({"type": "task_finished", "agent_id": "other"}, other)
+    made.note({"type": "action"}, resumed := THEN + timedelta(seconds=1))
+    assert made.has_outrun(a_cue(created_at=THEN))
+    assert not made.has_outrun(a_cue(created_at=resumed))
+
+
+def test_what_came_before_a_clock_was_set_back_outruns_no_later_cue():
+    made = progress(*[{"type": "action"}] * 3, {"type": "task_finished"})
+    made.note({"type": "intent"}, earlier := THEN - timedelta(hours=1))
+    assert not made.has_outrun(a_cue(created_at=earlier))
+
+
+def test_kafkas_clock_is_learnt_only_from_its_own_fresh_stamps():
+    clock, now = KafkaClock(), time.time()
+    clock.read((now + 9_000) * 1000, 0, fresh=True)
+    clock.read((now - 9_000) * 1000, 1, fresh=False)
+    assert clock.now() == pytest.approx(now, abs=100)
+    clock.read((now + 9_000) * 1000, 1, fresh=False)
+    assert clock.now() == pytest.approx(now + 9_000, abs=100)
+    clock.acknowledged((now - 9_000) * 1000, 1)
+    assert clock.now() == pytest.approx(now - 9_000, abs=100)
 
 
 def test_a_cue_stays_ended_whichever_topic_is_read_first():

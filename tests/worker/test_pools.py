@@ -113,7 +113,8 @@ async def test_an_incident_outlives_its_worker_and_a_doubted_commit_and_clears_b
     assert [cue.task_id for cue in await rig.read(Topic.CUES, 1)] == ["after"]
 
 
-async def test_an_old_backlog_raises_no_incident(rig):
+async def test_an_old_backlog_raises_no_incident(backdating_rig):
+    rig = backdating_rig
     then = int((time.time() - 600) * 1000)
     await rig.send(*(trouble(task, output=OUTAGE)[0] for task in "abcd"), timestamp_ms=then)
 

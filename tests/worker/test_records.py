@@ -85,7 +85,8 @@ async def test_records_under_another_hash_reach_their_tasks_in_order(rig):
     )
 
 
-async def test_records_with_no_key_reach_their_task_and_keep_their_time(rig):
+async def test_records_with_no_key_reach_their_task_and_keep_their_time(backdating_rig):
+    rig = backdating_rig
     task, sent_at = task_in(0), int(time.time()) - 5
     rig.start()
     await rig.send(*trouble(task), key=None, partition=1, timestamp_ms=sent_at * 1000)

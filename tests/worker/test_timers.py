@@ -36,7 +36,8 @@ async def test_timers_survive_a_restart(rig):
     await rig.reach({})
 
 
-async def test_a_backlog_is_applied_before_any_timer_fires(rig):
+async def test_a_backlog_is_applied_before_any_timer_fires(backdating_rig):
+    rig = backdating_rig
     task, other = task_in(0), task_in(0, stem="other")
     long_ago = {"timestamp_ms": int(time.time() - 86_400) * 1000}
     first, *rest = trouble(task)
@@ -67,7 +68,8 @@ async def test_a_task_whose_timer_raises_is_set_aside(rig):
     await rig.reach({})
 
 
-async def test_a_time_in_the_future_does_not_keep_a_task_alive(rig):
+async def test_a_time_in_the_future_does_not_keep_a_task_alive(backdating_rig):
+    rig = backdating_rig
     evicted = counted("evictions_total", reason="idle")
     await rig.send(phase("t"), timestamp_ms=int(time.time() + 3000) * 1000)
 

@@ -1,7 +1,8 @@
 """Which cue is a task's current one. Every end, and the gateway, decides it here."""
 
+import time
 from collections.abc import Container, Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
 from inner_speech.protocol import Cue
@@ -9,7 +10,9 @@ from inner_speech.protocol import Cue
 TaskKey = tuple[str, str]
 """A fleet and a task id."""
 
-_AGENTS: Final = 256
+_AGENTS: Final = 4_096
+_MOMENT: Final = timedelta(microseconds=1)
+_LATEST: Final = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 class Progress:
@@ -20,36 +23,52 @@ class Progress:
     batch is one, so what an agent does between two model calls does not outrun a cue.
     It cannot use the engine's count, which needs every call to be read. So it also counts the
     calls that only sleep, think or plan.
+
+    Agents' clocks may differ, so a cue's time is only ever compared with its own agent's.
     """
 
     __slots__ = ("_agents", "_attempts", "_finished")
 
     def __init__(self, attempts: int) -> None:
         self._attempts = attempts
-        self._agents: dict[str, tuple[object, tuple[datetime, ...]]] = {}
-        """Each agent's last batch, and when its last attempts began."""
-        self._finished: datetime | None = None
+        self._agents: dict[str, tuple[datetime, object, tuple[datetime, ...]]] = {}
+        """Each agent's last time and last batch, and when its last attempts began."""
+        self._finished: dict[str, datetime] = {}
+        """When the task finished, by each agent's clock."""
 
     def note(self, event: Mapping[str, Any], at: datetime) -> None:
         """Takes in an event's fields."""
+        agent = event.get("agent_id") or ""
+        last, batch, times = self._agents.pop(agent, (at, None, ()))
+        if at < last:  # Its clock was set back, and what came before must not pass for later.
+            times = tuple(each for each in times if each <= at)
+        if self._finished and at < self._finished.get(agent, at):
+            del self._finished[agent]
         if event["type"] == "task_finished":
-            self._finished = at
+            self._finished = {
+                other: min(seen, _LATEST) + _MOMENT for other, (seen, _, _) in self._agents.items()
+            }
+            self._finished[agent] = at
         elif event["type"] == "action":
-            agent, batch = event.get("agent_id") or "", event.get("batch_id")
-            last_batch, times = self._agents.pop(agent, (None, ()))
+            last_batch, batch = batch, event.get("batch_id")
             if not batch or batch != last_batch:
                 times = (*times, at)[-self._attempts :]
-            self._agents[agent] = batch, times
-            if len(self._agents) > _AGENTS:
-                del self._agents[next(iter(self._agents))]
+        self._agents[agent] = at, batch, times
+        if len(self._agents) > _AGENTS:
+            del self._agents[next(iter(self._agents))]
 
     def has_outrun(self, cue: Cue) -> bool:
         if cue.created_at is None:
             return False
-        if self._finished is not None and self._finished > cue.created_at:
+        agent = cue.agent_id or ""
+        if self._finished.get(agent, cue.created_at) > cue.created_at:
             return True
-        _, times = self._agents.get(cue.agent_id or "", (None, ()))
+        *_, times = self._agents.get(agent, (None, None, ()))
         return len(times) == self._attempts and times[0] > cue.created_at
+
+
+def has_expired(cue: Cue, now: float) -> bool:
+    return cue.expires_at is not None and cue.expires_at.timestamp() <= now
 
 
 def current(
@@ -57,19 +76,21 @@ def current(
     agent_id: str | None,
     progress: Progress | None = None,
     delivered: Container[str] = (),
+    now: float | None = None,
 ) -> Cue | None:
     """Of one task's cues, the newest for that very agent that is still worth delivering.
 
     A cue that was accepted, rejected or deferred has been seen, so only a proposed one counts.
+    `now` is the time by the clock that set their expiry, if that is not this machine's.
     """
-    now = datetime.now(UTC)
+    now = time.time() if now is None else now
     waiting = (
         cue
         for cue in cues
         if cue.status == "proposed"
         and (cue.agent_id or None) == (agent_id or None)
         and cue.cue_id not in delivered
-        and (cue.expires_at is None or cue.expires_at > now)
+        and not has_expired(cue, now)
         and not (progress and progress.has_outrun(cue))
     )
     return max(waiting, key=lambda cue: cue.workspace_revision, default=None)

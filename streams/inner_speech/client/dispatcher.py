@@ -150,7 +150,7 @@ class Dispatcher:
                 if track.advised:
                     self._pair(track, who, cues)
                 new = (c for c in cues if not any(are_twins(c, had) for had in besides))
-                cue = current(new, who.agent_id, track.progress, track.delivered)
+                cue = current(new, who.agent_id, track.progress, track.delivered, self.end.now())
                 if cue and deliver:
                     self._report(track, who, cue.cue_id, {"type": "cue_delivered"})
                 return cue

@@ -4,10 +4,12 @@ Invariants:
 - Only committed records are read, and each partition's in order.
 - A partition is read from a stated time before it was first wanted. It is `ready` once all that
   was committed by then has been handed over.
+- That time is Kafka's. If our idea of it turns out to have been ahead, all is read again.
 - Trouble with Kafka is never raised: reading carries on from where it was.
 """
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Final
@@ -17,11 +19,13 @@ from aiokafka.structs import ConsumerRecord
 
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.errors import explained
+from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.trouble import Trouble, describe
 
 _TOPICS: Final = (Topic.CUES, Topic.OUTCOMES, Topic.RECEIPTS)
-# Reaching back covers a receipt that came while we connected, and the skew between clocks.
+# Reaching back covers a receipt that came while we connected, and a small error in our clock.
 _RECEIPT_SECONDS: Final = 30
+_SMALL_ERROR_SECONDS: Final = 15
 _PATIENCE_SECONDS: Final = 15
 _METADATA_SECONDS: Final = 30
 
@@ -30,6 +34,7 @@ class Follower:
     def __init__(
         self,
         connection: Connection,
+        clock: KafkaClock,
         lookback: float,
         watched: Iterable[bytes],
         apply: Callable[[Topic, Sequence[ConsumerRecord]], Awaitable[None]],
@@ -38,6 +43,9 @@ class Follower:
     ) -> None:
         """`watched` is a live view of the wanted tasks' keys."""
         self._connection = connection
+        self._clock = clock
+        self._lead = -math.inf
+        """The most that we took Kafka's clock to be ahead of the monotonic one, for a position."""
         self._watched = watched
         self._lookback = lookback
         self._apply = apply
@@ -52,7 +60,7 @@ class Follower:
         """The offset that each partition must reach to be ready."""
         self._ready: set[TopicPartition] = set()
         self._more_wanted = asyncio.Event()
-        self._began = time.time()
+        self._began = time.monotonic()
 
     @property
     def partitions(self) -> set[int]:
@@ -60,7 +68,7 @@ class Follower:
 
     def want(self, key: bytes) -> None:
         if self._counts:
-            self._want(self._homes(key), time.time())
+            self._want(self._homes(key), time.monotonic())
 
     def want_all(self) -> None:
         self._everything = True
@@ -102,7 +110,7 @@ class Follower:
     def _place(self, counts: dict[Topic, int]) -> None:
         """Starts afresh: at first, and if the topics were made again with other partitions."""
         if self._counts:
-            self._began = time.time()
+            self._began = time.monotonic()
         self._counts = counts
         self._wanted, self._positions, self._behind, self._ready = {}, {}, {}, set()
         if self._everything:
@@ -144,7 +152,9 @@ class Follower:
     async def _assign(self, consumer: AIOKafkaConsumer) -> None:
         consumer.pause(*consumer.assignment())
         while new := {p: at for p, at in self._wanted.items() if p not in self._positions}:
-            times = {where: int(1000 * (at - self._reach(where))) for where, at in new.items()}
+            lead = self._clock.now() - time.monotonic()
+            self._lead = max(self._lead, lead)
+            times = {p: int(1000 * max(0, at + lead - self._reach(p))) for p, at in new.items()}
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 # The ends first: what is written between the two answers must not be passed over.
                 ends = await consumer.end_offsets(list(new))
@@ -166,6 +176,9 @@ class Follower:
         if not self._positions:
             await asyncio.Future()
         while True:
+            if self._clock.now() - time.monotonic() < self._lead - _SMALL_ERROR_SECONDS:
+                self._lead, self._positions, self._behind, self._ready = -math.inf, {}, {}, set()
+                return
             # By position, since the last offsets are often transaction markers, given to no one.
             for where, end in list(self._behind.items()):
                 if await consumer.position(where) >= end:
@@ -179,6 +192,8 @@ class Follower:
             milliseconds = 10 if self._behind else 1_000
             fetched = await consumer.getmany(timeout_ms=milliseconds, max_records=500)
             for where, records in fetched.items():
+                last = records[-1]
+                self._clock.read(last.timestamp, last.timestamp_type, fresh=where in self._ready)
                 await self._apply(self._topics[where.topic], records)
-                self._positions[where] = records[-1].offset + 1
+                self._positions[where] = last.offset + 1
             await asyncio.sleep(0)  # A long rebuild must not starve the loop.

@@ -9,7 +9,7 @@ Invariants:
 import asyncio
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Final, Self, TypeVar
 
 from aiokafka.structs import ConsumerRecord
@@ -20,6 +20,7 @@ from inner_speech.bus import Connection, Topic, decode_receipt, key_of
 from inner_speech.bus.registry import Registry
 from inner_speech.client.current import Progress, TaskKey, current
 from inner_speech.client.following import Follower
+from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.recent import Recent
 from inner_speech.client.trouble import Trouble
@@ -29,8 +30,8 @@ from inner_speech.protocol.policy import LifecyclePolicy
 T = TypeVar("T")
 
 _LOOKBACK_SECONDS: Final = 3_600
-# Kafka stamps an event that has no time, and its clock is not ours.
-_SKEW: Final = timedelta(seconds=1)
+# Kafka stamps an event that has no time, and we know its clock only roughly.
+_SKEW_SECONDS: Final = 1
 
 
 class KafkaCues:
@@ -39,6 +40,7 @@ class KafkaCues:
     Args:
         cues: the most cues that it holds, and the most tasks and receipts that it remembers.
         lifecycle: the workers' settings for how long a cue lasts, if not the defaults.
+        clock: Kafka's, if the caller also sets it.
     """
 
     def __init__(
@@ -48,11 +50,13 @@ class KafkaCues:
         cues: int = 100_000,
         lifecycle: LifecyclePolicy | None = None,
         trouble: Trouble | None = None,
+        clock: KafkaClock | None = None,
     ) -> None:
+        self._clock = clock or KafkaClock()
         self._lifecycle = lifecycle or LifecyclePolicy()
         self._trouble = trouble or Trouble()
         self._registry = Registry.of(connection)
-        self._open = OpenCues(cues)
+        self._open = OpenCues(cues, self._clock.now)
         self._watched: Recent[bytes, None] = Recent(cues)
         self._everything = False
         self._progress: Recent[TaskKey, Progress] = Recent(cues)
@@ -60,7 +64,13 @@ class KafkaCues:
         self._waiters: dict[str, set[asyncio.Event]] = {}
         lookback = max(_LOOKBACK_SECONDS, 2 * self._lifecycle.expire_seconds)
         self._follower = Follower(
-            connection, lookback, self._watched, self._apply, self._wake_all, self._trouble
+            connection,
+            self._clock,
+            lookback,
+            self._watched,
+            self._apply,
+            self._wake_all,
+            self._trouble,
         )
 
     async def __aenter__(self) -> Self:
@@ -97,8 +107,11 @@ class KafkaCues:
             return
         progress = self._progress.get(record.task) or Progress(self._lifecycle.expire_attempts)
         self._progress.put(record.task, progress)
-        now = datetime.now(UTC)
-        progress.note(vars(record), min(record.at, now) if record.at else now - _SKEW)
+        progress.note(vars(record), record.at or self.stamp())
+
+    def stamp(self) -> datetime:
+        """No later than the time that Kafka would give to an event which is sent now."""
+        return datetime.fromtimestamp(self._clock.now() - _SKEW_SECONDS, UTC)
 
     def cues(self, task: TaskKey) -> tuple[Cue, ...]:
         """The task's undelivered cues. Any thread may ask."""
@@ -108,7 +121,8 @@ class KafkaCues:
     def current(self, task: TaskKey, agent_id: str | None, skip: Container[str] = ()) -> Cue | None:
         """The agent's current cue, leaving out those whose ids are in `skip`."""
         self.watch(task[1])
-        return current(self.cues(task), agent_id, self._progress.get(task), skip)
+        progress = self._progress.get(task)
+        return current(self.cues(task), agent_id, progress, skip, self._clock.now())
 
     async def ready(self, task_id: str, seconds: float) -> bool:
         """Waits until the task's open cues are known."""

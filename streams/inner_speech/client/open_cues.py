@@ -6,11 +6,11 @@ Invariants:
 - One thread writes. A task's cues are a tuple that is replaced whole, so any thread may read.
 """
 
-from collections.abc import Iterable
-from datetime import UTC, datetime
+import time
+from collections.abc import Callable, Iterable
 from typing import Final
 
-from inner_speech.client.current import TaskKey
+from inner_speech.client.current import TaskKey, has_expired
 from inner_speech.client.recent import Recent
 from inner_speech.protocol import Cue
 
@@ -20,7 +20,8 @@ _PER_TASK: Final = 256
 class OpenCues:
     """Holds at most `limit` cues. Past that, those of the task first cued are let go."""
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, now: Callable[[], float] = time.time) -> None:
+        self._now = now
         self._limit = limit
         self._open: dict[TaskKey, tuple[Cue, ...]] = {}
         self._count = 0
@@ -41,7 +42,7 @@ class OpenCues:
             self.end(task, cue.cue_id)
             return
         known = self.of(task)
-        if _expired(cue) or hash((task, cue.cue_id)) in self._over:
+        if has_expired(cue, self._now()) or hash((task, cue.cue_id)) in self._over:
             return
         if all(other.cue_id != cue.cue_id for other in known):
             self._set(task, (*known, cue)[-_PER_TASK:])
@@ -74,12 +75,8 @@ class OpenCues:
     def _make_room(self) -> None:
         while self._open:
             task, cues = next(iter(self._open.items()))
-            live = sum(not _expired(cue) for cue in cues)
+            live = sum(not has_expired(cue, self._now()) for cue in cues)
             if live and self._count <= self._limit:
                 return
             self.lost += live
             self._set(task, ())
-
-
-def _expired(cue: Cue) -> bool:
-    return cue.expires_at is not None and cue.expires_at <= datetime.now(UTC)

@@ -1,5 +1,6 @@
 """What a client needs of an end."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -32,6 +33,10 @@ class End(ABC):
     @abstractmethod
     def cues(self, track: Track) -> Sequence[Cue]:
         """The task's open cues, as far as they are known without asking."""
+
+    def now(self) -> float:
+        """The time by the clock that sets a cue's expiry."""
+        return time.time()
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer] | None:
         """Asks for the task's cues as of its last event. None if there is nothing to wait for."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -65,6 +66,10 @@ class HttpEnd(RemoteEnd[_Json]):
 
     def cues(self, track: Track) -> Sequence[Cue]:
         return ()
+
+    def now(self) -> float:
+        """The gateway has just judged each cue's expiry, and by a better clock than ours."""
+        return -math.inf
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer]:
         after, number = track.last_id if wait else None, self._buffer.added

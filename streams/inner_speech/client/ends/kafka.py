@@ -26,6 +26,7 @@ from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
 from inner_speech.client.ends.base import Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
+from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble, log
@@ -59,6 +60,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._connection = connection
         self._lifecycle = policy.lifecycle
         self._redactor = redactor
+        self._clock = KafkaClock()
         super().__init__(trouble)
 
     def _reset(self) -> None:
@@ -76,6 +78,9 @@ class KafkaEnd(RemoteEnd[_Sendable]):
 
     def cues(self, track: Track) -> Sequence[Cue]:
         return self._kafka_cues.cues(track.key) if self._kafka_cues else ()
+
+    def now(self) -> float:
+        return self._clock.now()
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer] | None:
         if not wait:
@@ -102,7 +107,11 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     async def _watch(self, task: TaskKey) -> KafkaCues:
         if self._kafka_cues is None:
             self._kafka_cues = KafkaCues(
-                self._connection, cues=_CUES, lifecycle=self._lifecycle, trouble=self._trouble
+                self._connection,
+                cues=_CUES,
+                lifecycle=self._lifecycle,
+                trouble=self._trouble,
+                clock=self._clock,
             )
             await self._reading.enter_async_context(self._kafka_cues)
         self._kafka_cues.watch(task[1])
@@ -155,7 +164,8 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         failures = []
         for entry, future in zip(batch, sent, strict=True):
             try:
-                await future
+                stored = await future
+                self._clock.acknowledged(stored.timestamp, stored.timestamp_type)
             except _FOR_GOOD as error:
                 self._trouble.drop("refused", f"Kafka answered {type(error).__name__}")
             except Exception as error:

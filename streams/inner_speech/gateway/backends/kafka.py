@@ -10,7 +10,6 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Container, Sequence
 from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime, timedelta
 from typing import Final
 
 from inner_speech.bus import Connection
@@ -33,7 +32,6 @@ from inner_speech.service.logs import log_sparingly
 _ATTEMPT_SECONDS: Final = 3
 _READY_SECONDS: Final = 5
 _REPORT_ATTEMPTS: Final = 60
-_SKEW: Final = timedelta(seconds=1)
 
 
 class _Logged(Trouble):
@@ -100,7 +98,7 @@ class KafkaBackend(Backend):
         for task in last:
             await self.require_cues(task)
         tokens = {i: os.urandom(16) for i in last.values()}
-        sent_at = datetime.now(UTC) - _SKEW
+        sent_at = self._cues.stamp()
         await self._link.send([(ready, tokens.get(i)) for i, ready in enumerate(batch)])
         for record, _ in batch:
             if isinstance(record, BaseEvent):
