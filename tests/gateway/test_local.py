@@ -45,6 +45,13 @@ def test_kill_9_loses_nothing_and_the_record_is_private(local, tmp_path):
         assert "half" not in path.name
 
 
+def test_an_agent_with_a_slow_clock_is_cued_and_counted(local, tmp_path):
+    with local.start(tmp_path / "log") as gateway:
+        gateway.post("/v1/events", failures(task_id="t", at="2020-01-01T00:00:00Z"))
+        assert gateway.cue("t").status == 200
+        assert gateway.samples().total("clock_skew_events_total", direction="behind") == 3
+
+
 def test_the_client_is_cued_and_the_engines_metrics_are_a_workers(local, tmp_path):
     policy = tmp_path / "policy.toml"
     policy.write_text("[workspace]\nidle_seconds = 2\n[lifecycle]\nexpire_seconds = 1\n")

@@ -64,12 +64,13 @@ def test_a_working_pipeline_is_well_and_lag_is_told_from_its_cause(site, tmp_pat
         well = site.findings("--strict")
         assert {finding["status"] for finding in well} == {"ok"}
         assert {finding["check"] for finding in well} == {
-            *("broker", "topics", "rights", "lag", "transactions", "versions")
+            *("broker", "topics", "rights", "lag", "transactions", "clocks", "versions")
         }
         assert "checkpoints are readable" in said(well, "versions", "ok")
 
         # It stays in its group for a session after it is killed, as a stalled one would.
         worker.kill()
+        site.set(Topic.EVENTS, "message.timestamp.type", "CreateTime")
         site.write(Topic.EVENTS, b"t", b"{}", timestamp_ms=hour_ago())
         assert "have waited up to 3,6" in said(site.findings(), "lag", "problem")
         assert "1 waiting" in said(site.findings("--max-lag", 7200), "lag", "ok")

@@ -4,6 +4,7 @@ A worker's tally is the running total of one partition for one minute. Each comm
 under the same key, so the last record of a key replaces the others, and compaction drops them.
 """
 
+import math
 import secrets
 from collections import Counter
 from typing import Annotated, Final
@@ -21,6 +22,10 @@ FLEETS: Final = 200
 OTHER_FLEETS: Final = "(other)"
 COURSES: Final = {True: "recovered", False: "not-recovered"}
 """The two measures of recovery, whose detail is the arm."""
+SKEW_SECONDS: Final = 60
+"""An event is skewed when its `at` is further than this from its arrival."""
+SKEWS: Final = {"10m": 600, "1h": 3_600, "6h": 21_600, "1d": 86_400, "more": math.inf}
+"""The detail of the measure `skew` is `ahead` or `behind`, a space, and one of these."""
 
 Counts = Counter[tuple[str, str, str, str]]
 """By fleet, measure, rule and detail. The last two are empty where the measure has none."""

@@ -54,6 +54,11 @@ OUTCOMES = _counter("outcomes_total", "Outcomes applied.", "fleet", "type")
 IGNORED = _counter("ignored_total", "Records that were repeats or came late.", "fleet", "reason")
 ORPHANS = _counter("orphan_outcomes_total", "Outcomes whose cue never appeared.", "fleet")
 DROPPED = _counter("workspace_drops_total", "What full workspaces let go of.", "fleet", "kind")
+SKEWED = _counter(
+    "clock_skew_events_total",
+    "Events whose `at` was over a minute from their arrival, by the most that it was.",
+    *("fleet", "direction", "within"),
+)
 RULE_ERRORS = _counter("rule_errors_total", "Times that a rule raised and was skipped.", "rule")
 CUE_LATENCY = _histogram("event_to_cue_seconds", "From an event's Kafka time to its cue's commit.")
 

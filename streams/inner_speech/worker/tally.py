@@ -33,6 +33,13 @@ class Tally:
     def add(self, metric: prometheus_client.Counter, *labels: str, amount: int = 1) -> None:
         self._counts[metric, labels] += amount
 
+    def add_skew(self, fleet: str, seconds: float) -> None:
+        """Counts an event whose `at` was that far ahead of its arrival."""
+        direction = "ahead" if seconds > 0 else "behind"
+        within = next(name for name, most in tallies.SKEWS.items() if abs(seconds) <= most)
+        self._decided[fleet, "skew", "", f"{direction} {within}"] += 1
+        self.add(metrics.SKEWED, metrics.fleet_label(fleet), direction, within)
+
     def add_decision(self, fleet: str, decision: Decision) -> None:
         """Counts everything in the decision but the event and its silence."""
         tallies.count_decision(self._decided, fleet, decision)

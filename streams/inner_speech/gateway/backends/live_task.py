@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
 from inner_speech import os_errors
+from inner_speech.analysis.tallies import SKEW_SECONDS
 from inner_speech.client.current import TaskKey
 from inner_speech.engine import Decision, Engine
 from inner_speech.engine.cues import lifecycle
@@ -129,3 +130,5 @@ class LiveTask:
             tally.add(engine_metrics.OUTCOMES, engine_metrics.fleet_label(self._fleet), record.type)
         else:
             tally.events.append((self._fleet, record.type, decision.silence))
+            if record.at and abs(skew := record.at.timestamp() - received) > SKEW_SECONDS:
+                tally.add_skew(self._fleet, skew)

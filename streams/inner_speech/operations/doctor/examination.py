@@ -11,7 +11,7 @@ from inner_speech.bus.admin import admin_client
 from inner_speech.bus.cluster import Cluster
 from inner_speech.bus.errors import explained
 from inner_speech.bus.rights import Role
-from inner_speech.operations.doctor import flow, setup, versions
+from inner_speech.operations.doctor import flow, setup, traffic, versions
 from inner_speech.operations.doctor.findings import Finding, Subject, problem
 
 Check = Callable[[Subject], AsyncIterator[Finding]]
@@ -22,6 +22,7 @@ _CHECKS: Final[tuple[tuple[str, Check], ...]] = (
     ("rights", setup.rights),
     ("lag", flow.lag),
     ("transactions", flow.transactions),
+    ("clocks", traffic.clocks),
     ("versions", versions.kafka),
     ("versions", versions.state),
     ("versions", versions.policy),

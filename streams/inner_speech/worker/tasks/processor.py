@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Final
 
-from inner_speech.analysis.tallies import RunningTally
+from inner_speech.analysis.tallies import SKEW_SECONDS, RunningTally
 from inner_speech.bus import RECEIPT_HEADER, Connection, Receipt, Topic, key_of, partition_of
 from inner_speech.bus.partitioning import RECEIVED_HEADER
 from inner_speech.bus.records.inputs import DECODERS
@@ -133,6 +133,7 @@ class Processor:
         engine, quiet, key = self._shared.engine, self._quiet, task_key((fleet, task_id))
         task = self.tasks.live.get(key)
         quiet_kinds, results = [], []
+        skews: tuple[float, ...] = ()
         try:
             if task:
                 try:
@@ -150,6 +151,8 @@ class Processor:
                     decision = engine.join(workspace, item, received)
                 else:
                     decision = engine.step(workspace, item, received)
+                    if (at := item.at) and abs(skew := at.timestamp() - received) > SKEW_SECONDS:
+                        skews += (skew,)
                 if decision is quiet and token is None:
                     quiet_kinds.append(kind)
                     continue
@@ -174,6 +177,8 @@ class Processor:
         else:
             self.tasks.put(key, state, deadline)
         self.outbox.tally.quiet[fleet] += quiet_kinds
+        for skew in skews:
+            self.outbox.tally.add_skew(fleet, skew)
         for kind, decision, outputs, received, receipt in results:
             self._send(fleet, decision, received, outputs)
             self._count(fleet, kind, decision)
