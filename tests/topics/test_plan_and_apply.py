@@ -52,6 +52,7 @@ def test_each_declared_setting_is_mended_and_others_are_left_alone(site):
     applied = parsed(site.apply("--json").out)
 
     assert {what for topic, what in drift if topic == "events"} == {
+        "message.timestamp.type",
         "cleanup.policy",
         "max.message.bytes",
     }
