@@ -135,7 +135,7 @@ class Window(Struct, array_like=True, gc=False):
     """Intents whose results have yet to come."""
     overlapping: bool = False
     """A result has come since the last intent, so the next is of a call that began before it."""
-    result_at: float = 0
+    result_at: int | float = 0
     """When the latest result came, by its event's own stamp."""
     lead: Lead = 0
 
