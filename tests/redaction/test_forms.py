@@ -42,7 +42,14 @@ def test_ordinary_text_is_left_alone(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["SMTP_PASS=§", "[client]\npassword = §\n", "ENV DB_PASSWORD §", "password: >-\n  §\nuser: a"],
+    [
+        "SMTP_PASS=§",
+        "a.yml:12:  password: §",
+        "    12→  pass: §",
+        "[client]\npassword = §\n",
+        "ENV DB_PASSWORD §",
+        "password: >-\n  §\nuser: a",
+    ],
 )
 def test_a_plain_word_is_masked_where_only_a_password_can_stand(text):
     assert shown(redact(text.replace("§", "swordfish"))) == text

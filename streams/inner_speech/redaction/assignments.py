@@ -15,7 +15,7 @@ from inner_speech.redaction.scanning import Detector, Span
 
 _TYPE: Final = r"(?:: ?(?:&(?:'static )?)?(?:str|string|String)| string|\[[0-9]*\])"
 _PATTERN: Final = (
-    rf"""{names.NAME}(?:\\?["']\]?)?(?:{_TYPE} ?=|[ \t]*(?:[:?]=|=>|<-|:\*\*|[:=]))[ \t]*"""
+    rf"""{names.NAME}(?:\\?["']\]?)?(?:{_TYPE} ?=|[ \t]*(?:[:?]=|\|\|=|=>|<-|:\*\*|[:=]))[ \t]*"""
     rf"|--{names.NAME}[ \t]+"
 )
 _PARTS: Final = lazy_regex.compile(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
@@ -30,6 +30,8 @@ _BLOCK: Final = lazy_regex.compile(
 _BARE: Final = lazy_regex.compile(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
 _REST_OF_LINE: Final = lazy_regex.compile(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
 _LINE_END: Final = lazy_regex.compile(rb"""[ \t]{0,8}(?:\r?\n|\\n|\Z|["']|\s#)""")
+_MARGIN: Final = lazy_regex.compile(rb"(?: *+\S*[0-9](?:[:|-]|\xe2\x86\x92))?[ \t+0-9-]*+")
+"""What may precede a setting on its line: a file's name, a line number, a diff's sign."""
 _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
@@ -97,6 +99,8 @@ def _bare_end(data: bytes, start: int, whole_line: bool) -> int:
 
 
 def _quoted_is_secret(level: Secrecy, value: str, name_is_quoted: bool) -> bool:
+    if value.startswith("{") and '":' in value:
+        return level is Secrecy.CERTAIN  # Several secrets, as JSON in a string.
     if not name_is_quoted and _BETWEEN_STRINGS.match(value):
         return False  # The quote closes a string, as in: "password=" + typed + "&"
     if " " in value and (_MENTIONS_SECRET.search(value) or value.endswith((".", ":", " "))):
@@ -107,11 +111,12 @@ def _quoted_is_secret(level: Secrecy, value: str, name_is_quoted: bool) -> bool:
 def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Span) -> bool:
     value, after = data[slice(*span)].decode("latin-1"), data[span[1] : span[1] + 1]
     if level is Secrecy.REMOTE:
-        return after not in (b"(", b"[") and values.is_key(value)
+        return after not in (b"(", b"[") and names.is_secret(level, value)
     if len(value) < 3 or value[0] in "=:-/~" or after in (b"(", b"[", b"{", b"<"):
         # Base64 may begin with a slash, as a path does.
         return len(value) >= 20 and value[0] in "/-" and values.is_random(value)
-    if name.endswith(("_TOKEN", "_PASS", "_PWD", "_PW")) and sign == "=" and len(value) >= 8:
+    is_variable = name.endswith(("_TOKEN", "_PASS", "_PWD", "_PW")) and sign == "="
+    if (is_variable or (name == "pass" and sign == ": ")) and len(value) >= 8:
         level = Secrecy.CERTAIN
     if not names.is_secret(level, value) or _COMMON_WORDS.fullmatch(value.rstrip(".:")):
         return False
@@ -132,7 +137,7 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
         return False
     ends_line = _LINE_END.match(data, span[1]) is not None
     if sign == ": ":
-        return ends_line and not before.strip(b" \t-+0123456789")
+        return ends_line and _MARGIN.fullmatch(before) is not None
     if sign == " = ":
         # Code that hands a variable on is nearly always indented, and a settings file is not.
         return ends_line and not before and "_" not in value and len(value) >= 6

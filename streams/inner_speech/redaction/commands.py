@@ -85,6 +85,12 @@ DETECTORS: Final = (
         rf"\b(?:vault login|AUTH|net user \S+) +{WORD}", syntax.random, "vault login|AUTH |net user"
     ),
     Detector(rf"\b(?:put-parameter){OPTIONS}--value[ =]{WORD}", syntax.random, "put-parameter"),
+    Detector(
+        rf"\b(?:(?:poetry|composer|bundle|pulumi) config(?: +\S+){{1,3}}|[a-z]+ login|auth \w+ +-t)"
+        rf" +(?:\w+:)?{WORD}",
+        syntax.key,
+        r"(?:poetry|composer|bundle|pulumi) config|[a-z] login |auth \w+ +-t",
+    ),
     Settings(
         r"\b(?:create secret generic|vault (?:kv put|kv patch|write)|secrets set) "
         r"(?:[^\n;&|]|\\\n)*",

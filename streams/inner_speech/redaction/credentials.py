@@ -38,7 +38,7 @@ _URLS: Final = (
     Detector(
         r"""://[^\s/:"'<>]*:([^\s/"'<>`\\]+)@[\w\[${/]""", syntax.literal, r"://[^\s/]*:[^\s/]+@"
     ),
-    Detector(r"""://[\w.@-]*:([^\s"'<>`\\@]+)@[\w-]+[.:/]""", _is_no_port, r"://[^\s/]*:\S+@"),
+    Detector(r"""://[\w.@-]*:([^\s"'<>`\\]+)@[\w-]+[.:/]""", _is_no_port, r"://[^\s/]*:\S+@"),
     Detector(r"""https?://([\w-]{20,})(?::[\w-]*)?@\w""", syntax.generated, r"://[\w:-]+@"),
     # Logins with no scheme: Go's MySQL driver, Oracle, .pgpass, and any with a random password.
     Detector(r"""\w:([^\s"'`/]+)@(?:(?:tcp|unix)\(|/\w)""", syntax.literal, r"@(?:tcp|unix|/)"),
@@ -151,10 +151,10 @@ _PROSE: Final = (
     ),
     Detector(
         rf"{_CALLED}\**(?: (?:for|to|of|on|is|was|has|will|\()[^\n:=.,]{{0,48}})?"
-        rf"""(?: (?:is|are|was|to|be|now|provided|-)|:|\)):?\** +(?:[\w.@-]+(?::| / ))?["'`*]*"""
+        rf"""(?: (?:is|are|was|to|be|now|provided|-)|'s|:|\)):?\** +(?:[\w.@-]+(?::| / ))?["'`*]*"""
         r"""([^\s"'`*]{7,}[^\s"'`*.,;:)?])""",
         lambda value: syntax.key(value) or _is_mixed(value),
-        rf"{_CALLED}(?:\*|: | (?:for|to|of|on|is|are|was|has|will|provided|-|\())",
+        rf"{_CALLED}(?:\*|: |'s| (?:for|to|of|on|is|are|was|has|will|provided|-|\())",
     ),
     Detector(
         rf"{_SAID}[\"'`*]* (?:as|is|for) (?:the|your|my|our|an?) (?:\w+ ){{0,2}}{_CALLED}",

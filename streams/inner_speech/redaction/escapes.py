@@ -4,6 +4,7 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import Final
 
+from inner_speech import lazy_regex
 from inner_speech.redaction.scanning import Scanner, Span
 
 _DEPTH: Final = 3
@@ -17,13 +18,14 @@ _ESCAPES: Final = (
     (b"\\t", b"\xff\t"),
     (b"\\/", b"\xff/"),
 )
+_MEMBER: Final = lazy_regex.compile(rb'": ?\\*"')
 _LINES: Final = bytes.maketrans(b'"\xfd\xfe', b'\n"\\')
 
 
 def find(scanner: Scanner, data: bytes, depth: int = _DEPTH) -> list[Span]:
     """What `scanner` finds in `data`, and in its strings, each unescaped on lines of its own."""
     spans = scanner.find(data)
-    if not depth or _BACKSLASH not in data or not (b'":"' in data or b'": "' in data):
+    if not depth or _BACKSLASH not in data or not _MEMBER.search(data):
         return spans
     marked = data
     for escape, meaning in _ESCAPES:

@@ -19,7 +19,7 @@ class Secrecy(Enum):
 
 _ENDINGS: Final = (
     "pass(?:word|wd|phrase|code)?|ps?wd?|secrets?|token|key|key_base|cred(?:ential)?s?|auth|sig"
-    "|signature|psk|pat|salt|pepper|jwt|bearer|hmac|sess(?:ion)?(?:id)?|sid|plaintext"
+    "|signature|psk|pat|salt|pepper|jwt|bearer|hmac|sess(?:ion)?(?:id)?|sid|appid|plaintext"
 )
 _QUALIFIERS: Final = (
     "string|str|value|text|data|binary|plain|raw|hex|b64|base64|old|new|confirm(?:ation)?"
@@ -40,7 +40,7 @@ _CERTAIN: Final = lazy_regex.compile(
 )
 _POSSIBLE: Final = lazy_regex.compile(r"token$|(?:^|_)(?:pass|ps?wd?|auth|sig|psk|creds?)$")
 _REMOTE: Final = lazy_regex.compile(
-    r"key$|sess(?:ion)?id$|(?:^|_)(?:signature|pat|salt|pepper|jwt|bearer|hmac|plaintext|sid"
+    r"key$|sess(?:ion)?id$|(?:^|_)(?:signature|pat|salt|pepper|jwt|bearer|hmac|plaintext|sid|appid"
     r"|sess(?:ion)?)$"
 )
 _HARMLESS: Final = lazy_regex.compile(
@@ -81,7 +81,7 @@ def _secrecy(name: str) -> Secrecy:
 def is_secret(level: Secrecy, value: str) -> bool:
     """Whether `value`, known to be data rather than code, is a secret under a name of `level`."""
     if level is Secrecy.REMOTE:
-        return values.is_key(value)
+        return values.is_key(value) or (len(value) == 40 and values.is_random(value))
     if level is Secrecy.NONE or not values.is_literal(value):
         return False
     return level is Secrecy.CERTAIN or values.looks_generated(value)

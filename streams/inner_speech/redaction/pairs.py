@@ -14,6 +14,9 @@ _LABEL: Final = rf"""(?i:name|key){ASSIGNED}{QUOTE}[\w./:-]*?({NAME}){QUOTE}"""
 _TEXT: Final = r"\s*(?:<!\[CDATA\[([^\s\]]+)\]\]>|([^\s<]+))\s*</"
 _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
 """In a command whose output, alone on the next line, may be a secret."""
+_PLAINLY: Final = "(?i:password|secret|token|api_?key)"
+_NUMBER: Final = rb"(?: *+[0-9]++(?:\t|\xe2\x86\x92))?+"
+"""Of a line, as tools that show a file put it."""
 _ODD: Final = r"""["'`]?[A-Z]*[a-z]*(?:[0-9+/!@#%*_-]|[a-z][A-Z]|[A-Z][A-Z][a-z])"""
 """The start of a value that is no plain word."""
 
@@ -34,13 +37,13 @@ class Stored(Detector):
 
     _PARTS: Final = lazy_regex.compile(
         rb"""(?m)^(?:---|(?P<item>- )(?=apiVersion))|\bkind"?: *+"?(?P<kind>\w++)"""
-        rb"""|^(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
-        rb"""(?P<yaml>(?:(?P=indent) [^\n]*+\n?)++)"""
-        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}"""
+        rb"""|^%b(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
+        rb"""(?P<yaml>(?:%b(?P=indent) [^\n]*+\n?)++)"""
+        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}""" % (_NUMBER, _NUMBER)
     )
     _VALUES: Final = lazy_regex.compile(
-        rb"""(?m)(?:^ *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
-        rb"""|([^\s"'|>][^\r\n]*+))|^ ++([^\s:"']++)\r?$"""
+        rb"""(?m)(?:^%b *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
+        rb"""|([^\s"'|>][^\r\n]*+))|^%b ++([^\s:"']++)\r?$""" % (_NUMBER, _NUMBER)
     )
 
     def find(self, data: bytes) -> Iterator[Span]:
@@ -80,15 +83,22 @@ class Within(Detector):
 def _is_no_label(value: bytes) -> bool:
     """As the second of two strings, a word is more often another name than a password."""
     is_name = names.secrecy(value.decode("latin-1")) is not names.Secrecy.NONE
-    return syntax.generated(value) and not is_name
+    return syntax.generated(value) and not (is_name or (value.islower() and b"_" in value))
 
 
 DETECTORS: Final = (
     # name: DB_PASSWORD, value: x
     Pair(
-        rf"""{_LABEL}[\s,]+(?:[0-9]+\s+)?(?:"?(?i:type)\S* *\S+\s+)?{QUOTE}(?:Parameter)?"""
+        rf"""{_LABEL}[\s,]+(?:[0-9]+\s+)?(?:"?(?i:type)\S* *\S+\s+)?{QUOTE}(?:Parameter|\w+:)?"""
         rf"(?i:value){ASSIGNED}{_FIELD}",
         hint=rf"(?i:value){ASSIGNED}",
+    ),
+    Detector(
+        rf"(?i:value){ASSIGNED}{_FIELD}[ \t,]*(?:\r?\n *)?{QUOTE}"
+        rf"""(?:(?i:name|key){ASSIGNED}{QUOTE}[\w.]*{_PLAINLY}["'\s]"""
+        r"""|id": *"https://[\w-]+\.vault\.azure\.net/secrets/)""",
+        syntax.random,
+        rf"(?i:value){ASSIGNED}",
     ),
     Pair(rf"--name[ =]{QUOTE}[\w./-]*?({NAME}){QUOTE} +--value[ =]{WORD}", hint="--value"),
     Pair(rf"""variable +"({NAME})" *\{{[^{{}}]*?\bdefault *= *{STRING}""", hint='variable +"'),
@@ -129,6 +139,11 @@ DETECTORS: Final = (
     Detector(r"\blogin[ \t]+\S+\s+password[ \t]+(\S+)", syntax.not_a_word, r"\spassword[ \t]"),
     Detector(
         r"\bmachine[ \t]+\S+\s+login[ \t]+\S+\s+password[ \t]+(\S+)", syntax.literal, "machine"
+    ),
+    # Escaped for a URL or a page.
+    Pair(
+        rf"({NAME})(?:%3[DA]|(?:&quot;|%22)(?:[:=] ?|%3A)(?:&quot;|%22))([\w.+-]+)",
+        hint=rf"{ENDING}(?:%3|%22|&quot;)",
     ),
     # What stores of secrets hold and answer.
     Stored(r"""\bkind["']?: *["']?Secret\b"""),

@@ -7,7 +7,7 @@ from inner_speech import lazy_regex
 
 _PLACEHOLDER: Final = lazy_regex.compile(
     r"\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$\d$|\$env:\w+$|%(?:\(\w+\))?[sr]$|%\w+%$|<[^<>]*>$"
-    r"|\{[^{}]*\}$|\{\{|#\{|<%|\[[A-Za-z_ -]+\]$|__[A-Z_]+__$|![A-Za-z]+$"
+    r"|\{(?![^{}]*\":)[^{}]*\}$|\{\{|#\{|<%|\[[A-Za-z_ -]+\]$|__[A-Z_]+__$|![A-Za-z]+$"
     r"|arn:aws|(?:op|vault|file)://|/(?:run|etc|var|home|opt|mnt|tmp|usr)/"
     r"|(?i:[x*.#?_-]{3,}$|(?:none|null|nil|true|false|undefined|redacted)$"
     r"|(?:your|insert|replace|enter|paste)[_ -]|[a-z_-]+[_-]here$|[a-z_-]{2,8}(?:x{4,}|\.\.\.)$)"
@@ -21,9 +21,9 @@ _ID: Final = lazy_regex.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12
 _BASE64: Final = lazy_regex.compile(r"[A-Za-z0-9+/]{20,}={0,2}")
 _SOMETHING_ELSE: Final = lazy_regex.compile(
     r"[^!-~]|[(\[{<\\]|://|^[/.~]|\.[a-z]{1,5}(?::[0-9]+)*$|^v?[0-9]+[.:-][0-9]+[.:-]"
-    r"|REDACTED_|^0x|^sha[0-9]+[:-]"
+    r"|REDACTED_|^0x|^sha[0-9]+[:-]|(?:Key|Token|Secret)(?:$|\.)|\.[A-Z][A-Z_]{3,}$"
 )
-"""Text, code, a URL, a path, a file or host, a date or version, a mask, an address, a digest."""
+"""Text, code, a URL, a path, a file or host, a date or version, a mask, a digest, a constant."""
 _SLUG: Final = lazy_regex.compile(
     r"(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})?[0-9]{0,8}(?:[_./:=,*|-]|$))++"
 )
