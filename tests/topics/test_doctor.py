@@ -12,11 +12,13 @@ from aiokafka.structs import TopicPartition
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic
-from inner_speech.bus.cluster import END
+from inner_speech.bus.admin import admin_client
+from inner_speech.bus.cluster import END, Cluster
 from inner_speech.bus.records.state import CHECKPOINT_KEY, task_key
 from inner_speech.engine.state.codec import FORMAT
 from inner_speech.operations.doctor import setup, versions
 from inner_speech.operations.doctor.examination import examine
+from inner_speech.operations.doctor.findings import Subject
 from inner_speech.protocol import PolicyVersion
 from tests.cli.support import parsed, stuck
 from tests.pipeline.harness import Commands
@@ -159,6 +161,35 @@ def test_a_library_off_its_pin_is_a_problem(monkeypatch):
 )
 def test_a_brokers_release_is_told_by_its_protocol(produce, status, text):
     finding = versions.of_brokers(produce)
+
+    assert finding.status == status and text in finding.text
+
+
+@pytest.mark.parametrize(
+    ("lacking", "status", "text"),
+    [
+        ((), "ok", "such as Redpanda"),
+        ((61,), "warning", "lacks DescribeProducers"),
+        ((26,), "problem", "lacks transactions"),
+        (range(45, 100), "problem", "older than 2.4"),
+    ],
+)
+async def test_an_old_produce_request_alone_makes_no_old_broker(
+    broker, monkeypatch, lacking, status, text
+):
+    connection, real = Connection(broker=broker), Cluster.versions
+
+    async def capped(cluster, layout):
+        return {
+            node: {key: known[key] for key in known.keys() - set(lacking)} | {0: 7}
+            for node, known in (await real(cluster, layout)).items()
+        }
+
+    monkeypatch.setattr(Cluster, "versions", capped)
+    async with admin_client(connection) as admin:
+        cluster = Cluster(admin, connection)
+        subject = Subject(cluster, await cluster.layout(), None, 0)
+        (finding,) = [each async for each in versions.kafka(subject)]
 
     assert finding.status == status and text in finding.text
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from inner_speech.bus import Connection, Topic, ensure_topics
-from inner_speech.bus.cluster import FoundTopic, Layout, Replicas
+from inner_speech.bus.cluster import Cluster, FoundTopic, Layout, Replicas
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.bus.topics import declaration
 from inner_speech.operations.topics import planning
@@ -62,6 +62,18 @@ def test_each_declared_setting_is_mended_and_others_are_left_alone(site):
     wanted = declaration().configs[Topic.EVENTS] | {"compression.type": "lz4"}
     assert wanted.items() <= site.config(Topic.EVENTS).items()
     assert site.counts() == counts_for(1)
+
+
+def test_a_setting_that_the_broker_ignores_is_left_to_it(site, monkeypatch):
+    real, ignored = Cluster.configs, "min.cleanable.dirty.ratio"
+
+    async def without_it(cluster, topics, **options):
+        found = await real(cluster, topics, **options)
+        return {t: {k: v for k, v in each.items() if k != ignored} for t, each in found.items()}
+
+    monkeypatch.setattr(Cluster, "configs", without_it)
+
+    assert f"state  {ignored} is left to the broker" in site.apply("--partitions", 1).out
 
 
 def test_partitions_grow_until_state_is_stored_and_then_nothing_is_changed(site):

@@ -1,21 +1,40 @@
 """Waiting for a broker, and creating the topics."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
+from inner_speech.bus.allowances import Allowances, Limited, may_yield
 from inner_speech.bus.cluster import Cluster, rested
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import BrokerAway, BusError, Denied, NotAdmitted, error_for, explained
+from inner_speech.bus.errors import (
+    LIMITS,
+    BrokerAway,
+    BusError,
+    Denied,
+    NotAdmitted,
+    error_for,
+    explained,
+)
 from inner_speech.bus.sign_in import check_sign_in
 from inner_speech.bus.topics import Stage, Topic, configs_with, declaration
 
 _REQUEST_SECONDS = 10
 _CREATION_SECONDS = 60
+
+_log = logging.getLogger(__name__)
+_Answers = dict[Topic, tuple[int, str | None]]
+"""Kafka's code and message for each topic."""
+
+
+class _Undecided(Exception):
+    """A trial said nothing of the settings, as when another process has made the topic since."""
 
 
 @asynccontextmanager
@@ -95,13 +114,15 @@ async def ensure_topics(
             brokers = len((await admin.describe_cluster())["brokers"])
             # If an agent came first and the broker made its topic, ours must match that one.
             common = common_count(counts) or connection.partitions or declaration().partitions
-            await create_topics(
+            limits = await create_topics(
                 Cluster(admin, connection),
                 [topic for topic in Topic if topic not in counts],
                 common,
                 replication_for(connection, brokers, replicas),
                 needed,
             )
+            for limit in limits:
+                _log.warning("Kafka limits %s: %s", connection.name(limit.topic), limit)
             await asyncio.sleep(0.05)
 
 
@@ -141,34 +162,62 @@ async def create_topics(
     partitions: int,
     replication: int,
     needed: Iterable[Topic] = tuple(Topic),
-) -> None:
-    """Raises `BusError` if Kafka refuses one that is `needed`."""
-    connection, declared = cluster.connection, declaration()
+) -> list[Limited]:
+    """With the nearest settings that Kafka allows. Raises `BusError` if it refuses one `needed`."""
+    connection, own_partitions = cluster.connection, declaration().own_partitions
     configs = configs_with(connection.topic_overrides)
     topics = {connection.name(topic): topic for topic in missing}
-    response = await cluster.admin.create_topics(
-        [
-            NewTopic(
-                name,
-                declared.own_partitions.get(t, partitions),
-                replication,
-                topic_configs=durability(replication) | configs[t],
-            )
-            for name, t in topics.items()
+
+    async def create(settings: Mapping[Topic, Mapping[str, str]], trial: bool) -> _Answers:
+        new = [
+            NewTopic(connection.name(t), own_partitions.get(t, partitions), replication, None, each)
+            for t, each in settings.items()
         ]
-    )
+        response = await rested(await cluster.admin.create_topics(new, validate_only=trial))
+        return {topics[name]: (code, message) for name, code, message in response.topic_errors}
+
+    async def objection(t: Topic, fixed: Mapping[str, str], more: Mapping[str, str]) -> str | None:
+        answers.update(await create({t: {**fixed, **more}}, True))
+        code, message = answers[t]
+        if code and code not in LIMITS:
+            raise _Undecided
+        return (message or "") if code else None
+
+    async def create_within_limits(topic: Topic, settings: dict[str, str]) -> None:
+        fixed = {k: v for k, v in settings.items() if not may_yield(topic, k, configs[topic])}
+        ask = partial(objection, topic, fixed)
+        if await ask({}) is not None:
+            return
+        for setting in sorted(settings.keys() - fixed):
+            if limit := await allowances.limit_on(topic, setting, settings[setting], ask):
+                limits.append(limit)
+                limit.impose(settings)
+        answers.update(await create({topic: settings}, False))
+
+    wanted = {topic: durability(replication) | configs[topic] for topic in topics.values()}
+    answers, allowances = await create(wanted, False), Allowances()
+    limits: list[Limited] = []
+    for topic in [topic for topic, (code, _) in answers.items() if code in LIMITS]:
+        with suppress(_Undecided):
+            await create_within_limits(topic, wanted[topic])
+    await _check_created(cluster, answers, needed)
+    return [limit for limit in limits if not answers[limit.topic][0]]
+
+
+async def _check_created(cluster: Cluster, answers: _Answers, needed: Iterable[Topic]) -> None:
     # Kafka answers in any order, and the same mistake should give the same line.
-    for name, code, message in sorted((await rested(response)).topic_errors):
+    for topic, (code, message) in sorted(answers.items()):
+        name = cluster.connection.name(topic)
         error = error_for(code)
         harmless = error in (errors.NoError, errors.TopicAlreadyExistsError) or error.retriable
-        if harmless or topics[name] not in needed:
+        if harmless or topic not in needed:
             continue
         if error is not errors.TopicAuthorizationFailedError:
             raise BusError(
                 f"Kafka refused to create the topic {name}: {message or error.__name__}; "
                 "check INNER_SPEECH_REPLICATION and any overrides, or create it yourself"
             )
-        found = (await cluster.layout([topics[name]])).topics[topics[name]]
+        found = (await cluster.layout([topic])).topics[topic]
         if found.hidden:
             raise Denied(f"access to a topic ({name})")
         if not found.partitions:

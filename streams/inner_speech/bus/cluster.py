@@ -126,7 +126,9 @@ class Cluster:
             )
         return layout
 
-    async def configs(self, topics: Iterable[Topic]) -> dict[Topic, dict[str, str]]:
+    async def configs(
+        self, topics: Iterable[Topic], *, only_editable: bool = False
+    ) -> dict[Topic, dict[str, str]]:
         """Kafka's settings for each, leaving out those that we may not describe."""
         wanted = [ConfigResource(ConfigResourceType.TOPIC, self.connection.name(t)) for t in topics]
 
@@ -135,7 +137,11 @@ class Cluster:
             for response in await self.admin.describe_configs(wanted):
                 for code, _, _, name, entries in (await rested(response)).resources:
                     if not code:
-                        found[self._topics[name]] = {key: value for key, value, *_ in entries}
+                        found[self._topics[name]] = {
+                            key: value
+                            for key, value, read_only, *_ in entries
+                            if not (read_only and only_editable)
+                        }
                     elif code != errors.UnknownTopicOrPartitionError.errno:
                         _raise_if_passing(code)
             return found

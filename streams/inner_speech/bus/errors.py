@@ -8,10 +8,12 @@ from typing import Any, Final
 from aiokafka.errors import (
     ClusterAuthorizationFailedError,
     GroupAuthorizationFailedError,
+    InvalidConfigurationError,
     KafkaConnectionError,
     KafkaError,
     KafkaTimeoutError,
     NodeNotReadyError,
+    PolicyViolationError,
     RequestTimedOutError,
     TopicAuthorizationFailedError,
     TransactionalIdAuthorizationFailed,
@@ -70,6 +72,10 @@ _RETRIABLE: Final[dict[int, type[KafkaError]]] = {
     }.items()
 }
 """The protocol says to try again after these, which aiokafka takes for final or does not know."""
+
+
+LIMITS: Final = (PolicyViolationError.errno, InvalidConfigurationError.errno)
+"""The codes with which a broker refuses a topic's settings."""
 
 
 def error_for(code: int) -> Any:

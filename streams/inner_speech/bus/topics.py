@@ -11,6 +11,9 @@ from typing import Final
 from inner_speech import resources, saved_text
 from inner_speech.bus.errors import BusError
 
+LEAST_MESSAGE_BYTES: Final = 1024 * 1024
+"""A topic must take this much at once, which holds a worker's batch."""
+
 
 class Topic(StrEnum):
     EVENTS = "events"
@@ -116,8 +119,8 @@ def _fixed(topic: Topic, setting: str, value: str) -> str | None:
         return "must be a whole number"
     if value != declared and (setting == "cleanup.policy" or declared == "-1"):
         return f"must stay {declared}"
-    if setting == "max.message.bytes" and int(value) < int(declared or 0):
-        return f"must be at least {declared}"
+    if setting == "max.message.bytes" and int(value) < LEAST_MESSAGE_BYTES:
+        return f"must be at least {LEAST_MESSAGE_BYTES}"
     return None
 
 

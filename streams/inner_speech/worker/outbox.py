@@ -1,5 +1,6 @@
 """What a partition has to send, gathered until its next snapshot."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -27,11 +28,11 @@ from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.kafka.record_batches import Headers as Headers
 from inner_speech.worker.tally import Tally
 
-OUTPUT_BYTES: Final = 6 * 1024 * 1024
-"""The most for one cue, feedback record or workspace. Kafka would refuse much more, for ever."""
+_TOPIC_BYTES: Final = 8 * 1024 * 1024
 _LETTER_BYTES: Final = 12 * 1024 * 1024
 """Only a record that was compressed in its topic can be larger."""
 _KEPT_BYTES: Final = 64 * 1024
+_ENVELOPE_BYTES: Final = 4 * 1024
 
 
 class Output(NamedTuple):
@@ -40,7 +41,22 @@ class Output(NamedTuple):
     headers: Headers = ()
 
 
-def encode(decision: Decision) -> list[tuple[Topic, Output]]:
+def room_in(topic: Topic, size_limits: Mapping[Topic, int]) -> int:
+    """The most for one record's value. Kafka would refuse much more, for ever."""
+    return size_limits.get(topic, _TOPIC_BYTES) * 3 // 4
+
+
+def check_room(topic: Topic, value: bytes | None, size_limits: Mapping[Topic, int]) -> None:
+    if len(value or b"") > (room := room_in(topic, size_limits)):
+        raise BadRecord("too-large", f"its record for {topic} passes {room:,} bytes")
+
+
+def relay_of(source: Topic) -> Topic:
+    """An offer stays in its own topic, which spares every event a wider decoder."""
+    return source if source is Topic.CANDIDATES else Topic.FORWARDED
+
+
+def encode(decision: Decision, size_limits: Mapping[Topic, int]) -> list[tuple[Topic, Output]]:
     """The decision's records, in the order to send them. It may raise, so it changes nothing."""
     cues = (decision.cue, *decision.changes) if decision.cue else decision.changes
     outputs = [(Topic.CUES, Output(key_of(c.task_id), wire.to_avro(c))) for c in cues]
@@ -60,8 +76,7 @@ def encode(decision: Decision) -> list[tuple[Topic, Output]]:
     if signal := decision.signal:
         outputs.append((Topic.SIGNALS, Output(pool_key(signal), wire.to_avro(signal))))
     for topic, output in outputs:
-        if len(output.value or b"") > OUTPUT_BYTES:
-            raise BadRecord("too-large", f"its record for {topic} passes {OUTPUT_BYTES:,} bytes")
+        check_room(topic, output.value, size_limits)
     return outputs
 
 
@@ -109,9 +124,7 @@ class Outbox:
         if token is not None:
             headers.append((RECEIPT_HEADER, token))
             self.awaited = True
-        # An offer stays in its own topic, which spares every event a wider decoder.
-        topic = source if source is Topic.CANDIDATES else Topic.FORWARDED
-        self._add(topic, number, Output(key, value, headers))
+        self._add(relay_of(source), number, Output(key, value, headers))
         self.pressing = True
 
     def answer(self, receipt: Receipt) -> None:
@@ -119,12 +132,22 @@ class Outbox:
         self.tally.add(metrics.RECEIPTS)
         self.awaited = True
 
-    def refuse(self, topic: Topic, name: str, record: Record, bad: BadRecord) -> None:
-        """Sets the record aside as a dead letter."""
+    def refuse(
+        self,
+        topic: Topic,
+        name: str,
+        record: Record,
+        bad: BadRecord,
+        size_limits: Mapping[Topic, int],
+    ) -> None:
+        """Sets the record aside as a dead letter, cut short if its topic would not take it."""
         key, value, headers, reason = record.key, record.value, record.headers, bad.reason
         size = len(key or b"") + len(value or b"")
         size += sum(len(label.encode()) + len(held or b"") + 8 for label, held in headers)
-        if size > _LETTER_BYTES:
+        limit = size_limits.get(Topic.DEAD_LETTERS, math.inf)
+        # The key is the letter's too, and compression can add a little.
+        sent = (size + len(key or b"") + len(reason) + _ENVELOPE_BYTES) * 33 / 32
+        if size > _LETTER_BYTES or sent > limit:
             key, value, headers = key and key[:_KEPT_BYTES], value and value[:_KEPT_BYTES], []
             reason += f"; {TRUNCATED}"
         letter = DeadLetter(

@@ -11,8 +11,8 @@ from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
 
 
-async def prepare(connection: Connection) -> dict[Topic, int]:
-    """Waits for Kafka, creates missing topics, and returns the partition count of each we use."""
+async def prepare(connection: Connection) -> tuple[dict[Topic, int], dict[Topic, int]]:
+    """Waits for Kafka and creates missing topics. Returns partition counts and size limits."""
 
     def say_so() -> None:
         log_sparingly("the broker is away; waiting for it", broker=connection.broker)
@@ -28,7 +28,7 @@ async def prepare(connection: Connection) -> dict[Topic, int]:
         else:
             _check_counts(connection, counts)
             _check_configs(connection, configs)
-            return counts
+            return counts, _size_limits(connection, configs)
 
 
 def _check_counts(connection: Connection, counts: Mapping[Topic, int]) -> None:
@@ -51,11 +51,21 @@ def _check_configs(connection: Connection, configs: Mapping[Topic, Mapping[str, 
                 f"retention would delete {what} from {connection.name(topic)}; "
                 "set its cleanup.policy to compact, as `inner-speech topics apply` does"
             )
+
+
+def _size_limits(
+    connection: Connection, configs: Mapping[Topic, Mapping[str, str]]
+) -> dict[Topic, int]:
+    """Of the topics that take less than is declared."""
+    limits = {}
     for topic, config in configs.items():
         declared = int(declaration().configs[topic]["max.message.bytes"])
-        if int(config.get("max.message.bytes", declared)) < declared:
+        if (found := int(config.get("max.message.bytes", declared))) < declared:
+            limits[topic] = found
             log.warning(
-                "a topic refuses records that we allow; raise its max.message.bytes",
+                "a topic takes less than is declared; raise its max.message.bytes if you can",
                 topic=connection.name(topic),
+                found=found,
                 to=declared,
             )
+    return limits

@@ -60,7 +60,7 @@ class Worker(Member):
         self._shared.engine = engine
 
     async def _serve(self) -> None:
-        self._shared.counts = await preflight.prepare(self._connection)
+        self._shared.counts, self._shared.size_limits = await preflight.prepare(self._connection)
         self._shared.framers = await framing.framers(self._connection)
         async with asyncio.TaskGroup() as parts:
             parts.create_task(self._following.run())

@@ -97,6 +97,9 @@ async def topics(subject: Subject) -> AsyncIterator[Finding]:
             f"{len(found.configs)} as declared, with {plan.partitions} partitions and "
             f"replication {plan.replication}"
         )
+    if plan.limits:
+        limited = [f"{limit.setting} of {subject.name(limit.topic)}" for limit in plan.limits]
+        yield ok(f"the broker's limits decide {some(limited)}; `inner-speech topics plan` has each")
     if unread := len(Topic) - len(found.configs) - len(missing):
         yield unseen(f"the settings of {unread} topics")
 

@@ -10,6 +10,7 @@ from inner_speech.bus import Reader, Topic
 from inner_speech.bus.control.answers import named, read_answers
 from inner_speech.bus.control.policies import read_history
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
+from inner_speech.bus.requests import DESCRIBE_PRODUCERS
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state import codec
 from inner_speech.operations.doctor.findings import Finding, Subject, ok, problem, unseen, warning
@@ -18,6 +19,9 @@ from inner_speech.protocol import PolicyError
 _PRODUCE: Final = 0
 _RELEASES: Final = {13: "4.1", 12: "4.0", 11: "3.8", 10: "3.7", 9: "2.8", 8: "2.4"}
 """The release of Kafka that brought each version of the Produce request. It tells no other."""
+_SINCE_2_4: Final = range(45, 1000)
+"""The keys of the requests that came with that release or later. Vendors' own lie above."""
+_TRANSACTIONS: Final = {22, 24, 25, 26, 28}
 _TESTED: Final = 12
 _LATEST_RECORDS: Final = 100
 _UPGRADE: Final = "run the release that wrote it, or a newer one; older workers stop on meeting it"
@@ -46,7 +50,27 @@ def libraries() -> Iterator[Finding]:
 
 async def kafka(subject: Subject) -> AsyncIterator[Finding]:
     answers = await subject.cluster.versions(subject.layout)
-    yield of_brokers({node: answer[_PRODUCE] for node, answer in answers.items() if answer})
+    known = {node: answer for node, answer in answers.items() if answer}
+    if others := [answer for answer in known.values() if _is_other_make(answer)]:
+        yield _of_other_make(others)
+    else:
+        yield of_brokers({node: answer[_PRODUCE] for node, answer in known.items()})
+
+
+def _is_other_make(versions: Mapping[int, int]) -> bool:
+    """Redpanda, for one, has later requests beside a Produce that would date Kafka before 2.4."""
+    return versions[_PRODUCE] < min(_RELEASES) and any(key in _SINCE_2_4 for key in versions)
+
+
+def _of_other_make(brokers: list[dict[int, int]]) -> Finding:
+    text = "the broker is another make than Apache Kafka, such as Redpanda"
+    for needed, without, judge in (
+        (_TRANSACTIONS, "transactions, which workers need", problem),
+        ({DESCRIBE_PRODUCERS.key}, "DescribeProducers, which finds hanging transactions", warning),
+    ):
+        if not all(needed <= versions.keys() for versions in brokers):
+            return judge(f"{text}, and lacks {without}", "upgrade it, or use Kafka 4.0 or later")
+    return ok(f"{text}; it has transactions, but only Apache Kafka is tested")
 
 
 def of_brokers(produce: Mapping[int, int]) -> Finding:

@@ -4,7 +4,7 @@ Invariants:
 - A topic that holds records never gains partitions, since its keys would then belong elsewhere.
   The one exception is an input that is brought up to the state's count, which workers require.
 - No setting that lets Kafka delete stored records sooner is changed, unless that was allowed.
-- A setting that is not declared is no drift, and is left alone.
+- A setting that is not declared is no drift, and is left alone. Nor is a limit of the broker's.
 """
 
 import math
@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from inner_speech.bus.admin import common_count, durability, replication_for
+from inner_speech.bus.allowances import Limited
 from inner_speech.bus.cluster import Layout
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.topics import Topic, configs_with, declaration
@@ -45,6 +46,7 @@ class Survey:
     filled: set[Topic] = field(default_factory=set)
     """The topics that hold records."""
     workers: int = 0
+    limits: list[Limited] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Plan:
     partitions: int
     replication: int
     drifts: list[Drift]
+    limits: list[Limited]
 
     @property
     def refused(self) -> list[Drift]:
@@ -95,8 +98,11 @@ def compare(connection: Connection, survey: Survey, *, allow_deletion: bool = Fa
         if topic in survey.configs:
             guarded = topic in survey.filled and not allow_deletion
             wanted = durability(replicas) | configs[topic]
+            for limit in survey.limits:
+                if limit.topic is topic:
+                    limit.impose(wanted)
             drifts += _settings(topic, survey.configs[topic], wanted, guarded)
-    return Plan(common, replication, drifts)
+    return Plan(common, replication, drifts, survey.limits)
 
 
 def _is_tied(topic: Topic) -> bool:

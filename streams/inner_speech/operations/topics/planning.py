@@ -4,22 +4,21 @@ import asyncio
 import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from typing import Final
 
 from aiokafka import errors
 from aiokafka.admin import NewPartitions
-from aiokafka.admin.config_resource import ConfigResourceType
 
-from inner_speech.bus import requests
 from inner_speech.bus.admin import admin_client, create_topics, wait_for_broker
 from inner_speech.bus.cluster import END, START, Cluster, Layout, rested
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BrokerAway, BusError, Denied, Unanswered, error_for
 from inner_speech.bus.topics import Topic
 from inner_speech.operations.topics.drift import MISSING, PARTITIONS, Drift, Plan, Survey, compare
+from inner_speech.operations.topics.limits import alter, limits_behind
 
 _SETTLING_SECONDS: Final = 60
-_SET: Final = 0
 
 
 async def survey(cluster: Cluster, layout: Layout) -> Survey:
@@ -35,7 +34,9 @@ async def survey(cluster: Cluster, layout: Layout) -> Survey:
         if (topic, number) not in leaders or starts[topic, number] < ends[topic, number]
     }
     group = await cluster.group(cluster.connection.group, layout)
-    return Survey(layout, await cluster.configs(existing), filled, group.members)
+    found = Survey(layout, await cluster.configs(existing), filled, group.members)
+    found.limits = await limits_behind(cluster, layout, compare(cluster.connection, found).drifts)
+    return found
 
 
 async def wait_for_brokers(connection: Connection, seconds: float) -> None:
@@ -76,7 +77,7 @@ async def apply(connection: Connection, *, allow_deletion: bool = False) -> Plan
             await _change(cluster, left)
             await asyncio.sleep(0.2)
             left = await _plan(cluster, allow_deletion)
-        return made
+        return replace(made, limits=left.limits)
 
 
 async def _plan(cluster: Cluster, allow_deletion: bool) -> Plan:
@@ -120,12 +121,10 @@ async def _change(cluster: Cluster, plan: Plan) -> None:
 
 
 async def _set(cluster: Cluster, drifts: list[Drift]) -> None:
-    settings: defaultdict[Topic, list[tuple[str, int, str]]] = defaultdict(list)
+    settings: defaultdict[Topic, dict[str, str]] = defaultdict(dict)
     for drift in drifts:
-        settings[drift.topic].append((drift.what, _SET, drift.wanted))
-    kind = int(ConfigResourceType.TOPIC)
-    asked = [(kind, cluster.connection.name(topic), each) for topic, each in settings.items()]
-    for code, message, _, name in (await cluster.send(requests.SET_CONFIGS(asked, False))).results:
+        settings[drift.topic][drift.what] = drift.wanted
+    for code, message, _, name in await alter(cluster, settings):
         error = error_for(code)
         if error is errors.TopicAuthorizationFailedError:
             raise Denied(f"AlterConfigs on the topic {name}")

@@ -186,12 +186,13 @@ class Producer:
         return node
 
     def _error(self, code: int, topic: str = "", group: str = "") -> Exception:
-        """A denial names what was denied."""
+        """A denial names what was denied, and a refused size its topic."""
         kind: type[Exception] = error_for(code)
         if kind is errors.InvalidProducerEpoch:
             kind = errors.ProducerFenced
         named = {
             errors.TopicAuthorizationFailedError: topic,
+            errors.MessageSizeTooLargeError: topic,
             errors.GroupAuthorizationFailedError: group,
             errors.TransactionalIdAuthorizationFailed: self._name,
         }

@@ -27,6 +27,7 @@ from inner_speech.bus.records.state import (
     load_checkpoint,
     task_of,
 )
+from inner_speech.bus.topics import LEAST_MESSAGE_BYTES
 from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
@@ -104,6 +105,8 @@ class Partition:
             except (errors.KafkaError, BusError, TimeoutError) as error:
                 self._report(error)
                 throttled = transactions.throttled
+                if isinstance(error, errors.MessageSizeTooLargeError) and self._doubted:
+                    self._learn_limit(error.args[0], self._doubted)
             finally:
                 self._forget()
                 await transactions.abandon()
@@ -275,6 +278,12 @@ class Partition:
         self._doubted, self.committed = None, snapshot.offsets
         metrics.COMMITS.observe(time.monotonic() - began)
         self._count(snapshot)
+
+    def _learn_limit(self, name: str, refused: Snapshot) -> None:
+        """The topic's limit has fallen or is hidden, and the same records would fail for ever."""
+        topic = next(each for each in Topic if self._shared.connection.name(each) == name)
+        limits, below = self._shared.size_limits, refused.largest(topic, self.stage) * 7 // 8
+        limits[topic] = max(LEAST_MESSAGE_BYTES, min(below, limits.get(topic, below)))
 
     def _count(self, snapshot: Snapshot) -> None:
         snapshot.outbox.tally.publish(time.time())

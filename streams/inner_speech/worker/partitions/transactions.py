@@ -19,7 +19,7 @@ from typing import Final, TypeVar
 
 from aiokafka import TopicPartition
 
-from inner_speech.bus import Connection
+from inner_speech.bus import Connection, Topic
 from inner_speech.bus.errors import Unanswered
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.bus.topics import Stage
@@ -57,6 +57,12 @@ class Snapshot:
     offsets: dict[TopicPartition, int]
     group_offsets: dict[TopicPartition, int]
     """For tools that watch the group's lag. The checkpoint is what a restore goes by."""
+
+    def largest(self, topic: Topic, stage: Stage) -> int:
+        """The bytes of its largest record for that topic."""
+        outputs = (each for (to, _), each in self.outbox.outputs.items() if to is topic)
+        records = self.states.items() if topic is stage.state else chain.from_iterable(outputs)
+        return max((len(key or b"") + len(value or b"") for key, value, *_ in records), default=0)
 
 
 class Transactions:

@@ -32,7 +32,15 @@ from inner_speech.wire.catalog import OUTCOMES
 from inner_speech.wire.confluent import Translation
 from inner_speech.worker import framing, metrics
 from inner_speech.worker.kafka.internals import Record
-from inner_speech.worker.outbox import OUTPUT_BYTES, Headers, Outbox, Output, encode
+from inner_speech.worker.outbox import (
+    Headers,
+    Outbox,
+    Output,
+    check_room,
+    encode,
+    relay_of,
+    room_in,
+)
 from inner_speech.worker.tasks import forgetting
 from inner_speech.worker.tasks.live import Tasks
 
@@ -54,6 +62,8 @@ class Shared:
     framers: Mapping[Topic, Translation] = field(default_factory=dict)
     """For the outputs, if there is a schema registry."""
     stage: Stage = field(default_factory=lambda: declaration().tasks)
+    size_limits: dict[Topic, int] = field(default_factory=dict)
+    """The `max.message.bytes` of topics that are known to have less than is declared."""
 
 
 @dataclass
@@ -73,6 +83,7 @@ class Processor:
         self._shared = shared
         self._quiet = _QUIET
         """The engine answers most events with one object, which is quickest known by identity."""
+        self._state_bytes = room_in(shared.stage.state, shared.size_limits)
         self._running_tally = RunningTally(number)
         self.tasks = Tasks()
         self.outbox = Outbox(number, shared.counts, shared.framers)
@@ -159,10 +170,12 @@ class Processor:
                 receipt = (
                     None if token is None else _receipt(token, fleet, task_id, workspace, decision)
                 )
-                results.append((kind, decision, encode(decision), received, receipt))
+                results.append(
+                    (kind, decision, encode(decision, self._shared.size_limits), received, receipt)
+                )
             state, deadline = dump(workspace), engine.deadline(workspace)
-            if len(state) > OUTPUT_BYTES:
-                raise BadRecord("too-large", f"its task would pass {OUTPUT_BYTES:,} bytes")
+            if len(state) > self._state_bytes:
+                raise BadRecord("too-large", f"its task would pass {self._state_bytes:,} bytes")
         except MemoryError:
             raise
         except Exception as error:
@@ -284,7 +297,9 @@ class Processor:
         encoded: list[tuple[Topic, Output]] | None = None,
     ) -> None:
         """`received` is the time of the record behind the decision, if that was an agent's."""
-        for topic, output in encode(decision) if encoded is None else encoded:
+        for topic, output in (
+            encode(decision, self._shared.size_limits) if encoded is None else encoded
+        ):
             self.outbox.add(topic, output)
         self.outbox.tally.add_decision(fleet, decision)
         if decision.cue and received is not None:
@@ -298,13 +313,17 @@ class Processor:
         key = key_of(task_id)
         home = partition_of(key, self._shared.counts[Topic.STATE])
         if home != self._number:
+            for record, *_ in run:
+                check_room(relay_of(topic), record.value, self._shared.size_limits)
             for record, _, received, token in run:
                 self.outbox.forward(topic, home, key, record.value, received, token)
             self.outbox.tally.add(metrics.FORWARDED, topic, amount=len(run))
         return home != self._number
 
     def _refuse(self, topic: Topic, record: Record, bad: BadRecord, token: bytes | None) -> None:
-        self.outbox.refuse(topic, self._shared.connection.name(topic), record, bad)
+        self.outbox.refuse(
+            topic, self._shared.connection.name(topic), record, bad, self._shared.size_limits
+        )
         log_sparingly(
             "refused a record; `inner-speech tail dead-letters --from-start` shows each",
             cause=bad.cause,
@@ -321,7 +340,9 @@ class Processor:
 
     def _set_aside(self, key: bytes, record: Record, bad: BadRecord) -> None:
         topic = self._shared.stage.state
-        self.outbox.refuse(topic, self._shared.connection.name(topic), record, bad)
+        self.outbox.refuse(
+            topic, self._shared.connection.name(topic), record, bad, self._shared.size_limits
+        )
         self._forget(key, "set-aside")
         log.error(
             "set a task's state aside in the dead letters; the task starts afresh",

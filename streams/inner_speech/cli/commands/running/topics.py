@@ -175,6 +175,7 @@ def role_named(name: str) -> "Role":
 
 def _report(plan: "Plan", prefix: str, changed: bool, as_json: bool) -> None:
     from inner_speech.bus import Topic
+    from inner_speech.operations.topics.drift import Drift
 
     changes = plan.changes
     # Under a refused count, the rest would only bury the reason.
@@ -185,6 +186,14 @@ def _report(plan: "Plan", prefix: str, changed: bool, as_json: bool) -> None:
             display.print_json(json.dumps(fields).encode())
         else:
             print(display.safe(_line(topic, drift, plan)))
+    for limit in () if plan.blocked else plan.limits:
+        topic = f"{prefix}.{limit.topic}"
+        if as_json:
+            drift = Drift(limit.topic, limit.setting, limit.allowed, limit.declared)
+            fields = vars(drift) | {"topic": topic, "applied": False, "limited": True}
+            display.print_json(json.dumps(fields).encode())
+        else:
+            print(display.safe(f"= {topic}  {limit}"))
     if not as_json:
         count = display.counted(len(changes), "change")
         if changes:
@@ -194,7 +203,8 @@ def _report(plan: "Plan", prefix: str, changed: bool, as_json: bool) -> None:
         elif plan.drifts:
             print("Nothing was changed." if changed else "Nothing would be changed.")
         else:
-            print(f"All {len(Topic)} topics are as declared.")
+            but = ", within the broker's limits" if plan.limits else ""
+            print(f"All {len(Topic)} topics are as declared{but}.")
     if reasons := list(dict.fromkeys(drift.refusal for drift in plan.refused)):
         for reason in reasons[:-1]:
             display.warn(f"refused: {reason}")
