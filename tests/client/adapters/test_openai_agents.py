@@ -19,10 +19,10 @@ from agents import (
 )
 from agents.mcp import MCPServer
 from agents.run_config import ModelInputData
-from agents.testing import ScriptedModel, assistant_message
+from agents.testing import ScriptedModel, assistant_message, function_call
 from agents.tool import ShellCallOutcome, ShellCommandOutput, ShellResult
 from mcp.types import CallToolResult, TextContent, Tool
-from openai.types.responses import ResponseFunctionShellToolCall
+from openai.types.responses import ResponseFunctionShellToolCall, ResponseReasoningItem
 
 import inner_speech
 from inner_speech.client.adapters.core import HELD
@@ -344,3 +344,18 @@ async def test_one_more_turn_continues_a_conversation_on_the_server(client):
     ((role, note),) = script.requests[2].messages
     assert (result.final_output, role) == ("One fails.", "user") and note.startswith(MARK)
     assert agent.model.last_call.previous_response_id
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_a_cue_is_kept_before_the_reasoning_that_followed_it(streamed, client):
+    thought = ResponseReasoningItem(id="rs_1", summary=[], type="reasoning")
+    ((tool, args),) = WIPE
+    steps = [[function_call(tool, args, call_id="c")], [thought, assistant_message("Gone.")]]
+    agent = Agent("a", model=ScriptedModel(steps), tools=[function_tool(bash)])
+    speech, session = InnerSpeech(client), SQLiteSession("job")
+    if streamed:
+        result = await drained(speech.run_streamed(agent, GOAL, session=session))
+    else:
+        result = await speech.run(agent, GOAL, session=session)
+    for *_, cue, reasoning, _answer in (result.to_input_list(), await session.get_items()):
+        assert cue["content"].startswith(MARK) and reasoning["id"] == "rs_1"

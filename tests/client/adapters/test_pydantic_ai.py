@@ -1,6 +1,7 @@
 """What only Pydantic AI can do."""
 
 import asyncio
+import json
 from copy import deepcopy
 
 import pytest
@@ -8,19 +9,26 @@ from pydantic import BaseModel
 from pydantic_ai import (
     Agent,
     DeferredToolRequests,
+    DeferredToolResults,
     RunCancelled,
     RunContext,
     Tool,
     capture_run_messages,
 )
 from pydantic_ai.capabilities import ProcessHistory
-from pydantic_ai.messages import CompactionPart, ModelResponse
+from pydantic_ai.messages import (
+    CompactionPart,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+)
 from pydantic_ai.toolsets import ExternalToolset
 
 import inner_speech
 from inner_speech.client.adapters.pydantic_ai import InnerSpeech
 from tests.client.adapters.pydantic_chat import scripted, tool_of
 from tests.client.adapters.support import (
+    ASK,
     FAIL,
     GOAL,
     HOLDING,
@@ -33,6 +41,7 @@ from tests.client.adapters.support import (
     Failure,
     Script,
     load_rows,
+    ship,
 )
 
 
@@ -154,3 +163,34 @@ async def test_a_compaction_is_a_hand_off(client, records):
     await agent_of(script, InnerSpeech(client), ProcessHistory(compact)).run(GOAL)
     assert records.of("handoff", "summary") == ["Some files were read."]
     assert GOAL in script.requests[2].messages[-1][1]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_new_messages_are_all_that_an_application_needs_to_store(streamed, records):
+    async def run(**given):
+        speech = InnerSpeech(inner_speech.connect("local://", policy=HOLDING))
+        agent = agent_of(script, speech, tools=tools, output_type=[str, DeferredToolRequests])
+        given["message_history"] = ModelMessagesTypeAdapter.validate_python(stored)
+        if streamed:
+            async with agent.run_stream(**given) as result:
+                await result.get_output()
+        else:
+            result = await agent.run(**given)
+        stored.extend(json.loads(result.new_messages_json()))
+
+    script, stored = Script([WIPE + ASK, LOOK, "Left.", "Gladly."]), []
+    tools = [*map(tool_of, TOOLS), Tool(ship, requires_approval=True)]
+    await run(user_prompt=GOAL)
+    await run(deferred_tool_results=DeferredToolResults(approvals={"call-1": True}))
+    await run(user_prompt="Thanks.")
+    assert script.cued == [1] and len(set(records.of("action", "batch_id"))) == 2
+    script.assert_only_grew()
+
+
+async def test_a_cue_is_new_even_if_the_request_before_it_was_given(client):
+    for _ in LOOP:
+        client.task("job").action("load_rows", {}, "error", "no such table")
+    script, given = Script(["Stuck."]), [ModelRequest.user_text_prompt(GOAL)]
+    agent = agent_of(script, InnerSpeech(client))
+    result = await agent.run(message_history=given, conversation_id="job")
+    assert script.cued == [0] and MARK in repr(result.new_messages()) and MARK not in repr(given)

@@ -108,14 +108,18 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
             if isinstance(messages[-1], ModelRequest) and (notes := await self._run.anotes()):
                 if self._run.in_system_prompt:
                     return replace(request_context, messages=_in_system_prompt(messages, notes))
-                _add(notes, ctx.messages, messages)
+                # The history may have a note already, from a request that failed.
+                had = _user_texts(messages)
+                if parts := [UserPromptPart(note) for note in notes if note not in had]:
+                    ctx.messages.append(own := ModelRequest(parts))
+                    return replace(request_context, messages=[*messages, own])
         return request_context
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         with harmless():
-            self._run.answered(response.text)
+            self._run.answered(response.text, _batch(response))
             self._outputs = {t.name for t in request_context.model_request_parameters.output_tools}
             for call in response.tool_calls:
                 if call.tool_name in self._outputs:
@@ -146,21 +150,32 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
         return result
 
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
+        if not isinstance(result, End):
+            return result
         with harmless():
-            # Under `run_stream` another node ends the run, once the caller has the answer.
-            ending = isinstance(node, CallToolsNode) and isinstance(result, End)
-            ending = ending and not isinstance(result.data.output, DeferredToolRequests)
+            run, paused = self._run, isinstance(result.data.output, DeferredToolRequests)
+            if not isinstance(node, CallToolsNode):
+                # Under `run_stream` the caller has the answer, and a history of its own whose last
+                # message in common with ours is the request before that answer.
+                if paused:
+                    self._leave_memo(ctx.messages[-1])
             # An answer that came with a held call was given in the belief that it would run.
-            if ending and (self._run.batch.held or await self._run.aone_more_turn()):
+            elif not paused and (run.batch.held or await run.aone_more_turn()):
                 return ModelRequestNode(ModelRequest(parts=[]))
         return result
 
     def _resume(self, history: list[ModelMessage]) -> None:
-        for message in reversed(history[max(0, _after_last_answer(history) - 1) :]):
-            if stored := (message.metadata or {}).get(memo.KEY):
-                self._run.resume(memo.read(stored))
-                self._resumed = True
+        cut = _after_last_answer(history)
+        for place in range(len(history) - 1, max(0, cut - 2) - 1, -1):
+            if stored := (history[place].metadata or {}).get(memo.KEY):
+                found = memo.read(stored)
+                if place >= cut - 1 or found.batch == _batch(history[cut - 1]):
+                    self._run.resume(found)
+                    self._resumed = True
                 return
+
+    def _leave_memo(self, message: ModelMessage) -> None:
+        message.metadata = {**(message.metadata or {}), memo.KEY: self._run.memo().stored()}
 
     def _stopped(self, history: list[ModelMessage], ctx: RunContext[Any], cancelled: bool) -> None:
         """The run has no final answer, and another may go on from its history."""
@@ -169,8 +184,7 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
             if cancelled:
                 self._run.cancelled(_call(c) for c in calls if c.tool_name not in self._outputs)
             if history:
-                last = history[-1]
-                last.metadata = {**(last.metadata or {}), memo.KEY: self._run.memo().stored()}
+                self._leave_memo(history[-1])
 
     def _observe(self, ctx: RunContext[Any]) -> None:
         """Reports what has entered the history since the model last answered."""
@@ -222,17 +236,6 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
                     return
 
 
-def _add(notes: list[str], history: list[ModelMessage], sent: list[ModelMessage]) -> None:
-    """To the history and to the request. The history may have one already, from a failed try."""
-    had = _user_texts(sent)
-    parts = [UserPromptPart(note) for note in notes if note not in had]
-    kept = history[-1]
-    # Another capability may have ended the request with a message or a copy of its own.
-    for request in (kept,) if any(m is kept for m in sent) else (kept, sent[-1]):
-        if isinstance(request, ModelRequest):
-            request.parts = [*request.parts, *parts]
-
-
 def _in_system_prompt(messages: list[ModelMessage], notes: Sequence[str]) -> list[ModelMessage]:
     """Not among the instructions, since the history records those as they were sent."""
     place = 0 if isinstance(messages[0], ModelRequest) else len(messages) - 1
@@ -245,6 +248,11 @@ def _in_system_prompt(messages: list[ModelMessage], notes: Sequence[str]) -> lis
 
 def _after_last_answer(messages: list[ModelMessage]) -> int:
     return next((i for i in range(len(messages), 0, -1) if messages[i - 1].kind == "response"), 0)
+
+
+def _batch(answer: Any) -> str:
+    ids = [call.tool_call_id for call in answer.tool_calls]
+    return content.digest([answer.timestamp.timestamp(), ids])
 
 
 def _call(part: ToolCallPart) -> Call:
