@@ -10,11 +10,11 @@ from tests.gateway.test_traces import JSON, export, tool_span
 
 RED, BLUE = TOKENS["red"], TOKENS["blue"]
 POSTS = ["/v1/events", "/v1/outcomes", "/v1/traces", "/v1/hooks/claude-code"]
-GETS = ["/v1/tasks/t/cue", "/v1/tasks/t/cues"]
+GETS = ["/v1/tasks/t/cue", "/v1/tasks/t/cues", "/v1/switches"]
 
 
 def ask(gateway, path, **options):
-    if path.startswith("/v1/tasks"):
+    if path.startswith(("/v1/tasks", "/v1/switches")):
         return gateway.get(path, **options)
     return gateway.post(path, b"[]", **options)
 

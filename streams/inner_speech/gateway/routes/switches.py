@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.gateway.errors import Refusal
-from inner_speech.gateway.routes.common import admit, as_json, named, refusals
+from inner_speech.gateway.routes.common import Fleet, admit, as_json, named, refusals
 
 router = APIRouter()
 
@@ -13,15 +13,15 @@ router = APIRouter()
     "/v1/switches",
     responses={
         200: {"description": "As they stand.", "content": as_json(named("Switches"))},
-        **refusals((401, 403, 503)),
+        **refusals((401, 403, 422, 503)),
     },
 )
-async def get_switches(request: Request) -> Response:
-    """Roll-outs, holdouts and disabled rules. A token is shown only its own fleet's."""
-    service, caller = admit(request, "")
+async def get_switches(request: Request, fleet: Fleet = "") -> Response:
+    """Roll-outs, holdouts and disabled rules. With a token or a `fleet`, only that fleet's."""
+    service, caller = admit(request, fleet)
     if (switches := service.backend.switches()) is None:
         raise Refusal(503, "the gateway is still reading the published policy; try again")
-    if caller.confined:
-        switches = Switches(others=switches.of_fleet(caller.task("")[0]))
+    if caller.fleet:
+        switches = Switches(others=switches.of_fleet(caller.fleet))
     headers = {"Cache-Control": "no-store"}
     return Response(switches.model_dump_json(), headers=headers, media_type="application/json")
