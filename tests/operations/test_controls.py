@@ -81,7 +81,7 @@ async def test_a_refusal_is_told_aloud_and_off_works_all_the_same(
     await rig.stop(worker)
     await working(rig)
     assert not await is_cued(rig, "later")
-    assert "In force on 1 of 1" in (await operate("policy", "rollback", 0)).out
+    assert "Accepted by 1 of 1" in (await operate("policy", "rollback", 0)).out
     assert await is_cued(rig, "again")
 
 

@@ -103,7 +103,7 @@ def say_answers(answers: "Answers") -> None:
     if not answers.workers:
         say("No worker is running. Each reads the policy as it starts.")
     elif following := len(answers.following):
-        say(f"In force on {following:,} of {display.counted(answers.workers, 'running worker')}.")
+        say(f"Accepted by {following:,} of {display.counted(answers.workers, 'running worker')}.")
 
 
 def _say_published(made: "Change") -> None:
