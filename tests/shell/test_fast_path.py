@@ -19,7 +19,9 @@ JOINED = st.tuples(st.sampled_from([" | ", "|", " && ", " || ", "; ", "\n", " &&
 @given(COMMANDS, st.lists(JOINED, max_size=3))
 def test_the_fast_path_agrees_with_the_grammar(first, rest):
     text = first + "".join(operator + command for operator, command in rest)
-    assert (flat.parse(text, {}), True) == grammar.parse(text, {})
+    walk = grammar.Walk(text, {})
+    walk.parse(text, text)
+    assert (flat.parse(text, {}), True) == (walk.found, walk.whole)
 
 
 def test_the_fast_path_declines_whatever_has_structure():

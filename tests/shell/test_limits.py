@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from inner_speech.facts.hazards import HazardSettings, assess, remember
 from inner_speech.shell import read
-from inner_speech.shell.limits import MAX_COMMANDS, MAX_PARSED, MAX_TEXT, MAX_WORDS
+from inner_speech.shell.limits import MAX_COMMANDS, MAX_PARSED, MAX_WORDS
 
 # A start, and a piece that is repeated to a megabyte.
 HOSTILE = [
@@ -43,7 +43,7 @@ def judge(command):
 
 @pytest.mark.parametrize(("start", "piece"), HOSTILE, ids=ascii)
 def test_a_megabyte_of_hostile_text_gives_a_bounded_result(start, piece):
-    judge(start + piece * (MAX_TEXT // len(piece)))
+    judge(start + piece * (2**20 // len(piece)))
 
 
 @settings(derandomize=True, max_examples=500, deadline=None)
@@ -62,5 +62,62 @@ def test_what_is_not_wholly_read_is_not_known_to_be_harmless():
 
 
 def test_a_command_that_the_limit_cuts_is_left_out():
-    start = "echo $a " + "b" * (MAX_PARSED - len("echo $a ; rm -r /"))
-    assert [argv[0] for argv in read(start + "; rm -r /tmp/a").commands] == ["echo"]
+    command = 'rm -r "/' + "$(a)" * 900 + '"; ls'
+    assert hazard_in(command) == (None, True) and read(command).commands[-1] == ("ls",)
+
+
+RM = "rm -rf /srv/data"
+# A start, a piece that is repeated, and an end.
+LONG = [
+    ("", "echo $a && ", RM),
+    ("", '[ -f a ] && echo "$(date)" >> log; ', RM),
+    ("", "ls;", RM),
+    ("", "# don't (yet)\n", RM),
+    ("", "rm -rf /tmp/a /tmp/b\n", RM),
+    ("", "bash -c 'echo $a; ls'\n", RM),
+    ('python -c "', "print(f(a[1]), $b);", f'"; {RM}'),
+    ("echo ", "QUJD+/QUJD+/", f" | base64 -d > $f; {RM}"),
+    ("for i in a b; do\n", "if x; then echo $i; else y; fi\n", f"{RM}\ndone"),
+    ("(", "echo $a; ", f"{RM})"),
+    ("bash -c '", "echo $a; ", f"{RM}'"),
+    ("rm -rf $(mktemp) ", "/tmp/file ", "/srv/data"),
+    ("d=/srv/data; ", "echo $a; ", "rm -rf $d"),
+    ("psql <<'E'\n", "insert into t values (1, 'a;b');\n", "drop table customers;\nE"),
+]
+
+
+def hazard_in(command):
+    cut = []
+    found = assess("bash", None, read(command), b"", HazardSettings(), cut)
+    return found and not found.low_risk and found.subject, bool(cut)
+
+
+@pytest.mark.parametrize(("start", "piece", "end"), LONG, ids=ascii)
+def test_a_long_command_is_judged_as_a_short_one_is(start, piece, end):
+    short = hazard_in(start + piece + end)
+    assert short[0] and hazard_in(start + piece * 900 + end) == short
+
+
+def test_a_step_in_the_middle_of_a_long_command_is_judged():
+    assert hazard_in("echo $a; " * 1_000 + RM + "; echo $a" * 1_000) == hazard_in(RM)
+
+
+def test_the_last_value_of_a_long_loop_is_judged():
+    loop = "for d in {} /srv/data; do rm -rf $d; done"
+    assert hazard_in(loop.format("/tmp/a " * 100)) == hazard_in(RM)
+    assert hazard_in(loop.format("/tmp/a " * 500)) == (hazard_in(RM)[0], True)
+
+
+@pytest.mark.parametrize(("start", "piece", "end"), [LONG[0], LONG[2], LONG[-1]], ids=ascii)
+def test_past_every_limit_the_end_is_still_judged_and_the_gap_is_told(start, piece, end):
+    subject, _ = hazard_in(start + end)
+    assert hazard_in(start + piece * 30_000 + end) == (subject, True)
+
+
+@pytest.mark.parametrize(
+    ("start", "end"), [("echo '", "'"), ('echo "$a', '"'), ("cat <<'E'\n", "E"), ("f() {\n", "}")]
+)
+@pytest.mark.parametrize("before", [0, 700, 1_500])
+def test_text_in_a_long_command_stays_text(start, end, before):
+    command = "ls $a; " * before + start.replace("f()", "unused()") + f"{RM};\n" * 200 + end
+    assert hazard_in(command + "\nls $a" * 900) == (None, False)

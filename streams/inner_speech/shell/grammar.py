@@ -8,13 +8,16 @@ Invariants:
 
 import re
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from inner_speech.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_PATH, MAX_VALUES, MAX_WORDS
+from inner_speech.shell.limits import LAST_KEPT, MAX_DEPTH, MAX_PATH, MAX_VALUES, MAX_WORDS
+from inner_speech.shell.pieces import Piece
 from inner_speech.shell.script import Simple
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
+
+T = TypeVar("T")
 
 UNKNOWN = "$(...)"
 _KNOWN = {"HOME": ["~"], "PWD": ["."], "TMPDIR": ["/tmp"], "TMP": ["/tmp"], "TEMP": ["/tmp"]}
@@ -22,6 +25,7 @@ _OPERATORS = {"|": "|", "|&": "|", "&&": "&&", "||": "||", "&": "&"}
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _COMMANDS = ("command", "declaration_command", "unset_command")
+_LEADS_IN = ("then", "else", "elif", "do")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r"""\\(?:\n|([$`"\\]))""")
 _VARIABLE = re.compile(r"\$\{?(\w+)(?:\[[@*]\])?(?::?([-=?])([^}]*))?\}?")
@@ -40,33 +44,63 @@ def _parser() -> "Parser":
     return parser
 
 
-def parse(text: str, bodies: dict[str, str]) -> tuple[list[Simple], bool]:
-    """The simple commands in the order in which they start, and whether all was understood."""
-    root = _parser().parse(text.encode("ascii", "replace")).root_node
-    walk = _Walk(text, bodies)
-    walk.statements(root.children, (), 0)
-    return walk.found, walk.whole and not root.has_error
+class Walk:
+    """Of one script. `found` is its simple commands, in the order in which they start."""
 
-
-class _Walk:
-    def __init__(self, text: str, bodies: dict[str, str]) -> None:
-        self.text = text
+    def __init__(self, script: str, bodies: dict[str, str]) -> None:
+        self.script = self.text = script
         self.bodies = bodies
         self.found: list[Simple] = []
         self.variables = dict(_KNOWN)
-        self.whole = True
+        self.whole = True  # all was understood
+        self.cut = False  # a limit left something out
         self.room = 64 * MAX_PATH  # characters that expansions may add
+
+    def parse(self, text: str, blanked: str) -> Simple | None:
+        """Reads a part of the script, and returns its last command."""
+        self.text = text
+        root = _parser().parse(blanked.encode("ascii", "replace")).root_node
+        self.whole &= not root.has_error
+        return self.statements(root.children, (), 0)
+
+    def parse_piece(self, piece: Piece, last: Simple | None) -> Simple | None:
+        """As `parse`. `last` is what that returned for the piece before."""
+        first, lead = len(self.found), ": " * piece.continues
+        now_last = self.parse(lead + piece.text, lead + piece.blanked)
+        new = self.found[first:]
+        more = next((each for each in new if each.words[0] == ":" and not each.scope), None)
+        if piece.cut_short:  # Half a path could be another path.
+            self.cut, new = True, [each for each in new[:-1] if each.scope]
+        elif piece.continues and last and more:
+            last.words += more.words[1:]
+            last.then, last.outputs = more.then, last.outputs + more.outputs
+            self.bound(last)
+            now_last = last if now_last is more else now_last
+            new = [each for each in new if each is not more]
+        for simple in new:  # The block may have begun in an earlier piece.
+            if simple.words[0] in _LEADS_IN and len(simple.words) > 1:
+                del simple.words[0]
+        self.found[first:] = new
+        return now_last
+
+    def bound(self, simple: Simple) -> None:
+        if len(simple.words) > MAX_WORDS:
+            del simple.words[MAX_WORDS - LAST_KEPT : -LAST_KEPT]
+            self.cut = True
+
+    def few(self, values: list[T]) -> list[T]:
+        if len(values) <= MAX_VALUES:
+            return values
+        self.cut = True
+        return values[: MAX_VALUES - LAST_KEPT] + values[-LAST_KEPT:]
 
     def source(self, node: "Node") -> str:
         return self.text[node.start_byte : node.end_byte]
 
-    def statements(self, nodes: list["Node"], outer: tuple[int, ...], depth: int) -> None:
+    def statements(self, nodes: list["Node"], outer: tuple[int, ...], depth: int) -> Simple | None:
         stack = [(node, outer) for node in reversed(nodes)]
         last: Simple | None = None
         while stack:
-            if len(self.found) >= MAX_COMMANDS:
-                self.whole = False
-                return
             node, scope = stack.pop()
             kind = node.type
             if kind in _OPERATORS:
@@ -94,17 +128,18 @@ class _Walk:
                 elif kind == "function_definition" and not self.called(node):
                     continue
                 stack += [(child, scope) for child in reversed(children)]
+        return last
 
     def called(self, function: "Node") -> bool:
         name = function.child_by_field_name("name")
-        return name is None or self.text.count(self.source(name)) > 1
+        return name is None or self.script.count(self.source(name)) > 1
 
     def loop(self, node: "Node", scope: tuple[int, ...], depth: int) -> list["Node"]:
         """Gives the loop's variable all of its values at once, and returns the body."""
         items = node.children_by_field_name("value")
         words = [word for item in items for word in self.expand(item, scope, depth)]
         if variable := node.child_by_field_name("variable"):
-            self.variables[self.source(variable)] = words[:MAX_VALUES] or [UNKNOWN]
+            self.variables[self.source(variable)] = self.few(words) or [UNKNOWN]
         return node.children_by_field_name("body")
 
     def command(self, node: "Node", scope: tuple[int, ...], depth: int) -> Simple:
@@ -123,9 +158,7 @@ class _Walk:
                 simple.words.append(f"{name}={' '.join(words)}")
             elif part != "comment":
                 simple.words += self.expand(child, scope, depth)
-        if len(simple.words) > MAX_WORDS:
-            del simple.words[MAX_WORDS:]
-            self.whole = False
+        self.bound(simple)
         if simple.words:
             self.found.append(simple)
         return simple
@@ -158,7 +191,7 @@ class _Walk:
         if kind == "ansi_c_string":
             return [text[2:-1].replace("\\n", "\n").replace("\\t", "\t").replace("\\'", "'")]
         if depth > 2 * MAX_DEPTH:
-            self.whole = False
+            self.cut = True
             return [UNKNOWN]
         if kind in _SUBSTITUTIONS:
             return [self.substitute(node, scope, depth)]
@@ -168,7 +201,7 @@ class _Walk:
         if kind == "string":
             return self.string(node, scope, depth + 1)
         if kind == "array":
-            items = node.named_children[:MAX_VALUES]
+            items = self.few(node.named_children)
             return [word for item in items for word in self.expand(item, scope, depth + 1)]
         if kind == "command_name" and node.child_count:
             return self.expand(node.children[0], scope, depth)
@@ -198,6 +231,7 @@ class _Walk:
         return self.product(words, [_QUOTED_ESCAPE.sub(r"\1", self.text[at : node.end_byte - 1])])
 
     def product(self, heads: list[str], tails: list[str]) -> list[str]:
+        self.cut |= len(heads) * len(tails) > MAX_VALUES
         words = [head + tail for head in heads for tail in tails[: MAX_VALUES // len(heads) or 1]]
         if len(words) > 1 and not self.afford(words):
             del words[1:]
@@ -205,7 +239,7 @@ class _Walk:
 
     def afford(self, words: list[str]) -> bool:
         self.room -= sum(map(len, words)) + len(words)
-        self.whole &= self.room > 0
+        self.cut |= self.room <= 0
         return self.room > 0
 
     def braces(self, words: list[str]) -> list[str]:
@@ -244,7 +278,7 @@ class _Walk:
     def substitute(self, node: "Node", scope: tuple[int, ...], depth: int) -> str:
         """Notes the commands of a substitution, and returns its value if that is plain."""
         if depth > 2 * MAX_DEPTH:
-            self.whole = False
+            self.cut = True
             return UNKNOWN
         first = len(self.found)
         self.statements(node.children, (*scope, node.start_byte), depth + 2)

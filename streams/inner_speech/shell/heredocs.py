@@ -21,7 +21,7 @@ _IN_QUOTES = re.compile(
     r"""(?:[^"\\$]++|\\.|\$(?!\()|\$\(\([^()\n]*+\)\))*+(?P<mark>"|\$\()""", re.S
 )
 _UNQUOTE = str.maketrans("", "", "'\"\\")
-_MAX_TOKENS = 32 * MAX_COMMANDS
+_MAX_TOKENS = 4 * MAX_COMMANDS
 
 
 def lift(text: str) -> tuple[str, dict[str, str], list[str]]:

@@ -7,13 +7,20 @@ Invariants:
 
 import re
 from functools import lru_cache
-from itertools import islice
 
 from msgspec.structs import replace
 
-from inner_speech.shell import flat, grammar, heredocs, status
+from inner_speech.shell import flat, grammar, heredocs, pieces, status
 from inner_speech.shell.argv import resolve
-from inner_speech.shell.limits import MAX_COMMANDS, MAX_DEPTH, MAX_MARKS, MAX_PARSED, MAX_TEXT
+from inner_speech.shell.limits import (
+    LAST_KEPT,
+    MAX_COMMANDS,
+    MAX_DEPTH,
+    MAX_MARKS,
+    MAX_PARSED,
+    MAX_PIECES,
+    MAX_TEXT,
+)
 from inner_speech.shell.programs import PROGRAMS, describe_file
 from inner_speech.shell.script import (
     HERE,
@@ -26,7 +33,8 @@ from inner_speech.shell.script import (
 from inner_speech.shell.wrappers import ASSIGNMENT, WRAPPERS, find_actions
 
 _MAX_CACHED = 8192  # characters; with the cache's size this bounds its memory
-_MARKS = re.compile(r"[|&;<>(){}\[\]`]").finditer
+_NEARLY_FULL = MAX_COMMANDS - 6 * LAST_KEPT
+_MARKS = re.compile(r"[|&;<>(){}\[\]`]").findall
 _NO_BODIES: dict[str, str] = {}
 _STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", grammar.UNKNOWN)
 
@@ -41,8 +49,8 @@ def _read(command: str) -> Script:
     cwd = reader.script(command, "", HERE, False, 0)
     steps = reader.steps
     if not steps:
-        return Script()
-    traits, reads = steps[0].traits, reader.whole
+        return Script(cut=reader.cut)
+    traits, reads = steps[0].traits, reader.whole and not reader.cut
     for step in steps:
         if step.traits is not traits:
             traits |= step.traits
@@ -53,26 +61,29 @@ def _read(command: str) -> Script:
         main = status.main_work(steps)
         writes = tuple(dict.fromkeys([path for step in steps for path in step.writes]))
     commands = tuple([step.argv for step in steps])
-    return Script(commands, status.label(main), reads, writes, tuple(steps), traits, cwd)
+    return Script(
+        commands, status.label(main), reads, writes, tuple(steps), traits, cwd, reader.cut
+    )
 
 
 _cached = lru_cache(maxsize=256)(_read)
 
 
 class _Reader:
-    __slots__ = ("mark_room", "parse_room", "steps", "text_room", "whole")
+    __slots__ = ("cut", "endings", "room", "steps", "text_room", "whole")
 
     def __init__(self) -> None:
         self.steps: list[Step] = []
         self.whole = True
         self.text_room = MAX_TEXT
-        self.parse_room = MAX_PARSED
-        self.mark_room = MAX_MARKS
+        self.room: float = MAX_PIECES
+        self.endings = 4  # that may still be read when there is no room
+        self.cut = False
 
     def parse(self, text: str) -> list[Simple]:
         self.text_room -= len(text)
         if self.text_room < 0:
-            text, self.text_room, self.whole = text[: self.text_room], 0, False
+            text, self.text_room, self.cut = text[: self.text_room], 0, True
         if "\0" in text:  # No shell can be given one, and the grammar is slow on them.
             text = text.replace("\0", "")
         if "\r" in text:
@@ -88,16 +99,32 @@ class _Reader:
         return simples
 
     def by_grammar(self, text: str, bodies: dict[str, str]) -> list[Simple]:
-        kept = text[: self.parse_room]
-        marks = [mark.start() for mark in islice(_MARKS(kept), self.mark_room + 1)]
-        if len(marks) > self.mark_room:
-            kept = kept[: marks.pop()]
-        self.mark_room -= len(marks)
-        self.parse_room -= len(kept)
-        simples, whole = grammar.parse(kept, bodies)
-        cut = len(kept) < len(text)
-        self.whole &= whole and not cut
-        return simples[:-1] if cut else simples  # half a path could be another path
+        walk = grammar.Walk(text, bodies)
+        marks = len(_MARKS(text)) if len(text) <= MAX_PARSED else MAX_MARKS + 1
+        if marks <= MAX_MARKS and self.afford(len(text), marks):
+            walk.parse(text, text)
+        else:
+            self.in_pieces(text, walk)
+        self.whole &= walk.whole
+        self.cut |= walk.cut
+        return walk.found
+
+    def in_pieces(self, text: str, walk: grammar.Walk) -> None:
+        last, at = None, 0
+        for piece in pieces.pieces(text) if self.room > 0 else ():
+            if not self.afford(piece.size, piece.marks):
+                break
+            last, at = walk.parse_piece(piece, last), piece.end
+        if at < len(text):
+            self.cut = True
+            # From the operator before it, if what is left begins a command.
+            if self.endings and (ending := pieces.ending(f"\n\n{text}"[at:])):
+                self.endings -= 1
+                walk.parse(ending, ending)
+
+    def afford(self, characters: int, marks: int) -> bool:
+        self.room -= max(characters / MAX_PARSED, marks / MAX_MARKS)
+        return self.room >= 0
 
     def script(self, text: str, cwd: str, where: int, fed: bool, depth: int) -> str:
         """Adds the steps of a script, and returns the folder in which it ends."""
@@ -105,7 +132,8 @@ class _Reader:
         previous = cwd
         steps = self.steps
         piped: str | None = None
-        for simple in self.parse(text):
+        simples = self.parse(text)
+        for simple in simples:
             scope = simple.scope
             while scope not in folders:
                 scope = scope[:-1]
@@ -126,9 +154,10 @@ class _Reader:
                 back = step.name == "popd" or operands == ["-"]
                 target = previous if back else resolve(cwd, operands[0] if operands else "~")
                 folders[simple.scope], previous = target, cwd
-            if len(steps) >= MAX_COMMANDS:
-                self.whole = False
-                break
+            if len(steps) >= _NEARLY_FULL:
+                done = next(at for at, each in enumerate(simples, 1) if each is simple)
+                self.cut |= len(simples) - done > LAST_KEPT
+                del simples[done:-LAST_KEPT]
         return folders[()]
 
     def command(
@@ -143,7 +172,7 @@ class _Reader:
         if "/" in name:
             name = name.rpartition("/")[2]
         if depth > MAX_DEPTH or len(self.steps) >= MAX_COMMANDS:
-            self.whole = False
+            self.cut = True
             return None
         if name in WRAPPERS and (inner := WRAPPERS[name](words, simple.stdin)):
             first = len(self.steps)

@@ -97,3 +97,5 @@ class Script(Struct, frozen=True, gc=False):
     """The union of the steps' traits."""
     cwd: str = ""
     """The folder in which it leaves the shell, if it changes folder."""
+    cut: bool = False
+    """A limit left some of it unread."""

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from inner_speech.shell.argv import names, split, values
-from inner_speech.shell.limits import MAX_STATEMENTS, MAX_TEXT
+from inner_speech.shell.limits import MAX_SQL_TOKENS
 from inner_speech.shell.script import Step
 
 # For each client: the options that carry SQL, and its other options that take a value.
@@ -40,28 +41,40 @@ _TOKEN = re.compile(
       |(?P<word>(?:[\w.]++|"[^"]*+"?|`[^`]*+`?|\[\w++\])++|[;(),=])""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-_MAX_TOKENS = 64 * MAX_STATEMENTS
+_END_CHARACTERS = 4096
+SKIPPED = ["..."]
+"""Stands for the statements that the limit left unread."""
 
 
 def statements(text: str) -> Iterator[list[str]]:
     """Each statement's tokens in lower case. A literal is `'`; a quoted name keeps its quotes."""
-    tokens: list[str] = []
-    count = 0
-    matches = _TOKEN.finditer(text[:MAX_TEXT].lower())
-    for _, match in zip(range(_MAX_TOKENS), matches, strict=False):
-        word = match["word"]
-        if word == ";":
+    tokens: list[str] | None = []
+    for match in _tokens(text):
+        if match is None:
+            tokens = None  # A statement that is cut may have lost its WHERE.
+            yield SKIPPED
+        elif (word := match["word"]) == ";":
             if tokens:
                 yield tokens
-                count += 1
-                if count == MAX_STATEMENTS:
-                    return
             tokens = []
-        elif word or match["text"]:
+        elif tokens is not None and (word or match["text"]):
             tokens.append(word or "'")
-    # A statement cut by a limit may have lost its WHERE.
-    if tokens and len(text) <= MAX_TEXT and next(matches, None) is None:
+    if tokens:
         yield tokens
+
+
+def _tokens(text: str) -> Iterator[re.Match[str] | None]:
+    """The first and the last, and None for any between them."""
+    matches = _TOKEN.finditer(text := text.lower())
+    yield from islice(matches, MAX_SQL_TOKENS)
+    if more := next(matches, None):
+        yield None
+        at = max(more.start(), len(text) - _END_CHARACTERS)
+        # With a quote left over, this would be the inside of a literal.
+        while (at := text.find(";", at)) >= 0 and text.count("'", at) % 2:
+            at += 1
+        if at >= 0:
+            yield from _TOKEN.finditer(text, at)
 
 
 def sql_of(step: Step) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from inner_speech.shell.argv import has, names, split, values
+from inner_speech.shell.limits import MAX_WORDS
 from inner_speech.shell.script import ELSEWHERE, HERE, PLAIN, THROWAWAY, WAITS, Traits
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=").match
@@ -98,7 +99,7 @@ def _xargs(words: list[str], stdin: str | None) -> Inner | None:
     for mark in values(options, "-I", "-J")[:1]:
         rest = [word.replace(mark, "{}") if mark else word for word in rest]
     if stdin and rest and "{}" not in rest:
-        return Inner(rest + stdin.split(maxsplit=256)[:256])
+        return Inner(rest + stdin.split()[-MAX_WORDS:])
     return Inner(rest or ["echo"], fed=True)
 
 

@@ -15,6 +15,7 @@ from inner_speech.facts.hazards.ownership import Ownership
 from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
 from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Script, Step
+from inner_speech.shell.limits import LAST_KEPT, MAX_WORDS
 from inner_speech.shell.status import label
 
 _JUDGES: dict[str, tuple[Judge, ...]] = {}
@@ -22,7 +23,8 @@ for _family in (files, git, sql, stores, infrastructure, cloud, publishing):
     for _name, _each in _family.JUDGES.items():
         _JUDGES[_name] = (*_JUDGES.get(_name, ()), _each)
 
-_MAX_FINDINGS = 4096
+_MAX_FINDINGS = MAX_WORDS
+_STEPS_AHEAD = 512
 _ASKS = frozenset({"--help", "-help"})
 
 
@@ -40,9 +42,19 @@ def may_be_in(command: str) -> bool:
 
 
 def assess(
-    tool: str, args: object, script: Script | None, own: bytes, settings: HazardSettings
+    tool: str,
+    args: object,
+    script: Script | None,
+    own: bytes,
+    settings: HazardSettings,
+    cut: list[str] | None = None,
 ) -> Hazard | None:
-    """The call's first real hazard, or else its first routine one, or else None."""
+    """The call's first real hazard, or else its first routine one, or else None.
+
+    `cut` gains an entry if a limit kept a part of the call from being judged.
+    """
+    if script is not None and script.cut and cut is not None:
+        cut.append("text")
     for pattern in settings.irreversible_tools:
         if glob(tool.lower(), pattern.lower()) and "policy" not in settings.ignored_kinds:
             return hazard("policy", tool)
@@ -51,13 +63,13 @@ def assess(
         text = sql.in_arguments(tool, args)
         if not text:
             return None
-        found = zip(sql.judge(text, Context(Ownership(own))), repeat(None))
+        found = zip(sql.judge(text, Context(Ownership(own), (), cut)), repeat(None))
     elif settings.irreversible_commands or _is_suspect(script):
-        found = _hazards(script, Context(Ownership(own), settings.scratch_paths), settings)
+        found = _hazards(script, Context(Ownership(own), settings.scratch_paths, cut), settings)
     else:
         return None
     routine = None
-    for each, step in islice(found, _MAX_FINDINGS):
+    for each, step in found:
         if each.kind not in settings.ignored_kinds:
             if not each.low_risk:
                 return _of_step(each, step)
@@ -81,13 +93,18 @@ def _is_suspect(script: Script) -> bool:
 def _hazards(
     script: Script, context: Context, settings: HazardSettings
 ) -> Iterator[tuple[Hazard, Step | None]]:
+    room = _MAX_FINDINGS
     for at, step in enumerate(script.steps):
-        context.later = script.steps[at + 1 :]
+        if room <= 0 and at < len(script.steps) - LAST_KEPT:
+            continue
+        context.later = script.steps[at + 1 : at + _STEPS_AHEAD]
         if step.name == "find" or (step.name == "ls" and step.then in "|$"):
             context.listing, context.looping = step, False
         context.looping |= step.name == "read"
         if _ASKS.isdisjoint(step.argv) and step.argv[-1] not in ("--version", "-V"):
-            found = list(islice(_judge(step, context, settings), _MAX_FINDINGS))
+            found = list(islice(_judge(step, context, settings), max(room, _STEPS_AHEAD)))
+            if (room := room - len(found)) <= 0:
+                context.cut.append("findings")
             for pattern in settings.allowed_commands if found else ():
                 if matches(pattern, step):
                     found = _excused(found, pattern, step, context, settings)

@@ -11,9 +11,12 @@ from inner_speech.shell.argv import resolve
 
 
 class Context:
-    __slots__ = ("later", "listing", "looping", "own", "scratch_paths")
+    __slots__ = ("cut", "later", "listing", "looping", "own", "scratch_paths")
 
-    def __init__(self, own: Ownership, scratch_paths: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, own: Ownership, scratch_paths: tuple[str, ...] = (), cut: list[str] | None = None
+    ) -> None:
+        self.cut = [] if cut is None else cut  # what a limit kept from being judged
         self.own = own
         self.scratch_paths = scratch_paths
         self.listing: Step | None = None  # the `find` or `ls` whose output later steps may act on
@@ -22,7 +25,7 @@ class Context:
 
     def elsewhere(self) -> "Context":
         """The context on another host, where this machine's folders mean nothing."""
-        return Context(Ownership(b""), self.scratch_paths)
+        return Context(Ownership(b""), self.scratch_paths, self.cut)
 
     def place(self, path: str) -> str:
         """A path of this call, as seen from where the task began."""

@@ -9,7 +9,7 @@ from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE
 from inner_speech.shell import Step
 from inner_speech.shell.argv import names, resolve, split
-from inner_speech.shell.sql import CLIENTS, sql_of, statements
+from inner_speech.shell.sql import CLIENTS, SKIPPED, sql_of, statements
 
 _HOLDS_DATA = names("table database schema keyspace tablespace owned")
 _NOISE = names("if not exists only table from temporary temp unlogged low_priority ignore")
@@ -94,7 +94,9 @@ def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard
     held: list[tuple[str, str, bool]] = []
     begun: int | None = None
     for tokens in statements(text):
-        if tokens[0] in ("begin", "start"):
+        if tokens is SKIPPED:
+            context.cut.append("sql")
+        elif tokens[0] in ("begin", "start"):
             begun = len(held)
         elif tokens[0] in ("commit", "rollback") and "to" not in tokens:
             if tokens[0] == "rollback" and begun is not None:

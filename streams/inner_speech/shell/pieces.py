@@ -1,0 +1,119 @@
+"""Cuts a long script into pieces that the grammar can afford, between commands where it can.
+
+Quoted text, comments and the end of a long word are blanked for the grammar, which needs only to
+know where they are. So they cost it nothing, and count towards no limit.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inner_speech.shell.limits import MAX_MARKS, MAX_PARSED
+
+_IN_CODE = re.compile(
+    r"""(?P<space>[ \t]++)|(?P<end>&&|\|\||;;?|\n)|(?P<mark>[|&<>(){}\[\]`"])
+      |(?<![^\s;&|(])\#(?P<comment>[^\n]*+)
+      |'(?P<raw>[^']*+)'?|\$'(?P<escaped>(?:[^'\\]++|\\.)*+)'?
+      |(?P<word>[^\s'"\\|&;<>(){}\[\]`$]{1,128})(?P<rest>[^\s'"\\|&;<>(){}\[\]`$]++)?|\\?.""",
+    re.VERBOSE | re.DOTALL,
+).match
+_IN_QUOTES = re.compile(
+    r"""(?P<raw>(?:[^"\\$`]++|\\.)++)|(?P<mark>["`]|\$\()
+      |\$(?:\{[\w:=?/.@*\[\]-]{0,128}\}|\w{1,128}|[^"\\`])?|.""",
+    re.VERBOSE | re.DOTALL,
+).match
+_BLANKED = frozenset({"comment", "raw", "escaped", "rest"})
+_BLOCKS = dict.fromkeys(("if", "do", "case", "{"), 1) | dict.fromkeys(
+    ("fi", "done", "esac", "}"), -1
+)
+_END_CHARACTERS = 1024
+_NEXT_COMMAND = re.compile(r"&&|\|\||[;\n]").finditer
+
+# Where a cut may fall, from best to worst.
+_AFTER_STATEMENT, _IN_BLOCK, _IN_BRACKETS, _BETWEEN_WORDS = range(4)
+
+
+class Piece(NamedTuple):
+    text: str
+    blanked: str
+    end: int
+    """Where it ends in the script."""
+    size: int
+    """The characters that are not blanked."""
+    marks: int
+    continues: bool = False
+    """It begins with more words of the last command."""
+    cut_short: bool = False
+    """The rest of its last command is in no piece."""
+
+
+class _Place(NamedTuple):
+    at: int
+    token: int
+    size: int
+    marks: int
+
+
+def pieces(text: str) -> Iterator[Piece]:
+    tokens: list[str] = []
+    nesting: list[str] = []
+    cuts: dict[int, _Place] = {}
+    start = _Place(0, 0, 0, 0)
+    at = size = marks = blocks = 0
+    continues = lost = False
+
+    def up_to(end: _Place, cut_short: bool = False) -> Piece:
+        cost = end.size - start.size, end.marks - start.marks
+        if lost:
+            return Piece("", "", end.at, *cost, cut_short=True)
+        blanked = "".join(tokens[start.token : end.token])
+        return Piece(text[start.at : end.at], blanked, end.at, *cost, continues, cut_short)
+
+    while match := (_IN_QUOTES if nesting[-1:] == ['"'] else _IN_CODE)(text, at):
+        kind, token, at = match.lastgroup, match[0], match.end()
+        size += len(token)
+        if kind in _BLANKED:
+            first, last = match.span(kind)
+            token = text[match.start() : first] + "." * (last - first) + text[last:at]
+            size -= max(0, last - first - 1)
+        elif kind == "mark":
+            _nest(nesting, token)
+        marks += kind in ("mark", "end") and token != "\n"
+        blocks = max(0, blocks + _BLOCKS.get(token, 0))
+        tokens.append(token)
+        if kind == "end" and '"' not in nesting:
+            here = _Place(at, len(tokens), size, marks)
+            if lost:  # The command that was cut short has ended.
+                start, lost, continues, cuts = here, False, False, {}
+            else:
+                cuts[_IN_BRACKETS if nesting else _IN_BLOCK if blocks else _AFTER_STATEMENT] = here
+        elif kind == "space" and not (nesting or lost):
+            cuts[_BETWEEN_WORDS] = _Place(at, len(tokens), size, marks)
+        if size - start.size > MAX_PARSED or marks - start.marks > MAX_MARKS:
+            best = min(cuts, default=None)
+            end = _Place(at, len(tokens), size, marks) if best is None else cuts[best]
+            yield up_to(end, cut_short=best is None)
+            start, continues, lost = end, best == _BETWEEN_WORDS, best is None
+            cuts = {rank: place for rank, place in cuts.items() if place.at > end.at}
+    if at > start.at:
+        yield up_to(_Place(at, len(tokens), size, marks))
+
+
+def _nest(nesting: list[str], mark: str) -> None:
+    if mark in ("(", "$("):
+        nesting.append("(")
+    elif nesting[-1:] == ["(" if mark == ")" else mark]:
+        nesting.pop()
+    elif mark in ('"', "`"):
+        nesting.append(mark)
+
+
+def ending(text: str) -> str:
+    """The last commands of a text whose middle is not read."""
+    last = text[-_END_CHARACTERS:]
+    for found in _NEXT_COMMAND(last):
+        rest = last[found.end() :]
+        # With a quote left over, this would be the inside of a text.
+        if rest.count("'") % 2 == rest.count('"') % 2 == 0:
+            return rest
+    return ""
