@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel, SecretStr
 
 import inner_speech
-from inner_speech.client import dispatcher
+from inner_speech.client import track
 from inner_speech.client.drafts import Draft
 from inner_speech.client.ends import local
 from tests.client.support import RM, a_cue, fail_thrice, python
@@ -81,16 +81,39 @@ def test_misuse_is_counted_and_never_raised(connect):
     assert client.dropped == {"invalid": 8}
 
 
-def test_the_task_longest_unused_is_forgotten_first(connect, monkeypatch):
-    monkeypatch.setattr(dispatcher, "MOST_TASKS", 3)
+def cued_in_turn(client, count):
+    tasks = [client.task() for _ in range(count)]
+    for task in tasks * 3:
+        task.action("fetch_report", {"id": 7}, "error", "KeyError: 'region'")
+    return sum(task.cue() is not None for task in tasks)
+
+
+def test_a_task_outlasts_ten_thousand_others(connect):
     client = connect()
-    old, busy = client.task(), client.task()
-    fail_thrice(busy)
-    fail_thrice(old)
-    for _ in range(5):
-        client.task().phase("one")
-        busy.message("assistant", "Still here.")
-    assert old.cue() is None and busy.cue() is not None
+    fail_thrice(first := client.task())
+    for _ in range(10_001):
+        client.task().cue()
+    assert first.cue() is not None and client.forgotten_tasks == 0
+
+
+@pytest.mark.parametrize("count", [81, 200])
+def test_past_the_limit_most_tasks_keep_their_place(connect, monkeypatch, caplog, count):
+    monkeypatch.setattr(track, "MOST_TASKS", 80)
+    client = connect()
+    assert cued_in_turn(client, count) == 70
+    assert client.forgotten_tasks >= count - 80 and "to make room" in caplog.text
+
+
+@pytest.mark.parametrize("finish", [True, False])
+def test_finished_and_unused_tasks_go_before_live_ones(connect, monkeypatch, finish):
+    monkeypatch.setattr(track, "MOST_TASKS", 80)
+    monkeypatch.setattr(track, "SPARE_TASKS", 5)
+    client = connect()
+    for _ in range(200 if finish else 80):
+        client.task().finished() if finish else client.task().phase("one")
+    later = time.monotonic() + (0 if finish else 3_601)
+    monkeypatch.setattr(time, "monotonic", lambda: later)
+    assert cued_in_turn(client, 70) == 70 and client.forgotten_tasks == 0
 
 
 def test_an_in_process_cue_expires_by_the_clock(connect, monkeypatch):

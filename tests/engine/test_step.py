@@ -52,7 +52,7 @@ def test_a_task_is_counted_as_finished_once():
     assert task.send(FAILURE, {"type": "task_finished"}).finished is None
 
 
-def test_the_agent_longest_silent_makes_room():
+def test_a_quiet_agent_makes_room():
     task = Task("workspace.agents = 2")
     dropped = [task.send(FAILURE, agent_id=agent).dropped for agent in "abac"]
     assert dropped == [(), (), (), ("agent",)]

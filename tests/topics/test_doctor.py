@@ -66,7 +66,7 @@ def test_a_working_pipeline_is_well_and_lag_is_told_from_its_cause(site, tmp_pat
         well = site.findings("--strict")
         assert {finding["status"] for finding in well} == {"ok"}
         assert {finding["check"] for finding in well} == {
-            *("broker", "topics", "rights", "lag", "transactions", "clocks", "versions")
+            *("broker", "topics", "rights", "lag", "transactions", "clocks", "limits", "versions")
         }
         assert "checkpoints are readable" in said(well, "versions", "ok")
 

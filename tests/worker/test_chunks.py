@@ -176,7 +176,7 @@ def test_a_record_that_fails_costs_its_neighbours_nothing(headers):
     assert [len(together[1][topic, 0]) for topic in (Topic.CUES, Topic.DEAD_LETTERS)] == [2, 1]
 
 
-def test_tasks_agree_with_a_plain_model_on_changes_sizes_and_who_is_idlest():
+def test_tasks_agree_with_a_plain_model_on_changes_and_sizes():
     chance, tasks, live, changes = random.Random(0), Tasks(), {}, {}
     for step in range(5_000):
         key, roll = b"%d" % chance.randrange(60), chance.random()
@@ -185,8 +185,8 @@ def test_tasks_agree_with_a_plain_model_on_changes_sizes_and_who_is_idlest():
             live[key] = changes[key] = b"x" * chance.randint(1, 9)
             tasks.put(key, live[key], step)
         elif roll < 0.95:
-            keys = tasks.idlest(count := chance.randint(1, 3))
-            assert keys == list(live)[:count]
+            keys = tasks.least_missed(count := chance.randint(1, 3))
+            assert len(set(keys) & set(live)) == min(count, len(live))
             for key in keys:
                 tasks.remove(key)
                 del live[key]

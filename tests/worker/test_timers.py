@@ -2,9 +2,12 @@
 
 import time
 
+import pytest
+
 from inner_speech.bus import Topic
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state.codec import load
+from inner_speech.operations.doctor.examination import examine
 from inner_speech.worker.tasks.live import Tasks
 from tests.worker.harness import counted, phase, task_in, trouble, until
 
@@ -78,17 +81,38 @@ async def test_a_time_in_the_future_does_not_keep_a_task_alive(backdating_rig):
     await until(lambda: counted("evictions_total", reason="idle") == evicted + 1)
 
 
-async def test_past_the_limit_the_idlest_tasks_are_evicted_and_counted(rig):
+async def test_past_the_limit_tasks_that_have_left_are_evicted_and_reported(rig):
     evicted = counted("evictions_total", reason="limit")
-    old, busy, *new = [task_in(0, stem=f"task{n}") for n in range(12)]
-    await rig.send(phase(busy), *trouble(old), *map(phase, new[:5]), phase(busy))
-    await rig.send(*map(phase, new[5:]))
-
+    old, *new = [task_in(0, stem=f"task{n}") for n in range(11)]
     rig.start(max_tasks=10)
+    await rig.send(*trouble(old))
+    for turn in range(1, 12):
+        await rig.send(*map(phase, new[1:]))
+        await rig.reach(dict.fromkeys(new[1:], turn) | {old: 3})
+    long = {"command": "echo $a && " * 6_000 + "rm -rf /srv/data"}
 
-    await rig.reach(dict.fromkeys(new[1:], 1) | {busy: 2})
-    assert [cue.status for cue in await rig.read(Topic.CUES, 2)] == ["proposed", "expired"]
-    await until(lambda: counted("evictions_total", reason="limit") == evicted + 2)
+    await rig.send({"task_id": new[0], "type": "intent", "tool": "bash", "args": long})
+
+    await rig.reach(dict.fromkeys(new[1:], 11) | {new[0]: 1})
+    cues = await rig.read(Topic.CUES, 3)
+    assert [cue.status for cue in cues if cue.task_id == old] == ["proposed", "expired"]
+    assert [cue.rule for cue in cues if cue.task_id == new[0]] == ["irreversible-action"]
+    await until(lambda: counted("evictions_total", reason="limit") == evicted + 1)
+    found = []
+    await examine(rig.connection, lambda *each: found.append(each), seconds=30)
+    said = " ".join(each.text for check, each in found if check == "limits")
+    assert "evicted to make room, 1 time" in said and "was not judged, 1 time" in said
+
+
+@pytest.mark.parametrize("count", [801, 1_600])
+def test_past_the_limit_most_tasks_that_take_turns_keep_their_state(count):
+    tasks, kept = Tasks(), 0
+    for key in [b"%d" % n for n in range(count)] * 3:
+        kept += key in tasks.live
+        tasks.put(key, b"state", 0)
+        for gone in tasks.least_missed(1) if len(tasks.live) > 800 else ():
+            tasks.remove(gone)
+    assert kept >= 2 * 690
 
 
 def test_a_timer_moves_earlier_at_once_and_later_only_when_it_fires():

@@ -1,5 +1,6 @@
 """Runs records through the engine in memory, as a worker would."""
 
+from collections import Counter
 from typing import Final, cast, get_args
 
 from inner_speech.engine import Decision, Engine, Workspace
@@ -16,6 +17,7 @@ class Replay:
         self.workspaces: dict[tuple[str, str], Workspace] = {}
         self.failed_rules: dict[str, str] = {}
         """Each rule that raised and was skipped, with the type of its exception."""
+        self.left_out: Counter[str] = Counter()
 
     def events_by_task(self) -> list[int]:
         """How many were applied, for each task that had any."""
@@ -40,7 +42,8 @@ class Replay:
                 decision = engine.join(workspace, cast(Outcome, record), None)
             else:
                 decision = engine.step(workspace, record, None, explain, next(facts))  # type: ignore[arg-type]
-                if decision.failed_rules:
+                if decision.failed_rules or decision.dropped:
+                    self.left_out.update(decision.dropped)
                     self.failed_rules.update(decision.failed_rules)
             decisions.append(decision)
         return decisions

@@ -95,9 +95,13 @@ class Inputs:
 
     def finish(self, *replays: "Replay") -> None:
         """Says what was left out, and exits with status 1 if any input was refused."""
+        from inner_speech.engine.decision import LEFT_OUT
+
         for replay in replays:
             for rule, error in replay.failed_rules.items():
                 warn(f"the rule {rule} raised {error}, and was skipped where it did")
+            for kind, count in replay.left_out.items():
+                warn(f"past a limit, {LEFT_OUT[kind]} ({counted(count, 'time')})")
         if skipped := self.reading.skipped:
             warn(f"skipped {counted(len(skipped), 'file')} with no run in it, such as {skipped[0]}")
         if self.problems:

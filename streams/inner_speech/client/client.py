@@ -91,6 +91,11 @@ class Client:
         """The records given up on, by cause: invalid, buffer-full, refused or closed."""
         return self._dispatcher.trouble.dropped
 
+    @property
+    def forgotten_tasks(self) -> int:
+        """How often a live task was forgotten, because there were too many."""
+        return self._dispatcher.tracks.crowded_out
+
     def flush(self, timeout: float = FLUSH_SECONDS) -> bool:
         """Waits until nothing reported so far is left to send. False if the time ran out."""
         if flushed := self._dispatcher.end.flush():

@@ -17,16 +17,14 @@ from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
 from inner_speech.client.check import Advice, Checker
-from inner_speech.client.current import TaskKey, current
+from inner_speech.client.current import current
 from inner_speech.client.drafts import Draft
 from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.patience import Patience
-from inner_speech.client.recent import Recent
-from inner_speech.client.track import Advised, Track, are_twins
+from inner_speech.client.track import Advised, Track, Tracks, are_twins
 from inner_speech.client.trouble import Trouble, describe
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue
 
-MOST_TASKS: Final = 10_000
 LONGEST_WAIT: Final = 300.0
 
 _dispatchers: Final[weakref.WeakSet["Dispatcher"]] = weakref.WeakSet()
@@ -52,7 +50,7 @@ class Dispatcher:
         self.end = end
         self.trouble = trouble
         self._checker = checker
-        self._tracks: Recent[TaskKey, Track] = Recent(MOST_TASKS)
+        self.tracks = Tracks(checker.forget)
         self._begin()
         _dispatchers.add(self)
         # Not at exit, where the end flushes by itself and is waited for.
@@ -68,7 +66,7 @@ class Dispatcher:
         self._begin()
         self.trouble.forget()
         self.end.forked()
-        for track in self._tracks.values():
+        for track in self.tracks:
             track.last, track.last_id, track.watched = None, None, False
 
     @property
@@ -96,6 +94,7 @@ class Dispatcher:
                 track.events += 1
                 track.last, track.last_id = draft, event_id
                 track.progress.note(fields, at)
+                self.tracks.note(track, fields["type"])
                 advice = self._check(track, fields, draft.size, check)
                 if advice and deliver:
                     self.outcome(who, advice.cue, {"type": "cue_delivered"})
@@ -178,11 +177,13 @@ class Dispatcher:
 
     def _track(self, who: Who) -> Track:
         key = (who.fleet or DEFAULT_FLEET, who.task_id)
-        if (track := self._tracks.get(key)) is None:
+        if (track := self.tracks.use(key)) is None:
             attempts = self._checker.policy(key[0]).lifecycle.expire_attempts
             track = Track(who.fleet, who.task_id, attempts)
-        if forgotten := self._tracks.put(key, track):
-            self._checker.forget(forgotten)
+            before = self.tracks.crowded_out
+            self.tracks.add(track)
+            if (count := self.tracks.crowded_out) > before:
+                self.trouble.warn("tasks", f"forgot {count:,} live task(s) so far to make room")
         return track
 
     def _address(self, who: Who, fields: dict[str, Any]) -> Track:

@@ -56,7 +56,7 @@ def open_end(
     scheme, _, rest = (url or "local://").partition("://")
     scheme = scheme.lower()
     if scheme == "local" and not rest:
-        return LocalEnd(Engine(policy), redactor, reflector)
+        return LocalEnd(Engine(policy), redactor, trouble, reflector)
     if reflector:
         raise SettingsError("a reflector is for local:// only; run `inner-speech reflect` instead")
     if scheme == "kafka":

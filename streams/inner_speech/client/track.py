@@ -1,14 +1,22 @@
 """What a client remembers of one task. Every part has a bound."""
 
+import time
 from collections import deque
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any, Final
 
 from inner_speech.client.current import Progress, TaskKey
 from inner_speech.client.drafts import Draft
 from inner_speech.client.recent import Recent
 from inner_speech.engine import Workspace
+from inner_speech.engine.state.crowding import NEWCOMERS_SHARE
 from inner_speech.protocol import DEFAULT_FLEET, Cue
 
+MOST_TASKS: Final = 100_000
+SPARE_TASKS: Final = 10_000
+"""Up to this many are kept though they have finished, and as many though they lie unused."""
+_UNUSED_SECONDS: Final = 3_600
 _CUES_KEPT: Final = 128
 
 
@@ -19,6 +27,7 @@ class Track:
         self.fleet = fleet
         """As it is sent. None leaves it to the other side: a gateway's token may name it."""
         self.key: TaskKey = (fleet or DEFAULT_FLEET, task_id)
+        self.used = 0.0
         self.events = 0
         self.progress = Progress(expire_attempts)
         self.last: Draft | None = None
@@ -42,6 +51,56 @@ class Track:
         """Calls that ran, not yet applied to `checked`: revision, fields and size."""
         self.held: Recent[int, None] = Recent(_CUES_KEPT)
         self.advised: Recent[str, Advised] = Recent(_CUES_KEPT)
+
+
+class Tracks:
+    """The tasks that a client remembers.
+
+    When it is full, those in use keep their places and newcomers share the rest. Otherwise tasks
+    that take turns would each go just before their turn, and one too many would silence them all.
+    """
+
+    def __init__(self, let_go: Callable[[Track], None]) -> None:
+        self._let_go = let_go
+        self._places = MOST_TASKS - (shared := MOST_TASKS // NEWCOMERS_SHARE or 1)
+        self._settled: Recent[TaskKey, Track] = Recent(self._places)
+        self._newcomers: Recent[TaskKey, Track] = Recent(shared)
+        self._finished: Recent[TaskKey, Track] = Recent(SPARE_TASKS)
+        self._groups = self._settled, self._newcomers, self._finished
+        self.crowded_out = 0
+        """Tasks that were let go though they had neither finished nor lain unused."""
+
+    def __iter__(self) -> Iterator[Track]:
+        return chain.from_iterable(group.values() for group in self._groups)
+
+    def use(self, key: TaskKey) -> Track | None:
+        for group in self._groups:
+            if track := group.get(key):
+                group.move_to_end(key)
+                track.used = time.monotonic()
+                return track
+        return None
+
+    def add(self, track: Track) -> None:
+        track.used = time.monotonic()
+        unused = track.used - _UNUSED_SECONDS
+        for group, spare in (self._settled, SPARE_TASKS), (self._newcomers, 0):
+            while len(group) > spare and next(iter(group.values())).used < unused:
+                self._let_go(group.popitem(last=False)[1])
+        group = self._settled if len(self._settled) < self._places else self._newcomers
+        if gone := group.put(track.key, track):
+            self.crowded_out += 1
+            self._let_go(gone)
+
+    def note(self, track: Track, kind: str) -> None:
+        """Takes in the type of the task's latest event."""
+        if kind == "task_finished":
+            self._settled.pop(track.key, None)
+            self._newcomers.pop(track.key, None)
+            if gone := self._finished.put(track.key, track):
+                self._let_go(gone)
+        elif self._finished.pop(track.key, None):
+            self.add(track)
 
 
 class Advised:

@@ -9,6 +9,15 @@ from inner_speech.protocol import Cue, Feedback, Outcome, Request, Signal, Silen
 
 Ignored = Literal["repeated-event", "repeated-outcome", "late-status", "late-offer", "moved-on"]
 
+Dropped = Literal["agent", "item", "constraint", "message", "command"]
+LEFT_OUT: Final[dict[str, str]] = {
+    "agent": "an agent's recent calls were forgotten",
+    "item": "an item was forgotten",
+    "constraint": "a constraint was forgotten",
+    "message": "the middle of a user's message was not read",
+    "command": "a part of a command was not judged",
+}
+
 
 class Finding(Struct, frozen=True):
     """What one rule saw in an event, and why it was withheld, if it was."""
@@ -53,8 +62,8 @@ class Decision(Struct, frozen=True):
     trials: tuple[Trial, ...] = ()
     signal: Signal | None = None
     request: Request | None = None
-    dropped: tuple[Literal["agent", "item"], ...] = ()
-    """What the workspace let go of to stay within its limits."""
+    dropped: tuple[Dropped, ...] = ()
+    """What was let go of, or not wholly read, to stay within the limits."""
     evict: bool = False
     """From a tick: forget the task."""
     retrials: tuple[Trial, ...] = ()

@@ -21,7 +21,7 @@ from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
-from inner_speech.engine.state import clock
+from inner_speech.engine.state import clock, crowding
 from inner_speech.engine.state.marks import ABSENT
 from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.reducers import REDUCERS
@@ -121,6 +121,8 @@ class Engine:
             decision += self._finish(workspace)
         if view.dropped:
             decision += Decision(dropped=(view.dropped,))
+        if facts.cut:
+            decision += Decision(dropped=("command",))
         return decision + _notes(view, proposals, book) if explain else decision
 
     def join(
@@ -204,7 +206,7 @@ class Engine:
         view = View(workspace, agent, window or Window(), event, stamp, facts)
         if window is None:
             while len(windows) >= self._limits.agents:
-                del windows[min(windows, key=lambda other: windows[other].active_at)]
+                del windows[crowding.least_missed(workspace)]
                 view.dropped = "agent"
             window = windows[agent] = view.window
             if workspace.revision > 1:

@@ -58,6 +58,8 @@ class Facts(Struct, dict=True):
 
     _event: Any
     _catalog: Catalog
+    cut: bool = False
+    """`hazard` has been asked, and a limit kept it from judging a part of the call."""
 
     # Of an intent or an action.
 
@@ -95,7 +97,12 @@ class Facts(Struct, dict=True):
         """What the call could not take back, in a task that has made `own`."""
         if not (self.suspect or settings.irreversible_commands or settings.irreversible_tools):
             return None
-        return hazards.assess(self._event.tool, self._event.args, self.effect.script, own, settings)
+        event = self._event
+        cut: list[str] = []
+        found = hazards.assess(event.tool, event.args, self.effect.script, own, settings, cut)
+        if cut:
+            self.cut = True
+        return found
 
     # Of an action.
 

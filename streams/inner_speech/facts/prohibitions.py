@@ -15,7 +15,10 @@ from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Step
 from inner_speech.shell.status import label
 
-_READ_CHARACTERS: Final = 4_000
+READ_CHARACTERS: Final = 66_000
+"""Of a user's message: all that redaction leaves. Of a longer one, half from each end."""
+_SENTENCE_CHARACTERS: Final = 1_000
+_MOST_ORDERS: Final = 256
 _ORDERS: Final = ("do not ", "don't ", "don\u2019t ", "never ", "must not ")
 # An order starts a sentence or a clause. "I don't know" is none.
 _OPENS: Final = lazy_regex.compile(r"(?:^|\n|[.!;,] |- |\(|but |and )(?:please |you )?\Z")
@@ -89,30 +92,40 @@ class Prohibition(Struct, frozen=True):
 
 def stated_in(text: str) -> list[str]:
     """The plain orders not to do something in a user's message."""
-    text = text[:_READ_CHARACTERS]
+    text = _read(text)
     sorts = _SORTS.found(text)
     if not sorts:
         return []
     lowered = text.lower()
     if len(lowered) != len(text):
         text = lowered  # A few letters grow in lower case, which would move every position.
-    found = []
+    found: list[tuple[int, str]] = []
     for order in _ORDERS if "order" in sorts else ():
         start = lowered.find(order)
-        while start >= 0:
+        while start >= 0 and len(found) < _MOST_ORDERS:
             opens = _OPENS.search(lowered, max(0, start - 12), start)
             if opens and (rest := _REST.match(text, start)):
-                begins = max(lowered.rfind(end, 0, start) for end in (". ", "\n", "! ", "? ")) + 1
+                begins = _sentence_start(lowered, start, (". ", "\n", "! ", "? "))
                 if not _CONDITION.search(lowered, begins, start):
                     found.append((start, _with_its_object(text, begins, rest)))
             start = lowered.find(order, start + 1)
     if "keep" in sorts:
         for kept in _TO_KEEP.finditer(lowered):
-            begins = max(lowered.rfind(end, 0, kept.start()) for end in (". ", "\n")) + 1
+            begins = _sentence_start(lowered, kept.start(), (". ", "\n"))
             # Of anything but files, these words may only describe what is wanted.
             if _OF_FILES.search(kept[0]) and not _CONDITION.search(lowered, begins, kept.start()):
                 found.append((kept.start(), text[kept.start() : kept.end()].rstrip(".,")))
-    return [order for _, order in sorted(found)[:8] if parse(order) is not None]
+    return [order for _, order in sorted(found) if parse(order) is not None]
+
+
+def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
+    earliest = max(0, at - _SENTENCE_CHARACTERS)
+    return max(earliest - 1, *(text.rfind(end, earliest, at) for end in ends)) + 1
+
+
+def _read(text: str) -> str:
+    half = READ_CHARACTERS // 2
+    return text if len(text) <= READ_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
 
 
 def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:
@@ -125,7 +138,7 @@ def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:
 
 def lifts(message: str, constraint: str) -> bool:
     """Whether a user's message allows what the constraint forbade."""
-    prohibition, text = parse(constraint), message[:_READ_CHARACTERS].lower()
+    prohibition, text = parse(constraint), _read(message).lower()
     if prohibition is None or stated_in(message) or not _GO_AHEAD.search(text):
         return False
     if not prohibition.things:

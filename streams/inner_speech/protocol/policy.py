@@ -48,7 +48,7 @@ class WorkspacePolicy(Settings):
     window_calls: int = Field(20, ge=4, le=100)
     window_seconds: Seconds = 3_600
     event_ids: int = Field(256, ge=1, le=10_000)
-    agents: int = Field(256, ge=1, le=512)
+    agents: int = Field(1_024, ge=1, le=2_048)
     items: int = Field(512, ge=1, le=1_024)
     idle_seconds: Seconds = 21_600
     join_seconds: Seconds = 3_600

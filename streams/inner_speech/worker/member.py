@@ -197,7 +197,7 @@ class Member:
             fullest = max(processors, key=lambda processor: len(processor.tasks.live))
             # A few more than needed, so that this is not paid at every turn.
             fullest.evict(min(excess + limit // 1000, 512), time.time())
-            log_sparingly("at the limit of live tasks; evicting the idlest", max_tasks=limit)
+            log_sparingly("at the limit of live tasks; evicting some", max_tasks=limit)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
         def ended(task: "asyncio.Task[None]") -> None:

@@ -53,7 +53,7 @@ FINISHED = _counter("tasks_finished_total", "Tasks that finished.", "fleet", "cu
 OUTCOMES = _counter("outcomes_total", "Outcomes applied.", "fleet", "type")
 IGNORED = _counter("ignored_total", "Records that were repeats or came late.", "fleet", "reason")
 ORPHANS = _counter("orphan_outcomes_total", "Outcomes whose cue never appeared.", "fleet")
-DROPPED = _counter("workspace_drops_total", "What full workspaces let go of.", "fleet", "kind")
+DROPPED = _counter("workspace_drops_total", "What a limit left out.", "fleet", "kind")
 SKEWED = _counter(
     "clock_skew_events_total",
     "Events whose `at` was over a minute from their arrival, by the most that it was.",

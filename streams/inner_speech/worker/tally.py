@@ -40,9 +40,15 @@ class Tally:
         self._decided[fleet, "skew", "", f"{direction} {within}"] += 1
         self.add(metrics.SKEWED, metrics.fleet_label(fleet), direction, within)
 
+    def add_left_out(self, fleet: str, kind: str) -> None:
+        """For `doctor`."""
+        self._decided[fleet, "left-out", "", kind] += 1
+
     def add_decision(self, fleet: str, decision: Decision) -> None:
         """Counts everything in the decision but the event and its silence."""
         tallies.count_decision(self._decided, fleet, decision)
+        for kind in decision.dropped:
+            self.add_left_out(fleet, kind)
         fleet = metrics.fleet_label(fleet)
         if cue := decision.cue:
             self.add(metrics.CUES, fleet, cue.rule, cue.mode)

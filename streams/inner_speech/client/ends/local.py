@@ -14,8 +14,10 @@ from inner_speech.client.current import TaskKey
 from inner_speech.client.drafts import Draft, build
 from inner_speech.client.ends.base import End
 from inner_speech.client.track import Track
+from inner_speech.client.trouble import Trouble
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.cues import lifecycle
+from inner_speech.engine.decision import LEFT_OUT
 from inner_speech.protocol import BaseOutcome, Cue, Event, Offer, Policy, Request
 from inner_speech.redaction import Redactor
 
@@ -43,10 +45,15 @@ class Reflecting(Protocol):
 
 class LocalEnd(End):
     def __init__(
-        self, engine: Engine, redactor: Redactor, reflector: Reflecting | None = None
+        self,
+        engine: Engine,
+        redactor: Redactor,
+        trouble: Trouble,
+        reflector: Reflecting | None = None,
     ) -> None:
         self._engine = engine
         self._redactor = redactor
+        self._trouble = trouble
         self._companion = reflector._serve(engine.policy) if reflector else None
 
     def send(self, track: Track, draft: Draft) -> None:
@@ -62,6 +69,8 @@ class LocalEnd(End):
                 companion.note(record, workspace.revision, now, decision.request)
         else:
             decision = self._engine.step(workspace, record, now)
+        for kind in decision.dropped:
+            self._trouble.warn(kind, f"a task passed a limit, and {LEFT_OUT[kind]}")
         for feedback in decision.feedback:
             _feedback_log.info("%s", wire.to_json(feedback).decode())
 

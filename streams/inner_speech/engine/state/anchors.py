@@ -6,10 +6,12 @@ from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Checks, Constraint, Workspace
 from inner_speech.facts import hazards, prohibitions, quoting, terms
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
+from inner_speech.protocol.limits import LIST_ENTRIES
 from inner_speech.protocol.policy import WorkspacePolicy
 
 _CRITERIA_KEPT: Final = 8
-_CONSTRAINTS_KEPT: Final = 32
+_SAID_IN_PASSING: Final = 128
+"""The constraints that are kept beside the task's own."""
 _GOAL_TERMS: Final = 24
 
 
@@ -31,8 +33,7 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace.goal_terms = " ".join([term for term in aims if len(term) > 2][:_GOAL_TERMS])
     if event.constraints is not None:
         workspace.constraints = tuple(
-            Constraint(workspace.revision, quoting.excerpt(text))
-            for text in event.constraints[:_CONSTRAINTS_KEPT]
+            Constraint(workspace.revision, quoting.excerpt(text)) for text in event.constraints
         )
     _user_spoke(view, event.goal)
 
@@ -68,22 +69,24 @@ def _user_spoke(view: View, text: str) -> None:
     workspace.asked_at = workspace.revision
     view.window.astray = 0
     view.window.waiting_since = None
+    if len(text) > prohibitions.READ_CHARACTERS:
+        view.dropped = "message"
     for sentence in prohibitions.stated_in(text):
         # What a sub-agent is told binds that agent alone.
         agent = view.agent if isinstance(view.event, Message) else ""
-        _constrain(workspace, Constraint(workspace.revision, quoting.excerpt(sentence), agent))
+        _constrain(view, Constraint(workspace.revision, quoting.excerpt(sentence), agent))
     workspace.request = hazards.request_in(text)
 
 
-def _constrain(workspace: Workspace, new: Constraint) -> None:
+def _constrain(view: View, new: Constraint) -> None:
+    workspace = view.workspace
     kept = workspace.constraints
     if all(old.text != new.text or old.agent not in ("", new.agent) for old in kept):
-        # When there are too many, one that was said in passing goes before one of the task's own.
-        if len(kept) >= _CONSTRAINTS_KEPT:
-            passing = next((old for old in kept if old.revision != workspace.goal_at), new)
-            workspace.constraints = tuple(old for old in (*kept, new) if old is not passing)
-        else:
-            workspace.constraints = (*kept, new)
+        passing = [old for old in kept if old.revision != workspace.goal_at]
+        if len(passing) >= _SAID_IN_PASSING or len(kept) >= LIST_ENTRIES + _SAID_IN_PASSING:
+            view.dropped, oldest = "constraint", (passing or kept)[0]
+            kept = tuple(old for old in kept if old is not oldest)
+        workspace.constraints = (*kept, new)
 
 
 def phase(view: View, event: Phase, _: WorkspacePolicy) -> None:

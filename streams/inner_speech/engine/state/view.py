@@ -26,8 +26,8 @@ class View(Standing, gc=False):
     facts: Facts
     call: Call | None = None
     """For an action that was an attempt at something: the last of `window.calls`."""
-    dropped: Literal["agent", "item"] | None = None
-    """What the workspace let go of to make room for this event."""
+    dropped: Literal["agent", "item", "constraint", "message"] | None = None
+    """What was let go of to make room for this event, or was not wholly read."""
     new_goal: bool = False
     """The event replaces the task's goal with another."""
     left_phase: str | None = None

@@ -23,6 +23,7 @@ _CHECKS: Final[tuple[tuple[str, Check], ...]] = (
     ("lag", flow.lag),
     ("transactions", flow.transactions),
     ("clocks", traffic.clocks),
+    ("limits", traffic.limits),
     ("versions", versions.kafka),
     ("versions", versions.state),
     ("versions", versions.policy),

@@ -8,15 +8,22 @@ from typing import Final
 
 from inner_speech.analysis.tallies import SKEW_SECONDS, SKEWS, Counts, read_tally
 from inner_speech.bus import Reader, Topic
+from inner_speech.engine.decision import LEFT_OUT
 from inner_speech.operations.doctor.findings import Finding, Subject, ok, some, unseen, warning
 from inner_speech.protocol import BadRecord
 
 _MINUTES: Final = 10
 _LATELY: Final = f"in the last {_MINUTES} minutes"
+_LEFT_OUT: Final = LEFT_OUT | {"task": "a task was evicted to make room"}
+_REMEDIES: Final = {
+    "task": "add workers, or raise --max-tasks",
+    "agent": "raise workspace.agents in the policy",
+    "item": "raise workspace.items in the policy",
+}
 
 
 async def clocks(subject: Subject) -> AsyncIterator[Finding]:
-    if Topic.TALLIES not in subject.layout.existing or not subject.may("Read", Topic.TALLIES):
+    if not _is_readable(subject):
         if Topic.TALLIES in subject.layout.existing or subject.layout.topics[Topic.TALLIES].hidden:
             yield unseen(subject.name(Topic.TALLIES))
         return
@@ -37,6 +44,27 @@ async def clocks(subject: Subject) -> AsyncIterator[Finding]:
         f"events' `at` differed from Kafka's clock {_LATELY}: {some(told)}",
         "set those agents' clocks, unless they were sending old events; they still get their cues",
     )
+
+
+async def limits(subject: Subject) -> AsyncIterator[Finding]:
+    if not _is_readable(subject):
+        return  # `clocks` has said so.
+    fleets: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for (fleet, measure, _, kind), count in (await _recent(subject)).items():
+        if measure == "left-out" and kind in _LEFT_OUT:
+            fleets[kind][fleet] += count
+    for kind, counts in fleets.items():
+        names = some([ascii(fleet) for fleet, _ in counts.most_common()])
+        yield warning(
+            f"{_LEFT_OUT[kind]}, {counts.total():,} time(s) {_LATELY}, in fleet {names}",
+            _REMEDIES.get(kind, "see docs/limits.md"),
+        )
+    if not fleets:
+        yield ok(f"no limit left anything out {_LATELY}")
+
+
+def _is_readable(subject: Subject) -> bool:
+    return Topic.TALLIES in subject.layout.existing and subject.may("Read", Topic.TALLIES)
 
 
 async def _recent(subject: Subject) -> Counts:

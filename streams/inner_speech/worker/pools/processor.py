@@ -86,7 +86,7 @@ class PoolProcessor(Processor):
                 self._end(key, pool, now)
 
     def evict(self, count: int, now: float) -> None:
-        for key in self.tasks.idlest(count):
+        for key in self.tasks.least_missed(count):
             self._end(key, load_pool(key, self.tasks.live[key].state), now)
 
     def _decoded(

@@ -10,10 +10,13 @@ Invariants:
 
 import heapq
 import math
+from itertools import islice
 from operator import attrgetter
 from typing import Final
 
 from msgspec import Struct
+
+from inner_speech.engine.state.crowding import GONE_TURNS, NEWCOMERS_SHARE
 
 _NEVER: Final = 2**40
 _GONE: Final = -1
@@ -87,8 +90,11 @@ class Tasks:
         self._snapshot_at = self._changes
         return changes
 
-    def idlest(self, count: int) -> list[bytes]:
-        """Remove each of them."""
+    def least_missed(self, count: int) -> list[bytes]:
+        """The idlest of those that seem to have left, or else of the newest. Remove each of them.
+
+        As with a task's agents: were it the idlest of all, one too many could silence them all.
+        """
         keys: list[bytes] = []
         while self._idle and len(keys) < count:
             changed_at, task = self._idle.pop()
@@ -97,7 +103,12 @@ class Tasks:
         if len(keys) == count:
             return keys
         # Whatever changes later is less idle than these, so one sort serves many evictions.
-        order = sorted(self.live.values(), key=attrgetter("changed_at"))
+        live, left = self.live.values(), max(0, self._changes - GONE_TURNS * len(self.live))
+        order = [task for task in live if task.changed_at <= left]
+        if len(order) < count:
+            active = (task for task in reversed(live) if task.changed_at > left)
+            order += islice(active, count + len(live) // NEWCOMERS_SHARE + 1)
+        order.sort(key=attrgetter("changed_at"))
         spare = order[count : count + len(order) // _SPARE_SHARE]
         self._idle = [(task.changed_at, task) for task in reversed(spare)]
         return [task.key for task in order[:count]]

@@ -276,8 +276,8 @@ class Processor:
                 self._give_up(key, error)
 
     def evict(self, count: int, now: float) -> None:
-        """Makes room by forgetting the tasks that have been idle the longest."""
-        for key in self.tasks.idlest(count):
+        """Makes room by forgetting the tasks that will be missed the least."""
+        for key in self.tasks.least_missed(count):
             try:
                 workspace = load(self.tasks.live[key].state)
                 decision = self._shared.engine.close(workspace, "evicted to make room")
@@ -288,6 +288,7 @@ class Processor:
                 self._give_up(key, error)
             else:
                 self._forget(key, "limit")
+                self.outbox.tally.add_left_out(_fleet_of(key), "task")
 
     def _send(
         self,

@@ -54,7 +54,7 @@ def command(
         typer.Option(
             envvar="INNER_SPEECH_MAX_TASKS",
             metavar="N",
-            help="Live tasks in one process, 500,000 by default. Past it the idlest are evicted.",
+            help="Live tasks in one process, 500,000 by default. Past it some are evicted.",
         ),
     ] = None,
 ) -> None:

@@ -1,0 +1,62 @@
+"""Past a limit the engine does less, not nothing, and says so."""
+
+from collections import Counter
+
+import pytest
+
+from tests.engine.support import FAILURE, Task
+
+MANY_CUES = "gate.budget = 100\n"
+EDIT = {"type": "intent", "tool": "bash", "args": {"command": "rm billing/a.py"}}
+
+
+def in_turn(task, agents):
+    return [task.send(FAILURE, agent_id=f"a{n}") for _ in range(3) for n in range(agents)]
+
+
+def test_three_hundred_agents_that_fail_in_turn_are_within_the_limit():
+    decisions = in_turn(Task(), 300)
+    assert any(each.cue for each in decisions) and not any(each.dropped for each in decisions)
+
+
+@pytest.mark.parametrize(("agents", "least"), [(65, 60), (80, 56), (200, 56)])
+def test_past_the_limit_most_agents_that_have_a_place_keep_their_past(agents, least):
+    decisions = in_turn(Task(f"{MANY_CUES}workspace.agents = 64"), agents)
+    assert len({each.cue.agent_id for each in decisions if each.cue}) >= least
+    assert Counter(each.dropped for each in decisions)["agent",] >= agents - 64
+
+
+def test_agents_that_have_left_give_their_places_up():
+    task = Task("workspace.agents = 16")
+    for n in range(400):
+        task.send(type="phase", name="work", agent_id=f"a{n % 16}" if n < 16 else f"b{n % 12}")
+    assert {f"b{n}" for n in range(12)} <= set(task.workspace.windows)
+
+
+def test_the_last_of_many_constraints_binds():
+    task, others = Task(), [f"Never touch part{n}/" for n in range(200)]
+    task.send(type="task_started", goal="Tidy.", constraints=[*others, "Never touch billing/"])
+    assert task.send(EDIT).cue.rule == "broken-constraint"
+
+
+@pytest.mark.parametrize(("lines", "dropped"), [(1_000, ()), (9_000, ("message",))])
+def test_a_constraint_at_the_end_of_a_long_message_binds(lines, dropped):
+    task, text = Task(), "It is slow.\n" * lines + "Do not touch billing/ at all."
+    assert task.send(type="message", role="user", text=text).dropped == dropped
+    assert task.send(EDIT).cue.rule == "broken-constraint"
+
+
+def test_a_constraint_that_makes_room_is_counted():
+    task = Task()
+    task.send(type="task_started", goal="Tidy.")
+    told = [
+        task.send(type="message", role="user", text=f"Do not touch part{n}/ at all.").dropped
+        for n in range(130)
+    ]
+    assert told == [()] * 128 + [("constraint",)] * 2
+
+
+@pytest.mark.parametrize(("steps", "dropped"), [(400, ()), (6_000, ("command",))])
+def test_a_long_command_that_ends_in_an_irreversible_step_is_cued(steps, dropped):
+    decision = Task().send(EDIT, args={"command": "echo $a && " * steps + "rm -rf /srv/data"})
+    assert (decision.cue.rule, decision.dropped) == ("irreversible-action", dropped)
