@@ -9,7 +9,8 @@ from tests.gateway.harness import TOKENS, cue_path, failures
 from tests.gateway.test_traces import JSON, export, tool_span
 
 RED, BLUE = TOKENS["red"], TOKENS["blue"]
-POSTS = ["/v1/events", "/v1/outcomes", "/v1/traces", "/v1/hooks/claude-code"]
+POSTS = ["/v1/events", "/v1/outcomes", "/v1/traces"]
+POSTS += [f"/v1/hooks/{agent}" for agent in ("claude-code", "codex", "gemini-cli")]
 GETS = ["/v1/tasks/t/cue", "/v1/tasks/t/cues", "/v1/switches"]
 
 
