@@ -40,6 +40,7 @@ ALSO = {
     "kafka": ["--port", "{port}"],
     "demo": ["--policy", "noise"],
 }
+FILES_OR_LOCAL = ("replay", "explain", "publish")
 SERVICES = ("worker", "gateway", "reflect", "whisper", "simulate")
 """They wait for an absent broker."""
 READ = ("files", "labels_file", "policy", "file", "tokens", "overrides", "scenarios")
@@ -71,7 +72,7 @@ def case(name, *more, given=None, **conditions):
     if name == "gateway":
         words += ["--port", str(free_port())]
     for key, param in COMMANDS[name].items():
-        if param.required or key in given:
+        if param.required or key in given or (key == "files" and name in FILES_OR_LOCAL):
             words += [option for option in param.opts[:1] if option.startswith("-")]
             words.append(given.get(key) or REQUIRED.get(key, "word"))
     return {"words": [*words, *more], **conditions}
@@ -114,7 +115,8 @@ def cases():
         ]
         + [case("publish", env=variables(REDACT_PATTERNS="("))]
         + [case("worker", env=variables(LOG_LEVEL="loud")), case("hooks", "--fleet", "\udcff")],
-        "extras": [case("gateway", without=["fastapi"]), case("reflect", without=["openai"])],
+        "extras": [case("reflect", without=["openai"])],
+        "broken": [case("gateway", without=["fastapi"])],
         "full": [case(n, stdout="/dev/full") for n in ("replay", "policy defaults", "completion")]
         if os.path.exists("/dev/full")
         else [],
@@ -186,7 +188,8 @@ def results(cli, folder, forked, monkeypatch):
         ("absent", {1}, "no Kafka broker answers at .*; check the address"),
         ("files", {1, 2}, "; |expected|holds no .json|name a file"),
         ("variables", {1, 2}, "INNER_SPEECH_|; "),
-        ("extras", {1}, r"pip install '.*\[(gateway|reflect)\]'"),
+        ("extras", {1}, r"pip install '.*\[reflect\]'"),
+        ("broken", {1}, "fastapi is missing; install inner-speech again"),
         ("full", {1}, "No space left on device; make room"),
     ],
 )

@@ -30,7 +30,8 @@ def test_each_way_signs_in_as_its_user(kafka, run, prefix):
     for way in WAYS:
         found = parsed(run(kafka.settings(Role.AGENT, way), "doctor", "--json").out)
 
-        assert [f["text"] for f in found if f["check"] == "rights"] == ["enough for: agent"], way
+        rights = [f["text"] for f in found if f["check"] == "rights"]
+        assert rights == ["enough for: agent, gateway"], way
 
 
 def mistakes(kafka, nowhere):
