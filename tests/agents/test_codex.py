@@ -205,6 +205,16 @@ def test_calls_that_have_no_hook_come_with_the_next_one_once(live):
     assert pick(live.events, "message", "text") == ["I will look.", "It was declined."]
 
 
+@pytest.mark.parametrize(
+    ("text", "blocks"), [("It was declined.", False), ("All tests pass.", True)]
+)
+def test_only_a_cue_about_the_final_message_costs_one_more_turn(text, blocks):
+    live = Live("codex", check_finish=True)
+    live.file += [*declined("a"), *declined("b"), *declined("c"), said("AgentMessage", text)]
+    assert bool(live.hook("Stop", last_assistant_message=text)) == blocks
+    assert live.workspace.cues[0].rule == "repeated-failure"
+
+
 def test_only_the_dangerous_call_of_a_batch_is_held():
     live = Live("codex", parse_policy("[rules.irreversible-action]\nhold = true"))
     live.file += [call("a", cmd="make"), call("b", cmd="rm -rf /srv/shop")]

@@ -112,7 +112,10 @@ class Hook:
 
     def _answer(self, cue: Cue) -> Fields | None:
         before_call = self._heard.moment == "before-call"
-        # A late cue about an earlier call must not stop this one.
+        # A late cue about an earlier call must neither stop this one nor cost one more turn.
+        is_late = cue.created_at is not None and cue.created_at < self.at
+        if is_late and self._heard.moment == "stop":
+            return None
         holds = before_call and cue.created_at == self.at and cue.rule in self.options.holding
         text = render_held(cue) if holds else render(cue)
         if self.options.answers:

@@ -128,9 +128,10 @@ def call_in(data: Fields) -> Call:
 
 def final_message(payload: Payload, text: str) -> Heard:
     """The file has each message by itself, where a hook may have run a turn's together."""
-    said = [event["text"] for event in payload.recent[-1:] if event["type"] == "message"]
-    in_file = said and text.rstrip().endswith(said[0].strip())
-    return Heard("stop", [] if in_file else [events.message("assistant", text)], payload.missed())
+    last = payload.recent[-1] if payload.recent else {}
+    if last.get("type") == "message" and text.rstrip().endswith(last["text"].strip()):
+        return Heard("stop", [last], [event for event in payload.missed() if event is not last])
+    return Heard("stop", [events.message("assistant", text)], payload.missed())
 
 
 def session_ended(_: Payload) -> Heard:

@@ -75,16 +75,12 @@ class SettingsFile:
         if len(members) == 1:
             left = text[:key] + text[end:]
             return "" if "".join(left.split()) == "{}" else left
-        if ours[0]:
+        if ours[0]:  # It goes with the comma before it, and the first with the one after.
             comma = self._bare.rindex(",", 0, key)
-            return (
-                text[:comma] + text[comma + 1 : key].rstrip(" \t").removesuffix("\n") + text[end:]
-            )
-        return (
-            text[:key]
-            + text[end : self._bare.index(",", end)]
-            + text[self._bare.index(",", end) + 1 :].lstrip()
-        )
+            between = text[comma + 1 : key].rstrip(" \t").removesuffix("\n")
+            return text[:comma] + between + text[end:]
+        comma = self._bare.index(",", end)
+        return text[:key] + text[end:comma] + text[comma + 1 :].lstrip()
 
     def _members(self) -> list[tuple[str, int, int, int]]:
         """Each top-level name, where it begins, and where its value begins and ends."""
