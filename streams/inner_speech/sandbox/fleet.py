@@ -116,7 +116,10 @@ def demo_agents(seed: int = 0) -> Iterator[Agent]:
         tellers = TROUBLED[kind] if kind else MISREAD if part == "?" else HEALTHY
         heeds = number % _STUBBORN_EVERY != 0
         mends = chance.random() < _DEMO_MENDS and kind == MEASURED_RULE
-        yield Agent(number, chance.choice(tellers)(chance), kind, heeds, mends)
+        story = chance.choice(tellers)(chance)
+        if mends:  # Before a second cue would be due, so that the baseline of recovery shows it.
+            del story.trouble[len(story.trouble) * 2 // 3 :]
+        yield Agent(number, story, kind, heeds, mends)
 
 
 def generate(
