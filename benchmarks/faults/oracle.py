@@ -129,6 +129,9 @@ def expect(inputs: Iterable[Entry], now: float, connection: Connection) -> Ledge
         tallies.count_decision(counts, record.task[0], decision)
         if entry.topic is Topic.EVENTS and not decision.ignored:
             tallies.count_events(counts, record.task[0], decision.silence)
+        at = getattr(record, "at", None)
+        if at and abs(skew := at.timestamp() - entry.stamp / 1000) > tallies.SKEW_SECONDS:
+            counts[record.task[0], "skew", "", " ".join(tallies.skew_of(skew))] += 1
         if token := dict(entry.headers).get(RECEIPT_HEADER):
             ledger.receipt(token, workspace.revision, decision.cue)
     for task, workspace in tasks.items():

@@ -35,6 +35,12 @@ def count_events(counts: Counts, fleet: str, silence: Silence | None, events: in
     counts[fleet, "events", "", silence.value if silence else ""] += events
 
 
+def skew_of(seconds: float) -> tuple[str, str]:
+    """The direction and the size, for an event whose `at` is that far ahead of its arrival."""
+    within = next(name for name, most in SKEWS.items() if abs(seconds) <= most)
+    return "ahead" if seconds > 0 else "behind", within
+
+
 def count_decision(counts: Counts, fleet: str, decision: Decision) -> None:
     """Everything but the event and its silence."""
     if decision.cue:

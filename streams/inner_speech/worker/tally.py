@@ -35,8 +35,7 @@ class Tally:
 
     def add_skew(self, fleet: str, seconds: float) -> None:
         """Counts an event whose `at` was that far ahead of its arrival."""
-        direction = "ahead" if seconds > 0 else "behind"
-        within = next(name for name, most in tallies.SKEWS.items() if abs(seconds) <= most)
+        direction, within = tallies.skew_of(seconds)
         self._decided[fleet, "skew", "", f"{direction} {within}"] += 1
         self.add(metrics.SKEWED, metrics.fleet_label(fleet), direction, within)
 
