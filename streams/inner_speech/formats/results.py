@@ -108,8 +108,7 @@ def judge(
         failed = failed or exit_code != 0
     elif failed is None and output is not None:
         failed = _has_failed(output)
-    doubted = _DOUBT.search(start[:_LINE_CHARACTERS].replace("_", " "))
-    if failed is None and returned and not doubted:
+    if failed is None and returned and not _raises_a_doubt(start[:_LINE_CHARACTERS]):
         failed = False
     return Result("unknown" if failed is None else "error" if failed else "ok", output, exit_code)
 
@@ -153,6 +152,10 @@ def _has_failed(output: str) -> bool | None:
         return True
     is_receipt = len(output) <= _LINE_CHARACTERS and _SAYS_IT_WORKED.search(first[0])
     return False if is_receipt and not _DOUBT.search(output) else None
+
+
+def _raises_a_doubt(words: str) -> bool:
+    return _DOUBT.search(words.replace("_", " ")) is not None
 
 
 def _lines(text: str) -> list[str]:
@@ -200,4 +203,4 @@ def _reports_failure(result: dict[Any, Any]) -> bool | None:
         return True
     said = (result.get(key) for key in ("status", "state", "result", "outcome", "message"))
     words = " ".join(each[:_LINE_CHARACTERS] for each in said if isinstance(each, str))
-    return None if _DOUBT.search(words.replace("_", " ")) else False
+    return None if _raises_a_doubt(words) else False
