@@ -1,8 +1,8 @@
 """What agents publish."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
 from inner_speech.protocol import limits
 from inner_speech.protocol.base import (
@@ -22,12 +22,45 @@ NotRun = Literal["refused", "cancelled", "interrupted"]
 ExitCode = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**32)]
 ItemKind = Literal["evidence", "assumption", "memory", "conflict", "weak_signal"]
 ItemStatus = Literal["confirmed", "observed-once", "inferred", "unknown", "disproven", "resolved"]
+Tokens = Annotated[int, Field(ge=0, le=10**12)]
+
+CIRCUMSTANCES: Final = ("model", "release", "usage", "user_id", "annotations")
+"""The fields that say by whom and at what cost, and not what happened. No id is made of them."""
+
+
+class Usage(Record):
+    """What was spent on an event and is counted on no other, so that a task's can be added up.
+
+    `cached_tokens` are those of the `input_tokens` that came from a cache. `output_tokens` include
+    reasoning.
+    """
+
+    input_tokens: Tokens | None = None
+    output_tokens: Tokens | None = None
+    cached_tokens: Tokens | None = None
+    seconds: Annotated[float, Field(ge=0, le=10**9)] | None = None
+
+
+def _hint(name: str, in_mcp: str) -> Any:
+    return Field(None, validation_alias=AliasChoices(name, in_mcp))
+
+
+class Annotations(Record):
+    """What an MCP server says of its tool. MCP's own names are read too; its defaults are not."""
+
+    read_only: bool | None = _hint("read_only", "readOnlyHint")
+    destructive: bool | None = _hint("destructive", "destructiveHint")
+    idempotent: bool | None = _hint("idempotent", "idempotentHint")
+    open_world: bool | None = _hint("open_world", "openWorldHint")
 
 
 class BaseEvent(TaskRecord):
     event_id: OptionalId = None
     agent_id: OptionalId = None
     at: Time | None = None
+    model: OptionalId = None
+    release: OptionalId = None
+    usage: Usage | None = None
 
 
 class TaskStarted(BaseEvent):
@@ -37,6 +70,7 @@ class TaskStarted(BaseEvent):
     goal: str
     success_criteria: Texts | None = None
     constraints: Texts | None = None
+    user_id: OptionalId = None
 
 
 class Message(BaseEvent):
@@ -45,6 +79,7 @@ class Message(BaseEvent):
     type: Literal["message"] = "message"
     role: Literal["user", "assistant"]
     text: str
+    user_id: OptionalId = None
 
 
 class Intent(BaseEvent):
@@ -56,6 +91,7 @@ class Intent(BaseEvent):
     call_id: OptionalId = None
     reversible: bool | None = None
     depends_on: Refs | None = None
+    annotations: Annotations | None = None
 
 
 class Action(BaseEvent):
@@ -71,6 +107,7 @@ class Action(BaseEvent):
     exit_code: ExitCode | None = None
     job_id: OptionalId = None
     not_run: NotRun | None = None
+    annotations: Annotations | None = None
 
 
 class Step(Record):
