@@ -12,7 +12,14 @@ from pydantic import BaseModel
 from docs.generator.pages import codes, table
 
 _MEANINGS = tomllib.loads(Path(__file__).with_name("fields.toml").read_text(encoding="utf-8"))
-_PLAIN = {str: "text", int: "integer", bool: "boolean", datetime: "time", Any: "any JSON"}
+_PLAIN = {
+    str: "text",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    datetime: "time",
+    Any: "any JSON",
+}
 
 
 def _kind(annotation: Any) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from inner_speech import resources, wire
+from inner_speech.protocol.events import CIRCUMSTANCES, BaseEvent
 from inner_speech.wire import catalog, schemas
 from inner_speech.wire.mending import bare_type
 from tests.wire.compatibility import breaks, seal
@@ -52,7 +53,10 @@ def draft_field(name, info):
 
 
 def draft(model):
-    fields = model.model_fields
+    fields = dict(model.model_fields)
+    if issubclass(model, BaseEvent):
+        # Last, so that the other fields lie at the same bytes in every version, for peeking.
+        fields |= {name: fields.pop(name) for name in CIRCUMSTANCES if name in fields}
     return {
         "type": "record",
         "name": model.__name__,

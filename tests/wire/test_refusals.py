@@ -27,7 +27,8 @@ def action(**change):
 
 def avro(record, body):
     """`body` follows the task id `t` and four null fields."""
-    return schemas.newest(record).header + b"\x02t\0\0\0\0" + body
+    first = next(s for s in schemas.by_header().values() if (s.record, s.version) == (record, 1))
+    return first.header + b"\x02t\0\0\0\0" + body
 
 
 def avro_args(text):

@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from inner_speech import wire
-from inner_speech.protocol import Action, BadRecord, DeadLetter, Intent, Message, limits
+from inner_speech.protocol import Action, BadRecord, DeadLetter, Intent, Message, Usage, limits
 from inner_speech.wire import catalog
 from inner_speech.wire.json_text import NESTING
 from inner_speech.wire.mending import bare_type
@@ -28,6 +28,7 @@ PLAIN = {
     str: st.text(min_size=1),
     bool: st.booleans(),
     int: st.integers(-(2**31), 2**32 - 1),
+    Usage: st.builds(Usage, input_tokens=st.integers(0, 10**12), seconds=st.floats(0, 10**9)),
     Any: JSON,
     datetime: st.datetimes(timezones=st.just(UTC)),
 }

@@ -5,6 +5,7 @@ from inner_speech.protocol.cues import Cue
 from inner_speech.protocol.dead_letters import BadRecord, DeadLetter, Header
 from inner_speech.protocol.events import (
     Action,
+    Annotations,
     BaseEvent,
     Claim,
     Council,
@@ -18,6 +19,7 @@ from inner_speech.protocol.events import (
     Step,
     TaskFinished,
     TaskStarted,
+    Usage,
     Vote,
     Waiting,
 )
@@ -43,6 +45,7 @@ from inner_speech.protocol.trials import Trial
 __all__ = [
     "DEFAULT_FLEET",
     "Action",
+    "Annotations",
     "BadRecord",
     "BaseEvent",
     "BaseOutcome",
@@ -79,6 +82,7 @@ __all__ = [
     "TaskFinished",
     "TaskStarted",
     "Trial",
+    "Usage",
     "Vote",
     "Waiting",
 ]

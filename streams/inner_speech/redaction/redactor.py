@@ -4,6 +4,7 @@ Invariants:
 - The result depends only on the record, the settings and the key.
 - Redacting twice is redacting once: a text is redacted until a pass changes nothing.
 - Ids, refs, tool names and enum fields are never touched, nor is the record that was given.
+- `model`, `release` and `user_id` join tasks, so what stands in for one is the same in every task.
 """
 
 import json
@@ -38,6 +39,8 @@ _CLEAN_NAMES: Final = 4096
 _COMMAND_NAME: Final = re.compile(r"(?i)command|cmd|script|argv|^(?:args|code|sql|query|input)$")
 _VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
 _LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
+_LABEL_FIELDS: Final = frozenset(("model", "release", "user_id"))
+_PSEUDONYM: Final = re.compile(r"redacted-[0-9a-f]{32}")
 _SCHEME: Final = re.compile(rb"(?i)(?:(?:bearer|basic|token) +)?")
 
 
@@ -98,6 +101,16 @@ class Redactor:
                 value = json.dumps(masked, ensure_ascii=False).encode(errors="backslashreplace")
         return self._bytes(value, task_id, self._trim_bytes)
 
+    def label(self, text: str) -> str:
+        """A `model`, `release` or `user_id` as it is sent: itself, or a pseudonym for all of it.
+
+        A mask would be too short to keep many users apart.
+        """
+        if _PSEUDONYM.fullmatch(text) or self._name(text, "") == text:
+            return text
+        key, data = self._key or user_key.get(), text.encode(errors="surrogatepass")
+        return f"redacted-{blake2b(data, key=key, digest_size=16).hexdigest()}"
+
     def _digest(self, task: str, value: bytes) -> bytes:
         return masks.digest(self._key or user_key.get(), task, value)
 
@@ -111,6 +124,8 @@ class Redactor:
             if name == "args":
                 # With no name to go by, any text in the arguments may be a command.
                 new = self._argument(value, task, Secrecy.NONE, not isinstance(value, dict))
+            elif name in _LABEL_FIELDS:
+                new = value if value in self._clean_names else self.label(value)
             elif isinstance(value, str):
                 new = self._text(value, task, self._trim_bytes)
             else:
@@ -303,7 +318,10 @@ def _free_fields(model: type[Record]) -> tuple[str, ...]:
     return tuple(
         name
         for name, field in model.model_fields.items()
-        # A council's member is an id in all but type.
-        if is_free(field.annotation, bool(field.metadata))
-        and not (name.endswith("_id") or name in ("fleet", "member"))
+        if name in _LABEL_FIELDS
+        or (
+            is_free(field.annotation, bool(field.metadata))
+            # A council's member is an id in all but type.
+            and not (name.endswith("_id") or name in ("fleet", "member"))
+        )
     )

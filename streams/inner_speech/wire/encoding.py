@@ -15,7 +15,10 @@ def to_json(record: Record) -> bytes:
         if vars(record).get("args") is None:
             return record.__pydantic_serializer__.to_json(record, exclude_none=True)
         # The model's serializer would turn NaN and the infinities into null.
-        present = {name: value for name, value in vars(record).items() if value is not None}
+        present = _present(record)
+        for name in _nested(type(record)):
+            if name in present:
+                present[name] = _present(present[name])
         return json_text.write(present)
     except ValueError:
         raise json_text.refuse(_fields(record)) from None
@@ -35,13 +38,18 @@ def to_avro(record: Record) -> bytes:
 def _fields(record: Record) -> dict[str, Any]:
     fields = vars(record).copy()
     for name in _nested(type(record)):
-        fields[name] = [vars(entry) for entry in fields[name]]
+        if (value := fields[name]) is not None:
+            fields[name] = vars(value) if isinstance(value, Record) else list(map(vars, value))
     return fields
+
+
+def _present(record: Record) -> dict[str, Any]:
+    return {name: value for name, value in vars(record).items() if value is not None}
 
 
 @cache
 def _nested(model: type[Record]) -> tuple[str, ...]:
-    """The fields that are lists of records."""
+    """The fields that hold a record, or a list of them."""
     return tuple(
         name
         for name, field in model.model_fields.items()

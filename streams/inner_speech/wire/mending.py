@@ -106,7 +106,17 @@ def _exit_code(value: Any) -> Any:
     return int(whole[1]) if (whole := _WHOLE.fullmatch(text)) else value if text else None
 
 
-_BY_NAME: Final[dict[str, Mender]] = {"output": _output, "exit_code": _exit_code}
+def _if_shaped(shape: Any, value: Any) -> Any:
+    """A producer may have a field of its own by this name, which is ignored as unknown ones are."""
+    return value if isinstance(value, shape) and not isinstance(value, bool) else None
+
+
+_BY_NAME: Final[dict[str, Mender]] = {
+    "output": _output,
+    "exit_code": _exit_code,
+    **dict.fromkeys(("model", "release", "user_id"), partial(_if_shaped, str | int | float)),
+    **dict.fromkeys(("usage", "annotations"), partial(_if_shaped, dict)),
+}
 
 
 def _time(value: Any) -> Any:

@@ -14,6 +14,7 @@ from inner_speech.engine.state.view import Standing, View
 from inner_speech.engine.state.workspace import CueState
 from inner_speech.protocol import Cue
 from inner_speech.protocol.cues import Form
+from inner_speech.protocol.events import CIRCUMSTANCES
 from inner_speech.protocol.policy import LifecyclePolicy
 from inner_speech.redaction import Redactor, masks, scrub
 
@@ -30,6 +31,8 @@ def cue_id(rule: str, view: View) -> str:
     """The same wherever the event is applied, whether or not it was redacted, and with any key."""
     content = _redactor.apply(view.event)
     fields = {name: value for name, value in content if value not in (None, "")}
+    for name in CIRCUMSTANCES:
+        fields.pop(name, None)
     fields["fleet"] = view.event.task[0]
     return id_of([rule, view.workspace.revision, _plain(fields)])
 
