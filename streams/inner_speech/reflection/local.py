@@ -16,7 +16,15 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from inner_speech import os_errors
-from inner_speech.protocol import Event, MemoryCandidate, Offer, Policy, Reflection, Request
+from inner_speech.protocol import (
+    Event,
+    MemoryCandidate,
+    Offer,
+    Outcome,
+    Policy,
+    Reflection,
+    Request,
+)
 from inner_speech.reflection.agents import Agents, Happening
 from inner_speech.reflection.bounded_map import BoundedMap
 from inner_speech.reflection.metrics import Metrics
@@ -96,6 +104,7 @@ class Companion:
 
     def _begin(self) -> None:
         self._queue: deque[_Applied] = deque(maxlen=_MOST_QUEUED)
+        self._outcomes: deque[Outcome] = deque(maxlen=_MOST_QUEUED)
         self._lock = threading.Lock()
         self._mailbox: BoundedMap[TaskKey, list[tuple[Offer, float]]] = BoundedMap()
         self._thread = threading.Thread(
@@ -118,6 +127,11 @@ class Companion:
         """Takes in a redacted event that the engine has applied, and the request that it led to."""
         if not self._closed:
             self._queue.append(_Applied(event, revision, received, request, is_fresh))
+
+    def answered(self, outcome: Outcome) -> None:
+        """Whoever answers a whisper has heard it."""
+        if not self._closed:
+            self._outcomes.append(outcome)
 
     @property
     def queued(self) -> int:
