@@ -3,3 +3,4 @@
 from pathlib import Path
 
 SENDERS_TIME = Path(__file__).with_name("senders_time.toml")
+ROOT = Path(__file__).parents[1]

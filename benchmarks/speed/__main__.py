@@ -9,21 +9,24 @@ import traceback
 from collections.abc import Awaitable
 from pathlib import Path
 
-from benchmarks.speed import hooks, hosts, replay, soak, steady, throughput
+from benchmarks import release
+from benchmarks.speed import hooks, hosts, latency, replay, scaling, soak, steady, throughput
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.report import machine
 from inner_speech.sandbox.broker import LocalBroker
 from inner_speech.sandbox.errors import SandboxError
 
-_SHORT_PARTS = {
+_WITHOUT_KAFKA = {"engine": replay.engine, "hooks": hooks.delay}
+_ON_ONE_BROKER = {
+    "quick": throughput.quick,
     "throughput": throughput.peers,
+    "latency": latency.latency,
+    "scaling": scaling.scaling,
     "runtime": throughput.runtime,
-    "scaling": throughput.scaling,
     "resume": steady.resume,
-    "latency": steady.latency,
 }
-PARTS = ("engine", "hooks", *_SHORT_PARTS, "soak")
-_PEERS = {"faust": "Faust", "quix": "Quix Streams"}
+PARTS = (*_ON_ONE_BROKER, *_WITHOUT_KAFKA, "soak")
+_PEERS = {"release": release.RELEASE, "quix": "Quix Streams", "faust": "Faust"}
 # Compacting one run's topics would take CPU from the next run, and hide how much was written.
 _NO_COMPACTION = {"log.cleaner.backoff.ms": 86_400_000}
 
@@ -31,14 +34,16 @@ _NO_COMPACTION = {"log.cleaner.backoff.ms": 86_400_000}
 async def measure(bench: Bench, parts: list[str]) -> None:
     if "throughput" in parts and "Quix Streams" in bench.peers:
         hosts.quix_python()
-    if "engine" in parts:
-        await _attempt(bench, "engine", replay.engine(bench))
-    if "hooks" in parts:
-        await _attempt(bench, "hooks", hooks.delay(bench))
-    if short := [name for name in _SHORT_PARTS if name in parts]:
+    if "quick" in parts or (
+        release.RELEASE in bench.peers and {"throughput", "latency"} & {*parts}
+    ):
+        bench.released_pool  # noqa: B018 - made beside ours, and fails now in a shallow clone
+    if shared := [name for name in _ON_ONE_BROKER if name in parts]:
         with LocalBroker(properties=_NO_COMPACTION, report=bench.say) as broker:
-            for name in short:
-                await _attempt(bench, name, _SHORT_PARTS[name](bench, broker))
+            for name in shared:
+                await _attempt(bench, name, _ON_ONE_BROKER[name](bench, broker))
+    for name in (name for name in _WITHOUT_KAFKA if name in parts):
+        await _attempt(bench, name, _WITHOUT_KAFKA[name](bench))
     if "soak" in parts:
         with LocalBroker(report=bench.say) as broker:
             await _attempt(bench, "soak", soak.soak(bench, broker))
@@ -46,17 +51,19 @@ async def measure(bench: Bench, parts: list[str]) -> None:
 
 async def _attempt(bench: Bench, name: str, part: Awaitable[None]) -> None:
     """A full run is long, so one part's failure does not cost the others their figures."""
+    first = len(bench.report.rows)
     try:
         await part
     except Exception as error:
         bench.say(str(error) if isinstance(error, SandboxError) else traceback.format_exc())
         bench.report.require(f"The part `{name}`", False, "did not finish", "")
+    bench.say(f"the part `{name}` has ended\n{bench.report.table(first)}")
 
 
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all but quick)")
     add("--scale", type=float, default=1, help="multiplies tasks, events and time (default: 1)")
     add("--rounds", type=int, default=3, help="a ratio is the median of this many (default: 3)")
     add("--seed", type=int, default=0)
@@ -82,7 +89,7 @@ def main() -> int:
     # A collection over the whole pool would pause the sender, and show up as latency.
     gc.set_threshold(1_000_000)
     try:
-        asyncio.run(measure(bench, options.parts or list(PARTS)))
+        asyncio.run(measure(bench, options.parts or list(PARTS[1:])))
     except (SandboxError, KeyboardInterrupt) as error:
         print(f"The benchmark stopped early: {str(error) or 'interrupted'}", file=sys.stderr)
         return 1

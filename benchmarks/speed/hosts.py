@@ -1,4 +1,4 @@
-"""Three ways to host our engine. Each starts with the load's workspaces already in its state."""
+"""Our worker, the release's, and two other hosts of our engine. Each starts with the workspaces."""
 
 import asyncio
 import os
@@ -10,13 +10,13 @@ import tomllib
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Final
 
 import psutil
 from packaging.requirements import Requirement
 
-from benchmarks.speed.load import PARTITIONS, Load, Record
+from benchmarks import ROOT, release
+from benchmarks.speed.load import PARTITIONS, PROBE_EVENTS, Load, Record
 from benchmarks.speed.rig import Rig, pack
 from inner_speech.bus import Topic
 from inner_speech.bus.records.state import task_key
@@ -26,7 +26,9 @@ from inner_speech.sandbox.processes import Child
 from inner_speech.sandbox.worker import LocalWorker
 
 QUIX: Final = "quixstreams==3.28.1"
-ROOT: Final = Path(__file__).parents[2]
+OURS: Final = "inner-speech"
+_MAX_TASKS: Final = 20_000_000
+"""The default is below a million."""
 
 
 async def store_workspaces(rig: Rig, load: Load) -> None:
@@ -39,19 +41,25 @@ async def store_workspaces(rig: Rig, load: Load) -> None:
 
 
 def worker(rig: Rig, name: str = "worker", arguments: Sequence[str] = ()) -> LocalWorker:
-    return LocalWorker(rig.connection, rig.folder / f"{name}.log", arguments=arguments)
+    log = rig.folder / f"{name}.log"
+    return LocalWorker(rig.connection, log, arguments=arguments, settings={"max_tasks": _MAX_TASKS})
 
 
 async def working(worker: LocalWorker, partitions: int = PARTITIONS):
     return await asyncio.to_thread(worker.wait_until_working, partitions)
 
 
-async def start_ours(rig: Rig, load: Load, events: int) -> Child:
+async def start_ours(rig: Rig, load: Load) -> Child:
     await store_workspaces(rig, load)
     return worker(rig)
 
 
-async def start_faust(rig: Rig, load: Load, events: int) -> Child:
+async def start_release(rig: Rig, load: Load) -> Child:
+    await store_workspaces(rig, load)
+    return release.worker(rig.connection, rig.folder / "release.log", max_tasks=_MAX_TASKS)
+
+
+async def start_faust(rig: Rig, load: Load) -> Child:
     workspaces = rig.folder / "workspaces.pickle"
     workspaces.write_bytes(pickle.dumps({key: state for _, key, state in load.workspaces}))
     peer = _peer(rig, sys.executable, "faust_table", workspaces)
@@ -62,19 +70,25 @@ async def start_faust(rig: Rig, load: Load, events: int) -> Child:
     return peer
 
 
-async def start_quix(rig: Rig, load: Load, events: int) -> Child:
+async def start_quix(rig: Rig, load: Load) -> Child:
     # Its state is reached only through its input, so the workspaces go first in the topic.
     await rig.send(pack(load.workspaces, time.time()))
-    return _peer(rig, quix_python(), "quix_streams", events)
+    return _peer(rig, quix_python(), "quix_streams", PROBE_EVENTS)
 
 
-HOSTS: Final = {"inner-speech": start_ours, "Faust": start_faust, "Quix Streams": start_quix}
+HOSTS: Final = {
+    OURS: start_ours,
+    release.RELEASE: start_release,
+    "Faust": start_faust,
+    "Quix Streams": start_quix,
+}
 
 
 def _peer(rig: Rig, python: str, module: str, argument: object) -> Child:
     where = [rig.connection.broker, rig.connection.prefix, rig.folder, argument]
     command = [python, "-m", f"benchmarks.speed.peers.{module}", *map(str, where)]
-    return Child(command, rig.folder / f"{module}.log", env={**os.environ, "PYTHONPATH": str(ROOT)})
+    path = f"{ROOT}{os.pathsep}{ROOT / 'streams'}"
+    return Child(command, rig.folder / f"{module}.log", env={**os.environ, "PYTHONPATH": path})
 
 
 @cache
@@ -91,7 +105,7 @@ def quix_python() -> str:
             subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
             (home / "pins").write_text(wanted)
             install = [python, "-m", "pip", "install", "-q", "--disable-pip-version-check"]
-            subprocess.run([*install, "-c", home / "pins", QUIX, "-e", ROOT], check=True)
+            subprocess.run([*install, "-r", home / "pins"], check=True)
         except subprocess.CalledProcessError:
             raise SandboxError(f"cannot install {QUIX}; `--peers faust` leaves it out") from None
         stamp.write_text(wanted)

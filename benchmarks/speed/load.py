@@ -31,6 +31,7 @@ _ENCODERS: Final = {"avro": wire.to_avro, "json": wire.to_json}
 _PLACEHOLDER: Final = b"task-" + b"#" * 14
 # The shortest task that is sure of a cue, on its last event.
 _PROBE: Final = [goal("Find the fault."), *shell("uptime", "up 3 days"), claim("The disk is full.")]
+PROBE_EVENTS: Final = PARTITIONS * len(_PROBE)
 
 
 class Record(NamedTuple):
@@ -82,7 +83,7 @@ class Load:
     """Events of `tasks` live tasks in random order. Each that finishes makes way for another."""
 
     def __init__(self, pool: Pool, tasks: int, encoding: Encoding, seed: int) -> None:
-        self.encoding = encoding
+        self._encoding = encoding
         self._runs = pool.encoded(encoding)
         self._chance = Random(seed)
         self._numbers = count()
@@ -119,7 +120,7 @@ class Load:
         keys: dict[int, bytes] = {}
         while len(keys) < PARTITIONS:
             keys.setdefault(*self._new_task(b"last-"))
-        encode = _ENCODERS[self.encoding]
+        encode = _ENCODERS[self._encoding]
         return [
             Record(partition, key, encode(_event(beat, key)))
             for partition, key in keys.items()

@@ -51,8 +51,8 @@ class Report:
         self.broken |= not holds
         self.rows.append((name, figure, target, "met" if holds else "FAILED"))
 
-    def table(self) -> str:
-        rows = [("Measurement", "Figure", "Target", "Result"), *self.rows]
+    def table(self, first: int = 0) -> str:
+        rows = [("Measurement", "Figure", "Target", "Result"), *self.rows[first:]]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         rows.insert(1, tuple("-" * width for width in widths))
         return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

@@ -28,14 +28,14 @@ Batches = dict[int, list[bytes]]
 """Kafka's own record batches for each partition, ready to be sent any number of times."""
 
 _BATCH_BYTES: Final = 128 * 1024
-_PATIENCE_SECONDS: Final = 240
+_PATIENCE_SECONDS: Final = 600
 
 
 def pack(records: Iterable[Record], at: float) -> Batches:
     """Compressed as `inner-speech publish` does it, and with the Kafka time `at`."""
     builders: dict[int, list[DefaultRecordBatchBuilder]] = defaultdict(lambda: [_builder()])
     offsets: dict[int, int] = defaultdict(int)
-    stamp = int(at * 1000)
+    stamp = round(at * 1000)
     for partition, key, value in records:
         while builders[partition][-1].append(offsets[partition], stamp, key, value, []) is None:
             builders[partition].append(_builder())

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from benchmarks import ROOT
 from benchmarks.speed import runs
-from benchmarks.speed.hosts import ROOT
 from benchmarks.speed.interleaved import interleave
 from benchmarks.speed.load import PARTITIONS, Load, Pool
 from benchmarks.speed.report import Report

@@ -1,0 +1,51 @@
+"""Whether an event and a task cost the same with more tasks, and with longer ones."""
+
+from contextlib import AsyncExitStack
+from typing import Final
+
+from benchmarks.speed import hosts
+from benchmarks.speed.bench import Bench
+from benchmarks.speed.load import Pool
+from benchmarks.speed.running import Run, Running, cpu_of, running
+from inner_speech.sandbox.broker import LocalBroker
+
+_FLAT: Final = 1.3
+
+
+async def scaling(bench: Bench, broker: LocalBroker) -> None:
+    report, few, many, most = bench.report, bench.few, bench.many, bench.most
+    async with AsyncExitStack() as stack:
+
+        async def start(tasks: int, pool: Pool | None = None) -> Running:
+            bench.say(f"restoring {tasks:,} tasks")
+            starting = running(bench, broker, hosts.OURS, tasks, pool=pool)
+            return await stack.enter_async_context(starting)
+
+        idle = await start(0)
+        # Each runs next to the one that it is compared with.
+        order = [await start(few, bench.pool.chained(10))]
+        order += [await start(tasks) for tasks in (few, many, most)]
+        runs: list[list[Run]] = [[] for _ in order]
+        for number in bench.in_turn(range(len(order))):
+            runs[number].append(await order[number].work_off())
+        for name, larger, base in (
+            ("tasks ten times as long", runs[0], runs[1]),
+            (f"{many:,} tasks over {few:,}", runs[2], runs[1]),
+            (f"{most:,} tasks over {many:,}", runs[3], runs[2]),
+        ):
+            ratios = [a.cpu / b.cpu for a, b in zip(larger, base, strict=True)]
+            detail = f"{cpu_of(larger)} and {cpu_of(base)} µs"
+            report.judge_median(f"CPU an event, {name}", ratios, "at most", _FLAT, detail)
+
+        memory, restore = [], []
+        for host, tasks in ((order[3], most), (order[2], many)):
+            live = (await hosts.working(host.process)).total("live_tasks")
+            report.require(f"Live tasks, of {tasks:,}", live >= tasks, f"{live:,.0f}", "all")
+            report.note("  restored, from launch", f"{host.start_seconds:.1f} s")
+            held = hosts.resident_bytes(host.process) - hosts.resident_bytes(idle.process)
+            memory.append(held / live)
+            restore.append((host.start_seconds - idle.start_seconds) / tasks * 1e6)
+    for name, (larger, base), unit in (("Memory", memory, "bytes"), ("Restore", restore, "µs")):
+        name = f"{name} a task, {most:,} tasks over {many:,}"
+        detail = f"{larger:,.0f} and {base:,.0f} {unit}"
+        report.judge(name, larger / base, "at most", _FLAT, "x", detail)
