@@ -24,8 +24,8 @@ ItemKind = Literal["evidence", "assumption", "memory", "conflict", "weak_signal"
 ItemStatus = Literal["confirmed", "observed-once", "inferred", "unknown", "disproven", "resolved"]
 Tokens = Annotated[int, Field(ge=0, le=10**12)]
 
-CIRCUMSTANCES: Final = ("model", "release", "usage", "user_id", "annotations")
-"""The fields that say by whom and at what cost, and not what happened. No id is made of them."""
+CIRCUMSTANCES: Final = ("model", "release", "usage", "user_id", "annotations", "final")
+"""What one source knows of an event and another does not. No id is made of these fields."""
 
 
 class Usage(Record):
@@ -74,11 +74,12 @@ class TaskStarted(BaseEvent):
 
 
 class Message(BaseEvent):
-    """Something that the user or the agent said."""
+    """Something that the user or the agent said. `final` marks the agent's last words of a turn."""
 
     type: Literal["message"] = "message"
     role: Literal["user", "assistant"]
     text: str
+    final: bool | None = None
     user_id: OptionalId = None
 
 
