@@ -109,6 +109,18 @@ class PlanState(Struct, array_like=True, gc=False):
     progressed_at: int = 0
 
 
+class Sent(Struct, array_like=True, gc=False):
+    """A call that sent, paid or created something, or may have."""
+
+    revision: int
+    gist: int
+    """Equal for calls that would have the same effect, however they are worded."""
+    key: int
+    """The digest of its idempotency key, or 0."""
+    in_doubt: bool
+    """No answer came, so it may have gone through or not."""
+
+
 class Window(Struct, array_like=True, gc=False):
     """One agent's recent past within a task."""
 
@@ -138,6 +150,7 @@ class Window(Struct, array_like=True, gc=False):
     result_at: int | float = 0
     """When the latest result came, by its event's own stamp."""
     lead: Lead = 0
+    sent: tuple[Sent, ...] = ()
 
     @property
     def calls(self) -> list[Call]:
@@ -198,6 +211,8 @@ class Constraint(Struct, array_like=True, gc=False):
     text: str
     agent: str = ""
     """The one agent that it was said to, or empty if it binds them all."""
+    leave: Literal["", "given", "used"] = ""
+    """For one that holds unless the user asks. Leave ends once it is used and the user speaks."""
 
 
 class CueState(Struct, array_like=True, gc=False):
@@ -290,3 +305,5 @@ class Workspace(Struct, array_like=True, gc=False):
     """The cues since then, for the ceiling."""
     kafka_lead: Lead = 0
     """Of the clock that times the events which have no `at`."""
+    question: bytes = b""
+    """Digests of the words of a question to the user that has yet to be answered."""
