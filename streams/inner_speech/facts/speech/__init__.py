@@ -1,0 +1,1 @@
+"""What people and agents say: goals, reports and last words."""
