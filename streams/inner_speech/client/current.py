@@ -61,7 +61,8 @@ class Progress:
         if cue.created_at is None:
             return False
         agent = cue.agent_id or ""
-        if self._finished.get(agent, cue.created_at) > cue.created_at:
+        outlives_its_turn = cue.role == "monologue"
+        if not outlives_its_turn and self._finished.get(agent, cue.created_at) > cue.created_at:
             return True
         *_, times = self._agents.get(agent, (None, None, ()))
         return len(times) == self._attempts and times[0] > cue.created_at
@@ -80,6 +81,7 @@ def current(
 ) -> Cue | None:
     """Of one task's cues, the newest for that very agent that is still worth delivering.
 
+    A rule's cue goes before a whisper.
     A cue that was accepted, rejected or deferred has been seen, so only a proposed one counts.
     `now` is the time by the clock that set their expiry, if that is not this machine's.
     """
@@ -93,4 +95,6 @@ def current(
         and not has_expired(cue, now)
         and not (progress and progress.has_outrun(cue))
     )
-    return max(waiting, key=lambda cue: cue.workspace_revision, default=None)
+    return max(
+        waiting, key=lambda cue: (cue.role != "monologue", cue.workspace_revision), default=None
+    )

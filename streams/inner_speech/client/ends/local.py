@@ -18,7 +18,7 @@ from inner_speech.client.trouble import Trouble
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.cues import lifecycle
 from inner_speech.engine.decision import LEFT_OUT
-from inner_speech.protocol import BaseOutcome, Cue, Event, Offer, Policy, Request
+from inner_speech.protocol import BaseOutcome, Cue, Event, Offer, Outcome, Policy, Request
 from inner_speech.redaction import Redactor
 
 _feedback_log: Final = logging.getLogger("inner_speech.feedback")
@@ -32,6 +32,7 @@ class Companion(Protocol):
     def note(
         self, event: Event, revision: int, received: float, request: Request | None
     ) -> None: ...
+    def answered(self, outcome: Outcome) -> None: ...
     def offers(self, task: TaskKey) -> list[tuple[Offer, float]]: ...
     def close(self) -> None: ...
     def forked(self) -> None: ...
@@ -62,6 +63,8 @@ class LocalEnd(End):
         workspace = self._workspace(track, now)
         if isinstance(record, BaseOutcome):
             decision = self._engine.join(workspace, record, now)
+            if self._companion:
+                self._companion.answered(record)
         elif companion := self._companion:
             self._engine.observer_present = companion.present
             decision = self._engine.step(workspace, record, now)
