@@ -8,7 +8,6 @@ from inner_speech.client.drafts import Draft
 
 MOST_RECORDS: Final = 20_000
 MOST_BYTES: Final = 32 * 1024 * 1024
-# A batch may be sent twice, and the engine knows a repeat only among a task's last 256 events.
 _BATCH_RECORDS: Final = 200
 _BATCH_BYTES: Final = 1024 * 1024
 
