@@ -103,6 +103,7 @@ def test_storing_and_loading_between_events_changes_nothing(seed):
 def test_state_stays_bounded(seed):
     task, sizes, beside_cues = Task("workspace = { agents = 4, items = 16 }"), [], []
     for number, event in enumerate(streams.events(seed, 8_000, variety=100_000)):
+        task.now += 2  # A burst's ids have a bound of their own.
         task.send(event)
         if number % 10 == 0:
             sizes.append(len(dump(task.workspace)))

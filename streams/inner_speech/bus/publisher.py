@@ -26,6 +26,7 @@ class Encoded(NamedTuple):
     topic: str
     key: bytes
     value: bytes
+    headers: tuple[tuple[str, bytes], ...] = ()
 
 
 class Publisher:
@@ -111,7 +112,9 @@ class Publisher:
     async def send_encoded(
         self, encoded: Encoded, *, receipt: bytes | None = None
     ) -> "asyncio.Future[RecordMetadata]":
-        headers = None if receipt is None else [(RECEIPT_HEADER, receipt)]
+        headers = [*encoded.headers]
+        if receipt is not None:
+            headers.append((RECEIPT_HEADER, receipt))
         if self._framers:
             encoded = encoded._replace(value=self._framers[encoded.topic](encoded.value))
         with explained(self._connection.broker):

@@ -12,7 +12,6 @@ from collections.abc import Collection, Iterable
 from typing import Final
 
 from msgspec.structs import replace
-from xxhash import xxh3_64_digest
 
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.cues import choice, join, lifecycle, offers, verdicts
@@ -21,13 +20,12 @@ from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
-from inner_speech.engine.state import clock, crowding
+from inner_speech.engine.state import clock, crowding, repeats
 from inner_speech.engine.state.marks import ABSENT
 from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.reducers import REDUCERS
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, CueState, Window, Workspace
-from inner_speech.facts import digests
 from inner_speech.facts.errors import CLASSES
 from inner_speech.facts.interpretation import Facts, interpret, work_out
 from inner_speech.protocol import DEFAULT_FLEET, Event, Offer, Outcome, Policy, Signal, Silence
@@ -83,7 +81,7 @@ class Engine:
         """
         if received is not None and received > workspace.touched:
             workspace.touched = received
-        if event.event_id and self._is_repeat(workspace, event.event_id):
+        if event.event_id and repeats.note(workspace, event, received, self._limits.event_ids):
             return _REPEATED
         book = self.rulebook(event.fleet) if self._books else self._book
         kind = event.type
@@ -187,13 +185,6 @@ class Engine:
 
     def _eviction(self, workspace: Workspace) -> float:
         return workspace.touched + self._lasts[workspace.finished or not workspace.revision]
-
-    def _is_repeat(self, workspace: Workspace, event_id: str) -> bool:
-        digest = xxh3_64_digest(event_id.encode(errors="replace"))
-        if digests.holds(workspace.event_ids, digest):
-            return True
-        workspace.event_ids = (workspace.event_ids + digest)[-8 * self._limits.event_ids :]
-        return False
 
     def _observe(
         self, workspace: Workspace, event: Event, kind: str, received: float | None, facts: Facts
