@@ -54,6 +54,8 @@ def count_decision(counts: Counts, fleet: str, decision: Decision) -> None:
             counts[fleet, joined.verdict_source, joined.rule, joined.verdict] += 1
     for recovery in decision.recoveries:
         counts[fleet, COURSES[recovery.recovered], recovery.rule, recovery.arm] += 1
+    for producer, what, count in decision.modelled:
+        counts[fleet, "model", "", f"{producer} {what}"] += count
     if decision.finished:
         counts[fleet, "finished", "", decision.finished] += 1
     if decision.orphaned:

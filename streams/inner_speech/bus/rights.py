@@ -90,7 +90,7 @@ RIGHTS: Final[dict[Role, tuple[Right, ...]]] = {
         *_transactions("workers.", "pools."),
     ),
     Role.REFLECTOR: (
-        *_topics("Read", "events forwarded requests policy starting-policy"),
+        *_topics("Read", "events outcomes forwarded requests policy starting-policy"),
         *_topics("Read", "reflections memories histories reflector-state spending"),
         *_topics("Write", "reflections memories histories reflector-state spending"),
         *_topics("Write", "candidates presence"),

@@ -70,6 +70,8 @@ class Decision(Struct, frozen=True):
     """Those of `trials` that replace an earlier one, because the task resumed."""
     recoveries: tuple[Recovery, ...] = ()
     """Of delivered and withheld cues alike, once for each trouble, when its course is known."""
+    modelled: tuple[tuple[str, str, int], ...] = ()
+    """For the report's lines on models: a producer, what is counted, and how many."""
 
     @property
     def orphans(self) -> int:

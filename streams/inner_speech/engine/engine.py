@@ -14,7 +14,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from inner_speech.engine.candidate import Candidate
-from inner_speech.engine.cues import choice, join, lifecycle, offers, verdicts
+from inner_speech.engine.cues import choice, lifecycle, offers, verdicts, whispers
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.fleets import policy_of
@@ -129,15 +129,16 @@ class Engine:
         """Applies an outcome. One whose cue is not there yet waits for it in the workspace."""
         if received is not None and received > workspace.touched:
             workspace.touched = received
-        policy = self.rulebook(outcome.fleet).policy
-        decision = join.join(workspace, outcome, received, policy.lifecycle)
-        if decision.delivered and policy.feedback.infer:
+        book = self.rulebook(outcome.fleet)
+        decision = offers.answer(workspace, outcome, book, received)
+        if decision.delivered and book.policy.feedback.infer:
             decision += verdicts.infer(workspace, received) or NOTHING
         return decision
 
     def offer(self, workspace: Workspace, offer: Offer, received: float) -> Decision:
-        """Applies a model's candidate: the observer's answer, or a whisper."""
-        return offers.take(workspace, offer, self.rulebook(offer.fleet), received)
+        """Applies a model's candidate: the observer's answer, advice, or a whisper."""
+        take = whispers.take if offer.role == "monologue" else offers.take
+        return offers.spent(offer) + take(workspace, offer, self.rulebook(offer.fleet), received)
 
     def deadline(self, workspace: Workspace) -> float:
         """The time on the wall clock at which `tick` next has something to do."""
@@ -150,7 +151,11 @@ class Engine:
     def tick(self, workspace: Workspace, now: float) -> Decision:
         """Lets the wall clock act. Call it only when no record of the task is still queued."""
         if now >= self._eviction(workspace):
-            return self.close(workspace, "the task went idle")
+            unheard = whispers.set_aside(workspace, now)
+            decision = self.close(workspace, "the task went idle")
+            if unheard:
+                whispers.start_afresh(workspace, unheard)
+            return replace(decision, evict=not unheard)
         changes = lifecycle.expire(workspace, "its time ran out", now)
         decision = Decision(changes=changes) if changes else NOTHING
         # One at a time: any other is still due, so the next tick follows at once.
@@ -184,7 +189,10 @@ class Engine:
         return self.rulebook(lifecycle.record_of(cue).fleet) if self._books else self._book
 
     def _eviction(self, workspace: Workspace) -> float:
-        return workspace.touched + self._lasts[workspace.finished or not workspace.revision]
+        if workspace.revision:
+            return workspace.touched + self._lasts[workspace.finished]
+        unheard = (cue.deadline for cue in workspace.cues if lifecycle.is_unheard(cue))
+        return max([workspace.touched + self._lasts[True], *unheard])
 
     def _observe(
         self, workspace: Workspace, event: Event, kind: str, received: float | None, facts: Facts
@@ -224,6 +232,8 @@ class Engine:
         changes = lifecycle.follow(view, policy.lifecycle)
         verdicts.note_course(view, policy.lifecycle)
         decision = replace(_QUIET, changes=changes) if changes else _QUIET
+        if policy.advice.rules and (dropped := offers.called_off(view.workspace)):
+            decision += dropped
         inferred = verdicts.infer(view.workspace, received) if policy.feedback.infer else None
         return decision + inferred if inferred else decision
 

@@ -11,7 +11,7 @@ FORMAT: Final = 1
 Seconds = Annotated[float, Field(gt=0, le=366 * 86_400)]
 Percent = Annotated[float, Field(ge=0, le=100)]
 Persona = Annotated[str, Field(max_length=4_000)]
-Memory = Literal["conversation", "agent"]
+Memory = Literal["conversation", "user", "agent"]
 RolloutState = Literal["live", "shadow", "off"]
 FailureKind = Literal[
     "throttled", "unavailable", "unreachable", "denied", "missing", "malformed", "failing", "other"
@@ -102,14 +102,24 @@ class ObserverPolicy(Settings):
     answer_seconds: float = Field(20, gt=0, le=600)
 
 
+class AdvicePolicy(Settings):
+    rules: tuple[str, ...] = Field((), max_length=1_000)
+    answer_seconds: float = Field(10, gt=0, le=600)
+    rollout: Rollout = Field(default_factory=Rollout)
+    holdout: float = Field(0, ge=0, lt=100)
+
+
 class MonologuePolicy(Settings):
     enabled: bool = True
+    rollout: Rollout = Field(default_factory=Rollout)
+    holdout: float = Field(0, ge=0, lt=100)
     memory: Memory = "conversation"
     persona: Persona = ""
     personas: dict[str, Persona] = Field(default_factory=dict)
     quiet_seconds: Seconds = 2
     interval_seconds: Seconds = 60
     stale_seconds: Seconds = 60
+    keep_seconds: Seconds = 2_592_000
 
 
 class ModelPolicy(Settings):
@@ -137,6 +147,7 @@ class Policy(Settings):
     incidents: IncidentPolicy = Field(default_factory=IncidentPolicy)
     proposals: ProposalPolicy = Field(default_factory=ProposalPolicy)
     observer: ObserverPolicy = Field(default_factory=ObserverPolicy)
+    advice: AdvicePolicy = Field(default_factory=AdvicePolicy)
     monologue: MonologuePolicy = Field(default_factory=MonologuePolicy)
     models: ModelPolicy = Field(default_factory=ModelPolicy)
     tools: dict[Annotated[str, Field(min_length=1, max_length=1_000)], ToolPolicy] = Field(

@@ -31,6 +31,9 @@ class Receipt(msgspec.Struct, frozen=True):
     """The task's cues that are neither answered nor delivered. The cues topic may lag behind."""
     forgotten: Forgotten | None = None
     """Set if it answers an order to forget. The token is then the order's id, with no task."""
+    held: tuple[Cue, ...] = ()
+    """Cues that wait for a model's advice, in their rules' own words. When they change, a receipt
+    comes unasked, with an empty token."""
 
 
 class _Stored(msgspec.Struct, omit_defaults=True):
@@ -44,6 +47,7 @@ class _Stored(msgspec.Struct, omit_defaults=True):
     refused: str | None = None
     open: tuple[bytes, ...] = ()
     forgotten: Forgotten | None = None
+    held: tuple[bytes, ...] = ()
 
 
 _decode = msgspec.msgpack.Decoder(_Stored).decode
@@ -59,6 +63,7 @@ def encode_receipt(receipt: Receipt) -> bytes:
         receipt.refused,
         tuple(map(wire.to_avro, receipt.open)),
         receipt.forgotten,
+        tuple(map(wire.to_avro, receipt.held)),
     )
     return _FORMAT + msgspec.msgpack.encode(stored)
 
@@ -80,4 +85,5 @@ def decode_receipt(value: bytes | None) -> Receipt:
         stored.refused,
         tuple(map(wire.decode_cue, stored.open)),
         stored.forgotten,
+        tuple(map(wire.decode_cue, stored.held)),
     )

@@ -93,9 +93,8 @@ def _take(
         cue.withheld = "shadow" if shadow else "holdout"
         state.status, state.withheld, state.record = "unsent", cue.withheld, stored(cue)
         return made_room + Decision(silence=Silence(cue.withheld), withheld=(cue,))
-    delegated = candidate.mode in policy.observer.modes and candidate.urgency != "high"
-    if observed and delegated and received is not None:
-        return made_room + offers.hold(
-            cue, state, event.event_id, received + policy.observer.answer_seconds
-        )
+    if observed and received is not None:
+        handed = offers.hand_over(workspace, cue, state, event.event_id, received, policy)
+        if handed:
+            return made_room + handed
     return made_room + Decision(cue=cue) + join.unpark(workspace, state, policy.lifecycle)

@@ -31,6 +31,12 @@ def was_sent(cue: CueState) -> bool:
     return cue.status not in ("held", "unsent")
 
 
+def is_unheard(cue: CueState) -> bool:
+    """Whether it is a whisper that waits for its agent's next turn."""
+    is_open = cue.rule == budget.MONOLOGUE and cue.status == "proposed"
+    return is_open and not (cue.delivered or cue.verdict)
+
+
 def record_of(cue: CueState, reason: str | None = None) -> Cue:
     """The cue as it now stands."""
     record = Cue.model_validate_json(cue.record)
@@ -86,6 +92,11 @@ def _has_run(call: Call | None, identity: int) -> bool:
 
 def _ending(cue: CueState, view: View, policy: LifecyclePolicy) -> tuple[Status, str] | None:
     workspace = view.workspace
+    outrun = (
+        cue.agent == view.agent and view.window.attempts - cue.attempt >= policy.expire_attempts
+    )
+    if is_unheard(cue) and not outrun:
+        return None
     if cue.met_at and cue.status != "deferred":
         return "satisfied" if cue.status == "accepted" else "expired", cue.until
     if view.new_goal:
@@ -96,10 +107,11 @@ def _ending(cue: CueState, view: View, policy: LifecyclePolicy) -> tuple[Status,
         if cue.reviewed:
             return "expired", "its review condition was met"
         timed_out = workspace.time - cue.answered_time >= policy.deferred_seconds
-    elif cue.agent == view.agent and view.window.attempts - cue.attempt >= policy.expire_attempts:
+    elif outrun:
         return "expired", "the task moved on"
     else:
-        timed_out = workspace.time - max(cue.time, cue.answered_time) >= policy.expire_seconds
+        lasted = workspace.time - max(cue.time, cue.answered_time)
+        timed_out = lasted >= policy.expire_seconds and cue.rule != budget.MONOLOGUE
     return ("expired", "its time ran out") if timed_out else None
 
 

@@ -265,6 +265,8 @@ class CueState(Struct, array_like=True, gc=False):
     """It was a first warning, which no budget pays for."""
     holds: int = 0
     """The identity of the call that it held back, until that has run."""
+    advice: str = ""
+    """A model's: `asked` for, asked for in `shadow`, or `given`."""
 
 
 class Workspace(Struct, array_like=True, gc=False):

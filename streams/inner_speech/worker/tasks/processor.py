@@ -23,6 +23,7 @@ from inner_speech.bus.records.receipts import TOKEN_BYTES
 from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.bus.topics import Stage, declaration
 from inner_speech.engine import Decision, Engine, Workspace
+from inner_speech.engine.cues import offers
 from inner_speech.engine.cues.lifecycle import record_of
 from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer, Silence, limits
@@ -167,6 +168,8 @@ class Processor:
                 if decision is quiet and token is None:
                     quiet_kinds.append(kind)
                     continue
+                if token is None and (decision.request or decision.modelled):
+                    token = b""  # Callers that wait for advice are told which cues are held for it.
                 receipt = (
                     None if token is None else _receipt(token, fleet, task_id, workspace, decision)
                 )
@@ -229,6 +232,7 @@ class Processor:
         if not (task := self.tasks.live.get(key)):
             if not self._forwarded(Topic.CANDIDATES, task_id, [(record, offer, received, None)]):
                 self.outbox.tally.add(metrics.IGNORED, label, "no-task")
+                self._send(fleet, offers.spent(offer))
             return
         workspace = load(task.state)
         decision = engine.offer(workspace, offer, received)
@@ -375,7 +379,8 @@ def _receipt(
 ) -> Receipt:
     waiting = (cue for cue in workspace.cues if cue.status == "proposed" and not cue.delivered)
     cues = tuple(map(record_of, waiting))
-    return Receipt(token, fleet, task_id, workspace.revision, decision.cue, open=cues)
+    held = offers.awaiting_advice(workspace)
+    return Receipt(token, fleet, task_id, workspace.revision, decision.cue, open=cues, held=held)
 
 
 def _fleet_of(key: bytes) -> str:
