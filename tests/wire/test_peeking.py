@@ -9,7 +9,7 @@ def test_the_schema_of_every_input_begins_with_the_id():
     inputs = [s for s in schemas.by_header().values() if s.record in (*catalog.INPUTS, "offer")]
 
     assert len(inputs) > len(catalog.INPUTS)
-    assert {schema.layout[0] for schema in inputs} == {("task_id", False, None)}
+    assert all(s.definition["fields"][0] == {"name": "task_id", "type": "string"} for s in inputs)
 
 
 @pytest.mark.parametrize("encode", [wire.to_avro, wire.to_json])

@@ -28,7 +28,7 @@ from inner_speech.protocol import (
     Trial,
     limits,
 )
-from inner_speech.wire import avro, catalog, json_text, refusals, schemas
+from inner_speech.wire import catalog, json_text, refusals, schemas
 from inner_speech.wire.mending import mend, spelling
 
 R = TypeVar("R")
@@ -89,9 +89,9 @@ class Decoder(Generic[R]):
         """The record whose body begins at `start`, whichever framing named its schema."""
         if schema.record not in self._models:
             raise refusals.misplaced(schema.record)
-        fields = avro.read(schema.layout, value, start)
+        fields = schema.read(value, start)
         fields["type"] = schema.record
-        if "args" in fields:
+        if fields.get("args") is not None:
             fields["args"] = json_text.parse_field("args", fields["args"])
         try:
             record: R = self._validator.validate_python(fields)
@@ -100,7 +100,7 @@ class Decoder(Generic[R]):
                 raise refusals.invalid(error, fields) from None
         else:
             return record
-        return self._mend(fields)
+        return self._mend({name: held for name, held in fields.items() if held is not None})
 
     def _mend(self, fields: Any) -> R:
         if not isinstance(fields, dict):

@@ -6,17 +6,17 @@ by fingerprint; a writer uses the newest of each record.
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Final
 
 from inner_speech import resources
-from inner_speech.wire import avro
+from inner_speech.wire import bodies
 
 MARKER: Final = b"\xc3\x01"
 HEADER_BYTES: Final = len(MARKER) + 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Schema:
     record: str
     """The record's name in the catalog."""
@@ -24,7 +24,10 @@ class Schema:
     header: bytes
     """The marker and the fingerprint, with which a single object begins."""
     definition: dict[str, Any]
-    layout: avro.Layout
+
+    @cached_property
+    def read(self) -> bodies.Reader:
+        return bodies.reader(self.definition)
 
 
 def header_of(definition: dict[str, Any]) -> bytes:
@@ -41,7 +44,7 @@ def by_header() -> dict[bytes, Schema]:
         record, _, version = path.stem.rpartition(".v")
         definition = json.loads(path.read_bytes())
         header = header_of(definition)
-        schemas[header] = Schema(record, int(version), header, definition, avro.layout(definition))
+        schemas[header] = Schema(record, int(version), header, definition)
     return schemas
 
 
