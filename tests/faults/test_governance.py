@@ -11,7 +11,6 @@ from aiokafka.errors import KafkaError
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics
 from inner_speech.operations.policy import governance
 from inner_speech.operations.policy.changes import next_version
-from inner_speech.operations.producing import stop
 from tests.worker.harness import Topics
 
 
@@ -72,6 +71,6 @@ async def test_nothing_is_written_behind_a_transaction_that_no_fence_ends(connec
 
         await stranger.abort_transaction()
     finally:
-        await stop(stranger)
+        await stranger.stop()
     await publish(connection)
     assert await written(connection) == [b"0", b"1"]

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import inner_speech
+from inner_speech.bus import Connection
+from inner_speech.bus.clients import producer_for
 
 SOURCE = Path(inner_speech.__file__).parent
 MAKERS = {
@@ -51,13 +53,9 @@ def faults_of_call(maker, call):
     given = {k.arg: ast.unparse(k.value) for k in call.keywords if k.arg}
     if any(name.startswith(SETTINGS_OWN) for name in given):
         yield f"{maker} has a security setting of its own"
-    # aiokafka makes an idempotent or transactional producer use acks=all, and refuses any other.
-    durable = given.get("acks") == "'all'" or given.get("enable_idempotence") == "True"
-    if maker == "AIOKafkaProducer" and not (durable or "transactional_id" in given):
-        yield "a producer does not wait for all replicas"
 
 
-def test_every_client_takes_the_settings_and_every_producer_waits_for_all_replicas():
+def test_every_client_takes_the_settings():
     found = {
         f"{path.relative_to(SOURCE)}: {fault}"
         for path in SOURCE.rglob("*.py")
@@ -67,14 +65,24 @@ def test_every_client_takes_the_settings_and_every_producer_waits_for_all_replic
     assert found == EXCUSED
 
 
+async def test_the_one_kind_of_producer_waits_for_all_replicas(broker):
+    async with producer_for(Connection(broker=broker), "test") as producer:
+        assert producer._sender._acks == -1
+
+
+@pytest.mark.parametrize("maker", ["AIOKafkaProducer(", "AIOKafkaConsumer("])
+def test_producers_and_consumers_are_made_in_one_place(maker):
+    places = [path.name for path in SOURCE.rglob("*.py") if maker in path.read_text()]
+
+    assert places == ["clients.py"]
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "aiokafka.AIOKafkaConsumer(bootstrap_servers=connection.broker)",
         "AIOKafkaAdminClient(**options)",
         "AIOKafkaConsumer(**c.client_options('x'), ssl_context=None)",
-        "AIOKafkaProducer(**c.client_options('x'))",
-        "AIOKafkaProducer(**c.client_options('x'), acks=1)",
         "kafka_hooks.new_client({}, 5)",
         "partial(AIOKafkaProducer, linger_ms=1)",
         "class Ours(AIOKafkaConsumer): pass",

@@ -10,6 +10,7 @@ from functools import partial
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
+from inner_speech.backoff import retry
 from inner_speech.bus.allowances import Allowances, Limited, may_yield
 from inner_speech.bus.cluster import Cluster, rested
 from inner_speech.bus.connection import Connection
@@ -70,27 +71,25 @@ async def wait_for_broker(
     connection: Connection,
     *,
     patience: float | None = None,
-    on_wait: Callable[[], object] | None = None,
+    on_wait: Callable[[], object] = lambda: None,
 ) -> None:
     """Returns once a broker answers, or raises `BrokerAway` after `patience` seconds.
 
     `on_wait` is called after each failed attempt. `NotAdmitted` is raised at once.
     """
     began = time.monotonic()
-    while True:
-        away = BrokerAway(connection.broker)
-        try:
-            async with admin_client(connection) as admin:
-                if (await admin.describe_cluster())["brokers"]:
-                    return
-        except BrokerAway as error:
-            away = error
-        waited = time.monotonic() - began
-        if patience is not None and waited >= patience:
+
+    async def ask() -> None:
+        async with admin_client(connection) as admin:
+            if not (await admin.describe_cluster())["brokers"]:
+                raise BrokerAway(connection.broker)
+
+    def hear(away: BrokerAway) -> None:
+        if patience is not None and time.monotonic() - began >= patience:
             raise away
-        if on_wait:
-            on_wait()
-        await asyncio.sleep(0.2 if waited < 10 else 1)
+        on_wait()
+
+    await retry(ask, BrokerAway, hear)
 
 
 async def ensure_topics(

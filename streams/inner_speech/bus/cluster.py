@@ -14,6 +14,7 @@ from aiokafka.protocol.admin import ApiVersionRequest
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 
+from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import requests
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import AWAY, Unanswered, error_for
@@ -245,13 +246,12 @@ async def rested(answer: T) -> T:
 async def _persist(attempt: Callable[[], Awaitable[T]]) -> T:
     """Asks again after an answer of "not yet". Silence is for the caller to judge."""
     deadline = time.monotonic() + _RETRYING_SECONDS
-    while True:
-        try:
-            return await attempt()
-        except errors.KafkaError as error:
-            if not error.retriable or isinstance(error, AWAY) or time.monotonic() > deadline:
-                raise
-        await asyncio.sleep(0.1)
+
+    def hear(error: errors.KafkaError) -> None:
+        if not error.retriable or isinstance(error, AWAY) or time.monotonic() > deadline:
+            raise error
+
+    return await retry(attempt, errors.KafkaError, hear, Backoff(0.05, 0.5))
 
 
 def _require(asked: Iterable[T], answered: Container[T]) -> None:

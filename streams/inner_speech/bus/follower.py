@@ -6,12 +6,12 @@ from typing import ClassVar, Final, Self
 
 from aiokafka.structs import ConsumerRecord
 
+from inner_speech.backoff import retry
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError, explained
 from inner_speech.bus.reader import Reader
 from inner_speech.bus.topics import Topic
 
-_RETRY_SECONDS: Final = 1
 _WAIT_SECONDS: Final = 2
 """Kafka answers as soon as there is a record, so a long wait only saves idle requests."""
 
@@ -41,27 +41,23 @@ class Follower:
         await asyncio.wait([self._task])
 
     async def run(self) -> None:
-        while True:
-            try:
-                with explained(self._connection.broker):
-                    await self._follow()
-            except BusError as error:
-                self.on_trouble(error)
-                await asyncio.sleep(_RETRY_SECONDS)
+        await retry(self._follow, BusError, lambda error: self.on_trouble(error))
 
     async def _follow(self) -> None:
-        reader = Reader(self._connection, self.topic, from_start=True, wait=_WAIT_SECONDS)
-        async with reader:
-            self._begin()
-            async for records in reader.to_end():
-                self._add(records, live=False)
-            self._settle()
-            self.on_change()
-            self.ready.set()
-            async for records in reader.follow():
-                self._add(records, live=True)
+        with explained(self._connection.broker):
+            async with Reader(
+                self._connection, self.topic, from_start=True, wait=_WAIT_SECONDS
+            ) as reader:
+                self._begin()
+                async for records in reader.to_end():
+                    self._add(records, live=False)
                 self._settle()
                 self.on_change()
+                self.ready.set()
+                async for records in reader.follow():
+                    self._add(records, live=True)
+                    self._settle()
+                    self.on_change()
 
     def _begin(self) -> None:
         """The topic is about to be read from its start."""

@@ -1,14 +1,14 @@
 """A plain producer of events and outcomes."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import AsyncExitStack
 from typing import NamedTuple, Self
 
-from aiokafka import AIOKafkaProducer
 from aiokafka.structs import RecordMetadata
 
 from inner_speech import wire
 from inner_speech.bus.admin import ensure_topics
+from inner_speech.bus.clients import producer_for
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import explained
 from inner_speech.bus.partitioning import key_of
@@ -17,9 +17,6 @@ from inner_speech.bus.registry import Registry
 from inner_speech.bus.topics import Topic
 from inner_speech.protocol import BadRecord, BaseOutcome, Event, Outcome, limits
 from inner_speech.wire.confluent import Translation
-
-_BATCH_BYTES = 256 * 1024
-_STOP_SECONDS = 2
 
 
 class Encoded(NamedTuple):
@@ -61,21 +58,11 @@ class Publisher:
                 self._events: await self._registry.framer(Topic.EVENTS),
                 self._outcomes: await self._registry.framer(Topic.OUTCOMES),
             }
-        self._producer = AIOKafkaProducer(
-            **self._connection.client_options("publisher"),
-            enable_idempotence=True,
-            compression_type="zstd",
-            linger_ms=self._linger_ms,
-            max_batch_size=_BATCH_BYTES,
-            max_request_size=2 * limits.RECORD_BYTES,
-            request_timeout_ms=int(self._patience * 1000),
+        options = {"linger_ms": self._linger_ms, "request_timeout_ms": int(self._patience * 1000)}
+        self._started = AsyncExitStack()
+        self._producer = await self._started.enter_async_context(
+            producer_for(self._connection, "publisher", self._patience, **options)
         )
-        try:
-            with explained(self._connection.broker):
-                await asyncio.wait_for(self._producer.start(), self._patience)
-        except BaseException:
-            await self._stop()
-            raise
         return self
 
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
@@ -83,7 +70,7 @@ class Publisher:
             if error_type is None:
                 await self.flush()
         finally:
-            await self._stop()
+            await self._started.aclose()
 
     async def send(
         self, record: Event | Outcome, *, receipt: bytes | None = None
@@ -136,9 +123,3 @@ class Publisher:
     def _note_failure(self, sent: "asyncio.Future[RecordMetadata]") -> None:
         if not sent.cancelled():
             self._failure = sent.exception() or self._failure
-
-    async def _stop(self) -> None:
-        # An idempotent producer retries for ever, so its own `stop` may never return.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._producer.stop(), _STOP_SECONDS)
-        await self._producer.client.close()

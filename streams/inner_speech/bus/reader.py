@@ -1,19 +1,18 @@
 """A plain reader of committed records. It joins no group and stores no offsets."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import AsyncExitStack
 from typing import Self
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.structs import ConsumerRecord
 
 from inner_speech.bus.admin import ensure_topics
+from inner_speech.bus.clients import consumer_for
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import explained
 from inner_speech.bus.registry import READ, Registry
 from inner_speech.bus.topics import Topic
-
-_PATIENCE_SECONDS = 30
 
 
 class Reader:
@@ -48,29 +47,19 @@ class Reader:
         name = self._connection.name(self._topic)
         numbers = range(self.partition_count) if self._numbers is None else self._numbers
         self._partitions = [TopicPartition(name, number) for number in numbers]
-        self._consumer = AIOKafkaConsumer(
-            **self._connection.client_options("reader"),
-            isolation_level="read_committed",
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-            fetch_max_wait_ms=int(self._wait * 1000),
-            request_timeout_ms=_PATIENCE_SECONDS * 1000,
-        )
-        try:
-            with explained(self._connection.broker):
-                await self._consumer.start()
-                self._consumer.assign(self._partitions)
-                find = self._consumer.beginning_offsets if self._from_start else self._ends
-                for partition, offset in (await find(self._partitions)).items():
-                    self._consumer.seek(partition, offset)
-        except BaseException:
-            await self.__aexit__()
-            raise
+        async with AsyncExitStack() as started:
+            self._consumer = await started.enter_async_context(
+                consumer_for(self._connection, "reader", fetch_max_wait_ms=int(self._wait * 1000))
+            )
+            self._consumer.assign(self._partitions)
+            find = self._consumer.beginning_offsets if self._from_start else self._ends
+            for partition, offset in (await find(self._partitions)).items():
+                self._consumer.seek(partition, offset)
+            self._started = started.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        # In a task of its own: `stop` can let the cancellation of its inner tasks escape.
-        await asyncio.wait([asyncio.ensure_future(self._consumer.stop())])
+        await self._started.aclose()
 
     async def poll(self, seconds: float = 1) -> list[ConsumerRecord]:
         """What has been committed since the last call, waiting up to `seconds` for any.

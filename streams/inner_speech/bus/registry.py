@@ -12,11 +12,12 @@ import base64
 import json
 import ssl
 import time
-from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Final
 from urllib.parse import quote, unquote, urlsplit
+
+from cachetools import LRUCache
 
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
@@ -88,7 +89,7 @@ class Registry:
                 raise BusError(
                     f"cannot load INNER_SPEECH_SCHEMA_REGISTRY_CA_FILE: {error}"
                 ) from None
-        self._known: OrderedDict[int, Translation] = OrderedDict()
+        self._known: LRUCache[int, Translation] = LRUCache(CACHED_SCHEMAS)
         self._failure = ""
         self._resting_until = 0.0
 
@@ -142,9 +143,6 @@ class Registry:
                     refused.add(number)
                 continue
             self._known[number] = found[number]
-            self._known.move_to_end(number)
-            if len(self._known) > CACHED_SCHEMAS:
-                self._known.popitem(last=False)
         return found, refused
 
     async def _prove_access(self, topic: Topic) -> None:

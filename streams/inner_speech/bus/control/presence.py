@@ -7,13 +7,12 @@ from contextlib import suppress
 from typing import Final, Self
 
 import msgspec
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import KafkaError
 from aiokafka.structs import ConsumerRecord
 
 from inner_speech.bus.admin import ensure_topics
+from inner_speech.bus.clients import producer_for
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import BusError, explained
+from inner_speech.bus.errors import BusError
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.topics import Topic
 
@@ -73,25 +72,16 @@ class Presence:
             await self._pause()
 
     async def _hold(self) -> None:
-        producer = AIOKafkaProducer(
-            **self._connection.client_options("presence"), request_timeout_ms=5_000, acks="all"
-        )
-        try:
-            with explained(self._connection.broker):
-                await producer.start()
-                while not self._leaving.is_set():
-                    await self._send(producer, self._seconds if self.available else 0)
-                    await self._pause()
-                await self._send(producer, 0)
-        finally:
-            with suppress(KafkaError, TimeoutError):
-                await asyncio.wait_for(producer.stop(), _GOODBYE_SECONDS)
-            await producer.client.close()
-
-    async def _send(self, producer: AIOKafkaProducer, seconds: float) -> None:
-        value = msgspec.json.encode(Lease(holder=self._holder, seconds=seconds))
-        name = self._connection.name(Topic.PRESENCE)
-        await producer.send_and_wait(name, value, self._holder.encode())
+        name, key = self._connection.name(Topic.PRESENCE), self._holder.encode()
+        async with producer_for(self._connection, "presence") as producer:
+            while True:
+                leaving = self._leaving.is_set()
+                seconds = self._seconds if self.available and not leaving else 0
+                value = msgspec.json.encode(Lease(holder=self._holder, seconds=seconds))
+                await asyncio.wait_for(producer.send_and_wait(name, value, key), LEASE_SECONDS)
+                if leaving:
+                    return
+                await self._pause()
 
     async def _pause(self) -> None:
         with suppress(TimeoutError):

@@ -5,16 +5,15 @@ import socket
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from aiokafka import AIOKafkaProducer
 from aiokafka.structs import ConsumerRecord
 
 from inner_speech import wire
+from inner_speech.bus.clients import STEP_SECONDS, producer_for
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import explained
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.topics import Topic
-from inner_speech.protocol import BadRecord, PolicyVersion, limits
+from inner_speech.protocol import BadRecord, PolicyVersion
 
 
 def version_zero(text: str, author: str, reason: str) -> PolicyVersion:
@@ -33,17 +32,8 @@ async def announce(connection: Connection, text: str) -> None:
 
 async def tell(connection: Connection, key: bytes, value: bytes | None) -> None:
     """Raises `BusError`."""
-    producer = AIOKafkaProducer(
-        **connection.client_options("worker"), max_request_size=limits.RECORD_BYTES, acks="all"
-    )
-    with explained(connection.broker):
-        try:
-            await producer.start()
-            name = connection.name(Topic.STARTING_POLICY)
-            await producer.send_and_wait(name, value, key, partition=0)
-        finally:
-            # With no broker it would never stop, and hold up the worker's end.
-            await asyncio.wait([asyncio.ensure_future(producer.stop())], timeout=1)
+    async with producer_for(connection, "worker") as producer, asyncio.timeout(STEP_SECONDS):
+        await producer.send_and_wait(connection.name(Topic.STARTING_POLICY), value, key, 0)
 
 
 async def read_announced(connection: Connection) -> PolicyVersion | None:

@@ -14,6 +14,7 @@ from typing import Final, NamedTuple
 
 from aiokafka import AIOKafkaProducer, errors
 
+from inner_speech.bus.clients import FAILED_ALREADY, STEP_SECONDS, producer_for
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
 from inner_speech.bus.partitioning import RECEIVED_HEADER
@@ -25,7 +26,6 @@ from inner_speech.bus.topics import Topic
 from inner_speech.operations.dead_letters.reading import RETRIED_HEADER, Letter, read_letters
 from inner_speech.operations.forgetting.tasks import read_orders
 from inner_speech.operations.lookups import existing
-from inner_speech.operations.producing import FAILED_ALREADY, STEP_SECONDS, producer_for
 from inner_speech.protocol import BadRecord, BaseOutcome, DeadLetter, Event, Offer, Outcome
 from inner_speech.protocol.dead_letters import TRUNCATED
 from inner_speech.protocol.forgetting import Orders
@@ -77,7 +77,9 @@ async def retry(
     await existing(connection, Topic.DEAD_LETTERS)
     registry, orders = Registry.of(connection), await read_orders(connection)
     async with AsyncExitStack() as stack:
-        taking = producer_for(connection, "retries", transactional=True)
+        taking = producer_for(
+            connection, "retries", transactional_id=f"{connection.prefix}.retries"
+        )
         producer = None if dry_run else await stack.enter_async_context(taking)
         due: list[Verdict] = []
         size = 0

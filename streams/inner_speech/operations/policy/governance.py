@@ -17,21 +17,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Final
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
+from aiokafka import AIOKafkaProducer, TopicPartition, errors
 
 from inner_speech import wire
 from inner_speech.bus.admin import ensure_topics, topic_configs
+from inner_speech.bus.clients import FAILED_ALREADY, STEP_SECONDS, consumer_for, producer_for
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.control.policies import History, read_history
 from inner_speech.bus.control.proposals import read_proposals
 from inner_speech.bus.control.starting_policy import read_announced, version_zero
-from inner_speech.bus.errors import BrokerAway, BusError, explained
+from inner_speech.bus.errors import BrokerAway, BusError
 from inner_speech.bus.topics import Topic
-from inner_speech.operations.producing import FAILED_ALREADY, stop
-from inner_speech.protocol import PolicyVersion, Proposal, limits
+from inner_speech.protocol import PolicyVersion, Proposal
 
 _PATIENCE_SECONDS: Final = 60
-_STEP_SECONDS: Final = 20
 _OVERTAKEN: Final = (
     errors.ProducerFenced,
     errors.InvalidProducerEpoch,
@@ -101,18 +100,14 @@ async def write(
     deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.2
     doubted: Entry | None = None
     opened: set[tuple[str, int]] = set()
+    options = {
+        "transactional_id": f"{connection.prefix}.governance",
+        "transaction_timeout_ms": STEP_SECONDS * 1000,
+    }
     while True:
-        producer = AIOKafkaProducer(
-            **connection.client_options("governance"),
-            transactional_id=f"{connection.prefix}.governance",
-            transaction_timeout_ms=_STEP_SECONDS * 1000,
-            max_request_size=2 * limits.RECORD_BYTES,
-            retry_backoff_ms=20,
-        )
         began = time.monotonic()
         try:
-            with explained(connection.broker):
-                await asyncio.wait_for(producer.start(), _STEP_SECONDS)
+            async with producer_for(connection, "governance", STEP_SECONDS, **options) as producer:
                 opened, earlier = await _open_transactions(connection), opened
                 _refuse_hanging(opened & earlier)
                 if opened:
@@ -123,7 +118,7 @@ async def write(
                 entry = decide(ledger)
                 if entry.versions or entry.review:
                     doubted = entry
-                    await asyncio.wait_for(_commit(connection, producer, entry), _STEP_SECONDS)
+                    await asyncio.wait_for(_commit(connection, producer, entry), STEP_SECONDS)
                 return entry
         except BusError as error:
             again = _was_overtaken(error) or (doubted and isinstance(error, BrokerAway))
@@ -134,8 +129,6 @@ async def write(
                     "other writers or the broker kept the change from being confirmed; see "
                     "whether `inner-speech policy history` has it, and try again if not"
                 ) from error
-        finally:
-            await asyncio.wait([asyncio.ensure_future(stop(producer))], timeout=2)
         # For longer than an attempt takes, or racing writers could fence each other for ever.
         pause = min(5, 2 * max(pause, time.monotonic() - began))
         await asyncio.sleep(random.uniform(0, pause))
@@ -162,16 +155,8 @@ async def _open_transactions(connection: Connection) -> set[tuple[str, int]]:
     places = [TopicPartition(connection.name(topic), 0) for topic in (Topic.POLICY, Topic.REVIEWS)]
     ends = []
     for isolation in "read_uncommitted", "read_committed":
-        consumer = AIOKafkaConsumer(
-            **connection.client_options("governance"),
-            isolation_level=isolation,
-            request_timeout_ms=_STEP_SECONDS * 1000,
-        )
-        try:
-            await consumer.start()
+        async with consumer_for(connection, "governance", isolation_level=isolation) as consumer:
             ends.append(await consumer.end_offsets(places))
-        finally:
-            await asyncio.wait([asyncio.ensure_future(consumer.stop())])
     written, readable = ends
     return {(where.topic, readable[where]) for where in places if readable[where] < written[where]}
 
