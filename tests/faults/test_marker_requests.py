@@ -46,7 +46,6 @@ async def test_an_abort_reaches_a_partition_that_got_no_record(opened):
     _, producer, where = opened
     await producer.end(commit=True)
 
-    producer.begin()
     await producer.add([other := where._replace(partition=1)])
     await producer.end(commit=False)
 

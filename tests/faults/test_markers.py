@@ -42,20 +42,20 @@ def logs():
 
 def lose_markers(monkeypatch, *topics, abort=False):
     """Of the next commit that holds a cue. With no topics, all of them."""
-    add, struck = Transactions.add_partitions, []
+    begin, struck = Transactions.begin, []
 
     async def lossy(owner, snapshot):
         if (CUES, 0) in snapshot.outbox.outputs and not struck:
             struck.append(owner)
             lost = topics or [STATE, *(topic for topic, _ in snapshot.outbox.outputs)]
             hide_from_coordinator(owner, [(topic, 0) for topic in lost])
-        return await add(owner, snapshot)
+        return await begin(owner, snapshot)
 
     async def fail(owner, _):
         if abort and owner in struck:
             raise RequestTimedOutError
 
-    monkeypatch.setattr(Transactions, "add_partitions", lossy)
+    monkeypatch.setattr(Transactions, "begin", lossy)
     wrap(monkeypatch, "send", fail)
 
 
@@ -195,7 +195,6 @@ async def test_a_transaction_of_a_later_owner_is_not_taken_for_hanging(rig):
     try:
         await old.fence()
         await new.fence()
-        await new.begin()
         await new._producer.add([cues])
         await new._producer.send({cues: [(None, b"open", ())]})
 

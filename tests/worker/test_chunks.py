@@ -11,8 +11,8 @@ from aiokafka import TopicPartition
 from inner_speech import wire
 from inner_speech.bus import RECEIPT_HEADER, Connection, Topic
 from inner_speech.engine import Engine
-from inner_speech.worker.kafka.internals import Fetched, Packed
-from inner_speech.worker.kafka.record_batches import committed
+from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka.record_batches import Batch, committed
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.tasks.live import Tasks
 from inner_speech.worker.tasks.processor import Processor, Shared
@@ -20,6 +20,12 @@ from tests.worker.harness import phase, trouble
 from tests.worker.test_internals import batch
 
 NOW = 2e9
+
+
+def fetched_of(records, end):
+    parts = [records[start : start + 128] for start in range(0, len(records), 128)]
+    batches = [Batch(p.copy, len(p), sum(len(r.value or b"") for r in p), end) for p in parts]
+    return Fetched(batches, end, end, end)
 
 
 def records_of(values, times=None, headers=()):
@@ -38,7 +44,7 @@ def records_of(values, times=None, headers=()):
 def inbox_with(**inputs):
     cursors = {name: Cursor(Topic(name), TopicPartition(name, 0), 0, 0) for name in inputs}
     inbox = Inbox(list(cursors.values()))
-    inbox.deliver({cursors[n]: Fetched(r, *[len(r)] * 3) for n, r in inputs.items()}, NOW)
+    inbox.deliver({cursors[n]: fetched_of(r, len(r)) for n, r in inputs.items()}, NOW)
     return inbox
 
 
@@ -93,7 +99,7 @@ def test_small_fetches_share_a_turn_and_leave_room_for_more(count, padding, turn
     inbox = inbox_with(events=records[:count])
     (cursor,) = inbox.cursors
     for start in count, 2 * count:
-        fetched = Fetched(records[start : start + count], *[start + count] * 3)
+        fetched = fetched_of(records[start : start + count], start + count)
         inbox.deliver({cursor: fetched}, NOW + start)
 
     assert inbox.has_room == (len(turns) == 1)
@@ -141,7 +147,7 @@ def test_a_fetch_that_begins_inside_a_batch_gives_the_rest_and_ends():
     cursor = Cursor(Topic.EVENTS, TopicPartition("events", 0), 2, 2)
     inbox, data = Inbox([cursor]), batch(0, [b"a", b"b", b"c"]) + batch(3, [b"d"])
 
-    inbox.deliver({cursor: Packed(*committed(data, 2, ()), 4, 4)}, NOW)
+    inbox.deliver({cursor: Fetched(*committed(data, 2, ()), 4, 4)}, NOW)
 
     assert [record.value for record in drained(inbox)] == [b"c", b"d"]
     assert (cursor.applied, cursor.caught_up_at) == (4, NOW)

@@ -86,7 +86,7 @@ async def test_a_flood_does_not_starve_another_partition(rig):
 
 async def test_a_backlog_stays_in_kafka_while_commits_stall(rig, monkeypatch):
     release = asyncio.Event()
-    wrap(monkeypatch, "begin", lambda _: release.wait())
+    wrap(monkeypatch, "begin", lambda *_: release.wait())
     monkeypatch.setattr(partition, "_FULL_BYTES", 1)
     task = task_in(0)
     await rig.send(*[phase(task, padding="x" * 1000)] * 8_000)

@@ -3,15 +3,12 @@
 import inspect
 import struct
 from importlib.metadata import version
-from io import BytesIO
 
 import faust
 import pytest
 import zstandard
 from aiokafka import TopicPartition
-from aiokafka.errors import CorruptRecordException, IncompatibleBrokerVersion, OffsetOutOfRangeError
-from aiokafka.protocol.fetch import FetchRequest, FetchResponse_v11
-from aiokafka.protocol.produce import ProduceRequest, ProduceResponse_v7
+from aiokafka.errors import CorruptRecordException, OffsetOutOfRangeError
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 from aiokafka.record.util import calc_crc32c
 from faust.transport.drivers import aiokafka as driver
@@ -20,8 +17,7 @@ from inner_speech.bus import Topic
 from inner_speech.worker import group
 from inner_speech.worker.group import Group
 from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.fetch_request import Fetch
-from inner_speech.worker.kafka.produce_request import Produce
+from inner_speech.worker.kafka.record_batches import committed, inflate
 from tests.worker.harness import phase, until
 
 
@@ -94,11 +90,15 @@ async def test_a_fetch_gives_records_and_where_the_log_ends(rig):
 
     answers = await internals.fetch(client, node, {first: 1, second: 5}, size=1000, wait=0)
 
-    assert [(record.offset, record.value) for record in answers[first].records] == [(1, b"b")]
+    assert [(r.offset, r.value) for r in inflate(answers[first].batches, 2)[0]] == [(1, b"b")]
     assert answers[first][1:] == (2, 2, 2)
     assert isinstance(answers[second], OffsetOutOfRangeError)
     assert await internals.log_offset(client, first, internals.LOG_START) == 0
     assert await internals.log_offset(client, first, internals.LOG_END) == 2
+
+
+def unpack(data, offset, aborted):
+    return inflate(*committed(data, offset, aborted))
 
 
 def batch(base, values, *, producer=-1, control=False, headers=(), mend=lambda data: data):
@@ -125,7 +125,7 @@ def test_unpacking_skips_aborted_records_markers_and_a_cut_off_batch():
         batch(8, [b"cut off"])[:-1],
     ]
 
-    records, until_offset = internals.unpack(b"".join(data), 1, [(7, 2)])
+    records, until_offset = unpack(b"".join(data), 1, [(7, 2)])
 
     assert ([r.value for r in records], until_offset) == ([b"plain", b"other", b"again"], 8)
 
@@ -133,7 +133,7 @@ def test_unpacking_skips_aborted_records_markers_and_a_cut_off_batch():
 def test_a_header_name_that_is_not_unicode_does_not_block_its_batch():
     data = batch(0, [b"v"], headers=[("name", b"x")], mend=lambda d: d.replace(b"name", b"n\xffme"))
 
-    (record,), _ = internals.unpack(data, 0, ())
+    (record,), _ = unpack(data, 0, ())
 
     assert (record.value, record.headers) == (b"v", [("n\\xffme", b"x")])
 
@@ -160,7 +160,7 @@ def test_a_zstd_batch_gives_what_aiokafka_reads_from_it(compress):
 
     ours, theirs = (
         [(r.offset, r.timestamp, r.value, r.headers) for r in records]
-        for records in (internals.unpack(data, 0, ())[0], DefaultRecordBatch(data))
+        for records in (unpack(data, 0, ())[0], DefaultRecordBatch(data))
     )
 
     assert ours == theirs
@@ -169,55 +169,4 @@ def test_a_zstd_batch_gives_what_aiokafka_reads_from_it(compress):
 
 def test_a_damaged_batch_is_never_passed_over():
     with pytest.raises(CorruptRecordException):
-        internals.unpack(batch(0, [b"value"]).replace(b"value", b"vAlue"), 0, ())
-
-
-@pytest.mark.parametrize("newest", [10, 11, 17])
-def test_our_fetch_request_is_aiokafkas_byte_for_byte(newest):
-    arguments = 200, 1, 2**24, 1, [("a.events", [(0, 2**40, 9), (7, 0, 9)]), ("b", [(3, 5, 1)])]
-
-    ours, theirs = (kind(*arguments).prepare({1: (4, newest)}) for kind in (Fetch, FetchRequest))
-
-    assert ours.encode() == theirs.encode()
-    assert (
-        ours.build_request_header(1, "c").encode() == theirs.build_request_header(1, "c").encode()
-    )
-
-
-def test_we_read_the_fetch_response_that_aiokafka_writes():
-    full = 0, 0, 2**40, 9, 1, [(4, 5), (6, 7)], -1, b"batches"
-    sent = [
-        ("a", [full, (1, 6, -1, -1, -1, None, -1, None)]),
-        ("b", [(2, 0, 3, 3, 0, [], -1, b"")]),
-    ]
-    read = Fetch(0, 1, 1, 1, []).prepare({1: (4, 17)}).RESPONSE_TYPE.decode
-
-    assert read(BytesIO(FetchResponse_v11(0, 0, 0, sent).encode())).topics == [
-        ("a", [full, (1, 6, -1, -1, -1, (), -1, b"")]),
-        ("b", [(2, 0, 3, 3, 0, (), -1, b"")]),
-    ]
-
-
-@pytest.mark.parametrize(("newest", "chosen"), [(5, 5), (7, 7), (13, 7)])
-def test_our_produce_request_is_aiokafkas_byte_for_byte(newest, chosen):
-    batches = {("a", 0): b"first", ("b", 3): b"second", ("a", 7): b"third"}
-    by_topic = [("a", [(0, b"first"), (7, b"third")]), ("b", [(3, b"second")])]
-
-    ours = Produce("id", 900, batches).prepare({0: (3, newest)})
-    theirs = ProduceRequest("id", -1, 900, by_topic).prepare({0: (3, chosen)})
-
-    assert (ours.API_VERSION, ours.encode()) == (theirs.API_VERSION, theirs.encode())
-
-
-@pytest.mark.parametrize("versions", [{}, {0: (0, 4)}, {0: (8, 13)}])
-def test_a_broker_without_our_produce_request_is_told_apart(versions):
-    with pytest.raises(IncompatibleBrokerVersion, match="Produce v5 to v7"):
-        Produce("id", 900, {}).prepare(versions)
-
-
-def test_we_read_the_produce_response_that_aiokafka_writes():
-    sent = [("a", [(0, 0, 2**40, -1, 1), (7, 6, -1, -1, -1)]), ("b", [(3, 46, -1, -1, 0)])]
-
-    codes = Produce.RESPONSE_TYPE.decode(BytesIO(ProduceResponse_v7(sent, 0).encode()))
-
-    assert codes == {("a", 0): 0, ("a", 7): 6, ("b", 3): 46}
+        unpack(batch(0, [b"value"]).replace(b"value", b"vAlue"), 0, ())

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from aiokafka import TopicPartition, errors
 from aiokafka.cluster import ClusterMetadata
+from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.record.default_records import DefaultRecordBatch
 
 from inner_speech.bus import Topic
@@ -12,7 +13,6 @@ from inner_speech.bus.admin import group_offsets
 from inner_speech.bus.topics import declaration
 from inner_speech.worker.kafka import producer as producing
 from inner_speech.worker.kafka import record_batches
-from inner_speech.worker.kafka.produce_request import Produce
 from tests.worker.harness import started_producer, until
 
 
@@ -28,7 +28,6 @@ def cues(rig):
 
 
 async def transact(producer, records, commit=True):
-    producer.begin()
     await producer.add(records)
     await producer.send(records)
     await producer.end(commit=commit)
@@ -81,7 +80,7 @@ async def test_each_request_whose_answer_is_lost_takes_effect_once(
         return answer
 
     (versions,) = [
-        c._versions for (_, group), c in producer.client._conns.items() if group == "link"
+        c._versions for (_, group), c in producer.client._conns.items() if group == "requests"
     ]
     monkeypatch.setattr(producing, "ask", lossy)
     stage, events = declaration().tasks, TopicPartition(rig.connection.name(Topic.EVENTS), 0)
@@ -103,10 +102,12 @@ async def test_only_the_batch_that_was_refused_is_sent_again(rig, producer, cues
 
     async def refuse_once(client, node, request):
         answer = await ask(client, node, request)
-        if isinstance(request, Produce):
-            asked.append(set(request._batches))
+        if isinstance(request, ProduceRequest):
+            ((topic, partitions),) = answer.topics
+            asked.append({(topic, number) for number, *_ in partitions})
             if len(asked) == 1:
-                answer[other] = errors.NotEnoughReplicasAfterAppendError.errno
+                refusal = errors.NotEnoughReplicasAfterAppendError.errno
+                answer.topics = [(topic, [(n, refusal * n) for n, *_ in partitions])]
         return answer
 
     monkeypatch.setattr(producing, "ask", refuse_once)

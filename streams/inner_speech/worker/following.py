@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
+from inner_speech.backoff import retry
 from inner_speech.bus import BrokerAway, BusError, Connection
 from inner_speech.bus.control import answers
 from inner_speech.bus.control.incidents import IncidentFollower
@@ -58,33 +59,29 @@ class Following:
         """Returns once events may be applied."""
         for follower in self._followers:
             await follower.ready.wait()
-        while not self.policies.version:
-            try:
-                await announce(self._connection, self._text)
-                return
-            except BrokerAway:
-                await asyncio.sleep(1)
-            except BusError as error:
-                log.warning(
-                    "cannot announce the policy that it starts with; publish one before a roll-out",
-                    cause=str(error),
-                )
-                return
+        try:
+            await retry(self._announce, BrokerAway)
+        except BusError as error:
+            log.warning(
+                "cannot announce the policy that it starts with; publish one before a roll-out",
+                cause=str(error),
+            )
+
+    async def _announce(self) -> None:
+        if not self.policies.version:
+            await announce(self._connection, self._text)
+
+    async def _answer(self) -> None:
+        self._answer_due.clear()
+        policies, seen = self.policies, self.policies.history.latest
+        await answers.give(self._connection, seen, policies.version, policies.problem)
 
     async def _keep_answering(self) -> None:
         """Tells whoever changed the policy what this worker made of it."""
-        policies = self.policies
         await self._answer_due.wait()
         try:
             while await self._answer_due.wait():
-                self._answer_due.clear()
-                try:
-                    seen = policies.history.latest
-                    await answers.give(self._connection, seen, policies.version, policies.problem)
-                except BusError as error:
-                    log_sparingly("cannot say which policy it follows", cause=str(error))
-                    self._answer_due.set()
-                    await asyncio.sleep(1)
+                await retry(self._answer, BusError, _say_unanswered)
         finally:
             with suppress(BusError, TimeoutError):
                 await asyncio.wait_for(answers.withdraw(self._connection), _GOODBYE_SECONDS)
@@ -125,6 +122,10 @@ class Following:
                     "`inner-speech policy publish FILE` would put it in force"
                 )
         self._version, self._problem = policies.version, policies.problem
+
+
+def _say_unanswered(error: BusError) -> None:
+    log_sparingly("cannot say which policy it follows", cause=str(error))
 
 
 def _say(follower: Follower, error: BusError) -> None:

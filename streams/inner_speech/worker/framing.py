@@ -6,30 +6,21 @@ Invariants:
 - Its value stays as it came, for a dead letter or for forwarding.
 """
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
+from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection, Topic
-from inner_speech.bus.registry import Registry, RegistryAway
+from inner_speech.bus.registry import RECORDS, Registry, RegistryAway
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.confluent import Translation, schema_id
-from inner_speech.worker.kafka.internals import Record
+from inner_speech.worker.kafka.internals import Fetched, Record
+from inner_speech.worker.kafka.record_batches import Batch, inflate
 
 Decode = Callable[[bytes | None], Any]
 
-_OUTPUTS: Final = (
-    Topic.CUES,
-    Topic.FEEDBACK,
-    Topic.DEAD_LETTERS,
-    Topic.WITHHELD,
-    Topic.TRIALS,
-    Topic.ORPHANS,
-    Topic.REQUESTS,
-    Topic.INCIDENTS,
-    Topic.PROPOSALS,
-)
+_INPUTS: Final = (Topic.EVENTS, Topic.OUTCOMES, Topic.CANDIDATES)
 
 
 @dataclass(slots=True)
@@ -45,28 +36,22 @@ class _Framed:
 async def framers(connection: Connection) -> dict[Topic, Translation]:
     """Waits for the registry, and registers our schemas. Raises `BusError`."""
     registry = Registry.of(connection)
-    while registry:
-        try:
-            outputs = {topic: await registry.framer(topic) for topic in _OUTPUTS}
-            await _offer_inputs(registry)
-            return outputs
-        except RegistryAway as away:
-            _say(away)
-            await asyncio.sleep(1)
-    return {}
+    return await retry(lambda: _register(registry), RegistryAway, _say) if registry else {}
 
 
-async def attach(registry: Registry, topic: Topic, records: list[Record]) -> bool:
-    """Gives the records their schemas, in place. False if they must wait for the registry."""
+async def attach(registry: Registry, topic: Topic, fetched: Fetched) -> Fetched | None:
+    """The records with their schemas. None if they must wait for the registry."""
+    records, until = inflate(fetched.batches, fetched.until)
     try:
         unframers = await registry.unframers((record.value for record in records), topic)
     except RegistryAway as away:
         _say(away)
-        return False
+        return None
     for index, r in enumerate(records if unframers else ()):
         if schema_id(r.value) is not None:
             records[index] = _Framed(r.offset, r.timestamp, r.key, r.value, r.headers, unframers)
-    return True
+    size = sum([len(record.value or b"") for record in records])
+    return fetched._replace(batches=[Batch(records.copy, len(records), size, until)], until=until)
 
 
 def decoder(decode: Decode, records: Sequence[Record]) -> Decode:
@@ -82,13 +67,15 @@ def decoder(decode: Decode, records: Sequence[Record]) -> Decode:
     return decode_either
 
 
-async def _offer_inputs(registry: Registry) -> None:
-    """For producers that write with a subject's latest schema. The worker needs none."""
-    for topic in Topic.EVENTS, Topic.OUTCOMES, Topic.CANDIDATES:
+async def _register(registry: Registry) -> dict[Topic, Translation]:
+    outputs = {topic: await registry.framer(topic) for topic in RECORDS.keys() - _INPUTS}
+    # For producers that write with a subject's latest schema. The worker needs none.
+    for topic in _INPUTS:
         try:
             await registry.framer(topic)
         except BusError as error:
             log.warning("left an input's subject as it is", cause=str(error))
+    return outputs
 
 
 def _say(away: RegistryAway) -> None:

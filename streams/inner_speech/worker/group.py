@@ -21,6 +21,7 @@ from faust.transport.drivers import aiokafka as driver
 from mode.threads import WorkerThread
 
 from inner_speech.bus import BusError, Connection
+from inner_speech.bus.clients import new_consumer
 from inner_speech.bus.control import answers
 from inner_speech.bus.sign_in import check_sign_in
 from inner_speech.bus.topics import Stage, declaration
@@ -51,11 +52,12 @@ class _MemberThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
 
     def _create_worker_consumer(self, transport: object) -> AIOKafkaConsumer:
         group: Group[Any] = self.app.group
-        return AIOKafkaConsumer(
-            **group.connection.client_options(answers.member_role()),
+        return new_consumer(
+            group.connection,
+            answers.member_role(),
             group_id=group.connection.group_of(group.stage),
             partition_assignment_strategy=[self.app.assignor],
-            enable_auto_commit=False,
+            request_timeout_ms=(_REBALANCE_SECONDS + 10) * 1000,
             session_timeout_ms=int(group.session_seconds * 1000),
             heartbeat_interval_ms=500,
             rebalance_timeout_ms=_REBALANCE_SECONDS * 1000,

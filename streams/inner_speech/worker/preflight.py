@@ -1,8 +1,8 @@
 """What a worker makes sure of before it joins the group."""
 
-import asyncio
 from collections.abc import Mapping
 
+from inner_speech.backoff import retry
 from inner_speech.bus import BrokerAway, Connection, Topic, ensure_topics, wait_for_broker
 from inner_speech.bus.admin import topic_configs
 from inner_speech.bus.rights import Role, require, topics_of
@@ -17,18 +17,16 @@ async def prepare(connection: Connection) -> tuple[dict[Topic, int], dict[Topic,
     def say_so() -> None:
         log_sparingly("the broker is away; waiting for it", broker=connection.broker)
 
-    while True:
+    async def attempt() -> tuple[dict[Topic, int], dict[Topic, int]]:
         await wait_for_broker(connection, on_wait=say_so)
-        try:
-            described = await require(connection, Role.WORKER)
-            counts = await ensure_topics(connection, topics_of(Role.WORKER))
-            configs = await topic_configs(connection, described)
-        except BrokerAway:
-            await asyncio.sleep(0.5)
-        else:
-            _check_counts(connection, counts)
-            _check_configs(connection, configs)
-            return counts, _size_limits(connection, configs)
+        described = await require(connection, Role.WORKER)
+        counts = await ensure_topics(connection, topics_of(Role.WORKER))
+        configs = await topic_configs(connection, described)
+        _check_counts(connection, counts)
+        _check_configs(connection, configs)
+        return counts, _size_limits(connection, configs)
+
+    return await retry(attempt, BrokerAway)
 
 
 def _check_counts(connection: Connection, counts: Mapping[Topic, int]) -> None:

@@ -14,14 +14,13 @@ from typing import Any, Final, NamedTuple
 
 from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
+from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 
 from inner_speech.bus.errors import Unanswered, error_for
-from inner_speech.worker.kafka.fetch_request import Fetch
 from inner_speech.worker.kafka.quotas import ask
-from inner_speech.worker.kafka.record_batches import Batch, committed, inflate
+from inner_speech.worker.kafka.record_batches import Batch, committed
 from inner_speech.worker.kafka.record_batches import Record as Record
-from inner_speech.worker.kafka.record_batches import unpack as unpack
 
 LOG_START: Final = -2
 LOG_END: Final = -1
@@ -31,24 +30,12 @@ RESPONSE_BYTES: Final = 16 * 1024 * 1024
 
 
 class Fetched(NamedTuple):
-    records: list[Record]
+    batches: Sequence[Batch]
     """Every committed record from the offset asked for, up to `until`."""
     until: int
     readable: int
     """Where committed records end for now: an open transaction holds back what follows it."""
     end: int
-
-
-class Packed(NamedTuple):
-    """As `Fetched`, with the records still compressed."""
-
-    batches: Sequence[Batch]
-    until: int
-    readable: int
-    end: int
-
-    def unpacked(self) -> Fetched:
-        return Fetched(*inflate(self.batches, self.until), self.readable, self.end)
 
 
 def new_client(options: dict[str, Any], request_seconds: float) -> AIOKafkaClient:
@@ -96,20 +83,8 @@ async def fetch(
     *,
     size: int,
     wait: float,
-) -> dict[TopicPartition, Fetched | errors.KafkaError]:
-    answers = await fetch_packed(client, node, offsets, size=size, wait=wait)
-    return {at: got.unpacked() if isinstance(got, Packed) else got for at, got in answers.items()}
-
-
-async def fetch_packed(
-    client: AIOKafkaClient,
-    node: int,
-    offsets: dict[TopicPartition, int],
-    *,
-    size: int,
-    wait: float,
     total: int = RESPONSE_BYTES,
-) -> dict[TopicPartition, Packed | errors.KafkaError]:
+) -> dict[TopicPartition, Fetched | errors.KafkaError]:
     """Up to `size` bytes of each partition and `total` in all, but for the first that has any.
 
     Any partition may be left out, and over a quota all are.
@@ -118,8 +93,8 @@ async def fetch_packed(
         (topic, [(where.partition, offsets[where], size) for where in run])
         for topic, run in groupby(offsets, attrgetter("topic"))
     ]
-    request = Fetch(int(wait * 1000), 1, total, _READ_COMMITTED, wanted)
-    answers: dict[TopicPartition, Packed | errors.KafkaError] = {}
+    request = FetchRequest(int(wait * 1000), 1, total, _READ_COMMITTED, wanted)
+    answers: dict[TopicPartition, Fetched | errors.KafkaError] = {}
     response = await ask(client, node, request)
     if failure := getattr(response, "error_code", 0):  # Versions before 7 have none.
         raise error_for(failure)()
@@ -133,7 +108,7 @@ async def fetch_packed(
                 until = offsets[where]
                 if data:
                     batches, until = committed(data, until, aborted or ())
-                answers[where] = Packed(batches, until, readable, end)
+                answers[where] = Fetched(batches, until, readable, end)
             except errors.KafkaError as error:
                 answers[where] = error
     return answers

@@ -5,7 +5,6 @@ tests/faults/test_marker_requests.py fails if what it uses there moves.
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
 from aiokafka import TopicPartition, errors
@@ -14,10 +13,9 @@ from aiokafka.protocol.fetch import FetchRequest
 
 from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS, WRITE_MARKERS
-from inner_speech.worker.kafka import internals
 from inner_speech.worker.kafka.internals import Record, by_topic, known_leader, only_partition
-from inner_speech.worker.kafka.link import Repeated
 from inner_speech.worker.kafka.quotas import ask
+from inner_speech.worker.kafka.record_batches import committed, inflate
 
 _READ_BYTES: Final = 256 * 1024
 """Little enough for a quota. A larger batch comes whole."""
@@ -44,7 +42,8 @@ async def describe(
     traces: dict[TopicPartition, Trace | None] = {}
     for node, wanted in led.items():
         try:
-            response = await ask(client, node, _describing(frozenset(wanted)))
+            topics: list[Any] = [(*topic, {}) for topic in by_topic(wanted)]
+            response = await ask(client, node, DESCRIBE_PRODUCERS(topics, {}))
         except errors.IncompatibleBrokerVersion:
             continue
         if sum([len(partitions) for _, partitions, _ in response.topics]) < len(wanted):
@@ -88,9 +87,4 @@ async def read_uncommitted(
     wanted = [(where.topic, [(where.partition, offset, _READ_BYTES)])]
     request = FetchRequest(100, 1, _READ_BYTES, 0, wanted)
     *_, data = only_partition(await ask(client, known_leader(client, where), request))
-    return internals.unpack(data or b"", offset, ())
-
-
-@lru_cache(256)
-def _describing(places: frozenset[TopicPartition]) -> Repeated:
-    return Repeated(DESCRIBE_PRODUCERS([(*topic, {}) for topic in by_topic(places)], {}))
+    return inflate(*committed(data or b"", offset, ()))

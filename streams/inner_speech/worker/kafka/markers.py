@@ -112,7 +112,6 @@ class Markers:
         for where in commits:
             await self.commit_in(where, hanging[where])
         if aborts := [where for where in hanging if where not in commits]:
-            self._producer.begin()
             await self._producer.add(aborts)
             await self._producer.end(commit=False)
         self._awaited = list(hanging)

@@ -13,11 +13,12 @@ Invariants:
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, Final, TypeVar
 
 from aiokafka import TopicPartition, errors
 from aiokafka.client import CoordinationType
+from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.transaction import (
     AddOffsetsToTxnRequest,
     AddPartitionsToTxnRequest,
@@ -26,11 +27,10 @@ from aiokafka.protocol.transaction import (
     TxnOffsetCommitRequest,
 )
 
+from inner_speech.backoff import Backoff
 from inner_speech.bus import Connection
 from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.link import Repeated, Request
-from inner_speech.worker.kafka.produce_request import Produce
 from inner_speech.worker.kafka.quotas import ask
 from inner_speech.worker.kafka.record_batches import SEQUENCES, Sendable, filled
 
@@ -39,7 +39,7 @@ T = TypeVar("T")
 _FIRST_PAUSE_SECONDS: Final = 0.003
 """About as long as the markers of the transaction before take, which is the usual reason."""
 _LONGEST_PAUSE_SECONDS: Final = 0.1
-_REMEMBERED_REQUESTS: Final = 16
+_ALL_REPLICAS: Final = -1
 _BUSY: Final = (errors.ConcurrentTransactions, errors.NotEnoughReplicasError, Unanswered)
 """These come from the right broker."""
 _STORED: Final = (errors.NoError.errno, errors.DuplicateSequenceNumber.errno)
@@ -61,7 +61,6 @@ class Producer:
         self._request_ms = int(request_seconds * 1000)
         self._coordinators: dict[CoordinationType, int] = {}
         self._sent: Counter[TopicPartition] = Counter()
-        self._added: set[TopicPartition] = set()
 
     async def start(self) -> None:
         """Fences every earlier producer of its transactional id, and ends their transaction."""
@@ -69,21 +68,14 @@ class Producer:
         request = InitProducerIdRequest(self._name, self._transaction_ms)
         answer = await self._coordinate(request)
         self.id, self.epoch = answer.producer_id, answer.producer_epoch
-        identity = self._name, self.id, self.epoch
-        self._ends = {each: Repeated(EndTxnRequest(*identity, each)) for each in (True, False)}
-        self._adding = lru_cache(_REMEMBERED_REQUESTS)(partial(_adding, identity))
 
     async def abandon(self) -> None:
         await internals.close(self.client)
 
-    def begin(self) -> None:
-        """Kafka hears of a transaction only with its first partition."""
-        self._added.clear()
-
     async def add(self, places: Iterable[TopicPartition]) -> None:
-        if new := frozenset(places) - self._added:
-            await self._coordinate(self._adding(new))
-            self._added |= new
+        """Begins a transaction, of which Kafka hears only with its partitions."""
+        topics = internals.by_topic(places)
+        await self._coordinate(AddPartitionsToTxnRequest(self._name, self.id, self.epoch, topics))
 
     def last_sequence(self, where: TopicPartition, more: int) -> int:
         """The number that the partition's last record will have, once it has that many more."""
@@ -106,11 +98,11 @@ class Producer:
         await self._coordinate(request, group, CoordinationType.GROUP)
 
     async def end(self, *, commit: bool) -> None:
-        await self._coordinate(self._ends[commit])
+        await self._coordinate(EndTxnRequest(self._name, self.id, self.epoch, commit))
 
     async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Tries again, as when a leader or a coordinator changes, until the caller's time is up."""
-        pause = _FIRST_PAUSE_SECONDS
+        backoff = Backoff(_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
         while True:
             try:
                 return await attempt()
@@ -118,8 +110,7 @@ class Producer:
                 busy = isinstance(error, _BUSY)
                 if not (busy or error.retriable):
                     raise
-            await asyncio.sleep(pause)
-            pause = min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+            await backoff.pause()
             if not busy:
                 self._coordinators.clear()
                 await self.client.force_metadata_update()
@@ -146,7 +137,13 @@ class Producer:
     async def _write_to(
         self, node: int, batches: dict[TopicPartition, bytes], due: dict[TopicPartition, bytes]
     ) -> None:
-        codes = await ask(self.client, node, Produce(self._name, self._request_ms, batches))
+        topics = [
+            (topic, [(number, batches[topic, number]) for number in numbers])
+            for topic, numbers in internals.by_topic(batches)
+        ]
+        request = ProduceRequest(self._name, _ALL_REPLICAS, self._request_ms, topics)
+        answer = await ask(self.client, node, request)
+        codes = {(topic, n): code for topic, each in answer.topics for n, code, *_ in each}
         for where in batches:
             if codes.get(where) in _STORED:
                 del due[where]
@@ -154,7 +151,7 @@ class Producer:
             raise self._error(codes[where], where.topic) if where in codes else Unanswered()
 
     async def _coordinate(
-        self, request: Request, group: str = "", kind: int = CoordinationType.TRANSACTION
+        self, request: object, group: str = "", kind: int = CoordinationType.TRANSACTION
     ) -> Any:
         """The coordinator's answer, which has no error in it."""
 
@@ -197,10 +194,6 @@ class Producer:
             errors.TransactionalIdAuthorizationFailed: self._name,
         }
         return kind(named[kind]) if kind in named else kind()
-
-
-def _adding(identity: tuple[str, int, int], places: frozenset[TopicPartition]) -> Repeated:
-    return Repeated(AddPartitionsToTxnRequest(*identity, internals.by_topic(places)))
 
 
 def _is_unattempted(failure: tuple[int, str]) -> bool:

@@ -16,9 +16,10 @@ from aiokafka.client import AIOKafkaClient
 
 from inner_speech.bus.requests import throttle_of
 from inner_speech.service.logs import log_sparingly
-from inner_speech.worker.kafka import link
 
 _LEAST_BYTES: Final = 16 * 1024
+_OURS: Final = "requests"
+"""A connection apart from the one for metadata, which would wait behind a fetch."""
 _patience: Final[ContextVar["Patience | None"]] = ContextVar("patience", default=None)
 
 
@@ -55,9 +56,9 @@ class Ration:
         self.size = min(2 * size, self._most) if served else max(size // 2, _LEAST_BYTES)
 
 
-async def ask(client: AIOKafkaClient, node: int, request: link.Request) -> Any:
+async def ask(client: AIOKafkaClient, node: int, request: object) -> Any:
     """The answer, once the broker will hear another request. Raises `KafkaError`."""
-    answer = await link.ask(client, node, request)
+    answer = await client.send(node, request, group=_OURS)
     if seconds := throttle_of(answer):
         log_sparingly("a quota of Kafka's holds us back", node=node, seconds=seconds)
         if patience := _patience.get():

@@ -6,7 +6,8 @@ tests/worker/test_internals.py fails if what it uses there moves.
 import struct
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Final, NamedTuple, Protocol
 
 import zstandard
@@ -43,26 +44,12 @@ class Record(Protocol):
 
 
 class Batch(NamedTuple):
-    """Committed records whose checksum is right, still as Kafka sent them."""
+    """Committed records whose checksum is right. They stay compressed until they are read."""
 
-    raw: bytes
-    start: int
-    """The first offset that is wanted, which may lie within the batch."""
+    records: Callable[[], list[Record]]
+    most_records: int
+    size: int
     until: int
-
-    @property
-    def most_records(self) -> int:
-        return int.from_bytes(self.raw[_RECORD_COUNT])
-
-    def records(self) -> list[Record]:
-        batch = DefaultRecordBatch(_without_zstd(self.raw))
-        try:
-            records = list(batch)
-        except UnicodeDecodeError:
-            records = _with_mended_header_names(self.raw)
-        if batch.base_offset >= self.start:
-            return records
-        return [record for record in records if record.offset >= self.start]
 
 
 def committed(
@@ -84,16 +71,10 @@ def committed(
             if batch.producer_id in aborting and any(m.key[2:4] == _ABORT for m in batch):
                 aborting.remove(batch.producer_id)
         elif not (batch.is_transactional and batch.producer_id in aborting):
-            batches.append(Batch(raw, offset, until))
+            count = int.from_bytes(raw[_RECORD_COUNT])
+            batches.append(Batch(partial(_read, raw, offset), count, len(raw), until))
         offset = until
     return batches, offset
-
-
-def unpack(
-    data: bytes, offset: int, aborted: Sequence[tuple[int, int]]
-) -> tuple[list[Record], int]:
-    """The committed records from `offset` on, and the offset to fetch next."""
-    return inflate(*committed(data, offset, aborted))
 
 
 def inflate(batches: Sequence[Batch], until: int) -> tuple[list[Record], int]:
@@ -127,6 +108,15 @@ def filled(
         count += 1
     if count:
         yield batch.build(), count
+
+
+def _read(raw: bytes, start: int) -> list[Record]:
+    batch = DefaultRecordBatch(_without_zstd(raw))
+    try:
+        records = list(batch)
+    except UnicodeDecodeError:
+        records = _with_mended_header_names(raw)
+    return records if batch.base_offset >= start else [r for r in records if r.offset >= start]
 
 
 def _whole_batches(data: bytes) -> Iterator[bytes]:

@@ -10,6 +10,7 @@ from typing import Final
 
 from aiokafka import TopicPartition, errors
 
+from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection
 from inner_speech.bus.admin import group_offsets
 from inner_speech.bus.registry import Registry
@@ -18,7 +19,7 @@ from inner_speech.worker import metrics
 from inner_speech.worker.errors import DENIALS, denied
 from inner_speech.worker.framing import attach
 from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.internals import Fetched, Packed
+from inner_speech.worker.kafka.internals import Fetched
 from inner_speech.worker.kafka.quotas import Ration
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.partitions.pace import Pace
@@ -34,7 +35,7 @@ _LEADER_SECONDS: Final = 0.2
 _REQUEST_SECONDS: Final = 10
 
 _Wanted = dict[TopicPartition, tuple[Partition, Inbox, Cursor]]
-_Deliveries = defaultdict[tuple[Partition, Inbox], dict[Cursor, Fetched | Packed]]
+_Deliveries = defaultdict[tuple[Partition, Inbox], dict[Cursor, Fetched]]
 
 
 class Feed:
@@ -65,7 +66,8 @@ class Feed:
 
     async def run(self) -> None:
         try:
-            await self._connect()
+            await retry(lambda: internals.bootstrap(self._client), errors.KafkaError)
+            await self._client.force_metadata_update()
             async with asyncio.TaskGroup() as fetchers:
                 while True:
                     cursors = [c for p in self._partitions() for c in p.inbox.cursors]
@@ -80,14 +82,6 @@ class Feed:
                     await _wait(self._changed, 0.1)
         finally:
             await self._client.close()
-
-    async def _connect(self) -> None:
-        while True:
-            with suppress(errors.KafkaError):
-                await internals.bootstrap(self._client)
-                await self._client.force_metadata_update()
-                return
-            await asyncio.sleep(_RETRY_SECONDS)
 
     async def _keep_fetching(self, node: int) -> None:
         """Runs for as long as the node leads any of our inputs."""
@@ -133,7 +127,7 @@ class Feed:
         offsets = {cursor.where: cursor.fetched for cursor in cursors}
         asked_at, ration = time.time(), self._rations[node]
         try:
-            answers = await internals.fetch_packed(
+            answers = await internals.fetch(
                 self._client, node, offsets, size=_FETCH_BYTES, wait=wait, total=ration.size
             )
         except errors.KafkaError as error:
@@ -146,23 +140,20 @@ class Feed:
             self._away.remove(node)
             log.info("the broker is back", node=node)
 
-        ready: dict[TopicPartition, Fetched | Packed | errors.KafkaError] = {**answers}
-        if self._registry:
-            for where, packed in answers.items():
-                if isinstance(packed, Packed):
-                    ready[where] = fetched = packed.unpacked()
-                    if not await attach(self._registry, wanted[where][2].topic, fetched.records):
-                        del ready[where]  # It stays in Kafka, and is fetched again.
-        stalled = len(ready) < len(answers)
-
         deliveries: _Deliveries = defaultdict(dict)
-        failures = {}
-        for where, answer in ready.items():
+        failures, stalled = {}, False
+        for where, answer in answers.items():
+            _, _, cursor = wanted[where]
+            if self._registry and isinstance(answer, Fetched):
+                attached = await attach(self._registry, cursor.topic, answer)
+                stalled |= attached is None  # It stays in Kafka, and is fetched again.
+                answers[where] = attached or Fetched((), offsets[where], *answer[2:])
+        for where, answer in answers.items():
             partition, inbox, cursor = wanted[where]
             # Around a change of leader, two brokers may have been asked for the same records.
             if cursor.fetched != offsets[where]:
                 continue
-            if isinstance(answer, (Fetched, Packed)):
+            if isinstance(answer, Fetched):
                 deliveries[partition, inbox][cursor] = answer
             else:
                 failures[where] = answer
@@ -207,7 +198,7 @@ class Feed:
             return
         topic, number = cursor.where
         log.error(news, topic=topic, partition=number, wanted=offset, resuming_at=resume)
-        inbox.deliver({cursor: Fetched([], resume, resume, resume + 1)}, time.time())
+        inbox.deliver({cursor: Fetched((), resume, resume, resume + 1)}, time.time())
         tally = partition.processor.outbox.tally
         tally.add(metrics.RESETS, cursor.topic)
         tally.add(metrics.LOST, cursor.topic, amount=max(0, resume - offset))

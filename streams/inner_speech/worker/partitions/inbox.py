@@ -12,7 +12,7 @@ Invariants:
 
 import heapq
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, repeat
 from operator import itemgetter
@@ -22,7 +22,7 @@ from aiokafka import TopicPartition
 
 from inner_speech.bus import Topic
 from inner_speech.wire.peeking import peek
-from inner_speech.worker.kafka.internals import Fetched, Packed, Record
+from inner_speech.worker.kafka.internals import Fetched, Record
 from inner_speech.worker.kafka.record_batches import Batch
 
 _SLICE: Final = 128
@@ -112,23 +112,11 @@ class Inbox:
     def caught_up_at(self) -> float:
         return min(cursor.caught_up_at for cursor in self.cursors)
 
-    def deliver(self, answers: Mapping[Cursor, Fetched | Packed], asked_at: float) -> None:
-        inputs: dict[Cursor, Iterable[list[Record]]] = {}
-        waiting = size = 0
-        for cursor, got in answers.items():
-            if isinstance(got, Packed):
-                if got.batches:
-                    inputs[cursor] = map(Batch.records, got.batches)
-                    for batch in got.batches:
-                        waiting += batch.most_records
-                        size += len(batch.raw)
-            elif got.records:
-                starts = range(0, len(got.records), _SLICE)
-                inputs[cursor] = [got.records[start : start + _SLICE] for start in starts]
-                waiting += len(got.records)
-                size += sum([len(record.value or b"") for record in got.records])
-        if waiting:
-            delivery = _Delivery(_by_time(inputs), waiting, size)
+    def deliver(self, answers: Mapping[Cursor, Fetched], asked_at: float) -> None:
+        batches = [batch for got in answers.values() for batch in got.batches]
+        if waiting := sum([batch.most_records for batch in batches]):
+            inputs = {cursor: got.batches for cursor, got in answers.items() if got.batches}
+            delivery = _Delivery(_by_time(inputs), waiting, sum([each.size for each in batches]))
             # In a chunk `waiting` falls, so a delivery could grow for ever.
             if self._chunk or not (self._queue and self._queue[-1].absorb(delivery)):
                 self._queue.append(delivery)
@@ -181,13 +169,16 @@ class Inbox:
                 self._chunk.append((cursor, records[start : start + _SLICE]))
 
 
-def _by_time(inputs: dict[Cursor, Iterable[list[Record]]]) -> Iterator[_Run]:
+def _by_time(inputs: dict[Cursor, Sequence[Batch]]) -> Iterator[_Run]:
     """Interleaves inputs, so that an agent's answer meets its task as the agent left it."""
     if len(inputs) == 1:
         ((cursor, batches),) = inputs.items()
-        yield from zip(repeat(cursor), batches)
+        yield from ((cursor, batch.records()) for batch in batches)
         return
-    labelled = [zip(repeat(cursor), chain.from_iterable(each)) for cursor, each in inputs.items()]
+    labelled = [
+        zip(repeat(cursor), chain.from_iterable(batch.records() for batch in batches))
+        for cursor, batches in inputs.items()
+    ]
     merged = heapq.merge(*labelled, key=lambda pair: pair[1].timestamp)
     for cursor, pairs in groupby(merged, itemgetter(0)):
         while run := [record for _, record in islice(pairs, _SLICE)]:

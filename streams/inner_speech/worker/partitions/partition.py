@@ -11,13 +11,13 @@ Invariants:
 """
 
 import asyncio
-import math
 import time
 from contextlib import suppress
 from typing import Final, Protocol
 
 from aiokafka import TopicPartition, errors
 
+from inner_speech.backoff import Backoff
 from inner_speech.bus import BusError, Topic
 from inner_speech.bus.admin import group_offsets
 from inner_speech.bus.records.state import (
@@ -43,8 +43,6 @@ _FULL_BYTES: Final = 8 * 1024 * 1024
 """With this much uncommitted, the partition begins no chunk until its next snapshot."""
 _BACKLOG_INTERVALS: Final = 10
 """Far behind, fewer and larger commits catch up sooner."""
-_FIRST_PAUSE_SECONDS: Final = 0.02
-_LONGEST_PAUSE_SECONDS: Final = 3.0
 _TIMERS_A_TURN: Final = 64
 _GROUP_OFFSETS_SECONDS: Final = 5.0
 """They cost two round trips, so a snapshot with a cue usually leaves them to a later one."""
@@ -91,13 +89,11 @@ class Partition:
 
     async def run(self) -> None:
         """Returns once closed. Raises `ServiceError`."""
-        pause, throttled = _FIRST_PAUSE_SECONDS, 0.0
+        backoff, throttled = Backoff(0.02, 3), 0.0
         while not self._closing:
             transactions = Transactions(self._shared.connection, self.number, self.stage, throttled)
-            began = math.inf
             try:
                 await self._restore(transactions)
-                began = time.monotonic()
                 await self._keep_committing(transactions)
                 return
             except DENIALS as error:
@@ -111,9 +107,7 @@ class Partition:
                 self._forget()
                 await transactions.abandon()
             if not self._closing:
-                steady = time.monotonic() - began > _LONGEST_PAUSE_SECONDS
-                pause = _FIRST_PAUSE_SECONDS if steady else min(2 * pause, _LONGEST_PAUSE_SECONDS)
-                await asyncio.sleep(pause)
+                await backoff.pause()
                 # If the partition has moved on, a new producer of ours would fence its owner.
                 await self._owner.confirm_assignment()
 

@@ -30,10 +30,11 @@ from inner_speech.worker.kafka.manifest import MANIFEST_HEADER
 from inner_speech.worker.kafka.markers import Markers, hangs
 from inner_speech.worker.kafka.producer import Producer
 from inner_speech.worker.kafka.quotas import Patience, Ration
-from inner_speech.worker.kafka.record_batches import Sendable
+from inner_speech.worker.kafka.record_batches import Sendable, inflate
 from inner_speech.worker.outbox import Outbox
 
 T = TypeVar("T")
+_Records = dict[TopicPartition, Iterable[Sendable]]
 
 RESTORE_STAGES: Final = ("fence", "settle", "find_end", "read_some", "read_state")
 COMMIT_STAGES: Final = ("begin", "add_partitions", "send", "send_offsets", "end", "await_markers")
@@ -119,7 +120,7 @@ class Transactions:
         latest: dict[bytes, Record] = {}
         moved_at = time.monotonic()
         while offset < end:
-            records, until, _, _ = await self.read_some(offset)
+            records, until = await self.read_some(offset)
             if until > offset:
                 offset, moved_at = until, time.monotonic()
             elif time.monotonic() - moved_at > _HANGING_SECONDS:
@@ -132,15 +133,15 @@ class Transactions:
             metrics.RESTORED.inc(len(records))
         return latest
 
-    async def read_some(self, offset: int) -> Fetched:
-        async def attempt() -> Fetched:
+    async def read_some(self, offset: int) -> tuple[list[Record], int]:
+        async def attempt() -> tuple[list[Record], int]:
             client = self._producer.client
             node = internals.known_leader(client, self._state)
             wanted = {self._state: offset}
             answers = await internals.fetch(client, node, wanted, size=self._ration.size, wait=0.1)
             self._ration.adjust(served=bool(answers))
             if isinstance(answer := answers.get(self._state), Fetched):
-                return answer
+                return inflate(answer.batches, answer.until)
             raise answer or Unanswered
 
         return await self._persist(attempt)
@@ -148,26 +149,26 @@ class Transactions:
     async def commit(self, snapshot: Snapshot) -> None:
         self._committing = Patience(PATIENCE_SECONDS)
         async with self._committing:
-            await self.begin()
-            await self.add_partitions(snapshot)
-            await self.send(snapshot)
+            records = await self.begin(snapshot)
+            await self.add_partitions(records)
+            await self.send(records)
             await self.send_offsets(snapshot)
             await self.end()
             await self.await_markers()
 
-    async def begin(self) -> None:
-        self._producer.begin()
+    async def begin(self, snapshot: Snapshot) -> _Records:
+        name, outputs = self._connection.name, snapshot.outbox.outputs
+        records: _Records = {TopicPartition(name(to), n): each for (to, n), each in outputs.items()}
+        manifest = MANIFEST_HEADER, self._markers.announce(outputs)
+        states = zip(snapshot.states, snapshot.states.values(), repeat(()))
+        records[self._state] = chain(states, [(CHECKPOINT_KEY, snapshot.checkpoint, [manifest])])
+        return records
 
-    async def add_partitions(self, snapshot: Snapshot) -> None:
-        await self._producer.add([self._state, *self._outputs(snapshot)])
+    async def add_partitions(self, records: _Records) -> None:
+        await self._producer.add(records)
 
-    async def send(self, snapshot: Snapshot) -> None:
-        manifest = self._markers.announce(snapshot.outbox.outputs)
-        states: Iterable[Sendable] = chain(
-            zip(snapshot.states, snapshot.states.values(), repeat(())),
-            [(CHECKPOINT_KEY, snapshot.checkpoint, [(MANIFEST_HEADER, manifest)])],
-        )
-        await self._producer.send({**self._outputs(snapshot), self._state: states})
+    async def send(self, records: _Records) -> None:
+        await self._producer.send(records)
 
     async def send_offsets(self, snapshot: Snapshot) -> None:
         if snapshot.group_offsets:
@@ -179,10 +180,6 @@ class Transactions:
 
     async def await_markers(self) -> None:
         await self._markers.await_all()
-
-    def _outputs(self, snapshot: Snapshot) -> dict[TopicPartition, Iterable[Sendable]]:
-        name, outputs = self._connection.name, snapshot.outbox.outputs
-        return {TopicPartition(name(topic), n): each for (topic, n), each in outputs.items()}
 
     async def _log_offset(self, which: int) -> int:
         client = self._producer.client
