@@ -34,8 +34,23 @@ def schema_id(value: bytes | None) -> int | None:
 
 def subject_schema(records: Sequence[str]) -> str:
     """The schema, as text, of a topic that holds these kinds of record."""
-    definitions = [schemas.newest(record).definition for record in records]
+    definitions = _defined_once([schemas.newest(record).definition for record in records], set())
     return json.dumps(definitions if records[1:] else definitions[0], separators=(",", ":"))
+
+
+def _defined_once(kind: Any, seen: set[str]) -> Any:
+    """A type that several records hold is named, from its second place on."""
+    if isinstance(kind, list):
+        return [_defined_once(each, seen) for each in kind]
+    if not isinstance(kind, dict):
+        return kind
+    if kind["type"] == "record":
+        if kind["name"] in seen:
+            return kind["name"]
+        seen.add(kind["name"])
+    return kind | {
+        k: _defined_once(kind[k], seen) for k in ("type", "fields", "items") if k in kind
+    }
 
 
 def framer(number: int, records: Sequence[str]) -> Translation:
