@@ -14,13 +14,13 @@ from typing import Final
 from msgspec.structs import replace
 
 from inner_speech.engine.candidate import Candidate
-from inner_speech.engine.cues import choice, lifecycle, offers, verdicts, whispers
+from inner_speech.engine.cues import choice, lifecycle, offers, troubles, verdicts, whispers
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
-from inner_speech.engine.state import clock, crowding, repeats
+from inner_speech.engine.state import clock, crowding, repeats, spending
 from inner_speech.engine.state.marks import ABSENT
 from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.reducers import REDUCERS
@@ -115,6 +115,8 @@ class Engine:
                 decision = chosen
             else:
                 decision = replace(decision + chosen, silence=chosen.silence)
+        if proposals or workspace.troubles:
+            troubles.follow(view, proposals, decision.findings, book.policy.lifecycle)
         if workspace.finished:
             decision += self._finish(workspace)
         if view.dropped:
@@ -216,6 +218,8 @@ class Engine:
             else:
                 window.lead = clock.advance(workspace, stamp, window.lead)
         window.active_at = workspace.revision
+        if event.usage or event.model or event.release:
+            spending.note(workspace, event, agent)
         if reducer := REDUCERS.get(kind):
             reducer(view, event, self._limits)
         if workspace.finished or kind == "task_finished":

@@ -29,3 +29,8 @@ class Trial(Record):
     steps: int
     """The calls that the task made afterwards."""
     observed_at: Time | None = None
+    model: str | None = None
+    release: str | None = None
+    tokens: int | None = None
+    seconds: float | None = None
+    """These two are of the whole task. All four are absent unless its events said."""

@@ -269,6 +269,36 @@ class CueState(Struct, array_like=True, gc=False):
     """A model's: `asked` for, asked for in `shadow`, or `given`."""
 
 
+class Trouble(Struct, array_like=True, gc=False):
+    """What a rule saw one agent do to no avail, until that ends."""
+
+    rule: str
+    agent: str
+    began_at: int
+    time: float
+    stamp: float | None
+    calls: int
+    tokens: int
+    """These five are the task's, when the rule first saw it. The rest are of the last time."""
+    trigger: str = ""
+    silence: str = ""
+    until: str = ""
+    watch: tuple[str, ...] = ()
+    attempt: int = 0
+    patience: int = 0
+    """It is over after this many attempts without it."""
+    heard_time: float = 0.0
+
+
+class Spent(Struct, array_like=True, gc=False):
+    """Only of a task whose events say any of this."""
+
+    model: str = ""
+    release: str = ""
+    tokens: int = 0
+    seconds: float = 0.0
+
+
 class Workspace(Struct, array_like=True, gc=False):
     revision: int = 0
     touched: float = 0.0
@@ -309,3 +339,5 @@ class Workspace(Struct, array_like=True, gc=False):
     """Of the clock that times the events which have no `at`."""
     question: bytes = b""
     """Digests of the words of a question to the user that has yet to be answered."""
+    troubles: tuple[Trouble, ...] = ()
+    spent: Spent | None = None

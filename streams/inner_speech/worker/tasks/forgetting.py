@@ -79,4 +79,5 @@ def _without(workspace: Workspace, agent: str) -> Workspace:
     workspace.windows.pop(agent, None)
     workspace.cues = tuple(cue for cue in workspace.cues if cue.agent != agent)
     workspace.constraints = tuple(kept for kept in workspace.constraints if kept.agent != agent)
+    workspace.troubles = tuple(kept for kept in workspace.troubles if kept.agent != agent)
     return workspace
