@@ -1,6 +1,7 @@
 import pytest
 
 from inner_speech.facts import sameness
+from inner_speech.facts.effects import Effect
 
 
 def same(one, other):
@@ -53,7 +54,7 @@ def test_counts_offsets_and_names_do(one, other):
 
 def test_random_temporary_names_in_a_command_are_noise_and_numbered_ones_are_not():
     def spelled(command):
-        return sameness.arguments({"command": command}, command, writes=False)
+        return sameness.arguments({"command": command}, Effect("bash", command=command))
 
     assert spelled("# look\ncat /tmp/tmp.Xk3jq9/a") == spelled("cat /tmp/tmp.b77Qzz/a")
     assert spelled("cat /tmp/part1.csv") != spelled("cat /tmp/part2.csv")

@@ -39,6 +39,11 @@ def parse_policy(content: bytes | str) -> Policy:
         raise PolicyError("not valid TOML: a value is nested too deeply or is too long") from None
     if (version := tables.get("format", FORMAT)) not in (FORMAT, str(FORMAT)):
         raise PolicyError(f"format: this release reads format {FORMAT}, not {version!r}")
-    policy = validate(Policy, tables)
-    Engine(policy)  # Only an engine checks the tables of rules and of fleets.
+    try:
+        policy = validate(Policy, tables)
+        Engine(policy)  # Only an engine checks the tables of rules and of fleets.
+    except PolicyError as error:
+        from inner_speech.engine.policy_lines import with_lines
+
+        raise PolicyError(with_lines(str(error), text)) from None
     return policy

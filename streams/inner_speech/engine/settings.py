@@ -1,13 +1,16 @@
 """Validates a table of the policy, with errors that name the key and suggest the one meant."""
 
+import re
 from collections.abc import Iterable
-from typing import Any, TypeVar, get_args
+from typing import Any, Final, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from inner_speech.protocol import PolicyError
 
 Model = TypeVar("Model", bound=BaseModel)
+
+_QUOTED: Final = re.compile(r"'([^']*)'")
 
 
 def validate(model: type[Model], table: dict[str, Any], *path: str) -> Model:
@@ -19,6 +22,8 @@ def validate(model: type[Model], table: dict[str, Any], *path: str) -> Model:
             place = [str(part) for part in problem["loc"]]
             if problem["type"] == "extra_forbidden":
                 cause = unknown("key", place[-1], _keys_at(model, place[:-1]))
+            elif problem["type"] == "literal_error" and isinstance(problem["input"], str):
+                cause = unknown("value", problem["input"], _QUOTED.findall(problem["msg"]))
             else:
                 cause = problem["msg"].removeprefix("Value error, ")
                 cause = cause[:1].lower() + cause[1:]

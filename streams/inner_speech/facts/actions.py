@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Final
 
 from inner_speech.facts import effects, endings, parts, reports, results
+from inner_speech.facts.conditions import outputs
+from inner_speech.facts.conditions.cel import CostLimit
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.parts import Part
 from inner_speech.facts.results import OK, RUNNING, STOPPED, Result
@@ -18,6 +20,11 @@ def result_of_call(event: Action, effect: Effect) -> Result:
         if never_ran := event.not_run or endings.not_run(output):
             return results.refused(effect.approach) if never_ran == "refused" else STOPPED
         if status == "running":
+            return RUNNING
+    if effect.refined is not None and status != "error":
+        if _has_failed(event, effect):
+            return results.declared(parts.of_call(effect, event.args), output, effect.approach)
+        if effect.refined.starts and not code:
             return RUNNING
     if effect.command is None and not effect.tests:
         return results.of_tool(_by_code(status, code), output, effect.approach)
@@ -58,6 +65,8 @@ def result_of_job(event: Action, effect: Effect, steps: Sequence[Part]) -> Resul
         return STOPPED
     if event.not_run or endings.not_run(output) or endings.is_no_such_job(output):
         return RUNNING
+    if effect.refined is not None and _has_failed(event, effect):
+        return results.declared(steps, output, effect.approach)
     is_poll = effect.aside == "poll" or effect.job or event.job_id
     code = endings.exit_code(output) if event.exit_code is None else event.exit_code
     status = endings.job_state(output) if is_poll else None
@@ -76,6 +85,21 @@ def result_of_job(event: Action, effect: Effect, steps: Sequence[Part]) -> Resul
             return RUNNING
         status = "unknown"
     return results.of_parts(steps, status, code, output)
+
+
+def job_started(event: Action, effect: Effect) -> str:
+    """The id of the job, for a tool that the policy says starts one."""
+    meaning = effect.refined
+    return outputs.job_in(event.output, meaning.job) if meaning and meaning.starts else ""
+
+
+def _has_failed(event: Action, effect: Effect) -> bool:
+    failed_when = effect.refined.failed_when if effect.refined else None
+    try:
+        return failed_when is not None and outputs.has_failed(event, failed_when)
+    except CostLimit:
+        effect.overran = True
+        return False
 
 
 def _by_code(status: str, code: int | None) -> str:

@@ -1,4 +1,4 @@
-"""What a tool is for: by the policy's tables, by the built-in ones, or last by its name's words."""
+"""What a tool is for: by the policy's tables, the built-in ones, its annotations, or its name."""
 
 import re
 import tomllib
@@ -6,11 +6,15 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inner_speech.facts import quoting
+from inner_speech.facts.conditions import outputs
+from inner_speech.facts.conditions.expression import Expression
+from inner_speech.protocol import Action, Intent
 from inner_speech.protocol.policy import ToolEffect, ToolPolicy
 
 BUILT_IN: Final = tomllib.loads(Path(__file__).with_name("catalog.toml").read_text("utf-8"))
@@ -36,9 +40,20 @@ class Meaning(Struct, frozen=True, kw_only=True, gc=False):
     path: tuple[str, ...] = ()
     """The arguments that may name a file which it changes."""
     job: tuple[str, ...] = ()
-    """The arguments that may hold the id of a job."""
+    """The arguments that may hold the id of a job or, if it `starts` one, the result's keys."""
     exit_status: bool = True
     """The call's status is that of the command or the job, and not just of the tool."""
+    irreversible: bool = False
+    starts: bool = False
+    same: tuple[str, ...] = ()
+    """The arguments that alone make two calls the same."""
+    failed_when: Expression | None = None
+    is_refined: bool = False
+    """It has one of the four above, which few tools do."""
+    source: Literal["policy", "built-in", "annotations", "name", "nothing"] = "nothing"
+    """What gave its effect."""
+    table: str = ""
+    """The glob that did, for a table."""
 
 
 def words_of(tool: str) -> list[str]:
@@ -50,21 +65,35 @@ class Catalog:
     """One fleet's tools. Fleets differ, so nothing that depends on one is cached for all."""
 
     def __init__(self, tools: Mapping[str, ToolPolicy] | None = None) -> None:
-        own = [(globs, vars(table)) for globs, table in (tools or {}).items()]
+        """Raises `BadExpression`, though only once a tool with a bad `failed_when` is seen."""
+        own = {
+            globs: table.model_dump(exclude_defaults=True) for globs, table in (tools or {}).items()
+        }
         self._tables: list[tuple[str, dict[str, Any]]] = [
-            (glob.strip().lower(), table)
-            for globs, table in (*own, *BUILT_IN["tools"].items())
+            (glob.strip().lower(), table | {"source": source})
+            for source, tables in (("policy", own), ("built-in", BUILT_IN["tools"]))
+            for globs, table in tables.items()
             for glob in globs.split("|")
         ]
         self.meaning = lru_cache(maxsize=4_096)(self._meaning)
 
-    def _meaning(self, tool: str) -> Meaning:
+    def of_call(self, call: Intent | Action) -> Meaning:
+        if (said := call.annotations) is None:
+            return self.meaning(call.tool)
+        return self.meaning(call.tool, said.read_only, said.destructive, said.idempotent)
+
+    def _meaning(self, tool: str, *annotations: bool | None) -> Meaning:
+        """Tables that match lie over one another, down to the first that gives an effect."""
         words = words_of(tool)
         whole, own = tool[-_NAME_CHARACTERS:].lower(), "_".join(words)
+        stated: dict[str, Any] = {}
         for glob, table in self._tables:
             if _matches(whole, glob) or _matches(own, glob):
-                return _stated(quoting.name(tool), table)
-        return _guessed(tool, words)
+                stated = table | stated
+                if "effect" in table:
+                    return _refined(_usual(tool, table["effect"], table["source"], glob), stated)
+        guess = _guessed(tool, words)
+        return _refined(_annotated(guess, *annotations) if annotations else guess, stated)
 
 
 def _matches(name: str, glob: str) -> bool:
@@ -75,18 +104,56 @@ def _matches(name: str, glob: str) -> bool:
     return name == glob or fnmatchcase(name, glob)
 
 
-def _stated(name: str, table: dict[str, Any]) -> Meaning:
-    effect = table["effect"]
-    usual = (*ARGUMENTS["command"], *ARGUMENTS["loose_command"]) if effect == "shell" else ()
+def _usual(tool: str, effect: ToolEffect, source: Any, glob: str) -> Meaning:
     return Meaning(
-        name=name,
+        name=quoting.name(tool),
         effect=effect,
-        command=tuple(table.get("command") or usual),
+        command=(*ARGUMENTS["command"], *ARGUMENTS["loose_command"]) if effect == "shell" else (),
         takes_text=effect == "shell",
-        path=tuple(table.get("path") or (ARGUMENTS["path"] if effect == "edit" else ())),
-        job=tuple(table.get("job") or (ARGUMENTS["job"] if effect in ("poll", "stop") else ())),
-        exit_status=table.get("exit_status", True),
+        path=ARGUMENTS["path"] if effect == "edit" else (),
+        job=ARGUMENTS["job"] if effect in ("poll", "stop") else (),
+        source=source,
+        table=glob,
     )
+
+
+def _refined(meaning: Meaning, stated: dict[str, Any]) -> Meaning:
+    changes = {
+        key: tuple(value) if type(value) is list else value
+        for key, value in stated.items()
+        if key not in ("effect", "source")
+    }
+    if "failed_when" in changes:
+        changes["failed_when"] = outputs.failure(stated["failed_when"])
+    if changes.get("starts"):
+        changes.setdefault("job", ARGUMENTS["job"])
+    meaning = replace(meaning, **changes)
+    is_refined = meaning.irreversible or meaning.starts or meaning.same or meaning.failed_when
+    return replace(meaning, is_refined=bool(is_refined))
+
+
+def _annotated(
+    guess: Meaning, read_only: bool | None, destructive: bool | None, idempotent: bool | None
+) -> Meaning:
+    """A server's word counts for more than a name's. A command still speaks for itself."""
+    effect = guess.effect
+    if guess.takes_text or effect == "pause" or (read_only, destructive, idempotent) == (None,) * 3:
+        return guess
+    if read_only:
+        effect = effect if effect in ("verify", "watch") else "read"
+        job = ARGUMENTS["job"]
+        return replace(guess, effect=effect, path=(), job=job, source="annotations")
+    changes = read_only is False or destructive
+    if effect == "once" and idempotent:
+        effect = "write"
+    elif effect in ("unknown", "read") and changes and not guess.command:
+        effect = "once" if idempotent is False and not destructive else "write"
+    # MCP calls any overwriting destructive, which an edit or an update is meant to do.
+    irreversible = bool(destructive) and guess.effect in ("unknown", "undo", "once")
+    irreversible = irreversible and not guess.command
+    if effect == guess.effect and not irreversible:
+        return guess
+    return replace(guess, effect=effect, irreversible=irreversible, job=(), source="annotations")
 
 
 def _guessed(tool: str, words: list[str]) -> Meaning:
@@ -125,4 +192,5 @@ def _guessed(tool: str, words: list[str]) -> Meaning:
         takes_text=is_shell or bool(command and every & {"command", "cmd"}),
         path=ARGUMENTS["path"] if may_edit else (),
         job=ARGUMENTS["job"] if effect in ("read", "watch", "pause", "unknown") else (),
+        source="name" if effect != "unknown" or command else "nothing",
     )

@@ -19,6 +19,7 @@ _PAUSE: Final = lazy_regex.compile(r"\bsleep\(|Start-Sleep\b|^timeout /t ", re.I
 _PAUSE_CHARACTERS: Final = 80
 _NO_CHECKS: Final = ("git", "gh", "pip", "kill", "pkill", "killall", "sleep")
 _PROBES_A_SERVICE: Final = ("curl", "wget", "diff", "cmp")
+_TAKE_A_PATTERN: Final = ("grep", "egrep", "rg", "sed", "awk", "jq")
 _MODIFIERS: Final = frozenset(("is_input", *ARGUMENTS["background"]))
 _WAIT_KEYS: Final = frozenset(ARGUMENTS["wait"])
 
@@ -58,12 +59,23 @@ class Effect(Struct, gc=False):
     """It asks its tool to run it in the background."""
     log: str = ""
     """The file to which it sends a check's output."""
+    refined: Meaning | None = None
+    """The tool's meaning, if that has more to say than its effect."""
+    overran: bool = False
+    """Its `failed_when` was asked, and went past the cost limit."""
 
 
 def read(meaning: Meaning, args: Any) -> Effect:
     command = command_of(meaning, args)
-    if command is None:
-        return _of_tool(meaning, args)
+    effect = _of_tool(meaning, args) if command is None else _of_shell(meaning, args, command)
+    if meaning.is_refined:
+        effect.refined = meaning
+        if meaning.starts:
+            effect.job = ""  # Its result will name the job.
+    return effect
+
+
+def _of_shell(meaning: Meaning, args: Any, command: str) -> Effect:
     on_screen, is_input, detaches = not meaning.exit_status, False, False
     if type(args) is dict:
         on_screen = on_screen or "keystrokes" in args
@@ -88,6 +100,21 @@ def sender(effect: Effect) -> str:
     """The step whose effect would happen twice."""
     steps = [step for step in effect.script.steps if step.traits.sends] if effect.script else []
     return (quoting.program(label(steps[0])) if steps else "") or effect.approach
+
+
+def files(effect: Effect, args: Any) -> list[str]:
+    """Those that the call changes or, if it changes none, those that it reads."""
+    if effect.edits or effect.paths:
+        return list(effect.paths)
+    if effect.script is None:
+        named = map(args.get, ARGUMENTS["path"]) if type(args) is dict else ()
+        return [path for path in named if type(path) is str]
+    found = []
+    for step in effect.script.steps:
+        if step.traits.reads and not step.traits.trivial:
+            operands = [word for word in step.argv[1:] if word[:1] != "-" and not word.isdigit()]
+            found += operands[step.name in _TAKE_A_PATTERN :]
+    return found
 
 
 def stem(path: str) -> str:

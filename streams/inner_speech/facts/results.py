@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Final, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inner_speech import lazy_regex
 from inner_speech.facts import blame, errors, reports
@@ -57,6 +58,13 @@ def of_tool(status: str, output: str, name: str) -> Result:
     return (_recall if len(output) <= errors.REMEMBERED_CHARACTERS else _failure_of_tool)(
         output, name
     )
+
+
+def declared(parts: Sequence[Part], output: str, name: str) -> Result:
+    """For a call or a job that has failed by the policy's word, whatever else its output says."""
+    found = of_tool("error", output, name)
+    checks: list[tuple[Part, Verdict]] = [(part, "failed") for part in parts if part.check]
+    return replace(found, part=parts[0] if len(parts) == 1 else found.part, checks=tuple(checks))
 
 
 def _failure_of_tool(text: str, name: str) -> Result:

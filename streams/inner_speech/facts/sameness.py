@@ -13,6 +13,7 @@ import msgspec
 
 from inner_speech import lazy_regex
 from inner_speech.facts import digests, terms
+from inner_speech.facts.effects import Effect
 
 _NARRATION: Final = terms.words(
     """explanation intent thought thoughts thinking reasoning rationale justification narration why
@@ -85,16 +86,20 @@ _CACHED_BYTES: Final = 200
 _encode = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
 
-def arguments(args: Any, command: str | None, writes: bool) -> bytes:
+def arguments(args: Any, effect: Effect) -> bytes:
     """The arguments in one spelling, without narration."""
-    if command is not None:
+    if effect.refined is not None and type(args) is dict:
+        chosen = {key: args[key] for key in effect.refined.same if key in args}
+        if chosen:
+            return _encode(chosen)
+    if (command := effect.command) is not None:
         if command.startswith("#"):
             command = _LEADING_COMMENTS.sub("", command)
         text = command.strip().encode(errors="replace")
         if type(args) is dict and len(args) > 1:
             text += _encode([args[key] for key in _PLACES if key in args])
     else:
-        ignored = _NARRATION if writes else _NARRATION_AND_CAPTIONS
+        ignored = _NARRATION if effect.writes else _NARRATION_AND_CAPTIONS
         if type(args) is dict and not ignored.isdisjoint(args):
             # When narration is all there is, it is what the call is about.
             args = {key: value for key, value in args.items() if key not in ignored} or args

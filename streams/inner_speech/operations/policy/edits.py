@@ -13,7 +13,7 @@ from tomlkit.items import InlineTable
 
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.fleets import merged, policy_of
-from inner_speech.engine.rules import configure
+from inner_speech.engine.rulebook import every_rule, section_of
 from inner_speech.protocol import Policy, PolicyError, Proposal
 
 Key = tuple[str, ...]
@@ -91,7 +91,7 @@ def with_proposal(text: str, proposal: Proposal) -> str:
     rule = Engine(parse_policy(text)).rulebook(proposal.fleet).rules.get(proposal.rule)
     if rule is None:
         raise PolicyError(f"{proposal.rule} is switched off for that fleet, or is not installed")
-    table = ("fleets", proposal.fleet, "rules", proposal.rule)
+    table = ("fleets", proposal.fleet, section_of(rule), proposal.rule)
     if proposal.action == "shadow":
         live = [part for part in ("state", "rest") if getattr(rule.rollout, part) == "live"]
         if not live:
@@ -127,7 +127,8 @@ def _differing(place: Key, old: dict[Key, object], new: dict[Key, object]) -> li
 
 def _settings(policy: Policy) -> dict[Key, object]:
     tables = policy.model_dump(exclude={"fleets"})
-    tables["rules"] = {rule.name: rule.model_dump() for rule in configure(policy)}
+    for rule in every_rule(policy):
+        tables[section_of(rule)][rule.name] = rule.model_dump(exclude={"name"})
     return dict(_flat(tables))
 
 

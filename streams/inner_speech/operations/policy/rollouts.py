@@ -7,6 +7,7 @@ Invariants:
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import tomlkit
 
@@ -14,7 +15,8 @@ from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.rollout import quietest
 from inner_speech.engine.cues.switches import Switches, table_in, tables_in
 from inner_speech.engine.fleets import policy_of
-from inner_speech.engine.rules import Rule, configure
+from inner_speech.engine.rulebook import every_rule
+from inner_speech.engine.rules import Rule
 from inner_speech.engine.settings import unknown
 from inner_speech.operations.policy.edits import Key, edited, whole, with_values
 from inner_speech.protocol import Policy, PolicyError
@@ -39,25 +41,26 @@ def carried_out(text: str, order: Order) -> str:
     """The policy after the order. Raises `PolicyError`."""
     before = parse_policy(text)
     values: dict[Key, object] = {}
+    own = _own_table(before.model_dump(include={"house", "fleets"}), order.rule)
     if order.holdout is not None and order.rule:
         rule_of(before, order.fleet, order.rule)
-        values[*_table(order.fleet, order.rule), "holdout"] = whole(order.holdout)
+        values[*_table(order.fleet, own), "holdout"] = whole(order.holdout)
     if order.state:
         had = rollout_of(before, order.fleet, order.rule)
         moved = _moved(had, order.state, order.percent, order.rest)
-        values |= _values(order.fleet, order.rule, moved)
+        values |= _values(order.fleet, own, moved)
     text = edited(text, values)
     if order.state is None or order.fleet:
         return text
     after, values = parse_policy(text), {}
     for fleet in before.fleets:
-        if _has_its_own(before, fleet, order.rule):
+        if _has_rollout(before.fleets[fleet], own):
             kept = rollout_of(before, fleet, order.rule)
             if order.percent == 100:
                 state, rest = (quietest(each, order.state) for each in (kept.state, kept.rest))
                 kept = Rollout(state=state, percent=kept.percent, rest=rest)
             if kept != rollout_of(after, fleet, order.rule):
-                values |= _values(fleet, order.rule, kept)
+                values |= _values(fleet, own, kept)
     return edited(text, values) if values else text
 
 
@@ -66,11 +69,11 @@ def switched_off(text: str, order: Order) -> str:
     tables, rule = tables_in(text) or {}, order.rule
     if rule and rule not in Switches.read(tables).of_fleet(order.fleet).rules:
         rule_of(Policy(), None, rule)
-    values, fleets = _values(order.fleet, rule, Rollout(state="off")), table_in(tables, "fleets")
+    own, off = _own_table(tables, rule), Rollout(state="off")
+    values, fleets = _values(order.fleet, own, off), table_in(tables, "fleets")
     for fleet in () if order.fleet else fleets:
-        own = table_in(fleets, fleet)
-        if "rollout" in (table_in(table_in(own, "rules"), rule) if rule else own):
-            values |= _values(fleet, rule, Rollout(state="off"))
+        if _has_rollout(table_in(fleets, fleet), own):
+            values |= _values(fleet, own, off)
     return with_values(text, values)
 
 
@@ -81,7 +84,10 @@ def switches_only(text: str) -> str:
 
 
 def rule_of(policy: Policy, fleet: str | None, name: str) -> Rule:
-    rules = {rule.name: rule for rule in configure(policy_of(policy, fleet) if fleet else policy)}
+    rules = {rule.name: rule for rule in every_rule(policy_of(policy, fleet) if fleet else policy)}
+    owner = next((f for f, own in policy.fleets.items() if name in table_in(own, "house")), None)
+    if name not in rules and owner:
+        raise PolicyError(f"{name}: only some fleets have this rule; give --fleet {owner}")
     if name not in rules:
         raise PolicyError(f"{name}: {unknown('rule', name, rules)}")
     return rules[name]
@@ -117,15 +123,25 @@ def _moved(had: Rollout, state: RolloutState, percent: float, rest: RolloutState
     return Rollout(state=state, percent=percent, rest=rest or uniform(had) or had.rest)
 
 
-def _has_its_own(policy: Policy, fleet: str, rule: str | None) -> bool:
-    own = policy.fleets[fleet]
-    return "rollout" in (own.get("rules", {}).get(rule, {}) if rule else own)
+def _own_table(tables: dict[str, Any], rule: str | None) -> Key:
+    """Where that rule is set, within a policy or a fleet."""
+    if not rule:
+        return ()
+    fleets = table_in(tables, "fleets")
+    places = (tables, *(table_in(fleets, fleet) for fleet in fleets))
+    return "house" if any(rule in table_in(each, "house") for each in places) else "rules", rule
 
 
-def _table(fleet: str | None, rule: str | None) -> Key:
-    return (*(("fleets", fleet) if fleet else ()), *(("rules", rule) if rule else ()))
+def _has_rollout(tables: dict[str, Any], own: Key) -> bool:
+    for name in own:
+        tables = table_in(tables, name)
+    return "rollout" in tables
 
 
-def _values(fleet: str | None, rule: str | None, rollout: Rollout) -> dict[Key, object]:
+def _table(fleet: str | None, own: Key) -> Key:
+    return (*(("fleets", fleet) if fleet else ()), *own)
+
+
+def _values(fleet: str | None, own: Key, rollout: Rollout) -> dict[Key, object]:
     """All three keys, so that a fleet's table takes none from the one beneath it."""
-    return {(*_table(fleet, rule), "rollout", name): whole(value) for name, value in rollout}
+    return {(*_table(fleet, own), "rollout", name): whole(value) for name, value in rollout}

@@ -145,12 +145,12 @@ def _show(version: int, policy: "Policy", fleet: str | None, rule: str | None) -
 def _standing(policy: "Policy", fleet: str | None, only: str | None) -> dict[str, str]:
     """The state of all rules together, and of each that is not simply live."""
     from inner_speech.engine.fleets import policy_of
-    from inner_speech.engine.rules import configure
+    from inner_speech.engine.rulebook import every_rule
     from inner_speech.operations.policy.rollouts import in_words
 
     policy = policy_of(policy, fleet) if fleet else policy
     standing = {"all rules": in_words(policy.rollout)}
-    for rule in configure(policy):
+    for rule in every_rule(policy):
         words = in_words(rule.rollout) if rule.enabled else "off, by `enabled = false`"
         words += f", with a holdout of {rule.holdout:g}%" if rule.holdout else ""
         if rule.name == only or (only is None and words != "live"):

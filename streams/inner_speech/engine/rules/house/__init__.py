@@ -1,0 +1,1 @@
+"""The operator's own rules, which the policy's `[house]` tables define."""

@@ -1,0 +1,226 @@
+"""One fleet's house rules together: which of them an event concerns, and what they remember.
+
+Invariants:
+- `unless_seen` is about earlier events, so an event is judged before it is remembered.
+- A rule never speaks for want of what the task may have done while it could not be remembered.
+- An expression that fails stops no other.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, Final, Literal, NamedTuple
+
+from inner_speech.engine.candidate import Candidate
+from inner_speech.engine.rules.base import Rule, UrgentRule
+from inner_speech.engine.rules.house.fields import EVENTS, FIELDS, Fields
+from inner_speech.engine.rules.house.rule import HouseRule
+from inner_speech.engine.state.house import ANY, AWAITED, HouseMemory
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.facts import digests
+from inner_speech.facts.catalog import Catalog
+from inner_speech.facts.conditions.expression import Expression
+from inner_speech.facts.conditions.guards import Sieve
+
+Proposals = list[tuple[Rule, Candidate | Exception]]
+
+_FIRST: Final = {"intent": "call.tool", "action": "call.tool", "message": "message.role"}
+_ATTEMPTS: Final = ("read", "edit", "write", "once", "undo", "verify", "run", "watch", "unknown")
+
+
+class _Duty(NamedTuple):
+    kind: Literal["when", "since", "seen"]
+    rule: HouseRule
+    condition: Expression
+
+
+class House:
+    def __init__(self, rules: Sequence[HouseRule], catalog: Catalog) -> None:
+        self._catalog = catalog
+        duties: dict[str, list[_Duty]] = {event: [] for event in EVENTS}
+        self._watching = {rule._parts.sights: rule for rule in rules if rule.unless_seen}
+        for rule in rules:
+            duties[rule.on].append(_Duty("when", rule, rule._parts.when))
+        for rule in rules:
+            if since := rule._parts.since:
+                duties[since.on].append(_Duty("since", rule, since.condition))
+        for rule in rules:
+            if seen := rule._parts.seen:
+                duties[seen.on].append(_Duty("seen", rule, seen.condition))
+        self._duties = {
+            event: (_sieve(event, tuple(duty.condition for duty in own)), own)
+            for event, own in duties.items()
+            if own
+        }
+        self._kept = {*self._watching, *(rule._parts.counts for rule in rules if rule.times > 1)}
+        self._watched = b"".join(map(_entry, sorted(self._kept)))
+
+    def step(self, view: View, kind: str, proposals: Proposals) -> None:
+        """Adds the house rules' candidates to the others, and remembers the event."""
+        memory = view.workspace.house
+        if (memory.watched if memory else b"") != self._watched:
+            memory = view.workspace.house = self._taken_over(view, kind)
+        event: Any = view.event
+        if kind == "action":
+            if view.facts.effect.overran:
+                view.dropped = "condition"
+            if memory and memory.awaited:
+                _settle(view, memory)
+        if kind not in self._duties:
+            return
+        sieve, duties = self._duties[kind]
+        fields = Fields()
+        fields.view = view
+        if kind == "message":
+            places = sieve.passed(event.role, fields.__getitem__)
+        else:
+            if kind == "action":
+                if event.not_run:
+                    return
+                if view.facts.result.state in ("unknown", "running"):
+                    self._act_in_doubt(view, sieve, duties, fields, proposals)
+                    return
+            places = sieve.passed(getattr(event, "tool", ""), fields.__getitem__)
+        if places:
+            self._act(view, [duties[place] for place in places], fields, proposals)
+
+    def _act_in_doubt(
+        self, view: View, sieve: Sieve, duties: list[_Duty], fields: Fields, proposals: Proposals
+    ) -> None:
+        """A call whose end is not told may have worked. That can excuse, but not accuse."""
+        hoped = Fields({"call.ok": True})
+        hoped.view = view
+        for known, excuses in ((fields, False), (hoped, True)):
+            passed = (duties[at] for at in sieve.passed(fields["call.tool"], known.__getitem__))
+            self._act(view, [d for d in passed if (d.kind == "seen") == excuses], known, proposals)
+
+    def _act(self, view: View, duties: list[_Duty], fields: Fields, proposals: Proposals) -> None:
+        memory, fetch = view.workspace.house, fields.__getitem__
+        own: Proposals = []
+        counted: set[int] = set()
+        for kind, rule, condition in duties:
+            parts = rule._parts
+            try:
+                if kind == "when":
+                    if not condition.holds(fetch):
+                        continue
+                    keys = parts.keys(fields)
+                    if memory and rule.times > 1 and parts.counts not in counted:
+                        counted.add(parts.counts)  # Rules that differ only in `times` share it.
+                        _count(view, memory, parts.counts, rule.unexcused(view, keys))
+                    if candidate := rule.judge(view, keys):
+                        own.append((rule, candidate))
+                elif memory is None:
+                    continue
+                elif kind == "since":
+                    kept = parts.sights in memory.marks or parts.counts in memory.marks
+                    if (kept or memory.awaited) and condition.holds(fetch):
+                        memory.forget(parts.sights)
+                        memory.forget(parts.counts)
+                elif ANY not in memory.marks.get(parts.sights, ()) and condition.holds(fetch):
+                    _sight(view, memory, rule, fields)
+            except Exception as error:
+                own.append((rule, error))
+                if kind == "seen" and memory:
+                    memory.marks[parts.sights] = {ANY: 0}
+        if own:
+            proposals += own
+            proposals.sort(key=lambda proposal: rank(proposal[0]))
+
+    def _taken_over(self, view: View, kind: str) -> HouseMemory | None:
+        """The task's memory under these rules, if it has so far been kept under others or none."""
+        if not self._kept:
+            return None
+        workspace = view.workspace
+        memory = workspace.house or HouseMemory(b"")
+        for gone in {*memory.marks, *(each[1] for each in memory.awaited)} - self._kept:
+            memory.forget(gone)
+        if workspace.revision > 1:
+            for sights, rule in self._watching.items():
+                is_new = not digests.holds(memory.watched, _entry(sights))
+                if is_new and self._may_have_seen(workspace, rule):
+                    memory.marks[sights] = {ANY: 0}
+        memory.watched = self._watched
+        return memory
+
+    def _may_have_seen(self, workspace: Workspace, rule: HouseRule) -> bool:
+        """False only if all the task's calls are still known, and none was to such a tool."""
+        seen = rule._parts.seen
+        calls = [call for window in workspace.windows.values() for call in window.calls]
+        if not seen or seen.on == "message" or len(calls) != workspace.calls:
+            return True
+        earlier = [call for call in calls if call.revision < workspace.revision]
+        for way in seen.condition.guard:
+            tools = next((n.values for n in way if n.path == ("call.tool",) and n.values), None)
+            if tools is None and earlier:
+                return True
+            for meaning in (self._catalog.meaning(str(tool)) for tool in tools or ()):
+                # A command is remembered by its program, and a plan or a poll not at all.
+                if meaning.effect not in (*_ATTEMPTS, "shell") or any(
+                    call.approach == meaning.name or (call.shell and meaning.command)
+                    for call in earlier
+                ):
+                    return True
+        return False
+
+
+def rank(rule: Rule) -> int:
+    """A hold comes first, then the built-in warnings of harm, the house rules, and the rest."""
+    if isinstance(rule, HouseRule):
+        return 0 if rule.hold else 2
+    return 1 if isinstance(rule, UrgentRule) else 3
+
+
+@lru_cache(maxsize=256)
+def _sieve(event: str, conditions: tuple[Expression, ...]) -> Sieve:
+    """Fleets that have the same rules share it."""
+    return Sieve([each.guard for each in conditions], [_FIRST.get(event, ""), *FIELDS])
+
+
+def _entry(memory: int) -> bytes:
+    return memory.to_bytes(4, "big")
+
+
+def _count(view: View, memory: HouseMemory, counts: int, keys: list[int]) -> None:
+    for key in keys:
+        if memory.has_room(counts, key):
+            marks = memory.marks.setdefault(counts, {})
+            marks[key] = marks.get(key, 0) + 1
+        else:
+            view.dropped = "mark"
+
+
+def _sight(view: View, memory: HouseMemory, rule: HouseRule, fields: Fields) -> None:
+    parts, waits = rule._parts, False
+    keys = parts.keys(fields, seen=True)
+    if view.event.type == "action":
+        if not keys and view.event.args is None:
+            keys = [ANY]  # Its arguments were not reported, so it may have been about anything.
+        if parts.seen and view.facts.result.state == "running":
+            # Only what needs the job to work has to wait for it.
+            known = Fields()
+            known.view = view
+            waits = not parts.seen.condition.holds(known.__getitem__)
+    for key in keys:
+        if waits and len(memory.awaited) < AWAITED:
+            memory.awaited += ((view.facts.identity, parts.sights, key),)
+        else:
+            _keep(view, memory, parts.sights, key)
+
+
+def _keep(view: View, memory: HouseMemory, sights: int, key: int) -> None:
+    if memory.has_room(sights, key):
+        memory.marks.setdefault(sights, {})[key] = view.workspace.revision
+    else:
+        memory.marks[sights], view.dropped = {ANY: 0}, "mark"
+
+
+def _settle(view: View, memory: HouseMemory) -> None:
+    """A poll, or a later report of the call itself, tells how a job has ended."""
+    call = view.call
+    if call is None or (call.identity == view.facts.identity and call.undecided):
+        return
+    ended = [each for each in memory.awaited if each[0] == call.identity]
+    memory.awaited = tuple(each for each in memory.awaited if each not in ended)
+    for _, sights, key in () if call.failure else ended:
+        _keep(view, memory, sights, key)
