@@ -101,6 +101,10 @@ class Engine:
                     proposals.append((rule, candidate))
             except Exception as error:
                 proposals.append((rule, error))
+        if book.house is not None:
+            book.house.step(view, kind, proposals)
+        else:
+            workspace.house = None  # It would miss this event, and be wrong if the rules came back.
 
         decision = _QUIET
         if workspace.cues:

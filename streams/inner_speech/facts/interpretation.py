@@ -65,12 +65,22 @@ class Facts(Struct, dict=True):
 
     @_Lazy
     def effect(self) -> Effect:
-        return effects.read(self._catalog.meaning(self._event.tool), self._event.args)
+        return effects.read(self._catalog.of_call(self._event), self._event.args)
+
+    @_Lazy
+    def command(self) -> str | None:
+        """As `effect.command`, without reading it."""
+        return effects.command_of(self._catalog.meaning(self._event.tool), self._event.args)
+
+    @property
+    def irreversible(self) -> bool:
+        """The policy, or the tool's server, says that no call of this tool can be undone."""
+        return self._catalog.of_call(self._event).irreversible
 
     @_Lazy
     def arguments(self) -> bytes:
         """In one spelling, without narration."""
-        return sameness.arguments(self._event.args, self.effect.command, self.effect.writes)
+        return sameness.arguments(self._event.args, self.effect)
 
     @_Lazy
     def identity(self) -> int:
@@ -78,7 +88,7 @@ class Facts(Struct, dict=True):
         event = self._event
         if event.args is None:
             return 0
-        spelled = sameness.arguments(event.args, self.effect.command, self.effect.writes)
+        spelled = sameness.arguments(event.args, self.effect)
         return sameness.identity(event.tool, spelled)
 
     @_Lazy
@@ -114,7 +124,9 @@ class Facts(Struct, dict=True):
     def job(self) -> int:
         """The digest of the id of the job that the call starts or asks about, or 0."""
         event, effect = self._event, self.effect
-        named = event.job_id or effect.job
+        named = (
+            event.job_id or effect.job or (effect.refined and actions.job_started(event, effect))
+        )
         if (
             not named
             and event.output

@@ -130,11 +130,15 @@ class ModelPolicy(Settings):
 
 
 class ToolPolicy(Settings):
-    effect: ToolEffect
+    effect: ToolEffect | None = None
     command: Names = ()
     path: Names = ()
     job: Names = ()
     exit_status: bool = True
+    irreversible: bool | None = None
+    starts: bool | None = None
+    same: Names = ()
+    failed_when: str | None = None
 
 
 class Policy(Settings):
@@ -156,6 +160,8 @@ class Policy(Settings):
     """What tools do, by globs for their names. These come before the built-in catalog."""
     rules: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Each rule's table, by the rule's name. The rule itself validates it."""
+    house: dict[str, dict[str, Any]] = Field(default_factory=dict, max_length=1_000)
+    """The operator's own rules, by name. The engine validates them."""
     fleets: dict[str, dict[str, Any]] = Field(default_factory=dict, max_length=1_000)
     """Tables that lie over the ones above, by the fleet's name."""
 

@@ -12,6 +12,7 @@ from typing import Any, Final, Literal
 
 from msgspec import Raw, Struct, field, msgpack
 
+from inner_speech.engine.state.house import HouseMemory
 from inner_speech.facts.edits import Edit
 from inner_speech.facts.parts import Part
 from inner_speech.facts.results import Verdict
@@ -341,3 +342,4 @@ class Workspace(Struct, array_like=True, gc=False):
     """Digests of the words of a question to the user that has yet to be answered."""
     troubles: tuple[Trouble, ...] = ()
     spent: Spent | None = None
+    house: HouseMemory | None = None
