@@ -41,6 +41,8 @@ class Candidate(Struct, frozen=True, kw_only=True):
     refs: tuple[str, ...]
     action: RecommendedAction
     until: Until
+    verbatim: bool = False
+    """The step is the operator's own text, and is the whole cue."""
     brief: str | None = None
     """The condensed form, for a task that has accepted this rule's cue before."""
     sides: tuple[str, str] | None = None

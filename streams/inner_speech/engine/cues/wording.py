@@ -116,6 +116,8 @@ def stored(cue: Cue) -> bytes:
 
 
 def _phrase(rule: str, candidate: Candidate, view: Standing) -> tuple[Form, str]:
+    if candidate.verbatim:
+        return "expanded", candidate.step
     if candidate.sides is not None:
         actor, observer = candidate.sides
         return "dialogic", f"Your view: {actor}; from outside: {observer}. {candidate.step}"
