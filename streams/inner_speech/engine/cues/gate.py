@@ -88,7 +88,7 @@ def _cost(rule: str, candidate: Candidate, view: Standing, policy: GatePolicy) -
     if candidate.urgency != "low":
         return None
     recent = view.workspace.revision - policy.spacing_events
-    cues = (cue for cue in view.workspace.cues if cue.withheld != "shadow")
+    cues = (c for c in view.workspace.cues if c.withheld != "shadow" and c.rule != budget.MONOLOGUE)
     crowded = any(cue.agent == view.agent and cue.revision >= recent for cue in cues)
     return Silence.NOT_WORTH_THE_COST if crowded else None
 
