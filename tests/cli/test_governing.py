@@ -9,7 +9,7 @@ from aiokafka.admin import NewTopic
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, ensure_topics
 from inner_speech.bus.admin import admin_client
-from inner_speech.bus.control.policies import read_versions
+from inner_speech.bus.control.policies import read_history
 from inner_speech.bus.control.starting_policy import announce
 from inner_speech.engine import parse_policy
 from inner_speech.operations.policy import governance
@@ -39,6 +39,10 @@ def raise_proposals(connection, *rules):
 
     asyncio.run(send())
     return [proposal.proposal_id for proposal in found]
+
+
+def versions(connection):
+    return [*asyncio.run(read_history(connection)).versions.values()]
 
 
 def test_a_first_rollout_starts_from_the_workers_file_and_can_be_undone(cli, connection):
@@ -73,7 +77,7 @@ def test_an_old_file_cannot_undo_the_kill_switch_unseen(cli, connection, tmp_pat
 
     assert (refused.status, stale.status, meant.status) == (1, 1, 0)
     assert 'rollout.state: "off" -> "live"' in refused.err
-    assert [version.text for version in asyncio.run(read_versions(connection))][1::2] == [OURS] * 2
+    assert [version.text for version in versions(connection)][1::2] == [OURS] * 2
 
 
 def test_a_review_is_recorded_once_and_never_made_blindly(cli, connection):
@@ -93,7 +97,7 @@ def test_a_review_is_recorded_once_and_never_made_blindly(cli, connection):
         ("approved", "on-call", "yes"),
         ("rejected", "lead", "no"),
     ]
-    latest = asyncio.run(read_versions(connection))[-1]
+    latest = versions(connection)[-1]
     assert (latest.version, latest.proposal_id) == (listed[0]["applied_in_version"], first)
     policy = parse_policy(latest.text)
     assert policy.fleets == {"f": {"rules": {"repeated-failure": {"same_error": 4}}}}
@@ -145,7 +149,7 @@ def test_each_rollback_goes_further_back_and_says_that_no_worker_runs(cli, conne
     def back():
         done = cli("policy", "rollback")
         assert "No worker is running" in done.out
-        return asyncio.run(read_versions(connection))[-1].reason.partition(":")[0]
+        return versions(connection)[-1].reason.partition(":")[0]
 
     for state in "shadow", "off":
         assert cli("rollout", state).status == 0

@@ -16,7 +16,8 @@ from cryptography.hazmat.primitives import serialization
 from inner_speech.bus import Connection
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.cluster import OPERATIONS
-from inner_speech.bus.rights import Role, acl_commands
+from inner_speech.bus.rights import Role
+from inner_speech.operations.topics.acls import acl_commands
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.worker import local_connection
 

@@ -3,8 +3,6 @@
 Topics and groups are named in full, since one prefix can be the start of another.
 """
 
-import shlex
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from enum import StrEnum
@@ -116,26 +114,6 @@ def topics_of(role: Role) -> list[Topic]:
     """Those that it touches."""
     names = {right.name for right in RIGHTS[role] if right.kind == "topic"}
     return [topic for topic in Topic if topic in names]
-
-
-def acl_commands(role: Role, connection: Connection, principal: str, extra: str = "") -> list[str]:
-    """Lines for a shell that grant the role's rights. `extra` is added to each as it is."""
-    operations: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for right in dict.fromkeys(RIGHTS[role]):
-        operations[right.kind, right.name].append(right.operation)
-    # One command allows each of its operations on each of its resources.
-    alike: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
-    for (kind, name), allowed in operations.items():
-        flags = [word for operation in allowed for word in ("--operation", operation)]
-        if name.endswith("."):
-            flags += ["--resource-pattern-type", "prefixed"]
-        alike[kind, *flags] += [f"--{kind}", f"{connection.prefix}.{name}"]
-    start = shlex.join(["kafka-acls.sh", "--bootstrap-server", connection.broker])
-    return [
-        f"{start}{extra and ' '}{extra} "
-        + shlex.join(["--add", "--allow-principal", principal, *key[1:], *resources])
-        for key, resources in alike.items()
-    ]
 
 
 async def lacking(cluster: Cluster, layout: Layout, rights: Iterable[Right]) -> list[Right]:

@@ -69,11 +69,6 @@ async def read_history(connection: Connection) -> History:
     return history
 
 
-async def read_versions(connection: Connection) -> list[PolicyVersion]:
-    """Every version, oldest first. Raises `BusError`."""
-    return list((await read_history(connection)).versions.values())
-
-
 class PolicyFollower(Follower):
     """The policy in force: the latest version that is valid here, or else `fallback`'s."""
 

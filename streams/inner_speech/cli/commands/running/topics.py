@@ -149,7 +149,7 @@ def acls(
     Example: `inner-speech topics acls worker --principal User:cues-worker | sh -e`
     """
     from inner_speech.bus import BusError, Connection
-    from inner_speech.bus.rights import acl_commands
+    from inner_speech.operations.topics.acls import acl_commands
 
     chosen = role_named(role)
     principal = principal or f"User:{chosen}"
