@@ -15,7 +15,8 @@ from inner_speech.bus.topics import declaration
 from inner_speech.engine import Workspace
 from inner_speech.engine.state.codec import FORMAT, dump
 from inner_speech.service.errors import ServiceError
-from tests.worker.harness import Rig, phase, task_in, trouble, until
+from inner_speech.worker import metrics
+from tests.worker.harness import Rig, counted, phase, task_in, trouble, until
 
 GOLDEN = b'{"format":1,"partitions":2,"offsets":{"events":7},"cut_at":1.5}'
 
@@ -49,6 +50,20 @@ async def test_a_restarted_worker_carries_on_and_the_group_shows_no_lag(rig):
         return (await group_offsets(rig.connection, declaration().tasks, 0)).get(Topic.EVENTS) == 3
 
     await until(no_lag)
+
+
+async def test_a_stuck_task_is_counted_across_a_restart_until_it_recovers(rig):
+    task = task_in(0)
+    await rig.send(*trouble(task, fleet="mired"))
+    first = rig.start()
+    await until(lambda: counted("stuck_tasks", fleet="mired") == 1)
+    await rig.stop(first)
+
+    metrics.STUCK.labels("mired").set(0)
+    rig.start()
+    await until(lambda: counted("stuck_tasks", fleet="mired") == 1)
+    await rig.send(trouble(task, fleet="mired", status="ok", output="deployed")[0])
+    await until(lambda: counted("stuck_tasks", fleet="mired") == 0)
 
 
 async def test_without_a_checkpoint_the_groups_offsets_keep_cues_from_repeating(rig):
@@ -103,10 +118,10 @@ async def test_state_that_must_not_be_overwritten_stops_the_worker(rig, key, val
     assert [r.value for r in await rig.raw(Topic.STATE) if r.partition == 0] == [value]
 
 
-async def test_a_rollback_reads_added_fields_and_keeps_what_it_does_not_know(rig):
+async def test_added_fields_are_read_past_and_an_unknown_key_is_kept(rig):
     task = task_in(0)
     fields = [*msgspec.structs.astuple(Workspace(revision=5, touched=2e9)), "added"]
-    later = json.loads(GOLDEN) | {"offsets": {"events": 1, "rumours": 9}, "added": True}
+    later = json.loads(GOLDEN) | {"offsets": {"events": 1}, "added": True}
     await store(rig, task_key(("default", task)), bytes([FORMAT]) + msgspec.msgpack.encode(fields))
     await store(rig, CHECKPOINT_KEY, json.dumps(later).encode())
     await store(rig, b"a new kind of key", b"\xff")
@@ -116,7 +131,6 @@ async def test_a_rollback_reads_added_fields_and_keeps_what_it_does_not_know(rig
 
     await rig.reach({task: 6})
     latest = {r.key: r.value for r in await rig.raw(Topic.STATE) if r.partition == 0}
-    assert state.load_checkpoint(latest[CHECKPOINT_KEY]).offsets["rumours"] == 9
     assert latest[b"a new kind of key"] == b"\xff"
     assert await rig.read(Topic.DEAD_LETTERS) == []
 

@@ -88,3 +88,5 @@ class Decision(Struct, frozen=True):
 
 
 NOTHING: Final = Decision()
+QUIET: Final = Decision(silence=Silence.NO_TRIGGER)
+"""The answer to most events. It is always this object."""

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.cues import choice, lifecycle, offers, troubles, verdicts, whispers
 from inner_speech.engine.cues.wording import time_of
-from inner_speech.engine.decision import NOTHING, Decision, Finding
+from inner_speech.engine.decision import NOTHING, QUIET, Decision, Finding
 from inner_speech.engine.fleets import policy_of
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
@@ -30,7 +30,6 @@ from inner_speech.facts.errors import CLASSES
 from inner_speech.facts.interpretation import Facts, interpret, work_out
 from inner_speech.protocol import DEFAULT_FLEET, Event, Offer, Outcome, Policy, Signal, Silence
 
-_QUIET: Final = Decision(silence=Silence.NO_TRIGGER)
 _REPEATED: Final = Decision(ignored="repeated-event")
 
 # A task that keeps meeting one error says so again this often, which keeps an incident open.
@@ -106,7 +105,7 @@ class Engine:
         else:
             workspace.house = None  # It would miss this event, and be wrong if the rules came back.
 
-        decision = _QUIET
+        decision = QUIET
         if workspace.cues:
             decision = self._follow(view, proposals, book, received)
         if (call := view.call) and call.failure:
@@ -115,7 +114,7 @@ class Engine:
                 decision += self._outage(view, call, kind_of_error, proposals, received)
         if proposals:
             chosen = choice.choose(view, proposals, book, received, self.observer_present)
-            if decision is _QUIET:
+            if decision is QUIET:
                 decision = chosen
             else:
                 decision = replace(decision + chosen, silence=chosen.silence)
@@ -239,7 +238,7 @@ class Engine:
             choice.note_recurrence(view, proposals)
         changes = lifecycle.follow(view, policy.lifecycle)
         verdicts.note_course(view, policy.lifecycle)
-        decision = replace(_QUIET, changes=changes) if changes else _QUIET
+        decision = replace(QUIET, changes=changes) if changes else QUIET
         if policy.advice.rules and (dropped := offers.called_off(view.workspace)):
             decision += dropped
         inferred = verdicts.infer(view.workspace, received) if policy.feedback.infer else None

@@ -8,6 +8,7 @@ Invariants:
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Final
 
 from inner_speech.backoff import retry
@@ -16,20 +17,16 @@ from inner_speech.bus.registry import RECORDS, Registry, RegistryAway
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.confluent import Translation, schema_id
 from inner_speech.worker.kafka.internals import Fetched, Record
-from inner_speech.worker.kafka.record_batches import Batch, inflate
+from inner_speech.worker.kafka.record_batches import Batch, Held, inflate
 
 Decode = Callable[[bytes | None], Any]
 
+_PARTS: Final = attrgetter("key", "value", "headers", "offset", "timestamp")
 _INPUTS: Final = (Topic.EVENTS, Topic.OUTCOMES, Topic.CANDIDATES)
 
 
-@dataclass(slots=True)
-class _Framed:
-    offset: int
-    timestamp: int
-    key: bytes | None
-    value: bytes | None
-    headers: list[tuple[str, bytes | None]]
+@dataclass(slots=True, kw_only=True)
+class _Framed(Held):
     unframers: dict[int, Translation]
 
 
@@ -49,7 +46,7 @@ async def attach(registry: Registry, topic: Topic, fetched: Fetched) -> Fetched 
         return None
     for index, r in enumerate(records if unframers else ()):
         if schema_id(r.value) is not None:
-            records[index] = _Framed(r.offset, r.timestamp, r.key, r.value, r.headers, unframers)
+            records[index] = _Framed(*_PARTS(r), unframers=unframers)
     size = sum([len(record.value or b"") for record in records])
     return fetched._replace(batches=[Batch(records.copy, len(records), size, until)], until=until)
 

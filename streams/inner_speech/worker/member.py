@@ -9,9 +9,9 @@ from typing import Any, Final
 from aiokafka import TopicPartition
 from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 
+from inner_speech.bus.errors import DENIALS, denial
 from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
-from inner_speech.worker.errors import DENIALS, denied
 from inner_speech.worker.group import Group
 from inner_speech.worker.partitions.feed import Feed
 from inner_speech.worker.partitions.gauges import Gauges
@@ -114,7 +114,7 @@ class Member:
                     await asyncio.sleep(1)
                     await group.check()
             except DENIALS as error:
-                raise denied(error) from None
+                raise denial(error, "worker") from None
             except InvalidSessionTimeoutError:
                 raise ServiceError(
                     f"Kafka does not allow sessions of {session:g} s; set "

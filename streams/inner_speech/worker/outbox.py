@@ -25,7 +25,7 @@ from inner_speech.protocol.dead_letters import TRUNCATED
 from inner_speech.wire.confluent import Translation
 from inner_speech.worker import metrics
 from inner_speech.worker.kafka.internals import Record
-from inner_speech.worker.kafka.record_batches import Headers as Headers
+from inner_speech.worker.kafka.record_batches import Headers
 from inner_speech.worker.tally import Tally
 
 _TOPIC_BYTES: Final = 8 * 1024 * 1024

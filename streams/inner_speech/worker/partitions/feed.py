@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Final
 
@@ -13,10 +13,10 @@ from aiokafka import TopicPartition, errors
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection
 from inner_speech.bus.admin import group_offsets
+from inner_speech.bus.errors import DENIALS, denial
 from inner_speech.bus.registry import Registry
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
-from inner_speech.worker.errors import DENIALS, denied
 from inner_speech.worker.framing import attach
 from inner_speech.worker.kafka import internals
 from inner_speech.worker.kafka.internals import Fetched
@@ -30,8 +30,6 @@ _IDLE_SECONDS: Final = 0.2
 _CROWDED_SECONDS: Final = 0.025
 """The longest that partitions with room wait for a full one, so as to share a fetch with it."""
 _RETRY_SECONDS: Final = 0.25
-_LEADER_SECONDS: Final = 0.2
-"""Less than the pause before a retry, which so goes to the new leader."""
 _REQUEST_SECONDS: Final = 10
 
 _Wanted = dict[TopicPartition, tuple[Partition, Inbox, Cursor]]
@@ -86,7 +84,7 @@ class Feed:
     async def _keep_fetching(self, node: int) -> None:
         """Runs for as long as the node leads any of our inputs."""
         last, pace = 0.0, Pace(time.monotonic(), time.thread_time())
-        for led in self._follow_leader(node):
+        while led := self._led_by(node):
             wanted = {where: place for where, place in led.items() if place[1].has_room}
             crowded = len(wanted) < len(led)
             early = last + _CROWDED_SECONDS - time.monotonic() if crowded else 0
@@ -101,16 +99,6 @@ class Feed:
             now = time.monotonic()
             await asyncio.sleep(last + pace.gap(now, time.thread_time()) - now)
         del self._fetching[node]
-
-    def _follow_leader(self, node: int) -> Iterator[_Wanted]:
-        """What the node leads, again and again. A look-up each time would be much of a fetch."""
-        while led := self._led_by(node):
-            inboxes, stale_at = self._inboxes(), time.monotonic() + _LEADER_SECONDS
-            while inboxes == self._inboxes() and time.monotonic() < stale_at:
-                yield led
-
-    def _inboxes(self) -> list[Inbox]:
-        return [partition.inbox for partition in self._partitions()]
 
     def _led_by(self, node: int) -> _Wanted:
         return {
@@ -168,7 +156,7 @@ class Feed:
         self, error: Exception, partition: Partition, inbox: Inbox, cursor: Cursor
     ) -> None:
         if isinstance(error, DENIALS):
-            raise denied(error)
+            raise denial(error, "worker")
         if isinstance(error, errors.OffsetOutOfRangeError):
             with suppress(errors.KafkaError, BusError):
                 await self._find_our_place(partition, inbox, cursor)

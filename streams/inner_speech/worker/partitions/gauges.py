@@ -1,11 +1,12 @@
 """Sets the gauges, and counts progress, from the partitions as they stand."""
 
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 from prometheus_client import Gauge
 
-from inner_speech.protocol import Incident
+from inner_speech.protocol import DEFAULT_FLEET, Incident
 from inner_speech.worker import metrics
 from inner_speech.worker.partitions.partition import Partition
 
@@ -42,6 +43,8 @@ class Gauges:
             (metrics.PARTITIONS, ("running",)): len(running),
             (metrics.PARTITIONS, ("restoring",)): len(partitions) - len(running),
         }
+        stuck = Counter(fleet for p in running for fleet in p.processor.tasks.stuck.values())
+        values |= {(metrics.STUCK, (fleet,)): stuck[fleet] for fleet in {DEFAULT_FLEET, *stuck}}
         for partition in partitions:
             number = str(partition.number)
             values[metrics.BEHIND, (number,)] = max(0, time.time() - partition.caught_up_at)

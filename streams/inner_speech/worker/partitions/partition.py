@@ -20,6 +20,7 @@ from aiokafka import TopicPartition, errors
 from inner_speech.backoff import Backoff
 from inner_speech.bus import BusError, Topic
 from inner_speech.bus.admin import group_offsets
+from inner_speech.bus.errors import DENIALS, denial
 from inner_speech.bus.records.state import (
     CHECKPOINT_KEY,
     Checkpoint,
@@ -32,7 +33,6 @@ from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
-from inner_speech.worker.errors import DENIALS, denied
 from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.partitions.transactions import Snapshot, Transactions
@@ -68,8 +68,6 @@ class Partition:
         self._shared = shared
         self._owner = owner
         self._caught_up_at = time.time()
-        self._other_offsets: dict[str, int] = {}
-        """Those of a later release's inputs, which a rollback must not lose."""
         self._closing = False
         self._handing_over = False
         self._wake = asyncio.Event()
@@ -97,7 +95,7 @@ class Partition:
                 await self._keep_committing(transactions)
                 return
             except DENIALS as error:
-                raise denied(error) from None
+                raise denial(error, "worker") from None
             except (errors.KafkaError, BusError, TimeoutError) as error:
                 self._report(error)
                 throttled = transactions.throttled
@@ -185,7 +183,6 @@ class Partition:
             where = TopicPartition(self._shared.connection.name(topic), self.number)
             self.committed[where] = offset = offsets.get(topic, 0)
             cursors.append(Cursor(topic, where, offset, offset))
-        self._other_offsets = {k: v for k, v in offsets.items() if k not in self.stage.inputs}
         self.inbox, self.running = Inbox(cursors), True
         self._owner.want_input()
         seconds = time.monotonic() - began
@@ -257,7 +254,7 @@ class Partition:
             self._group_offsets, self._group_offsets_at = confirmed, now
         checkpoint = Checkpoint(
             partitions=self._shared.counts[self.stage.state],
-            offsets=self._other_offsets | {str(c.topic): c.applied for c in cursors},
+            offsets={str(c.topic): c.applied for c in cursors},
             taken_at=now,
         )
         size = self.processor.tasks.changed_size

@@ -70,8 +70,6 @@ class PoolProcessor(Processor):
             pool = pools[key] = pools.get(key) or self._pool(key, item)
             try:
                 self._step(key, pool, item, min(now, record.timestamp / 1000), now)
-            except MemoryError:
-                raise
             except Exception as error:
                 self._refuse(topic, record, blame(error), None)
         for key, pool in pools.items():

@@ -34,6 +34,8 @@ class Task(Struct, gc=False):
 class Tasks:
     def __init__(self) -> None:
         self.live: dict[bytes, Task] = {}
+        self.stuck: dict[bytes, str] = {}
+        """Of those that are, the label of each one's fleet."""
         self.size = 0
         self.changed_size = 0
         """That of the states which the next snapshot will take, and of its tombstones' keys."""
@@ -66,6 +68,7 @@ class Tasks:
             self.schedule(task.key, deadline)
 
     def remove(self, key: bytes) -> None:
+        self.stuck.pop(key, None)
         if task := self.live.pop(key, None):
             self.size -= len(task.state)
             self._unschedule(key, task)

@@ -25,16 +25,18 @@ from inner_speech.bus.topics import Stage, declaration
 from inner_speech.engine import Decision, Engine, Workspace
 from inner_speech.engine.cues import offers
 from inner_speech.engine.cues.lifecycle import record_of
+from inner_speech.engine.cues.troubles import is_stuck
+from inner_speech.engine.decision import QUIET
 from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
-from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer, Silence, limits
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer, limits
 from inner_speech.protocol.forgetting import Order
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.catalog import OUTCOMES
 from inner_speech.wire.confluent import Translation
 from inner_speech.worker import framing, metrics
 from inner_speech.worker.kafka.internals import Record
+from inner_speech.worker.kafka.record_batches import Headers, Held
 from inner_speech.worker.outbox import (
-    Headers,
     Outbox,
     Output,
     check_room,
@@ -47,7 +49,6 @@ from inner_speech.worker.tasks.live import Tasks
 
 _OUTCOME_TYPES: Final = frozenset(OUTCOMES)
 _RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
-_QUIET: Final = Decision(silence=Silence.NO_TRIGGER)
 
 _Input = tuple[Record, Any, float, bytes | None]
 """A record, what it holds, when it reached Kafka, and the token of a receipt that it asks for."""
@@ -67,23 +68,10 @@ class Shared:
     """The `max.message.bytes` of topics that are known to have less than is declared."""
 
 
-@dataclass
-class _Held:
-    """A task in memory as a record. It has no place of its own in the log yet."""
-
-    key: bytes | None
-    value: bytes | None
-    headers: list[tuple[str, bytes | None]]
-    offset: int = -1
-    timestamp: int = -1
-
-
 class Processor:
     def __init__(self, number: int, shared: Shared) -> None:
         self._number = number
         self._shared = shared
-        self._quiet = _QUIET
-        """The engine answers most events with one object, which is quickest known by identity."""
         self._state_bytes = room_in(shared.stage.state, shared.size_limits)
         self._running_tally = RunningTally(number)
         self.tasks = Tasks()
@@ -100,13 +88,14 @@ class Processor:
         """Takes in one stored task. Raises `NewerState`."""
         state = record.value or b""
         try:
-            deadline = self._shared.engine.deadline(load(state, thorough=True))
-        except (NewerState, MemoryError):
+            workspace = load(state, thorough=True)
+        except NewerState:
             raise
         except Exception as error:
             self._set_aside(key, record, blame(error))
         else:
-            self.tasks.restore(key, state, deadline)
+            self.tasks.restore(key, state, self._shared.engine.deadline(workspace))
+            self._note_stuck(key, workspace)
 
     def apply(self, topic: Topic, records: Sequence[Record], now: float) -> None:
         decode = DECODERS[topic]
@@ -127,8 +116,6 @@ class Processor:
                 if record.headers:
                     token, received = _read_headers(topic, record.headers, received)
                 item = decode(record.value)
-            except MemoryError:
-                raise
             except Exception as error:
                 self._refuse(topic, record, blame(error), token)
                 continue
@@ -142,7 +129,7 @@ class Processor:
 
     def _apply_run(self, topic: Topic, fleet: str, task_id: str, run: list[_Input]) -> None:
         """Applies adjacent records of one task, which is loaded and stored once for them all."""
-        engine, quiet, key = self._shared.engine, self._quiet, task_key((fleet, task_id))
+        engine, key = self._shared.engine, task_key((fleet, task_id))
         task = self.tasks.live.get(key)
         quiet_kinds, results = [], []
         skews: tuple[float, ...] = ()
@@ -165,7 +152,7 @@ class Processor:
                     decision = engine.step(workspace, item, received)
                     if (at := item.at) and abs(skew := at.timestamp() - received) > SKEW_SECONDS:
                         skews += (skew,)
-                if decision is quiet and token is None:
+                if decision is QUIET and token is None:
                     quiet_kinds.append(kind)
                     continue
                 if token is None and (decision.request or decision.modelled):
@@ -179,11 +166,10 @@ class Processor:
             state, deadline = dump(workspace), engine.deadline(workspace)
             if len(state) > self._state_bytes:
                 raise BadRecord("too-large", f"its task would pass {self._state_bytes:,} bytes")
-        except MemoryError:
-            raise
         except Exception as error:
+            bad = blame(error)
             if len(run) == 1:
-                self._refuse(topic, run[0][0], blame(error), run[0][3])
+                self._refuse(topic, run[0][0], bad, run[0][3])
             else:
                 for one in run:  # Nothing has changed yet, so this finds the one to blame.
                     self._apply_run(topic, fleet, task_id, [one])
@@ -193,6 +179,8 @@ class Processor:
         else:
             self.tasks.put(key, state, deadline)
         self.outbox.tally.quiet[fleet] += quiet_kinds
+        if workspace.troubles or key in self.tasks.stuck:
+            self._note_stuck(key, workspace)
         for skew in skews:
             self.outbox.tally.add_skew(fleet, skew)
         for kind, decision, outputs, received, receipt in results:
@@ -201,6 +189,12 @@ class Processor:
             if receipt:
                 self.outbox.answer(receipt)
 
+    def _note_stuck(self, key: bytes, workspace: Workspace) -> None:
+        if is_stuck(workspace):
+            self.tasks.stuck[key] = metrics.fleet_label(_fleet_of(key))
+        else:
+            self.tasks.stuck.pop(key, None)
+
     def _count(self, fleet: str, kind: str, decision: Decision) -> None:
         if decision.ignored:
             return
@@ -208,8 +202,6 @@ class Processor:
             self.outbox.tally.add(metrics.OUTCOMES, metrics.fleet_label(fleet), kind)
             return
         self.outbox.tally.events.append((fleet, kind, decision.silence))
-        if decision == _QUIET:
-            self._quiet = decision
 
     def _apply_offers(self, decode: framing.Decode, records: Sequence[Record], now: float) -> None:
         for record in records:
@@ -221,8 +213,6 @@ class Processor:
                     Topic.CANDIDATES, record.headers, record.timestamp / 1000
                 )
                 self._offer(record, decode(record.value), received if 0 < received < now else now)
-            except MemoryError:
-                raise
             except Exception as error:
                 self._refuse(Topic.CANDIDATES, record, blame(error), None)
 
@@ -244,12 +234,12 @@ class Processor:
 
     def _obey(self, order: Order) -> None:
         left, expired, forgotten = forgetting.plan(order, self.tasks.live, self._number)
-        deadline = self._shared.engine.deadline
-        kept = {key: (dump(each), deadline(each)) for key, each in left.items() if each}
+        kept = {key: dump(each) for key, each in left.items() if each}
         self._send(order.fleet, Decision(changes=expired))
-        for key in left:
-            if key in kept:
-                self.tasks.put(key, *kept[key])
+        for key, workspace in left.items():
+            if workspace:
+                self.tasks.put(key, kept[key], self._shared.engine.deadline(workspace))
+                self._note_stuck(key, workspace)
             else:
                 self._forget(key, "forgotten")
         token = order.order_id.encode()
@@ -273,9 +263,8 @@ class Processor:
                         self._forget(key, "idle")
                         continue
                     self.tasks.put(key, state, math.inf)
+                    self._note_stuck(key, workspace)
                 self.tasks.schedule(key, max(engine.deadline(workspace), now + 0.001))
-            except MemoryError:
-                raise
             except Exception as error:
                 self._give_up(key, error)
 
@@ -286,8 +275,6 @@ class Processor:
                 workspace = load(self.tasks.live[key].state)
                 decision = self._shared.engine.close(workspace, "evicted to make room")
                 self._send(_fleet_of(key), decision)
-            except MemoryError:
-                raise
             except Exception as error:
                 self._give_up(key, error)
             else:
@@ -341,7 +328,7 @@ class Processor:
             self.outbox.answer(Receipt(token, DEFAULT_FLEET, task_id, 0, refused=bad.cause))
 
     def _give_up(self, key: bytes, error: Exception) -> None:
-        self._set_aside(key, _Held(key, self.tasks.live[key].state, []), blame(error))
+        self._set_aside(key, Held(key, self.tasks.live[key].state, []), blame(error))
 
     def _set_aside(self, key: bytes, record: Record, bad: BadRecord) -> None:
         topic = self._shared.stage.state
@@ -389,6 +376,9 @@ def _fleet_of(key: bytes) -> str:
 
 
 def blame(error: Exception) -> BadRecord:
+    """Raises an error that is no record's fault."""
+    if isinstance(error, MemoryError):
+        raise error
     if isinstance(error, BadRecord):
         return error
     if isinstance(error, UnreadableState):
