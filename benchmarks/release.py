@@ -20,12 +20,14 @@ def checkout(repository: Path = ROOT) -> Path:
     home = repository / "build" / RELEASE
     if home.exists():
         return home
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=repository, capture_output=True)
-    if archive.returncode:
+    try:
+        command = ["git", "archive", RELEASE]
+        archive = subprocess.run(command, cwd=repository, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
         raise SandboxError(
-            f"the release {RELEASE} is not in this folder's history; "
+            f"git cannot find the release {RELEASE} in this folder's history; "
             "use a full clone, or run `git fetch --unshallow`"
-        )
+        ) from None
     home.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=home.parent) as folder:
         (whole := Path(folder, RELEASE)).mkdir()

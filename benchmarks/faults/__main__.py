@@ -1,53 +1,75 @@
 """`make faults`: see docs/faults.md."""
 
 import argparse
+import os
 import shutil
 import signal
 import sys
 import tempfile
 import time
-from itertools import groupby
 from pathlib import Path
 from random import Random
 
-from benchmarks.faults import campaign, plans, report
+from benchmarks import release
+from benchmarks.faults import lanes, plans, report
 from benchmarks.speed.report import machine
-from inner_speech.sandbox.broker import LocalCluster
+from inner_speech.sandbox import jars
 from inner_speech.sandbox.errors import SandboxError
 
 _PROBLEMS_SHOWN = 20
+_MOST_AT_ONCE = 12
 
 
-def main() -> int:
+def _parse() -> tuple[argparse.Namespace, list[lanes.Lane]]:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.faults",
         description="Strike real workers and brokers, and check that nothing is lost or repeated.",
     )
-    parser.add_argument("--seed", type=int, default=1, help="for the load and the faults")
-    parser.add_argument("--short", action="store_true", help="a few faults on one broker, as in CI")
-    parser.add_argument("--rate", type=int, default=150, help="records a second (default: 150)")
-    parser.add_argument("--act", action="append", metavar="NAME", help="play only this act")
-    parser.add_argument("--keep", action="store_true", help="keep the logs even if all is well")
+    add, at_once = parser.add_argument, min(2 * (os.cpu_count() or 1) + 1, _MOST_AT_ONCE)
+    add("--seed", type=int, nargs="+", help="for the load and the faults (default: 1 to 5)")
+    add("--short", action="store_true", help="a few faults on one broker, at one seed, as in CI")
+    add("--rate", type=int, default=150, help="records a second (default: 150)")
+    add("--act", action="append", metavar="NAME", help="play only this act")
+    add("--at-once", type=int, default=at_once, help=f"Kafkas side by side (default: {at_once})")
+    add("--keep", action="store_true", help="keep the logs even if all is well")
     options = parser.parse_args()
-    acts = (plans.short if options.short else plans.full)(Random(options.seed))
-    names = [act.name for act in acts]
+    options.seed = list(dict.fromkeys(options.seed or ([1] if options.short else plans.SEEDS)))
+    plan = plans.short if options.short else plans.full
+    acts = [(options.seed[0], act) for act in plans.UNGUARDED]
+    acts += [(seed, act) for seed in options.seed for act in plan(Random(seed))]
+    names = dict.fromkeys(act.name for _, act in acts)
     if not set(options.act or ()) <= set(names):
         parser.error(f"--act must be one of {', '.join(names)}")
     if not 50 <= options.rate <= 5_000:
         parser.error("--rate must be from 50 to 5000")
-    acts = [act for act in acts if act.name in (options.act or names)]
+    if not 1 <= options.at_once <= _MOST_AT_ONCE:
+        parser.error(f"--at-once must be from 1 to {_MOST_AT_ONCE}")
+    found: dict[tuple[int, int], lanes.Lane] = {}
+    for seed, act in acts:
+        if act.name in (options.act or names):
+            lane = found.setdefault((seed, act.brokers), lanes.Lane(seed, act.brokers, []))
+            lane.acts.append(act)
+    return options, sorted(found.values(), key=lambda lane: lane.brokers)
 
+
+def main() -> int:
+    options, planned = _parse()
+    if any(act.from_release for lane in planned for act in lane.acts):
+        release.checkout()
+    jars.obtain(lambda news: print(news, file=sys.stderr))
     began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="inner-speech-faults-"))
-    results = _play(acts, folder, options.seed, options.rate)
+    results = lanes.play(planned, options.at_once, folder, options.rate)
     print(f"\n{report.table(results)}\n")
-    minutes = (time.monotonic() - began) / 60
-    print(f"Seed {options.seed}, {options.rate} records a second, {minutes:.1f} minutes.")
+    minutes, seeds = (time.monotonic() - began) / 60, ", ".join(map(str, options.seed))
+    print(f"Seeds: {seeds}. Up to {options.rate} records a second each, {minutes:.1f} minutes.")
     print(f"{machine()}.")
     failed = [result for result in results if result.problems]
     for result in failed:
-        problems = result.problems
-        (folder / result.act.name / "problems.txt").write_text("\n".join(problems) + "\n")
-        print(f"\nFAILED: {result.act.name}", *problems[:_PROBLEMS_SHOWN], sep="\n  ")
+        problems, own = result.problems, lanes.folder_of(folder, result.seed, result.act)
+        own.mkdir(parents=True, exist_ok=True)
+        (own / "problems.txt").write_text("\n".join(problems) + "\n")
+        title = f"\nFAILED: --seed {result.seed} --act {result.act.name}"
+        print(title, *problems[:_PROBLEMS_SHOWN], sep="\n  ")
         if len(problems) > _PROBLEMS_SHOWN:
             print(f"  and {len(problems) - _PROBLEMS_SHOWN} more, in problems.txt")
     if failed or options.keep:
@@ -55,28 +77,6 @@ def main() -> int:
     else:
         shutil.rmtree(folder)
     return 1 if failed else 0
-
-
-def _play(acts: list[plans.Act], folder: Path, seed: int, rate: int) -> list[campaign.Result]:
-    def say(news: str) -> None:
-        line = f"{time.strftime('%H:%M:%S', time.gmtime())} {news}"
-        print(line, file=sys.stderr, flush=True)
-        with (folder / "journal.txt").open("a") as journal:
-            print(line, file=journal)
-
-    results = []
-    for size, group in groupby(acts, lambda act: act.brokers):
-        say(f"starting Kafka with {size} {'node' if size == 1 else 'nodes'}")
-        with LocalCluster(
-            size, properties=campaign.broker_properties(size), jvm_options=campaign.JVM_OPTIONS
-        ) as kafka:
-            for act in group:
-                result = campaign.play(act, kafka.brokers, folder / act.name, seed, rate, say)
-                results.append(result)
-                say(f"{act.name}: {'FAILED' if result.problems else 'passed'}")
-                for broker in kafka.brokers:
-                    shutil.copy(broker.log, folder / act.name / f"kafka-{broker.node_id}.log")
-    return results
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import Final
 
 from confluent_kafka import KafkaException
 
-from benchmarks.faults import oracle
+from benchmarks.faults import oracle, upgrade
 from benchmarks.faults.crew import SIZE, Crew
 from benchmarks.faults.faults import SETTLED, Fault, Setup, skips
 from benchmarks.faults.kafka import Entry, Kafka, Stalled, until
@@ -35,6 +35,7 @@ JVM_OPTIONS: Final = (
     "-Dorg.slf4j.simpleLogger.log.kafka.coordinator.transaction.TransactionMarkerChannelManager=info",
 )
 _COMPACT_SOON: Final = {"segment.ms": "3000", "min.cleanable.dirty.ratio": "0.01"}
+_HOURS_OF_SKEW: Final = (" 6h", " 1d", " more")
 _SECONDS_A_FAULT: Final = 2
 """On the low side: the act must wait for the idle partition's last timer."""
 
@@ -42,6 +43,7 @@ _SECONDS_A_FAULT: Final = 2
 @dataclass
 class Result:
     act: Act
+    seed: int = 0
     struck: list[tuple[Fault, float]] = field(default_factory=list)
     """Each fault, with the seconds until all three workers were committing again."""
     inputs: Counter[str] = field(default_factory=Counter)
@@ -49,6 +51,10 @@ class Result:
     differences: list[oracle.Difference] = field(default_factory=list)
     idle_delays: list[float] = field(default_factory=list)
     """For each cue that a timer expired on the idle partition, how long after its time."""
+    skewed: int = 0
+    """Events whose `at` was over an hour from their arrival, on topics with default settings."""
+    upgraded: int = 0
+    """Tasks whose events were applied partly by the release and partly by the new workers."""
     skipped: int = 0
     """How often Kafka itself skipped markers."""
     settled: int = 0
@@ -68,6 +74,10 @@ class Result:
             return [] if self.symptoms else [f"the oracle found no {self.act.symptom} cue"]
         problems = [f"{verdict} ({kind}): {detail}" for verdict, kind, detail in self.differences]
         problems += [f"the load led to no {k}" for k in oracle.KINDS if not self.expected[k]]
+        if not (self.act.backdated or self.skewed):
+            problems.append("no agent's clock was wrong by hours")
+        if self.act.from_release and not self.upgraded:
+            problems.append("no task was under way at the upgrade")
         if not self.idle_delays:
             problems.append("no timer fired on the idle partition")
         elif (earliest := min(self.idle_delays)) < 0:
@@ -88,19 +98,22 @@ def play(
     rate: int,
     say: Callable[[str], None],
 ) -> Result:
-    folder.mkdir()
+    folder.mkdir(parents=True)
     connection = local_connection(",".join(broker.address for broker in brokers), act.name)
-    kafka, crew, result = Kafka(connection), Crew(connection, folder, act.guard), Result(act)
-    setup = Setup(brokers, kafka, crew, Random(f"{seed}/{act.name}/faults"))
+    kafka, crew, result = Kafka(connection), Crew(connection, folder, act.guard), Result(act, seed)
     traffic, doing, skipped = None, "the start", skips(brokers)
     try:
-        # Compaction removes aborted records, and with them what a missing guard would let in.
-        state = {} if act.symptom else _COMPACT_SOON
-        kafka.create_topics({Topic.STATE: state, Topic.RECEIPTS: {"retention.ms": "-1"}})
+        if not act.from_release:
+            # Compaction removes aborted records, and with them what a missing guard would let in.
+            state = {} if act.symptom else _COMPACT_SOON
+            changed = {Topic.STATE: state, Topic.RECEIPTS: {"retention.ms": "-1"}}
+            kafka.create_topics(changed, act.backdated)
         for _ in range(SIZE):
-            crew.add()
+            crew.add(act.from_release)
         crew.await_sharing()
-        traffic = Traffic(kafka, f"{seed}/{act.name}", rate, _SECONDS_A_FAULT * len(act.faults))
+        name, quiet = f"{seed}/{act.name}", _SECONDS_A_FAULT * len(act.faults)
+        traffic = Traffic(kafka, name, rate, quiet, act.backdated, act.from_release)
+        setup = Setup(brokers, kafka, crew, traffic, Random(f"{name}/faults"))
         crew.await_flow()
         for number, fault in enumerate(act.faults, 1):
             doing = f"fault {number}/{len(act.faults)}, {fault.kind} {fault.variant}".rstrip()
@@ -115,7 +128,7 @@ def play(
             say(f"{act.name}, {doing}: {evidence} ({seconds:.1f} s, {sent} records sent)")
         doing = "the end"
         _settle(kafka, crew, traffic)
-        _judge(kafka, traffic, result)
+        _judge(setup, result)
     except (Stalled, SandboxError, KafkaException) as error:
         result.trouble = f"at {doing}: {error}"
     finally:
@@ -143,7 +156,8 @@ def _settle(kafka: Kafka, crew: Crew, traffic: Traffic) -> None:
         crew.stop(member)
 
 
-def _judge(kafka: Kafka, traffic: Traffic, result: Result) -> None:
+def _judge(setup: Setup, result: Result) -> None:
+    kafka, traffic = setup.kafka, setup.traffic
     read = cache(kafka.read)
     inputs = read(Topic.EVENTS) + read(Topic.OUTCOMES)
     if len(inputs) != traffic.acknowledged:
@@ -151,8 +165,31 @@ def _judge(kafka: Kafka, traffic: Traffic, result: Result) -> None:
     result.inputs = Counter(str(entry.topic) for entry in inputs)
     result.inputs[Topic.FORWARDED] = len(read(Topic.FORWARDED))
     expected = oracle.expect(inputs, traffic.last_timer, kafka.connection)
+    found = oracle.observe(read)
+    if not result.act.backdated:
+        # The oracle takes Kafka's times as they are, so it would agree with a sender's wrong one.
+        if not all(traffic.began <= entry.stamp / 1000 <= time.time() for entry in inputs):
+            raise Stalled("Kafka kept a sender's wrong timestamp")
+        result.skewed = sum(
+            item.content["count"]
+            for key, items in expected.items()
+            if key.endswith(_HOURS_OF_SKEW)
+            for item in items
+        )
+        times = oracle.arrivals(inputs)
+        for ledger in (expected, found):
+            oracle.allow_any_arrival(ledger, times)
+        if result.act.from_release:
+            moment = setup.upgraded_at * 1000
+            earlier = {task for task, own in times.items() if min(own) <= moment}
+            last = {
+                task[1]: each.revision for task, each, _ in oracle.live_tasks(read(Topic.STATE))
+            }
+            result.upgraded = sum(last.get(task, 0) > n for task, n in setup.left.items())
+            result.differences = upgrade.repeated_cues(found)
+            expected, found = (upgrade.comparable(each, earlier) for each in (expected, found))
     result.expected = expected.counts()
-    result.differences = oracle.compare(expected, oracle.observe(read))
+    result.differences += oracle.compare(expected, found)
     result.idle_delays = _idle_delays(read(Topic.CUES))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import signal
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
@@ -9,11 +10,12 @@ from itertools import count
 from pathlib import Path
 from typing import Final
 
+from benchmarks import release
 from benchmarks.faults import oracle, rigged
 from benchmarks.faults.kafka import PARTITIONS, PATIENCE_SECONDS, Stalled, until
 from inner_speech.bus import Connection
 from inner_speech.sandbox.processes import LOOPBACK, free_port
-from inner_speech.sandbox.worker import Samples
+from inner_speech.sandbox.worker import LocalWorker, Samples
 
 SIZE: Final = 3
 SESSION_SECONDS: Final = 2
@@ -24,7 +26,10 @@ _FORKS: Final = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [rigged.__name__, "inner_speech.cli.app", "inner_speech.worker.process"]
 )
-_METRICS: Final = "/metrics?name[]=inner_speech_partitions&name[]=inner_speech_events_total"
+_METRICS: Final = "/metrics?" + "&".join(
+    f"name[]=inner_speech_{name}"
+    for name in ("partitions", "events_total", "clock_skew_events_total")
+)
 
 
 class Member:
@@ -61,18 +66,42 @@ class Member:
             return Samples()
 
 
+class _Handle:
+    """Gives a child the methods of a forked process."""
+
+    def __init__(self, child: LocalWorker) -> None:
+        self._child, self.join, self.kill = child, child.wait, child.kill
+
+    @property
+    def exitcode(self) -> int | None:
+        return self._child.status
+
+    def terminate(self) -> None:
+        os.kill(self._child.pid, signal.SIGTERM)
+
+
+class Released(Member):
+    """A worker of the last release. It has no traps."""
+
+    def __init__(self, name: str, connection: Connection, folder: Path) -> None:
+        self.name, self._log = name, folder / f"{name}.log"
+        arguments = ["--policy", str(folder / "policy.toml")]
+        child = release.worker(connection, self._log, arguments, session_seconds=SESSION_SECONDS)
+        self.process, self.pid, self._port = _Handle(child), child.pid, child.port
+
+
 class Crew:
     def __init__(self, connection: Connection, folder: Path, guard: str) -> None:
         self.members: list[Member] = []
         """Those that are meant to be at work."""
         self._hired: list[Member] = []
-        self._connection, self._folder, self._guard = connection, folder, guard
+        self._connection, self.folder, self._guard = connection, folder, guard
         self._numbers = count(1)
         (folder / "policy.toml").write_text(oracle.POLICY)
 
-    def add(self) -> Member:
-        name = f"worker-{next(self._numbers)}"
-        member = Member(name, self._connection, self._folder, self._guard)
+    def add(self, released: bool = False) -> Member:
+        place = f"worker-{next(self._numbers)}", self._connection, self.folder
+        member = Released(*place) if released else Member(*place, self._guard)
         self.members.append(member)
         self._hired.append(member)
         return member
@@ -96,9 +125,9 @@ class Crew:
             member.process.join()
 
     def order(self, stage: str, moment: str, action: str, text: str = "") -> None:
-        draft = self._folder / "draft"
+        draft = self.folder / "draft"
         draft.write_text(text)
-        draft.rename(rigged.order_file(self._folder, stage, moment, action))
+        draft.rename(rigged.order_file(self.folder, stage, moment, action))
 
     def said(self, words: str) -> int:
         """How often workers have logged that, the dead ones included."""
@@ -106,7 +135,7 @@ class Crew:
 
     def await_report(self, stage: str) -> tuple[Member, str]:
         """Who carried out the order, and in the middle of what."""
-        path = rigged.report_file(self._folder, stage)
+        path = rigged.report_file(self.folder, stage)
         until(path.exists, "a worker to reach the stage", pause=0.02)
         report = json.loads(path.read_text())
         path.unlink()

@@ -8,7 +8,7 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 from typing import Final, NamedTuple
@@ -19,6 +19,7 @@ from benchmarks.faults import quotas
 from benchmarks.faults.crew import SESSION_SECONDS, Crew, Member
 from benchmarks.faults.kafka import PARTITIONS, Kafka, until
 from benchmarks.faults.rigged import SETTLING, WITH_REQUESTS
+from benchmarks.faults.traffic import Traffic
 from inner_speech.bus import Topic
 from inner_speech.sandbox.broker import LocalBroker
 from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES
@@ -36,7 +37,12 @@ class Setup:
     brokers: list[LocalBroker]
     kafka: Kafka
     crew: Crew
+    traffic: Traffic
     chance: Random
+    upgraded_at: float = 0
+    """When the last of the release's workers ended."""
+    left: dict[str, int] = field(default_factory=dict)
+    """The revision at which they left each task."""
 
     def anyone(self) -> Member:
         return self.chance.choice(self.crew.members)

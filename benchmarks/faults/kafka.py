@@ -71,8 +71,9 @@ class Kafka:
         }
         self._admin = AdminClient(self.options)
 
-    def create_topics(self, changes: dict[Topic, dict[str, str]]) -> None:
+    def create_topics(self, changes: dict[Topic, dict[str, str]], backdated: bool = False) -> None:
         """The topics as a worker would make them, but for those settings."""
+        overrides = SENDERS_TIME if backdated else None
         replicas = len(self.connection.broker.split(","))
         until(lambda: len(self._admin.list_topics(timeout=5).brokers) == replicas, "the brokers")
         topics = [
@@ -80,7 +81,7 @@ class Kafka:
                 self.connection.name(topic),
                 PARTITIONS,
                 replicas,
-                config=configs_with(SENDERS_TIME)[topic] | changed,
+                config=configs_with(overrides)[topic] | changed,
             )
             for topic, changed in changes.items()
         ]
@@ -88,7 +89,7 @@ class Kafka:
             created.result()
         until(lambda: self.partitions(Topic.STATE), "the state topic")
         asyncio.run(
-            ensure_topics(self.connection.model_copy(update={"topic_overrides": SENDERS_TIME}))
+            ensure_topics(self.connection.model_copy(update={"topic_overrides": overrides}))
         )
 
     def read(self, topic: Topic) -> list[Entry]:

@@ -6,6 +6,7 @@ Between keys it does not. Nothing here uses the runtime, but for the shape of a 
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
@@ -24,6 +25,8 @@ EXPIRE_SECONDS: Final = 86_400
 EVICT_SECONDS: Final = 2 * EXPIRE_SECONDS
 FLEETING: Final = "fleeting"
 """A fleet whose tasks are evicted before their cues expire."""
+BRIEF: Final = {seconds: f"brief-{seconds}" for seconds in (1, 2, 3, 5, 8, 13, 21, 34)}
+"""Fleets whose cues expire that soon, for timers where nothing can be backdated."""
 # So long that only the timers fire which the load has backdated. Incidents depend on timing.
 POLICY: Final = f"""
 lifecycle.expire_seconds = {EXPIRE_SECONDS}
@@ -33,7 +36,7 @@ workspace.join_seconds = {EVICT_SECONDS}
 incidents.enabled = false
 fleets.{FLEETING}.lifecycle.expire_seconds = {2 * EVICT_SECONDS}
 rules.repeated-failure.holdout = 25
-"""
+""" + "".join(f"fleets.{name}.lifecycle.expire_seconds = {each}\n" for each, name in BRIEF.items())
 ENGINE: Final = Engine(parse_policy(POLICY.encode()))
 
 KINDS: Final = (
@@ -56,6 +59,7 @@ class Item(NamedTuple):
     content: dict[str, Any]
     place: str = ""
     """Where it was found. It takes no part in the comparison."""
+    task: str = ""
 
 
 class Difference(NamedTuple):
@@ -74,11 +78,13 @@ class Ledger(defaultdict[str, list[Item]]):
     def cue(self, cue: Cue, place: str = "") -> None:
         kind = "cues" if cue.status == "proposed" else "status changes"
         kind = "withheld cues" if cue.withheld else kind
-        self[f"{cue.cue_id} of {cue.task_id}"].append(Item(kind, cue.model_dump(), place))
+        self[f"{cue.cue_id} of {cue.task_id}"].append(
+            Item(kind, cue.model_dump(), place, cue.task_id)
+        )
 
     def feedback(self, joined: Feedback, place: str = "") -> None:
         kind = f"{joined.verdict_source} feedback"
-        item = Item(kind, joined.model_dump(), place)
+        item = Item(kind, joined.model_dump(), place, joined.task_id)
         self[f"{kind} on {joined.cue_id} of {joined.task_id}"].append(item)
 
     def letter(self, letter: DeadLetter, place: str = "") -> None:
@@ -87,16 +93,21 @@ class Ledger(defaultdict[str, list[Item]]):
 
     def receipt(self, token: bytes, revision: int, cue: Cue | None, place: str = "") -> None:
         content = {"revision": revision, "cue": cue and cue.model_dump()}
-        self[f"receipt {token.decode()}"].append(Item("receipts", content, place))
+        self[f"receipt {token.decode()}"].append(
+            Item("receipts", content, place, token.decode().rpartition("/")[0])
+        )
 
     def state(self, task: tuple[str, str], workspace: Workspace, place: str = "") -> None:
         item = Item(
-            "final states", msgspec.structs.asdict(load(dump(workspace), thorough=True)), place
+            "final states",
+            msgspec.structs.asdict(load(dump(workspace), thorough=True)),
+            place,
+            task[1],
         )
         self[f"state of {task[1]}"].append(item)
 
     def trial(self, trial: Trial, place: str = "") -> None:
-        item = Item("trials", trial.model_dump(), place)
+        item = Item("trials", trial.model_dump(), place, trial.task_id)
         self[f"trial of {trial.cue_id} of {trial.task_id}"].append(item)
 
     def totals(self, counts: tallies.Counts) -> None:
@@ -198,6 +209,32 @@ def _latest(compacted: list[Entry]) -> list[Entry]:
 def _place(entry: Entry) -> str:
     written = datetime.fromtimestamp(entry.stamp / 1000, UTC).strftime("%H:%M:%S.%f")[:-3]
     return f"{entry.topic}[{entry.partition}]@{entry.offset}, written {written}"
+
+
+def arrivals(inputs: Iterable[Entry]) -> dict[str, set[int]]:
+    """The Kafka times of each task's records."""
+    found = defaultdict(set)
+    for entry in inputs:
+        with suppress(BadRecord):
+            found[_DECODERS[entry.topic](entry.value).task_id].add(entry.stamp)
+    return found
+
+
+def allow_any_arrival(ledger: Ledger, times: dict[str, set[int]]) -> None:
+    """Three fields tell which of a task's records a worker had last seen, of events and outcomes.
+
+    Kafka gives the two topics no common order. So each must go by the arrival of some record of
+    its task, and is then set aside. Any other value stays, and is a difference.
+    """
+    for item in (item for items in ledger.values() for item in items):
+        own = times.get(item.task, ())
+        if item.kind in ("inferred feedback", "trials"):
+            if (at := item.content["observed_at"]) and round(at.timestamp() * 1000) in own:
+                item.content["observed_at"] = "an arrival"
+        elif item.kind == "final states":
+            for cue in item.content["cues"]:
+                if cue.answer and round((cue.deadline - EXPIRE_SECONDS) * 1000) in own:
+                    cue.deadline = 0
 
 
 def compare(expected: Ledger, found: Ledger) -> list[Difference]:

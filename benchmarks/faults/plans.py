@@ -1,9 +1,9 @@
 """Which faults strike, and in what order."""
 
 from random import Random
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
-from benchmarks.faults import faults
+from benchmarks.faults import changes, faults
 from benchmarks.faults.faults import CUTS, KILLS_IN_COMMIT, KILLS_IN_RESTORE, PAUSES, Fault
 
 
@@ -17,26 +17,27 @@ class Act(NamedTuple):
     """The one that is removed from the workers."""
     symptom: str = ""
     """What the oracle must then say of some cue."""
+    backdated: bool = False
+    """The topics keep the senders' timestamps. Otherwise they have their default settings."""
+    from_release: bool = False
+    """The last release makes the topics, and its workers begin."""
 
 
+SEEDS: Final = (1, 2, 3, 4, 5)
 UNGUARDED = [
-    Act("no-fencing", 1, [PAUSES["begin"]], "fencing", "repeated"),
-    Act("no-isolation", 1, [KILLS_IN_COMMIT["send", "after"]], "isolation", "lost"),
+    Act("no-fencing", 1, [PAUSES["begin"]], "fencing", "repeated", backdated=True),
+    Act("no-isolation", 1, [KILLS_IN_COMMIT["send", "after"]], "isolation", "lost", backdated=True),
 ]
 
 
 def full(chance: Random) -> list[Act]:
-    staged = [*KILLS_IN_COMMIT.values(), *KILLS_IN_RESTORE.values(), *CUTS.values()]
     single = [
-        *staged * 2,
-        *CUTS.values(),
+        *[*KILLS_IN_COMMIT.values(), *CUTS.values()] * 2,
+        *KILLS_IN_RESTORE.values(),
         *PAUSES.values(),
-        *[faults.KILL] * 8,
-        *[faults.PAUSE] * 3,
-        *[faults.JOIN_AND_LEAVE] * 4,
-        *[faults.ROLLING_RESTART] * 2,
-        *[faults.COMPACTED] * 3,
-        *[faults.BROKER_KILLED] * 3,
+        *[faults.KILL] * 4,
+        *[faults.PAUSE, faults.JOIN_AND_LEAVE, faults.COMPACTED, faults.BROKER_KILLED] * 2,
+        faults.ROLLING_RESTART,
     ]
     chance.shuffle(single)
     steps = [
@@ -48,14 +49,21 @@ def full(chance: Random) -> list[Act]:
     ]
     chance.shuffle(steps)
     cluster = [fault for step in steps for fault in step]
-    # In two acts, so that a difference has fewer suspects.
-    halves = [Act(f"one-broker-{half + 1}", 1, single[half::2]) for half in range(2)]
-    markers = [*[faults.BROKER_KILLED_IN_COMMIT] * 4, *faults.MARKERS_LOST]
+    with_clocks = [*single[1::2], *changes.CLOCKS]
+    chance.shuffle(with_clocks)
+    upgrade = [
+        chance.choice(changes.UPGRADES),
+        chance.choice(list(KILLS_IN_RESTORE.values())),
+        *chance.sample(list(KILLS_IN_COMMIT.values()), 2),
+        chance.choice(changes.CLOCKS),
+    ]
+    markers = [*[faults.BROKER_KILLED_IN_COMMIT] * 2, *faults.MARKERS_LOST]
     chance.shuffle(markers)
     quotas = chance.sample(faults.QUOTAS, len(faults.QUOTAS))
     return [
-        *UNGUARDED,
-        *halves,
+        Act("upgrade", 1, upgrade, from_release=True),
+        Act("wrong-clocks", 1, with_clocks),
+        Act("backdated", 1, single[::2], backdated=True),
         Act("lost-markers", 1, markers),
         Act("quotas", 1, quotas),
         Act("three-brokers", 3, cluster),
@@ -75,4 +83,4 @@ def short(chance: Random) -> list[Act]:
         faults.BROKER_KILLED_IN_COMMIT,
     ]
     chance.shuffle(single)
-    return [*UNGUARDED, Act("one-broker", 1, single)]
+    return [Act("one-broker", 1, single, backdated=True)]

@@ -30,7 +30,8 @@ def _faults(results: list[Result]) -> list[tuple[str, int, str]]:
         ways = f", in {len(variants[kind])} ways" if len(variants[kind]) > 1 else ""
         rows.append((f"Fault: {kind}{ways}", count, "work went on"))
     planned = sum(len(result.act.faults) for result in results)
-    return [*rows, ("**All faults**", kinds.total(), f"of {planned} planned")]
+    seeds = len({result.seed for result in results})
+    return [*rows, ("**All faults**", kinds.total(), f"of {planned} planned; seeds: {seeds}")]
 
 
 def _markers(results: list[Result]) -> list[tuple[str, int, str]]:
@@ -44,6 +45,11 @@ def _markers(results: list[Result]) -> list[tuple[str, int, str]]:
 def _records(results: list[Result]) -> list[tuple[str, int, str]]:
     inputs = sum((result.inputs for result in results), Counter())
     rows = [(f"Input: {topic}", count, "") for topic, count in inputs.items()]
+    for what, count in (
+        ("Events from clocks wrong by hours, on default topics", sum(r.skewed for r in results)),
+        ("Tasks under way at an upgrade", sum(r.upgraded for r in results)),
+    ):
+        rows += [(what, count, "")] if count else []
     for kind in KINDS:
         verdicts = Counter(d.verdict for r in results for d in r.differences if d.kind == kind)
         found = ", ".join(f"{count} {verdict.upper()}" for verdict, count in verdicts.items())

@@ -191,7 +191,7 @@ def work(arguments: list[str], settings: dict[str, str], log: Path, guard: str) 
     with log.open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    threading.Thread(target=_die_with_the_campaign, daemon=True).start()
+    threading.Thread(target=die_with_the_campaign, daemon=True).start()
     for name in [name for name in os.environ if name.upper().startswith("INNER_SPEECH_")]:
         del os.environ[name]
     os.environ.update(settings)
@@ -205,6 +205,6 @@ def work(arguments: list[str], settings: dict[str, str], log: Path, guard: str) 
     main()
 
 
-def _die_with_the_campaign() -> None:
+def die_with_the_campaign() -> None:
     multiprocessing.parent_process().join()
     os._exit(1)

@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from benchmarks.faults import faults, oracle, plans
+from benchmarks.faults import changes, faults, oracle, plans, upgrade
 from benchmarks.faults.campaign import Result
 from benchmarks.faults.load import IDLE, Load
 from inner_speech.bus import Topic, partition_of
@@ -97,6 +97,43 @@ def test_an_event_applied_twice_or_never_shows(entries, expected):
     assert oracle.compare(expected, expect(entries[:at] + entries[at + 1 :]))
 
 
+def test_where_kafka_stamps_the_records_only_a_time_of_arrival_may_differ():
+    load = Load(1, backdated=False)
+    sent = [[e._replace(offset=number) for e in load.steady(NOW)] for number in range(120)]
+    assert min(task[0].stamp for task in sent) / 1000 + 3600 < NOW
+    arrived = [e._replace(stamp=NOW * 1000 + n) for task in sent for n, e in enumerate(task)]
+    times = oracle.arrivals(arrived)
+
+    def outcome(inputs):
+        oracle.allow_any_arrival(ledger := expect(inputs), times)
+        return ledger
+
+    events_first = sorted(arrived, key=lambda entry: entry.topic is Topic.OUTCOMES)
+    outcomes_first = sorted(arrived, key=lambda entry: entry.topic is Topic.EVENTS)
+    assert oracle.compare(expect(events_first), expect(outcomes_first))
+    assert oracle.compare(outcome(events_first), outcome(outcomes_first)) == []
+    late = outcome([entry._replace(stamp=entry.stamp + 5000) for entry in events_first])
+    wrong = [each for each in oracle.compare(outcome(events_first), late) if each.kind == "trials"]
+    assert any("observed_at" in each.detail for each in wrong)
+
+
+def test_across_an_upgrade_an_event_or_a_cue_that_comes_twice_shows(entries, expected):
+    everyone = set(oracle.arrivals(entries))
+    event = next(
+        e
+        for e in entries
+        if e.topic is Topic.EVENTS and b'"goal"' in (e.value or b"") and b"event_id" not in e.value
+    )
+    sides = (upgrade.comparable(each, everyone) for each in (expected, expect([*entries, event])))
+    assert {"final states", "report totals"} <= {each.kind for each in oracle.compare(*sides)}
+
+    assert upgrade.repeated_cues(expected) == []
+    cue = next(item for items in expected.values() for item in items if item.kind == "cues")
+    found = oracle.Ledger()
+    found.update(old=[cue], new=[cue._replace(content=cue.content | {"cue_id": "another"})])
+    assert [each[:2] for each in upgrade.repeated_cues(found)] == [("repeated", "cues")]
+
+
 def test_an_act_without_a_guard_passes_only_if_the_oracle_catches_it():
     act = plans.UNGUARDED[0]
     caught = [oracle.Difference(act.symptom, "cues", "")]
@@ -109,9 +146,14 @@ def test_an_act_that_compared_nothing_fails():
     assert Result(plans.Act("empty", 1, [])).problems
 
 
-def test_the_full_campaign_has_100_faults_and_a_kill_at_every_stage():
-    struck = [fault for act in plans.full(Random(1)) if not act.guard for fault in act.faults]
-    assert len(struck) >= 100
+def test_the_full_campaign_has_500_faults_of_every_kind_and_a_kill_at_every_stage():
+    acts = [act for seed in plans.SEEDS for act in plans.full(Random(seed))]
+    struck = [fault for act in acts for fault in act.faults]
+    assert len(plans.SEEDS) >= 5
+    assert len(struck) >= 500
+    assert {*faults.QUOTAS, *changes.CLOCKS, *changes.UPGRADES} <= set(struck)
+    assert not any(act.backdated for act in acts if {*act.faults} & {*changes.CLOCKS})
+    assert not any(act.from_release for act in plans.short(Random(1)))
     assert {f for f in vars(faults).values() if isinstance(f, faults.Fault)} <= set(struck)
     kills = {fault.variant for fault in struck if fault.kind.startswith("kill -9")}
     assert {f"after {stage}" for stage in (*COMMIT_STAGES, *RESTORE_STAGES)} <= kills
