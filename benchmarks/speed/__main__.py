@@ -20,8 +20,8 @@ _WITHOUT_KAFKA = {"engine": replay.engine, "hooks": hooks.delay}
 _ON_ONE_BROKER = {
     "quick": throughput.quick,
     "throughput": throughput.peers,
-    "latency": latency.latency,
     "scaling": scaling.scaling,
+    "latency": latency.latency,
     "runtime": throughput.runtime,
     "resume": steady.resume,
 }

@@ -108,11 +108,11 @@ class Running:
                 return
 
     def cues(self, slices: int) -> dict[int, list[str]]:
-        """The sorted ids of the cues of each of the first slices, without those of the probes."""
+        """The sorted ids of the first slices' cues, where only the first has the same probes."""
         found = defaultdict(list)
         for _, cue in sorted(self.on.cues, key=lambda each: each[1].cue_id):
             number = round(cue.created_at.timestamp() * 1000) - self.epoch
-            if number < slices and cue.task_id.startswith("task-"):
+            if number < slices and (not number or cue.task_id.startswith("task-")):
                 found[number].append(cue.cue_id)
         return found
 

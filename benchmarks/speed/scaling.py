@@ -16,15 +16,17 @@ async def scaling(bench: Bench, broker: LocalBroker) -> None:
     report, few, many, most = bench.report, bench.few, bench.many, bench.most
     async with AsyncExitStack() as stack:
 
-        async def start(tasks: int, pool: Pool | None = None) -> Running:
+        async def start(tasks: int, pool: Pool) -> Running:
             bench.say(f"restoring {tasks:,} tasks")
             starting = running(bench, broker, hosts.OURS, tasks, pool=pool)
             return await stack.enter_async_context(starting)
 
-        idle = await start(0)
+        # Made afresh, since the cues in an old pool's workspaces would all expire at the restore.
+        fresh = bench.pool.chained(1)
+        idle = await start(0, fresh)
         # Each runs next to the one that it is compared with.
         order = [await start(few, bench.pool.chained(10))]
-        order += [await start(tasks) for tasks in (few, many, most)]
+        order += [await start(tasks, fresh) for tasks in (few, many, most)]
         runs: list[list[Run]] = [[] for _ in order]
         for number in bench.in_turn(range(len(order))):
             runs[number].append(await order[number].work_off())
