@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from inner_speech.engine.cues.rollout import is_held_out, quietest, state_of
 from inner_speech.engine.fleets import merged, policy_of
-from inner_speech.engine.rules import configure
+from inner_speech.engine.rulebook import every_rule, section_of
 from inner_speech.protocol import Policy
 from inner_speech.protocol.policy import Percent, Rollout
 
@@ -38,7 +38,7 @@ class FleetSwitches(BaseModel):
 
     @classmethod
     def read(cls, tables: _Table) -> Self:
-        rules = table_in(tables, "rules")
+        rules = table_in(tables, "house") | table_in(tables, "rules")
         own = {name: _valid(RuleSwitches, _mended(table_in(rules, name))) for name in rules}
         return cls(rollout=_mended(tables)["rollout"], rules=own)
 
@@ -53,7 +53,7 @@ class Switches(BaseModel):
 
     @classmethod
     def of(cls, policy: Policy) -> Self:
-        return cls.read(policy.model_dump(include={"rollout", "rules", "fleets"}))
+        return cls.read(policy.model_dump(include={"rollout", "rules", "house", "fleets"}))
 
     @classmethod
     def read(cls, tables: _Table) -> Self:
@@ -87,18 +87,18 @@ class Switches(BaseModel):
 
         def capped(fleet: str | None) -> dict[str, Any]:
             had, limit = policy_of(policy, fleet) if fleet else policy, self.of_fleet(fleet)
-            rules = {
-                rule.name: {"rollout": _capped(rule.rollout, limit.rules.get(rule.name))}
-                for rule in configure(had)
-            }
-            return {"rollout": _capped(had.rollout, limit), "rules": rules}
+            own = {"rollout": _capped(had.rollout, limit), "rules": {}, "house": {}}
+            for rule in every_rule(had):
+                rollout = _capped(rule.rollout, limit.rules.get(rule.name))
+                own[section_of(rule)][rule.name] = {"rollout": rollout}
+            return own
 
         fleets = {name: capped(name) for name in policy.fleets.keys() | self.fleets.keys()}
         tables = merged(policy.model_dump(), capped(None) | {"fleets": fleets})
         # Unchecked, since the two together may name more fleets than one policy can.
         tables["rollout"] = Rollout(**tables["rollout"])
         return policy.model_copy(
-            update={key: tables[key] for key in ("rollout", "rules", "fleets")}
+            update={key: tables[key] for key in ("rollout", "rules", "house", "fleets")}
         )
 
 
