@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any, Final
 
-from inner_speech.formats import content, foreign_calls
+from inner_speech.formats import circumstances, content, foreign_calls
 from inner_speech.formats.conversation import Call, Claim, Conversation, Place
 from inner_speech.formats.problems import Flaw
 from inner_speech.formats.results import judge, unwrapped
@@ -36,7 +36,12 @@ class _Trajectory:
         self._conversation = conversation
         self._line = line
         self._agent = agent
+        self._metrics: dict[str | None, dict[str, Any]] = {}
         self._latest: dict[str | None, list[Call]] = {}
+        described = content.fields(trajectory.get("agent"))
+        self._model = described.get("model_name")
+        if agent is None:
+            conversation.release = circumstances.label(described.get("version"))
         steps = trajectory.get("steps")
         self._steps = steps if isinstance(steps, list) else []
         self._embedded = {
@@ -107,6 +112,13 @@ class _Trajectory:
         yield from self._sub_agents(late)
         self._answer_all(place, {} if asked else step, late, self._waiting(place))
 
+        # Some exporters make a step of each block of an answer, and give each the answer's figures.
+        metrics = content.fields(step.get("metrics"))
+        is_same = "extra" in metrics and metrics == self._metrics.get(place.agent)
+        self._metrics[place.agent] = metrics
+        usage = None if is_same or step.get("is_copied_context") else _usage(metrics)
+        self._conversation.answered_by(place, step.get("model_name") or self._model, usage)
+
         # A message is required, so exporters make one up for a step that only calls a tool.
         if not any(text == f"Executed {tool} {call_id}" for tool, _, call_id in asked):
             self._conversation.say(place, "assistant", text)
@@ -170,3 +182,13 @@ def _hands_off(extra: dict[str, Any], text: str, results: list[dict[str, Any]]) 
         cuts = change.get("boundary") in ("replace", "truncate")
         return cuts or change.get("type") in ("compaction", "pruning")
     return bool(results and _COMPACTION.search(text[:200]))
+
+
+def _usage(metrics: dict[str, Any]) -> circumstances.Spent:
+    """Some exporters leave out of the prompt's tokens those that were written to the cache."""
+    spent = circumstances.tokens(metrics)
+    extra = content.fields(metrics.get("extra"))
+    written = content.whole_number(extra.get("cache_creation_input_tokens")) or 0
+    if written > spent.get("input_tokens", 0) - spent.get("cached_tokens", 0):
+        spent["input_tokens"] = spent.get("input_tokens", 0) + written
+    return spent

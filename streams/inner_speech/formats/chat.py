@@ -31,6 +31,7 @@ def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
             conversation = mini_swe_agent.conversation_of(thread.messages, {})
         else:
             conversation = Conversation()
+            conversation.user_id = thread.user_id
             yield from _add_messages(conversation, thread.messages)
         if conversation:
             # Ids such as a benchmark's task number recur, so the content counts too.
@@ -104,6 +105,11 @@ def _add_message(
 def _add_assistant(
     conversation: Conversation, place: Place, turn: int, message: dict[str, Any]
 ) -> None:
+    # After the APIs' own names come LangChain's.
+    model = message.get("model") or content.fields(message.get("response_metadata")).get(
+        "model_name"
+    )
+    conversation.answered_by(place, model, message.get("usage") or message.get("usage_metadata"))
     # Server tools run inside one message, so what is said after them must come after them.
     body = message.get("content") or message.get("refusal")
     listed = content.parsed(message.get("tool_calls")) or message.get("function_call")

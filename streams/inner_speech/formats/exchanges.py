@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Final
 
-from inner_speech.formats import content, formats
+from inner_speech.formats import circumstances, content, formats
 from inner_speech.formats.values import Value
 
 _ID_KEYS: Final = ("conversation_id", "session_id", "thread_id", "instance_id", "task_id", "id")
@@ -19,6 +19,7 @@ class Thread:
     messages: list[Value]
     """A response of the Responses API stands here whole, as one message."""
     name: str | None = None
+    user_id: str | None = None
 
 
 def threads(values: Iterable[Value]) -> Iterator[Thread]:
@@ -63,6 +64,9 @@ class _Log:
                 thread = self._by_content[marks[known]].pop()
             else:
                 self.threads.append(thread := Thread([], kept or _name(value.data)))
+        own = content.fields(request.get("metadata")).get("user_id")
+        user_id = circumstances.label(request.get("safety_identifier"), request.get("user"), own)
+        thread.user_id = user_id or thread.user_id
         thread.messages += [Value(value.line, message) for message in (*asked[known:], reply)]
         self._by_content.setdefault(marks[-1], []).append(thread)
         self._by_id.update({key: thread for key in (content.name(reply.get("id")), kept) if key})
@@ -93,6 +97,8 @@ def _sides(data: Any) -> tuple[list[Any], dict[str, Any] | None]:
     request, response = formats.side(data, "request"), formats.side(data, "response")
     choices = content.entries(response.get("choices"))
     reply = content.fields(choices[0].get("message")) if choices else None
+    if reply:
+        reply = reply | {key: response[key] for key in ("model", "usage") if key in response}
     if formats.is_message(response):
         reply = response
     asked = formats.messages_in(data) or formats.messages_in(request) or []

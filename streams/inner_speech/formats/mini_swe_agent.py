@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
-from inner_speech.formats import content, formats, own_text
+from inner_speech.formats import circumstances, content, formats, own_text
 from inner_speech.formats.conversation import Call, Claim, Conversation, Place
 from inner_speech.formats.problems import Flaw
 from inner_speech.formats.results import Result, judge
@@ -59,6 +59,7 @@ def wrote(messages: list[Value]) -> bool:
 def conversation_of(messages: list[Value], info: dict[str, Any]) -> Conversation:
     agent = content.fields(content.fields(info.get("config")).get("agent"))
     run = _Run(content.words(agent.get("instance_template")))
+    run.conversation.release = circumstances.label(info.get("mini_version"))
     for number, (line, data, _) in enumerate(messages, 1):
         message = content.fields(data)
         at = content.time(content.fields(message.get("extra"))) or content.time(message)
@@ -102,6 +103,8 @@ class _Run:
             self._observe(place, message, extra, text)
 
     def _ask(self, place: Place, message: dict[str, Any], extra: dict[str, Any], text: str) -> None:
+        response = content.fields(extra.get("response")) or message
+        self.conversation.answered_by(place, response.get("model"), response.get("usage"))
         words, written = _without_commands(text)
         if "actions" in extra:
             actions = content.entries(extra["actions"])
@@ -117,7 +120,7 @@ class _Run:
             # An answer with several commands is sent back, and none of them runs.
             actions = [{"command": command} for command in written if len(written) == 1]
         if message.get("role") != "user":
-            self.conversation.say(place, "assistant", words)
+            self.conversation.say(place, "assistant", words, final=False)  # It ends by a command.
         self._model_spoke, self._calls, turn = True, [], object()
         for action in actions:
             if isinstance(command := action.get("command"), str):

@@ -7,14 +7,23 @@ them from its ancestors, as far as those are in the same batch.
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any, Final
 
-from inner_speech.formats import content, events, formats
+from inner_speech.formats import circumstances, content, events, formats
 from inner_speech.formats.conversation import Claim
 from inner_speech.formats.problems import Flaw, NotUnderstood
-from inner_speech.formats.traces import ai_sdk, claude_code, gemini_cli, genai, messages, tree
+from inner_speech.formats.traces import (
+    ai_sdk,
+    claude_code,
+    costs,
+    gemini_cli,
+    genai,
+    messages,
+    tree,
+)
 from inner_speech.formats.traces.spans import Span, spans_in
 from inner_speech.formats.values import Value
 
@@ -56,10 +65,15 @@ def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
 
 def _translated(found: Iterable[Span]) -> tree.Spans:
     spans = list({(span.trace, span.id): span for span in found}.values())
+    users = costs.users(spans)
+    spans = [
+        replace(span, user_id=users[span.trace]) if span.trace in users else span for span in spans
+    ]
     translated: list[Span] = []
     for dialect in _DIALECTS:
         translated += dialect.translated([span for span in spans if dialect.wrote(span)])
         spans = [span for span in spans if not dialect.wrote(span)]
+    spans = [costs.measured(span) if genai.kind_of(span) == "llm" else span for span in spans]
     return {(span.trace, span.id): span for span in spans + translated}
 
 
@@ -93,7 +107,7 @@ def _events(by_id: tree.Spans) -> list[tuple[Span, dict[str, Any]]]:
     tasks = {span.trace: task for span in reversed(spans) if (task := contexts[span].task)}
     batches = _batches(spans)
 
-    timed: list[tuple[int, Span, dict[str, Any]]] = []
+    timed: list[costs.Timed] = []
     for span in spans:
         context, kind = contexts[span], kinds[span]
         parent = by_id.get(span.above)
@@ -112,14 +126,15 @@ def _events(by_id: tree.Spans) -> list[tuple[Span, dict[str, Any]]]:
         task = context.task or tasks.get(span.trace, span.trace)
         for time, event in found:
             at = (_EPOCH + timedelta(microseconds=time // 1000)).isoformat() if time else None
-            timed.append(
-                (time, span, {"task_id": task, "agent_id": context.agent, **event, "at": at})
-            )
+            whole = {"task_id": task, "agent_id": context.agent, **event, "at": at}
+            whole["release"] = circumstances.label(span.resource.get("service.version"))
+            timed += [(time, span, each) for each in events.meant(whole)]
 
-    unique: dict[tuple[str, str], tuple[Span, dict[str, Any]]] = {}
-    for _, span, event in sorted(timed, key=lambda entry: entry[0]):
-        unique.setdefault((event["task_id"], event["event_id"]), (span, event))
-    return [(span, content.finished(event)) for span, event in unique.values()]
+    unique: dict[tuple[str, str], costs.Timed] = {}
+    for entry in sorted(timed, key=lambda entry: entry[0]):
+        unique.setdefault((entry[2]["task_id"], entry[2]["event_id"]), entry)
+    costs.place(by_id, contexts, list(unique.values()))
+    return [(span, content.finished(event)) for _, span, event in unique.values()]
 
 
 def _batches(spans: list[Span]) -> dict[Span, str]:
@@ -147,6 +162,7 @@ def _call_events(span: Span, batch_id: str | None) -> list[tuple[int, dict[str, 
     tool, call_id = genai.call_of(span)
     call = events.Call(tool, genai.arguments_of(span), call_id or span.id)
     action = call.action(genai.result_of(span), span.batch or batch_id)
+    action["usage"] = costs.duration(span) or None
     event_id = f"{span.trace}:{span.key or span.id}"
     return [
         (span.start, call.intent() | {"event_id": f"{event_id}:intent"}),
@@ -166,10 +182,10 @@ def _message_events(span: Span) -> list[tuple[int, dict[str, Any]]]:
     ]
     if first := next(filter(None, heard), None):
         goal = {"type": "task_started", "event_id": "goal", "goal": first["text"], "agent_id": None}
-        timed.append((span.start, goal))
+        timed.append((span.start, goal | {"user_id": span.user_id}))
         # Each span repeats the conversation so far, and only its end can be new.
         if heard[-1]:
-            timed.append((span.start, named(heard[-1])))
+            timed.append((span.start, named(heard[-1]) | {"user_id": span.user_id}))
     if (answer := messages.answered(span)) and (said := events.message("assistant", answer.text)):
         timed.append((span.end, named(said)))
     return timed

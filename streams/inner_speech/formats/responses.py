@@ -5,7 +5,7 @@ Most calls get their result in a later item. A tool that OpenAI runs itself has 
 
 from typing import Any, Final
 
-from inner_speech.formats import content, foreign_calls
+from inner_speech.formats import circumstances, content, foreign_calls
 from inner_speech.formats.conversation import Conversation, Place
 from inner_speech.formats.events import Call
 from inner_speech.formats.results import Result, judge, unwrapped
@@ -53,6 +53,10 @@ def add_item(conversation: Conversation, place: Place, item: Item) -> None:
             conversation.say(place, item["role"], content.words(item.get("content")))
     elif kind == "compaction":
         conversation.hand_off(place, None)
+    elif kind == "mcp_list_tools":
+        for tool in content.entries(item.get("tools")):
+            name = _tool(kind, item | {"name": tool.get("name")})
+            conversation.annotations[name] = circumstances.annotations(tool.get("annotations"))
     elif kind == "item_reference":
         # Only the id's prefix tells a message or reasoning from a call that is kept elsewhere.
         if not str(item.get("id")).startswith(("msg_", "rs_")):
@@ -69,6 +73,7 @@ def add_item(conversation: Conversation, place: Place, item: Item) -> None:
 
 def add_response(conversation: Conversation, place: Place, response: Item) -> None:
     conversation.end_turn(place.agent)
+    conversation.answered_by(place, response.get("model"), response.get("usage"))
     for item in content.entries(response.get("output")):
         add_item(conversation, place, item)
 

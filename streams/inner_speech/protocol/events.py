@@ -22,7 +22,9 @@ NotRun = Literal["refused", "cancelled", "interrupted"]
 ExitCode = Annotated[int, Field(strict=True, ge=-(2**31), lt=2**32)]
 ItemKind = Literal["evidence", "assumption", "memory", "conflict", "weak_signal"]
 ItemStatus = Literal["confirmed", "observed-once", "inferred", "unknown", "disproven", "resolved"]
-Tokens = Annotated[int, Field(ge=0, le=10**12)]
+MOST_TOKENS: Final = 10**12
+MOST_SECONDS: Final = 10**9
+Tokens = Annotated[int, Field(ge=0, le=MOST_TOKENS)]
 
 CIRCUMSTANCES: Final = ("model", "release", "usage", "user_id", "annotations", "final")
 """What one source knows of an event and another does not. No id is made of these fields."""
@@ -38,7 +40,7 @@ class Usage(Record):
     input_tokens: Tokens | None = None
     output_tokens: Tokens | None = None
     cached_tokens: Tokens | None = None
-    seconds: Annotated[float, Field(ge=0, le=10**9)] | None = None
+    seconds: Annotated[float, Field(ge=0, le=MOST_SECONDS)] | None = None
 
 
 def _hint(name: str, in_mcp: str) -> Any:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
-from inner_speech.formats import content
+from inner_speech.formats import circumstances, content
 from inner_speech.formats.chat import add_blocks
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.events import Call
@@ -21,6 +21,7 @@ _NOT_THE_USER: Final = re.compile(
     r"\s*(?:\[Request interrupted by user|Caveat: The messages below"
     r"|<(?:local-command-|bash-(?:input|std)|task-notification|ide_|user-prompt-submit-hook))"
 )
+_INTERRUPTED: Final = "[Request interrupted by user"
 _COMMAND: Final = re.compile(r"<command-(name|args)>([^<]*)")
 _REMINDER: Final = ("<system-reminder>", "</system-reminder>")
 _JOB_FAILED: Final = re.compile(
@@ -72,8 +73,12 @@ class _Session:
         queued = content.fields(entry.get("attachment"))
         if queued.get("type") == "queued_command":  # It came while the agent was at work.
             self._prompt(place, queued.get("prompt"))
+        if kind == "system" and entry.get("subtype") == "init":
+            self.conversation.release = circumstances.label(entry.get("claude_code_version"))
         if kind not in ("user", "assistant") and not compacted:
             return None
+        if release := circumstances.label(entry.get("version")):
+            self.conversation.release = release
         # A resumed session begins with its forerunner's lines, so the last id is the file's own.
         self.id = content.name(entry.get("sessionId"), entry.get("session_id"), self.id)
         message = content.fields(entry.get("message"))
@@ -95,11 +100,19 @@ class _Session:
             self._results(place, body)
             if not entry.get("isMeta"):
                 self._prompt(place, body)
+            if mode := entry.get("permissionMode"):
+                self.conversation.in_plan_mode(place, mode == "plan")
         elif not entry.get("isApiErrorMessage"):
-            if message.get("model") != "<synthetic>":
-                self.conversation.say(place, "assistant", content.words(body))
             # Each block of one answer has its own line, and they share the message's id.
-            turn = message.get("id") or object()
+            turn = content.name(message.get("id")) or object()
+            if message.get("model") != "<synthetic>":
+                self.conversation.answered_by(
+                    place, message.get("model"), message.get("usage"), turn
+                )
+                final = (
+                    None if (reason := message.get("stop_reason")) is None else reason == "end_turn"
+                )
+                self.conversation.say(place, "assistant", content.words(body), final)
             add_blocks(self.conversation, place, turn, body, flagged=True)
         return None
 
@@ -114,6 +127,8 @@ class _Session:
         if failed := job_failed(body):
             self.conversation.ran(place, *failed)
         else:
+            if content.words(body).startswith(_INTERRUPTED):
+                self.conversation.cut_short()
             self.conversation.say(place, "user", users_words(body))
 
     def _agent(self, entry: dict[str, Any]) -> str | None:

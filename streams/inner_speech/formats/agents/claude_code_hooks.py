@@ -8,9 +8,10 @@ up, `PostToolUse` and `PostToolUseFailure` just leave a note of that flag.
 from typing import Any, Final
 from uuid import uuid4
 
-from inner_speech.formats import content, events
+from inner_speech.formats import circumstances, content, events
 from inner_speech.formats.agents import claude_code, hooks
 from inner_speech.formats.agents.hooks import Heard, Payload
+from inner_speech.formats.events import Fields
 from inner_speech.formats.results import Result, judge, unwrapped
 
 MOST_CALLS: Final = 1_000
@@ -40,7 +41,8 @@ def _after_call(payload: Payload) -> Heard:
         result = judge(content.output(data.get("error")), not_run="interrupted")
     else:
         result = claude_code.result(call.tool, content.output(data.get("error")), True)
-    return Heard("after-call", [call.action(result)])
+    took = circumstances.seconds(data.get("duration_ms"), 1000)
+    return Heard("after-call", [call.action(result) | {"usage": took or None}])
 
 
 def _of_success(response: Any) -> Result:
@@ -86,6 +88,11 @@ def _stop(payload: Payload) -> Heard:
     return heard
 
 
+def _mode(data: Fields, _: list[Fields]) -> list[Fields]:
+    mode = data.get("permission_mode")
+    return [events.phase(events.PLAN if mode == "plan" else events.WORK)] if mode else []
+
+
 VENDOR: Final = hooks.Vendor(
     {
         "UserPromptSubmit": _prompt,
@@ -107,4 +114,5 @@ VENDOR: Final = hooks.Vendor(
         background_tasks session_crons reason""".split()  # noqa: SIM905
     ),
     hooks.deny_permission,
+    mode=_mode,
 )

@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
-from inner_speech.formats import content, responses
+from inner_speech.formats import circumstances, content, responses
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.events import Call, Fields
 from inner_speech.formats.problems import Flaw
@@ -42,6 +42,7 @@ def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
 
 def session(values: Iterable[Value]) -> Conversation:
     rollout = _Rollout()
+    rollout.records_usage = True  # Running totals would be counted again in each next stretch.
     for line, data, _ in values:
         rollout.add(line, data)
     return rollout.conversation
@@ -106,6 +107,8 @@ class _Rollout:
         self.scripts: list[Place] = []
         """Those that run commands."""
         self.records_commands = False
+        self.records_usage = False
+        self._total: object = None
         self._turn = 0
         self._jobs: dict[str | None, Call] = {}
 
@@ -118,6 +121,18 @@ class _Rollout:
             # A fork goes on with its forerunner's lines, so the first of these is the file's own.
             case "session_meta" if self.session is None:
                 self._begin(payload)
+            case "turn_context":
+                self.conversation.answered_by(place, payload.get("model"))
+                self._mode(place, payload)
+            case "event_msg" if payload.get("type") == "thread_settings_applied":
+                self._mode(place, content.fields(payload.get("thread_settings")))
+            case "token_usage_record":
+                self.records_usage = True
+                self.conversation.spent(self.agent, circumstances.tokens(payload.get("usage")))
+            case "event_msg" if payload.get("type") == "token_count":
+                self._count(content.fields(payload.get("info")))
+            case "event_msg" if payload.get("type") == "turn_aborted":
+                self.conversation.cut_short()
             case "response_item":
                 self._item(place, payload)
             case "event_msg" if payload.get("type") == "item_completed":
@@ -130,7 +145,22 @@ class _Rollout:
                 self.conversation.hand_off(place, content.words(said))
         return True
 
+    def _mode(self, place: Place, settings: Fields) -> None:
+        if mode := content.fields(settings.get("collaboration_mode")).get("mode"):
+            self.conversation.in_plan_mode(place, mode == "plan")
+
+    def _count(self, info: Fields) -> None:
+        """Older versions have only this, and repeat it until the total changes."""
+        if (
+            not self.records_usage
+            and info
+            and (total := info.get("total_token_usage")) != self._total
+        ):
+            self._total = total
+            self.conversation.spent(self.agent, circumstances.tokens(info.get("last_token_usage")))
+
     def _begin(self, meta: Fields) -> None:
+        self.conversation.release = circumstances.label(meta.get("cli_version"))
         spawn = content.fields(content.fields(meta.get("source")).get("subagent"))
         parent = content.fields(spawn.get("thread_spawn")).get("parent_thread_id")
         own = content.name(meta.get("id"))
@@ -167,11 +197,15 @@ class _Rollout:
             call, ended = read(event)
             if event.get("source") == "user_shell":
                 return
-            if call.id and (waiting := conversation.waiting(place.agent, call.id)):
-                conversation.answer(place, waiting, ended)
-                return
-            # Either a job has ended, which its id tells the engine, or a script made this call.
-            ended = ended._replace(job_id=content.name(event.get("process_id")))
-            if job := self._jobs.pop(call.id, None):
-                call = job._replace(id=call.id)
-            conversation.answer(place, conversation.call(place, self._turn, *call), ended)
+            if hints := circumstances.annotations(event):
+                conversation.annotations[call.tool] = hints
+            if not (call.id and (waiting := conversation.waiting(place.agent, call.id))):
+                # Either a job has ended, which its id tells the engine, or a script made this call.
+                ended = ended._replace(job_id=content.name(event.get("process_id")))
+                if job := self._jobs.pop(call.id, None):
+                    call = job._replace(id=call.id)
+                waiting = conversation.call(place, self._turn, *call)
+            conversation.answer(place, waiting, ended)
+            took = content.fields(event.get("duration"))
+            whole, part = (content.whole_number(took.get(key)) or 0 for key in ("secs", "nanos"))
+            conversation.spent(place.agent, circumstances.seconds(whole + part / 1e9))

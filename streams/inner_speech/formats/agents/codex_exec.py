@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from inner_speech.formats import content
+from inner_speech.formats import circumstances, content
 from inner_speech.formats.agents import codex
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.events import Call, Fields
@@ -35,6 +35,7 @@ _CALLS: Final = {
 def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
     """A thread that was resumed into the same file is one task."""
     threads: dict[str | None, Conversation] = {}
+    totals: dict[str | None, circumstances.Spent] = {}
     thread = None
     for line, data, _ in values:
         entry = content.fields(data)
@@ -43,6 +44,15 @@ def convert(values: Iterable[Value], claim: Claim) -> Iterator[Value | Flaw]:
             yield Flaw(line, "not an entry of `codex exec --json`: it has no type")
         elif kind == "thread.started":
             thread = content.name(entry.get("thread_id"))
+        elif kind == "turn.completed" and thread in threads:
+            # Its figures are the thread's so far.
+            before, totals[thread] = (
+                totals.get(thread, {}),
+                circumstances.tokens(entry.get("usage")),
+            )
+            more = {name: count - before.get(name, 0) for name, count in totals[thread].items()}
+            restarted = any(count < 0 for count in more.values())
+            threads[thread].spent(None, totals[thread] if restarted else circumstances.tokens(more))
         elif kind in ("item.started", "item.updated", "item.completed"):
             conversation = threads.setdefault(thread, Conversation())
             _add(conversation, Place(line), str(kind), content.fields(entry.get("item")))

@@ -85,4 +85,5 @@ VENDOR: Final = hooks.Vendor(
     ),
     hooks.deny_permission,
     session=codex.session,
+    mode=hooks.mode_in_file,
 )

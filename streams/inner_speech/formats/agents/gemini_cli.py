@@ -102,6 +102,7 @@ class _Chat:
                     conversation.say(place, "user", text)
             elif message.get("type") == "gemini" and not (handoff and isinstance(said, list)):
                 handoff = None
+                conversation.answered_by(place, message.get("model"), message.get("tokens"))
                 conversation.say(place, "assistant", content.words(said))
                 _add_calls(conversation, place, message)
             else:

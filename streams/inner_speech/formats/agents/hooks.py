@@ -14,6 +14,7 @@ from inner_speech.formats.conversation import Conversation
 from inner_speech.formats.events import Call, Fields
 from inner_speech.formats.values import Value
 from inner_speech.protocol import Cue
+from inner_speech.protocol.events import CIRCUMSTANCES
 
 _NOTES_KEPT: Final = 256
 
@@ -28,6 +29,7 @@ class Notes:
         self._flags: dict[int, bool] = {}
         self.cue: Cue | None = None
         """One about a call under way, which the hook before the call could not carry."""
+        self.phases = events.Phases()
 
     def __contains__(self, key: object) -> bool:
         return hash(key) in self._flags
@@ -65,6 +67,13 @@ class Payload:
         found = (e for e in self.recent[::-1] if e["type"] == kind and e["call_id"] == call_id)
         return next(found, None) if call_id else None
 
+    def completed(self, event: Fields) -> Fields:
+        """With what only the file knows of a call: its model, its cost and its annotations."""
+        told = self.recorded(event["type"], event.get("call_id"))
+        if not (told and (is_unanswered(told) or event_id(told) == event_id(event))):
+            return event
+        return {name: told[name] for name in CIRCUMSTANCES if name in told} | event
+
 
 @dataclass
 class Heard:
@@ -84,12 +93,13 @@ class Vendor(NamedTuple):
     advises_before_call: bool = True
     """Whether an answer that lets a call run can carry a cue."""
     session: Callable[[Iterable[Value]], Conversation] | None = None
+    mode: Callable[[Fields, list[Fields]], list[Fields]] | None = None
+    """From a payload and the file's events, the phase that the agent's mode stands for."""
 
 
-def recent_events(conversation: Conversation) -> list[Fields]:
+def recent_events(told: list[Fields]) -> list[Fields]:
     """Those since the user last spoke. Earlier ones may be from before we were connected."""
-    found = [each.data for each in conversation.events("") if isinstance(each, Value)]
-    found = [event for event in found if not event["type"].startswith("task_")]
+    found = [e for e in told if e["type"] not in ("task_started", "phase")]
     spoke = [i for i, event in enumerate(found) if event.get("role") == "user"]
     if spoke:
         # A compaction that a prompt sets off is written ahead of it.
@@ -130,8 +140,13 @@ def final_message(payload: Payload, text: str) -> Heard:
     """The file has each message by itself, where a hook may have run a turn's together."""
     last = payload.recent[-1] if payload.recent else {}
     if last.get("type") == "message" and text.rstrip().endswith(last["text"].strip()):
-        return Heard("stop", [last], [event for event in payload.missed() if event is not last])
-    return Heard("stop", [events.message("assistant", text)], payload.missed())
+        missed = [event for event in payload.missed() if event is not last]
+        return Heard("stop", [last | {"final": True}], missed)
+    return Heard("stop", [events.message("assistant", text, final=True)], payload.missed())
+
+
+def mode_in_file(_: Fields, told: list[Fields]) -> list[Fields]:
+    return [events.phase(event["name"]) for event in told if event["type"] == "phase"][-1:]
 
 
 def session_ended(_: Payload) -> Heard:

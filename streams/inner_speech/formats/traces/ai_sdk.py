@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Final
 
 from inner_speech.formats import content
-from inner_speech.formats.traces import genai
+from inner_speech.formats.traces import costs, genai
 from inner_speech.formats.traces.spans import Span
 
 _RUNS: Final = ("ai.generateText", "ai.streamText", "invoke_agent")
@@ -30,7 +30,9 @@ def translated(spans: list[Span]) -> Iterator[Span]:
             heard = content.entries(content.parsed(span.first("ai.prompt.messages")))
             calls = content.entries(content.parsed(span.first("ai.response.toolCalls")))
             ids = [call.get("toolCallId") for call in calls]
-            yield genai.as_words(span, task, heard, span.first("ai.response.text"), ids)
+            yield genai.as_words(
+                costs.measured(span), task, heard, span.first("ai.response.text"), ids
+            )
         elif operation in _RUNS:
             # It only repeats its steps. And it is exported last, so if it named the main agent,
             # the run's last events would be another agent's than its first.
@@ -38,7 +40,7 @@ def translated(spans: list[Span]) -> Iterator[Span]:
             agent = content.name(name, span.id) if span.above in tools else None
             yield replace(genai.as_words(span, task, [], None), agent=agent)
         else:
-            yield span
+            yield costs.measured(span) if genai.kind_of(span) == "llm" else span
 
 
 def _operation(span: Span) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Final
 from inner_speech.formats import content
 from inner_speech.formats.agents import claude_code
 from inner_speech.formats.results import Result, judge
-from inner_speech.formats.traces import genai
+from inner_speech.formats.traces import costs, genai
 from inner_speech.formats.traces.spans import Span
 
 _TOOL: Final = "claude_code.tool"
@@ -43,7 +43,7 @@ def translated(spans: list[Span]) -> Iterator[Span]:
             answers[span.above] = span.id
             is_aside = span.first("llm_request.context") == "standalone"
             said = None if is_aside else span.first("response.model_output")
-            yield genai.as_words(own, task, [], said)
+            yield genai.as_words(costs.measured(own), task, [], said)
         else:
             prompt = span.first("user_prompt")
             typed = "" if prompt == "<REDACTED>" else claude_code.users_words(prompt)

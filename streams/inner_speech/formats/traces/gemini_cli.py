@@ -10,7 +10,7 @@ import pydantic_core
 from inner_speech.formats import content
 from inner_speech.formats.agents import gemini_cli
 from inner_speech.formats.results import Result, judge
-from inner_speech.formats.traces import genai
+from inner_speech.formats.traces import costs, genai
 from inner_speech.formats.traces.spans import Span
 from inner_speech.protocol.events import NotRun
 
@@ -29,6 +29,7 @@ def translated(spans: list[Span]) -> Iterator[Span]:
     for span in spans:
         task, operation = span.first(*genai.TASK_KEYS), _operation(span)
         ended = _beginning(span.first("gen_ai.output.messages"))
+        span = costs.measured(span) if operation == "llm_call" else span
         if operation == "tool_call":
             request = content.fields(content.parsed(span.first("gen_ai.input.messages")))
             tool = content.name(span.first("gen_ai.tool.name"))

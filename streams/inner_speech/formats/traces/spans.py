@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from inner_speech.formats import content, formats
+from inner_speech.formats.circumstances import Spent
 from inner_speech.formats.results import Result
 
 _SCOPE_KEYS: Final = ("scopeSpans", "instrumentationLibrarySpans", "scope_spans")
@@ -34,6 +35,10 @@ class Span:
     agent: str | None = None
     batch: str | None = None
     result: Result | None = None
+    user_id: str | None = None
+    model: str | None = None
+    usage: Spent | None = None
+    """Only of one call of a model, and never a sum over others."""
     key: str | None = None
     """Takes the place of `id` in the ids of events, where two spans may tell of one call."""
 
