@@ -12,7 +12,7 @@ from inner_speech.client.check import Checker
 from inner_speech.client.dispatcher import Dispatcher, Who
 from inner_speech.client.ends.local import Reflecting
 from inner_speech.client.published import Published
-from inner_speech.client.task import Task
+from inner_speech.client.task import About, Task
 from inner_speech.client.trouble import Trouble
 from inner_speech.client.values import Copier, identifier
 from inner_speech.client.waiting import block, suspend
@@ -27,6 +27,7 @@ def connect(
     url: str | None = None,
     *,
     fleet: str | None = None,
+    release: str | None = None,
     token: str | None = None,
     policy: Policy | str | os.PathLike[str] | None = None,
     redactor: Redactor | None = None,
@@ -40,6 +41,7 @@ def connect(
         url: `kafka://HOST:PORT[?prefix=NAME]`, a gateway's `http(s)://HOST:PORT`, or `local://`
             for the engine in this process. By default INNER_SPEECH_URL, or else `local://`.
         fleet: the fleet of this client's tasks. By default INNER_SPEECH_FLEET.
+        release: the agent's version, by which reports are split. By default INNER_SPEECH_RELEASE.
         token: the gateway's bearer token. By default INNER_SPEECH_TOKEN.
         policy: a policy file, for the local check and the in-process engine. By default
             INNER_SPEECH_POLICY. The check also obeys the workers' roll-out.
@@ -57,19 +59,32 @@ def connect(
     end = settings.open_end(url, token, policy, redactor, trouble, reflector)
     checker.published = Published(end)
     dispatcher = Dispatcher(end, checker, trouble)
-    return Client(dispatcher, identifier(settings.setting(fleet, "FLEET")))
+    fleet, release = settings.setting(fleet, "FLEET"), settings.setting(release, "RELEASE")
+    return Client(dispatcher, identifier(fleet), identifier(release))
 
 
 class Client:
     """Hands out tasks, and carries their records. Make one with `connect`. No method raises."""
 
-    def __init__(self, dispatcher: Dispatcher, fleet: str | None) -> None:
+    def __init__(
+        self, dispatcher: Dispatcher, fleet: str | None, release: str | None = None
+    ) -> None:
         self._dispatcher = dispatcher
         self._fleet = fleet
+        self._release = release
 
-    def task(self, task_id: object = None, agent_id: object = None, fleet: object = None) -> Task:
+    def task(
+        self,
+        task_id: object = None,
+        agent_id: object = None,
+        fleet: object = None,
+        *,
+        model: object = None,
+        user_id: object = None,
+    ) -> Task:
         """A handle on a task, with a new id if none is given. It is cheap and holds no state."""
-        return Task(self._dispatcher, self._who(fleet, task_id, agent_id))
+        about = About(identifier(model), self._release, identifier(user_id))
+        return Task(self._dispatcher, self._who(fleet, task_id, agent_id), about)
 
     def publish(self, record: Event | Outcome | Mapping[str, Any]) -> None:
         """Sends a ready-made event or outcome, or its JSON as a mapping."""

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from inner_speech.client.check import Advice
 from inner_speech.client.dispatcher import Dispatcher, Who
 from inner_speech.client.values import identifier
 from inner_speech.client.waiting import block, suspend
+from inner_speech.formats import circumstances
 from inner_speech.protocol import Cue, Step, Vote
 from inner_speech.protocol.base import Confidence
 from inner_speech.protocol.events import ActionStatus, ItemKind, ItemStatus, NotRun
@@ -17,15 +18,27 @@ CueOrId = Cue | str | None
 """A cue, its id, or None for the last cue that this agent was given."""
 
 
+class About(NamedTuple):
+    """What a handle says of all its events."""
+
+    model: str | None = None
+    release: str | None = None
+    user_id: str | None = None
+
+
 class Task:
     """Reports what an agent does, and gets its cues. Make one with `Client.task`.
 
     No method raises. Only `cue` can wait, so all the others are the same call in async code.
+
+    `usage` is what an event cost: a `Usage`, its fields, or the usage of a provider's response.
+    Give that of a model's answer with one event only.
     """
 
-    __slots__ = ("_dispatcher", "_who")
+    __slots__ = ("_about", "_dispatcher", "_who")
 
-    def __init__(self, dispatcher: Dispatcher, who: Who) -> None:
+    def __init__(self, dispatcher: Dispatcher, who: Who, about: About) -> None:
+        self._about = about
         self._dispatcher = dispatcher
         self._who = who
 
@@ -40,9 +53,10 @@ class Task:
     def agent_id(self) -> str | None:
         return self._who.agent_id
 
-    def agent(self, agent_id: object) -> "Task":
+    def agent(self, agent_id: object, *, model: object = None) -> "Task":
         """The handle of another agent in the same task, such as a sub-agent."""
-        return Task(self._dispatcher, self._who._replace(agent_id=identifier(agent_id)))
+        about = self._about._replace(model=identifier(model) or self._about.model)
+        return Task(self._dispatcher, self._who._replace(agent_id=identifier(agent_id)), about)
 
     # Events.
 
@@ -61,9 +75,16 @@ class Task:
             constraints=_several(constraints),
         )
 
-    def message(self, role: Literal["user", "assistant"], text: str) -> None:
-        """Something that the user or the agent said."""
-        self._event(type="message", role=role, text=text)
+    def message(
+        self,
+        role: Literal["user", "assistant"],
+        text: str,
+        *,
+        final: bool | None = None,
+        usage: object = None,
+    ) -> None:
+        """Something that the user or the agent said. `final` marks the agent's last of a turn."""
+        self._event(type="message", role=role, text=text, final=final, usage=_usage(usage))
 
     def intent(
         self,
@@ -73,9 +94,11 @@ class Task:
         call_id: str | None = None,
         reversible: bool | None = None,
         depends_on: Sequence[str] | None = None,
+        annotations: object = None,
+        usage: object = None,
     ) -> None:
         """A call is about to run. To have it judged first, use `check` instead."""
-        self._dispatcher.event(self._who, _intent(tool, args, call_id, reversible, depends_on))
+        self._event(**_intent(tool, args, call_id, reversible, depends_on, annotations, usage))
 
     def action(
         self,
@@ -89,6 +112,8 @@ class Task:
         exit_code: int | None = None,
         job_id: str | int | None = None,
         not_run: NotRun | None = None,
+        annotations: object = None,
+        usage: object = None,
     ) -> None:
         """A call ran. `output` may be any value, or the exception. Parallel calls share a batch."""
         self._event(
@@ -102,6 +127,8 @@ class Task:
             exit_code=exit_code,
             job_id=job_id,
             not_run=not_run,
+            annotations=_annotations(annotations),
+            usage=_usage(usage),
         )
 
     def plan(self, steps: Sequence[tuple[str, str] | Mapping[str, str] | Step]) -> None:
@@ -183,14 +210,16 @@ class Task:
         call_id: str | None = None,
         reversible: bool | None = None,
         depends_on: Sequence[str] | None = None,
+        annotations: object = None,
+        usage: object = None,
     ) -> Advice | None:
         """As `intent`, and judges here and now if the call is irreversible or breaks a constraint.
 
         The advice counts as delivered, so show the model its `text`. If its `hold` is set, which
         only the operator's policy can bring about, do not run the call.
         """
-        given = _intent(tool, args, call_id, reversible, depends_on)
-        return self._dispatcher.event(self._who, given, check=True)
+        given = _intent(tool, args, call_id, reversible, depends_on, annotations, usage)
+        return self._dispatcher.event(self._who, self._signed(given), check=True)
 
     # Answers.
 
@@ -230,14 +259,26 @@ class Task:
         )
 
     def _event(self, **fields: Any) -> None:
-        self._dispatcher.event(self._who, fields)
+        self._dispatcher.event(self._who, self._signed(fields))
+
+    def _signed(self, fields: dict[str, Any]) -> dict[str, Any]:
+        fields["model"], fields["release"], user_id = self._about
+        if user_id and fields["type"] in ("task_started", "message"):
+            fields["user_id"] = user_id
+        return fields
 
     def _outcome(self, cue: CueOrId, /, **fields: Any) -> None:
         self._dispatcher.outcome(self._who, cue, fields)
 
 
 def _intent(
-    tool: str, args: Any, call_id: str | None, reversible: bool | None, depends_on: object
+    tool: str,
+    args: Any,
+    call_id: str | None,
+    reversible: bool | None,
+    depends_on: object,
+    annotations: object,
+    usage: object,
 ) -> dict[str, Any]:
     return {
         "type": "intent",
@@ -246,7 +287,17 @@ def _intent(
         "call_id": call_id,
         "reversible": reversible,
         "depends_on": _several(depends_on),
+        "annotations": _annotations(annotations),
+        "usage": _usage(usage),
     }
+
+
+def _usage(given: object) -> object:
+    return None if given is None else circumstances.spent(given)
+
+
+def _annotations(given: object) -> object:
+    return None if given is None else circumstances.annotations(given)
 
 
 def _several(texts: object) -> object:

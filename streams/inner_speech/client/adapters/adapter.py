@@ -46,7 +46,7 @@ class Adapter:
         scope = within.get()
         return scope.run.task if scope else None
 
-    def _begin(self, task_id: object, name: str | None) -> Run:
+    def _begin(self, task_id: object, name: str | None, user_id: object = None) -> Run:
         if scope := within.get():
             return scope.sub_agent(self._agent_id or name, self._options)
-        return Run(self.client.task(task_id, self._agent_id), self._options)
+        return Run(self.client.task(task_id, self._agent_id, user_id=user_id), self._options)

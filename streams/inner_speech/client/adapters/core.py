@@ -6,6 +6,7 @@ Invariants:
 - A cue is in each request until the model has answered, and only then is it delivered. The adapter
   keeps it at that place in every later request, unless it went in the system prompt.
 - The calls that follow one answer of the model share a batch, however often each is retried.
+- What an answer cost goes with the first event after it, and with no other.
 - Nothing here raises. Code that reads a framework's objects does so under `harmless`.
 """
 
@@ -15,6 +16,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Final, Literal, NamedTuple
 from uuid import uuid4
 
@@ -24,7 +26,8 @@ from inner_speech.client.prompt import render
 from inner_speech.client.task import Task
 from inner_speech.client.trouble import Trouble, describe
 from inner_speech.client.values import Copier
-from inner_speech.formats import content, events, own_text
+from inner_speech.engine.cues.budget import MONOLOGUE
+from inner_speech.formats import circumstances, content, events, own_text
 from inner_speech.formats.events import Call
 from inner_speech.formats.results import Result, judge
 from inner_speech.protocol import Cue
@@ -37,7 +40,7 @@ HELD: Final = (
     "same call again and it will go ahead."
 )
 
-_trouble: Final = Trouble()
+warn: Final = Trouble().warn
 
 
 class harmless:  # Named as `contextlib.suppress` is.
@@ -48,8 +51,18 @@ class harmless:  # Named as `contextlib.suppress` is.
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
         if isinstance(error, Exception):
-            _trouble.warn("adapter", f"an adapter skipped a step: {describe(error)}")
+            warn("adapter", f"an adapter skipped a step: {describe(error)}")
         return isinstance(error, Exception)
+
+
+@cache
+def warn_of_no_task() -> None:
+    """Once, when a run goes on with a conversation that has no id."""
+    warn(
+        "no-task",
+        "a conversation has no id, so each turn is a new task and no cue or whisper is carried "
+        "into the next; give its runs one thread_id, session or task_id",
+    )
 
 
 class Options(NamedTuple):
@@ -89,7 +102,12 @@ class Run:
         self.summary: str | None = None
         """The digest of the latest compaction of its context."""
         self.batch = Batch()
+        self.annotations: dict[str | None, dict[str, bool] | None] = {}
+        """By tool."""
         self._courier = Courier(task)
+        self._goes_on = False
+        """The conversation has had earlier turns."""
+        self._asked_at: float | None = None
         self._passes: set[str] = set()
         """As the last memo that it resumed from had them."""
         self._lock = threading.RLock()  # Parallel calls may each have a thread.
@@ -98,6 +116,7 @@ class Run:
 
     def opened(self, earlier: Sequence[str], new: Sequence[str], known: bool) -> None:
         """The user's messages. Earlier runs of a `known` task have reported the `earlier` ones."""
+        self._goes_on |= known
         texts = new if known else (*earlier, *new)
         said = [message for text in texts if (message := events.message("user", text))]
         if said and not known and not self.nested:
@@ -105,8 +124,12 @@ class Run:
         for message in said:
             self._courier.report(message)
 
-    def said(self, text: str | None) -> None:
-        self._courier.report(events.message("assistant", text))
+    def said(self, text: str | None, final: bool = False) -> None:
+        self._courier.report(events.message("assistant", text, final))
+
+    def entered(self, phase: str) -> None:
+        if not self.nested:  # A task has one phase, which is not a sub-agent's to change.
+            self._courier.report(events.phase(phase))
 
     def handed_off(self, kept: Iterable[str | None]) -> None:
         """From the text that came along, the engine tells if the goal or a constraint did not."""
@@ -127,16 +150,24 @@ class Run:
         # After a final answer, some providers would only continue the model's own message.
         return self.options.placement == "system" and not self.finishing
 
-    def answered(self, text: str | None = None, batch_id: str | None = None) -> None:
+    def spent(self, model: object, usage: object) -> None:
+        """Of an answer, before it is reported."""
+        self._courier.model = circumstances.label(model) or self._courier.model
+        self._courier.spend(circumstances.tokens(usage))
+
+    def answered(
+        self, text: str | None = None, batch_id: str | None = None, final: bool = False
+    ) -> None:
         """The model has answered, so it has seen the notes. A failed request keeps them."""
-        last = self.batch
+        last, asked_at, self._asked_at = self.batch, self._asked_at, None
+        self._courier.spend(_since(asked_at))
         for cue in last.cues[last.delivered : last.asked]:
             self._courier.delivered(cue)
         last.delivered = last.asked
         self.under_way, self.finishing = True, False
         self.batch = Batch(cues=last.cues[last.asked :])
         self.batch.id = batch_id or self.batch.id
-        self.said(text)
+        self.said(text, final)
 
     # Tool calls.
 
@@ -148,9 +179,10 @@ class Run:
         with self._lock:
             # Until the model has read the advice, the same call again is no second thought.
             held = bool(batch.held) and _digest(call._replace(id=None)) in batch.held
+            batch.began[whole] = time.monotonic()
             if not held and whole not in batch.begun:
                 batch.begun[whole] = True
-                advice = self._courier.check(call)
+                advice = self._courier.check(call.intent() | self._hints(call))
                 self._keep(advice.cue if advice else None)
                 if held := advice is not None and advice.hold:
                     batch.passes.update(self._courier.passes()[-1:])
@@ -176,7 +208,8 @@ class Run:
     def ran(self, call: Call, result: Result) -> None:
         self.pass_over(call)
         if call.tool != ANSWER_TOOL:
-            self._courier.report(call.action(result, self.batch.id))
+            took = {"usage": _since(self.batch.began.pop(_digest(call), None))}
+            self._courier.report(call.action(result, self.batch.id) | self._hints(call) | took)
 
     def cancelled(self, calls: Iterable[Call]) -> None:
         """The run was stopped, so those of the calls that have no result will get none."""
@@ -219,6 +252,8 @@ class Run:
                 extended=self.extended,
                 finishing=self.finishing,
                 summary=self.summary,
+                model=self._courier.model,
+                uncounted=self._courier.uncounted,
             )
 
     def resume(self, memo: Memo) -> None:
@@ -226,6 +261,8 @@ class Run:
         if self.nested and memo.agent:
             self.task = self.task.agent(memo.agent)
             self._courier = Courier(self.task)
+        self._courier.model = memo.model or self._courier.model
+        self._courier.spend(memo.uncounted)
         batch = self.batch
         batch.id = memo.batch or batch.id
         batch.begun = dict.fromkeys(memo.under_way, True) | batch.begun
@@ -263,11 +300,12 @@ class Run:
     def fail(self) -> None:
         # No model has read the advice on this batch's held calls, so they must be held again.
         self._courier.change_passes(self.batch.passes, set())
+        self._courier.uncounted = None  # A memo may have it, for the run that goes on.
         self._end("failure")
 
     def _end(self, ending: Ending | None) -> None:
         if not (self.over or self.nested):
-            self.task.finished(ending)
+            self._courier.report({"type": "task_finished", "outcome": ending})
         self.over = True
 
     @property
@@ -275,14 +313,20 @@ class Run:
         return self.options.check_finish and not self.extended
 
     def _extend(self, cue: Cue | None) -> bool:
+        if cue and cue.rule == MONOLOGUE:  # A whisper stays open for the next turn.
+            cue = self._courier.cue_at_hand([*self.batch.cues, cue])
         self._keep(cue)
         self.extended = self.finishing = cue is not None
         return self.extended
 
     @property
     def _wait(self) -> float:
-        # Until the agent has done something, there is nothing that could draw a cue.
-        return self.options.wait if self.under_way or self.batch.reported or self.summary else 0
+        # Until the agent has done something, only an earlier turn can have left a cue.
+        has_past = self.under_way or self.batch.reported or self.summary or self._goes_on
+        return self.options.wait if has_past else 0
+
+    def _hints(self, call: Call) -> events.Fields:
+        return {"annotations": self.annotations.get(call.tool)}
 
     def _notes(self, cue: Cue | None) -> list[str]:
         self._keep(cue)
@@ -292,7 +336,7 @@ class Run:
             for new in batch.cues[batch.asked :]:
                 with harmless():
                     self.options.on_cue(self.task, new)
-        batch.asked = len(batch.cues)
+        batch.asked, self._asked_at = len(batch.cues), time.monotonic()
         return notes
 
     def _keep(self, cue: Cue | None) -> None:
@@ -303,6 +347,10 @@ class Run:
 def judged(output: object, failed: bool | None = None, **stated: Any) -> Result:
     """Of what a tool returned or raised. Many return their errors, so the output may tell."""
     return judge(_text(output), failed, returned=True, **stated)
+
+
+def _since(start: float | None) -> circumstances.Spent | None:
+    return None if start is None else circumstances.seconds(time.monotonic() - start)
 
 
 def _text(output: object) -> str | None:

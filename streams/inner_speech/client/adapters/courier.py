@@ -1,29 +1,43 @@
 """A task as an adapter needs it: to get a cue is not yet to have put it before a model."""
 
+import threading
 from collections.abc import Sequence, Set
 
 from inner_speech.client.check import Advice
 from inner_speech.client.task import Task
 from inner_speech.client.track import Advised
 from inner_speech.client.waiting import block, suspend
-from inner_speech.formats.events import Call, Fields
+from inner_speech.formats import circumstances, events
+from inner_speech.formats.circumstances import Spent
+from inner_speech.formats.events import Fields
 from inner_speech.protocol import Cue
 
 
 class Courier:
     def __init__(self, task: Task) -> None:
         self._dispatcher, self._who = task._dispatcher, task._who
+        self._task = task
+        self._lock = threading.Lock()
+        self.model: str | None = None
+        self.uncounted: Spent | None = None
+        """It goes with the next event."""
 
     @property
     def origin(self) -> str:
         return self._dispatcher.origin
 
     def report(self, event: Fields | None) -> None:
-        if event:
-            self._dispatcher.event(self._who, event)
+        for meant in events.meant(event) if event else ():
+            self._dispatcher.event(self._who, self._signed(meant))
 
-    def check(self, call: Call) -> Advice | None:
-        return self._dispatcher.event(self._who, call.intent(), check=True, deliver=False)
+    def check(self, intent: Fields) -> Advice | None:
+        (meant,) = events.meant(intent)
+        is_call = meant is intent
+        return self._dispatcher.event(self._who, self._signed(meant), check=is_call, deliver=False)
+
+    def spend(self, spent: Spent | None) -> None:
+        with self._lock:
+            self.uncounted = circumstances.total(self.uncounted, spent)
 
     def cue(self, wait: float, besides: Sequence[Cue]) -> Cue | None:
         if question := self._dispatcher.ask(self._who, wait):
@@ -46,7 +60,7 @@ class Courier:
         """Of a cue from another process, the engine may have a twin by another id."""
         with self._dispatcher.tracking(self._who) as track:
             if cue.cue_id not in track.advised:
-                track.advised.put(cue.cue_id, Advised(cue))
+                track.advised[cue.cue_id] = Advised(cue)
 
     def passes(self) -> list[str]:
         """The digests of the calls that were held, and go ahead if they are made again."""
@@ -58,4 +72,12 @@ class Courier:
             for digest in old - new:
                 track.held.pop(int(digest, 16), None)
             for digest in new - old:
-                track.held.put(int(digest, 16), None)
+                track.held[int(digest, 16)] = None
+
+    def _signed(self, event: Fields) -> Fields:
+        with self._lock:
+            uncounted, self.uncounted = self.uncounted, None
+        event = self._task._signed(event)
+        event["model"] = self.model or event["model"]
+        event["usage"] = circumstances.total(uncounted, event.get("usage"))
+        return event

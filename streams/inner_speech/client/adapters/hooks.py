@@ -13,6 +13,7 @@ Invariants:
 """
 
 import re
+import threading
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -20,14 +21,16 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Final, NamedTuple
 from uuid import uuid4
 
+from cachetools import LRUCache
+
 from inner_speech import wire
 from inner_speech.client.prompt import render, render_held
-from inner_speech.client.recent import Recent
 from inner_speech.client.values import identifier
-from inner_speech.engine.rules import configure
+from inner_speech.engine.cues.budget import MONOLOGUE
+from inner_speech.engine.rulebook import every_rule
 from inner_speech.facts import effects
 from inner_speech.facts.catalog import Catalog
-from inner_speech.formats import content
+from inner_speech.formats import circumstances, content, events
 from inner_speech.formats.agents import claude_code_hooks, codex_hooks, gemini_cli_hooks, hooks
 from inner_speech.formats.agents.hooks import Heard, Notes, Payload, Vendor
 from inner_speech.formats.events import Fields
@@ -48,9 +51,10 @@ _INVITATION: Final = (
 _ANSWER: Final = re.compile(r"""\s*echo\s+["']?inner-speech ([\w:.-]{1,512})((?: +[a-z]+){1,4})""")
 _STATUSES: Final = ("accepted", "rejected", "deferred", "satisfied")
 _VERDICTS: Final = ("helpful", "misleading", "neutral", "unknown")
-_SESSIONS: Final = 2_000
+MOST_SESSIONS: Final = 2_000
 
-_notes: Final[Recent[tuple[str | None, str], Notes]] = Recent(_SESSIONS)
+_notes: Final[LRUCache[tuple[str | None, str], Notes]] = LRUCache(MOST_SESSIONS)
+_lock: Final = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Options:
 
 def holding(policy: Policy) -> frozenset[str]:
     """The rules to which the operator's policy grants a hold."""
-    return frozenset(r.name for r in configure(policy) if r.enabled and getattr(r, "hold", False))
+    return frozenset(r.name for r in every_rule(policy) if r.enabled and getattr(r, "hold", False))
 
 
 class Reply(NamedTuple):
@@ -89,6 +93,8 @@ class Hook:
     _heard: Heard
     _notes: Notes
     unknown_fields: int
+    crowded_out: bool
+    """Another session's notes were dropped to make room for this one's."""
     records: list[Event | Outcome] = field(default_factory=list)
     """To publish, in this order. Every event has an `event_id`."""
     wants_cue: bool = False
@@ -114,7 +120,8 @@ class Hook:
         before_call = self._heard.moment == "before-call"
         # A late cue about an earlier call must neither stop this one nor cost one more turn.
         is_late = cue.created_at is not None and cue.created_at < self.at
-        if is_late and self._heard.moment == "stop":
+        # Nor must a whisper, which stays open for the next turn.
+        if (is_late or cue.rule == MONOLOGUE) and self._heard.moment == "stop":
             return None
         holds = before_call and cue.created_at == self.at and cue.rule in self.options.holding
         text = render_held(cue) if holds else render(cue)
@@ -134,9 +141,14 @@ class Hook:
             key: identifier(fields.get(key)) for key in ("tool", "call_id", "batch_id", "job_id")
         }
         whose = {"task_id": self.task_id, "fleet": self.fleet, "agent_id": self.agent_id}
-        event_id = identifier(hooks.event_id(fields)) or uuid4().hex
+        event_id = identifier(fields.get("event_id")) or uuid4().hex
         stamps = {"event_id": event_id, "at": (at or self.at).isoformat()}
         return wire.parse_input(content.finished(fields | ids | whose | stamps))
+
+    def _report(self, event: Fields, at: datetime | None = None) -> None:
+        for meant in events.meant(event | {"event_id": hooks.event_id(event)}):
+            if self._notes.phases.is_news(meant):
+                self._add(meant, at)
 
     def _add(self, fields: Fields, at: datetime | None = None) -> None:
         if answer := _answer_in(fields.get("args")):
@@ -171,22 +183,29 @@ def read(
         if not content.name(data.get(required)):
             raise BadRecord("missing-field", f"{required}: every hook has one")
     name, task_id = str(data["hook_event_name"]), identifier(data["session_id"]) or ""
-    notes = _notes.get((fleet, task_id)) or Notes()
-    _notes.put((fleet, task_id), notes)
+    notes, crowded_out = _notes_of((fleet, task_id), ended=name == "SessionEnd")
     try:
-        heard, unknown = Heard("aside"), 0
+        heard, unknown, in_file = Heard("aside"), 0, []
         if reader := vendor.hooks.get(name):
-            recent = hooks.recent_events(vendor.session(transcript)) if vendor.session else []
-            heard = reader(Payload(data, notes, recent, options.batches))
+            in_file = vendor.session(transcript).as_told() if vendor.session else []
+            given = Payload(data, notes, hooks.recent_events(in_file), options.batches)
+            heard = reader(given)
+            heard.events = [given.completed(event) for event in heard.events if event]
             unknown = len(data.keys() - vendor.fields)
         agent_id = identifier(heard.agent_id or content.name(data.get("agent_id")))
         at = now or datetime.now(UTC)
-        hook = Hook(name, task_id, agent_id, fleet, at, options, vendor, heard, notes, unknown)
+        hook = Hook(
+            name, task_id, agent_id, fleet, at, options, vendor, heard, notes, unknown, crowded_out
+        )
         for event in heard.missed:
             with suppress(BadRecord):  # What is wrong in the file must not cost the hook its own.
-                hook._add(event, at - timedelta(milliseconds=1))
-        for event in filter(None, heard.events):
-            hook._add(event)
+                hook._report(event, at - timedelta(milliseconds=1))
+        told = list(filter(None, heard.events))
+        mode = vendor.mode(data, in_file) if vendor.mode and told and not agent_id else []
+        model = {"model": circumstances.label(data.get("model"))}
+        # The goal comes first, and a cue is about the hook's last event.
+        for event in (*told, *mode) if heard.moment == "prompt" else (*mode, *told):
+            hook._report(model | event)
     except RecursionError:
         raise BadRecord("invalid-field", "the hook is nested too deeply") from None
     for event in (*heard.missed, *filter(None, heard.events)) if vendor.session else ():
@@ -194,6 +213,15 @@ def read(
             notes.put(event_id)
     hook.wants_cue = bool(hook.records) and _can_use_a_cue(heard, options, data)
     return hook
+
+
+def _notes_of(session: tuple[str | None, str], ended: bool) -> tuple[Notes, bool]:
+    """Also whether another session's had to go."""
+    with _lock:
+        if ended:
+            return _notes.pop(session, None) or Notes(), False
+        crowded_out = session not in _notes and len(_notes) >= _notes.maxsize
+        return _notes.setdefault(session, Notes()), crowded_out
 
 
 def _can_use_a_cue(heard: Heard, options: Options, data: Fields) -> bool:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Annotated, Any, Final, NotRequired
 from uuid import uuid4
 
+from cachetools import LRUCache
 from langchain.agents.middleware import (
     AgentMiddleware,
     AgentState,
@@ -29,21 +30,22 @@ from langgraph.types import Command
 from inner_speech.client.adapters import answers
 from inner_speech.client.adapters import langchain_messages as read
 from inner_speech.client.adapters.adapter import Adapter
-from inner_speech.client.adapters.core import harmless, judged
+from inner_speech.client.adapters.core import harmless, judged, warn
 from inner_speech.client.adapters.langchain_messages import GraphRun
 from inner_speech.client.adapters.langchain_model import Exchange, Watched
 from inner_speech.client.adapters.memo import KEY
-from inner_speech.client.recent import Recent
+from inner_speech.formats import noting
 from inner_speech.formats.events import Call
 
-__all__ = ["InnerSpeech", "answer_cue"]
+__all__ = ["InnerSpeech", "answer_cue", "take_note"]
 
 answer_cue: Final = StructuredTool.from_function(answers.answer_cue, parse_docstring=True)
+take_note: Final = StructuredTool.from_function(noting.take_note, parse_docstring=True)
 
 MOST_RUNS: Final = 10_000
 
 _Result = ToolMessage | Command[Any]
-_opened_by: Final[Recent[Hashable, None]] = Recent(MOST_RUNS)
+_opened_by: Final[LRUCache[Hashable, None]] = LRUCache(MOST_RUNS)
 """Several agents of one graph may each begin from the same message."""
 _lock: Final = threading.Lock()
 
@@ -56,6 +58,8 @@ class InnerSpeech(Adapter, AgentMiddleware[_State, Any, Any]):
     """A middleware; list it last. The task is the run's `thread_id`, or else a new one."""
 
     state_schema = _State
+    forgotten_runs = 0
+    """How often an unfinished run had to go, to be read from its state if it goes on."""
 
     def before_agent(self, state: _State, runtime: Any) -> dict[str, Any] | None:
         with harmless():
@@ -92,6 +96,7 @@ class InnerSpeech(Adapter, AgentMiddleware[_State, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]
     ) -> _Result:
         run, call = self._find(request.state), read.call_of(request.tool_call)
+        run.annotations[call.tool] = read.annotations_of(request.tool)
         if run.holds(call):
             return run.held(call)
         try:
@@ -106,6 +111,7 @@ class InnerSpeech(Adapter, AgentMiddleware[_State, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
     ) -> _Result:
         run, call = self._find(request.state), read.call_of(request.tool_call)
+        run.annotations[call.tool] = read.annotations_of(request.tool)
         if run.holds(call):
             return run.held(call)
         try:
@@ -137,8 +143,14 @@ class InnerSpeech(Adapter, AgentMiddleware[_State, Any, Any]):
         return Watched(model, self._exchange)
 
     @cached_property
-    def _runs(self) -> Recent[Hashable, GraphRun]:
-        return Recent(MOST_RUNS)
+    def _runs(self) -> LRUCache[Hashable, GraphRun]:
+        return LRUCache(MOST_RUNS)
+
+    def _remember(self, key: Hashable, run: GraphRun) -> None:
+        if key not in self._runs and len(self._runs) >= self._runs.maxsize:
+            self.forgotten_runs += 1
+            warn("runs", f"forgot {self.forgotten_runs:,} unfinished run(s) so far to make room")
+        self._runs[key] = run
 
     def _exchange(self, given: Any, config: RunnableConfig | None) -> Exchange:
         messages: list[Any] = []
@@ -156,31 +168,35 @@ class InnerSpeech(Adapter, AgentMiddleware[_State, Any, Any]):
         self, key: Hashable, messages: Sequence[BaseMessage], config: RunnableConfig
     ) -> GraphRun:
         thread_id = _configured(config, "thread_id")
-        run = self._new(thread_id, config.get("metadata", {}).get("lc_agent_name"))
+        run = self._new(
+            thread_id,
+            config.get("metadata", {}).get("lc_agent_name"),
+            _configured(config, "user_id"),
+        )
         last_id = messages[-1].id if messages else None
         last = (run.task.task_id, run.task.agent_id if run.nested else None, last_id)
         with _lock:
-            self._runs.put(key, run)
+            self._remember(key, run)
             repeated = last in _opened_by and last_id is not None
-            _opened_by.put(last, None)
+            _opened_by[last] = None
         run.open(messages, thread_id is not None and not run.nested, repeated)
         return run
 
-    def _new(self, task_id: object, name: str | None) -> GraphRun:
-        run = self._begin(task_id, name)
+    def _new(self, task_id: object, name: str | None, user_id: object = None) -> GraphRun:
+        run = self._begin(task_id, name, user_id)
         return GraphRun(run.task, run.options, run.nested)
 
     def _find(self, state: Any, config: RunnableConfig | None = None) -> GraphRun:
         run, ids = None, _ids(state)
         with harmless():
             config = config or ensure_config()
-            key = _key(state, config)
+            key, user_id = _key(state, config), _configured(config, "user_id")
             with _lock:
                 if (run := self._runs.get(key)) is None and ids:
-                    task = self.client.task(ids["task"], ids["agent"])
+                    task = self.client.task(ids["task"], ids["agent"], user_id=user_id)
                     run = GraphRun(task, self._options, ids["nested"])
-                run = run or self._new(_configured(config, "thread_id"), None)
-                self._runs.put(key, run)
+                run = run or self._new(_configured(config, "thread_id"), None, user_id)
+                self._remember(key, run)
             run.follow(read.messages_of(state), ids)
         return run or self._new(None, None)
 

@@ -19,9 +19,16 @@ from langgraph.types import Command
 from msgspec.structs import replace
 
 from inner_speech.client.adapters import memo
-from inner_speech.client.adapters.core import HELD, Run, harmless, judged, sentences
+from inner_speech.client.adapters.core import (
+    HELD,
+    Run,
+    harmless,
+    judged,
+    sentences,
+    warn_of_no_task,
+)
 from inner_speech.client.adapters.memo import KEY, Batch, Memo
-from inner_speech.formats import content
+from inner_speech.formats import circumstances, content
 from inner_speech.formats.events import Call
 from inner_speech.formats.results import Result
 
@@ -47,6 +54,8 @@ class GraphRun(Run):
             self.batch.id = answer.id or self.batch.id
             self.batch.reported.update(call["id"] for call in answer.tool_calls)
             self._known = frozenset(each.at for each in _memos([answer, *fresh]))
+        if answer and not (has_thread or self.nested):
+            warn_of_no_task()
         if not repeated:
             self.opened(_user_texts(earlier), _user_texts(fresh), has_thread and bool(answer))
 
@@ -61,6 +70,7 @@ class GraphRun(Run):
                     self._settle(earlier, bool(own))
                 # Other middleware may have thrown the last answer away, to ask again.
                 again = self._last if self._last and self._last.id == answer.id else None
+                self.spent(_model(answer), None)
                 self.batch, self._last = again or Batch(answer.id), None
                 self.under_way = True
                 self._known = self._known if again else frozenset()
@@ -88,11 +98,12 @@ class GraphRun(Run):
         """A structured answer is a call that the model's own node has already replied to."""
         reply = next(message for message in messages if isinstance(message, AIMessage))
         self._last, self.sent_back = self.batch, False
-        self.answered(reply.text, reply.id)
+        self.spent(_model(reply), reply.usage_metadata)
+        self.answered(reply.text, reply.id, not (reply.tool_calls or reply.invalid_tool_calls))
         settled = {m.tool_call_id for m in messages if isinstance(m, ToolMessage)}
         for call in reply.tool_calls:
             if call["id"] in settled:
-                self.said(sentences(call["args"]))
+                self.said(sentences(call["args"]), final=len(reply.tool_calls) == 1)
                 self.pass_over(call_of(call))
         for broken in reply.invalid_tool_calls:
             self.ran(call_of(broken), judged(broken.get("error") or "invalid arguments", True))
@@ -103,8 +114,10 @@ class GraphRun(Run):
         updates = [message for command in commands for message in messages_of(command.update)]
         results = (m for m in (*parts, *updates) if isinstance(m, ToolMessage))
         message = next((m for m in results if m.tool_call_id == call.id), None)
-        if any(command.graph == Command.PARENT and command.goto for command in commands):
+        if to := [c.goto for c in commands if c.graph == Command.PARENT and c.goto]:
             self.pass_over(call)
+            if isinstance(node := getattr(to[0], "node", to[0]), str):
+                self.entered(node)
             self.handed_off(_user_texts([*updates, *messages_of(state)]))
         else:
             self.ran(call, _result(message) if message else judged(None))
@@ -146,12 +159,20 @@ class GraphRun(Run):
                     self.ran(call, result)
 
     def _brief(self) -> dict[str, Any]:
-        """Without what the state itself tells."""
-        return replace(self.memo(), task=None, agent=None, batch=None, reported=[]).stored()
+        """Without what the state itself tells, nor a cost, which each reader would count."""
+        told = dict.fromkeys(("task", "agent", "batch", "model", "uncounted"))
+        return replace(self.memo(), reported=[], **told).stored()
 
 
 def call_of(call: Mapping[str, Any]) -> Call:
     return Call(call.get("name") or "unknown", call.get("args"), call.get("id"))
+
+
+def annotations_of(tool: object) -> dict[str, bool] | None:
+    """As `langchain.mcp` keeps them, or else `langchain-mcp-adapters`."""
+    metadata = content.fields(getattr(tool, "metadata", None))
+    of_mcp = content.fields(content.fields(metadata.get("mcp")).get("tool"))
+    return circumstances.annotations(of_mcp.get("annotations", metadata))
 
 
 def messages_of(state: Any) -> list[BaseMessage]:
@@ -191,6 +212,10 @@ def extended(system: SystemMessage | None, notes: Sequence[str]) -> SystemMessag
     old = system.content
     new = f"{old}\n\n{note}" if isinstance(old, str) else [*old, {"type": "text", "text": note}]
     return system.model_copy(update={"content": new})
+
+
+def _model(answer: AIMessage) -> object:
+    return answer.response_metadata.get("model_name") or answer.response_metadata.get("model")
 
 
 def _result(message: ToolMessage) -> Result:

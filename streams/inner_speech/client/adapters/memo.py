@@ -28,6 +28,8 @@ class Batch:
     asked: int = 0
     """How many of the cues have been in a request."""
     delivered: int = 0
+    began: dict[str, float] = field(default_factory=dict)
+    """When each call that is under way in this process did, by the monotonic clock."""
 
 
 class Memo(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -50,6 +52,9 @@ class Memo(msgspec.Struct, omit_defaults=True, kw_only=True):
     extended: bool = False
     finishing: bool = False
     summary: str | None = None
+    model: str | None = None
+    uncounted: dict[str, int | float] | None = None
+    """The cost of an answer that has given no event yet."""
 
     def stored(self) -> dict[str, Any]:
         stored: dict[str, Any] = msgspec.to_builtins(self)

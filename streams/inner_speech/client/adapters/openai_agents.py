@@ -22,23 +22,31 @@ from inner_speech.client.adapters import openai_agents_history as history
 from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.client.adapters.core import harmless
 from inner_speech.client.adapters.openai_agents_watch import Watch, guard
+from inner_speech.formats import noting
 
-__all__ = ["InnerSpeech", "answer_cue"]
+__all__ = ["InnerSpeech", "answer_cue", "take_note"]
 
 answer_cue: Final = function_tool(answers.answer_cue)
+take_note: Final = function_tool(noting.take_note)
 
 
 class InnerSpeech(Adapter):
-    """Runs agents as `Runner` does, with the same arguments and one more.
+    """Runs agents as `Runner` does, with the same arguments and two more.
 
     The task is `task_id`, or else that of a paused run, the `group_id`, `conversation_id` or
     session's id, or a new one.
     """
 
     async def run(
-        self, starting_agent: Agent[Any], input: Any, *, task_id: str | None = None, **options: Any
+        self,
+        starting_agent: Agent[Any],
+        input: Any,
+        *,
+        task_id: str | None = None,
+        user_id: str | None = None,
+        **options: Any,
     ) -> RunResult:
-        watch = self._watch(starting_agent, input, task_id, options)
+        watch = self._watch(starting_agent, input, task_id, user_id, options)
         with _running(watch):
             result = await Runner.run(starting_agent, input, **watch.options)
             if again := _ended(watch, result):
@@ -46,9 +54,15 @@ class InnerSpeech(Adapter):
         return result
 
     def run_sync(
-        self, starting_agent: Agent[Any], input: Any, *, task_id: str | None = None, **options: Any
+        self,
+        starting_agent: Agent[Any],
+        input: Any,
+        *,
+        task_id: str | None = None,
+        user_id: str | None = None,
+        **options: Any,
     ) -> RunResult:
-        watch = self._watch(starting_agent, input, task_id, options)
+        watch = self._watch(starting_agent, input, task_id, user_id, options)
         with _running(watch):
             result = Runner.run_sync(starting_agent, input, **watch.options)
             if again := _ended(watch, result):
@@ -56,15 +70,26 @@ class InnerSpeech(Adapter):
         return result
 
     def run_streamed(
-        self, starting_agent: Agent[Any], input: Any, *, task_id: str | None = None, **options: Any
+        self,
+        starting_agent: Agent[Any],
+        input: Any,
+        *,
+        task_id: str | None = None,
+        user_id: str | None = None,
+        **options: Any,
     ) -> RunResultStreaming:
-        watch = self._watch(starting_agent, input, task_id, options)
+        watch = self._watch(starting_agent, input, task_id, user_id, options)
         with _running(watch):
             streams = _Streams(watch, Runner.run_streamed(starting_agent, input, **watch.options))
         return cast(RunResultStreaming, streams if self._options.check_finish else streams._result)
 
     def _watch(
-        self, agent: Agent[Any], input: Any, task_id: str | None, options: dict[str, Any]
+        self,
+        agent: Agent[Any],
+        input: Any,
+        task_id: str | None,
+        user_id: str | None,
+        options: dict[str, Any],
     ) -> Watch:
         config = options.get("run_config") or RunConfig()
         config = RunConfig(**config) if isinstance(config, dict) else config
@@ -75,7 +100,9 @@ class InnerSpeech(Adapter):
         session_id = getattr(options.get("session"), "session_id", None)
         task_id = task_id or (paused.memo.task if paused else None)
         task_id = task_id or config.group_id or options.get("conversation_id") or session_id
-        watch = Watch(self._begin(task_id, agent.name), task_id is not None, config, options)
+        watch = Watch(
+            self._begin(task_id, agent.name, user_id), task_id is not None, config, options
+        )
         with harmless():
             if isinstance(input, RunState):
                 watch.resume(input, paused)

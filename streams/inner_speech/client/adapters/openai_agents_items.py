@@ -9,7 +9,7 @@ from agents import Agent, FunctionTool
 from pydantic import BaseModel
 
 from inner_speech.client.adapters import openai_agents_history as history
-from inner_speech.client.adapters.core import Run, judged
+from inner_speech.client.adapters.core import Run, judged, warn_of_no_task
 from inner_speech.client.adapters.openai_agents_history import Item, Paused, Shown
 from inner_speech.formats import content, responses
 from inner_speech.formats.events import Call
@@ -55,6 +55,8 @@ class Reader:
         self.settle(earlier)
         if self._read is None:
             known = self._named and (self.on_the_server or bool(earlier))
+            if _texts(earlier, "assistant") and not (self._named or run.nested):
+                warn_of_no_task()
             run.opened(_texts(earlier, "user"), said, known)
             self.prompt = history.mark(items[0]) if items else ""
         elif self._resuming:
@@ -63,6 +65,7 @@ class Reader:
         self.agent = agent.name
         if self.handing_off:
             self.handing_off = False
+            run.entered(agent.name)
             if not self.on_the_server:
                 run.handed_off([*_texts(items, "user"), *_texts(items, "assistant")])
 
@@ -81,8 +84,8 @@ class Reader:
         self.shown += [shown] if shown else []
         self._failures.clear()
         self.refused.clear()
-        self.run.answered("\n".join(_texts(items, "assistant")))
         self._note(items)
+        self.run.answered("\n".join(_texts(items, "assistant")), final=not self.calls)
         for item in items:
             if item.get("type") == "compaction":
                 self.run.handed_off(())

@@ -19,6 +19,7 @@ from agents import (
     ToolInputGuardrailData,
 )
 from agents.lifecycle import RunHooksBase
+from agents.models import get_default_model
 from agents.run_config import CallModelData, ModelInputData, ToolErrorFormatterArgs
 
 from inner_speech.client.adapters import openai_agents_history as history
@@ -28,6 +29,7 @@ from inner_speech.client.adapters.memo import KEY
 from inner_speech.client.adapters.openai_agents_history import Paused, Shown
 from inner_speech.client.adapters.openai_agents_holding import Holding, settled
 from inner_speech.client.adapters.openai_agents_items import Reader
+from inner_speech.formats import circumstances
 
 _ON_THE_SERVER: Final = ("conversation_id", "previous_response_id", "auto_previous_response_id")
 
@@ -60,6 +62,8 @@ class Watch(RunHooks[Any]):
         """Those at work, by the id of the top agent's call."""
         self._resumed: dict[Reader, str] = {}
         """Those of them that have no scope, as no guardrail runs when their call goes on."""
+        self._counted: circumstances.Spent | None = None
+        """The run's tokens so far, while calls are under way. What they add is a sub-agent's."""
         ours = replace(
             config, call_model_input_filter=self._filter, tool_error_formatter=self._error
         )
@@ -116,6 +120,8 @@ class Watch(RunHooks[Any]):
             reader = self._reader(data.agent, context.turn_input)
         reader.infer_answer()
         reader.calls[call.id] = call
+        if call.tool not in reader.run.annotations:
+            reader.run.annotations[call.tool] = _annotations(data.agent, call.tool)
         if reader.run.holds(call):
             self._holding.go_on(data.agent)
             return True
@@ -148,6 +154,7 @@ class Watch(RunHooks[Any]):
             reader = self._reader(data.agent, items, asking=True)
             given.input = reader.with_cues(items)
             reader.catch_up(items, data.agent)
+            reader.run.spent(_model(self._config.model or data.agent.model), None)
         guard(data.agent)
         if theirs := self._config.call_model_input_filter:
             given = await settled(theirs(data))
@@ -176,6 +183,8 @@ class Watch(RunHooks[Any]):
 
     async def on_llm_end(self, context: Any, agent: Any, response: Any) -> None:
         with harmless():
+            self._counted = None
+            self.run.spent(None, response.usage)
             shown = self.top.answered([read.plain(item) for item in response.output])
             if shown:
                 self._answers.append((shown, response.output))
@@ -198,7 +207,11 @@ class Watch(RunHooks[Any]):
 
     async def on_tool_start(self, context: Any, agent: Any, tool: Any) -> None:
         with harmless():
+            if self._counted is None:
+                self._counted = circumstances.tokens(context.usage)
             if isinstance(tool, FunctionTool):
+                if hints := circumstances.annotations(tool.mcp_annotations):
+                    self.run.annotations[context.tool_name] = hints
                 # For a tool that no guardrail of ours is on. It can be advised on, but not held.
                 self.run.holds(read.call_in(context), can_hold=False)
         await self._hooks.on_tool_start(context, agent, tool)
@@ -211,8 +224,21 @@ class Watch(RunHooks[Any]):
                     self._resumed.pop(reader, None)
                     if not self.top.has_failed(call_id):
                         reader.infer_answer()
+                before, self._counted = self._counted or {}, circumstances.tokens(context.usage)
+                self.run.spent(None, {k: n - before.get(k, 0) for k, n in self._counted.items()})
                 self.top.returned(read.call_in(context), result)
         await self._hooks.on_tool_end(context, agent, tool, result)
+
+
+def _model(chosen: object) -> object:
+    return getattr(chosen, "model", chosen) if chosen else get_default_model()
+
+
+def _annotations(agent: Agent[Any], name: str | None) -> dict[str, bool] | None:
+    """A guardrail is not given its tool, so this looks in what the servers last listed."""
+    listed = (tool for server in agent.mcp_servers for tool in server.cached_tools or ())
+    found = [tool.annotations for tool in listed if tool.name == name]
+    return circumstances.annotations(found[0]) if len(found) == 1 else None
 
 
 def _check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:

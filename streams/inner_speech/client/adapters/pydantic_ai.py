@@ -42,12 +42,13 @@ from pydantic_graph import End
 from inner_speech.client.adapters import answers, memo
 from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.client.adapters.core import HELD, Run, harmless, judged, sentences
-from inner_speech.formats import content
+from inner_speech.formats import circumstances, content, noting
 from inner_speech.formats.events import Call
 
-__all__ = ["InnerSpeech", "answer_cue"]
+__all__ = ["InnerSpeech", "answer_cue", "take_note"]
 
 answer_cue: Final = Tool(answers.answer_cue)
+take_note: Final = Tool(noting.take_note)
 
 _FAILED: Final = ("failed", "retried")
 _NOT_RUN: Final = {"denied": "refused", "interrupted": "interrupted", "skipped": "cancelled"}
@@ -74,7 +75,8 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         own = copy(self)
-        own._run = self._begin(ctx.conversation_id, ctx.agent.name if ctx.agent else None)
+        user_id = (ctx.metadata or {}).get("user_id")
+        own._run = self._begin(ctx.conversation_id, ctx.agent.name if ctx.agent else None, user_id)
         return own
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> AgentRunResult[Any]:
@@ -119,17 +121,21 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         with harmless():
-            self._run.answered(response.text, _batch(response))
+            self._run.spent(response.model_name, response.usage)
+            self._run.answered(response.text, _batch(response), final=not response.tool_calls)
             self._outputs = {t.name for t in request_context.model_request_parameters.output_tools}
             for call in response.tool_calls:
                 if call.tool_name in self._outputs:
-                    self._run.said(sentences(content.arguments(call.args)))
+                    self._run.said(
+                        sentences(content.arguments(call.args)), final=len(response.tool_calls) == 1
+                    )
         return response
 
     async def wrap_tool_execute(
         self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: Any, handler: Any
     ) -> Any:
         run, asked, self._history = self._run, _call(call), ctx.messages
+        run.annotations[asked.tool] = circumstances.annotations(tool_def.annotations)
         if run.holds(asked):
             return HELD
         try:

@@ -107,6 +107,7 @@ async def _answer(
         hook = hooks.read(agent, payload, options, caller.fleet, transcript=_values(body[cut:]))
         metrics.HOOKS.labels(agent, hook.name if hook.is_known else "unknown").inc()
         metrics.UNKNOWN_FIELDS.labels(agent).inc(hook.unknown_fields)
+        metrics.FORGOTTEN_SESSIONS.inc(hook.crowded_out)
         return hook, [service.intake.ready(record, caller) for record in hook.records]
 
     clock = asyncio.get_running_loop().time
