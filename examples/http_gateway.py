@@ -11,7 +11,7 @@ import uuid
 
 URL = os.environ.get("INNER_SPEECH_URL", "http://127.0.0.1:8787")
 TOKEN = os.environ.get("INNER_SPEECH_TOKEN")
-TASK = uuid.uuid4().hex
+TASK, CLAIM = uuid.uuid4().hex, uuid.uuid4().hex
 
 
 def ask(path: str, record: dict | None = None) -> dict | None:
@@ -40,8 +40,10 @@ for _ in range(6):
         "output": "ModuleNotFoundError: No module named 'yaml'",
     }
     ask("/v1/events?wait=10", action)  # Returns as soon as the engine has seen it.
-    if cue := ask(f"/v1/tasks/{TASK}/cue"):
+    # The cue is kept for this process, even if the answer is lost, until it reports the delivery.
+    if cue := ask(f"/v1/tasks/{TASK}/cue?peek=true&claim={CLAIM}"):
         print(f"cue: {cue['cue']}\n$ make deps\nInstalled yaml")
+        ask("/v1/outcomes", {"type": "cue_delivered", "cue_id": cue["cue_id"]})
         ask("/v1/outcomes", {"type": "cue_outcome", "cue_id": cue["cue_id"], "verdict": "helpful"})
         ask("/v1/events", {"type": "task_finished", "outcome": "success"})
         break

@@ -4,6 +4,7 @@ import type { ModelMessage, StepResult, ToolSet } from "ai";
 
 const GATEWAY = (process.env.INNER_SPEECH_URL ?? "http://127.0.0.1:8787").replace(/\/+$/, "");
 const TOKEN = process.env.INNER_SPEECH_TOKEN;
+const CLAIM = crypto.randomUUID();
 const WAIT_SECONDS = 1.5; // For the engine to see a step. It answers as soon as it has.
 const TIMEOUT_MS = 2_000;
 const REST_MS = 30_000; // So that a gateway that hangs does not slow every step.
@@ -68,7 +69,9 @@ export class Task {
   }
 
   async #peek() {
-    const cue = await this.#ask(`/v1/tasks/${encodeURIComponent(this.id)}/cue?peek=true`);
+    // The claim keeps the cue from any other process, and gets it again if the answer is lost.
+    const query = `peek=true&claim=${CLAIM}`;
+    const cue = await this.#ask(`/v1/tasks/${encodeURIComponent(this.id)}/cue?${query}`);
     return typeof cue?.cue === "string" ? (cue as Cue) : undefined;
   }
 

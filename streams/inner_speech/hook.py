@@ -24,6 +24,8 @@ TOKEN_VARIABLE = "INNER_SPEECH_TOKEN"
 SOCKET, LOCK, LOG, FAILED_START = "hooks.socket", "hooks.lock", "hooks.log", "hooks.failed"
 LAST_HOOK = "hooks.{agent}.last"
 """Empty if the agent's last hook arrived, and otherwise what went wrong."""
+LOST = "hooks.lost"
+"""The ids of the last hooks that got no answer, so that a later one is given their cue."""
 MOST_SECONDS = 8
 """With the process's start. Agents are set up to wait longer."""
 
@@ -33,6 +35,8 @@ _RETRY_START_SECONDS = 60
 _PAYLOAD_BYTES = 15 * 1024 * 1024
 _TRANSCRIPT_BYTES = 512 * 1024
 _TRANSCRIPT_LINES = 32
+_CLAIM_BYTES = 18
+_LOST_CLAIMS = 32
 _INHERITED = ("HOME", "PATH", "LANG", "LC_", "TMPDIR", "XDG_", "INNER_SPEECH_")
 
 
@@ -44,8 +48,9 @@ def main(agent: str, folder: str, query: str, url: str = "") -> None:
     _signal.signal(_signal.SIGALRM, _too_slow)
     _signal.setitimer(_signal.ITIMER_REAL, _SECONDS)
     answer, trouble = b"{}", ""
+    claim, lost = os.urandom(_CLAIM_BYTES // 2).hex(), os.path.join(os.path.abspath(folder), LOST)
     try:
-        answer = _ask(agent, folder, query, url)
+        answer = _ask(agent, folder, query, url, [claim, *_claims_in(lost)])
     except (_Trouble, OSError) as error:
         trouble = str(error)
     except Exception as error:
@@ -53,17 +58,38 @@ def main(agent: str, folder: str, query: str, url: str = "") -> None:
     _signal.setitimer(_signal.ITIMER_REAL, 0)
     os.write(1, answer)
     try:
+        if trouble:
+            _note_lost(lost, claim)
         with open(os.path.join(folder, LAST_HOOK.format(agent=agent)), "w") as file:
             file.write(trouble)
     except OSError:
         pass
 
 
+def _claims_in(path: str) -> list[str]:
+    try:
+        with open(path, "rb") as file:
+            lines = file.read().split()
+    except OSError:
+        return []
+    sound = [line.decode() for line in lines if len(line) == _CLAIM_BYTES and line.isalnum()]
+    return sound[-_LOST_CLAIMS:]
+
+
+def _note_lost(path: str, claim: str) -> None:
+    """By appending, since hooks run side by side. Now and then the file is cut back."""
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    is_long = os.path.exists(path) and os.path.getsize(path) > 8 * _LOST_CLAIMS * _CLAIM_BYTES
+    claims = [*_claims_in(path), claim] if is_long else [claim]
+    with open(path, "w" if is_long else "a") as file:
+        file.write("".join(f"{each}\n" for each in claims))
+
+
 def _too_slow(*_: object) -> None:
     raise _Trouble("no answer came in time")
 
 
-def _ask(agent: str, folder: str, query: str, url: str) -> bytes:
+def _ask(agent: str, folder: str, query: str, url: str, claims: list[str]) -> bytes:
     payload = sys.stdin.buffer.read(_PAYLOAD_BYTES + 1)
     if len(payload) > _PAYLOAD_BYTES:
         while sys.stdin.buffer.read(_PAYLOAD_BYTES):
@@ -72,6 +98,7 @@ def _ask(agent: str, folder: str, query: str, url: str) -> bytes:
     transcript = b"" if agent == "claude-code" else _end_of_transcript(payload)
     path, body = f"/v1/hooks/{agent}?{query}", payload + transcript
     headers = {"Content-Type": "application/json", "Inner-Speech-Transcript": str(len(transcript))}
+    headers["Inner-Speech-Claim"] = ",".join(claims)
     if not url:
         status, problem, answer = _ask_own_process(
             folder, _request("localhost", path, headers, body)

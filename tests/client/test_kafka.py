@@ -9,7 +9,7 @@ from aiokafka.admin import NewPartitions
 from inner_speech import wire
 from inner_speech.bus import Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.admin import admin_client
-from inner_speech.client import following
+from inner_speech.client import task_partitions
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.protocol import CueDelivered
 from inner_speech.sandbox.worker import local_connection
@@ -155,7 +155,7 @@ async def test_a_fresh_kafka_cues_offers_no_cue_that_a_later_record_ends(broker,
 
 
 async def test_the_kafka_cues_follows_a_task_to_its_new_partition(broker, prefix, monkeypatch):
-    monkeypatch.setattr(following, "_METADATA_SECONDS", 0.2)
+    monkeypatch.setattr(task_partitions, "_METADATA_SECONDS", 0.2)
     connection = local_connection(broker, prefix)
     task_id = next(f"t{n}" for n in range(99) if partition_of(key_of(f"t{n}"), 16) >= 8)
     async with KafkaCues(connection) as kafka_cues:

@@ -8,6 +8,7 @@ Invariants:
 - A rule speaks only if both the client's own policy and the workers' switches let it.
 """
 
+from collections import OrderedDict
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final
@@ -18,7 +19,6 @@ from xxhash import xxh3_64_intdigest
 from inner_speech.client.drafts import build
 from inner_speech.client.prompt import render, render_held
 from inner_speech.client.published import Published
-from inner_speech.client.recent import Recent
 from inner_speech.client.track import Track
 from inner_speech.engine import Decision, Engine, Workspace
 from inner_speech.engine.fleets import policy_of
@@ -61,7 +61,7 @@ class Checker:
         }
         self._engines["", RULES] = _narrowed(policy)
         self._redactor = redactor
-        self._unread: Recent[Track, None] = Recent(_UNREAD_BYTES)
+        self._unread: OrderedDict[Track, None] = OrderedDict()
         self._unread_bytes = 0
 
     def note(self, track: Track, fields: dict[str, Any], size: int) -> None:
@@ -72,7 +72,8 @@ class Checker:
             size -= len(call.pop("output", ""))
             track.unread.append((track.events, call, size))
             self._unread_bytes += size
-            self._unread.put(track, None)
+            self._unread[track] = None
+            self._unread.move_to_end(track)
             if len(track.unread) > _UNREAD_CALLS:
                 self._unread_bytes -= track.unread.popleft()[2]
             while self._unread_bytes > _UNREAD_BYTES:
@@ -122,7 +123,7 @@ class Checker:
             for finding in decision.findings
         )
         if hold:
-            track.held.put(identity, None)
+            track.held[identity] = None
         return Advice(decision.cue, hold)
 
     def policy(self, fleet: str) -> Policy:

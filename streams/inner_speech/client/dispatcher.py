@@ -68,6 +68,7 @@ class Dispatcher:
         self.end.forked()
         for track in self.tracks:
             track.last, track.last_id, track.watched = None, None, False
+            track.reserved = {}
 
     @property
     def origin(self) -> str:
@@ -148,7 +149,8 @@ class Dispatcher:
                     return None
                 if track.advised:
                     self._pair(track, who, cues)
-                new = (c for c in cues if not any(are_twins(c, had) for had in besides))
+                ours = (c for c in cues if self.end.may_give(track, c))
+                new = (c for c in ours if not any(are_twins(c, had) for had in besides))
                 cue = current(new, who.agent_id, track.progress, track.delivered, self.end.now())
                 if cue and deliver:
                     self._report(track, who, cue.cue_id, {"type": "cue_delivered"})
@@ -158,7 +160,7 @@ class Dispatcher:
             return None
 
     def _ask(self, who: Who, wait: float, patience: Patience) -> Question | None:
-        wanted, began = max(wait, self.end.least_wait), time.monotonic()
+        wanted, began = self.end.allowance(wait), time.monotonic()
         seconds = patience.allowed(wanted, began)
         # While nobody waits, one question at a time finds out when the other side is back.
         if wanted and not seconds and patience.probe and not patience.probe.done():
@@ -202,7 +204,7 @@ class Dispatcher:
             self.trouble.warn("check", f"the local check failed: {describe(error)}")
             return None
         if advice:
-            track.advised.put(advice.cue.cue_id, Advised(advice.cue))
+            track.advised[advice.cue.cue_id] = Advised(advice.cue)
         return advice
 
     def _pair(self, track: Track, who: Who, cues: tuple[Cue, ...]) -> None:
@@ -218,14 +220,14 @@ class Dispatcher:
 
     def _report(self, track: Track, who: Who, cue_id: str, given: dict[str, Any]) -> None:
         if cue_id not in track.delivered and given["type"] != "cue_outcome":
-            track.delivered.put(cue_id, who.agent_id)
+            track.delivered[cue_id] = who.agent_id
         draft = Draft({**given, "cue_id": cue_id})
         self._address(who, draft.fields)
         self.end.send(track, draft)
 
 
 def _last_cue(track: Track, who: Who) -> str:
-    for cue_id, agent_id in reversed(track.delivered.items()):
+    for cue_id, agent_id in reversed([*track.delivered.items()]):
         if agent_id == who.agent_id:
             return cue_id
     raise BadRecord("missing-field", "cue_id: this agent has had no cue to answer")

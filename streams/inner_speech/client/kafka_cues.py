@@ -7,22 +7,24 @@ Invariants:
 """
 
 import asyncio
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Awaitable, Callable, Container, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Final, Self, TypeVar
 
 from aiokafka.structs import ConsumerRecord
+from cachetools import FIFOCache
+from msgspec.structs import replace
 from xxhash import xxh3_128_digest
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, decode_receipt, key_of
 from inner_speech.bus.registry import Registry
+from inner_speech.client.claims import RESERVED_SECONDS, Claim, Claims, new_id
 from inner_speech.client.current import Progress, TaskKey, current
-from inner_speech.client.following import Follower
 from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.open_cues import OpenCues
-from inner_speech.client.recent import Recent
+from inner_speech.client.task_partitions import TaskPartitions
 from inner_speech.client.trouble import Trouble
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Message, Outcome
 from inner_speech.protocol.policy import LifecyclePolicy
@@ -57,13 +59,16 @@ class KafkaCues:
         self._trouble = trouble or Trouble()
         self._registry = Registry.of(connection)
         self._open = OpenCues(cues, self._clock.now)
-        self._watched: Recent[bytes, None] = Recent(cues)
+        self._watched: FIFOCache[bytes, None] = FIFOCache(cues)
         self._everything = False
-        self._progress: Recent[TaskKey, Progress] = Recent(cues)
-        self._receipts: Recent[int, int] = Recent(cues)
+        self._progress: FIFOCache[TaskKey, Progress] = FIFOCache(cues)
+        self._receipts: FIFOCache[int, int] = FIFOCache(cues)
+        self._claims = Claims(4 * cues)
+        self._attempts: dict[str, bool | None] = {}
+        """Our claims that are under way, and whether each won once it has come back."""
         self._waiters: dict[str, set[asyncio.Event]] = {}
         lookback = max(_LOOKBACK_SECONDS, 2 * self._lifecycle.expire_seconds)
-        self._follower = Follower(
+        self._partitions = TaskPartitions(
             connection,
             self._clock,
             lookback,
@@ -74,17 +79,17 @@ class KafkaCues:
         )
 
     async def __aenter__(self) -> Self:
-        self._following = asyncio.create_task(self._follower.run())
+        self._reading = asyncio.create_task(self._partitions.run())
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._following.cancel()
-        await asyncio.wait([self._following])
+        self._reading.cancel()
+        await asyncio.wait([self._reading])
 
     @property
     def partitions(self) -> set[int]:
         """Those that it reads."""
-        return self._follower.partitions
+        return self._partitions.partitions
 
     def watch(self, task_id: str) -> None:
         """Begins to read the task's partition. Call it before asking for a receipt."""
@@ -92,22 +97,24 @@ class KafkaCues:
             return
         key = key_of(task_id)
         if key not in self._watched:
-            self._follower.want(key)
-        self._watched.put(key, None)
+            self._partitions.want(key)
+        self._watched[key] = None
 
     def watch_all(self) -> None:
         self._everything = True
-        self._follower.want_all()
+        self._partitions.want_all()
 
-    def note(self, record: Event | Outcome) -> None:
+    def note(self, record: Event | Outcome, sent_at: datetime | None = None) -> None:
         """Takes in a record that this process publishes, without waiting for it to come back."""
         self.watch(record.task_id)
         if isinstance(record, BaseOutcome):
             self._answered(record)
             return
+        if record.type == "action" and record.event_id and not record.at:
+            return  # It may be a repeat, which would pass for one more attempt.
         progress = self._progress.get(record.task) or Progress(self._lifecycle.expire_attempts)
-        self._progress.put(record.task, progress)
-        progress.note(vars(record), record.at or self.stamp())
+        self._progress[record.task] = progress
+        progress.note(vars(record), record.at or sent_at or self.stamp())
 
     def stamp(self) -> datetime:
         """No later than the time that Kafka would give to an event which is sent now."""
@@ -116,29 +123,64 @@ class KafkaCues:
     def cues(self, task: TaskKey) -> tuple[Cue, ...]:
         """The task's undelivered cues. Any thread may ask."""
         cues = self._open.of(task)
-        return cues if cues and self._follower.is_ready(task[1]) else ()
+        return cues if cues and self._partitions.is_ready(task[1]) else ()
 
-    def current(self, task: TaskKey, agent_id: str | None, skip: Container[str] = ()) -> Cue | None:
-        """The agent's current cue, leaving out those whose ids are in `skip`."""
+    def current(
+        self,
+        task: TaskKey,
+        agent_id: str | None,
+        skip: Container[str] = (),
+        claim: Claim | None = None,
+    ) -> Cue | None:
+        """The agent's current cue, but not those in `skip` and any that `claim` would lose."""
         self.watch(task[1])
-        progress = self._progress.get(task)
-        return current(self.cues(task), agent_id, progress, skip, self._clock.now())
+        cues, now = self.cues(task), self._clock.now()
+        if claim and self._partitions.is_ready(task[1]):
+            cues = self._claims.within_reach(task, cues, claim, now)
+        return current(cues, agent_id, self._progress.get(task), skip, now)
+
+    async def claim(
+        self, cue: Cue, claim: Claim, send: Callable[[Claim], Awaitable[None]], seconds: float
+    ) -> bool | None:
+        """Has `send` write the claim. Whether it won, or None if it did not come back in time."""
+        task, now = (cue.fleet, cue.task_id), self._clock.now()
+        if not self._claims.allows(task, cue.cue_id, claim, now):
+            return False
+        left = self._claims.reserved_until(task, cue.cue_id, claim.taker) - now
+        if claim.reserves and left > RESERVED_SECONDS / 2:
+            return True
+        self._attempts[attempt := new_id()] = None
+        try:
+            await send(replace(claim, attempt=attempt))
+            await self._until(cue.task_id, seconds, lambda: self._attempts[attempt] is not None)
+            return self._attempts[attempt]
+        finally:
+            del self._attempts[attempt]
 
     async def ready(self, task_id: str, seconds: float) -> bool:
         """Waits until the task's open cues are known."""
-        return await self._until(task_id, seconds, lambda: self._follower.is_ready(task_id))
+        return await self._until(task_id, seconds, lambda: self._partitions.is_ready(task_id))
 
     async def wait(
-        self, task: TaskKey, agent_id: str | None, seconds: float, skip: Container[str] = ()
+        self,
+        task: TaskKey,
+        agent_id: str | None,
+        seconds: float,
+        skip: Container[str] = (),
+        claim: Claim | None = None,
     ) -> Cue | None:
         """Waits until the agent has a current cue. Nothing runs between that and the return."""
-        return await self._until(task[1], seconds, lambda: self.current(task, agent_id, skip))
+        return await self._until(
+            task[1], seconds, lambda: self.current(task, agent_id, skip, claim)
+        )
 
     async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
         """Waits for the receipt with that token. The task's cues are then as of that event."""
         receipt = hash((task[1], token))
         return await self._until(
-            task[1], seconds, lambda: receipt in self._receipts and self._follower.is_ready(task[1])
+            task[1],
+            seconds,
+            lambda: receipt in self._receipts and self._partitions.is_ready(task[1]),
         )
 
     def revision(self, task: TaskKey, token: bytes) -> int:
@@ -193,33 +235,51 @@ class KafkaCues:
 
     async def _apply(self, topic: Topic, records: Sequence[ConsumerRecord]) -> None:
         if topic is Topic.RECEIPTS:
-            values = [r.value for r in records if self._everything or r.key in self._watched]
+            records = [r for r in records if self._everything or r.key in self._watched]
+            values = [record.value for record in records]
         else:
             values = await self._values(records)
         lost = self._open.lost
-        for value in values:
+        for record, value in zip(records, values, strict=True):
             try:
                 if topic is Topic.RECEIPTS:
                     self._receipt(value)
                 elif topic is Topic.OUTCOMES:
-                    self._answered(wire.decode_outcome(value))
+                    self._outcome(wire.decode_outcome(value), record)
                 else:
-                    self._open.add(cue := wire.decode_cue(value))
-                    self._wake(cue.task_id)
+                    self._cue(wire.decode_cue(value))
             except BadRecord as bad:
                 if topic is not Topic.OUTCOMES:  # The worker makes a dead letter of those.
                     self._trouble.warn("decode", f"skipped a record of {topic}: {bad.reason}")
         if self._open.lost > lost:
             self._trouble.warn("cues", f"let go of {self._open.lost:,} open cue(s) to make room")
 
+    def _cue(self, cue: Cue) -> None:
+        self._open.add(cue)
+        if cue.status == "proposed":
+            self._claims.keep(cue)
+        else:
+            self._claims.drop(cue)
+        self._wake(cue.task_id)
+
+    def _outcome(self, outcome: BaseOutcome, record: ConsumerRecord) -> None:
+        if not (claim := Claim.among(record.headers)):
+            self._answered(outcome)
+            return
+        won = self._claims.enter(outcome.task, outcome.cue_id, claim, record.timestamp / 1000)
+        if won and not claim.reserves:
+            self._open.end(outcome.task, outcome.cue_id)
+        if claim.attempt in self._attempts:
+            self._attempts[claim.attempt] = won
+            self._wake(outcome.task_id)
+
     def _answered(self, outcome: BaseOutcome) -> None:
-        # Whoever answers or judges a cue has had it.
-        if getattr(outcome, "status", None) != "proposed":
+        if self._claims.answered(outcome):
             self._open.end(outcome.task, outcome.cue_id)
 
     def _receipt(self, value: bytes | None) -> None:
         receipt = decode_receipt(value)
         if not receipt.refused:
             self._open.settle((receipt.fleet, receipt.task_id), receipt.revision, receipt.open)
-        self._receipts.put(hash((receipt.task_id, receipt.token)), receipt.revision)
+        self._receipts[hash((receipt.task_id, receipt.token))] = receipt.revision
         self._wake(receipt.task_id)

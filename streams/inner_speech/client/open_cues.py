@@ -10,11 +10,13 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Final
 
+from cachetools import FIFOCache
+
 from inner_speech.client.current import TaskKey, has_expired
-from inner_speech.client.recent import Recent
 from inner_speech.protocol import Cue
 
 _PER_TASK: Final = 256
+_SWEEP_SECONDS: Final = 60
 
 
 class OpenCues:
@@ -25,7 +27,8 @@ class OpenCues:
         self._limit = limit
         self._open: dict[TaskKey, tuple[Cue, ...]] = {}
         self._count = 0
-        self._over: Recent[int, None] = Recent(4 * limit)
+        self._over: FIFOCache[int, None] = FIFOCache(4 * limit)
+        self._swept = 0.0
         self.lost = 0
         """Cues that were let go while they were still open."""
 
@@ -50,7 +53,7 @@ class OpenCues:
 
     def end(self, task: TaskKey, cue_id: str) -> None:
         """The cue is no longer to be delivered."""
-        self._over.put(hash((task, cue_id)), None)
+        self._over[hash((task, cue_id))] = None
         if known := self.of(task):
             self._set(task, tuple(cue for cue in known if cue.cue_id != cue_id))
 
@@ -73,6 +76,11 @@ class OpenCues:
             del self._open[task]
 
     def _make_room(self) -> None:
+        # A whisper lasts for days, and must not go for the sake of the expired cues behind it.
+        if self._count > self._limit and (now := self._now()) > self._swept + _SWEEP_SECONDS:
+            self._swept = now
+            for task, cues in list(self._open.items()):
+                self._set(task, tuple(cue for cue in cues if not has_expired(cue, now)))
         while self._open:
             task, cues = next(iter(self._open.items()))
             live = sum(not has_expired(cue, self._now()) for cue in cues)

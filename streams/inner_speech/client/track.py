@@ -1,14 +1,15 @@
 """What a client remembers of one task. Every part has a bound."""
 
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, Final
 
+from cachetools import FIFOCache
+
 from inner_speech.client.current import Progress, TaskKey
 from inner_speech.client.drafts import Draft
-from inner_speech.client.recent import Recent
 from inner_speech.engine import Workspace
 from inner_speech.engine.state.crowding import NEWCOMERS_SHARE
 from inner_speech.protocol import DEFAULT_FLEET, Cue
@@ -32,7 +33,7 @@ class Track:
         self.progress = Progress(expire_attempts)
         self.last: Draft | None = None
         self.last_id: str | None = None
-        self.delivered: Recent[str, str | None] = Recent(_CUES_KEPT)
+        self.delivered: FIFOCache[str, str | None] = FIFOCache(_CUES_KEPT)
         """The agent that each cue was given to, by the cue's id, oldest first."""
 
         # The Kafka end's.
@@ -41,6 +42,8 @@ class Track:
         """The last event that the engine is known to have seen. The end's thread sets it."""
         self.elsewhere = 0
         """The task's events that other processes sent, as of that one. It sets this too."""
+        self.reserved: dict[str, float] = {}
+        """Until when each cue is this process's alone. The end's thread replaces it whole."""
 
         self.workspace: Workspace | None = None
         """The in-process end's."""
@@ -49,8 +52,8 @@ class Track:
         self.checked: Workspace | None = None
         self.unread: deque[tuple[int, dict[str, Any], int]] = deque()
         """Calls that ran, not yet applied to `checked`: revision, fields and size."""
-        self.held: Recent[int, None] = Recent(_CUES_KEPT)
-        self.advised: Recent[str, Advised] = Recent(_CUES_KEPT)
+        self.held: FIFOCache[int, None] = FIFOCache(_CUES_KEPT)
+        self.advised: FIFOCache[str, Advised] = FIFOCache(_CUES_KEPT)
 
 
 class Tracks:
@@ -62,10 +65,11 @@ class Tracks:
 
     def __init__(self, let_go: Callable[[Track], None]) -> None:
         self._let_go = let_go
-        self._places = MOST_TASKS - (shared := MOST_TASKS // NEWCOMERS_SHARE or 1)
-        self._settled: Recent[TaskKey, Track] = Recent(self._places)
-        self._newcomers: Recent[TaskKey, Track] = Recent(shared)
-        self._finished: Recent[TaskKey, Track] = Recent(SPARE_TASKS)
+        self._shared = MOST_TASKS // NEWCOMERS_SHARE or 1
+        self._places = MOST_TASKS - self._shared
+        self._settled: OrderedDict[TaskKey, Track] = OrderedDict()
+        self._newcomers: OrderedDict[TaskKey, Track] = OrderedDict()
+        self._finished: OrderedDict[TaskKey, Track] = OrderedDict()
         self._groups = self._settled, self._newcomers, self._finished
         self.crowded_out = 0
         """Tasks that were let go though they had neither finished nor lain unused."""
@@ -88,17 +92,19 @@ class Tracks:
             while len(group) > spare and next(iter(group.values())).used < unused:
                 self._let_go(group.popitem(last=False)[1])
         group = self._settled if len(self._settled) < self._places else self._newcomers
-        if gone := group.put(track.key, track):
+        group[track.key] = track
+        if len(self._newcomers) > self._shared:
             self.crowded_out += 1
-            self._let_go(gone)
+            self._let_go(self._newcomers.popitem(last=False)[1])
 
     def note(self, track: Track, kind: str) -> None:
         """Takes in the type of the task's latest event."""
         if kind == "task_finished":
             self._settled.pop(track.key, None)
             self._newcomers.pop(track.key, None)
-            if gone := self._finished.put(track.key, track):
-                self._let_go(gone)
+            self._finished[track.key] = track
+            if len(self._finished) > SPARE_TASKS:
+                self._let_go(self._finished.popitem(last=False)[1])
         elif self._finished.pop(track.key, None):
             self.add(track)
 

@@ -24,6 +24,9 @@ class Waiter:
         if self._limit and not self._limit.expired():
             self._limit.reschedule(0)
 
+    async def has_left(self) -> bool:
+        return self.over
+
     async def until(self, work: Awaitable[T]) -> T | None:
         """The result of `work`, or None if the wait is ended first."""
         try:

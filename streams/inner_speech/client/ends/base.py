@@ -4,12 +4,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from inner_speech.client.drafts import Draft
 from inner_speech.client.track import Track
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import Cue
+
+ROUND_TRIP_SECONDS: Final = 0.25
 
 Heard = Callable[[Switches | None], None]
 """Takes the fleets' switches each time that they are read, and None each time that this fails."""
@@ -24,15 +26,20 @@ class Answer(NamedTuple):
 class End(ABC):
     """No method blocks. Those that take a track are called under the client's lock."""
 
-    least_wait = 0.0
-    """How long to wait for an answer when the caller does not wait for the engine."""
-
     @abstractmethod
     def send(self, track: Track, draft: Draft) -> None: ...
 
     @abstractmethod
     def cues(self, track: Track) -> Sequence[Cue]:
         """The task's open cues, as far as they are known without asking."""
+
+    def may_give(self, track: Track, cue: Cue) -> bool:
+        """Whether no other process can be given that open cue."""
+        return True
+
+    def allowance(self, wait: float) -> float:
+        """How long to wait for an answer. Even a caller who does not wait may need a round trip."""
+        return wait or ROUND_TRIP_SECONDS
 
     def now(self) -> float:
         """The time by the clock that sets a cue's expiry."""

@@ -17,7 +17,7 @@ from yarl import URL
 
 from inner_speech import wire
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
-from inner_speech.client.ends.base import Answer, Heard
+from inner_speech.client.ends.base import ROUND_TRIP_SECONDS, Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble
@@ -46,9 +46,6 @@ class _Response(NamedTuple):
 
 
 class HttpEnd(RemoteEnd[_Json]):
-    least_wait = 0.25
-    """Cues stay at the gateway, so even a caller that does not wait needs one round trip."""
-
     def __init__(self, url: str, token: str | None, redactor: Redactor, trouble: Trouble) -> None:
         self._base = _checked(url)
         if token and not (token.isascii() and token.isprintable()):
@@ -67,6 +64,9 @@ class HttpEnd(RemoteEnd[_Json]):
     def cues(self, track: Track) -> Sequence[Cue]:
         return ()
 
+    def allowance(self, wait: float) -> float:
+        return max(wait, ROUND_TRIP_SECONDS)
+
     def now(self) -> float:
         """The gateway has just judged each cue's expiry, and by a better clock than ours."""
         return -math.inf
@@ -74,6 +74,7 @@ class HttpEnd(RemoteEnd[_Json]):
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer]:
         after, number = track.last_id if wait else None, self._buffer.added
         query = {"peek": "true", "agent_id": agent_id, "fleet": track.fleet, "after": after}
+        query["claim"] = self._taker
         route = f"/v1/tasks/{quote(track.key[1], safe='').replace('.', '%2E')}/cue?"
         route += urlencode({name: value for name, value in query.items() if value})
         return self._request(

@@ -6,9 +6,10 @@ Nothing is read until a cue is first asked for.
 
 import asyncio
 import logging
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Final
 
 from aiokafka.errors import (
@@ -21,7 +22,8 @@ from inner_speech.bus import BusError, Connection, Publisher
 from inner_speech.bus.control.switches import follow_switches
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
-from inner_speech.client.current import TaskKey
+from inner_speech.client.claims import RESERVED_SECONDS, Claim
+from inner_speech.client.current import TaskKey, current
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
 from inner_speech.client.ends.base import Answer, Heard
@@ -68,6 +70,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._waits = False
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
+        self._turn = asyncio.Lock()
         self._kafka_cues: KafkaCues | None = None
         self._reading = AsyncExitStack()
 
@@ -79,6 +82,9 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     def cues(self, track: Track) -> Sequence[Cue]:
         return self._kafka_cues.cues(track.key) if self._kafka_cues else ()
 
+    def may_give(self, track: Track, cue: Cue) -> bool:
+        return track.reserved.get(cue.cue_id, 0) > time.monotonic()
+
     def now(self) -> float:
         return self._clock.now()
 
@@ -87,14 +93,23 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             if not track.watched:
                 track.watched = True
                 self._request(lambda: self._watch(track.key), None)
-            return None
+            if not self._unreserved(track, agent_id):
+                return None
+            return self._request(lambda: self._reserve(track, agent_id), Answer(seen=False))
         self._waits = True
         last_id = None if track.last_id == track.seen_id else track.last_id
         if last_id and track.last and not self._buffer.ask_for_receipt(track.last):
             track.last = Draft(dict(KafkaCues.reminder(track.key, last_id)))
             self.send(track, track.last)
         events = track.events
-        return self._request(lambda: self._settle(track, last_id, events, wait), Answer(seen=False))
+
+        async def answer() -> Answer:
+            await self._reserve(track, agent_id)  # The engine may be too late for the caller.
+            settled = await self._settle(track, last_id, events, wait)
+            await self._reserve(track, agent_id)
+            return settled
+
+        return self._request(answer, Answer(seen=False))
 
     def follow_switches(self, heard: Heard) -> Future[None]:
         def failed(error: BusError) -> None:
@@ -116,6 +131,34 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             await self._reading.enter_async_context(self._kafka_cues)
         self._kafka_cues.watch(task[1])
         return self._kafka_cues
+
+    def _unreserved(self, track: Track, agent_id: str | None) -> list[Cue]:
+        return [
+            cue
+            for cue in self.cues(track)
+            if current((cue,), agent_id, track.progress, track.delivered, self.now())
+            and not self.may_give(track, cue)
+        ]
+
+    async def _reserve(self, track: Track, agent_id: str | None) -> Answer:
+        """Keeps the agent's open cues from every other process that asks in its name."""
+        with suppress(TimeoutError, Away):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                for cue in self._unreserved(track, agent_id):
+                    until = time.monotonic() + RESERVED_SECONDS / 2
+                    if await self._claim(cue):
+                        still = {k: v for k, v in track.reserved.items() if v > time.monotonic()}
+                        track.reserved = still | {cue.cue_id: until}
+                return Answer(seen=True)
+        return Answer(seen=False)
+
+    async def _claim(self, cue: Cue) -> bool | None:
+        async def send(attempt: Claim) -> None:
+            record = self._publisher.encode(attempt.outcome(cue))
+            await self._deliver([(record._replace(headers=(attempt.header(),)), None)])
+
+        kafka_cues = await self._watch((cue.fleet, cue.task_id))
+        return await kafka_cues.claim(cue, Claim(self._taker, reserves=True), send, _LATE_SECONDS)
 
     async def _settle(self, track: Track, last_id: str | None, events: int, wait: float) -> Answer:
         kafka_cues = await self._watch(track.key)
@@ -146,6 +189,10 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             return self._publisher.encode(KafkaCues.reminder(task, fields["event_id"])), token
 
     async def _deliver(self, batch: list[_Sendable]) -> None:
+        async with self._turn:  # A claim does not go through the buffer.
+            await self._publish(batch)
+
+    async def _publish(self, batch: list[_Sendable]) -> None:
         try:
             if self._publishing is None:
                 stack = AsyncExitStack()

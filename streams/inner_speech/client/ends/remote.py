@@ -16,6 +16,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Final, Generic, TypeVar
 
+from inner_speech.backoff import Backoff, retry
+from inner_speech.client.claims import new_id
 from inner_speech.client.drafts import Draft
 from inner_speech.client.ends.background import Background
 from inner_speech.client.ends.base import End
@@ -27,7 +29,6 @@ E = TypeVar("E")
 T = TypeVar("T")
 
 _LINGER_SECONDS: Final = 0.02
-_LONGEST_PAUSE: Final = 2.0
 _MOST_REQUESTS: Final = 10_000
 
 
@@ -64,6 +65,8 @@ class RemoteEnd(End, Generic[E]):
         self._background: Background | None = None
         self._starting = threading.RLock()
         self._buffer = Buffer()
+        self._taker = new_id()
+        """In whose name cues are reserved. It may ask for the same one again."""
         self._batch: list[E] = []
         self._arrived = 0
         """The number of the last draft that needs nothing more."""
@@ -203,29 +206,19 @@ class RemoteEnd(End, Generic[E]):
 
     async def _deliver_in_the_end(self) -> bool:
         """False if the client is closing and the other side is not there."""
-        pause = 0.05
-        while True:
-            last_try = self._closing
-            try:
-                await self._deliver(self._batch)
-            except Exception as error:
-                away = error if isinstance(error, Away) else Away(describe(error))
-            else:
-                self._batch = []
-                return True
-            self._trouble.warn("away", f"keeping records to send later: {away}")
-            if away.retry_after:
-                await asyncio.sleep(away.retry_after * random.uniform(1, 1.25))
-            elif last_try:
-                return False
-            else:
-                pause = min(2 * pause, _LONGEST_PAUSE)
-                await self._pause(pause * random.uniform(0.5, 1))
+        # Each client has its own pace, so that a fleet does not come back all at once.
+        return await retry(self._try, Away, backoff=Backoff(0.1, random.uniform(0.75, 1.25)))
 
-    async def _pause(self, seconds: float) -> None:
-        """Only closing cuts it short."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not self._closing:
-                    self._work.clear()
-                    await self._work.wait()
+    async def _try(self) -> bool:
+        last_try = self._closing
+        try:
+            await self._deliver(self._batch)
+        except Exception as error:
+            away = error if isinstance(error, Away) else Away(describe(error))
+            self._trouble.warn("away", f"keeping records to send later: {away}")
+            if last_try and not away.retry_after:
+                return False
+            await asyncio.sleep(away.retry_after * random.uniform(1, 1.25))
+            raise away from None
+        self._batch = []
+        return True

@@ -3,8 +3,8 @@
 A task keeps its latest ids, and beyond them those that a sender may still be about to send again.
 So only a task that has just had a burst of events holds more than any other.
 
-An entry is seven bytes of the id's digest, and the minute at which it last came, modulo 256. Whatever
-the eighth byte holds, the worst that it can do is to keep entries for a few minutes more.
+An entry is seven bytes of the id's digest, and the minute at which it last came, modulo 256.
+Whatever the eighth byte holds, the worst that it can do is to keep entries for a few minutes more.
 """
 
 from typing import Final, Protocol

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Sequence
 from contextlib import AbstractAsyncContextManager
 
+from inner_speech.client.claims import Claim
 from inner_speech.client.current import TaskKey
 from inner_speech.engine import Engine
 from inner_speech.engine.cues.switches import Switches
@@ -54,15 +55,22 @@ class Backend(ABC):
         """Waits for the receipt with that token. The task's cues are then as of that event."""
 
     @abstractmethod
-    def current(self, task: TaskKey, agent_id: str | None, skip: Container[str]) -> Cue | None:
-        """The agent's current cue, leaving out those whose ids are in `skip`."""
+    def current(
+        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None
+    ) -> Cue | None:
+        """The agent's current cue, but not those in `skip` and any that `claim` would lose."""
 
     @abstractmethod
     async def wait(
-        self, task: TaskKey, agent_id: str | None, seconds: float, skip: Container[str]
+        self,
+        task: TaskKey,
+        agent_id: str | None,
+        seconds: float,
+        skip: Container[str],
+        claim: Claim | None,
     ) -> None:
         """Ends when the agent may have a current cue, or the time is up."""
 
     @abstractmethod
-    def deliver(self, delivered: Ready) -> None:
-        """Takes a `cue_delivered`. That cue is not current from now on. It never raises."""
+    async def claim(self, cue: Cue, claim: Claim) -> bool:
+        """Whether the cue goes to this claim, and to no other on any instance."""

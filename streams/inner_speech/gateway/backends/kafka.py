@@ -2,8 +2,7 @@
 
 Invariants:
 - All that is known of a task is in a view of Kafka, so any instance can answer any request.
-- A cue is handed out before its delivery is recorded. If this process dies in between, the cue
-  is handed out again; it is never recorded as delivered to a caller who had already left.
+- A cue is handed out only once its claim has come back from Kafka as the winner.
 """
 
 import asyncio
@@ -15,6 +14,7 @@ from typing import Final
 from inner_speech.bus import Connection
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.switches import follow_switches
+from inner_speech.client.claims import Claim
 from inner_speech.client.current import TaskKey
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.trouble import Trouble
@@ -24,14 +24,13 @@ from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend, Receipts
 from inner_speech.gateway.backends.link import Link
 from inner_speech.gateway.batches import Input, Ready
-from inner_speech.gateway.errors import RETRY_SECONDS, Refusal
+from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.settings import GatewaySettings
-from inner_speech.protocol import BaseEvent, Cue
+from inner_speech.protocol import Cue
 from inner_speech.service.logs import log_sparingly
 
 _ATTEMPT_SECONDS: Final = 3
 _READY_SECONDS: Final = 5
-_REPORT_ATTEMPTS: Final = 60
 
 
 class _Logged(Trouble):
@@ -49,8 +48,6 @@ class KafkaBackend(Backend):
         self._switches: Switches | None = None
         self._cues = KafkaCues(connection, lifecycle=engine.policy.lifecycle, trouble=_Logged())
         self._link = Link(connection, settings.gateway_ack_seconds)
-        self._reports: set[asyncio.Task[None]] = set()
-        """Deliveries that Kafka has yet to acknowledge."""
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -64,8 +61,6 @@ class KafkaBackend(Backend):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._link.tried.wait(), _ATTEMPT_SECONDS)
             yield
-            if self._reports and self._link.is_up:
-                await asyncio.wait(self._reports, timeout=_ATTEMPT_SECONDS)
         linking.cancel()
         following.cancel()
         await asyncio.wait([linking, following], timeout=_ATTEMPT_SECONDS)
@@ -101,10 +96,8 @@ class KafkaBackend(Backend):
         sent_at = self._cues.stamp()
         await self._link.send([(ready, tokens.get(i)) for i, ready in enumerate(batch)])
         for record, _ in batch:
-            if isinstance(record, BaseEvent):
-                # Timed by a slow acknowledgement, a batch would seem to outrun its own cue.
-                record.at = record.at or sent_at
-            self._cues.note(record)
+            # Timed by a slow acknowledgement, a batch would seem to outrun its own cue.
+            self._cues.note(record, sent_at)
         metrics.count_records(record.type for record, _ in batch)
         return {task: tokens[i] for task, i in last.items()}
 
@@ -119,30 +112,34 @@ class KafkaBackend(Backend):
     async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
         return await self._cues.seen(task, token, seconds)
 
-    def current(self, task: TaskKey, agent_id: str | None, skip: Container[str]) -> Cue | None:
-        return self._cues.current(task, agent_id, skip)
+    def current(
+        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None
+    ) -> Cue | None:
+        return self._cues.current(task, agent_id, skip, claim)
 
     async def wait(
-        self, task: TaskKey, agent_id: str | None, seconds: float, skip: Container[str]
+        self,
+        task: TaskKey,
+        agent_id: str | None,
+        seconds: float,
+        skip: Container[str],
+        claim: Claim | None,
     ) -> None:
-        await self._cues.wait(task, agent_id, seconds, skip)
+        await self._cues.wait(task, agent_id, seconds, skip, claim)
 
-    def deliver(self, delivered: Ready) -> None:
-        self._cues.note(delivered.record)
-        report = asyncio.create_task(self._report(delivered))
-        self._reports.add(report)
-        report.add_done_callback(self._reports.discard)
+    async def claim(self, cue: Cue, claim: Claim) -> bool:
+        outcome = claim.outcome(cue)
+
+        async def send(attempt: Claim) -> None:
+            ready = Ready(outcome, self.encode(outcome))
+            await self._link.send([(ready, None)], headers=(attempt.header(),))
+            metrics.count_records([outcome.type])
+
+        won = await self._cues.claim(cue, claim, send, _READY_SECONDS)
+        if won is None:
+            raise Refusal(503, "the gateway is behind in reading Kafka; try again")
+        return won
 
     async def _require_read(self, task_id: str, seconds: float) -> None:
         if not await self._cues.ready(task_id, seconds):
             raise Refusal(503, "the gateway is still reading recent cues from Kafka; try again")
-
-    async def _report(self, delivered: Ready) -> None:
-        for _ in range(_REPORT_ATTEMPTS):
-            try:
-                await self.take([delivered], receipts=False)
-            except Refusal:
-                await asyncio.sleep(RETRY_SECONDS)
-            else:
-                return
-        log_sparingly("could not record a delivery; the cue may be handed out again")

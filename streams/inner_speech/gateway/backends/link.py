@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
+from inner_speech.backoff import retry
 from inner_speech.bus import BrokerAway, BusError, Connection, Publisher, wait_for_broker
 from inner_speech.bus.errors import explained
 from inner_speech.gateway import metrics
@@ -21,7 +22,6 @@ from inner_speech.protocol import Event, Outcome
 from inner_speech.service.logs import log, log_sparingly
 
 _PROBE_SECONDS: Final = 2
-_RETRY_SECONDS: Final = 0.5
 
 
 class Link:
@@ -49,7 +49,11 @@ class Link:
         """Any thread may call this. Raises `BadRecord`."""
         return self._encoder.encode(record).value
 
-    async def send(self, records: Sequence[tuple[Ready, bytes | None]]) -> None:
+    async def send(
+        self,
+        records: Sequence[tuple[Ready, bytes | None]],
+        headers: tuple[tuple[str, bytes], ...] = (),
+    ) -> None:
         """Sends each record, with the token of its receipt if it asks for one. Raises `Refusal`."""
         publisher, began = self.require(), time.monotonic()
         limit = asyncio.timeout(self._ack_seconds)
@@ -58,7 +62,9 @@ class Link:
                 async with limit:
                     self._sending.add(limit)
                     acks = [
-                        await publisher.send_encoded(publisher.addressed(*ready), receipt=token)
+                        await publisher.send_encoded(
+                            publisher.addressed(*ready)._replace(headers=headers), receipt=token
+                        )
                         for ready, token in records
                     ]
                     for ack in acks:
@@ -79,15 +85,16 @@ class Link:
 
     async def run(self) -> None:
         """Keeps a producer for as long as it is not cancelled."""
-        while True:
-            try:
-                async with Publisher(self._connection, patience=self._ack_seconds) as publisher:
-                    await self._serve(publisher)
-            except Exception as error:
-                cause = str(error) if isinstance(error, BusError) else repr(error)
-                log_sparingly("cannot send to Kafka; answering 503 until it is back", cause=cause)
-            self.tried.set()
-            await asyncio.sleep(_RETRY_SECONDS)
+        await retry(self._connect, Exception, self._note_failure)
+
+    async def _connect(self) -> None:
+        async with Publisher(self._connection, patience=self._ack_seconds) as publisher:
+            await self._serve(publisher)
+
+    def _note_failure(self, error: Exception) -> None:
+        cause = str(error) if isinstance(error, BusError) else repr(error)
+        log_sparingly("cannot send to Kafka; answering 503 until it is back", cause=cause)
+        self.tried.set()
 
     async def _serve(self, publisher: Publisher) -> None:
         """Only ends by raising, so that the producer is not flushed."""

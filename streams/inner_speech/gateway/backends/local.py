@@ -10,11 +10,12 @@ Invariants:
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Container, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Container, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Final
 
 from inner_speech import os_errors, wire
+from inner_speech.client.claims import Claim, Claims
 from inner_speech.client.current import TaskKey, current
 from inner_speech.engine import Engine
 from inner_speech.engine.cues.switches import Switches
@@ -24,7 +25,7 @@ from inner_speech.gateway.backends.live_task import LiveTask
 from inner_speech.gateway.backends.policy_file import FollowedPolicy
 from inner_speech.gateway.batches import Input, Ready
 from inner_speech.gateway.settings import GatewaySettings
-from inner_speech.protocol import BadRecord, Cue, limits
+from inner_speech.protocol import BadRecord, BaseOutcome, Cue, limits
 from inner_speech.record.course import LOST_POLICY, engines_of
 from inner_speech.record.folder import Folder
 from inner_speech.record.journal import Journal
@@ -34,6 +35,7 @@ from inner_speech.worker import metrics as engine_metrics
 from inner_speech.worker.tally import Tally
 
 _TASKS_IN_MEMORY: Final = 2_000
+_CLAIMS: Final = 10_000
 _RUN_RECORDS: Final = 32
 """A large batch lets other requests in after this many."""
 _WATCH_SECONDS: Final = 0.2
@@ -50,6 +52,7 @@ class LocalBackend(Backend):
         self._tasks: dict[TaskKey, LiveTask] = {}
         """The one longest unused is first."""
         self._waiting: dict[TaskKey, set[asyncio.Event]] = {}
+        self._claims = Claims(_CLAIMS)
         self._unpruned = 0
         self._pruning = asyncio.Lock()
 
@@ -92,13 +95,16 @@ class LocalBackend(Backend):
         by_task: dict[TaskKey, list[Ready]] = {}
         for ready in batch:
             by_task.setdefault(ready.record.task, []).append(ready)
+            if isinstance(ready.record, BaseOutcome):
+                self._claims.answered(ready.record)
         since_pause = 0
         for task, records in by_task.items():
             for start in range(0, len(records), _RUN_RECORDS):
                 if since_pause >= _RUN_RECORDS:
                     since_pause = 0
                     await asyncio.sleep(0)
-                self._take(task, run := records[start : start + _RUN_RECORDS])
+                with self._level(task) as live:
+                    self._append(live, run := records[start : start + _RUN_RECORDS])
                 since_pause += len(run)
                 if self._unpruned >= self._limits.slack:  # The chores have not kept up.
                     await asyncio.shield(self._prune())
@@ -111,13 +117,27 @@ class LocalBackend(Backend):
     async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
         return True
 
-    def current(self, task: TaskKey, agent_id: str | None, skip: Container[str]) -> Cue | None:
+    def current(
+        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None
+    ) -> Cue | None:
         live = self._in_memory(task)
         self._catch_up(task, live)
-        return current(live.cues(), agent_id, delivered=skip)
+        cues = live.cues()
+        if claim:
+            proposed = {
+                cue.cue_id for cue in live.course.workspace.cues if cue.status == "proposed"
+            }
+            reached = self._claims.within_reach(task, cues, claim, time.time())
+            cues = [cue for cue in reached if cue.cue_id in proposed]
+        return current(cues, agent_id, delivered=skip)
 
     async def wait(
-        self, task: TaskKey, agent_id: str | None, seconds: float, skip: Container[str]
+        self,
+        task: TaskKey,
+        agent_id: str | None,
+        seconds: float,
+        skip: Container[str],
+        claim: Claim | None,
     ) -> None:
         waiting = self._waiting.setdefault(task, set())
         waiting.add(changed := asyncio.Event())
@@ -130,17 +150,34 @@ class LocalBackend(Backend):
             if not waiting:
                 del self._waiting[task]
 
-    def deliver(self, delivered: Ready) -> None:
-        self._take(delivered.record.task, [delivered])
+    async def claim(self, cue: Cue, claim: Claim) -> bool:
+        task, outcome = (cue.fleet, cue.task_id), claim.outcome(cue)
+        with self._level(task) as live:
+            # Another gateway on this record may have delivered it.
+            delivered = any(
+                each.delivered for each in live.course.workspace.cues if each.cue_id == cue.cue_id
+            )
+            if delivered and cue not in self._claims.within_reach(task, (), claim, time.time()):
+                return False
+            if not self._claims.enter(task, cue.cue_id, claim, time.time()):
+                return False
+            if not (claim.reserves or delivered):
+                self._claims.keep(cue)
+                self._append(live, [Ready(outcome, self.encode(outcome))])
+        return True
 
-    def _take(self, task: TaskKey, run: Sequence[Ready]) -> None:
-        live, policy, tally = self._in_memory(task), self._policy.now(), Tally()
+    @contextmanager
+    def _level(self, task: TaskKey) -> Iterator[LiveTask]:
+        live, engine = self._in_memory(task), self.engine()
         with self._folder.locked():
-            live.catch_up(self._engine_of, policy.engine)
-            self._unpruned += live.take(run, policy, tally)
+            live.catch_up(self._engine_of, engine)
+            yield live
+        self._wake(task)
+
+    def _append(self, live: LiveTask, run: Sequence[Ready]) -> None:
+        self._unpruned += live.take(run, self._policy.now(), tally := Tally())
         tally.publish(time.time())
         metrics.count_records(record.type for record, _ in run)
-        self._wake(task)
 
     def _in_memory(self, task: TaskKey) -> LiveTask:
         live = self._tasks.pop(task, None)

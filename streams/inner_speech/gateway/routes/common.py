@@ -25,6 +25,8 @@ FleetHeader = Annotated[
     ),
 ]
 
+CLAIM_PATTERN: Final = r"^([A-Za-z0-9_-]{8,64}(,[A-Za-z0-9_-]{8,64}){0,32})?$"
+
 _REFUSALS: Final = {
     400: "The body cannot be read.",
     401: "The gateway has tokens, and the request has none of them.",

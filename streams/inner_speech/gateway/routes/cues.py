@@ -1,5 +1,6 @@
 """Getting a task's cues, by long poll or as server-sent events."""
 
+from collections import deque
 from typing import Annotated, Final
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -8,8 +9,9 @@ from starlette.types import Receive, Scope, Send
 
 from inner_speech import wire
 from inner_speech.client.current import TaskKey
-from inner_speech.client.recent import Recent
+from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.routes.common import (
+    CLAIM_PATTERN,
     READING,
     Fleet,
     admit,
@@ -49,6 +51,14 @@ AgentId = Annotated[
 Peek = Annotated[
     bool, Query(description="Do not count this as a delivery. Post `cue_delivered` yourself.")
 ]
+ClaimId = Annotated[
+    str,
+    Query(
+        pattern=CLAIM_PATTERN,
+        description="A random id. Ask again with it if the answer is lost, and the cue comes "
+        "again. With `peek`, it reserves the cue for you until you post `cue_delivered`.",
+    ),
+]
 After = Annotated[
     str,
     Query(
@@ -81,6 +91,7 @@ async def get_cue(
     fleet: Fleet = "",
     after: After = "",
     peek: Peek = False,
+    claim: ClaimId = "",
 ) -> Response:
     """The agent's current cue. Getting it counts as its delivery, so it is given once."""
     service, caller = admit(request, fleet)
@@ -91,13 +102,13 @@ async def get_cue(
             token = await service.backend.remind(task, after)
             seen = await waiter.until(service.backend.seen(task, token, wait))
             headers[_SEEN] = "true" if seen else "false"
-        cue = await service.next_cue(task, agent_id, 0 if after else wait, waiter)
+        delivery = service.delivery
+        mine = delivery.claim_of(task, claim, reserves=peek) if claim or not peek else None
+        cue = await delivery.next_cue(task, agent_id, 0 if after else wait, waiter, mine)
     if cue is None:
         # Silence that lasted into an outage proves nothing.
         await service.backend.require_cues(task)
         return Response(status_code=204, headers=headers)
-    if not peek:
-        service.deliver(cue)
     return Response(wire.to_json(cue), headers=headers, media_type="application/json")
 
 
@@ -134,21 +145,24 @@ class _Stream(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         service = self._service
-        sent: Recent[str, None] = Recent(_REMEMBERED_CUES)
+        sent: deque[str] = deque(maxlen=_REMEMBERED_CUES)
         text = b"retry: 1000\n\n"
         async with service.waiters.admit(receive) as waiter:
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while True:
                 await send({"type": "http.response.body", "body": text, "more_body": True})
-                cue = await service.next_cue(
-                    self._task, self._agent_id, _HEARTBEAT_SECONDS, waiter, skip=sent
-                )
-                if waiter.over:
-                    break
-                text = b": waiting\n\n"
+                claim = None if self._peek else service.delivery.claim_of(self._task)
+                try:
+                    cue = await service.delivery.next_cue(
+                        self._task, self._agent_id, _HEARTBEAT_SECONDS, waiter, claim, sent
+                    )
+                except Refusal:
+                    break  # Its reader connects again.
                 if cue is not None:
                     text = b"event: cue\ndata: " + wire.to_json(cue) + b"\n\n"
-                    sent.put(cue.cue_id, None)
-                    if not self._peek:
-                        service.deliver(cue)
+                    sent.append(cue.cue_id)
+                elif waiter.over:
+                    break
+                else:
+                    text = b": waiting\n\n"
         await send({"type": "http.response.body"})

@@ -13,7 +13,14 @@ from inner_speech.gateway import metrics
 from inner_speech.gateway.access import Caller
 from inner_speech.gateway.batches import Ready, parse
 from inner_speech.gateway.errors import Refusal
-from inner_speech.gateway.routes.common import Fleet, admit, as_json, refusals, waiting
+from inner_speech.gateway.routes.common import (
+    CLAIM_PATTERN,
+    Fleet,
+    admit,
+    as_json,
+    refusals,
+    waiting,
+)
 from inner_speech.gateway.service import Service
 from inner_speech.gateway.settings import WAIT_SECONDS
 from inner_speech.protocol import BadRecord
@@ -56,6 +63,15 @@ async def post_hook(
             description="So many bytes at the body's end are the last lines of the session's file.",
         ),
     ] = 0,
+    claim: Annotated[
+        str,
+        Header(
+            alias="Inner-Speech-Claim",
+            pattern=CLAIM_PATTERN,
+            description="A random id for this hook, then those of hooks whose answers were lost, "
+            "with commas between. A cue that went to one of those is given again.",
+        ),
+    ] = "",
 ) -> Response:
     """Takes any of the agent's hooks, and answers within `wait` and half a second."""
     service, caller = admit(request, fleet)
@@ -63,7 +79,7 @@ async def post_hook(
     wait = min(wait, WAIT_SECONDS)
     try:
         async with asyncio.timeout(wait + _GRACE_SECONDS):
-            return await _answer(request, service, caller, options, wait, transcript)
+            return await _answer(request, service, caller, options, wait, transcript, claim)
     except TimeoutError:
         raise Refusal(503, "the hook's events were not kept in time") from None
     except BadRecord as bad:
@@ -100,6 +116,7 @@ async def _answer(
     options: hooks.Options,
     wait: float,
     transcript: int,
+    names: str,
 ) -> Response:
     def read() -> tuple[hooks.Hook, list[Ready]]:
         agent, cut = PATHS[request.scope["path"]], max(0, len(body) - transcript)
@@ -117,13 +134,17 @@ async def _answer(
         receipts = await service.take(batch, receipts=hook.wants_cue) if batch else {}
         if hook.wants_cue:
             await service.seen(receipts, deadline - clock(), request.receive)
-    cue = None
+    task, cue = caller.task(hook.task_id), None
+    claim = service.delivery.claim_of(task, names)
     if hook.wants_cue and not await request.is_disconnected():
-        cue = service.current(caller.task(hook.task_id), hook.agent_id)
+        cue = service.backend.current(task, hook.agent_id, (), claim)
     reply = hook.reply(cue)
     if hook.delivered:
-        service.deliver(hook.delivered)  # Which is all that the reply's records then say.
-    elif reply.records:
+        # That records the delivery, which is all that the reply's records then say.
+        if await service.delivery.hand_over(hook.delivered, claim, request.is_disconnected):
+            return JSONResponse(reply.body)
+        reply = hook.reply(None)
+    if reply.records:
         await service.take([service.intake.ready(record, caller) for record in reply.records])
     return JSONResponse(reply.body)
 

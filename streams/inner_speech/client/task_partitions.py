@@ -17,8 +17,9 @@ from typing import Final
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.structs import ConsumerRecord
 
+from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, key_of, partition_of
-from inner_speech.bus.errors import explained
+from inner_speech.bus.clients import consumer_for
 from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.trouble import Trouble, describe
 
@@ -30,7 +31,7 @@ _PATIENCE_SECONDS: Final = 15
 _METADATA_SECONDS: Final = 30
 
 
-class Follower:
+class TaskPartitions:
     def __init__(
         self,
         connection: Connection,
@@ -85,17 +86,11 @@ class Follower:
 
     async def run(self) -> None:
         """Until cancelled."""
-        pause = 0.1
-        while True:
-            began = time.monotonic()
-            try:
-                with explained(self._connection.broker):
-                    await self._follow()
-            except Exception as error:
-                why = str(error) if isinstance(error, BusError) else describe(error)
-                self._trouble.warn("read", f"cannot read cues, and will try again: {why}")
-            pause = 0.1 if time.monotonic() - began > 60 else min(2 * pause, 2)
-            await asyncio.sleep(pause)
+        await retry(self._follow, Exception, self._warn, Backoff(longest=2))
+
+    def _warn(self, error: Exception) -> None:
+        why = str(error) if isinstance(error, BusError) else describe(error)
+        self._trouble.warn("read", f"cannot read cues, and will try again: {why}")
 
     def _homes(self, key: bytes) -> list[TopicPartition]:
         numbers = {count: partition_of(key, count) for count in set(self._counts.values())}
@@ -121,18 +116,14 @@ class Follower:
     async def _follow(self) -> None:
         if (counts := await ensure_topics(self._connection, _TOPICS)) != self._counts:
             self._place(counts)
-        consumer = AIOKafkaConsumer(
-            **self._connection.client_options("cues"),
-            isolation_level="read_committed",
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
+        async with consumer_for(
+            self._connection,
+            "cues",
             # A request for a new partition's offsets queues behind a fetch for this long.
             fetch_max_wait_ms=200,
             request_timeout_ms=_PATIENCE_SECONDS * 1000,
             metadata_max_age_ms=_METADATA_SECONDS * 1000,
-        )
-        try:
-            await consumer.start()
+        ) as consumer:
             while True:
                 await self._assign(consumer)
                 reading = asyncio.create_task(self._read(consumer))
@@ -145,9 +136,6 @@ class Follower:
                     await asyncio.wait([reading, wanted])
                 if not reading.cancelled():
                     reading.result()
-        finally:
-            # In a task of its own: `stop` can let the cancellation of its inner tasks escape.
-            await asyncio.wait([asyncio.ensure_future(consumer.stop())], timeout=2)
 
     async def _assign(self, consumer: AIOKafkaConsumer) -> None:
         consumer.pause(*consumer.assignment())
