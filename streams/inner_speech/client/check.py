@@ -1,7 +1,7 @@
 """The local check: the engine's own rules for a call that is about to run, with no round trip.
 
 Invariants:
-- A call that ran costs the check one entry in a list. It is read only if a check follows.
+- Unless a house rule holds, a call that ran is only listed, and is read if a check follows.
 - Whatever is forgotten to stay within bounds makes the check more careful, never less: only calls
   are forgotten, and calls only ever show that something is the task's own.
 - A hold stops a call once. The same call by the same agent then goes ahead, once.
@@ -22,6 +22,7 @@ from inner_speech.client.published import Published
 from inner_speech.client.track import Track
 from inner_speech.engine import Decision, Engine, Workspace
 from inner_speech.engine.fleets import policy_of
+from inner_speech.engine.rulebook import every_rule
 from inner_speech.engine.rules import configure
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Policy, Silence
 from inner_speech.redaction import Redactor
@@ -56,10 +57,11 @@ class Checker:
         self.published = Published()
         self._policies = {fleet: policy_of(policy, fleet) for fleet in policy.fleets}
         self._for_others = policy
+        self._house = {fleet: _holding(self.policy(fleet)) for fleet in ("", *policy.fleets)}
         self._engines: dict[tuple[str, tuple[str, ...]], Engine] = {
-            (fleet, RULES): _narrowed(self.policy(fleet)) for fleet in policy.fleets
+            (fleet, RULES + own): _narrowed(self.policy(fleet), RULES + own)
+            for fleet, own in self._house.items()
         }
-        self._engines["", RULES] = _narrowed(policy)
         self._redactor = redactor
         self._unread: OrderedDict[Track, None] = OrderedDict()
         self._unread_bytes = 0
@@ -67,7 +69,11 @@ class Checker:
     def note(self, track: Track, fields: dict[str, Any], size: int) -> None:
         """Takes in an event that the task has just sent."""
         kind = fields["type"]
-        if kind == "action":
+        if self._house.get(track.key[0], self._house[""]):
+            # A house rule may ask about any earlier call or message, and about its result.
+            if kind in ("action", *_ANCHORS):
+                self._step(track, track.events, fields)
+        elif kind == "action":
             call = fields.copy()
             size -= len(call.pop("output", ""))
             track.unread.append((track.events, call, size))
@@ -131,7 +137,8 @@ class Checker:
 
     def _engine(self, track: Track) -> Engine:
         fleet = track.key[0] if track.key[0] in self._policies else ""
-        rules = tuple(rule for rule in RULES if self.published.switches.hears(track.key, rule))
+        hears = self.published.switches.hears
+        rules = tuple(rule for rule in RULES + self._house[fleet] if hears(track.key, rule))
         if (fleet, rules) not in self._engines:
             self._engines[fleet, rules] = _narrowed(self.policy(fleet), rules)
         return self._engines[fleet, rules]
@@ -149,7 +156,15 @@ class Checker:
         return decision
 
 
-def _narrowed(policy: Policy, rules: tuple[str, ...] = RULES) -> Engine:
+def _holding(policy: Policy) -> tuple[str, ...]:
+    """The house rules that hold. Any other reaches the agent as the workers' cues do."""
+    own = (rule for rule in every_rule(policy) if rule.name in policy.house)
+    return tuple(rule.name for rule in own if rule.enabled and getattr(rule, "hold", False))
+
+
+def _narrowed(policy: Policy, rules: tuple[str, ...]) -> Engine:
     """An engine with only those rules, under one fleet's policy."""
     others = {rule.name: {"enabled": False} for rule in configure(policy) if rule.name not in rules}
-    return Engine(policy.model_copy(update={"rules": policy.rules | others, "fleets": {}}))
+    house = {name: table for name, table in policy.house.items() if name in rules}
+    tables = {"rules": policy.rules | others, "house": house, "fleets": {}}
+    return Engine(policy.model_copy(update=tables))
