@@ -7,7 +7,7 @@ from typing import Any, Final, NamedTuple
 
 import re2  # type: ignore[import-untyped]
 
-from inner_speech.facts.conditions import cel, guards
+from inner_speech.facts.conditions import cel, guards, sieve
 from inner_speech.facts.conditions.cel import Node
 from inner_speech.facts.conditions.guards import Bound, Path
 
@@ -24,7 +24,10 @@ _OTHER_NAMES: Final = {
     **dict.fromkeys(["includes"], "contains"),
     **dict.fromkeys(["any", "some"], "exists"),
     **dict.fromkeys(["None", "nil"], "null"),
-    "True": "true", "False": "false", "float": "double", "str": "string",
+    "True": "true",
+    "False": "false",
+    "float": "double",
+    "str": "string",
 }
 _UNDECLARED: Final = re.compile(r"undeclared reference to '([^']*)'")
 _MISMATCH: Final = re.compile(r"no matching overload for '([^']*)' applied to '([^']*)'")
@@ -75,6 +78,9 @@ class Expression:
             )
         self.variables = frozenset(str(path[0]) for path in paths)
         self.guard = guards.guard_of(self._program.tree, bound)
+        self.is_exact = guards.is_exact(self._program.tree, bound)
+        tree = self._program.tree
+        self._path = guards.path_of(tree, bound) if tree.kind != "has" else None
         for need in (need for way in self.guard for need in way if len(need.path) == 1):
             choices = known[str(need.path[0])].choices
             for value in set(need.values) - set(choices) if choices else ():
@@ -83,6 +89,9 @@ class Expression:
 
     def value(self, fetch: Callable[[str], Any]) -> Any:
         """None if it needs a field that is missing or of another type. Raises `CostLimit`."""
+        if self._path:  # As most values of `same` are, and it takes no library to look one up.
+            found = sieve.beneath(fetch(str(self._path[0])), self._path[1:])
+            return cel.fit(found[0]) if found else None
         fetched = ((name, fetch(name)) for name in self.variables)
         return self._program.value({k: cel.fit(v) for k, v in fetched if v is not None})
 
@@ -113,7 +122,7 @@ def _checked_paths(node: Node, bound: Bound, known: dict[str, Variable]) -> Iter
     else:
         if (node.kind, node.name) == ("call", "matches") and node.parts[1].value:
             try:
-                re2.compile(node.parts[1].value, guards.options())
+                re2.compile(node.parts[1].value, sieve.options())
             except re2.error as error:
                 cause = error.args[0].decode(errors="replace")
                 raise BadExpression(f"bad pattern, {cause}; use RE2's syntax") from None

@@ -4,10 +4,9 @@ Even a miss costs the library microseconds, so a `Sieve` rules out most conditio
 guard may let through what is not true. It never stops what is.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping
 from itertools import product
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 import re2  # type: ignore[import-untyped]
 
@@ -22,7 +21,6 @@ _WAYS: Final = 32
 _AROUND: Final = {"contains": "{}", "startsWith": r"\A{}", "endsWith": r"{}\z"}
 _STRICT: Final = ("_==_", "_!=_", "_<_", "_<=_", "_>_", "_>=_", "@in", "matches", *_AROUND)
 _CONVERSIONS: Final = ("size", "int", "double", "string", "lowerAscii", "upperAscii", "trim")
-_SET_BYTES: Final = 64 << 20
 
 
 class Need(NamedTuple):
@@ -83,6 +81,15 @@ def guard_of(node: Node, bound: Bound) -> Guard:
     return [tuple(Need(path) for path in paths if path)]
 
 
+def is_exact(node: Node, bound: Bound) -> bool:
+    """Whether the guard is all that the condition says, as when it only names tools and states."""
+    if node.kind == "call" and node.name in ("_&&_", "_||_"):
+        one, other = (guard_of(part, bound) for part in node.parts)
+        return len(one) * len(other) <= _WAYS and all(is_exact(p, bound) for p in node.parts)
+    guard = guard_of(node, bound) if node.kind != "exists" else _OPEN
+    return len(guard[0]) == 1 and bool(guard[0][0].values)
+
+
 def _unconverted(node: Node) -> Node:
     while node.kind == "call" and node.name in _CONVERSIONS:
         node = node.parts[0]
@@ -113,109 +120,3 @@ def _need(call: Node, bound: Bound) -> Need | None:
     constants = [each.value for each in ((other,) if call.name == "_==_" else options)]
     values = tuple(value for value in constants if value is not None)
     return Need(path, values) if values and len(values) == len(constants) else None
-
-
-def options() -> Any:
-    chosen = re2.Options()
-    chosen.log_errors, chosen.never_capture, chosen.max_mem = False, True, _SET_BYTES
-    return chosen
-
-
-class _Test:
-    """All that the ways ask of one path. A way is a bit."""
-
-    def __init__(self, path: Path, needs: list[tuple[int, Need]]) -> None:
-        self.variable, self._keys = str(path[0]), path[1:]
-        self.ways = self._present = 0
-        self._equal: dict[Any, int] = {}
-        patterns: dict[str, int] = {}
-        for way, need in needs:
-            self.ways |= way
-            for value in need.values:
-                self._equal[value] = self._equal.get(value, 0) | way
-            if need.pattern is not None:
-                patterns[need.pattern] = patterns.get(need.pattern, 0) | way
-            elif not need.values:
-                self._present |= way
-        self._fitting, self._match = list(patterns.values()), None
-        if patterns:
-            together = re2.Set.SearchSet(options())
-            try:
-                for pattern in patterns:
-                    together.Add(pattern)
-                together.Compile()
-                self._match = together.Match
-            except re2.error:  # They are too large for one automaton, so each gets its turn.
-                self._present |= sum(self._fitting)
-
-    def met(self, whole: Any) -> int:
-        values = [whole]
-        for key in self._keys:
-            if key is None:
-                values = [inner for each in values if type(each) in _MANY for inner in each]
-            else:
-                values = [each[key] for each in values if type(each) is dict and key in each]
-        if not values:
-            return 0
-        met, equal, match = self._present, self._equal, self._match
-        for value in values:
-            if type(value) is str:
-                if equal:
-                    met |= equal.get(value, 0)
-                if match and (places := match(value.encode(errors="replace"))):
-                    for place in places:
-                        met |= self._fitting[place]
-            elif type(value) is bool:
-                met |= equal.get(value, 0)
-        return met
-
-
-_MANY: Final = (list, tuple, dict)
-
-
-class Sieve:
-    """Finds, among many guards, those that an event gets past.
-
-    `order` lists the variables from the cheapest to the dearest. The first is the one whose tests
-    are remembered, such as the tool. A variable is fetched only if a way that asks is still open.
-    """
-
-    def __init__(self, guards: Sequence[Guard], order: Sequence[str]) -> None:
-        self._owners: list[int] = []
-        asked: dict[tuple[Path, int], list[tuple[int, Need]]] = {}
-        for number, guard in enumerate(guards):
-            for needs in guard:
-                way, paths = 1 << len(self._owners), [need.path for need in needs]
-                self._owners.append(number)
-                for place, need in enumerate(needs):
-                    turn = paths[:place].count(need.path)
-                    asked.setdefault((need.path, turn), []).append((way, need))
-        self._first = order[0]
-        self._tests = [
-            _Test(path, asked[path, turn])
-            for path, turn in sorted(asked, key=lambda key: (order.index(str(key[0][0])), key[1]))
-        ]
-        self._plan = lru_cache(maxsize=4_096)(self._plan_for)
-
-    def _plan_for(self, first: str) -> tuple[int, list[_Test]]:
-        ways = (1 << len(self._owners)) - 1
-        for test in self._tests:
-            if test.variable == self._first:
-                ways &= ~test.ways | test.met(first)
-        return ways, [t for t in self._tests if t.variable != self._first and t.ways & ways]
-
-    def passed(self, first: str, fetch: Callable[[str], Any]) -> list[int]:
-        """The guards' places, in order."""
-        ways, tests = self._plan(first)
-        for test in tests:
-            if asking := ways & test.ways:
-                ways ^= asking & ~test.met(fetch(test.variable))
-                if not ways:
-                    return []
-        found: list[int] = []
-        while ways:
-            lowest = ways & -ways
-            ways ^= lowest
-            if (owner := self._owners[lowest.bit_length() - 1]) not in found[-1:]:
-                found.append(owner)
-        return found

@@ -6,13 +6,23 @@ Invariants:
 - An expression that fails stops no other.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, Final, Literal, NamedTuple
+
+from msgspec import Struct
 
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.rules.base import Rule, UrgentRule
-from inner_speech.engine.rules.house.fields import EVENTS, FIELDS, Fields
+from inner_speech.engine.rules.house.fields import (
+    EVENTS,
+    FIELDS,
+    OF_STATE,
+    Fields,
+    hopeful_reader,
+    reader,
+)
 from inner_speech.engine.rules.house.rule import HouseRule
 from inner_speech.engine.state.house import ANY, AWAITED, HouseMemory
 from inner_speech.engine.state.view import View
@@ -20,11 +30,20 @@ from inner_speech.engine.state.workspace import Workspace
 from inner_speech.facts import digests
 from inner_speech.facts.catalog import Catalog
 from inner_speech.facts.conditions.expression import Expression
-from inner_speech.facts.conditions.guards import Sieve
+from inner_speech.facts.conditions.guards import Path
+from inner_speech.facts.conditions.sieve import Reader, Sieve
+from inner_speech.facts.interpretation import Facts
+from inner_speech.protocol import Event
 
 Proposals = list[tuple[Rule, Candidate | Exception]]
 
-_FIRST: Final = {"intent": "call.tool", "action": "call.tool", "message": "message.role"}
+_FIRST: Final = {
+    "intent": ("call.tool", attrgetter("tool")),
+    "action": ("call.tool", attrgetter("tool")),
+    "message": ("message.role", attrgetter("role")),
+    "task_finished": ("", attrgetter("type")),
+}
+"""The field of each type of event that has few values, and rules out most conditions."""
 _ATTEMPTS: Final = ("read", "edit", "write", "once", "undo", "verify", "run", "watch", "unknown")
 
 
@@ -32,6 +51,11 @@ class _Duty(NamedTuple):
     kind: Literal["when", "since", "seen"]
     rule: HouseRule
     condition: Expression
+
+
+class _Ahead(Struct, gc=False):
+    event: Event
+    facts: Facts
 
 
 class House:
@@ -47,13 +71,25 @@ class House:
         for rule in rules:
             if seen := rule._parts.seen:
                 duties[seen.on].append(_Duty("seen", rule, seen.condition))
-        self._duties = {
-            event: (_sieve(event, tuple(duty.condition for duty in own)), own)
-            for event, own in duties.items()
-            if own
-        }
+        self._duties: dict[str, tuple[Sieve, list[_Duty], int]] = {}
+        """By type of event, with the ways that matter to a task which remembers nothing."""
+        for event, own in duties.items():
+            if own:
+                sieve = _sieve(event, tuple(duty.condition for duty in own), reader)
+                always = {place for place, duty in enumerate(own) if duty.kind != "since"}
+                self._duties[event] = sieve, own, sieve.ways_of(always)
+        of_actions = tuple(duty.condition for duty in duties["action"])
+        self._hopeful = _sieve("action", of_actions, hopeful_reader)
         self._kept = {*self._watching, *(rule._parts.counts for rule in rules if rule.times > 1)}
         self._watched = b"".join(map(_entry, sorted(self._kept)))
+
+    def sift(self, batch: Sequence[tuple[Event, Facts]]) -> None:
+        """Tries the guards ahead of `step`, which costs less for many events together."""
+        for kind, (sieve, _, _) in self._duties.items():
+            first = _FIRST[kind][1]
+            for event, facts in batch:
+                if event.type == kind:
+                    facts.sifted = sieve.ways(first(event), _Ahead(event, facts))
 
     def step(self, view: View, kind: str, proposals: Proposals) -> None:
         """Adds the house rules' candidates to the others, and remembers the event."""
@@ -66,43 +102,41 @@ class House:
                 view.dropped = "condition"
             if memory and memory.awaited:
                 _settle(view, memory)
-        if kind not in self._duties:
+            if event.not_run:
+                return
+        if (found := self._duties.get(kind)) is None:
             return
-        sieve, duties = self._duties[kind]
-        fields = Fields()
-        fields.view = view
-        if kind == "message":
-            places = sieve.passed(event.role, fields.__getitem__)
-        else:
-            if kind == "action":
-                if event.not_run:
-                    return
-                if view.facts.result.state in ("unknown", "running"):
-                    self._act_in_doubt(view, sieve, duties, fields, proposals)
-                    return
-            places = sieve.passed(getattr(event, "tool", ""), fields.__getitem__)
-        if places:
-            self._act(view, [duties[place] for place in places], fields, proposals)
+        sieve, duties, always = found
+        if kind == "action" and view.facts.result.state in ("unknown", "running"):
+            self._act_in_doubt(view, sieve, duties, proposals)
+            return
+        if (ways := view.facts.sifted) is None:
+            ways = sieve.ways(_FIRST[kind][1](event), view)
+        if ways & always or (ways and memory and (memory.marks or memory.awaited)):
+            passed = [duties[place] for place in sieve.passed(ways, view)]
+            self._act(view, passed, Fields(view), proposals)
 
     def _act_in_doubt(
-        self, view: View, sieve: Sieve, duties: list[_Duty], fields: Fields, proposals: Proposals
+        self, view: View, sieve: Sieve, duties: list[_Duty], proposals: Proposals
     ) -> None:
         """A call whose end is not told may have worked. That can excuse, but not accuse."""
-        hoped = Fields({"call.ok": True})
-        hoped.view = view
-        for known, excuses in ((fields, False), (hoped, True)):
-            passed = (duties[at] for at in sieve.passed(fields["call.tool"], known.__getitem__))
-            self._act(view, [d for d in passed if (d.kind == "seen") == excuses], known, proposals)
+        fields, hopeful = Fields(view), self._hopeful
+        tool = fields["call.tool"]
+        passed = (duties[place] for place in sieve.passed(sieve.ways(tool, view), view))
+        self._act(view, [duty for duty in passed if duty.kind != "seen"], fields, proposals)
+        fields["call.ok"] = True
+        passed = (duties[place] for place in hopeful.passed(hopeful.ways(tool, view), view))
+        self._act(view, [duty for duty in passed if duty.kind == "seen"], fields, proposals)
 
     def _act(self, view: View, duties: list[_Duty], fields: Fields, proposals: Proposals) -> None:
-        memory, fetch = view.workspace.house, fields.__getitem__
+        memory = view.workspace.house
         own: Proposals = []
         counted: set[int] = set()
         for kind, rule, condition in duties:
             parts = rule._parts
             try:
                 if kind == "when":
-                    if not condition.holds(fetch):
+                    if not _holds(condition, fields):
                         continue
                     keys = parts.keys(fields)
                     if memory and rule.times > 1 and parts.counts not in counted:
@@ -114,10 +148,10 @@ class House:
                     continue
                 elif kind == "since":
                     kept = parts.sights in memory.marks or parts.counts in memory.marks
-                    if (kept or memory.awaited) and condition.holds(fetch):
+                    if (kept or memory.awaited) and _holds(condition, fields):
                         memory.forget(parts.sights)
                         memory.forget(parts.counts)
-                elif ANY not in memory.marks.get(parts.sights, ()) and condition.holds(fetch):
+                elif ANY not in memory.marks.get(parts.sights, ()) and _holds(condition, fields):
                     _sight(view, memory, rule, fields)
             except Exception as error:
                 own.append((rule, error))
@@ -172,9 +206,14 @@ def rank(rule: Rule) -> int:
 
 
 @lru_cache(maxsize=256)
-def _sieve(event: str, conditions: tuple[Expression, ...]) -> Sieve:
+def _sieve(event: str, conditions: tuple[Expression, ...], read: Callable[[Path], Reader]) -> Sieve:
     """Fleets that have the same rules share it."""
-    return Sieve([each.guard for each in conditions], [_FIRST.get(event, ""), *FIELDS])
+    return Sieve([each.guard for each in conditions], [_FIRST[event][0], *FIELDS], OF_STATE, read)
+
+
+def _holds(passed: Expression, fields: Fields) -> bool:
+    """For a condition whose guard the event has passed."""
+    return passed.is_exact or passed.holds(fields.__getitem__)
 
 
 def _entry(memory: int) -> bytes:
@@ -198,9 +237,7 @@ def _sight(view: View, memory: HouseMemory, rule: HouseRule, fields: Fields) -> 
             keys = [ANY]  # Its arguments were not reported, so it may have been about anything.
         if parts.seen and view.facts.result.state == "running":
             # Only what needs the job to work has to wait for it.
-            known = Fields()
-            known.view = view
-            waits = not parts.seen.condition.holds(known.__getitem__)
+            waits = not parts.seen.condition.holds(Fields(view).__getitem__)
     for key in keys:
         if waits and len(memory.awaited) < AWAITED:
             memory.awaited += ((view.facts.identity, parts.sights, key),)

@@ -56,7 +56,7 @@ class HouseRule(Rule):
         return Parts(self)
 
     def propose(self, view: View) -> Candidate | None:
-        return self.judge(view, self._parts.keys(_fields(view)))
+        return self.judge(view, self._parts.keys(Fields(view)))
 
     def judge(self, view: View, keys: list[int]) -> Candidate | None:
         memory, keys = view.workspace.house, self.unexcused(view, keys)
@@ -74,6 +74,7 @@ class HouseRule(Rule):
             mode="self-regulation",
             trigger=f"{what} meets the house rule {self.name}",
             step=self.say,
+            verbatim=True,
             refs=quoting.events((view.workspace.revision,)),
             action=self.action,
             confidence="high",
@@ -94,7 +95,7 @@ class HouseRule(Rule):
         return [key for key in keys if memory.mark(self._parts.sights, key) is None]
 
     def notice(self, view: View) -> str | None:
-        parts, fields, memory = self._parts, _fields(view), view.workspace.house
+        parts, fields, memory = self._parts, Fields(view), view.workspace.house
         try:
             if (truth := parts.when.value(fields.__getitem__)) is not True:
                 lacks = truth is None and self.when != "true"
@@ -184,12 +185,6 @@ def _rule(name: str, table: dict[str, Any], taken: set[str], path: tuple[str, ..
 
 _NEEDS_BOTH: Final = "it does nothing without `same` and `unless_seen`"
 _NEEDS_EITHER: Final = "it does nothing without `unless_seen` or `times`"
-
-
-def _fields(view: View) -> Fields:
-    fields = Fields()
-    fields.view = view
-    return fields
 
 
 def _compiled(key: str, text: str, is_condition: bool, *events: str) -> Expression:
