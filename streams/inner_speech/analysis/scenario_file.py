@@ -78,11 +78,11 @@ def read_scripts(path: Path) -> list[Script]:
         if not isinstance(name, str) or not name or name in scripts:
             raise BadFile(f"scenario {number}: it needs a name that no other in the file has")
         try:
-            _check_keys(table, ("name", "policy", "timeline"))
+            _check_keys(table, ("name", "fleet", "policy", "timeline"))
             overrides = (document.get("policy", {}), table.get("policy", {}))
             if not all(isinstance(override, dict) for override in overrides):
                 raise BadFile("policy must be a table of settings")
-            moments = _moments(_tables(table.get("timeline"), "timeline"), room)
+            moments = _moments(_tables(table.get("timeline"), "timeline"), room, table.get("fleet"))
         except BadFile as error:
             raise BadFile(f'scenario "{name}": {error}') from None
         scripts[name] = Script(name, overrides, moments)
@@ -103,13 +103,13 @@ def _check_keys(table: dict[str, Any], known: tuple[str, ...], place: str = "") 
             raise BadFile(f"{where}`{key}`: {unknown('key', key, known)}")
 
 
-def _moments(timeline: list[dict[str, Any]], room: int) -> list[Moment]:
+def _moments(timeline: list[dict[str, Any]], room: int, fleet: Any) -> list[Moment]:
     moments: list[Moment] = []
     for count, (place, step) in enumerate(_unrolled(timeline, "step ", None), 1):
         if count > room:
             raise BadFile(f"the file is over the limit of {STEPS:,} steps; split it")
         if "expect" not in step:
-            moments.append(_wait(step, place) if "wait" in step else _record(step, place))
+            moments.append(_wait(step, place) if "wait" in step else _record(step, place, fleet))
         elif moments:
             moments[-1].expected.append(_expectation(step, place))
         else:
@@ -157,10 +157,10 @@ def _wait(step: dict[str, Any], place: str) -> Moment:
     return Moment(place, seconds)
 
 
-def _record(step: dict[str, Any], place: str) -> Moment:
+def _record(step: dict[str, Any], place: str, fleet: Any) -> Moment:
     if "type" not in step:
         raise BadFile(f"{place}: a step needs one of type, expect, wait and steps")
-    fields = {"task_id": TASK_ID, "cue_id": "latest", **step}
+    fields = {"task_id": TASK_ID, "fleet": fleet, "cue_id": "latest", **step}
     try:
         record = wire.parse_input(fields)
     except BadRecord as error:

@@ -5,7 +5,9 @@ from typing import Final
 
 from inner_speech import saved_text
 from inner_speech.engine.engine import Engine
-from inner_speech.engine.settings import validate
+from inner_speech.engine.fleets import policy_of
+from inner_speech.engine.rules import configure
+from inner_speech.engine.settings import key_path, unknown, validate
 from inner_speech.protocol.policy import FORMAT, Policy, PolicyError
 
 POLICY_BYTES: Final = 1024 * 1024
@@ -42,8 +44,20 @@ def parse_policy(content: bytes | str) -> Policy:
     try:
         policy = validate(Policy, tables)
         Engine(policy)  # Only an engine checks the tables of rules and of fleets.
+        _check_advice(policy)
     except PolicyError as error:
         from inner_speech.engine.policy_lines import with_lines
 
         raise PolicyError(with_lines(str(error), text)) from None
     return policy
+
+
+def _check_advice(policy: Policy) -> None:
+    """The table for all fleets may name a house rule that only one has."""
+    own: dict[tuple[str, ...], Policy] = {(): policy}
+    own |= {("fleets", fleet): policy_of(policy, fleet) for fleet in policy.fleets}
+    known = {rule.name for rule in configure(policy)}.union(*(each.house for each in own.values()))
+    for path, each in own.items():
+        for name in sorted(set(each.advice.rules) - known):
+            cause = unknown("rule", name, sorted(known))
+            raise PolicyError(f"{key_path(*path, 'advice', 'rules')}: `{key_path(name)}`: {cause}")

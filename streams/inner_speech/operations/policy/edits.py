@@ -18,6 +18,8 @@ from inner_speech.protocol import Policy, PolicyError, Proposal
 
 Key = tuple[str, ...]
 
+_WHOLE_RULE: Final = object()
+
 # Each kind of string is matched only to be skipped.
 _COMMENT: Final = re.compile(
     r'"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*"|' r"'''.*?'{3,5}|'[^']*'|(#[^\n]*)", re.DOTALL
@@ -30,6 +32,8 @@ class Difference(NamedTuple):
     after: object
 
     def __str__(self) -> str:
+        if _WHOLE_RULE in (self.before, self.after):
+            return f"{dotted(self.key)}: {'removed' if self.after is None else 'added'}"
         return f"{dotted(self.key)}: {_shown(self.before)} -> {_shown(self.after)}"
 
 
@@ -115,13 +119,17 @@ def differences(before: str, after: str) -> list[Difference]:
         own = old.fleets.get(fleet, {}), new.fleets.get(fleet, {})
         if own[0] != own[1]:
             named = {("fleets", fleet, *key) for table in own for key, _ in _flat(table)}
+            named |= {key[:4] for key in named}
             settings = _settings(policy_of(old, fleet)), _settings(policy_of(new, fleet))
             found += [d for d in _differing(("fleets", fleet), *settings) if d.key in named]
     return found
 
 
 def _differing(place: Key, old: dict[Key, object], new: dict[Key, object]) -> list[Difference]:
-    pairs = (Difference((*place, *key), old.get(key), new.get(key)) for key in old | new)
+    """A house rule that only one of them has is one difference, and not one for each key."""
+    both = old.keys() & new.keys()
+    keys = (key for key in old | new if key[0] != "house" or key[:2] in both or not key[2:])
+    pairs = (Difference((*place, *key), old.get(key), new.get(key)) for key in keys)
     return [pair for pair in pairs if pair.before != pair.after]
 
 
@@ -129,7 +137,7 @@ def _settings(policy: Policy) -> dict[Key, object]:
     tables = policy.model_dump(exclude={"fleets"})
     for rule in every_rule(policy):
         tables[section_of(rule)][rule.name] = rule.model_dump(exclude={"name"})
-    return dict(_flat(tables))
+    return dict(_flat(tables)) | {("house", name): _WHOLE_RULE for name in policy.house}
 
 
 def _flat(table: Mapping[str, Any]) -> Iterator[tuple[Key, object]]:

@@ -7,7 +7,7 @@ Invariants:
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import tomlkit
 
@@ -21,6 +21,9 @@ from inner_speech.engine.settings import unknown
 from inner_speech.operations.policy.edits import Key, edited, whole, with_values
 from inner_speech.protocol import Policy, PolicyError
 from inner_speech.protocol.policy import Rollout, RolloutState
+
+MODELLED: Final = ("monologue", "advice")
+"""A model's cues are rolled out as a rule's are, each by a table of that name."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ def carried_out(text: str, order: Order) -> str:
     values: dict[Key, object] = {}
     own = _own_table(before.model_dump(include={"house", "fleets"}), order.rule)
     if order.holdout is not None and order.rule:
-        rule_of(before, order.fleet, order.rule)
+        rollout_of(before, order.fleet, order.rule)
         values[*_table(order.fleet, own), "holdout"] = whole(order.holdout)
     if order.state:
         had = rollout_of(before, order.fleet, order.rule)
@@ -68,7 +71,7 @@ def switched_off(text: str, order: Order) -> str:
     """As `carried_out`, for a kill switch in TOML that need not be a valid policy here."""
     tables, rule = tables_in(text) or {}, order.rule
     if rule and rule not in Switches.read(tables).of_fleet(order.fleet).rules:
-        rule_of(Policy(), None, rule)
+        rollout_of(Policy(), None, rule)
     own, off = _own_table(tables, rule), Rollout(state="off")
     values, fleets = _values(order.fleet, own, off), table_in(tables, "fleets")
     for fleet in () if order.fleet else fleets:
@@ -89,14 +92,16 @@ def rule_of(policy: Policy, fleet: str | None, name: str) -> Rule:
     if name not in rules and owner:
         raise PolicyError(f"{name}: only some fleets have this rule; give --fleet {owner}")
     if name not in rules:
-        raise PolicyError(f"{name}: {unknown('rule', name, rules)}")
+        raise PolicyError(f"{name}: {unknown('rule', name, [*rules, *MODELLED])}")
     return rules[name]
 
 
 def rollout_of(policy: Policy, fleet: str | None, rule: str | None) -> Rollout:
-    if rule:
+    if rule and rule not in MODELLED:
         return rule_of(policy, fleet, rule).rollout
-    return (policy_of(policy, fleet) if fleet else policy).rollout
+    own = policy_of(policy, fleet) if fleet else policy
+    rollout: Rollout = (getattr(own, rule) if rule else own).rollout
+    return rollout
 
 
 def uniform(rollout: Rollout) -> RolloutState | None:
@@ -125,8 +130,8 @@ def _moved(had: Rollout, state: RolloutState, percent: float, rest: RolloutState
 
 def _own_table(tables: dict[str, Any], rule: str | None) -> Key:
     """Where that rule is set, within a policy or a fleet."""
-    if not rule:
-        return ()
+    if not rule or rule in MODELLED:
+        return (rule,) if rule else ()
     fleets = table_in(tables, "fleets")
     places = (tables, *(table_in(fleets, fleet) for fleet in fleets))
     return "house" if any(rule in table_in(each, "house") for each in places) else "rules", rule

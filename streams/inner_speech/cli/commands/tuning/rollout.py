@@ -31,7 +31,9 @@ def command(
             help="`live` sends cues, `shadow` only records them, and `off` does neither.",
         ),
     ] = None,
-    rule: Annotated[str | None, typer.Option(metavar="NAME", help="Only this rule.")] = None,
+    rule: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this rule, or `monologue` or `advice`.")
+    ] = None,
     fleet: Annotated[str | None, typer.Option(metavar="NAME", help="Only this fleet.")] = None,
     percent: Annotated[
         float | None,
@@ -125,10 +127,10 @@ async def _show_standing(connection: "Connection", fleet: str | None, rule: str 
 
 
 def _show(version: int, policy: "Policy", fleet: str | None, rule: str | None) -> None:
-    from inner_speech.operations.policy.rollouts import rule_of
+    from inner_speech.operations.policy.rollouts import rollout_of
 
     if rule:
-        rule_of(policy, fleet, rule)
+        rollout_of(policy, fleet, rule)
     say(f"Version {version}:" if version else "Nothing is published. Workers start with:", "bold")
     common = _standing(policy, None, rule)
     lines = [] if fleet else [f"every fleet, {name}: {words}" for name, words in common.items()]
@@ -146,13 +148,15 @@ def _standing(policy: "Policy", fleet: str | None, only: str | None) -> dict[str
     """The state of all rules together, and of each that is not simply live."""
     from inner_speech.engine.fleets import policy_of
     from inner_speech.engine.rulebook import every_rule
-    from inner_speech.operations.policy.rollouts import in_words
+    from inner_speech.operations.policy.rollouts import MODELLED, in_words
 
     policy = policy_of(policy, fleet) if fleet else policy
     standing = {"all rules": in_words(policy.rollout)}
-    for rule in every_rule(policy):
-        words = in_words(rule.rollout) if rule.enabled else "off, by `enabled = false`"
-        words += f", with a holdout of {rule.holdout:g}%" if rule.holdout else ""
-        if rule.name == only or (only is None and words != "live"):
-            standing[rule.name] = words
+    modelled = {name: getattr(policy, name) for name in MODELLED}
+    for name, own in ({rule.name: rule for rule in every_rule(policy)} | modelled).items():
+        enabled = getattr(own, "enabled", True)
+        words = in_words(own.rollout) if enabled else "off, by `enabled = false`"
+        words += f", with a holdout of {own.holdout:g}%" if own.holdout else ""
+        if name == only or (only is None and words != "live"):
+            standing[name] = words
     return standing
