@@ -20,6 +20,7 @@ COMMANDS = {
     "explain": "trying",
     "evaluate": "trying",
     "policy": "tuning",
+    "tools": "tuning",
     "rollout": "tuning",
     "proposals": "tuning",
     "checklist": "trying",

@@ -8,7 +8,7 @@ Invariants:
   the fleet's incidents. It never depends on ticks, deliveries or verdicts.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from typing import Final
 
 from msgspec.structs import replace
@@ -59,12 +59,15 @@ class Engine:
         """The policy and the rules as they are for one fleet."""
         return self._books.get(fleet or DEFAULT_FLEET, self._book)
 
-    def interpret_all(self, events: Iterable[Event]) -> list[Facts]:
+    def interpret_all(self, events: Sequence[Event]) -> list[Facts]:
         """The facts of many events, for `step`. Together they cost less than one by one."""
         if self._books:
             return work_out([interpret(e, self.rulebook(e.fleet).catalog) for e in events])
         catalog = self._book.catalog
-        return work_out([interpret(event, catalog) for event in events])
+        facts = work_out([interpret(event, catalog) for event in events])
+        if self._book.house is not None:
+            self._book.house.sift(list(zip(events, facts, strict=True)))
+        return facts
 
     def step(
         self,

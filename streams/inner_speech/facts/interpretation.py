@@ -9,6 +9,7 @@ from typing import Any, Final, Generic, TypeVar
 
 from msgspec import Struct
 
+from inner_speech import shell
 from inner_speech.facts import (
     actions,
     claims,
@@ -60,6 +61,8 @@ class Facts(Struct, dict=True):
     _catalog: Catalog
     cut: bool = False
     """`hazard` has been asked, and a limit kept it from judging a part of the call."""
+    sifted: int | None = None
+    """What the house rules' guards made of the event, if they were tried ahead of its step."""
 
     # Of an intent or an action.
 
@@ -71,6 +74,11 @@ class Facts(Struct, dict=True):
     def command(self) -> str | None:
         """As `effect.command`, without reading it."""
         return effects.command_of(self._catalog.meaning(self._event.tool), self._event.args)
+
+    @_Lazy
+    def script(self) -> shell.Script:
+        """Of `command`, and empty if there is none."""
+        return shell.read(self.command or "")
 
     @property
     def irreversible(self) -> bool:
@@ -101,6 +109,7 @@ class Facts(Struct, dict=True):
         """Whether it may hold one of the hazards that are built in."""
         event = self._event
         command = effects.command_of(self._catalog.meaning(event.tool), event.args)
+        self.__dict__["command"] = command  # For a fraction of what asking for that would cost.
         return command is None or hazards.may_be_in(command)
 
     def hazard(self, own: bytes, settings: HazardSettings) -> Hazard | None:
