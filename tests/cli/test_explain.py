@@ -1,4 +1,4 @@
-from inner_speech.cli.views import timeline
+from inner_speech.analysis.questions.entries import WHY
 from inner_speech.protocol import Silence
 from tests.cli.support import calm, parsed, stuck
 from tests.formats.support import lines, save
@@ -61,4 +61,4 @@ def test_every_type_of_event_has_a_summary(cli, tmp_path):
 
 
 def test_every_reason_for_silence_is_put_in_words():
-    assert set(timeline._WHY) == set(Silence)
+    assert set(WHY) == set(Silence)

@@ -112,3 +112,12 @@ def _t(freedom: int) -> float:
     """Student's 97.5th percentile, by its series in 1/freedom."""
     n = max(freedom, 2)
     return _Z + (_Z**3 + _Z) / (4 * n) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * n**2)
+
+
+def for_share(count: int, total: int) -> tuple[float, float]:
+    """Wilson's interval for one share. Of nothing, it could be any."""
+    if not total:
+        return 0, 1
+    spread = _Z * math.sqrt(count * (total - count) / total + _Z**2 / 4)
+    centre, weight = count + _Z**2 / 2, total + _Z**2
+    return max(0, (centre - spread) / weight), min(1, (centre + spread) / weight)

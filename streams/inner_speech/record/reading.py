@@ -29,7 +29,7 @@ class RecordReading(Reading):
         self._kept: dict[int, Kept] = {}
         self._policies = {""}
 
-    def kept(self, record: Event | Outcome) -> Kept:
+    def kept(self, record: object) -> Kept:
         """Of a record in the latest block."""
         return self._kept[id(record)]
 

@@ -9,14 +9,16 @@ import sys
 import time
 from typing import TYPE_CHECKING, Final
 
+from inner_speech.analysis.plain_text import counted as counted
+from inner_speech.analysis.plain_text import excerpt as excerpt
+from inner_speech.analysis.plain_text import safe as safe
+
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
     from rich.text import Text
 
     from inner_speech.protocol import Cue, Feedback
 
-# Python calls these unprintable, but they are ordinary spaces and joiners in many languages.
-_HARMLESS: Final = "\xa0\u2009\u202f\u3000\u200c\u200d"
 _URGENCY_STYLES: Final = {"low": "cyan", "medium": "yellow", "high": "red"}
 _OUTSIDER_FIELDS: Final = {
     "current_frame": "frame",
@@ -25,25 +27,6 @@ _OUTSIDER_FIELDS: Final = {
     "reversal_signal": "reversed by",
     "reason": "reason",
 }
-
-
-def safe(text: object, limit: int | None = None) -> str:
-    """One printable line of at most `limit` characters. Control characters become escapes."""
-    line = str(text)
-    if limit is not None:
-        line = line[: limit + 1]
-    if not line.isprintable():
-        line = "".join(c if c.isprintable() or c in _HARMLESS else ascii(c)[1:-1] for c in line)
-    return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
-
-
-def excerpt(text: str, limit: int) -> str:
-    """The start of a long text as one safe line, with its white space closed up."""
-    return safe(" ".join(text.lstrip()[: limit * 8].split()), limit)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def lasting(seconds: int) -> str:

@@ -1,30 +1,52 @@
 """`inner-speech explain`"""
 
 from collections import Counter
-from typing import Annotated, Final
+from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
+from inner_speech.cli.asking import LISTED, Files, OnlyFleet, OnlyRule, Since, Until, asking
 from inner_speech.cli.errors import CommandError
-from inner_speech.cli.inputs import PathsUnlessLocal, inputs_of
-from inner_speech.cli.options import AsJson, Data, Local, PolicyFile
-from inner_speech.cli.views import display, timeline
+from inner_speech.cli.options import (
+    DEFAULT_BROKER,
+    DEFAULT_PREFIX,
+    AsJson,
+    Broker,
+    Data,
+    Local,
+    PolicyFile,
+    Prefix,
+    engine_for,
+    was_typed,
+)
+from inner_speech.cli.views import display
+
+if TYPE_CHECKING:
+    from inner_speech.analysis.questions.entries import Entry
+    from inner_speech.analysis.questions.source import Filter
+    from inner_speech.analysis.questions.timeline import Timeline
 
 _TASKS_SHOWN: Final = 5
-_TASKS_LISTED: Final = 20
-
-_Timelines = dict[tuple[str, str], list[timeline.Entry]]
 
 
 def command(
     context: typer.Context,
-    files: PathsUnlessLocal = None,
-    local: Local = False,
-    data: Data = None,
+    files: Files = None,
     task: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="The task to show: its id, or how that begins."),
+        typer.Option(
+            metavar="ID",
+            help="The task to show: its id. In files and the local record, its start will do.",
+        ),
     ] = None,
+    local: Local = False,
+    data: Data = None,
+    broker: Broker = DEFAULT_BROKER,
+    prefix: Prefix = DEFAULT_PREFIX,
+    fleet: OnlyFleet = None,
+    rule: OnlyRule = None,
+    since: Since = None,
+    until: Until = None,
     brief: Annotated[
         bool, typer.Option("--brief", help="Leave out events in which no rule saw anything.")
     ] = False,
@@ -33,76 +55,82 @@ def command(
 ) -> None:
     """Show a task's timeline: what each rule saw, what spoke, and why the rest was withheld.
 
-    Reads whatever `replay` reads. If more than five tasks are left to choose from, it lists them.
+    From Kafka it reads only the task's partition. There and in the local record each event meets
+    the policy of its time, unless `--policy` names another. If more than five tasks are left to
+    choose from, it lists them.
 
     Example: `inner-speech explain runs.jsonl --task build-42 --brief`
     """
-    inputs = inputs_of(context, files, data)
-    replay = inputs.replay(policy)
-    timelines: _Timelines = {}
-    others: set[str] = set()
-    with inputs.progress():
-        for record in inputs:
-            if task and not any(name.startswith(task) for name in _names(record.task)):
-                others.add(record.task_id)
-                continue
-            decision = replay.apply(record, explain=True)
-            entry = timeline.entry_of(record, replay.workspaces[record.task].revision, decision)
-            timelines.setdefault(record.task, []).append(entry)
+    from inner_speech.analysis.questions.timeline import timelines
+    from inner_speech.cli.views.timeline import as_json as json_of
 
-    if task and others and not timelines:
-        from difflib import get_close_matches
-
-        nearest = get_close_matches(task, others, n=1, cutoff=0)[0]
-        raise CommandError(display.safe(f"no task is called {task}; the nearest is {nearest}"))
-    timelines = {key: each for key, each in timelines.items() if task in _names(key)} or timelines
-    if as_json:
-        for key, entries in timelines.items():
-            for entry in entries:
-                if entry.is_notable or not brief:
-                    display.print_json(timeline.as_json(key, entry))
-    elif len(timelines) > _TASKS_SHOWN:
-        _list(timelines)
-    else:
-        _show(timelines, brief)
-    inputs.finish(replay)
+    if not (task or files or local):
+        raise CommandError("give files, --local, or for Kafka --task; `stuck` lists some tasks", 2)
+    other = policy and not files and (local or was_typed(context, "policy"))
+    with asking(context, any_policy=True) as asked:
+        with asked.progress():
+            found = timelines(asked.source, task, fleet, engine_for(policy) if other else None)
+        if as_json:
+            for each in found:
+                for entry in _wanted(each, asked.only, brief):
+                    display.print_json(json_of(each, entry))
+                for note in each.notes:
+                    display.warn(f"{display.task_name(each.fleet, each.task_id)}: {note}")
+        elif len(found) > _TASKS_SHOWN:
+            _list(found)
+        else:
+            _show(found, asked.only, brief)
 
 
-def _names(task: tuple[str, str]) -> tuple[str, str]:
-    return task[1], "/".join(task)
+def _wanted(timeline: "Timeline", only: "Filter", brief: bool) -> "list[Entry]":
+    return [
+        entry
+        for entry in timeline.entries
+        if (entry.is_notable or not brief)
+        and only.overlaps(entry.at.timestamp() if entry.at else None)
+        and only.rule in (None, *(found.rule for found in entry.decision.findings))
+    ]
 
 
-def _totals(entries: list[timeline.Entry]) -> str:
-    events = sum(entry.revision is not None for entry in entries)
-    cues = sum(entry.decision.cue is not None for entry in entries)
+def _cues(timeline: "Timeline") -> int:
+    return sum(entry.decision.cue is not None for entry in timeline.entries)
+
+
+def _totals(timeline: "Timeline") -> str:
+    events = sum(entry.revision is not None for entry in timeline.entries)
     withheld = Counter(
         found.withheld
-        for entry in entries
+        for entry in timeline.entries
         for found in entry.decision.findings
         if found.withheld and found.withheld != "no-trigger"
     )
     reasons = ", ".join(f"{count} {reason}" for reason, count in withheld.most_common())
-    totals = f"{display.counted(events, 'event')}, {display.counted(cues, 'cue')}"
+    totals = f"{display.counted(events, 'event')}, {display.counted(_cues(timeline), 'cue')}"
     return f"{totals}; withheld: {reasons}" if reasons else totals
 
 
-def _show(timelines: _Timelines, brief: bool) -> None:
+def _show(timelines: "list[Timeline]", only: "Filter", brief: bool) -> None:
+    from inner_speech.cli.views.timeline import view
+
     console = display.console()
-    for number, (task, entries) in enumerate(timelines.items()):
+    for number, each in enumerate(timelines):
         if number:
             console.print()
-        console.print(f"{display.task_name(*task)}: {_totals(entries)}", style="bold")
-        for entry in entries:
-            if entry.is_notable or not brief:
-                for line in timeline.view(entry):
-                    console.print(line)
+        name, version = display.task_name(each.fleet, each.task_id), 0
+        console.print(f"{name}: {_totals(each)}", style="bold")
+        for note in each.notes:
+            console.print(f"{note[0].upper()}{note[1:]}.", style="yellow")
+        for entry in _wanted(each, only, brief):
+            if entry.policy_version != version:
+                version = entry.policy_version
+                console.print(f"       under version {version} of the policy", style="dim")
+            for line in view(entry):
+                console.print(line)
 
 
-def _list(timelines: _Timelines) -> None:
-    def cues(task: tuple[str, str]) -> int:
-        return sum(entry.decision.cue is not None for entry in timelines[task])
-
+def _list(timelines: "list[Timeline]") -> None:
     console = display.console()
     console.print(f"{len(timelines):,} tasks. Choose one with --task; these have the most cues:")
-    for task in sorted(timelines, key=cues, reverse=True)[:_TASKS_LISTED]:
-        console.print(f"  {display.task_name(*task)}  {_totals(timelines[task])}", soft_wrap=True)
+    for each in sorted(timelines, key=_cues, reverse=True)[:LISTED]:
+        name = display.task_name(each.fleet, each.task_id)
+        console.print(f"  {name}  {_totals(each)}", soft_wrap=True)

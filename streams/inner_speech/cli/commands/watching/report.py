@@ -1,10 +1,8 @@
 """`inner-speech report`"""
 
 import os
-import re
 import sys
-from contextlib import closing, suppress
-from datetime import UTC, datetime, timedelta
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final
 
@@ -12,6 +10,7 @@ import typer
 
 from inner_speech import os_errors
 from inner_speech.cli import on_kafka
+from inner_speech.cli.asking import OnlyFleet, Since, Until, period
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.inputs import LocalInputs, inputs_of
 from inner_speech.cli.options import (
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
     from inner_speech.analysis.report.summary import Summary
 
 _PAGE: Final = Path("inner-speech-report.html")
-_UNITS: Final = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 def command(
@@ -62,12 +60,9 @@ def command(
         bool,
         typer.Option("--json", help="Print the figures as JSON. A page then needs `--output`."),
     ] = False,
-    fleet: Annotated[str | None, typer.Option(metavar="NAME", help="Only this fleet.")] = None,
-    since: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="From `2026-03-01T09:00` (UTC), or `30m`, `7d` ago."),
-    ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")] = None,
+    fleet: OnlyFleet = None,
+    since: Since = None,
+    until: Until = None,
     policy: Annotated[
         Path | None,
         typer.Option(envvar="INNER_SPEECH_POLICY", metavar="FILE", help="A policy for a replay."),
@@ -88,9 +83,7 @@ def command(
     from inner_speech.analysis.report.ledger import Ledger
     from inner_speech.analysis.report.summary import Scope
 
-    scope = Scope(fleet, _time("--since", since), _time("--until", until))
-    if scope.since and scope.until and scope.since >= scope.until:
-        raise CommandError("--since must be earlier than --until", 2)
+    scope = Scope(fleet, *period(since, until))
     check_local(context, "broker", "prefix")
     if files and was_typed(context, "broker"):
         raise CommandError("give either files to replay or --broker, not both", 2)
@@ -119,22 +112,6 @@ def command(
             inputs.finish(replay)
     except sqlite3.Error as error:
         raise CommandError(f"cannot keep working data ({error}); make room in TMPDIR") from None
-
-
-def _time(option: str, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    with suppress(ValueError, OverflowError):
-        if ago := re.fullmatch(r"(\d+)([mhdw])", text):
-            span = timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-            return datetime.now(UTC).replace(second=0, microsecond=0) - span
-        time = datetime.fromisoformat(text)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    raise CommandError(
-        f"{option} {display.safe(text, 40)} is no time; write 2026-03-01, 2026-03-01T09:00, "
-        "or how long ago, as 30m, 12h, 7d or 2w",
-        2,
-    )
 
 
 def _check(page: Path | None, files: list[str], as_json: bool) -> None:

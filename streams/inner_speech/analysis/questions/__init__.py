@@ -1,0 +1,1 @@
+"""An operator's questions, each a function of a `Source`: Kafka, the local record or files."""

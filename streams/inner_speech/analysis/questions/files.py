@@ -1,0 +1,50 @@
+"""Files of runs as a source. What was said is what a policy would have said."""
+
+from collections.abc import Callable, Iterator
+
+from inner_speech.analysis.questions.source import Arrival, Kind, Source, Unanswerable
+from inner_speech.engine import Engine
+from inner_speech.formats import Problem, Reading
+from inner_speech.protocol import DEFAULT_FLEET, CueOutcome
+from inner_speech.redaction import Redactor
+
+
+class FileSource(Source):
+    kind: Kind = "files"
+
+    def __init__(
+        self,
+        reading: Reading,
+        engine: Engine,
+        redactor: Redactor,
+        on_problem: Callable[[Problem], None] | None = None,
+    ) -> None:
+        """Without `on_problem`, the first becomes a note."""
+        super().__init__(redactor)
+        self._reading, self._engine = reading, engine
+        self._on_problem = on_problem or self._note_first
+
+    def progress(self) -> tuple[int, int]:
+        return self._reading.progress()
+
+    def arrivals(
+        self, task_id: str | None = None, since: float | None = None
+    ) -> Iterator[list[Arrival]]:
+        engine = self._engine
+        for block in self._reading.blocks():
+            self._go_on()
+            found = []
+            for item in block:
+                if isinstance(item, Problem):
+                    self._on_problem(item)
+                else:
+                    task = item.fleet or DEFAULT_FLEET, item.task_id
+                    found.append(Arrival(task, item, None, engine))
+            yield found
+
+    def judge(self, verdict: CueOutcome) -> None:
+        raise Unanswerable("files keep no verdicts; judge cues on Kafka or in the local record")
+
+    def _note_first(self, problem: Problem) -> None:
+        if not self.notes:
+            self.note(f"some input was left out, first at {problem}")

@@ -1,0 +1,1 @@
+"""Kafka as the source of an operator's questions."""
