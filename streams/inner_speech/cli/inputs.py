@@ -1,10 +1,6 @@
 """How commands read files of runs: problems on standard error, and a bar if the work is long."""
 
-import gc
-import sys
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, cast
@@ -14,14 +10,12 @@ import typer
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import check_local, engine_for
 from inner_speech.cli.views.display import counted, safe, warn
+from inner_speech.cli.views.progress import Bar
 
 if TYPE_CHECKING:
     from inner_speech.analysis.replay import Replay
     from inner_speech.protocol import Event, Outcome
     from inner_speech.record.folder import Folder
-
-_BAR_AFTER_SECONDS: Final = 1.0
-_BAR_EVERY_SECONDS: Final = 0.2
 
 _PATHS_HELP: Final = (
     "Events or transcripts: files (also `.gz` and `.xz`), folders, or `-` for standard input."
@@ -41,8 +35,8 @@ class Inputs:
 
         self.reading = read(paths)
         self.problems = 0
-        self._terminal = threading.RLock()
-        self._bar_shown = False
+        bar = Bar(lambda: self.reading.progress(), "MB")
+        self.progress, self.aside = bar.shown, bar.aside
 
     def replay(self, policy: Path | None) -> "Replay":
         from inner_speech.analysis.replay import Replay
@@ -67,32 +61,6 @@ class Inputs:
                 else:
                     yield [item]
 
-    @contextmanager
-    def progress(self) -> Iterator[None]:
-        """For the length of the work. The bar has its own thread, so records pay nothing for it."""
-        # Records and workspaces hold no cycles, so the collector need seldom look.
-        thresholds = gc.get_threshold()
-        gc.set_threshold(500_000)
-        done = threading.Event()
-        painter = threading.Thread(target=self._paint, args=(done,), daemon=True)
-        if sys.stderr.isatty():
-            painter.start()
-        try:
-            yield
-        finally:
-            done.set()
-            if painter.ident:
-                painter.join()
-            gc.set_threshold(*thresholds)
-            self._erase()
-
-    @contextmanager
-    def aside(self) -> Iterator[None]:
-        """Takes the bar off the terminal while something else is written there."""
-        with self._terminal:
-            self._erase()
-            yield
-
     def finish(self, *replays: "Replay") -> None:
         """Says what was left out, and exits with status 1 if any input was refused."""
         from inner_speech.engine.decision import LEFT_OUT
@@ -106,23 +74,6 @@ class Inputs:
             warn(f"skipped {counted(len(skipped), 'file')} with no run in it, such as {skipped[0]}")
         if self.problems:
             raise typer.Exit(1)
-
-    def _erase(self) -> None:
-        if self._bar_shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            self._bar_shown = False
-
-    def _paint(self, done: threading.Event) -> None:
-        pause = _BAR_AFTER_SECONDS
-        while not done.wait(pause):
-            pause = _BAR_EVERY_SECONDS
-            read, total = self.reading.progress()
-            if total:
-                bar = "#" * (30 * read // total)
-                line = f"\r[{bar:.<30}] {read / total:4.0%} of {total / 1e6:,.1f} MB\x1b[K"
-                with self._terminal:
-                    print(line, end="", file=sys.stderr, flush=True)
-                    self._bar_shown = True
 
 
 class LocalInputs(Inputs):
