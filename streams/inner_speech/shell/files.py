@@ -35,6 +35,7 @@ def _operands(valued: str = "") -> Describe:
 
 def _tee(step: Step) -> Traits:
     paths = [path for path in split(step.argv)[1] if not path.startswith("/dev/")]
+    step.appends = "-a" in step.argv or "--append" in step.argv
     return _named(step, paths) if paths else READS
 
 

@@ -51,6 +51,7 @@ def parse(text: str, bodies: dict[str, str]) -> list[Simple] | None:
                 simple.stdin = bodies.get(word)
             elif len(simple.outputs) < MAX_WORDS:
                 simple.outputs += (word,)
+                simple.appends |= ">>" in redirect
             redirect = ""
         elif other or redirect:
             return None

@@ -180,6 +180,7 @@ class Walk:
             simple.stdin = self.bodies.get(words[0])
         elif ">" in arrow and not (arrow == ">&" and words[0].isdigit()):
             simple.outputs = (*simple.outputs[:MAX_VALUES], words[0])
+            simple.appends |= ">>" in arrow
 
     def expand(self, node: "Node", scope: tuple[int, ...], depth: int) -> list[str]:
         """The values of one word."""

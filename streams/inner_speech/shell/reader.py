@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from inner_speech.shell import flat, grammar, heredocs, pieces, status
+from inner_speech.shell import flat, grammar, heredocs, pieces, status, windows
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.limits import (
     LAST_KEPT,
@@ -45,8 +45,11 @@ def read(command: str) -> Script:
 
 
 def _read(command: str) -> Script:
-    reader = _Reader()
+    reader = _Reader(command)
     cwd = reader.script(command, "", HERE, False, 0)
+    if reader.is_windows and "<<" not in command:
+        reader = _Reader(command)
+        cwd = reader.script(command, "", HERE, False, 0, windows.POWERSHELL)
     steps = reader.steps
     if not steps:
         return Script(cut=reader.cut)
@@ -70,9 +73,11 @@ _cached = lru_cache(maxsize=256)(_read)
 
 
 class _Reader:
-    __slots__ = ("cut", "endings", "room", "steps", "text_room", "whole")
+    __slots__ = ("cut", "endings", "is_windows", "room", "steps", "text", "text_room", "whole")
 
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.is_windows = False  # No tool says which shell it has, so the commands must.
         self.steps: list[Step] = []
         self.whole = True
         self.text_room = MAX_TEXT
@@ -80,7 +85,7 @@ class _Reader:
         self.endings = 4  # that may still be read when there is no room
         self.cut = False
 
-    def parse(self, text: str) -> list[Simple]:
+    def parse(self, text: str, dialect: str) -> list[Simple]:
         self.text_room -= len(text)
         if self.text_room < 0:
             text, self.text_room, self.cut = text[: self.text_room], 0, True
@@ -88,6 +93,10 @@ class _Reader:
             text = text.replace("\0", "")
         if "\r" in text:
             text = text.replace("\r\n", "\n")
+        if dialect:
+            simples, cut = windows.parse(text[: MAX_PARSED * MAX_PIECES], dialect)
+            self.cut |= cut or len(text) > MAX_PARSED * MAX_PIECES
+            return simples
         if "<<" not in text:
             return flat.parse(text, _NO_BODIES) or self.by_grammar(text, _NO_BODIES)
         text, bodies, live = heredocs.lift(text)
@@ -126,13 +135,15 @@ class _Reader:
         self.room -= max(characters / MAX_PARSED, marks / MAX_MARKS)
         return self.room >= 0
 
-    def script(self, text: str, cwd: str, where: int, fed: bool, depth: int) -> str:
+    def script(
+        self, text: str, cwd: str, where: int, fed: bool, depth: int, dialect: str = ""
+    ) -> str:
         """Adds the steps of a script, and returns the folder in which it ends."""
         folders: dict[tuple[int, ...], str] = {(): cwd}
         previous = cwd
         steps = self.steps
         piped: str | None = None
-        simples = self.parse(text)
+        simples = self.parse(text, dialect)
         for simple in simples:
             scope = simple.scope
             while scope not in folders:
@@ -148,6 +159,7 @@ class _Reader:
                 step.prefix = tuple(simple.words[: -len(step.argv)])
             if simple.outputs:
                 _redirect(step, simple.outputs, cwd)
+                step.appends |= simple.appends
             piped = printed(step) if simple.then == "|" else None
             if step.traits.moves and step.name in ("cd", "pushd", "popd") and step.cwd == cwd:
                 operands = [word for word in step.argv[1:] if word[:1] != "-" or word == "-"]
@@ -182,7 +194,8 @@ class _Reader:
             fed |= inner.fed
             if not isinstance(inner.command, str):
                 return self.command(inner.command, simple, cwd, where, fed, depth + 1)
-            self.script(inner.command, cwd, where, fed, depth + 1)
+            self.is_windows |= bool(inner.dialect and not depth and "\\" in self.text)
+            self.script(inner.command, cwd, where, fed, depth + 1, inner.dialect)
             if len(self.steps) == first:
                 return None
             last = self.steps[-1]
@@ -193,15 +206,19 @@ class _Reader:
             return last
 
         step = Step(tuple(words), name, cwd, simple.then, simple.stdin, where, fed)
+        step.written = simple.written
         self.steps.append(step)
         traits = PROGRAMS.get(name)
         if traits is None or (name == "test" and "/" in words[0] and words[0][0] != "/"):
             traits = describe_file(step, words[0], words[1:])
             if name == words[0]:  # found on the PATH, not in the folder
                 step.runs = ""
+                self.is_windows |= not depth and windows.is_its_program(name)
         elif not isinstance(traits, Traits):
             traits = traits(step)
         if not traits.reads:
+            if name in ("rm", "rmdir") and not depth:
+                self.is_windows |= windows.is_its_removal(words, self.text[:MAX_PARSED])
             if "--help" in words or "-help" in words or _asks_its_version(words):
                 traits, step.writes, step.makes = READS, (), ()
             if step.writes:

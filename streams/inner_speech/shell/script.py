@@ -62,6 +62,8 @@ class Simple(Struct, gc=False):
     outputs: tuple[str, ...] = ()
     stdin: str | None = None
     scope: tuple[int, ...] = ()  # the subshells that it is in
+    written: str = ""  # its name in PowerShell or cmd, where `words` are a translation
+    appends: bool = False  # its output goes to the end of a file
 
 
 class Step(Struct, gc=False):
@@ -83,6 +85,8 @@ class Step(Struct, gc=False):
     makes: tuple[str, ...] = ()  # folders that it creates, or is told to put its output in
     runs: str = ""  # the script file that it executes
     prefix: tuple[str, ...] = ()  # the variables and wrappers written before it
+    written: str = ""  # as its `Simple`'s
+    appends: bool = False
 
 
 class Script(Struct, frozen=True, gc=False):

@@ -29,6 +29,8 @@ _ALIASES = {"[": "test", "[[": "test", ":": "true", ".": "source"}
 def label(step: Step) -> str:
     """Safe to show; may be empty."""
     name = step.name
+    if step.written:
+        return step.written
     if name in SUBCOMMAND_PROGRAMS:
         words = subcommand(step)
     elif name in MAKERS:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from inner_speech.shell import windows
 from inner_speech.shell.argv import has, names, split, values
 from inner_speech.shell.limits import MAX_WORDS
 from inner_speech.shell.script import ELSEWHERE, HERE, PLAIN, THROWAWAY, WAITS, Traits
@@ -20,6 +21,7 @@ class Inner(Struct, gc=False):
     fed: bool = False
     cwd: str = ""
     traits: Traits = PLAIN
+    dialect: str = ""  # of a script that is not a POSIX shell's
 
 
 Wrapper = Callable[[list[str], str | None], Inner | None]
@@ -48,6 +50,7 @@ def _under(verbs: str, valued: str = "", chdir: str = "") -> Wrapper:
 
 _WORKSPACE = names("--filter -F -w --workspace -C --dir --prefix --cwd")
 _NODE_TOOLS = names("vitest jest mocha ava playwright tsc tsx ts-node eslint prettier node")
+_NODE_TOOLS |= names("prisma drizzle-kit typeorm knex sequelize supabase rimraf wrangler cdk")
 
 
 def _package_manager(words: list[str], stdin: str | None) -> Inner | None:
@@ -69,6 +72,32 @@ def _shell(words: list[str], stdin: str | None) -> Inner | None:
     if "-c" in options:
         return Inner(strict + rest[0]) if rest else None
     return Inner(strict + stdin) if stdin and (not rest or "-s" in options) else None
+
+
+def _cmd(words: list[str], stdin: str | None) -> Inner | None:
+    at = next((at for at, word in enumerate(words) if word.lower() in ("/c", "//c", "/k")), 0)
+    rest = words[at + 1 :]
+    if len(rest) > 1:
+        rest = [f'"{word}"' if " " in word else word.replace("//", "/", 1) for word in rest]
+    return Inner(" ".join(rest), dialect=windows.CMD) if at and rest else None
+
+
+def _powershell(words: list[str], stdin: str | None) -> Inner | None:
+    rest = split([word.lower() for word in words], ("-executionpolicy", "-ep"), stop=True)[1]
+    if not rest or rest[0].endswith(".ps1"):
+        return None
+    script = stdin if rest == ["-"] else " ".join(words[-len(rest) :])
+    return Inner(script, dialect=windows.POWERSHELL) if script else None
+
+
+_ENV = _prefix("-u --unset", chdir="-C --chdir")
+
+
+def _env(words: list[str], stdin: str | None) -> Inner | None:
+    options, rest = split(words, ("-S", "--split-string", "-u", "-C"), stop=True)
+    if text := values(options, "-S", "--split-string"):
+        return Inner(" ".join([*text, *rest]))
+    return _ENV([word for word in words if word != "-"], stdin)
 
 
 def _su(words: list[str], stdin: str | None) -> Inner | None:
@@ -98,8 +127,15 @@ def _xargs(words: list[str], stdin: str | None) -> Inner | None:
     options, rest = split(words, _XARGS, stop=True)
     for mark in values(options, "-I", "-J")[:1]:
         rest = [word.replace(mark, "{}") if mark else word for word in rest]
-    if stdin and rest and "{}" not in rest:
-        return Inner(rest + stdin.split()[-MAX_WORDS:])
+    if ":::" in rest[1:]:  # GNU parallel's own list
+        at = rest.index(":::", 1)
+        rest, stdin = rest[:at], " ".join(rest[at + 1 :])
+    if len(rest) == 1 and words[0] == "parallel":
+        rest = rest[0].split()
+    if stdin and rest and not any("{}" in word for word in rest if word != "{}"):
+        return Inner(
+            [word for word in rest if word != "{}"] + stdin.split()[-MAX_WORDS:] or ["echo"]
+        )
     return Inner(rest or ["echo"], fed=True)
 
 
@@ -146,6 +182,11 @@ def _kubectl(words: list[str], stdin: str | None) -> Inner | None:
     return Inner(words[at + 1 :], THROWAWAY) if "run" in words[:at] else None
 
 
+def _after_dashes(words: list[str], stdin: str | None) -> Inner | None:
+    """A program that loads secrets into the environment, and runs what follows `--`."""
+    return Inner(words[words.index("--") + 1 :]) if "--" in words[:-1] else None
+
+
 _UV = "--with --python -p --extra --group --package --project --env-file --from --index"
 PYTHONS = names("python python2 python2.7 python3 pypy pypy3 py") | {
     f"python3.{minor}" for minor in range(4, 30)
@@ -155,7 +196,7 @@ SHELLS = names("bash sh zsh dash ksh ash")
 WRAPPERS: dict[str, Wrapper] = {
     "sudo": _prefix("-u -g -h -p -C -r -t -U --user --group", inert="-l", chdir="-D --chdir"),
     "doas": _prefix("-u"),
-    "env": _prefix("-u --unset", chdir="-C --chdir"),
+    "env": _env,
     "timeout": _prefix("-s -k --signal --kill-after", skip=1),
     "nice": _prefix("-n"),
     "ionice": _prefix("-c -n"),
@@ -182,6 +223,10 @@ WRAPPERS: dict[str, Wrapper] = {
     **dict.fromkeys(names("docker podman nerdctl docker-compose"), _docker),
     **dict.fromkeys(names("kubectl oc"), _kubectl),
     **dict.fromkeys(names("xargs parallel"), _xargs),
+    **dict.fromkeys(names("cmd cmd.exe"), _cmd),
+    **dict.fromkeys(names("powershell powershell.exe pwsh pwsh.exe"), _powershell),
+    **dict.fromkeys(names("dotenv dotenvx doppler op railway infisical"), _after_dashes),
+    "wsl": _prefix("-d --distribution -u --user", inert="--unregister --install -t --terminate"),
     "su": _su,
     "ssh": _ssh,
     "watch": _watch,
