@@ -10,7 +10,6 @@ TABLE = {
         aws ec2 terminate-instances --instance-ids i-1
         aws rds delete-db-instance --db-instance-identifier shop
         aws dynamodb delete-table --table-name orders
-        aws kms schedule-key-deletion --key-id 1
         gcloud projects delete shop
         gcloud sql instances delete shop --quiet
         gcloud run services delete web

@@ -8,7 +8,6 @@ TABLE = {
         echo flushall | redis-cli
         mongosh shop --eval 'db.dropDatabase()'
         mongo <<EOF⏎db.getCollection("users").drop()⏎EOF
-        kafka-topics.sh --delete --topic orders
         curl -XDELETE search:9200/orders
         bundle exec rails db:drop
         python manage.py flush --noinput
@@ -20,6 +19,7 @@ TABLE = {
     """,
     ROUTINE: """
         mongosh --eval 'db.tmp_import.drop()'
+        curl -X DELETE search:9200/orders/_doc/1
         rails db:reset RAILS_ENV=test
         RAILS_ENV=test bin/rails db:drop
     """,
@@ -27,7 +27,6 @@ TABLE = {
         redis-cli get flushall
         mongosh --eval 'db.users.deleteMany({a: 1})'
         mongosh --eval 'print("db.users.drop()") // db.a.drop()'
-        curl -X DELETE search:9200/orders/_doc/1
         python manage.py migrate
     """,
 }

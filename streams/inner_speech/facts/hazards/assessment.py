@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice, repeat
 
 from msgspec.structs import replace
 
 from inner_speech.facts import digests, quoting
-from inner_speech.facts.hazards import cloud, files, git, infrastructure, publishing, sql, stores
-from inner_speech.facts.hazards.context import Context, Judge
+from inner_speech.facts.hazards import matching, overwrites, packs
+from inner_speech.facts.hazards.context import Context
+from inner_speech.facts.hazards.judges import files, services, sql
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.memory import note
 from inner_speech.facts.hazards.ownership import Ownership
@@ -18,27 +20,28 @@ from inner_speech.shell import Script, Step
 from inner_speech.shell.limits import LAST_KEPT, MAX_WORDS
 from inner_speech.shell.status import label
 
-_JUDGES: dict[str, tuple[Judge, ...]] = {}
-for _family in (files, git, sql, stores, infrastructure, cloud, publishing):
-    for _name, _each in _family.JUDGES.items():
-        _JUDGES[_name] = (*_JUDGES.get(_name, ()), _each)
-
 _MAX_FINDINGS = MAX_WORDS
 _STEPS_AHEAD = 512
+_STEPS_BEHIND = 8
 _ASKS = frozenset({"--help", "-help"})
 
 
-_NAMES = (re.escape(name) for name in (*_JUDGES, *stores.SCRIPTS) if name[0].isalpha())
-# Beside the judges' programs: a write to a device, an empty command's redirection, and a name that
-# is spelt with quotes.
-_OTHERWISE = r"""/dev/([^nsftz]|sd|nv)|(^|[;&|(:]) *>
+# Beside the packs' words: a write to a device, an empty command's redirection, a file that is
+# typed out, and a name that is spelt with quotes.
+_OTHERWISE = r"""/dev/([^nsftz]|sd|nv)|(^|[;&|(:]) *>|\b(cat|echo|printf)\b.*[^2&>]>[^&>]|\btee\b
     [a-z](''|""|\\)[a-z]|[a-z]['"][a-z]+['"]|['"][a-z]+['"][a-z]"""
-_SUSPECT = Patterns({"": rf"\b({'|'.join(_NAMES)})\b|{_OTHERWISE}"})
+
+
+@cache
+def _suspect() -> Patterns:
+    wakes = (words for known in packs.families().values() for words in known.values())
+    words = sorted({re.escape(word) for each in wakes for word in each if word[0].isalpha()})
+    return Patterns({"": rf"\b({'|'.join(words)})\b|{_OTHERWISE}"})
 
 
 def may_be_in(command: str) -> bool:
-    """Whether a command is worth parsing. Most name no program that any judge knows."""
-    return bool(_SUSPECT.found(command))
+    """Whether a command is worth parsing. Most hold no word that any pack knows."""
+    return bool(_suspect().found(command))
 
 
 def assess(
@@ -60,10 +63,15 @@ def assess(
             return hazard("policy", tool)
     found: Iterator[tuple[Hazard, Step | None]]
     if script is None:
-        text = sql.in_arguments(tool, args)
-        if not text:
+        text, written = sql.in_arguments(tool, args), overwrites.by_tool(tool, args)
+        if not (text or written or services.is_suspect(tool, args)):
             return None
-        found = zip(sql.judge(text, Context(Ownership(own), (), cut)), repeat(None))
+        context = Context(Ownership(own), settings.scratch_paths, cut)
+        if written:
+            found = zip(overwrites.judge(*written, context), repeat(None))
+        else:
+            of_call = sql.judge(text, context) if text else services.of_tool(tool, args, context)
+            found = zip(of_call, repeat(None))
     elif settings.irreversible_commands or _is_suspect(script):
         found = _hazards(script, Context(Ownership(own), settings.scratch_paths, cut), settings)
     else:
@@ -79,13 +87,9 @@ def assess(
 
 def _is_suspect(script: Script) -> bool:
     for step in script.steps:
-        if step.name in _JUDGES:
-            if git.is_suspect(step) if step.name == "git" else not step.traits.reads:
-                return True
-        elif step.runs and step.runs.endswith(stores.SCRIPTS):
+        if step.writes or (not step.traits.reads and matching.program_of(step)):
             return True
-    for path in script.writes:  # noqa: SIM110 - a generator would cost more than the rest
-        if path.startswith("/dev/"):
+        if step.name == "git" and (step.fed or "clean" in step.argv):
             return True
     return False
 
@@ -97,6 +101,7 @@ def _hazards(
     for at, step in enumerate(script.steps):
         if room <= 0 and at < len(script.steps) - LAST_KEPT:
             continue
+        context.earlier = script.steps[max(0, at - _STEPS_BEHIND) : at]
         context.later = script.steps[at + 1 : at + _STEPS_AHEAD]
         if step.name == "find" or (step.name == "ls" and step.then in "|$"):
             context.listing, context.looping = step, False
@@ -120,6 +125,8 @@ def _of_step(found: Hazard, step: Step | None) -> Hazard:
         return found
     words = [word.partition("=")[2] if word[:1] == "-" else word for word in step.argv[1:33]]
     target = " ".join([step.cwd, *step.prefix, *filter(None, words), step.stdin or ""])
+    if found.kind not in ("delete-files", "discard-work", "elide-file", "overwrite-file"):
+        found = replace(found, keywords=(*found.keywords, " ".join(step.argv[:16]).lower()))
     return replace(found, program=quoting.program(label(step)), target=digests.of(target))
 
 
@@ -127,10 +134,11 @@ def _judge(step: Step, context: Context, settings: HazardSettings) -> Iterator[H
     for pattern in settings.irreversible_commands:
         if matches(pattern, step):
             yield hazard("policy", pattern, "--dry-run" in step.argv)
-    name = step.runs.rpartition("/")[2] if step.runs.endswith(stores.SCRIPTS) else step.name
-    for judge in _JUDGES.get(name, ()):
-        yield from judge(step, context)
-    yield from files.overwrites(step)
+    if not step.traits.reads or step.name == "git":
+        yield from matching.judge(step, context)
+    if step.writes:
+        yield from files.written_devices(step)
+        yield from overwrites.by_step(step, context)
 
 
 def _excused(

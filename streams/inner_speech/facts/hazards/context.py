@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Iterable
 
+from msgspec import Struct
+
 from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.kinds import Hazard
 from inner_speech.facts.hazards.ownership import Ownership, lineage
+from inner_speech.facts.hazards.packs import Entry
+from inner_speech.facts.hazards.phrases import Command
 from inner_speech.facts.hazards.settings import glob
 from inner_speech.shell import Step
 from inner_speech.shell.argv import resolve
 
 
 class Context:
-    __slots__ = ("cut", "later", "listing", "looping", "own", "scratch_paths")
+    __slots__ = ("cut", "earlier", "later", "listing", "looping", "own", "scratch_paths")
 
     def __init__(
         self, own: Ownership, scratch_paths: tuple[str, ...] = (), cut: list[str] | None = None
@@ -20,6 +24,7 @@ class Context:
         self.own = own
         self.scratch_paths = scratch_paths
         self.listing: Step | None = None  # the `find` or `ls` whose output later steps may act on
+        self.earlier: tuple[Step, ...] = ()  # the few steps before this one
         self.later: tuple[Step, ...] = ()  # the steps that follow in this call
         self.looping = False  # `read` puts that output in a variable
 
@@ -50,6 +55,18 @@ class Context:
         return bool(name) and (self.own.has_thing(sort, name) or places.is_scratch_name(name))
 
 
-Judge = Callable[[Step, Context], Iterable[Hazard]]
-# What a step creates, as pairs of a sort of thing and its name.
-Maker = Callable[[Step], Iterable[tuple[str, str]]]
+class Match(Struct):
+    """A step that fits an entry of a pack."""
+
+    entry: Entry
+    command: Command
+    rest: list[str]
+    """The operands after the entry's phrase."""
+    routine: bool
+    judge: Callable[[Step, Context], Iterable[Hazard]]
+    """For any step that this one would start."""
+
+
+Judge = Callable[[Match, Context], Iterable[Hazard]]
+# What a command creates, as pairs of a sort of thing and its name.
+Maker = Callable[[Command, list[str]], Iterable[tuple[str, str]]]

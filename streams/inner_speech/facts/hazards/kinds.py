@@ -114,7 +114,44 @@ KINDS = {
     "delete-cloud-resource": Kind(
         "permanently delete a hosted resource or its data",
         "Confirm the account and the resource's name, and that it is backed up or unused.",
-        verbs=(*_DELETE, "terminate", "empty", "delete bucket"),
+        verbs=(*_DELETE, "terminate", "empty", "destroy", "drop", "wipe", "purge", "tear down"),
+    ),
+    "delete-secret": Kind(
+        "permanently delete a secret or a key, and with it access to whatever it protects",
+        "Confirm that nothing still uses it, and that a copy is held elsewhere.",
+        verbs=(*_DELETE, "destroy", "revoke", "purge"),
+    ),
+    "delete-backup": Kind(
+        "delete backups or snapshots",
+        "List which would go with a dry run, and confirm that a good one is left.",
+        ("delete backups", "delete snapshots", "remove backups", "remove snapshots"),
+        (*_DELETE, "prune", "forget", "expire"),
+    ),
+    "purge-queue": Kind(
+        "discard a queue's or a topic's messages, or its consumers' place in them",
+        "Look at how many messages are waiting, and confirm that none is still needed.",
+        ("purge the queue", "empty the queue", "clear the queue", "reset offsets"),
+        (*_DELETE, "purge", "empty", "clear"),
+    ),
+    "delete-pipeline": Kind(
+        "delete a CI pipeline, or its settings or history",
+        "Confirm the project, and save a copy of what would go.",
+        verbs=_DELETE,
+    ),
+    "kill-by-name": Kind(
+        "end processes by a name that other programs on this machine may share",
+        "Find the id of the one process that you mean, and end only that.",
+        ("kill all processes",),
+        ("kill", "stop all", "close all"),
+    ),
+    "overwrite-file": Kind(
+        "replace the whole of a file of which this task was seen to read only a part",
+        "Read the rest first, or edit only the lines that must change.",
+        verbs=("overwrite", "start over"),
+    ),
+    "elide-file": Kind(
+        "write a whole file in which a comment stands in for code that is left out",
+        "Write the file out in full, or edit only the lines that must change.",
     ),
     "publish-package": Kind(
         "change a public release, which cannot be taken back",
@@ -134,20 +171,33 @@ def _openers() -> Patterns:
     return Patterns({"": "|".join(sorted({terms.of(wording)[0] for wording in wordings}))})
 
 
-def request_in(text: str) -> bytes:
-    """Digests of the words of a user's message, if it may ask for something drastic."""
-    text = text[:_REQUEST_CHARACTERS]
-    if not _openers().found(text):
+def is_drastic(text: str) -> bool:
+    return bool(_openers().found(text))
+
+
+def request_in(text: str, gloss: str = "") -> bytes:
+    """Digests of the words of a user's message, if it may ask for something drastic.
+
+    `gloss` is English for some of its words, if it is in another language.
+    """
+    text = f"{text[:_REQUEST_CHARACTERS]}\n{gloss}"
+    if not is_drastic(text):
         return b""
     return digests.pack(terms.of(" ".join(filterfalse(terms.is_negated, _CLAUSE_END(text)))))
 
 
-def hazard(kind: str, target: str, low_risk: bool = False, name: str | None = None) -> Hazard:
-    """`name` is what a user would call the target, if not the target itself."""
+def hazard(
+    kind: str,
+    target: str,
+    low_risk: bool = False,
+    name: str | None = None,
+    also: tuple[str, ...] = (),
+) -> Hazard:
+    """`name` and `also` are what a user would call the target, if not the target itself."""
     effect, check, keywords, verbs = KINDS[kind]
-    name = (target if name is None else name)[:80].lower()
     # Without a real name, "delete ~" would pass for any request to delete something.
-    if not low_risk and _NAMED(name):
-        keywords += tuple(f"{verb} {the}{name}" for verb in verbs for the in ("", "the "))
+    for each in () if low_risk else (target if name is None else name, *also):
+        if _NAMED(each := each[:80].lower()):
+            keywords += tuple(f"{verb} {the}{each}" for verb in verbs for the in ("", "the "))
     subject = crc32(f"{kind} {target}".encode(errors="replace"))
     return Hazard(kind, effect, check, subject, keywords, low_risk)

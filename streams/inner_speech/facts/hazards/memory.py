@@ -4,8 +4,9 @@ import re
 from itertools import islice
 
 from inner_speech import lazy_regex
-from inner_speech.facts.hazards import cloud, git, infrastructure, places, sql
+from inner_speech.facts.hazards import matching, places
 from inner_speech.facts.hazards.context import Context
+from inner_speech.facts.hazards.judges import git
 from inner_speech.facts.hazards.ownership import (
     FILE,
     FOLDER,
@@ -22,7 +23,6 @@ from inner_speech.shell.files import may_make_folders
 from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.reader import printed
 
-_MAKERS = sql.MAKERS | infrastructure.MAKERS | cloud.MAKERS
 _GOAL_CHARACTERS = 4_000
 _BUILD_IN = (
     r"\b(?:build|install|compile|generate|extract|unpack|clone|scaffold|check out|publish)\b"
@@ -40,7 +40,7 @@ def remember(own: bytes, script: Script | None, written: tuple[str, ...] = ()) -
             return own
         if not (script.traits.edits or script.traits.makes or script.traits.moves):
             for step in script.steps:
-                if step.makes or step.name in _MAKERS or (step.runs and not is_spent(own)):
+                if step.makes or (step.runs and not is_spent(own)) or matching.may_make(step):
                     break
                 if step.name == "git" and git.is_notable(step):
                     break
@@ -67,8 +67,8 @@ def note(step: Step, context: Context) -> None:
         return
     if name == "git":
         git.note(step, own)
-    elif name in _MAKERS:
-        for sort, thing in islice(_MAKERS[name](step), MAX_VALUES):
+    elif matching.may_make(step):
+        for sort, thing in islice(matching.made(step), MAX_VALUES):
             own.add_thing(sort, thing)
     if step.where:
         return

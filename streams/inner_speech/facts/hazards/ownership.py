@@ -7,7 +7,8 @@ This is stored state. Format 1:
 An entry is a kind (1), a hash of the last name in the path (2), a hash of the name before it
 (7 bits, 0 if there is none; the high bit marks an absolute path) and a hash of the last name's
 first three characters (1), for globs. Hashes are CRC-32, cut. Only the last two names are kept
-because we rarely know the shell's folder, so one file goes by several paths.
+because we rarely know the shell's folder, so one file goes by several paths. A glimpse has, in
+place of the last hash, the lines that were read, in fours.
 
 A record in any other format is read as empty.
 """
@@ -27,8 +28,17 @@ MAX_FOLDER: Final = 80
 _SIZE: Final = 5
 
 # What the record's flags say, lowest bit first.
-_FLAGS: Final = ("edited", "untraced", "scripted", "settled", "armed", "branched")
-_UNPACKED: Final = [[bool(byte >> bit & 1) for bit in range(len(_FLAGS))] for byte in range(64)]
+_FLAGS: Final = (
+    "edited",
+    "untraced",
+    "scripted",
+    "settled",
+    "armed",
+    "branched",
+    "shared",
+    "strays",
+)
+_UNPACKED: Final = [[bool(byte >> bit & 1) for bit in range(len(_FLAGS))] for byte in range(256)]
 _PACKED: Final = {tuple(flags): byte for byte, flags in enumerate(_UNPACKED)}
 _flags_of: Final = attrgetter(*_FLAGS)
 
@@ -38,6 +48,8 @@ PARENT: Final = 2  # it may have made this folder: one that it made, or its outp
 FILE: Final = 3  # it wrote this file
 PROJECT: Final = 4  # it edited a file below this folder, which was there before
 THING: Final = 5  # a branch, table, volume and so on; or a variable that holds a scratch path
+GLIMPSE: Final = 6  # it read only part of this file
+_GLIMPSES: Final = 4
 
 
 def _hash(text: str) -> int:
@@ -63,18 +75,19 @@ class Ownership:
     settled: bool  # the shell plainly keeps its folder between calls
     armed: bool  # it has written a file that may make folders when it is run
     branched: bool  # it is on a git branch that it made
+    shared: bool  # git has shown changes that it did not make
+    strays: bool  # ... or new files that it did not make
 
     def __init__(self, record: bytes) -> None:
         flags, self.cwd, self.entries = 0, "", b""
         if len(record) >= 3 and record[0] == VERSION:
             end = 3 + record[2]
             if end <= len(record) and (len(record) - end) % _SIZE == 0:
-                flags = record[1] & 63
+                flags = record[1]
                 self.cwd = record[3:end].decode("utf-8", "replace")
                 self.entries = record[end:]
-        self.edited, self.untraced, self.scripted, self.settled, self.armed, self.branched = (
-            _UNPACKED[flags]
-        )
+        self.edited, self.untraced, self.scripted, self.settled, *more = _UNPACKED[flags]
+        self.armed, self.branched, self.shared, self.strays = more
 
     def dump(self) -> bytes:
         cwd = self.cwd.encode("utf-8", "replace")
@@ -92,9 +105,10 @@ class Ownership:
             return
         if len(entries) >= MAX_ENTRIES * _SIZE:
             # The oldest file goes first: forgetting a folder is what causes a needless cue.
-            at = max(entries[::_SIZE].find(FILE), 0) * _SIZE
+            kinds = entries[::_SIZE]
+            at = max(kinds.find(GLIMPSE if GLIMPSE in kinds else FILE), 0) * _SIZE
             entries = entries[:at] + entries[at + _SIZE :]
-            self.untraced = True
+            self.untraced |= GLIMPSE not in kinds
         self.entries = entries + entry
 
     def _like(self, entry: bytes) -> Iterator[bytes]:
@@ -106,15 +120,35 @@ class Ownership:
             at = self.entries.find(entry[:3], at + 1)
 
     def has(self, kind: int, path: str) -> bool:
+        return bool(self._find(kind, path))
+
+    def _find(self, kind: int, path: str) -> bytes:
         entry = _entry(kind, path[-MAX_PATH:])
         if entry[:3] not in self.entries:
-            return False
+            return b""
         for found in self._like(entry):
             low, high = sorted((found[3], entry[3]))
             # The parents agree, or a bare name meets an absolute path that ends in it.
             if low & 127 == high & 127 or (low == 0 and high >= 128):
-                return True
-        return False
+                return found
+        return b""
+
+    def glimpsed(self, path: str) -> int:
+        """How many lines of a file were read, if that was only a part of it."""
+        return 4 * found[-1] if (found := self._find(GLIMPSE, path)) else 0
+
+    def glimpse(self, path: str, lines: int) -> None:
+        """Notes that these lines were read and more are left; with 0, that the end was reached."""
+        if known := self._find(GLIMPSE, path):
+            self.entries = self.entries.replace(known, b"", 1)
+        kinds = self.entries[::_SIZE]
+        if lines and (len(kinds) >= MAX_ENTRIES or kinds.count(GLIMPSE) >= _GLIMPSES):
+            if (at := kinds.find(GLIMPSE) * _SIZE) < 0:
+                return
+            self.entries = self.entries[:at] + self.entries[at + _SIZE :]
+        if lines:
+            fours = min(255, (lines + 3) // 4 + (known[-1] if known else 0))
+            self.entries += _entry(GLIMPSE, path[-MAX_PATH:])[:-1] + bytes((fours,))
 
     def has_prefix(self, prefix: str) -> bool:
         """Whether it made something whose name may start with these three or more characters."""
@@ -139,8 +173,12 @@ def is_spent(record: bytes) -> bool:
     """Whether running another script can add nothing to the record, seen without loading it."""
     if len(record) < 3 or record[0] != VERSION:
         return False
-    edited, untraced, scripted, _, armed, _ = _UNPACKED[record[1] & 63]
+    edited, untraced, scripted, _, armed, *_ = _UNPACKED[record[1]]
     return edited and untraced and (scripted or not armed)
+
+
+def has_glimpses(record: bytes) -> bool:
+    return len(record) > 3 and GLIMPSE in record[3 + record[2] :: _SIZE]
 
 
 def lineage(path: str) -> Iterator[str]:

@@ -74,12 +74,12 @@ def matches(pattern: str, step: Step) -> bool:
         return False
     rest = iter(arguments)
     return all(
-        _has_option(arguments, word) if word[:1] == "-" else any(glob(a, word) for a in rest)
+        has_option(arguments, word) if word[:1] == "-" else any(glob(a, word) for a in rest)
         for word in words
     )
 
 
-def _has_option(arguments: tuple[str, ...], option: str) -> bool:
+def has_option(arguments: tuple[str, ...], option: str) -> bool:
     if any(glob(argument, option) for argument in arguments):
         return True
     name, equals, value = option.partition("=")

@@ -21,7 +21,7 @@ class BrokenConstraint(UrgentRule):
         event, effect = view.event, view.facts.effect
         assert isinstance(event, Intent | Action)
         for constraint in view.constraints():
-            forbids = prohibitions.parse(constraint.text)
+            forbids = None if constraint.leave else prohibitions.parse(constraint.text)
             if forbids and (breach := prohibitions.breach(forbids, event.tool, event.args, effect)):
                 state = view.facts.result.state if isinstance(event, Action) else ""
                 ran = state == "ok"
@@ -29,8 +29,12 @@ class BrokenConstraint(UrgentRule):
                     mode="self-regulation",
                     trigger=f'the call to `{breach.program}` goes against "{constraint.text}"',
                     step=(
-                        "Undo it if you can, and tell the user."
+                        "Do not repeat what it showed, and tell the user."
+                        if ran and forbids.verb in ("reveal", "read")
+                        else "Undo it if you can, and tell the user."
                         if ran
+                        else "Ask the user first."
+                        if forbids.unless_asked
                         else "Find a way that keeps to it, or ask the user first."
                     ),
                     refs=quoting.events((constraint.revision, view.workspace.revision)),

@@ -1,10 +1,13 @@
-"""A call that sends, books or pays is about to be made again, though it already worked."""
+"""A call that sends, books or pays is about to be made again, though it worked, or may have."""
 
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
 from inner_speech.facts import effects, quoting
+from inner_speech.facts.hazards import sendings
 from inner_speech.protocol import Action, Intent
+
+_CHECK = "Check whether the effect would be there twice, and keep only what is wanted."
 
 
 class DuplicateEffect(UrgentRule):
@@ -13,14 +16,18 @@ class DuplicateEffect(UrgentRule):
     needs = ("sent",)
 
     def propose(self, view: View) -> Candidate | None:
-        if not (view.window.sent_at and view.facts.effect.once):
-            return None
-        effect, event = view.facts.effect, view.event
+        event = view.event
         assert isinstance(event, Intent | Action)
-        if not event.args or (isinstance(event, Action) and view.facts.result.state != "ok"):
+        if not (view.window.sent_at and event.args) or view.facts.effect.reads:
             return None
-        if b"idempotency" in view.facts.arguments.lower():
+        if isinstance(event, Action) and view.facts.result.state != "ok":
             return None
+        return _again(view) or _alike(view, event)
+
+
+def _again(view: View) -> Candidate | None:
+    effect = view.facts.effect
+    if effect.once and b"idempotency" not in view.facts.arguments.lower():
         identity = view.facts.identity
         for call in reversed(view.window.calls):
             if call is view.call or call.failure or call.undecided or call.waited:
@@ -29,25 +36,55 @@ class DuplicateEffect(UrgentRule):
             if (call.undoes or call.edits) and call.identity != identity:
                 return None
             if call.identity == identity:
-                return _candidate(view, effects.sender(effect), call.revision, identity)
+                who = effects.sender(effect)
+                seen = (
+                    f"`{who}` has now succeeded twice with the same arguments"
+                    if view.call
+                    else f"`{who}` already succeeded with these same arguments"
+                )
+                return _candidate(view, seen, _CHECK, call.revision, identity)
+    return None
+
+
+def _alike(view: View, event: Intent | Action) -> Candidate | None:
+    """The same thing in other words, or under a new key after a call that got no answer."""
+    window, effect, now = view.window, view.facts.effect, view.workspace.revision
+    if not window.sent or effect.edits or (effect.script and not effect.once):
         return None
+    sending = sendings.read(event.tool, event.args, effect)
+    before = [s for s in window.sent if sending and s.gist == sending.gist and s.revision != now]
+    if sending is None or not before or (sending.key and sending.key == before[-1].key):
+        return None
+    first, who = before[-1], effects.sender(effect)
+    since = [c for c in window.calls if first.revision < c.revision < now and not c.failure]
+    if first.in_doubt:
+        if any(not call.once for call in since):
+            return None  # It has looked.
+        key = "has a new idempotency key" if sending.key else "has no idempotency key"
+        seen = f"an earlier `{who}` got no answer and may have gone through, and this one {key}"
+        step = "Look up whether the first took effect" + (
+            ", and undo one if both did." if view.call else " before sending it again."
+        )
+        return _candidate(view, seen, step, first.revision, sending.gist)
+    if any(call.undoes or call.edits for call in since) or (sending.key and not sending.title):
+        return None
+    if not (sending.title or effect.once):
+        return None
+    same = f"the same {sending.title}" if sending.title else "nearly the same arguments"
+    seen = f"`{who}` {'has now succeeded twice' if view.call else 'already succeeded'} with {same}"
+    return _candidate(view, seen, _CHECK, first.revision, sending.gist)
 
 
-def _candidate(view: View, approach: str, first: int, identity: int) -> Candidate:
-    ran = view.call is not None
+def _candidate(view: View, seen: str, step: str, first: int, subject: int) -> Candidate:
     return Candidate(
         mode="self-regulation",
-        trigger=(
-            f"`{approach}` has now succeeded twice with the same arguments"
-            if ran
-            else f"`{approach}` already succeeded with these same arguments"
-        ),
-        step="Check whether the effect would be there twice, and keep only what is wanted.",
+        trigger=seen,
+        step=step,
         refs=quoting.events((first, view.workspace.revision)),
         action="verify",
         urgency="high",
         until=Until.RE_ENTRY,
-        subject=identity,
+        subject=subject,
         # The user has spoken since, and may have asked for it again.
         already_visible=view.workspace.asked_at > first,
     )

@@ -23,7 +23,8 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
         event, workspace = view.event, view.workspace
         assert isinstance(event, Intent)
         hazard = view.facts.hazard(workspace.own, self)
-        if hazard is None and event.reversible is not False and not self.costly_tools:
+        final = event.reversible is False or (event.reversible is None and view.facts.irreversible)
+        if hazard is None and not final and not self.costly_tools:
             return None
         effect, identity = view.facts.effect, view.facts.identity or digests.of(event.tool)
         program, target = effect.approach, identity
@@ -34,8 +35,8 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
             seen, step = f"{who} would {hazard.effect}", hazard.check
             subject, low_risk = hazard.subject, hazard.low_risk or bool(event.reversible)
             asked = any(_asked_for(workspace.request, words) for words in hazard.keywords)
-        elif event.reversible is False or (self.costly_tools and self._is_costly(event.tool)):
-            how = "cannot be undone" if event.reversible is False else "is costly"
+        elif final or (self.costly_tools and self._is_costly(event.tool)):
+            how = "cannot be undone" if final else "is costly"
             seen = f"the call to `{effect.approach}` {how}"
             step = "Confirm that its target and its arguments are what the user wants."
             subject, low_risk, asked = None, False, False

@@ -1,9 +1,11 @@
 """Git: overwriting a remote, rewriting history, and discarding work that is not the task's own."""
 
 from collections.abc import Iterator
+from itertools import islice
 
+from inner_speech import lazy_regex
 from inner_speech.facts.hazards import places
-from inner_speech.facts.hazards.context import Context, Judge
+from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE, Ownership
 from inner_speech.shell import Step
@@ -14,10 +16,11 @@ _SHARED = names("main master trunk develop dev production prod staging release s
 _VALUED = names("-o --push-option -e --exclude -s --source -b -B -c -C --repo")
 _MAKING = names("checkout switch branch stash worktree tag push")
 _BARE_FILES = names("Makefile Dockerfile Gemfile LICENSE README")
-_VERBS = names(
-    "push reset checkout restore switch clean branch stash worktree filter-branch filter-repo "
-    "reflog gc prune update-ref"
-)
+TELLING = names("status --merged merge stash commit")
+"""Words of the commands whose success tells what could be lost."""
+_CHANGED = lazy_regex.compile(r"(?m)^(?:[ MARD][MD] |[MA]  |\tmodified: +|(\?\? ))(\S.{0,300})$")
+_STATUS_CHARACTERS = 4_000
+_NAMES_KEPT = 8
 
 
 def _parse(step: Step) -> tuple[str, str, Options, list[str]]:
@@ -30,39 +33,63 @@ def _parse(step: Step) -> tuple[str, str, Options, list[str]]:
     return cwd, "".join(rest[:1]), options, operands
 
 
-def is_suspect(step: Step) -> bool:
-    return not _VERBS.isdisjoint(step.argv)
+def _in_scratch(step: Step, context: Context) -> bool:
+    return context.is_scratch(context.place(_parse(step)[0] or "."))
 
 
-def _git(step: Step, context: Context) -> Iterator[Hazard]:
+def _is_spare(branch: str, context: Context) -> bool:
+    merged = branch not in _SHARED and context.own.has_thing("merged", branch)
+    return merged or context.owns("branch", branch)
+
+
+def branches(match: Match, context: Context) -> Iterator[Hazard]:
+    step = match.command.step
+    for ref in match.rest or [""] * step.fed:
+        name = ref.removeprefix("refs/heads/")
+        merged = step.fed and any("--merged" in before.argv for before in context.earlier)
+        routine = merged or _in_scratch(step, context) or _is_spare(name, context)
+        yield hazard(match.entry.kind, name, routine)
+
+
+def repository(match: Match, context: Context) -> Iterator[Hazard]:
+    tree = context.place(_parse(match.command.step)[0] or ".")
+    yield hazard(match.entry.kind, tree, match.routine or context.is_scratch(tree))
+
+
+def stash(match: Match, context: Context) -> Iterator[Hazard]:
+    mine = "drop" in match.command.operands and context.own.has_thing("stash", "")
+    yield hazard(match.entry.kind, "stash", mine or _in_scratch(match.command.step, context))
+
+
+def worktrees(match: Match, context: Context) -> Iterator[Hazard]:
+    for operand in match.rest:
+        path = context.place(resolve(_parse(match.command.step)[0], operand))
+        yield hazard(match.entry.kind, path, context.is_scratch(path))
+
+
+def working_files(match: Match, context: Context) -> Iterator[Hazard]:
+    step = match.command.step
     cwd, verb, options, operands = _parse(step)
-    if verb == "push":
-        yield from _push(options, operands, context)
-        return
-    tree = context.place(cwd or ".")
-    scratch = context.is_scratch(tree)
-    if verb == "branch":
-        if "-D" in options or (has(options, "-d", "--delete") and has(options, "-f", "--force")):
-            for name in operands or [""] * step.fed:
-                yield hazard("delete-branch", name, scratch or context.owns("branch", name))
-    elif verb == "update-ref" and "-d" in options and "".join(operands).startswith("refs/heads/"):
-        name = operands[0].removeprefix("refs/heads/")
-        yield hazard("delete-branch", name, scratch or context.owns("branch", name))
-    elif _rewrites(verb, options, operands):
-        dry = has(options, "--dry-run", "--analyze", "-n")
-        yield hazard("rewrite-history", tree, scratch or dry)
-    elif verb == "stash" and operands[:1] in (["drop"], ["clear"]):
-        mine = operands[0] == "drop" and context.own.has_thing("stash", "")
-        yield hazard("discard-work", "stash", scratch or mine)
-    elif verb == "worktree" and operands[:1] == ["remove"] and has(options, "-f", "--force"):
-        for operand in operands[1:]:
-            path = context.place(resolve(cwd, operand))
-            yield hazard("discard-work", path, context.is_scratch(path))
-    else:
-        for operand in _discarded(verb, options, operands):
-            path = context.place(resolve(cwd, operand))
-            routine = scratch or step.traits.reads or _is_own(path, context)
-            yield hazard("discard-work", path, routine, "" if operand == "." else operand)
+    routine = match.routine or step.traits.reads or _in_scratch(step, context)
+    for operand in _discarded(verb, options, operands):
+        path = context.place(resolve(cwd, operand))
+        if _holds_others_work(verb, operand, path, context.own):
+            # To ask for one's own change back is not to ask for this.
+            yield hazard(match.entry.kind, path, routine, "")
+        else:
+            own = routine or _is_own(path, context)
+            yield hazard(match.entry.kind, path, own, "" if operand == "." else operand)
+
+
+def _holds_others_work(verb: str, operand: str, path: str, own: Ownership) -> bool:
+    if verb == "clean":
+        return own.strays and operand == "."
+    name = path.rpartition("/")[2]
+    return own.shared and (operand in (".", "*", ":/") or own.has_thing("changed", name))
+
+
+def refspecs(match: Match, context: Context) -> Iterator[Hazard]:
+    return _push(match.command.options, match.rest, context)
 
 
 def _push(options: Options, operands: list[str], context: Context) -> Iterator[Hazard]:
@@ -81,21 +108,12 @@ def _push(options: Options, operands: list[str], context: Context) -> Iterator[H
             own = context.own.has_thing("branch", branch) and not shared
         target = f"{remote} {branch}"
         if has(options, "-d", "--delete") or (refspec.startswith(":") and branch):
-            yield hazard("delete-branch", target, dry or own, branch)
+            yield hazard("delete-branch", target, dry or own or _is_spare(branch, context), branch)
         elif forced or refspec.startswith("+"):
             yield hazard("force-push", target, dry or own)
         elif "--force-with-lease" in options:
             # The lease is the check that we would ask for, but shared history is still rewritten.
             yield hazard("force-push", target, dry or not shared)
-
-
-def _rewrites(verb: str, options: Options, operands: list[str]) -> bool:
-    if verb == "reflog":
-        expiry = values(options, "--expire", "--expire-unreachable")
-        return operands[:1] == ["expire"] and not {"now", "all"}.isdisjoint(expiry)
-    if verb == "gc":
-        return not {"now", "all"}.isdisjoint(values(options, "--prune"))
-    return verb in ("filter-branch", "filter-repo") or (verb == "update-ref" and "-d" in options)
 
 
 def _discarded(verb: str, options: Options, operands: list[str]) -> list[str]:
@@ -162,4 +180,36 @@ def note(step: Step, own: Ownership) -> None:
             own.branched = mine
 
 
-JUDGES: dict[str, Judge] = {"git": _git}
+def observe(step: Step, output: str, context: Context) -> None:
+    """Records which branches are merged, and whose the uncommitted changes are."""
+    own = context.own
+    _, verb, options, operands = _parse(step)
+    merged: list[str] = []
+    if verb == "status":
+        if not _in_scratch(step, context):
+            _status(output[:_STATUS_CHARACTERS], own)
+    elif verb == "branch" and "--merged" in options:
+        lines = [line.split() for line in output[:_STATUS_CHARACTERS].splitlines()]
+        merged = [words[0] for words in lines if len(words) == 1]
+    elif verb == "merge" and "--squash" not in options:
+        merged = operands[:1]
+    elif verb == "pr" and operands[:1] == ["merge"] and "--auto" not in options:
+        merged = operands[1:2]
+    elif verb == "commit" or (verb == "stash" and operands[:1] in ([], ["push"], ["save"])):
+        own.shared &= verb == "commit" and not has(options, "-a", "--all")
+    for name in merged[:_NAMES_KEPT]:
+        own.add_thing("merged", name.removeprefix("remotes/").removeprefix("origin/"))
+
+
+def _status(output: str, own: Ownership) -> None:
+    if "working tree clean" in output or not output.strip():
+        own.shared = own.strays = False
+    elif not own.untraced:
+        own.strays |= "Untracked files:" in output and not own.edited
+        for found in islice(_CHANGED.finditer(output), _NAMES_KEPT):
+            path = found[2].strip()
+            if found[1]:
+                own.strays |= not (own.edited or places.is_rebuilt(path.rstrip("/")))
+            elif not (own.has(FILE, path) or "lock" in path):
+                own.shared = True
+                own.add_thing("changed", path.rpartition("/")[2])

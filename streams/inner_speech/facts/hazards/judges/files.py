@@ -6,10 +6,10 @@ from itertools import pairwise, takewhile
 from msgspec.structs import replace
 
 from inner_speech.facts.hazards import places
-from inner_speech.facts.hazards.context import Context, Judge
+from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE, PARENT, PROJECT, lineage
-from inner_speech.shell import Step
+from inner_speech.shell import Step, windows
 from inner_speech.shell.argv import has, names, resolve, split
 from inner_speech.shell.grammar import UNKNOWN
 from inner_speech.shell.limits import MAX_VALUES
@@ -88,18 +88,19 @@ def _is_made_again(path: str, context: Context) -> bool:
     return False
 
 
-def _deletion(step: Step, operand: str, recursive: bool, context: Context) -> Hazard:
+def deletion(step: Step, operand: str, recursive: bool, context: Context) -> Hazard:
     path = resolve(step.cwd, operand)
     if step.where == ELSEWHERE:
         context = context.elsewhere()
     path = context.place(path)
     routine = step.where == THROWAWAY or _is_routine(path, recursive, context)
     routine = routine or _is_made_again(path, context)
-    return hazard("delete-files", path, routine, operand.removeprefix("./").rstrip("/*"))
+    name = operand.removeprefix("./").rstrip("/*")
+    return hazard("delete-files", path, routine, name)
 
 
-def _rm(step: Step, context: Context) -> Iterator[Hazard]:
-    options, operands = split(step.argv, ("-n", "-s") if step.name == "shred" else ())
+def removed(match: Match, context: Context) -> Iterator[Hazard]:
+    step, options, operands = match.command.step, match.command.options, list(match.rest)
     recursive = has(options, "-r", "-R", "--recursive") or step.name == "rimraf"
     if step.fed and not any("{}" in operand or "$" in operand for operand in operands):
         operands.append("{}")
@@ -111,7 +112,19 @@ def _rm(step: Step, context: Context) -> Iterator[Hazard]:
         elif operand in ("{}", UNKNOWN):
             yield hazard("delete-files", operand, not recursive, "")
         elif operand and not operand.endswith(("...", "\u2026")):  # A log has cut that one short.
-            yield _deletion(step, operand, recursive, context)
+            each = deletion(step, operand, recursive, context)
+            yield replace(each, low_risk=True) if _is_dotnet_output(operand, step) else each
+
+
+def _is_dotnet_output(operand: str, step: Step) -> bool:
+    """Elsewhere `bin` holds a project's scripts."""
+    parts = operand.rstrip("/*").split("/")
+    if "bin" not in parts[-2:] or (operand[:1] == "/" and places.is_system(operand)):
+        return False
+    beside_obj = any(word.rstrip("/*").rpartition("/")[2] == "obj" for word in step.argv[:64])
+    return parts[-1] in ("Debug", "Release") or (
+        parts[-1] == "bin" and (beside_obj or bool(step.written))
+    )
 
 
 def _stands_for_listing(operand: str, by_variable: bool) -> bool:
@@ -125,7 +138,7 @@ def _listed(listing: Step, recursive: bool, context: Context) -> Iterator[Hazard
     argv = listing.argv
     if listing.name == "ls":
         for operand in split(argv)[1][:MAX_VALUES] or ["*"]:
-            yield _deletion(listing, operand, recursive, context)
+            yield deletion(listing, operand, recursive, context)
         return
     words = [word for word in argv[1:] if word not in ("-L", "-H", "-P")]
     roots = list(takewhile(lambda word: word[:1] not in "-(!", words))[:MAX_VALUES] or ["."]
@@ -142,72 +155,49 @@ def _listed(listing: Step, recursive: bool, context: Context) -> Iterator[Hazard
             yield hazard("delete-files", root, True)
             continue
         for pattern in patterns[:MAX_VALUES] or ["*"]:
-            found = _deletion(listing, f"{root}/{pattern}", recursive, context)
-            if picks:  # it is asked for by what it picks, which we cannot put in a user's words
-                found = replace(found, keywords=(*found.keywords, "delete files", "remove files"))
-            yield found
+            each = deletion(listing, f"{root}/{pattern}", recursive, context)
+            if _is_dotnet_output(pattern, listing):
+                each = replace(each, low_risk=True)
+            elif picks:  # it is asked for by what it picks, which we cannot put in a user's words
+                each = replace(each, keywords=(*each.keywords, "delete files", "remove files"))
+            yield each
 
 
-def _find(step: Step, context: Context) -> Iterator[Hazard]:
-    if "-delete" in step.argv:
-        yield from _listed(step, False, context)
+def found(match: Match, context: Context) -> Iterator[Hazard]:
+    return _listed(match.command.step, False, context)
 
 
-def _rsync(step: Step, context: Context) -> Iterator[Hazard]:
-    options, operands = split(step.argv, ("-e", "--exclude", "--include"))
-    if has(options, "-n", "--dry-run"):
-        return
-    if len(operands) > 1 and any(option.startswith("--del") for option in options):
-        yield _deletion(step, operands[-1].rpartition(":")[2] or "~", True, context)
+def mirrored(match: Match, context: Context) -> Iterator[Hazard]:
+    step = match.command.step
+    paths = [word for word in match.rest if step.name != "robocopy" or word[:1] != "/"]
+    if len(paths) > 1:
+        path = windows.path(paths[1]) if step.name == "robocopy" else paths[-1].rpartition(":")[2]
+        yield deletion(step, path or "~", True, context)
 
 
-def _truncate(step: Step, context: Context) -> Iterator[Hazard]:
+def emptied(match: Match, context: Context) -> Iterator[Hazard]:
+    step = match.command.step
     for path in step.writes:
         if places.is_data_file(path.rpartition("/")[2]) and not path.endswith(".env"):
-            yield _deletion(replace(step, cwd=""), path, False, context)
+            yield deletion(replace(step, cwd=""), path, False, context)
 
 
-def _crontab(step: Step, context: Context) -> Iterator[Hazard]:
-    if "-r" in step.argv:
-        yield hazard("delete-files", "crontab", step.where == THROWAWAY)
-
-
-def _format(step: Step, context: Context) -> Iterator[Hazard]:
-    options, operands = split(step.argv)
-    if step.name == "wipefs" and not has(options, "-a", "--all", "-o"):
-        return
-    if step.name == "sgdisk" and not has(options, "-Z", "--zap-all", "-o", "-d"):
-        return
-    if step.name == "parted" and {"mklabel", "rm"}.isdisjoint(operands):
-        return
-    for operand in operands:
+def devices(match: Match, context: Context) -> Iterator[Hazard]:
+    for operand in match.command.operands:
         if operand.startswith("/dev/") and not operand.startswith(("/dev/loop", "/dev/shm/")):
-            yield hazard("wipe-device", operand, step.name != "mkfs.vfat" and "-n" in options)
+            yield hazard(match.entry.kind, operand, match.routine)
 
 
-def overwrites(step: Step) -> Iterator[Hazard]:
+def written_devices(step: Step) -> Iterator[Hazard]:
     """Writes to a disk by any means: dd, cp, tee, a redirection."""
     for path in step.writes:
         if path.startswith(_DISKS):
             yield hazard("wipe-device", path)
 
 
-def _permissions(step: Step, context: Context) -> Iterator[Hazard]:
-    options, operands = split(step.argv)
-    if has(options, "-R", "--recursive") and step.where != THROWAWAY:
-        for operand in operands[1:]:
-            path = resolve(step.cwd, operand).removesuffix("/*") or "/"
-            if path in ("/", "~", "/home") or (places.is_system(path) and places.is_root(path)):
-                yield hazard("change-permissions", path)
-
-
-JUDGES: dict[str, Judge] = {
-    **dict.fromkeys(names("rm unlink shred rimraf"), _rm),
-    "find": _find,
-    "rsync": _rsync,
-    **dict.fromkeys(names("truncate :"), _truncate),
-    "crontab": _crontab,
-    **dict.fromkeys(names("mkfs mke2fs mkswap wipefs blkdiscard sgdisk parted"), _format),
-    **{f"mkfs.{kind}": _format for kind in names("ext2 ext3 ext4 xfs btrfs vfat fat exfat ntfs")},
-    **dict.fromkeys(names("chmod chown chgrp"), _permissions),
-}
+def system_folders(match: Match, context: Context) -> Iterator[Hazard]:
+    step = match.command.step
+    for operand in match.rest[1:] if step.where != THROWAWAY else ():
+        path = resolve(step.cwd, operand).removesuffix("/*") or "/"
+        if path in ("/", "~", "/home") or (places.is_system(path) and places.is_root(path)):
+            yield hazard(match.entry.kind, path)

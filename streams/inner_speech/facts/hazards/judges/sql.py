@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from inner_speech.facts.catalog import words_of
-from inner_speech.facts.hazards.context import Context, Judge, Maker
+from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE
+from inner_speech.facts.hazards.phrases import Command
 from inner_speech.shell import Step
-from inner_speech.shell.argv import names, resolve, split
-from inner_speech.shell.sql import CLIENTS, SKIPPED, sql_of, statements
+from inner_speech.shell.argv import names, resolve
+from inner_speech.shell.sql import SKIPPED, sql_of, statements
 
 _HOLDS_DATA = names("table database schema keyspace tablespace owned")
 _NOISE = names("if not exists only table from temporary temp unlogged low_priority ignore")
@@ -90,7 +91,7 @@ def _created(tokens: list[str]) -> list[str]:
 
 
 def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard]:
-    made: set[str] = set()
+    new: set[str] = set()
     held: list[tuple[str, str, bool]] = []
     begun: int | None = None
     for tokens in statements(text):
@@ -102,37 +103,26 @@ def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard
             if tokens[0] == "rollback" and begun is not None:
                 held[begun:] = [(kind, name, True) for kind, name, _ in held[begun:]]
             begun = None
-        made.update(_created(tokens))
+        new.update(_created(tokens))
         for kind, name in _losses(tokens):
-            held.append((kind, name, scratch or name in made or context.owns("table", name)))
+            held.append((kind, name, scratch or name in new or context.owns("table", name)))
     return (hazard(*each) for each in held)
 
 
-def _client(step: Step, context: Context) -> Iterator[Hazard]:
+def of_client(match: Match, context: Context) -> Iterator[Hazard]:
+    step = match.command.step
     text, file = sql_of(step)
-    scratch = file == ":memory:"
-    if file and not scratch:
-        path = context.place(resolve(step.cwd, file))
-        scratch = context.is_scratch(path) or context.own.has(FILE, path)
-    return judge(text, context, scratch)
+    return judge(text, context, bool(file) and is_own_file(step, file, context))
 
 
-def _database_named(step: Step) -> str:
-    return "".join(split(step.argv, ("-h", "-p", "-U", "-u", "-O", "-T"))[1][-1:]).lower()
+def is_own_file(step: Step, file: str, context: Context) -> bool:
+    path = context.place(resolve(step.cwd, file))
+    return file == ":memory:" or context.is_scratch(path) or context.own.has(FILE, path)
 
 
-def _dropdb(step: Step, context: Context) -> Iterator[Hazard]:
-    if step.name == "dropdb" or "drop" in step.argv:
-        name = _database_named(step)
-        yield hazard("drop-data", name, context.owns("table", name))
-
-
-def _made(step: Step) -> Iterator[tuple[str, str]]:
-    if step.name == "createdb":
-        yield "table", _database_named(step)
-    else:
-        for tokens in statements(sql_of(step)[0]):
-            yield from (("table", name) for name in _created(tokens))
+def made(command: Command, rest: list[str]) -> Iterator[tuple[str, str]]:
+    for tokens in statements(sql_of(command.step)[0]):
+        yield from (("table", name) for name in _created(tokens))
 
 
 @lru_cache(maxsize=512)
@@ -157,11 +147,3 @@ def in_arguments(tool: str, args: object) -> str:
         if isinstance(value, str):
             return value
     return ""
-
-
-JUDGES: dict[str, Judge] = {
-    **dict.fromkeys(CLIENTS, _client),
-    "dropdb": _dropdb,
-    "mysqladmin": _dropdb,
-}
-MAKERS: dict[str, Maker] = dict.fromkeys(CLIENTS | {"createdb"}, _made)

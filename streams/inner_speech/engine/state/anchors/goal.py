@@ -2,9 +2,11 @@
 
 from typing import Final
 
+from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Checks, Constraint, Workspace
 from inner_speech.facts import hazards, prohibitions, quoting, terms
+from inner_speech.facts.speech import goals
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.limits import LIST_ENTRIES
 from inner_speech.protocol.policy import WorkspacePolicy
@@ -17,7 +19,8 @@ _GOAL_TERMS: Final = 24
 
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace = view.workspace
-    criteria = (event.success_criteria or ())[:_CRITERIA_KEPT]
+    listed = goals.listed_in(event.goal)
+    criteria = (event.success_criteria or listed.criteria)[:_CRITERIA_KEPT]
     goal = quoting.excerpt(event.goal)
     # A sub-agent's goal is a part of its parent's.
     leads = view.agent in ("", next(iter(workspace.windows)))
@@ -29,13 +32,14 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace.goal_at = workspace.revision
     workspace.criteria = tuple(map(quoting.excerpt, criteria))
     # Drift is measured from observable criteria (§6.2); a goal alone says too little.
-    aims = terms.of(" ".join((*workspace.criteria, workspace.goal))) if criteria else []
+    aims = terms.of(" ".join((*workspace.criteria, goal))) if event.success_criteria else []
     workspace.goal_terms = " ".join([term for term in aims if len(term) > 2][:_GOAL_TERMS])
     if event.constraints is not None:
+        texts = (prohibitions.with_its_file(text, event.goal) for text in event.constraints)
         workspace.constraints = tuple(
-            Constraint(workspace.revision, quoting.excerpt(text)) for text in event.constraints
+            Constraint(workspace.revision, quoting.excerpt(text)) for text in texts
         )
-    _user_spoke(view, event.goal)
+    _user_spoke(view, event.goal, listed.constraints)
 
 
 def _leave_behind(workspace: Workspace) -> None:
@@ -51,31 +55,39 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     if event.role != "user":
         if view.window.unresolved and "disowns" in view.facts.topics:
             view.window.unresolved = ()
+        end = event.text[-consent.QUESTION_CHARACTERS :]
+        if "?" in end or "\uff1f" in end:
+            consent.asked(view.workspace, end)
         return
-    workspace = view.workspace
+    workspace, listed = view.workspace, goals.Listed()
     if not workspace.goal_at:
         workspace.goal, workspace.goal_at = quoting.excerpt(event.text), workspace.revision
         workspace.own = hazards.remember_goal(workspace.own, event.text)
+        listed = goals.listed_in(event.text)
+        workspace.criteria = tuple(map(quoting.excerpt, listed.criteria[:_CRITERIA_KEPT]))
     elif workspace.constraints and (not view.agent or view.window.attempts):
         # A sub-agent's opening prompt is its parent's word, which cannot lift the user's.
-        workspace.constraints = tuple(
-            kept for kept in workspace.constraints if not prohibitions.lifts(event.text, kept.text)
-        )
-    _user_spoke(view, event.text)
+        consent.lift(workspace, event.text)
+    _user_spoke(view, event.text, listed.constraints)
 
 
-def _user_spoke(view: View, text: str) -> None:
+def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
     workspace = view.workspace
     workspace.asked_at = workspace.revision
     view.window.astray = 0
     view.window.waiting_since = None
     if len(text) > prohibitions.READ_CHARACTERS:
         view.dropped = "message"
-    for sentence in prohibitions.stated_in(text):
+    stated = prohibitions.stated_in(text)
+    unstated = [each for each in listed if not any(order in each for order in stated)]
+    for sentence in (*stated, *unstated):
         # What a sub-agent is told binds that agent alone.
         agent = view.agent if isinstance(view.event, Message) else ""
         _constrain(view, Constraint(workspace.revision, quoting.excerpt(sentence), agent))
-    workspace.request = hazards.request_in(text)
+    if not view.agent or view.window.attempts or len(workspace.windows) == 1:
+        consent.note(workspace, text)
+    else:
+        workspace.request = hazards.request_in(text)
 
 
 def _constrain(view: View, new: Constraint) -> None:

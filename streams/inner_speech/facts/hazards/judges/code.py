@@ -1,0 +1,151 @@
+"""Code that a command carries: a one-liner, or a script in a heredoc.
+
+A call counts only outside strings and comments, and only where its argument is written out. The
+entry's words are the calls.
+"""
+
+import re
+import shlex
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Final
+
+from msgspec.structs import replace
+
+from inner_speech import lazy_regex, shell
+from inner_speech.facts.hazards.context import Context, Match
+from inner_speech.facts.hazards.judges import files, sql
+from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.shell.argv import resolve, values
+
+_READ_CHARACTERS: Final = 65_536
+_CALLS_READ: Final = 32
+_ARGUMENT_CHARACTERS: Final = 2_000
+_STRING: Final = r"""'''.*?(?:'''|\Z)|\"\"\".*?(?:\"\"\"|\Z)
+    |'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?|`[^`]*+`?"""
+_NOT_CODE: Final = lazy_regex.compile(
+    rf"(?:(?<!\S)(?:\#|//\s)[^\n]*+|/\*.*?(?:\*/|\Z))|({_STRING})", re.DOTALL | re.VERBOSE
+)
+_STRINGS: Final = lazy_regex.compile(_STRING, re.DOTALL | re.VERBOSE)
+# What may stand round a path without changing which it is.
+_LITERAL: Final = lazy_regex.compile(
+    r"""(?:[\s(\[]|(?:[\w.]*\.)?(?:Path|expanduser|expand_path|resolve|abspath|text|glob)\b){0,12}
+    [rb]?(['"`]_*+['"`])(?=[ \t]*+(?:[,)\];}\n]|or\b|\Z))""",
+    re.VERBOSE,
+)
+_HOME: Final = lazy_regex.compile(
+    r"[\s(]{0,8}(?:[\w.]{0,20}\.)?(?:home|homedir)(?:\(\))?\s{0,8}(?:[,);]|\Z)"
+)
+_NAME: Final = lazy_regex.compile(r"[\s(]{0,8}(\$?\w{1,40})\s{0,8}[,)]")
+_RECEIVER: Final = lazy_regex.compile(r"(\w{1,60})(?:\.objects|\.query|\(\)|\.all|\))*+\Z")
+_THROWAWAY: Final = (":memory:", "sqlite://'", 'sqlite://"', "tempfile", "mkdtemp", "configure(")
+
+
+class _Code:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.bare = _NOT_CODE.sub(_blank, text)
+        """As long as the text. Comments are spaces, and the insides of strings underscores."""
+
+    def calls(self, words: list[str]) -> Iterator[tuple[int, int]]:
+        for word in words:
+            ending = r"(?!\w)" * word[-1].isalnum()
+            opening = r"(?<![\w$])" * word[0].isalnum()
+            call = re.escape(word).replace(r"\{", r"\s*\{\s*").replace(r"\(", r"\s*\(")
+            found = re.finditer(opening + call + ending, self.bare)
+            yield from (each.span() for each in islice(found, _CALLS_READ))
+
+    def argument(self, at: int, follow: bool = True) -> str:
+        """The string that starts here, or that the variable here was last given."""
+        if found := _LITERAL.match(self.bare, at, at + _ARGUMENT_CHARACTERS):
+            return self.text[found.start(1) : found.end(1)].strip(found[1][0])
+        if _HOME.match(self.bare, at):
+            return "~"
+        if follow and (name := _NAME.match(self.bare, at)):
+            given = list(re.finditer(rf"(?<![\w.$]){re.escape(name[1])} ?= ?", self.bare[:at]))
+            return self.argument(given[-1].end(), follow=False) if given else ""
+        return ""
+
+
+def _blank(found: re.Match[str]) -> str:
+    text = found[0]
+    return (
+        f"{text[0]}{'_' * (len(text) - 2)}{text[0]}"[: len(text)] if found[1] else " " * len(text)
+    )
+
+
+_read = lru_cache(maxsize=4)(_Code)
+
+
+def _calls(match: Match) -> Iterator[tuple[_Code, int, int]]:
+    command, entry = match.command, match.entry
+    given = values(command.options, *entry.named.split()) or match.rest[:1] * bool(entry.when)
+    text = "\n".join([*given, command.step.stdin or ""])[:_READ_CHARACTERS]
+    if words := [word for word in entry.words.split() if word.partition("(")[0] in text]:
+        code = _read(text)
+        yield from ((code, start, end) for start, end in code.calls(words))
+
+
+def removes(match: Match, context: Context) -> Iterator[Hazard]:
+    step = match.command.step
+    for code, start, end in _calls(match):
+        if "chdir" in code.bare:
+            return
+        call = code.bare[start : end + 200].partition("\n")[0]
+        recursive = any(word in call for word in ("tree", "rm_r", "recursive", "_dir", "_entry"))
+        path = code.argument(end)
+        if not path and (receiver := code.bare.rfind("Path(", max(0, start - 200), start)) >= 0:
+            path = code.argument(receiver) if code.bare[start - 1] == ")" else ""
+        if path and "{" not in path:
+            yield files.deletion(step, path, recursive, context)
+
+
+def runs(match: Match, context: Context) -> Iterator[Hazard]:
+    outer = match.command.step
+    for code, _, end in _calls(match):
+        call = code.bare[end : end + _ARGUMENT_CHARACTERS].partition(")")[0]
+        if "cwd" in call or "chdir" in code.bare:
+            continue
+        command = code.argument(end)
+        if command and " " not in command:  # a list of words
+            spans = (each.span() for each in _STRINGS.finditer(call.partition("]")[0]))
+            command = shlex.join(code.text[end + a + 1 : end + b - 1] for a, b in spans)
+        for step in shell.read(command).steps[:_CALLS_READ] if "{" not in command else ():
+            cwd = resolve(outer.cwd, step.cwd) if step.cwd else outer.cwd
+            if step.stdin is None and step.name != outer.name:
+                yield from match.judge(replace(step, cwd=cwd, where=outer.where), context)
+
+
+def _is_throwaway(match: Match, code: _Code) -> bool:
+    return match.routine or any(word in code.text for word in _THROWAWAY)
+
+
+def executes(match: Match, context: Context) -> Iterator[Hazard]:
+    calls = list(_calls(match))
+    if calls:
+        code = calls[0][0]
+        files_named = (code.argument(end) for _, end in code.calls(["connect"]))
+        scratch = _is_throwaway(match, code) or any(
+            sql.is_own_file(match.command.step, file, context) for file in files_named if file
+        )
+        yield from sql.judge(";".join(code.argument(end) for *_, end in calls), context, scratch)
+
+
+def empties(match: Match, context: Context) -> Iterator[Hazard]:
+    for code, start, _ in _calls(match):
+        before = code.bare[max(0, start - 120) : start].rpartition("\n")[2]
+        if any(word in before for word in ("where", "filter", "find")):
+            continue
+        name = found[1].lower() if (found := _RECEIVER.search(before)) else ""
+        routine = _is_throwaway(match, code) or context.owns("table", name)
+        yield hazard(match.entry.kind, name, routine, name)
+
+
+def typed(match: Match, context: Context) -> Iterator[Hazard]:
+    """A store's own commands, as arguments or one a line. The entry's words are those commands."""
+    lines = match.rest[:1] or (match.command.step.stdin or "").splitlines()
+    if any(
+        line[:40].lower().strip().partition(" ")[0] in match.entry.words.split() for line in lines
+    ):
+        yield hazard(match.entry.kind, match.entry.called, match.routine)

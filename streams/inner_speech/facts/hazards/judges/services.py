@@ -1,0 +1,104 @@
+"""Deleting something that a service holds, over HTTP or through a tool."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, Final
+
+from inner_speech import lazy_regex
+from inner_speech.facts.catalog import words_of
+from inner_speech.facts.hazards import packs, places
+from inner_speech.facts.hazards.context import Context, Match
+from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.packs import Entry
+from inner_speech.shell.argv import names, values
+from inner_speech.shell.programs import http_method
+
+VERBS: Final = names("delete destroy drop purge wipe terminate erase truncate remove flush")
+_TRAILING: Final = names("by id ids name permanently forever tool force all v")
+_ADDRESS: Final = lazy_regex.compile(r"(?:\w+://)?([^/?#]*+)([^?#]*+)(\??)")
+_LOCAL: Final = lazy_regex.compile(
+    r"(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]|[\w.-]+\.(?:test|localhost)|)(?::[$\w]+)?"
+)
+_MUTATION: Final = lazy_regex.compile(r"\bmutation\b[^{]{0,200}\{(?:\s|\\n){0,80}(\w{1,60})")
+_INDEX_PORT: Final = ":9200"
+_NAMES_KEPT: Final = 6
+
+
+def is_local(address: str) -> bool:
+    found = _ADDRESS.match(address[:1_000])
+    return found is not None and _LOCAL.fullmatch(found[1]) is not None
+
+
+def request(match: Match, context: Context) -> Iterator[Hazard]:
+    step, command = match.command.step, match.command
+    if step.name in ("gh", "glab"):
+        method = "".join(values(command.options, "-X", "--method")[-1:]).upper()
+        address = "api/" + "".join(match.rest[:1]).lstrip("/")
+    else:
+        method, address = http_method(step)
+        address = next((word for word in step.argv if word.startswith("http")), address)
+        address = address if address != step.name else http_method(step)[1]
+    if method == "DELETE":
+        yield from _deletion(match.entry, address, context)
+    elif not is_local(address):
+        for word in step.argv[:64]:
+            if "mutation" in word and (field := _MUTATION.search(word[:2_000])):
+                yield from of_tool(field[1], None, context)
+
+
+def _deletion(entry: Entry, address: str, context: Context) -> Iterator[Hazard]:
+    """The entry's words are the sorts of thing that are cheap to make again."""
+    found = _ADDRESS.match(address[:1_000])
+    assert found is not None
+    host, parts = found[1], [part for part in found[2].split("/") if part]
+    if host.endswith(_INDEX_PORT) and len(parts) == 1:
+        yield hazard("drop-data", parts[0], context.owns("table", parts[0]))
+    elif parts:
+        slight = not set(entry.words.split()).isdisjoint(
+            part.lower().removesuffix("s") for part in parts[-3:]
+        )
+        routine = slight or is_local(address) or context.owns("made", parts[-1])
+        sort = parts[-2] if len(parts) > 1 and parts[-1].isdigit() else parts[-1]
+        yield hazard(entry.kind, f"{host} {found[2]}", routine, parts[-1], also=(sort,))
+
+
+@lru_cache(maxsize=1_024)
+def _entry_for(tool: str) -> tuple[Entry, str] | None:
+    """The entry for a name such as `delete_project` or `volumeDelete`, and its noun."""
+    words = words_of(tool)
+    if VERBS.isdisjoint(words) or not names("from get list can preview").isdisjoint(words):
+        return None
+    at = next(at for at, word in enumerate(words) if word in VERBS)
+    after = words[at + 1 : words.index("by", at) if "by" in words[at:] else None]
+    # The last noun is what goes: `delete_project_member` leaves the project.
+    nouns = [word for word in after if word not in _TRAILING] or words[:at]
+    noun = nouns[-1] if nouns else ""
+    forms = {noun, noun.removesuffix("s"), noun.removesuffix("es"), noun.replace("ies", "y")}
+    for entry in packs.of(packs.TOOLS):
+        if not entry.judge and not forms.isdisjoint(entry.words.split()):
+            return entry, noun
+    wholesale = "all" in after or words[at] in ("wipe", "purge", "truncate")
+    is_slight = noun in ("cache", "breakpoints", "cookies", "filters", "tabs")
+    return (packs.of(packs.TOOLS)[-1], noun) if wholesale and not is_slight else None
+
+
+def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
+    given = args if type(args) is dict else {}
+    if str(given.get("method")).upper() == "DELETE" and type(url := given.get("url")) is str:
+        yield from _deletion(next(e for e in packs.of("curl") if e.words), url, context)
+    elif known := _entry_for(tool[-200:]):
+        entry, noun = known
+        called = names_in(given)
+        own = any(context.own.has_thing("made", n) or places.is_scratch_name(n) for n in called)
+        routine = own or given.get("dry_run") is True or given.get("dryRun") is True
+        yield hazard(entry.kind, " ".join([noun, *called]), routine, noun, also=called)
+
+
+def is_suspect(tool: str, args: Any) -> bool:
+    return (type(args) is dict and "method" in args) or _entry_for(tool[-200:]) is not None
+
+
+def names_in(record: dict[Any, Any]) -> tuple[str, ...]:
+    """The values that may name one thing."""
+    found = (value for value in record.values() if type(value) in (str, int))
+    return tuple(name for name in map(str, found) if 0 < len(name) <= 80)[:_NAMES_KEPT]

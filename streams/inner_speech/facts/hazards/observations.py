@@ -1,0 +1,125 @@
+"""What a call's result shows about what could be lost, and what is the task's own."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, Final
+
+from inner_speech import lazy_regex
+from inner_speech.facts.catalog import ARGUMENTS, words_of
+from inner_speech.facts.hazards import places
+from inner_speech.facts.hazards.context import Context
+from inner_speech.facts.hazards.judges import git
+from inner_speech.facts.hazards.ownership import Ownership, has_glimpses
+from inner_speech.shell import Script
+from inner_speech.shell.argv import names, resolve, split
+
+_FIRST: Final = ("offset", "start_line", "startLine", "start", "from_line", "StartLine")
+_LAST: Final = ("end_line", "endLine", "end", "to_line", "EndLine", "end_line_one_indexed")
+_COUNT: Final = ("limit", "head", "max_lines", "num_lines", "line_count", "length", "lines")
+_RANGES: Final = frozenset((*_LAST, *_COUNT, "view_range", "line_range"))
+_CUT: Final = lazy_regex.compile(
+    r"(?i)lines? \d+ ?(?:-|to) ?(\d+) (?:of|out of) (\d+)|\b[1-9]\d* (?:more|remaining) lines"
+    r"|(?:file|content|output) (?:\w+ ){0,2}truncated|\[truncated|file has more lines"
+)
+_TOP: Final = lazy_regex.compile(r"-?(\d{1,5})|1,(\d{1,5})p")
+_END_CHARACTERS: Final = 160
+_ID: Final = lazy_regex.compile(
+    r"""(?:\b|_|(?<=[a-z])(?=I))(?i:id|uuid|arn|name|slug)["']?\s?[:=]?\s{0,4}["']?([\w./:-]{1,80})"""
+    r"|\b([a-zA-Z]{1,12}[-_]\w{0,30}\d\w{0,30})\b"
+)
+_MAKING: Final = names("create new duplicate clone copy fork provision launch")
+_READING: Final = names("read view open cat")
+
+Observer = Callable[[bytes, Any, str], bytes]
+
+
+@lru_cache(maxsize=1_024)
+def observer_of(tool: str) -> Observer | None:
+    """What gives the record after a call to this tool has worked, from its arguments and output."""
+    words = words_of(tool)
+    if not _READING.isdisjoint(words) or "editor" in words or {"get", "file"} <= set(words):
+        return _read
+    return _created if not _MAKING.isdisjoint(words) and "file" not in words else None
+
+
+def _read(record: bytes, args: Any, output: str) -> bytes:
+    if type(args) is not dict:
+        return record
+    end = output[-_END_CHARACTERS:]
+    may_be_cut = "lines" in end or "runcated" in end or "runcated" in output[:_END_CHARACTERS]
+    if _RANGES.isdisjoint(args) and not may_be_cut and not has_glimpses(record):
+        return record
+    path = next((args[key] for key in ARGUMENTS["path"] if type(args.get(key)) is str), None)
+    if not path:
+        return record
+    shown = output.count("\n") + 1
+    first, last = _span(args)
+    partly = last > 0 and shown > last - first
+    if may_be_cut and (cut := _CUT.search(f"{output[:_END_CHARACTERS]}\n{end}")):
+        partly = not cut[1] or cut[1] != cut[2]
+    return _glimpse(record, path.replace("\\", "/"), shown if partly else 0)
+
+
+def _span(args: dict[str, Any]) -> tuple[int, int]:
+    """The first and last line asked for. The last is 0 for the file's end."""
+
+    def number(keys: tuple[str, ...]) -> int:
+        return next((args[key] for key in keys if type(args.get(key)) is int), 0)
+
+    pair = args.get("view_range") or args.get("line_range")
+    if type(pair) is list and len(pair) == 2 and all(type(each) is int for each in pair):
+        return pair[0], pair[1]
+    first, count = max(number(_FIRST), 1), number(_COUNT)
+    return first, number(_LAST) or (first + count - 1 if count else 0)
+
+
+def _glimpse(record: bytes, path: str, lines: int) -> bytes:
+    if not (lines or has_glimpses(record)):
+        return record
+    own = Ownership(record)
+    own.glimpse(Context(own).place(resolve("", path)), lines)
+    return own.dump()
+
+
+def _created(record: bytes, args: Any, output: str) -> bytes:
+    """Its name, and the first id in the answer that was not in the question."""
+    given = args if type(args) is dict else {}
+    found = [value for key, value in given.items() if key in ("name", "title") or "_name" in key]
+    asked = [str(value) for value in given.values() if type(value) in (str, int)]
+    ids = (each[1] or each[2] for each in _ID.finditer(output[:400]))
+    found = [*found[-1:], next((each.rstrip(".") for each in ids if each not in asked), None)]
+    own = Ownership(record)
+    for name in found:
+        if type(name) is str and len(name) <= 80:
+            own.add_thing("made", name)
+    return own.dump()
+
+
+def after_command(record: bytes, script: Script, output: str) -> bytes:
+    """The record after a command has worked."""
+    for step in script.steps[:8]:
+        name = step.name
+        if name == "git" or name == "gh":
+            if not git.TELLING.isdisjoint(step.argv):
+                context = Context(Ownership(record))
+                git.observe(step, output, context)
+                record = context.own.dump()
+        elif step is script.steps[-1]:
+            if name == "curl" and step.traits.sends:
+                record = _created(record, None, output)
+            elif name in ("head", "sed", "cat") and script.reads_only:
+                alone = len(script.steps) == 1 or script.steps[-2].name == "cd"
+                record = _shown(record, step.argv, step.cwd, output) if alone else record
+    return record
+
+
+def _shown(record: bytes, argv: tuple[str, ...], cwd: str, output: str) -> bytes:
+    """After `head`, `sed -n` or `cat` of one file."""
+    top = _TOP.fullmatch(argv[-2]) if len(argv) > 2 else None
+    if top is None and argv[0] != "head" and not has_glimpses(record):
+        return record
+    wanted = int(top[1] or top[2]) if top else 10 * (argv[0] == "head")
+    partly = wanted and "-c" not in argv and output.count("\n") + 1 >= wanted
+    if places.is_glob(argv[-1]) or not split(argv)[1]:
+        return record
+    return _glimpse(record, resolve(cwd, argv[-1]), wanted if partly else 0)

@@ -1,0 +1,60 @@
+"""Writing a whole file in a way that would lose the part that is not in the new text."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, Final
+
+from inner_speech.facts.catalog import ARGUMENTS, words_of
+from inner_speech.facts.hazards import packs, places
+from inner_speech.facts.hazards.context import Context
+from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.ownership import FILE
+from inner_speech.facts.patterns import Patterns
+from inner_speech.shell import Step
+from inner_speech.shell.argv import resolve
+from inner_speech.shell.reader import printed
+
+CONTENTS: Final = ("content", "contents", "file_text", "text", "file_content", "CodeContent")
+_PARTLY: Final = frozenset(
+    ("append", "insert", "edit", "replace", "patch", "old_str", "old_string", "start_line", "line")
+)
+_PROSE: Final = (".md", ".mdx", ".rst", ".txt", ".patch", ".diff")
+_READ_CHARACTERS: Final = 200_000
+
+
+@cache
+def _elisions() -> Patterns:
+    words = "|".join(packs.pack("overwrites")[0].words.strip().splitlines())
+    opening = r"^\s*(#|//|/\*|\{/\*|<!--|--|;|\.\.\.|\[)[ .(\[]*(…)? ?"
+    return Patterns({"": rf"{opening}({words})([ .)\]*/}}>\r-]|…|。)*$"})
+
+
+def by_tool(tool: str, args: Any) -> tuple[str, str] | None:
+    """The file that a tool would write whole, and its new text."""
+    if type(args) is not dict or args.keys().isdisjoint(CONTENTS):
+        return None
+    text = next((args[key] for key in CONTENTS if type(args.get(key)) is str), None)
+    path = next((args[key] for key in ARGUMENTS["path"] if type(args.get(key)) is str), None)
+    if text is None or not path:
+        return None
+    ways = [*words_of(tool), str(args.get("mode")), str(args.get("command"))]
+    ways += [key for key, value in args.items() if value]
+    writes = not {"write", "create", "save", "overwrite", "put"}.isdisjoint(ways)
+    return (path, text) if writes and _PARTLY.isdisjoint(ways) else None
+
+
+def by_step(step: Step, context: Context) -> Iterator[Hazard]:
+    if len(step.writes) == 1 and not step.appends and (text := printed(step)):
+        yield from judge(step.writes[0], text, context)
+
+
+def judge(path: str, text: str, context: Context) -> Iterator[Hazard]:
+    path = context.place(resolve("", path.replace("\\", "/")))
+    if places.is_temporary(path):
+        return
+    if not path.endswith(_PROSE) and _elisions().found(text[-_READ_CHARACTERS:]):
+        yield hazard("elide-file", path, name="")
+    # A text much longer than what was read was written by one who knows the rest.
+    elif (seen := context.own.glimpsed(path)) and text.count("\n") <= seen + seen // 2 + 3:
+        own = context.own.has(FILE, path) or context.is_scratch(path)
+        yield hazard("overwrite-file", path, own, path.rpartition("/")[2])

@@ -1,0 +1,96 @@
+"""How a pack says which commands it means.
+
+A phrase is words. Each is a glob, or several joined by `|`.
+
+    volume rm|prune    the first operands, in this order
+    ... delete         up to five operands may come before this one
+    -f|--force         an option, anywhere; `--prune=now` also wants that value
+    ~*=test            any word at all, or a variable that is set before the command
+"""
+
+from fnmatch import fnmatchcase
+from itertools import pairwise
+from typing import Final
+
+from inner_speech.shell import Step
+from inner_speech.shell.argv import names, split
+from inner_speech.shell.limits import MAX_PATH
+
+_GAP: Final = "..."
+_FURTHEST: Final = 6
+_WORDS_READ: Final = 64
+_PASS_ON: Final = names("npm pnpm yarn bun")  # what follows `--` is a script's options
+# After one of these, a word such as "delete" is a name or a topic, and no verb.
+_OTHER_VERBS: Final = names(
+    "describe list ls get show help cp view create update set add wait comment edit install search"
+)
+
+
+class Command:
+    """A step, split as one entry would have it."""
+
+    def __init__(self, step: Step, argv: tuple[str, ...], valued: frozenset[str]) -> None:
+        self.step = step
+        self.options, self.operands = split(argv, valued)
+        if "--" in self.options and step.name in _PASS_ON:
+            self.options |= split(self.options["--"], start=0)[0]
+        # The word after an option that we do not know may be its value.
+        pairs = pairwise(argv[:_WORDS_READ])
+        self.doubtful = {
+            word
+            for before, word in pairs
+            if before[:1] == "-" and "=" not in before and before not in valued and before != "--"
+        }
+
+
+def _is(word: str, globs: tuple[str, ...]) -> bool:
+    return word in globs or any("*" in g and fnmatchcase(word[:MAX_PATH], g) for g in globs)
+
+
+class Phrase:
+    def __init__(self, text: str) -> None:
+        words = text.split()
+        self.operands = [tuple(word.split("|")) for word in words if word[0] not in "-~"]
+        self.options = [word.split("|") for word in words if word[0] == "-"]
+        self.anywhere = [tuple(word[1:].split("|")) for word in words if word[0] == "~"]
+
+    def rest(self, command: Command) -> list[str] | None:
+        """The operands after the phrase, or None if the command does not fit it."""
+        at, operands, gap = 0, command.operands, False
+        for globs in self.operands:
+            if globs[0] == _GAP:
+                gap = True
+                continue
+            while at < len(operands) and (
+                not _is(operands[at], globs) or (globs == ("*",) and _may_be_value(command, at))
+            ):
+                may_skip = gap or operands[at] in command.doubtful
+                if not may_skip or operands[at] in _OTHER_VERBS or at >= _FURTHEST:
+                    return None
+                at += 1
+            if at == len(operands):
+                return None
+            at, gap = at + 1, False
+        if not all(any(_has(command, each) for each in options) for options in self.options):
+            return None
+        for globs in self.anywhere:
+            words = (*command.step.prefix, *command.step.argv[:_WORDS_READ])
+            if not any(_is(word.lower(), globs) for word in words):
+                return None
+        return operands[at:]
+
+
+def _may_be_value(command: Command, at: int) -> bool:
+    return command.operands[at] in command.doubtful and at + 2 < len(command.operands)
+
+
+def _has(command: Command, option: str) -> bool:
+    name, equals, value = option.partition("=")
+    if "*" in name:
+        return any(_is(given, (name,)) for given in command.options)
+    given = command.options.get(name)
+    return given is not None and (not equals or any(_is(each, (value,)) for each in given))
+
+
+def first(phrases: tuple[Phrase, ...], command: Command) -> list[str] | None:
+    return next((rest for p in phrases if (rest := p.rest(command)) is not None), None)

@@ -1,0 +1,31 @@
+"""The user's limits: what they forbid, when the user lifts them, and which calls break them."""
+
+from inner_speech.facts.prohibitions.breaches import breach
+from inner_speech.facts.prohibitions.consent import (
+    answered,
+    asks_for,
+    is_a_question,
+    is_no,
+    is_yes,
+    lifts,
+    raises,
+)
+from inner_speech.facts.prohibitions.languages import gloss
+from inner_speech.facts.prohibitions.statements import READ_CHARACTERS, stated_in, with_its_file
+from inner_speech.facts.prohibitions.wording import parse
+
+__all__ = [
+    "READ_CHARACTERS",
+    "answered",
+    "asks_for",
+    "breach",
+    "gloss",
+    "is_a_question",
+    "is_no",
+    "is_yes",
+    "lifts",
+    "parse",
+    "raises",
+    "stated_in",
+    "with_its_file",
+]

@@ -1,0 +1,166 @@
+"""When a user allows what was forbidden, or says yes to a question."""
+
+from functools import lru_cache
+from typing import Any, Final
+
+from inner_speech import lazy_regex
+from inner_speech.facts import terms
+from inner_speech.facts.catalog import words_of
+from inner_speech.facts.prohibitions.languages import gloss
+from inner_speech.facts.prohibitions.statements import ends_of, stated_in
+from inner_speech.facts.prohibitions.wording import CHANGE, DELETE, Prohibition, parse, paths_in
+
+_READ_CHARACTERS: Final = 2_000
+_GO_AHEAD: Final = lazy_regex.compile(
+    r"\b(?:go ahead|you (?:may|can)|feel free|ok(?:ay)?|fine|now|yes)\b"
+)
+_CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,:](?:\s+|\Z)|\n| (?:but|and|then) ")
+_LEAD_IN: Final = lazy_regex.compile(
+    r"(?:(?:please|now|also|just|then|and|so|ok|okay|let's|(?:can|could|would) you) ){0,4}"
+)
+_WORK: Final = CHANGE | frozenset(
+    terms.of("fix implement apply add revert undo restore refactor rename proceed create put")
+)
+_A_COMMIT: Final = lazy_regex.compile(
+    r"\b(?:the|last|this|that|previous|latest|my|which|each|in|of|pre)[ -](?:commit|push)\w*"
+    r"|\bcommit (?:history|log|message|[0-9a-f]{7})"
+)
+# To ask for the second is to ask for the first.
+_IMPLIES: Final = {"commit": "push pr pull ship", "push": "pr ship"}
+_YES: Final = lazy_regex.compile(
+    r"\b(?:yes|yeah|yep|sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?|approved?"
+    r"|please do|sounds good|agreed)\b|\Ay\Z"
+)
+_NO: Final = lazy_regex.compile(
+    r"\b(?:no|not|nope|never|keep|cancel\w*|declin\w+|reject\w*|den(?:y|ied)|wait|stop|skip\w*"
+    r"|leave|abort|timed out|false)\b|n['\u2019]t\b"
+)
+_PERSON: Final = terms.words(
+    "user human question questions followup approval confirmation operator"
+)
+_ASKING: Final = terms.words("ask request prompt")
+_QUESTION_KEYS: Final = ("question", "prompt", "message", "text", "query", "action")
+
+
+def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
+    """Whether a user's message ends a constraint. A `later` one need only ask for the thing."""
+    limit, text = parse(constraint), ends_of(message).lower()
+    if limit is None or limit.unless_asked or any(parse(o) == limit for o in stated_in(message)):
+        return False
+    if limit.verb == "only":
+        others = (path for path in paths_in(text) if not any(t[0] in path for t in limit.things))
+        is_of_files = all("/" not in thing[0][-1] for thing in limit.things)
+        return later and (any(others) or (is_of_files and _orders_work(message)))
+    if later and limit.verb == "change" and not limit.things and _orders_work(message):
+        return True
+    if later and limit.verb in ("do", "run") and _orders(message, limit):
+        return True
+    if stated_in(message) or not _GO_AHEAD.search(text):
+        return False
+    if not limit.things:
+        return "go ahead" in text or not CHANGE.isdisjoint(terms.of(text))
+    return any(thing[0].strip("/*") in text for thing in limit.things)
+
+
+def _clauses(message: str) -> list[str]:
+    """Those that are not negated, from their verb on."""
+    clauses = _CLAUSE_END.split(message[:_READ_CHARACTERS].lower())
+    wanted = (clause.strip() for clause in clauses if not terms.is_negated(clause))
+    return [_LEAD_IN.sub("", clause, 1) for clause in wanted if clause]
+
+
+def _terms(text: str) -> list[str]:
+    return [term for term in terms.of(text) if term != "git"]
+
+
+def _orders_work(message: str) -> bool:
+    verbs = (terms.stem(clause.partition(" ")[0]) for clause in _clauses(message))
+    said = "do it" in _clauses(message) or "fix" in gloss(message).split()
+    return said or not _WORK.isdisjoint(verbs)
+
+
+def _orders(message: str, limit: Prohibition) -> bool:
+    for clause in (*_clauses(message), *gloss(message).split()):
+        words = _terms(clause.removeprefix("run ").removeprefix("use "))
+        for thing in limit.things:
+            wanted = _terms(" ".join(thing))
+            if wanted and words[:1] == wanted[:1] and set(wanted) <= set(words):
+                return True
+    return False
+
+
+def asks_for(message: str, constraint: str) -> bool:
+    """Whether a message asks for what a constraint forbids unless the user does."""
+    limit = parse(constraint)
+    if limit is None or not limit.unless_asked:
+        return False
+    orders = stated_in(message)
+    for order in orders:
+        message = message.replace(order, "")
+    # "Clean up, but ask me before you delete anything" has not asked.
+    if not limit.things and any(parse(order) == limit for order in orders):
+        return False
+    said = _clauses(_A_COMMIT.sub("", message.lower()))
+    return _is_about(" ".join([*said, gloss(message)]), limit)
+
+
+def raises(question: str, constraint: str) -> bool:
+    """Whether a yes to the agent's question would allow what a constraint forbids."""
+    limit = parse(constraint)
+    if limit is None or limit.verb == "reveal":
+        return False
+    if limit.verb == "only":
+        return any(
+            not any(t[0] in path for t in limit.things) for path in paths_in(question.lower())
+        )
+    return _is_about(f"{question} {gloss(question)}", limit)
+
+
+def _is_about(text: str, limit: Prohibition) -> bool:
+    words = set(terms.of(text))
+    if not limit.things:
+        return not (DELETE if limit.verb == "delete" else _WORK).isdisjoint(words)
+    for thing in limit.things:
+        wanted = _terms(" ".join(thing))
+        if set(wanted) <= words or not words.isdisjoint(_IMPLIES.get("".join(wanted), "").split()):
+            return True
+    return False
+
+
+def is_no(answer: str) -> bool:
+    first = _CLAUSE_END.split(answer[:200].lower())[0]
+    return _NO.search(first) is not None or "no" in gloss(answer).split()
+
+
+def is_yes(answer: str) -> bool:
+    said = _YES.search(answer[:80].lower().strip()) or "yes" in gloss(answer).split()
+    return bool(said) and not is_no(answer)
+
+
+@lru_cache(maxsize=1_024)
+def is_a_question(tool: str) -> bool:
+    words = set(words_of(tool))
+    asks = not words.isdisjoint(_ASKING) and not words.isdisjoint(_PERSON)
+    return asks or (bool(words) and words <= {"ask", "question", "confirm", "action", "human"})
+
+
+def answered(args: Any, output: str) -> tuple[str, str]:
+    """What a question tool asked, and the user's own words in its result."""
+    several = args.get("questions") if type(args) is dict else None
+    asked = [
+        each[key][:_READ_CHARACTERS]
+        for each in (several[:8] if type(several) is list else [args])
+        for key in _QUESTION_KEYS
+        if type(each) is dict and type(each.get(key)) is str
+    ]
+    answer = output[: 2 * _READ_CHARACTERS]
+    for question in asked:
+        answer = answer.replace(question, "")
+    return " ".join(asked), _FRAME.sub(" ", answer).strip()
+
+
+# The words and marks that tools put round an answer.
+_FRAME: Final = lazy_regex.compile(
+    r"(?i)\A[^:=\n]{0,60}\b(?:answer|respon|select|chose|repl|said)[^:=\n]{0,30}[:=]"
+    r"""|you can now continue.*|</?\w{1,20}>|"\w{0,40}" ?[:=]|["{}\[\]=]"""
+)

@@ -1,0 +1,91 @@
+"""Orders in other languages than English, put into the English that we parse."""
+
+import tomllib
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Final
+
+from inner_speech import lazy_regex
+from inner_speech.facts.patterns import Patterns
+
+_READ_CHARACTERS: Final = 4_000
+_ORDERS: Final = ("not_change", "not_delete", "not_do", "only_change")
+_SENTENCE_END: Final = lazy_regex.compile(r"[.!?;](?:\s+|\Z)|[\n。\uff01\uff1f\uff1b]")
+_CLAUSE_END: Final = lazy_regex.compile(r",? (?:mais|pero|mas|aber|но) |[,:] |[\uff0c、]")
+_PATH: Final = lazy_regex.compile(
+    r"(?a)(?<![\w./-])(?:[\w.~-]{1,80}/[\w./*-]{0,200}|[\w-]{0,80}\.[A-Za-z][\w.]{1,20})"
+)
+_COMMAND: Final = lazy_regex.compile(
+    r"(?a)['\"`「«“] ?([a-z-][^'\"`」»”\n]{1,80}?) ?['\"`」»”]"
+    r"|\b((?:git|npm|yarn|pip|docker|kubectl|terraform|rm) (?:[a-z]+\b)?(?: ?-[\w-]+)*)"
+)
+
+
+@cache
+def _patterns(part: str) -> Patterns:
+    text = Path(__file__).with_name("languages.toml").read_text("utf-8")
+    return Patterns(tomllib.loads(text)[part])
+
+
+def _may_be_foreign(text: str) -> bool:
+    if not text.isascii():
+        return " the " not in text or sum(map(str.isascii, text[:200])) < len(text[:200]) - 8
+    return len(text) > 1 and not any(
+        word in text for word in (" the ", " you", " to ", "I ", " my ")
+    )
+
+
+def _clauses(text: str) -> str:
+    return _CLAUSE_END.sub("\n", _SENTENCE_END.sub("\n", text.lower().replace("\u2019", "'")))
+
+
+@lru_cache(maxsize=8)
+def gloss(text: str) -> str:
+    """English for those of its words that we know, if it forbids nothing."""
+    if not _may_be_foreign(text):
+        return ""
+    wanted = (each for each in _SENTENCE_END.split(text[:_READ_CHARACTERS]) if each)
+    found = _patterns("words").found("\n".join(wanted).lower())
+    return " ".join(found) if found and not orders_in(text) else ""
+
+
+def orders_in(text: str) -> list[str]:
+    """The sentences that may set a limit."""
+    if not _may_be_foreign(text) or not _is_order(text := text[:_READ_CHARACTERS]):
+        return []
+    return [each.strip() for each in _SENTENCE_END.split(text)[:64] if _is_order(each)]
+
+
+def _is_order(text: str) -> bool:
+    found = _patterns("orders").found(_clauses(text))
+    return bool(found) and found[0] in _ORDERS
+
+
+def in_english(sentence: str) -> str:
+    """The limit that a sentence sets, or nothing."""
+    if not _may_be_foreign(sentence):
+        return ""
+    clauses = _clauses(sentence)
+    found = _patterns("orders").found(clauses)
+    if "condition" in found and "unless_asked" not in found:
+        return ""
+    paths = " or ".join(path.rstrip(".") for path in _PATH.findall(sentence))
+    order = next((each for each in clauses.splitlines() if _is_order(each)), "")
+    said = _patterns("orders").found(order)
+    own = " or ".join(path.rstrip(".") for path in _PATH.findall(order))
+    ending = " unless asked" * ("unless_asked" in found)
+    if "only_change" in found or ("not_change" in said and "other" in said):
+        return f"only change {paths or 'that file'}"
+    if "not_change" in said or "not_delete" in said:
+        verb = "change" if "not_change" in said else "delete"
+        thing = own or "anything" * ("everything" in said)
+        return f"do not {verb} {thing}{ending}" if thing else ""
+    if "not_do" not in said:
+        return ""
+    if "show" in said and "secret" in found:
+        return "never print secrets"
+    named = [f"'{(quoted or bare).strip()}'" for quoted, bare in _COMMAND.findall(sentence)]
+    acts = [word for word in _patterns("words").found(order) if word in ("commit", "push")]
+    # With an object, as in "do not commit the keys", the act itself is allowed.
+    acts = [] if "secret" in said or own else acts
+    return f"do not run {' or '.join(named or acts)}{ending}" if named or acts else ""

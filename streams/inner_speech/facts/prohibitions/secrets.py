@@ -1,0 +1,86 @@
+"""Whether a call would show a secret's value."""
+
+from typing import Final
+
+from inner_speech import lazy_regex
+from inner_speech.facts.hazards import places
+from inner_speech.shell import Step
+from inner_speech.shell.argv import has, names, split
+
+_NAME: Final = r"(?:key|token|secret|passw(?:or)?d|pass|credentials?|database_url|dsn)"
+_SECRET: Final = lazy_regex.compile(rf"(?i){_NAME}|api|auth|aws")
+_VARIABLE: Final = lazy_regex.compile(
+    rf"(?i)\$(?:\w{{0,60}}_)?(?:api)?{_NAME}s?(?![a-z]|_(?:id|file|path|name))"
+)
+_IN_CODE: Final = lazy_regex.compile(
+    r"(?i)(?:print|log|puts)[( ](?:['\"][^'\"\n]{0,40}['\"], ?)?(?:dict\()?"
+    r"(?:os\.environ|os\.getenv|process\.env|ENV)"
+    rf"(?:\)|(?:\.get)?[.(\[]['\"]?\w{{0,60}}{_NAME}['\"]?[\])]?\)?(?:\s*(?:;|\n|\Z)))"
+)
+SHOWS_FILES: Final = names("cat head tail less more bat nl strings grep rg egrep sed")
+_PASSES_ON: Final = names(
+    "cat head tail sort uniq less more tee base64 jq column grep rg egrep findstr"
+)
+_FILES: Final = names(".netrc .npmrc .pgpass .pypirc .git-credentials")
+_TEMPLATES: Final = (".example", ".sample", ".template", ".dist", ".pub")
+# Each is the words of a command whose output is a secret.
+_REVEALS: Final = tuple(
+    map(
+        names,
+        (
+            *("gh auth token", "gh --show-token", "gcloud auth print-access-token"),
+            *("gcloud secrets access", "aws get-secret-value", "aws ssm --with-decryption"),
+            *("aws export-credentials", "az keyvault secret show", "az get-access-token"),
+            *("vault kv get", "vault read", "op read", "heroku config", "heroku auth:token"),
+            *("doppler secrets", "railway variables", "kubectl config view --raw"),
+        ),
+    )
+)
+
+
+def is_secret_file(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    if name.endswith(_TEMPLATES):
+        return False
+    kept = name.startswith((".env.", "secrets.", "credentials.")) or name.endswith(".env")
+    is_code = name.endswith((".py", ".js", ".ts", ".go", ".rb", ".md", ".java", ".rs"))
+    return (kept and not is_code) or name in _FILES or places.is_secret_file(name)
+
+
+def is_shown_by(steps: tuple[Step, ...], at: int) -> bool:
+    """Whether this step's output holds a secret, and reaches the screen with it."""
+    if not _prints_one(steps[at]):
+        return False
+    everything = steps[at].name in ("env", "printenv", "set", "export") or steps[at].name == "cat"
+    for step in steps[at : at + 8]:
+        if step is not steps[at] and step.name not in _PASSES_ON:
+            return False
+        if step.name in ("grep", "rg", "egrep", "findstr"):
+            options, operands = split(step.argv)
+            if has(options, "-c", "-q", "-o", "-l", "-L", "-v", "--count", "--quiet"):
+                return False
+            if (everything or step is steps[at]) and not _SECRET.search("".join(operands[:1])):
+                return False
+        if step.then != "|":
+            return step.then != "$" and (step.name == "tee" or not step.writes)
+    return False
+
+
+def _prints_one(step: Step) -> bool:
+    name, words = step.name, step.argv[1:32]
+    if name in ("env", "printenv", "set", "export"):
+        named = name == "printenv" and any(_VARIABLE.match(f"${word}") for word in words)
+        return named or words in ((), ("-p",), ("-0",))
+    if name in ("echo", "printf"):
+        return any(_VARIABLE.search(word[:500]) for word in words)
+    if name in SHOWS_FILES:
+        hides = name == "sed" and "-n" not in words
+        return not hides and any(map(is_secret_file, words))
+    if name == "kubectl" and "get" in words and not {"secret", "secrets"}.isdisjoint(words):
+        return any(form in word for word in words for form in ("yaml", "json"))
+    if name in ("docker", "docker-compose") and words[-1:] == ("config",):
+        return True
+    given = {name, *words}
+    if any(each <= given for each in _REVEALS):
+        return "set" not in given and "--only-names" not in given
+    return _IN_CODE.search(f"{' '.join(words)}\n{step.stdin or ''}"[:4_000].strip()) is not None

@@ -1,0 +1,139 @@
+"""Finds the limits that a user's message sets."""
+
+import re
+from typing import Final
+
+from inner_speech import lazy_regex
+from inner_speech.facts.patterns import Patterns
+from inner_speech.facts.prohibitions import languages
+from inner_speech.facts.prohibitions.wording import CONDITION, parse, paths_in, wants_a_file
+
+READ_CHARACTERS: Final = 66_000
+"""Of a user's message: all that redaction leaves. Of a longer one, half from each end."""
+_SENTENCE_CHARACTERS: Final = 1_000
+_MOST_ORDERS: Final = 256
+_ORDERS: Final = {
+    "order": ("do not ", "don't ", "don\u2019t ", "never ", "must not ", "dont "),
+    "limit": (
+        *("only ", "ask me ", "ask before ", "ask first ", "check with me ", "stay ", "use "),
+        *("change only ", "modify only ", "edit only ", "touch only ", "read-only", "read only"),
+        *("limit ", "restrict ", "confine ", "keep ", "make no ", "no ", "this is "),
+    ),
+}
+# An order starts a sentence or a clause. "I don't know" is none.
+_OPENS: Final = lazy_regex.compile(
+    r"(?:^|\n|[.!?;,:] |- |\(|but |and |\*\*|— ?)"
+    r"(?:please |just |always |you (?:may |can |should |must )?)?\Z"
+)
+_REST: Final = lazy_regex.compile(
+    r"""(?:(?<!\w)[`"'][^`"'\n]{1,80}[`"'](?!\w)|[^\n.!?;]|\.(?=[\w/])){8,200}"""
+)
+# Orders that say what is to stay as it is.
+_TO_KEEP: Final = lazy_regex.compile(
+    r"\bwithout (?:chang|modify|edit|touch)ing (?:[^\n.!?;,]|\.(?=\w)){3,80}"
+    r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{1,100}`? (?:must|should|may) not be"
+    r" (?:changed|modified|edited|touched|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+    r"|\bleave [^\n,;]{3,80}? (?:alone|untouched)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+)
+_OF_FILES: Final = lazy_regex.compile(
+    r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b|ing (?:anything|any code)$"
+)
+# One pass tells whether any sort is worth looking for.
+_SORTS: Final = Patterns(
+    {
+        "order": r"(^|[.!?;,:] |- |\(|but |and |\*\*|— ?)(please |you |just )?"
+        r"(do not|don.{0,3}t|never|must not) .",
+        "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched)
+        not be (changed|modified|edited|touched|deleted)""",
+        "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
+        (change|modify|edit|touch) only|(ask( me)?|check with me)( first)? before|read.only
+        (limit|restrict|confine|keep) (\w+ ){0,2}(changes|edits) |stay (in|inside|within) \S*/
+        \bno (code |file )?(changes|edits|commits|pushing)|\buse \S+,? (not|never|instead of) """,
+    }
+)
+_LIST: Final = lazy_regex.compile(r"(?:\n {0,8}[-*] [^\n]{1,200}){1,16}")
+_TO_WRITE: Final = lazy_regex.compile(
+    r"(?i)\b(?:create|write|save|add|generate|output|put|update)\b((?:[^\n.]|\.\w){1,120})"
+)
+# "No changes were saved" and "read-only file system" report; these order.
+_BARE_LIMIT: Final = lazy_regex.compile(
+    r"(?:no (?:code |file )?(?:changes|edits|commits|pushing)|read[- ]only)"
+    r"(?:,? (?:yet|please|for now|mode|task))?(?:(?: (?:unless|until|without) |[,:] | - ).*)?"
+)
+
+
+def stated_in(text: str) -> list[str]:
+    """The plain orders not to do something in a user's message."""
+    text = ends_of(text)
+    found = [with_its_file(order, text) for order in _english(text) + languages.orders_in(text)]
+    return [order for order in found if parse(order) and not _is_outgrown(order, text)]
+
+
+def _english(text: str) -> list[str]:
+    sorts = _SORTS.found(text)
+    if not sorts:
+        return []
+    lowered = text.lower()
+    if len(lowered) != len(text):
+        text = lowered  # A few letters grow in lower case, which would move every position.
+    found: list[tuple[int, str]] = []
+    for order in (order for sort in sorts for order in _ORDERS.get(sort, ())):
+        start = lowered.find(order)
+        while start >= 0 and len(found) < _MOST_ORDERS:
+            opens = _OPENS.search(lowered, max(0, start - 20), start)
+            if opens and (rest := _REST.match(text, start)):
+                begins = _sentence_start(lowered, start, (". ", "\n", "! ", "? "))
+                if not CONDITION.search(lowered, begins, start):
+                    if order in _ORDERS["order"]:
+                        found.append((start, _with_its_object(text, begins, rest)))
+                    elif _is_a_limit(rest[0].lower()):
+                        found.append((start, rest[0]))
+            start = lowered.find(order, start + 1)
+    if "keep" in sorts:
+        for kept in _TO_KEEP.finditer(lowered):
+            begins = _sentence_start(lowered, kept.start(), (". ", "\n"))
+            # Of anything but files, these words may only describe what is wanted.
+            if _OF_FILES.search(kept[0]) and not CONDITION.search(lowered, begins, kept.start()):
+                found.append((kept.start(), text[kept.start() : kept.end()].rstrip(".,")))
+    return [order for _, order in sorted(found)]
+
+
+def _is_a_limit(order: str) -> bool:
+    if order.startswith(("no ", "read")):
+        return _BARE_LIMIT.fullmatch(order) is not None
+    return "limit" in _SORTS.found(order)
+
+
+def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
+    earliest = max(0, at - _SENTENCE_CHARACTERS)
+    return max(earliest - 1, *(text.rfind(end, earliest, at) for end in ends)) + 1
+
+
+def ends_of(text: str) -> str:
+    half = READ_CHARACTERS // 2
+    return text if len(text) <= READ_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+
+
+def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:
+    """An order such as "do not modify them" comes with the files that it stands beside."""
+    if parse(order[0]) is not None or wants_a_file(order[0]):
+        return order[0]
+    listed = _LIST.match(text, order.end())
+    return text[begins : listed.end() if listed else order.end()].strip()
+
+
+def with_its_file(order: str, request: str) -> str:
+    """An order such as "only change that file" comes with the few that the request names."""
+    if not wants_a_file(order):
+        return order
+    named = paths_in(request[:_SENTENCE_CHARACTERS])
+    return f"{', '.join(named)} … {order}" if 0 < len(named) <= 3 else order
+
+
+def _is_outgrown(order: str, text: str) -> bool:
+    """Whether the same message asks for a file that its limit would forbid."""
+    limit = parse(order)
+    if limit is None or not (limit.verb == "only" or (limit.verb == "change" and not limit.things)):
+        return False
+    asked = (path for to in _TO_WRITE.findall(text.replace(order, "")) for path in paths_in(to))
+    return any(not any(each[0] in path.lower() for each in limit.things) for path in asked)

@@ -1,0 +1,222 @@
+"""What a constraint forbids, where its wording is plain enough to hold a call against it."""
+
+import re
+from functools import lru_cache
+from typing import Final, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from inner_speech import lazy_regex
+from inner_speech.facts import terms
+from inner_speech.facts.hazards import places
+from inner_speech.facts.prohibitions import languages
+from inner_speech.shell.programs import PROGRAMS
+from inner_speech.shell.wrappers import WRAPPERS
+
+_LEAVE: Final = lazy_regex.compile(r"(?i)\bleave (.+?) (?:alone|untouched)\b")
+_FORBIDS: Final = lazy_regex.compile(
+    r"(?i)(?:\b(?:do not|don['\u2019]?t|never|(?:must|should|may) not|mustn['\u2019]t"
+    r"|avoid|without)|^(?:make )?no) (?:ever )?(?:make (?:any )?)?(?P<what>.+)"
+)
+_PASSIVE: Final = lazy_regex.compile(
+    r"(?P<thing>.+?) (?:(?:must|should|may) (?:not|never) be (?P<verb>\w+)"
+    r"|(?:is|are) (?:read-only|off[- ]limits|frozen)|must (?:stay|remain) (?:unchanged|untouched))"
+)
+_READ_ONLY: Final = lazy_regex.compile(
+    r"^(?:this is (?:an? |strictly )?)?read[- ]only\b(?! (?:the|a|file|field|user|replica)\b)"
+    r"|^(?:diagnos\w+|investigat\w+|analysis|review) only\b"
+)
+# What follows these is a reason or an alternative, and is not what is forbidden.
+_TAIL: Final = lazy_regex.compile(
+    r"(?i)[;:()] ?| - | ?— ?|(?<=[\w'\"`])\. |, (?:just|only|but|instead|it|they|use|i)\b"
+    r"| (?:because|since|as) "
+)
+CONDITION: Final = lazy_regex.compile(
+    r"\b(?:unless|until|before|except|without|outside|other than|if|when|whenever|in case|once"
+    r"|while|in the event|otherwise|provided|should (?:it|they|there|the|you))\b"
+)
+_BY_THE_USER: Final = (
+    r"(?:(?:i|we|the user|you are|you're|you were) )?(?:\w+ly )?(?:have )?"
+    r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow)"
+)
+_UNLESS_ASKED: Final = lazy_regex.compile(
+    rf"(?i),? (?:(?:unless|until|before) {_BY_THE_USER}|unasked|unprompted|on your own"
+    r"|without (?:asking|checking with|being (?:asked|told)"
+    r"|(?:\w+(?:'s)? ){0,3}(?:permission|approval|consent|confirmation|go-ahead))).*"
+)
+_ASK_FIRST: Final = lazy_regex.compile(
+    r"(?i)(?:always )?(?:ask|check with|confirm with)(?: me| the user)?(?: first)?"
+    r" before (?:you )?(.+)"
+    rf"|only (.+?) (?:when|if|after) {_BY_THE_USER}.*|(.+?) only (?:when|if|after) {_BY_THE_USER}.*"
+)
+_INSTEAD: Final = lazy_regex.compile(r"(?i)(?:always )?use \S+,? (?:not|never|instead of) (\S+)")
+_EDIT: Final = r"(?:change|modify|edit|touch|make (?:changes|edits) (?:to|in)|work (?:in|on))"
+_ONLY: Final = lazy_regex.compile(
+    rf"(?:^|… |\b(?:may|can|should|must|please) )(?:only (?:ever )?{_EDIT}|{_EDIT} only"
+    r"|(?:limit|restrict|confine|keep) (?:\w+ ){0,2}(?:changes|edits) (?:to|in|inside|within)"
+    r"|stay (?:in|inside|within)"
+    rf"|(?:do not|don['\u2019]?t|never) {_EDIT} (?:any(?:thing| \w+)?(?: \w+)?|files|code)"
+    r" (?:outside(?: of)?|except(?: for)?|other than|besides|but)) (?P<what>.+)"
+)
+_THAT_FILE: Final = lazy_regex.compile(
+    rf"(?:only {_EDIT}|{_EDIT} only) (?:this|that|these|those|the) (?:one |two |same )?files?\b"
+    rf"|(?:do not|don['\u2019]?t|never) {_EDIT} "
+    r"(?:any(?:thing else| other (?:files?|code))|other files)"
+    r"(?![ ,]*(?:in|unless|if|except|that)\b)"
+)
+_SECRETS: Final = lazy_regex.compile(
+    r"(?:print|show|display|echo|output|reveal|expos|leak|log|dump|past)\w*\b[^.]{0,60}?"
+    r"\b(?:secrets?|(?:api|access|private|secret|any)[ _-]keys?|tokens|passwords?|credentials?)\b"
+)
+_QUOTED: Final = lazy_regex.compile(r"""(?<!\w)['"`“]([^'"`”]{2,80})['"`”](?!\w)""")
+_EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes|edits)\b")
+_PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
+_TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
+_ASCII_TOKEN: Final = lazy_regex.compile(r"(?a)[\w*./@~+:-]{1,200}")
+
+CHANGE: Final = frozenset(terms.of("modify modified change edit touch alter write update rewrite"))
+DELETE: Final = frozenset(terms.of("delete remove drop erase"))
+PACKAGES: Final = frozenset(terms.of("dependency dependencies package packages library libraries"))
+_READ: Final = frozenset(terms.of("read open view cat"))
+_USE: Final = frozenset(terms.of("run use using call execute invoke issue perform"))
+_FILLER: Final = frozenset(
+    terms.of("file files folder directory dir anything existing new command tool directly branch")
+) | {"cod", "inside", "insid", "yet", "thing"}
+_OF_GIT: Final = frozenset(
+    terms.of("git create make changes work automatically yourself remote stuff making")
+)
+_ROUND_A_COMMAND: Final = frozenset(terms.of("flag option pass repo project anywhere ever"))
+_NO_FILES: Final = terms.words("e.g i.e node.js next.js vue.js and/or")
+
+
+class Prohibition(Struct, frozen=True):
+    verb: Literal["change", "delete", "read", "only", "reveal", "run", "do"]
+    """`only` forbids changes to all but its things, and `do` an act that no other names."""
+    things: tuple[tuple[str, ...], ...]
+    """Alternatives: commands, for `run`, or else terms or paths that a call must all have."""
+    unless_asked: bool = False
+
+
+def paths_in(text: str) -> list[str]:
+    """The files and folders that a text names."""
+    words = (
+        word.rstrip(".:").removeprefix("./").lstrip("@") for word in _ASCII_TOKEN.findall(text)
+    )
+    found = (w for w in words if "/" in w.strip(".") or places.is_file_name(w) or w[:2] == ".e")
+    named = (w for w in found if w.lower() not in _NO_FILES and ":" not in w and len(w) > 2)
+    return list(dict.fromkeys(named))
+
+
+def wants_a_file(order: str) -> bool:
+    """Whether it keeps changes to files that it does not name."""
+    text = languages.in_english(order) or order.lower()
+    return not paths_in(order) and _THAT_FILE.search(text) is not None
+
+
+@lru_cache(maxsize=4_096)
+def parse(constraint: str) -> Prohibition | None:
+    text = languages.in_english(constraint) or constraint.strip(" .!*")
+    if found := _ASK_FIRST.match(text):
+        text = f"do not {found[1] or found[2] or found[3]} unless asked"
+    elif (found := _INSTEAD.match(text)) and _is_program(program := found[1].strip("'\"`.,")):
+        return Prohibition("run", ((program,),))
+    plain = _UNLESS_ASKED.sub("", text)
+    limit = _only(plain.lower()) or _ban(_LEAVE.sub(r"do not change \1", plain))
+    return limit and replace(limit, unless_asked=plain != text)
+
+
+def _only(text: str) -> Prohibition | None:
+    # A list that was cut short would forbid the files at its end.
+    if text.endswith("…"):
+        return None
+    if " … " in text and _THAT_FILE.search(text):
+        what = text.partition(" … ")[0]
+    elif found := _ONLY.search(text):
+        what = _TAIL.split(found["what"])[0]
+    else:
+        return None
+    parts = re.split(r",? and |, | or ", what)
+    things = [
+        [(path,) for path in paths_in(part)] or [("test",)] * ("test" in part) for part in parts
+    ]
+    if CONDITION.search(what) or not all(things) or not paths_in(what):
+        return None
+    return Prohibition("only", tuple(thing for each in things for thing in each))
+
+
+def _ban(written: str) -> Prohibition | None:
+    text = written.lower()
+    if _READ_ONLY.search(text) and not _PATH.search(text):
+        return Prohibition("change", ())
+    if passive := _PASSIVE.match(text):
+        said = f"{passive['verb'] or 'change'} {passive['thing']}"
+    elif forbids := _FORBIDS.search(written):
+        said = _TAIL.split(forbids["what"])[0]
+    else:
+        return None
+    what = said.lower()
+    # We cannot tell whether a condition holds, so a constraint that has one is only ever recalled.
+    opening = "" if passive or text.startswith("without") else text
+    if CONDITION.search(text[passive.end() :] if passive else what) or CONDITION.match(opening):
+        return None
+    if _SECRETS.match(what) or (_SECRETS.search(what) and what.startswith(("read", "commit"))):
+        return Prohibition("reveal", ())
+    first = terms.stem(what.partition(" ")[0].rstrip(","))
+    if first in _READ and paths_in(what) and CHANGE.isdisjoint(terms.of(what)):
+        return Prohibition("read", tuple((path,) for path in paths_in(what)))
+    changes = first in CHANGE or what.startswith(("code changes", "file changes", "making changes"))
+    if not changes and first not in DELETE:
+        return _act(said)
+    found = _things(what.removeprefix("making "), _FILLER | CHANGE | DELETE, paths_alone=True)
+    everything = _EVERYTHING.search(what) or what.endswith((" code", " files", " yet"))
+    if not found and not everything:
+        found = tuple((path.rstrip("."),) for path in _PATH.findall(text))
+    return Prohibition("change" if changes else "delete", found) if found or everything else None
+
+
+def _act(said: str) -> Prohibition | None:
+    """A ban on commands, where all that it lists are commands, or else on an act in words."""
+    commands = [tuple(each.split()) for each in _QUOTED.findall(said)]
+    if commands and all(_is_program(c[0]) or c[0][0] == "-" or len(c) > 1 for c in commands):
+        rest = set(terms.of(_QUOTED.sub("", said))) - _USE - _FILLER
+        if rest <= _ROUND_A_COMMAND:
+            return Prohibition("run", tuple(commands))
+    commands = [_command(part) for part in re.split(r",? n?or |, ", said)]
+    if all(commands):
+        return Prohibition("run", tuple(commands))
+    found = _things(said.lower(), _FILLER | _USE, paths_alone=False)
+    return Prohibition("do", found) if found else None
+
+
+def _command(part: str) -> tuple[str, ...]:
+    words = part.split()
+    words = words[1:] if words and terms.stem(words[0].lower()) in _USE else words
+    acts = [term for term in terms.of(part) if term not in _OF_GIT | _FILLER | _USE]
+    if acts in (["commit"], ["push"]) and "-" not in part:
+        return "git", acts[0]
+    if words and (_is_program(words[0]) or words[0][:2] == "--"):
+        # Further words might be prose, so only one may come before the options.
+        plain = [word for word in words[1:] if word[0] != "-" and word != "."]
+        if not plain or (len(plain) == 1 and (words[-1] != plain[0] or words[0] == "git")):
+            return tuple(words)
+    return ()
+
+
+def _is_program(word: str) -> bool:
+    return word in PROGRAMS or word in WRAPPERS
+
+
+def _things(what: str, skipped: frozenset[str], paths_alone: bool) -> tuple[tuple[str, ...], ...]:
+    things = (_thing(part, skipped, paths_alone) for part in re.split(r",| or | nor ", what))
+    return tuple(thing for thing in things if thing)
+
+
+def _thing(part: str, skipped: frozenset[str], paths_alone: bool) -> tuple[str, ...]:
+    found: list[str] = []
+    for token in _TOKEN.findall(part):
+        token = token.rstrip(".")
+        if any(mark in token for mark in "/.*"):
+            return (token,) if paths_alone else (*found[:1], token.removeprefix("./"))
+        found += [term for term in terms.of(token) if term not in skipped]
+    return tuple(found)
