@@ -153,3 +153,11 @@ def test_a_request_of_300_events_that_goes_again_to_another_gateway_counts_once(
     call = {"type": "intent", "tool": "bash", "args": {"command": "rm -rf /srv/data"}}
     pair[1].post("/v1/events?wait=60", call | {"task_id": task_id})
     assert pair[1].cue(task_id).json["workspace_revision"] == 301
+
+
+def test_waiting_after_an_event_that_has_yet_to_come_does_not_cost_the_event(gateway):
+    batch = failures()
+    task_id = batch[0]["task_id"]
+    assert gateway.cue(task_id, after=batch[0]["event_id"], wait=60).status == 204
+    gateway.post("/v1/events?wait=60", batch)
+    assert gateway.cue(task_id).json["workspace_revision"] == 3

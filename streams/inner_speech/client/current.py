@@ -5,6 +5,8 @@ from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
+from inner_speech.engine.cues.rollout import state_of
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import Cue
 
 TaskKey = tuple[str, str]
@@ -70,6 +72,14 @@ class Progress:
 
 def has_expired(cue: Cue, now: float) -> bool:
     return cue.expires_at is not None and cue.expires_at.timestamp() <= now
+
+
+def is_live(cue: Cue, switches: Switches) -> bool:
+    """Whether the roll-out still lets it through. A later holdout does not undo what was sent."""
+    fleet = switches.of_fleet(cue.fleet)
+    own = fleet.rules.get(cue.rule)
+    state = state_of((cue.fleet, cue.task_id), fleet.rollout, cue.rule, own and own.rollout)
+    return state == "live" and (own is None or own.enabled)
 
 
 def current(

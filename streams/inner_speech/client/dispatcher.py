@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
 from inner_speech.client.check import Advice, Checker
-from inner_speech.client.current import current
+from inner_speech.client.current import current, is_live
 from inner_speech.client.drafts import Draft
 from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.patience import Patience
@@ -122,6 +122,8 @@ class Dispatcher:
         try:
             wait = min(float(wait), LONGEST_WAIT) if wait and wait > 0 else 0.0
             with self._lock:
+                if not self.end.screens_cues:
+                    self._checker.published.follow()
                 question = self._ask(who, wait, self._for_engine) if wait else None
                 if question and question.seconds:
                     return question
@@ -150,6 +152,8 @@ class Dispatcher:
                 if track.advised:
                     self._pair(track, who, cues)
                 ours = (c for c in cues if self.end.may_give(track, c))
+                if not self.end.screens_cues:
+                    ours = (c for c in ours if is_live(c, self._checker.published.switches))
                 new = (c for c in ours if not any(are_twins(c, had) for had in besides))
                 cue = current(new, who.agent_id, track.progress, track.delivered, self.end.now())
                 if cue and deliver:

@@ -21,11 +21,13 @@ from inner_speech import wire
 from inner_speech.bus import Connection, Topic, decode_receipt, key_of
 from inner_speech.bus.registry import Registry
 from inner_speech.client.claims import RESERVED_SECONDS, Claim, Claims, new_id
-from inner_speech.client.current import Progress, TaskKey, current
+from inner_speech.client.current import Progress, TaskKey, current, is_live
 from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.task_partitions import TaskPartitions
 from inner_speech.client.trouble import Trouble
+from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.state.repeats import REMINDER
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Message, Outcome
 from inner_speech.protocol.policy import LifecyclePolicy
 
@@ -56,6 +58,10 @@ class KafkaCues:
     ) -> None:
         self._clock = clock or KafkaClock()
         self._lifecycle = lifecycle or LifecyclePolicy()
+        self.switches = Switches()
+        """The caller keeps them current. What they silence is not `current`."""
+        self.attempts: Callable[[str], int] = lambda _: self._lifecycle.expire_attempts
+        """After how many attempts a cue of that fleet is outrun."""
         self._trouble = trouble or Trouble()
         self._registry = Registry.of(connection)
         self._open = OpenCues(cues, self._clock.now)
@@ -112,7 +118,7 @@ class KafkaCues:
             return
         if record.type == "action" and record.event_id and not record.at:
             return  # It may be a repeat, which would pass for one more attempt.
-        progress = self._progress.get(record.task) or Progress(self._lifecycle.expire_attempts)
+        progress = self._progress.get(record.task) or Progress(self.attempts(record.task[0]))
         self._progress[record.task] = progress
         progress.note(vars(record), record.at or sent_at or self.stamp())
 
@@ -137,7 +143,8 @@ class KafkaCues:
         cues, now = self.cues(task), self._clock.now()
         if claim and self._partitions.is_ready(task[1]):
             cues = self._claims.within_reach(task, cues, claim, now)
-        return current(cues, agent_id, self._progress.get(task), skip, now)
+        live = (cue for cue in cues if is_live(cue, self.switches))
+        return current(live, agent_id, self._progress.get(task), skip, now)
 
     async def claim(
         self, cue: Cue, claim: Claim, send: Callable[[Claim], Awaitable[None]], seconds: float
@@ -196,10 +203,10 @@ class KafkaCues:
     def reminder(task: TaskKey, event_id: str) -> Event:
         """What to send, asking for a receipt, after an event that asked for none.
 
-        The engine ignores it as a repeat of that event, and answers. Should the event have been
-        lost, it is a message that says nothing.
+        The engine ignores it and answers, whether or not it has had that event.
         """
-        return Message(fleet=task[0], task_id=task[1], event_id=event_id, role="assistant", text="")
+        ids = {"fleet": task[0], "task_id": task[1], "agent_id": REMINDER, "event_id": event_id}
+        return Message.model_validate(ids | {"role": "assistant", "text": ""})
 
     async def _until(self, task_id: str, seconds: float, look: Callable[[], T]) -> T:
         self.watch(task_id)

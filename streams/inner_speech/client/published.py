@@ -1,4 +1,4 @@
-"""The workers' switches, as a client last heard them. It starts to listen at its first check."""
+"""The workers' switches, as a client last heard them. It listens from when it needs them."""
 
 import os
 import threading

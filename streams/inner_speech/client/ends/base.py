@@ -26,6 +26,9 @@ class Answer(NamedTuple):
 class End(ABC):
     """No method blocks. Those that take a track are called under the client's lock."""
 
+    screens_cues = True
+    """Whether a cue that was switched off while it waited is kept back at the end, or beyond it."""
+
     @abstractmethod
     def send(self, track: Track, draft: Draft) -> None: ...
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from itertools import takewhile
 from typing import Final, NamedTuple
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import aiohttp
 from yarl import URL
@@ -43,6 +43,16 @@ class _Response(NamedTuple):
     status: int
     body: bytes
     seen: bool
+    fleet: str
+
+
+class _OfOneFleet(Switches):
+    """A task's lot goes by its fleet, which a token may name where the client does not."""
+
+    fleet: str = ""
+
+    def hears(self, task: tuple[str, str], rule: str) -> bool:
+        return super().hears((self.fleet or task[0], task[1]), rule)
 
 
 class HttpEnd(RemoteEnd[_Json]):
@@ -91,7 +101,8 @@ class HttpEnd(RemoteEnd[_Json]):
                 async with asyncio.timeout(_LATE_SECONDS):
                     response = await self._call("GET", "/v1/switches")
                 if response.status == 200:
-                    switches = Switches.model_validate_json(response.body)
+                    switches = _OfOneFleet.model_validate_json(response.body)
+                    switches = switches.model_copy(update={"fleet": response.fleet})
                 else:
                     why = f"the local check cannot obey a roll-out: {_refusal(response)}"
                     self._trouble.warn("switches", why)
@@ -163,7 +174,8 @@ class HttpEnd(RemoteEnd[_Json]):
         except aiohttp.ClientError as error:
             why = f"cannot reach the gateway at {self._base} ({type(error).__name__})"
             raise Away(f"{why}; check the URL, or start `inner-speech gateway`") from None
-        response = _Response(got.status, content, got.headers.get("Inner-Speech-Seen") != "false")
+        seen, fleet = (got.headers.get(f"Inner-Speech-{name}", "") for name in ("Seen", "Fleet"))
+        response = _Response(got.status, content, seen != "false", unquote(fleet))
         if got.status in (429, 503) and (pause := _seconds(got.headers.get("Retry-After", ""))):
             self._quiet_until = asyncio.get_running_loop().time() + pause
             raise Away(_refusal(response), retry_after=pause)

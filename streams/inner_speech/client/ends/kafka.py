@@ -32,6 +32,7 @@ from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble, log
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, Policy
 from inner_speech.redaction import Redactor
 
@@ -56,6 +57,8 @@ for _name in list(logging.root.manager.loggerDict):
 
 
 class KafkaEnd(RemoteEnd[_Sendable]):
+    screens_cues = False
+
     def __init__(
         self, connection: Connection, policy: Policy, redactor: Redactor, trouble: Trouble
     ) -> None:
@@ -71,6 +74,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
         self._turn = asyncio.Lock()
+        self._switches_tried = asyncio.Event()
         self._kafka_cues: KafkaCues | None = None
         self._reading = AsyncExitStack()
 
@@ -112,12 +116,16 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         return self._request(answer, Answer(seen=False))
 
     def follow_switches(self, heard: Heard) -> Future[None]:
+        def tried(switches: Switches | None) -> None:
+            heard(switches)
+            self._switches_tried.set()
+
         def failed(error: BusError) -> None:
             if isinstance(error, Denied):
                 self._trouble.warn("switches", f"the local check cannot obey a roll-out: {error}")
-            heard(None)
+            tried(None)
 
-        return self._request(lambda: follow_switches(self._connection, heard, failed), None)
+        return self._request(lambda: follow_switches(self._connection, tried, failed), None)
 
     async def _watch(self, task: TaskKey) -> KafkaCues:
         if self._kafka_cues is None:
@@ -145,6 +153,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         with suppress(TimeoutError, Away):
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 for cue in self._unreserved(track, agent_id):
+                    await self._switches_tried.wait()  # It may have been switched off since.
                     until = time.monotonic() + RESERVED_SECONDS / 2
                     if await self._claim(cue):
                         still = {k: v for k, v in track.reserved.items() if v > time.monotonic()}

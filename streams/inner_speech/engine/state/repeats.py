@@ -17,6 +17,9 @@ RESEND_MINUTES: Final = 5
 BURST_EVENTS: Final = 20_000
 """No request to a gateway, and no client's buffer, holds more."""
 
+REMINDER: Final = "inner-speech.reminder"
+"""The `agent_id` of a message that repeats an id only to get a receipt. It never counts."""
+
 _SIZE: Final = 8
 _MINUTES: Final = tuple(bytes([minute]) for minute in range(256))
 
@@ -27,6 +30,8 @@ class Remembering(Protocol):
 
 def note(task: Remembering, event: Event, received: float | None, latest: int) -> bool:
     """Takes in the event's id, and says whether it is a repeat. At least the `latest` ids stay."""
+    if event.agent_id == REMINDER:
+        return True
     if received is None:
         received = event.at.timestamp() if event.at else 0
     ids, minute = task.event_ids, int(received // 60) & 255

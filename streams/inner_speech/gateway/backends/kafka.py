@@ -9,16 +9,18 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Container, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import lru_cache
 from typing import Final
 
 from inner_speech.bus import Connection
 from inner_speech.bus.control.policies import PolicyFollower
+from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.control.switches import follow_switches
 from inner_speech.client.claims import Claim
 from inner_speech.client.current import TaskKey
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.trouble import Trouble
-from inner_speech.engine import Engine
+from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend, Receipts
@@ -26,7 +28,7 @@ from inner_speech.gateway.backends.link import Link
 from inner_speech.gateway.batches import Input, Ready
 from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.settings import GatewaySettings
-from inner_speech.protocol import Cue
+from inner_speech.protocol import Cue, PolicyError
 from inner_speech.service.logs import log_sparingly
 
 _ATTEMPT_SECONDS: Final = 3
@@ -39,14 +41,22 @@ class _Logged(Trouble):
 
 
 class KafkaBackend(Backend):
-    def __init__(self, connection: Connection, settings: GatewaySettings, engine: Engine) -> None:
+    def __init__(
+        self, connection: Connection, settings: GatewaySettings, engine: Engine | None = None
+    ) -> None:
+        """Until a version is published it goes by `engine`, or else by the workers' own file."""
+        self._own = engine
+        self._workers = StartingPolicyFollower(connection)
         self._policies = PolicyFollower(connection, engine)
         self._policies.on_trouble = lambda error: log_sparingly(
             "trouble reading the published policy", cause=str(error)
         )
         self._connection = connection
         self._switches: Switches | None = None
-        self._cues = KafkaCues(connection, lifecycle=engine.policy.lifecycle, trouble=_Logged())
+        self._cues = KafkaCues(
+            connection, lifecycle=self._policies.policy.lifecycle, trouble=_Logged()
+        )
+        self._cues.attempts = self._attempts
         self._link = Link(connection, settings.gateway_ack_seconds)
 
     @asynccontextmanager
@@ -55,7 +65,7 @@ class KafkaBackend(Backend):
         following = asyncio.create_task(
             follow_switches(self._connection, self._use, self._policies.on_trouble)
         )
-        async with self._cues, self._policies:
+        async with self._cues, self._policies, self._workers:
             self._cues.watch_all()
             # Early requests wait in the socket's queue, rather than be told that Kafka is away.
             with suppress(TimeoutError):
@@ -66,13 +76,21 @@ class KafkaBackend(Backend):
         await asyncio.wait([linking, following], timeout=_ATTEMPT_SECONDS)
 
     def engine(self) -> Engine | None:
-        return self._policies.engine if self._policies.ready.is_set() else None
+        if not self._policies.ready.is_set():
+            return None
+        if self._own or self._policies.history.latest > 0:
+            return self._policies.engine
+        return _engine_of(self._workers.text)
+
+    def _attempts(self, fleet: str) -> int:
+        engine = self.engine() or self._policies.engine
+        return engine.rulebook(fleet).policy.lifecycle.expire_attempts
 
     def switches(self) -> Switches | None:
         return self._switches
 
     def _use(self, switches: Switches) -> None:
-        self._switches = switches
+        self._switches = self._cues.switches = switches
 
     async def require_ready(self, *, patient: bool) -> None:
         if not self._link.is_up:
@@ -143,3 +161,12 @@ class KafkaBackend(Backend):
     async def _require_read(self, task_id: str, seconds: float) -> None:
         if not await self._cues.ready(task_id, seconds):
             raise Refusal(503, "the gateway is still reading recent cues from Kafka; try again")
+
+
+@lru_cache(1)
+def _engine_of(text: str) -> Engine:
+    try:
+        return Engine(parse_policy(text))
+    except PolicyError as error:
+        log_sparingly("the workers' policy is invalid here, so no call is held", cause=str(error))
+        return Engine()

@@ -12,11 +12,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Container, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import lru_cache
 from typing import Final
 
 from inner_speech import os_errors, wire
 from inner_speech.client.claims import Claim, Claims
-from inner_speech.client.current import TaskKey, current
+from inner_speech.client.current import TaskKey, current, is_live
 from inner_speech.engine import Engine
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.gateway import metrics
@@ -76,7 +77,7 @@ class LocalBackend(Backend):
         return self._policy.now().engine
 
     def switches(self) -> Switches:
-        return Switches.of(self.engine().policy)
+        return _switches_of(self.engine())
 
     async def require_ready(self, *, patient: bool) -> None:
         """Nothing stops it, not even a full disk."""
@@ -129,7 +130,8 @@ class LocalBackend(Backend):
             }
             reached = self._claims.within_reach(task, cues, claim, time.time())
             cues = [cue for cue in reached if cue.cue_id in proposed]
-        return current(cues, agent_id, delivered=skip)
+        heard = (cue for cue in cues if is_live(cue, self.switches()))
+        return current(heard, agent_id, delivered=skip)
 
     async def wait(
         self,
@@ -244,3 +246,8 @@ class LocalBackend(Backend):
                 log_sparingly("cannot prune the record", cause=os_errors.explain(error))
             else:
                 metrics.RECORD_BYTES.set(size)
+
+
+@lru_cache(1)
+def _switches_of(engine: Engine) -> Switches:
+    return Switches.of(engine.policy)

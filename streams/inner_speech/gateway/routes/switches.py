@@ -1,5 +1,7 @@
 """The policy's switches, for a client that judges calls by itself."""
 
+from urllib.parse import quote
+
 from fastapi import APIRouter, Request, Response
 
 from inner_speech.engine.cues.switches import Switches
@@ -24,4 +26,6 @@ async def get_switches(request: Request, fleet: Fleet = "") -> Response:
     if caller.fleet:
         switches = Switches(others=switches.of_fleet(caller.fleet))
     headers = {"Cache-Control": "no-store"}
+    if caller.fleet:
+        headers["Inner-Speech-Fleet"] = quote(caller.fleet)
     return Response(switches.model_dump_json(), headers=headers, media_type="application/json")

@@ -79,7 +79,7 @@ def command(
     With `--local` it is all that you need. It keeps what it takes in a private record on disk, and
     follows the policy in `--policy`, or else in `~/.config/inner-speech/policy.toml`.
 
-    With Kafka it needs a worker to make the cues, and should have the same policy. It then keeps
+    With Kafka it needs a worker to make the cues, and follows the workers' policy. It then keeps
     nothing of its own, so run as many as you like. `/openapi.json` describes the routes.
 
     Example: `inner-speech gateway --local --port 8787`
@@ -117,7 +117,7 @@ def _kafka(broker: str, prefix: str, settings: "GatewaySettings", policy: Path |
 
     connection = Connection.load(broker=broker, prefix=prefix)
     connection.client_options("gateway")  # Unusable TLS files are a mistake, not an outage.
-    return KafkaBackend(connection, settings, engine_for(policy))
+    return KafkaBackend(connection, settings, engine_for(policy) if policy else None)
 
 
 def _local(data: Path | None, settings: "GatewaySettings", policy: Path | None) -> "Backend":
