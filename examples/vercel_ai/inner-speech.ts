@@ -5,6 +5,7 @@ import type { ModelMessage, StepResult, ToolSet } from "ai";
 const GATEWAY = (process.env.INNER_SPEECH_URL ?? "http://127.0.0.1:8787").replace(/\/+$/, "");
 const TOKEN = process.env.INNER_SPEECH_TOKEN;
 const CLAIM = crypto.randomUUID();
+const RELEASE = process.env.INNER_SPEECH_RELEASE;
 const WAIT_SECONDS = 1.5; // For the engine to see a step. It answers as soon as it has.
 const TIMEOUT_MS = 2_000;
 const REST_MS = 30_000; // So that a gateway that hangs does not slow every step.
@@ -100,7 +101,8 @@ export class Task {
 function eventsOf<Tools extends ToolSet>(step: StepResult<Tools>): Fields[] {
   const events: Fields[] = [];
   const batch_id = crypto.randomUUID(); // The calls of one answer are one attempt.
-  if (step.text.trim()) events.push({ type: "message", role: "assistant", text: step.text });
+  const final = !step.toolCalls.length;
+  if (step.text.trim()) events.push({ type: "message", role: "assistant", text: step.text, final });
   for (const part of step.content) {
     if (part.type !== "tool-result" && part.type !== "tool-error") continue;
     const call = { tool: part.toolName, args: part.input, call_id: part.toolCallId };
@@ -110,7 +112,14 @@ function eventsOf<Tools extends ToolSet>(step: StepResult<Tools>): Fields[] {
         : resultOf(part.output);
     events.push({ type: "intent", ...call }, { type: "action", ...call, ...result, batch_id });
   }
-  return events;
+  const usage = {
+    input_tokens: step.usage.inputTokens,
+    output_tokens: step.usage.outputTokens,
+    cached_tokens: step.usage.inputTokenDetails.cacheReadTokens,
+  };
+  // An answer's tokens are counted on its first event only.
+  const model = step.response.modelId;
+  return events.map((event, n) => ({ ...event, model, release: RELEASE, ...(!n && { usage }) }));
 }
 
 /** A tool that does not throw may still have failed. Teach this how your own tools say so. */

@@ -37,6 +37,7 @@ _TRANSCRIPT_BYTES = 512 * 1024
 _TRANSCRIPT_LINES = 32
 _CLAIM_BYTES = 18
 _LOST_CLAIMS = 32
+_AFTER_AN_ANSWER = (b'"PostToolBatch"', b'"Stop"')
 _INHERITED = ("HOME", "PATH", "LANG", "LC_", "TMPDIR", "XDG_", "INNER_SPEECH_")
 
 
@@ -95,7 +96,9 @@ def _ask(agent: str, folder: str, query: str, url: str, claims: list[str]) -> by
         while sys.stdin.buffer.read(_PAYLOAD_BYTES):
             pass
         raise _Trouble(f"the hook's input had more than {_PAYLOAD_BYTES:,} bytes")
-    transcript = b"" if agent == "claude-code" else _end_of_transcript(payload)
+    # Claude Code's hooks lack only the tokens, which are known once an answer is whole.
+    needs_file = agent != "claude-code" or any(name in payload for name in _AFTER_AN_ANSWER)
+    transcript = _end_of_transcript(payload) if needs_file else b""
     path, body = f"/v1/hooks/{agent}?{query}", payload + transcript
     headers = {"Content-Type": "application/json", "Inner-Speech-Transcript": str(len(transcript))}
     headers["Inner-Speech-Claim"] = ",".join(claims)

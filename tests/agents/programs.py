@@ -79,7 +79,7 @@ class ClaudeCode(Agent):
         self.write(".claude.json", json.dumps({"mcpServers": {"shop": SHOP}}))
 
     def arguments(self, prompt, *options):
-        allowed = "Bash,Read,Agent,mcp__shop"
+        allowed = "Bash,Read,Agent,mcp__shop,mcp__inner-speech"
         return "-p", prompt, "--permission-mode", "default", "--allowedTools", allowed, *options
 
     def shell(self, command):
@@ -87,6 +87,9 @@ class ClaudeCode(Agent):
 
     def pay(self):
         return Use("mcp__shop__charge_card", {"amount": 50})
+
+    def note(self, args):
+        return Use("mcp__inner-speech__take_note", args)
 
     def in_background(self, command):
         return [
@@ -140,6 +143,9 @@ default_tools_approval_mode = "approve"
     def pay(self):
         return Use("charge_card", {"amount": 50}, "mcp__shop")
 
+    def note(self, args):
+        return Use("take_note", args, "mcp__inner_speech")
+
     def in_background(self, command):
         def poll(request):
             job = int(last(r"session ID (\d+)", request))
@@ -186,6 +192,9 @@ class GeminiCli(Agent):
 
     def pay(self):
         return Use("mcp_shop_charge_card", {"amount": 50})
+
+    def note(self, args):
+        return Use("mcp_inner-speech_take_note", args)
 
     def in_background(self, command):
         def poll(request):

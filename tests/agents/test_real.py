@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 
 import pytest
@@ -165,3 +166,30 @@ def test_an_agent_carries_on_when_no_gateway_answers(agent):
     agent.run("Mend the import.")
     assert (agent.project / "ran").exists()
     assert "did not reach" in agent.execute("inner-speech", "doctor").stdout
+
+
+def test_notes_over_mcp_draw_a_cue_and_each_answer_is_counted_once(agent):
+    offer = shlex.split(agent.ours("connect", agent.name).splitlines()[-1])
+    added = agent.execute(agent.path, *offer[1:])
+    assert added.returncode == 0, added.stdout + added.stderr
+    doubt = {"kind": "doubt", "name": "old-cache", "statement": "The cache may be stale."}
+    sure = {"kind": "conclusion", "name": "cause", "statement": "The cache breaks the import."}
+    agent.model.scripts["Mend"] = [
+        ["I will look.", agent.shell("ls"), agent.shell("pwd")],
+        agent.note(doubt),
+        agent.note(sure | {"rests_on": ["doubt:old-cache"]}),
+        *(agent.shell("date"), "The cause is still open."),
+    ]
+    agent.run("Mend the import.")
+
+    assert "Noted as doubt:old-cache" in agent.model.requests[-1]
+    assert counts(agent) == [0, 0, 0, 1, 1]
+    assert [cue["rule"] for cue in same_cues_live_and_from_its_files(agent)] == ["weak-signal"]
+    for source in ["--local"], [agent.home / agent.sessions]:
+        events = lines(agent.ours("replay", *source, "--events"))
+        answers = [n for e in events if (n := e.get("usage", {}).get("input_tokens"))]
+        # Claude Code may write an answer to its file only after the hook.
+        may_lag = agent.name == "claude-code" and source == ["--local"]
+        assert sum(answers) in ((10, 20, 30, 40, 50) if may_lag else (50,)), source
+        assert [e["text"] for e in events if e.get("final")] == ["The cause is still open."]
+        assert all(e["model"] for e in events if e["type"] == "action")

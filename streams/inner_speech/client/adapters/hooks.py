@@ -146,9 +146,11 @@ class Hook:
         return wire.parse_input(content.finished(fields | ids | whose | stamps))
 
     def _report(self, event: Fields, at: datetime | None = None) -> None:
-        for meant in events.meant(event | {"event_id": hooks.event_id(event)}):
-            if self._notes.phases.is_news(meant):
-                self._add(meant, at)
+        notes, own_id = self._notes, hooks.event_id(event)
+        notes.uncounted = circumstances.total(notes.uncounted, event.get("usage"))
+        for meant in filter(notes.phases.is_news, events.meant(event | {"event_id": own_id})):
+            usage, notes.uncounted = notes.uncounted, None
+            self._add(meant | {"usage": usage}, at)
 
     def _add(self, fields: Fields, at: datetime | None = None) -> None:
         if answer := _answer_in(fields.get("args")):
@@ -201,6 +203,8 @@ def read(
             with suppress(BadRecord):  # What is wrong in the file must not cost the hook its own.
                 hook._report(event, at - timedelta(milliseconds=1))
         told = list(filter(None, heard.events))
+        if vendor.cost and told and not agent_id:
+            told[0] = vendor.cost(data, transcript) | told[0]
         mode = vendor.mode(data, in_file) if vendor.mode and told and not agent_id else []
         model = {"model": circumstances.label(data.get("model"))}
         # The goal comes first, and a cue is about the hook's last event.
@@ -211,7 +215,7 @@ def read(
     for event in (*heard.missed, *filter(None, heard.events)) if vendor.session else ():
         if event_id := hooks.event_id(event):
             notes.put(event_id)
-    hook.wants_cue = bool(hook.records) and _can_use_a_cue(heard, options, data)
+    hook.wants_cue = bool(heard.missed or told) and _can_use_a_cue(heard, options, data)
     return hook
 
 

@@ -5,6 +5,7 @@ that never ran, and which calls were made together. It lacks only the error flag
 up, `PostToolUse` and `PostToolUseFailure` just leave a note of that flag.
 """
 
+from collections.abc import Iterable
 from typing import Any, Final
 from uuid import uuid4
 
@@ -13,6 +14,7 @@ from inner_speech.formats.agents import claude_code, hooks
 from inner_speech.formats.agents.hooks import Heard, Payload
 from inner_speech.formats.events import Fields
 from inner_speech.formats.results import Result, judge, unwrapped
+from inner_speech.formats.values import Value
 
 MOST_CALLS: Final = 1_000
 
@@ -93,6 +95,24 @@ def _mode(data: Fields, _: list[Fields]) -> list[Fields]:
     return [events.phase(events.PLAN if mode == "plan" else events.WORK)] if mode else []
 
 
+def _cost(data: Fields, file: Iterable[Value]) -> Fields:
+    """Of the answer that a batch or a final message was, which no other hook stands for."""
+    calls = {hooks.call_in(each).id for each in content.entries(data.get("tool_calls"))} - {None}
+    said = content.words(data.get("last_assistant_message")).strip()
+    entries = (content.fields(line.data) for line in file)
+    turns = [entry for entry in entries if entry.get("type") in ("user", "assistant")]
+    for entry in reversed(turns if calls else turns[-1:]):
+        answer = content.fields(entry.get("message"))
+        ids = {content.name(block.get("id")) for block in content.entries(answer.get("content"))}
+        text = content.words(answer.get("content")).strip()
+        if entry["type"] == "assistant" and (calls & ids or (text and said.endswith(text))):
+            return {
+                "usage": circumstances.total(circumstances.tokens(answer.get("usage"))),
+                "release": circumstances.label(entry.get("version")),
+            }
+    return {}
+
+
 VENDOR: Final = hooks.Vendor(
     {
         "UserPromptSubmit": _prompt,
@@ -115,4 +135,5 @@ VENDOR: Final = hooks.Vendor(
     ),
     hooks.deny_permission,
     mode=_mode,
+    cost=_cost,
 )

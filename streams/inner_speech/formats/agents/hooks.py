@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Final, Literal, NamedTuple
 
 from inner_speech.formats import content, events
+from inner_speech.formats.circumstances import Spent
 from inner_speech.formats.conversation import Conversation
 from inner_speech.formats.events import Call, Fields
 from inner_speech.formats.values import Value
@@ -30,6 +31,8 @@ class Notes:
         self.cue: Cue | None = None
         """One about a call under way, which the hook before the call could not carry."""
         self.phases = events.Phases()
+        self.uncounted: Spent | None = None
+        """The cost of a call that gave no event. It goes with the next."""
 
     def __contains__(self, key: object) -> bool:
         return hash(key) in self._flags
@@ -95,6 +98,8 @@ class Vendor(NamedTuple):
     session: Callable[[Iterable[Value]], Conversation] | None = None
     mode: Callable[[Fields, list[Fields]], list[Fields]] | None = None
     """From a payload and the file's events, the phase that the agent's mode stands for."""
+    cost: Callable[[Fields, Iterable[Value]], Fields] | None = None
+    """With no `session`: from a payload and the file, fields for the hook's first event."""
 
 
 def recent_events(told: list[Fields]) -> list[Fields]:

@@ -10,6 +10,7 @@ from typing import Any, Final
 from urllib.parse import urlencode
 
 from inner_speech import hook
+from inner_speech.formats import noting
 from inner_speech.formats.agents.claude_code import SELF_EXPLAINING
 
 Hooks = dict[str, Any]
@@ -98,6 +99,18 @@ def command(agent: Agent, choices: Choices, state_folder: str) -> str:
     words += filter(None, (choices.query(agent is CLAUDE_CODE), choices.gateway))
     # Once we are uninstalled Python would exit with 2, which every agent takes for "block this".
     return f"{shlex.join(words)} || true"
+
+
+def adding_notes(agent: Agent, project: bool) -> str:
+    """The agent's own command for our MCP server, which it keeps in files that it rewrites."""
+    server = [sys.executable, "-m", "inner_speech", "mcp"]
+    if agent is CODEX:
+        return shlex.join(["codex", "mcp", "add", noting.SERVER, "--", *server])
+    if agent is CLAUDE_CODE:
+        scope = ["--scope", "local" if project else "user"]
+        return shlex.join(["claude", "mcp", "add", *scope, noting.SERVER, "--", *server])
+    scope = ["--scope", "project" if project else "user"]
+    return shlex.join(["gemini", "mcp", "add", *scope, noting.SERVER, server[0], "--", *server[1:]])
 
 
 def by_command(agent: Agent, line: str) -> Hooks:
