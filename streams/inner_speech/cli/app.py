@@ -39,6 +39,7 @@ COMMANDS = {
     "export": "asking",
     "gateway": "connecting",
     "hooks": "connecting",
+    "mcp": "connecting",
     "reflect": "running",
     "whisper": "connecting",
     "notes": "watching",

@@ -120,6 +120,8 @@ def command(
         state = "connected" if planned else f"already connected, in {file}"
         display.say(f"{agent.title} is {state}. Start a new session{trusted}.")
         display.say("`inner-speech doctor` says whether its hooks arrive.")
+        display.say("To let it note its assumptions too, install the extra `mcp` and run:")
+        print(f"  {agents.adding_notes(agent, project)}")
 
 
 def _policy_change(policy: Path) -> "list[Change]":
