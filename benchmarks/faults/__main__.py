@@ -25,10 +25,10 @@ def _parse() -> tuple[argparse.Namespace, list[lanes.Lane]]:
         prog="python -m benchmarks.faults",
         description="Strike real workers and brokers, and check that nothing is lost or repeated.",
     )
-    add, at_once = parser.add_argument, min(2 * (os.cpu_count() or 1) + 1, _MOST_AT_ONCE)
+    add, at_once = parser.add_argument, min((os.cpu_count() or 1) + 1, _MOST_AT_ONCE)
     add("--seed", type=int, nargs="+", help="for the load and the faults (default: 1 to 5)")
     add("--short", action="store_true", help="a few faults on one broker, at one seed, as in CI")
-    add("--rate", type=int, default=150, help="records a second (default: 150)")
+    add("--rate", type=int, help="records a second (default: 60 or 150, by the act)")
     add("--act", action="append", metavar="NAME", help="play only this act")
     add("--at-once", type=int, default=at_once, help=f"Kafkas side by side (default: {at_once})")
     add("--keep", action="store_true", help="keep the logs even if all is well")
@@ -40,7 +40,7 @@ def _parse() -> tuple[argparse.Namespace, list[lanes.Lane]]:
     names = dict.fromkeys(act.name for _, act in acts)
     if not set(options.act or ()) <= set(names):
         parser.error(f"--act must be one of {', '.join(names)}")
-    if not 50 <= options.rate <= 5_000:
+    if options.rate is not None and not 50 <= options.rate <= 5_000:
         parser.error("--rate must be from 50 to 5000")
     if not 1 <= options.at_once <= _MOST_AT_ONCE:
         parser.error(f"--at-once must be from 1 to {_MOST_AT_ONCE}")
@@ -48,7 +48,7 @@ def _parse() -> tuple[argparse.Namespace, list[lanes.Lane]]:
     for seed, act in acts:
         if act.name in (options.act or names):
             lane = found.setdefault((seed, act.brokers), lanes.Lane(seed, act.brokers, []))
-            lane.acts.append(act)
+            lane.acts.append(act._replace(rate=options.rate or act.rate))
     return options, sorted(found.values(), key=lambda lane: lane.brokers)
 
 
@@ -58,10 +58,10 @@ def main() -> int:
         release.checkout()
     jars.obtain(lambda news: print(news, file=sys.stderr))
     began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="inner-speech-faults-"))
-    results = lanes.play(planned, options.at_once, folder, options.rate)
+    results = lanes.play(planned, options.at_once, folder)
     print(f"\n{report.table(results)}\n")
     minutes, seeds = (time.monotonic() - began) / 60, ", ".join(map(str, options.seed))
-    print(f"Seeds: {seeds}. Up to {options.rate} records a second each, {minutes:.1f} minutes.")
+    print(f"Seeds: {seeds}. {options.at_once} at once, {minutes:.1f} minutes.")
     print(f"{machine()}.")
     failed = [result for result in results if result.problems]
     for result in failed:

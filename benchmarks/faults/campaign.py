@@ -95,7 +95,6 @@ def play(
     brokers: list[LocalBroker],
     folder: Path,
     seed: int,
-    rate: int,
     say: Callable[[str], None],
 ) -> Result:
     folder.mkdir(parents=True)
@@ -112,7 +111,7 @@ def play(
             crew.add(act.from_release)
         crew.await_sharing()
         name, quiet = f"{seed}/{act.name}", _SECONDS_A_FAULT * len(act.faults)
-        traffic = Traffic(kafka, name, rate, quiet, act.backdated, act.from_release)
+        traffic = Traffic(kafka, name, act.rate, quiet, act.backdated, act.from_release)
         setup = Setup(brokers, kafka, crew, traffic, Random(f"{name}/faults"))
         crew.await_flow()
         for number, fault in enumerate(act.faults, 1):

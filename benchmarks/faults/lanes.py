@@ -32,13 +32,13 @@ def folder_of(folder: Path, seed: int, act: Act) -> Path:
     return folder / f"seed-{seed}" / act.name
 
 
-def play(lanes: list[Lane], at_once: int, folder: Path, rate: int) -> list[campaign.Result]:
+def play(lanes: list[Lane], at_once: int, folder: Path) -> list[campaign.Result]:
     waiting, spawn = list(lanes), multiprocessing.get_context("spawn")
     slots: dict[int, BaseProcess] = {}
     try:
         while waiting or slots:
             for slot in sorted(set(range(at_once)) - slots.keys())[: len(waiting)]:
-                arguments = waiting.pop(0), slot, at_once, folder, rate
+                arguments = waiting.pop(0), slot, at_once, folder
                 slots[slot] = spawn.Process(target=_run, args=arguments)
                 slots[slot].start()
             wait([process.sentinel for process in slots.values()])
@@ -57,7 +57,7 @@ def _result(folder: Path, seed: int, act: Act) -> campaign.Result:
     return campaign.Result(act, seed, trouble="it was not played to its end; see the error above")
 
 
-def _run(lane: Lane, slot: int, slots: int, folder: Path, rate: int) -> None:
+def _run(lane: Lane, slot: int, slots: int, folder: Path) -> None:
     def say(news: str) -> None:
         line = f"{time.strftime('%H:%M:%S', time.gmtime())} seed {lane.seed}, {news}\n"
         sys.stderr.write(line)
@@ -78,7 +78,7 @@ def _run(lane: Lane, slot: int, slots: int, folder: Path, rate: int) -> None:
         ) as kafka:
             for act in lane.acts:
                 own = folder_of(folder, lane.seed, act)
-                result = campaign.play(act, kafka.brokers, own, lane.seed, rate, say)
+                result = campaign.play(act, kafka.brokers, own, lane.seed, say)
                 (own / _RESULT).write_bytes(pickle.dumps(result))
                 verdict = f"FAILED: {result.problems[0]}" if result.problems else "passed"
                 say(f"{act.name}: {verdict}")

@@ -21,9 +21,13 @@ class Act(NamedTuple):
     """The topics keep the senders' timestamps. Otherwise they have their default settings."""
     from_release: bool = False
     """The last release makes the topics, and its workers begin."""
+    rate: int = 150
+    """Records a second. A quota must be below it, and a short act needs every kind of output."""
 
 
 SEEDS: Final = (1, 2, 3, 4, 5)
+_LIGHT: Final = 60
+"""The rate of the long acts, so that several fit on two cores."""
 UNGUARDED = [
     Act("no-fencing", 1, [PAUSES["begin"]], "fencing", "repeated", backdated=True),
     Act("no-isolation", 1, [KILLS_IN_COMMIT["send", "after"]], "isolation", "lost", backdated=True),
@@ -60,13 +64,14 @@ def full(chance: Random) -> list[Act]:
     markers = [*[faults.BROKER_KILLED_IN_COMMIT] * 2, *faults.MARKERS_LOST]
     chance.shuffle(markers)
     quotas = chance.sample(faults.QUOTAS, len(faults.QUOTAS))
+    # Those that kill the broker come first, since it starts slower with every act's topics.
     return [
-        Act("upgrade", 1, upgrade, from_release=True),
-        Act("wrong-clocks", 1, with_clocks),
-        Act("backdated", 1, single[::2], backdated=True),
-        Act("lost-markers", 1, markers),
+        Act("lost-markers", 1, markers, rate=_LIGHT),
+        Act("wrong-clocks", 1, with_clocks, rate=_LIGHT),
+        Act("backdated", 1, single[::2], backdated=True, rate=_LIGHT),
         Act("quotas", 1, quotas),
-        Act("three-brokers", 3, cluster),
+        Act("upgrade", 1, upgrade, from_release=True),
+        Act("three-brokers", 3, cluster, rate=_LIGHT),
     ]
 
 

@@ -10,13 +10,13 @@ from collections.abc import Awaitable
 from pathlib import Path
 
 from benchmarks import release
-from benchmarks.speed import hooks, hosts, latency, replay, scaling, soak, steady, throughput
+from benchmarks.speed import hooks, hosts, house, latency, replay, scaling, soak, steady, throughput
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.report import machine
 from inner_speech.sandbox.broker import LocalBroker
 from inner_speech.sandbox.errors import SandboxError
 
-_WITHOUT_KAFKA = {"engine": replay.engine, "hooks": hooks.delay}
+_WITHOUT_KAFKA = {"engine": replay.engine, "house": house.house_rules, "hooks": hooks.delay}
 _ON_ONE_BROKER = {
     "quick": throughput.quick,
     "throughput": throughput.peers,
