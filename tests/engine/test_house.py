@@ -99,6 +99,10 @@ def test_a_missing_or_mistyped_field_is_false(when, args):
     assert (decision.cue, decision.failed_rules) == (None, ())
 
 
+def test_arguments_that_came_as_json_text_are_read():
+    assert Task(PARCEL).send(HEAVY, args='{"kilos": 31}').cue.cue == SAY
+
+
 def test_an_odd_value_spoils_nothing_beside_it():
     deep = json.loads("[" * 60 + "]" * 60)
     args = {"kilos": 10**30, "note": "a\0fragile", "deep": deep}
@@ -256,6 +260,7 @@ def test_a_scenario_can_be_of_a_fleet_with_a_rule_of_its_own(tmp_path):
         ({"when": "call.edits and call.reads"}, "did you mean `&&`?"),
         ({"when": "call.tool == \u201ca\u201d"}, "straight quotation marks"),
         ({"when": "call.edits == True"}, "did you mean `true`?"),
+        ({"when": "call.edits\u00a0== true"}, "no-break"),
         ({"when": 'call.tool.startswith("a")'}, "did you mean `startsWith`?"),
         ({"when": "call.tool == 3"}, "`==` does not take (string, int)"),
         ({"when": "double(call.args.a) > 3"}, "decimal point"),

@@ -34,6 +34,7 @@ _MISMATCH: Final = re.compile(r"no matching overload for '([^']*)' applied to '(
 _QUOTED: Final = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _SLIPS: Final = (
     (r"[\u2018\u2019\u201c\u201d]", "use straight quotation marks"),
+    (r"[^\S \t\r\n]", "it has a no-break or wide space; type an ordinary one"),
     (r"\band\b|(?<!&)&(?!&)", "did you mean `&&`?"),
     (r"\bor\b|(?<!\|)\|(?!\|)", "did you mean `||`?"),
     (r"\bnot\b", "did you mean `!`?"),

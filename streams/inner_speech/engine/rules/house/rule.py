@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from threading import Lock
 from typing import Any, Final, Literal, NamedTuple
 
+from cachetools import LRUCache, cached
 from pydantic import Field
 
 from inner_speech.engine.candidate import Candidate, Until
@@ -162,6 +164,13 @@ def _rule(name: str, table: dict[str, Any], taken: set[str], path: tuple[str, ..
         )
     if name in taken:
         raise PolicyError(f"{place}: another rule has that name")
+    return _checked(name, table, path)
+
+
+# A fleet repeats the rules that all share, and a version those of the one before.
+@cached(LRUCache(4_096), key=lambda name, table, _: (name, repr(table)), lock=Lock())
+def _checked(name: str, table: dict[str, Any], path: tuple[str, ...]) -> HouseRule:
+    place = key_path(*path)
     if "name" in table:
         raise PolicyError(f"{place}.name: a rule has the name of its table, so leave this out")
     rule = validate(HouseRule, {**table, "name": name}, *path)
