@@ -23,7 +23,8 @@ from inner_speech.engine import Engine, parse_policy
 
 RULES = 200
 _EVENTS = 40_000
-_BLOCK = 500
+_BLOCK = 300
+_TURN = 6 * _BLOCK
 
 _COMMANDS = """git:push git:rebase git:stash git:tag git:checkout pip:install npm:publish
     npm:install yarn:add cargo:publish docker:push docker:run kubectl:apply kubectl:scale
@@ -111,11 +112,11 @@ def policy_text() -> str:
 def _round(engines: list[Engine], lines: list[bytes]) -> tuple[list[float], int]:
     """The CPU seconds an event under each engine, and the cues that house rules gave."""
     replays, seconds, cues = [Replay(engine) for engine in engines], [0.0, 0.0], 0
-    # By turns, so that a drift in speed falls on both alike. Blocks outlast the shell's cache.
-    for number, at in enumerate(range(0, len(lines), 10 * _BLOCK)):
+    # By turns, so that a drift in speed falls on both alike. A turn outlasts the shell's cache.
+    for number, at in enumerate(range(0, len(lines), _TURN)):
         for side in (0, 1) if number % 2 else (1, 0):
             began = time.process_time()
-            for start in range(at, min(at + 10 * _BLOCK, len(lines)), _BLOCK):
+            for start in range(at, min(at + _TURN, len(lines)), _BLOCK):
                 events: list[Any] = list(map(wire.decode_event, lines[start : start + _BLOCK]))
                 for decision in replays[side].apply_all(events):
                     if decision.cue and decision.cue.rule in engines[side].policy.house:
@@ -128,7 +129,7 @@ async def house_rules(bench: Bench) -> None:
     lines = [line for line in lines_of(bench)[:_EVENTS] if json.loads(line)["type"][:4] != "cue_"]
     engines = [Engine(), Engine(parse_policy(policy_text()))]
     bench.say(f"applying {len(lines):,} events with and without {RULES} house rules")
-    _round(engines, lines[: 4 * _BLOCK])
+    _round(engines, lines[:_TURN])
     gc.collect()
     rounds = [_round(engines, lines) for _ in range(bench.rounds + 2)]
     without, under = zip(*(seconds for seconds, _ in rounds), strict=True)

@@ -177,6 +177,13 @@ def test_a_rule_that_comes_back_knows_that_it_missed_something(between):
     assert task.send(HEAVY).cue is None
 
 
+def test_a_job_from_before_the_rule_may_be_what_it_asks_for():
+    task = Task()
+    task.send(LORRY, status="running", job_id="j")
+    publish(task, PARCEL)
+    assert task.send(OTHER | {"job_id": "j"}, HEAVY).cue is None
+
+
 def test_a_count_survives_new_words_and_not_a_new_condition():
     for when, speaks in ("true", True), ("call.args.kilos > 1", False):
         task = Task(rule(when="true", times=3))

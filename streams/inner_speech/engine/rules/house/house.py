@@ -26,7 +26,6 @@ from inner_speech.engine.rules.house.fields import (
 from inner_speech.engine.rules.house.rule import HouseRule
 from inner_speech.engine.state.house import ANY, AWAITED, HouseMemory
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Workspace
 from inner_speech.facts import digests
 from inner_speech.facts.catalog import Catalog
 from inner_speech.facts.conditions.expression import Expression
@@ -95,7 +94,7 @@ class House:
         """Adds the house rules' candidates to the others, and remembers the event."""
         memory = view.workspace.house
         if (memory.watched if memory else b"") != self._watched:
-            memory = view.workspace.house = self._taken_over(view, kind)
+            memory = view.workspace.house = self._taken_over(view)
         event: Any = view.event
         if kind == "action":
             if view.facts.effect.overran:
@@ -161,7 +160,7 @@ class House:
             proposals += own
             proposals.sort(key=lambda proposal: rank(proposal[0]))
 
-    def _taken_over(self, view: View, kind: str) -> HouseMemory | None:
+    def _taken_over(self, view: View) -> HouseMemory | None:
         """The task's memory under these rules, if it has so far been kept under others or none."""
         if not self._kept:
             return None
@@ -172,18 +171,20 @@ class House:
         if workspace.revision > 1:
             for sights, rule in self._watching.items():
                 is_new = not digests.holds(memory.watched, _entry(sights))
-                if is_new and self._may_have_seen(workspace, rule):
+                if is_new and self._may_have_seen(view, rule):
                     memory.marks[sights] = {ANY: 0}
         memory.watched = self._watched
         return memory
 
-    def _may_have_seen(self, workspace: Workspace, rule: HouseRule) -> bool:
+    def _may_have_seen(self, view: View, rule: HouseRule) -> bool:
         """False only if all the task's calls are still known, and none was to such a tool."""
-        seen = rule._parts.seen
+        seen, workspace = rule._parts.seen, view.workspace
         calls = [call for window in workspace.windows.values() for call in window.calls]
         if not seen or seen.on == "message" or len(calls) != workspace.calls:
             return True
-        earlier = [call for call in calls if call.revision < workspace.revision]
+        # The call that a poll has just ended is an earlier one.
+        own = view.call if view.call and view.call.identity == view.facts.identity else None
+        earlier = [call for call in calls if call is not own]
         for way in seen.condition.guard:
             tools = next((n.values for n in way if n.path == ("call.tool",) and n.values), None)
             if tools is None and earlier:
