@@ -4,7 +4,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from inner_speech.engine.state import evidence, failures, jobs, plans
+from inner_speech.engine.state import anchors, evidence, failures, jobs, plans
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, Job, Window
 from inner_speech.facts import digests, edits, endings, hazards, sameness
@@ -34,6 +34,7 @@ def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
         window.overlapping = window.announced > 0
     if event.not_run == "cancelled":
         return  # It was held, or dropped with its batch, so nothing was attempted.
+    anchors.action(view, event)
     if workspace.jobs and (job := jobs.asked_about(view)):
         if job.ended or _complete(view, job, policy) or not effect.reads or view.facts.job:
             return
