@@ -12,7 +12,7 @@ from inner_speech.engine.cues import lifecycle
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.decision import Decision, Recovery
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import CueState, Workspace
+from inner_speech.engine.state.workspace import CueState, Spent, Workspace
 from inner_speech.protocol import CueOutcome, Feedback, MemoryVerdict, Trial
 from inner_speech.protocol.policy import LifecyclePolicy
 
@@ -146,7 +146,7 @@ def retrials(workspace: Workspace) -> tuple[Trial, ...]:
 
 def _trial(workspace: Workspace, cue: CueState) -> Trial:
     record = lifecycle.record_of(cue)
-    course = cue.course or _unmet(cue, workspace)
+    course, spent = cue.course or _unmet(cue, workspace), workspace.spent or Spent()
     return Trial(
         cue_id=cue.cue_id,
         task_id=record.task_id,
@@ -160,6 +160,10 @@ def _trial(workspace: Workspace, cue: CueState) -> Trial:
         outcome=cast(Any, workspace.outcome or "unknown"),
         finished=workspace.finished,
         steps=workspace.calls - cue.calls,
+        model=spent.model or None,
+        release=spent.release or None,
+        tokens=spent.tokens or None,
+        seconds=spent.seconds or None,
         observed_at=_last_heard(workspace),
     )
 
