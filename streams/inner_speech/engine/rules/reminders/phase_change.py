@@ -6,13 +6,16 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
 from inner_speech.facts import digests, quoting
 
+_PLANNING = "plan"
+
 
 class PhaseChange(Rule):
     name = "phase-change"
     on = ("phase",)
 
     def propose(self, view: View) -> Candidate | None:
-        if view.left_phase is None:
+        # To plan is how open things get settled, and a plan is made in order to fix what fails.
+        if view.left_phase is None or view.workspace.phase == _PLANNING:
             return None
         workspace = view.workspace
         doubts, checks = _grounds.unsettled(workspace)[:2], workspace.checks
@@ -22,6 +25,7 @@ class PhaseChange(Rule):
         last = next((run for run in reversed(checks.runs) if run.check == "tests"), None)
         if (
             last
+            and view.left_phase != _PLANNING
             and last.verdict == "failed"
             and last.ended_at > checks.ran_at
             and checks.changed_at
