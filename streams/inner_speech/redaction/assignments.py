@@ -13,6 +13,9 @@ from inner_speech.redaction import names, values
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
 
+_SHORT_BYTES: Final = 256
+_LONG_REREADS: Final = 8
+"""Past these, a long stretch is read once however many names it holds, to keep time linear."""
 _TYPE: Final = r"(?:: ?(?:&(?:'static )?)?(?:str|string|String)| string|\[[0-9]*\])"
 _PATTERN: Final = (
     rf"""{names.NAME}(?:\\?["']\]?)?(?:{_TYPE} ?=|[ \t]*(?:[:?]=|\|\|=|=>|<-|:\*\*|[:=]))[ \t]*"""
@@ -52,7 +55,7 @@ class Assignments(Detector):
         super().__init__(_PATTERN, hint=_PATTERN.replace(names.NAME, names.ENDING, 1))
 
     def find(self, data: bytes) -> Iterator[Span]:
-        read = 0
+        read = inner = 0
         for match in self.matches(data):
             begin, start = match.span()
             parts = _PARTS.match(data, begin, start)
@@ -76,12 +79,14 @@ class Assignments(Detector):
                 if _quoted_is_secret(level, quoted[group].decode("latin-1"), bool(parts[2])):
                     yield quoted.span(group)
                 continue
-            # Each stretch of bare text is read once, however many names it holds.
-            read = _bare_end(
-                data, start, name.isupper() and sign == "=" and _opens_line(data, begin)
-            )
-            if _bare_is_secret(level, name, sign, data, (start, read)):
-                yield start, read
+            whole_line = name.isupper() and sign == "=" and _opens_line(data, begin)
+            end = _bare_end(data, start, whole_line)
+            if _bare_is_secret(level, name, sign, data, (start, end)):
+                read = end
+                yield start, end
+            # A value that is no secret may be the next assignment, as in `key: password=…`.
+            elif end - start > _SHORT_BYTES and (inner := inner + 1) > _LONG_REREADS:
+                read = end
 
 
 def _opens_line(data: bytes, position: int) -> bool:
