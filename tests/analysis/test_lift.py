@@ -59,8 +59,9 @@ def test_a_share_that_changed_with_the_work_fakes_no_effect():
 
 
 def test_tasks_count_as_assigned_and_harm_shows_as_lower():
-    [lift] = lifts(trials("cued", 40, 8, delivered=False) + trials("withheld", 40, 32, steps=9))
-    assert (lift.cued.tasks, lift.cued.delivered) == (40, 0)
+    cued = trials("cued", 39, 8, delivered=False) + trials("cued", 1, 0)
+    [lift] = lifts(cued + trials("withheld", 40, 32, steps=9))
+    assert (lift.cued.tasks, lift.cued.delivered) == (40, 1)
     assert (lift.success.finding, lift.success.estimate) == ("lower", pytest.approx(-0.6))
     assert (lift.steps.finding, lift.steps.estimate) == ("lower", -5)
 

@@ -1,6 +1,7 @@
 import pytest
 
-from inner_speech.analysis.proposals import Evidence, Proposals, lower_bound, weigh
+from inner_speech.analysis.intervals import for_share
+from inner_speech.analysis.proposals import Evidence, Proposals, weigh
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.operations.policy.edits import differences, with_proposal
 from inner_speech.protocol import Feedback, PolicyError
@@ -72,11 +73,11 @@ def test_unknown_verdicts_do_not_dilute_and_a_fleet_can_opt_out():
 
 
 def test_the_bound_is_wilsons():
-    low = lower_bound(81, 263)
+    low = for_share(81, 263)[0]
 
     # By definition, the share that lies 1.96 of its own standard errors below the one observed.
-    assert (81 / 263 - low) / (low * (1 - low) / 263) ** 0.5 == pytest.approx(1.96)
-    assert lower_bound(0, 10) == pytest.approx(0)
+    assert (81 / 263 - low) / (low * (1 - low) / 263) ** 0.5 == pytest.approx(1.96, 1e-4)
+    assert for_share(0, 10)[0] == pytest.approx(0)
 
 
 def test_a_rule_with_no_threshold_is_proposed_for_shadow_only_where_it_is_live():

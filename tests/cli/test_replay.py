@@ -93,7 +93,7 @@ def test_standard_input_is_read_and_json_loads_no_converter_and_no_rich():
 
 
 def test_long_work_shows_a_bar_on_a_terminal_and_takes_it_away(tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs, "_BAR_AFTER_SECONDS", 0)
+    monkeypatch.setattr("inner_speech.cli.views.progress._AFTER_SECONDS", 0)
     screen, terminal = pty.openpty()
     with open(screen, "rb", buffering=0) as shown, open(terminal, "w") as stderr:
         monkeypatch.setattr(sys, "stderr", stderr)

@@ -76,3 +76,12 @@ def check_planted(cli, *source):
     assert len(entries) == 5 and "start" not in entries[0]
     assert SECRET not in json.dumps([stuck, card, entries])
     return entries[3]["cue"]["cue_id"]
+
+
+def check_report(report):
+    releases = [
+        (r["name"], r["events"], r["finished_tasks"], r["cues"]) for r in report["releases"]
+    ]
+    assert releases == [("r1", 96, 24, 0), ("r2", 96, 24, 0), (None, 12, 0, 3)]
+    assert [each["name"] for each in report["models"]] == ["large", "small", None]
+    assert report["tokens"] == 1_000

@@ -52,7 +52,7 @@ def test_shadow_cues_are_reviewed_in_a_stable_order_and_counted_apart(cli, user)
     cli("judge", first["cue_id"], "misleading", "--local")
     assert ask(cli, "review", "--local") == rest
     shown = " ".join(cli("review", "--local").out.split())
-    assert "repeated-failure withheld 6 0 0 1 0% (0% to 79%)" in shown
+    assert "repeated-failure shadow 6 0 0 1 0% (0% to 79%)" in shown
     assert "no cue's id starts" in cli("judge", "cue-x", "neutral", "--local").err
 
 

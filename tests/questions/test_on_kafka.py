@@ -8,7 +8,16 @@ from aiokafka.admin import RecordsToDelete
 from inner_speech.bus import Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.admin import admin_client
 from tests.pipeline.conftest import commands as commands
-from tests.questions.support import PAYING, STRICTER, ask, call, check_planted, task, traffic
+from tests.questions.support import (
+    PAYING,
+    STRICTER,
+    ask,
+    call,
+    check_planted,
+    check_report,
+    task,
+    traffic,
+)
 from tests.worker.harness import Topics, until
 
 
@@ -22,13 +31,18 @@ async def test_each_question_finds_what_was_planted_and_agrees_with_the_workers(
     def asked(*arguments):
         return asyncio.to_thread(ask, cli, *arguments, *source)
 
+    async def shown(*arguments):
+        status, out, err = await do(*arguments, *source)
+        assert status == 0, err
+        return out
+
     async def send(*records, **where):
         nonlocal sent
         if where:
             async with Topics(connection) as topics:
                 await topics.send(*(json.dumps(each).encode() for each in records), **where)
-        else:
-            assert (await do("publish", commands.file("in.jsonl", records), *source)).status == 0
+        elif records:
+            await shown("publish", commands.file("in.jsonl", records))
         sent += len(records)
         await until(lambda: worker.metric("events_total") == sent)
 
@@ -39,7 +53,8 @@ async def test_each_question_finds_what_was_planted_and_agrees_with_the_workers(
 
     await send(*traffic())
     cue_id = await asyncio.to_thread(check_planted, cli, *source)
-    assert worker.metric("stuck_tasks", fleet="shop") == 1
+    await until(lambda: worker.metric("stuck_tasks", fleet="shop") == 1)
+    check_report((await asked("report", "--fleet", "shop"))[0])
 
     # Records that a producer put in the wrong partition count once, where they were forwarded to.
     astray = (partition_of(key_of('a "stray"'), 4) + 1) % 4
@@ -65,8 +80,32 @@ async def test_each_question_finds_what_was_planted_and_agrees_with_the_workers(
     await until(lambda: worker.metric("verdicts_total", verdict="helpful"))
     assert cue_id not in [cue["cue_id"] for cue in await asked("review", "--fleet", "shop")]
     assert [row["cue_id"] for row in await asked("export", "feedback")] == [cue_id]
+    assert (await asked("report"))[0]["reported"]["helpful"] == 1
     stricter, _ = await changes(STRICTER, "--fleet", "shop")
     assert ("gone", "mended", "helpful") in stricter
+
+    # Verdicts lead to a proposal, which explains itself from first to last.
+    assert "10 more misled tasks would raise" in await shown("proposals", "list")
+    misled = [event for n in range(10) for event in task(f"misled-{n}", *[PAYING] * 3)]
+    await do("publish", commands.file("in.jsonl", misled), "--fleet", "new", *source)
+    sent += len(misled)
+    await send()
+    cues = [
+        {key: cue[key] for key in ("task_id", "fleet", "cue_id")}
+        for cue in await asked("review", "--fleet", "new")
+    ]
+    verdicts = [cue | {"type": "cue_outcome", "verdict": "misleading"} for cue in cues]
+    delivered = [cue | {"type": "cue_delivered"} for cue in cues[:3]]
+    await do("publish", commands.file("in.jsonl", delivered + verdicts), *source)
+    await until(lambda: worker.metric("proposals_total"))
+    [proposal] = [each["proposal_id"] for each in await asked("proposals", "list")]
+    told = await shown("proposals", "show", proposal)
+    assert "3 delivered, 7 only reviewed" in told and "new/misled-9" in told and "failed 3" in told
+    approved = await shown("proposals", "approve", proposal, "--reason", "Fine")
+    assert "0 cues would stay, 10 go and 0 come" in approved and "Published version 1" in approved
+    assert "rolled back" not in await shown("proposals", "list")
+    await shown("policy", "rollback")
+    assert "approved, rolled back in version 2" in await shown("proposals", "show", proposal)
 
     # A task meets the versions of its time, and stays stuck when the budget silences us.
     await send(*task("across", PAYING, PAYING))
@@ -74,7 +113,7 @@ async def test_each_question_finds_what_was_planted_and_agrees_with_the_workers(
     assert (await do("policy", "publish", "mute.toml", "--reason", "Quiet", *source)).status == 0
     await send(task("across", PAYING)[1])
     across = await asked("explain", "--task", "across")
-    assert [entry.get("policy_version") for entry in across] == [None, None, None, 1]
+    assert [entry.get("policy_version") for entry in across] == [2, 2, 2, 3]
     stuck = {each["task_id"]: each["silence"] for each in await asked("stuck")}
     assert across[-1]["silence"] == stuck["across"] == "budget"
 

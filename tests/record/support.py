@@ -41,7 +41,7 @@ class Running:
         asyncio.run(self.backend.take(batch, receipts=False))
 
     def peek(self, task_id="t"):
-        return self.backend.current(("default", task_id), None, ())
+        return self.backend.current(("default", task_id), None, (), None)
 
     def cue(self, task_id="t"):
         if cue := self.peek(task_id):

@@ -24,7 +24,7 @@ def test_a_replay_gives_the_live_cues_across_files_restarts_idleness_and_policie
         if number % 100 == 0:
             running = user.start(record_days=0.01)
         running.post(json.loads(wire.to_json(event)))
-        if cue := running.backend.current(event.task, event.agent_id, live):
+        if cue := running.backend.current(event.task, event.agent_id, live, None):
             live[cue.cue_id] = json.loads(wire.to_json(cue))
     user.policy.unlink()
     status, out, err = cli("replay", "--local", "--json")
@@ -107,7 +107,7 @@ def test_publish_sends_the_records_as_they_came(user, cli, broker, prefix, monke
         ("forget --local --agent a", 2, "either --local or --agent"),
         ("replay run.jsonl --local", 2, "either files or --local"),
         ("report run.jsonl --local", 2, "either files or --local"),
-        ("explain", 2, "either files or --local"),
+        ("explain", 2, "give files, --local, or for Kafka --task"),
         ("gateway --data here", 2, "add --local"),
         ("replay --local", 1, "there is no record in"),
         ("forget --local --task t", 1, "there is no record in"),

@@ -14,17 +14,28 @@ from dataclasses import dataclass
 from typing import Final, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inner_speech.analysis import intervals
 from inner_speech.analysis.intervals import Sample, Strata
 from inner_speech.protocol import Trial
+from inner_speech.redaction import scrub
 
 LEAST_TASKS: Final = 10
 """In each arm."""
 _UNLIKELY: Final = 2.58
 """In standard deviations. A fair lot strays further once in a hundred."""
+_NONE: Final = Sample(0, 0)
+_MOST: Final = 1e18
 
-Finding = Literal["higher", "lower", "no-clear-difference", "not-enough-data", "not-applicable"]
+Finding = Literal[
+    "higher",
+    "lower",
+    "no-clear-difference",
+    "not-enough-data",
+    "nothing-measured",
+    "not-applicable",
+]
 
 
 class Difference(Struct, frozen=True):
@@ -60,6 +71,12 @@ class Lift(Struct, frozen=True):
     success_bounds: tuple[float, float] | None
     """The least and the most that its estimate could be, if the unknown outcomes were known."""
     steps: Difference
+    tokens: Difference | None = None
+    seconds: Difference | None = None
+    """These two are of the whole task, among the tasks whose events gave them."""
+    model: str | None = None
+    release: str | None = None
+    """One is set where only the tasks of that model or release are compared."""
 
 
 @dataclass
@@ -75,6 +92,8 @@ class _Sums:
     squares: int = 0
     expected_withheld: float = 0
     lot_variance: float = 0
+    tokens: Sample = _NONE
+    seconds: Sample = _NONE
 
     def add(self, trial: Trial) -> None:
         steps, share = max(trial.steps, 0), trial.holdout / 100
@@ -89,6 +108,14 @@ class _Sums:
         self.squares += steps**2
         self.expected_withheld += share
         self.lot_variance += share * (1 - share)
+        self.tokens = _with(self.tokens, trial.tokens)
+        self.seconds = _with(self.seconds, trial.seconds)
+
+
+def _with(sample: Sample, amount: float | None) -> Sample:
+    if not amount or not 0 < amount < _MOST:
+        return sample
+    return Sample(sample.size + 1, sample.total + amount, sample.squares + amount**2)
 
 
 _Pair = tuple[_Sums, _Sums]
@@ -111,6 +138,21 @@ def lifts(trials: Iterable[Trial]) -> list[Lift]:
             found.append(_lift(rule, None, together))
         found += [_lift(rule, fleet, list(fleets[fleet].values())) for fleet in sorted(fleets)]
     return found
+
+
+def lifts_by(field: Literal["model", "release"], trials: Iterable[Trial]) -> list[Lift]:
+    """Each rule's lift in each model or release that tasks have named, over all fleets."""
+    groups: defaultdict[tuple[str, str], defaultdict[tuple[str, float], _Pair]] = defaultdict(
+        lambda: defaultdict(lambda: (_Sums(), _Sums()))
+    )
+    for trial in trials:
+        if name := getattr(trial, field):
+            pair = groups[trial.rule, scrub(name)][trial.fleet, trial.holdout]
+            pair[trial.arm == "withheld"].add(trial)
+    return [
+        replace(_lift(rule, None, list(strata.values())), **{field: name})
+        for (rule, name), strata in sorted(groups.items())
+    ]
 
 
 def _lift(rule: str, fleet: str | None, every: list[_Pair]) -> Lift:
@@ -137,6 +179,14 @@ def _lift(rule: str, fleet: str | None, every: list[_Pair]) -> Lift:
 
     steps = _compare(strata(lambda s: Sample(s.tasks, s.steps, s.squares)), intervals.for_counts)
     unmatched = sum(sums.tasks for pair in every for sums in pair) - cued.tasks - withheld.tasks
+    tokens, seconds = (
+        _compare(given, intervals.for_counts) if given else None
+        for given in (strata(lambda s: s.tokens), strata(lambda s: s.seconds))
+    )
+    if cued.tasks and not cued.delivered:
+        # The arms were treated alike, so even a clear difference would be chance.
+        recovery = success = steps = Difference("nothing-measured")
+        tokens = seconds = bounds = None
     return Lift(
         rule,
         fleet,
@@ -148,6 +198,8 @@ def _lift(rule: str, fleet: str | None, every: list[_Pair]) -> Lift:
         success,
         bounds,
         steps,
+        tokens,
+        seconds,
     )
 
 

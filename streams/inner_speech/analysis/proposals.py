@@ -6,7 +6,6 @@ Invariants:
 - A change is proposed once. Its id depends on nothing else, and the evidence remembers it.
 """
 
-import math
 from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
@@ -15,13 +14,13 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
+from inner_speech.analysis.intervals import for_share
 from inner_speech.engine import Engine
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules import Rule
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.protocol import Feedback, Proposal
 
-_Z: Final = 1.96
 _VOTES: Final = 1_000
 """The latest are kept: this many, or five times the tasks that a proposal needs."""
 _CITED: Final = 50
@@ -77,11 +76,10 @@ def weigh(
         return None
 
     cues = [vote.misleading_cue for vote in votes.values() if vote.misleading_cue]
-    least = 100 * lower_bound(len(cues), len(votes))
+    least = _percent_at_least(len(cues), len(votes))
     if len(cues) < policy.tasks or least <= policy.misleading_percent:
         return None
-    change = _change(evidence.fleet, rule)
-    proposal_id = f"ispolicy-{_digest([evidence.fleet, rule.name, *_essence(change)])[:12]}"
+    proposal_id = _id_of(evidence.fleet, rule)
     if proposal_id in evidence.raised:
         return None
     evidence.raised = [*evidence.raised, proposal_id][-_REMEMBERED:]
@@ -97,14 +95,51 @@ def weigh(
         misleading_percent_at_least=round(least, 1),
         policy_version=book.version,
         raised_at=datetime.fromtimestamp(at, UTC) if at else None,
-        **change,
+        **_change(evidence.fleet, rule),
     )
 
 
-def lower_bound(count: int, total: int) -> float:
-    """The lower end of Wilson's 95% interval for a share."""
-    spread = _Z * math.sqrt(count * (total - count) / total + _Z**2 / 4)
-    return (count + _Z**2 / 2 - spread) / (total + _Z**2)
+class Distance(NamedTuple):
+    """How far one fleet's verdicts on one rule are from a proposal."""
+
+    fleet: str
+    rule: str
+    misled: int
+    judged: int
+    percent_at_least: float
+    needs_tasks: int
+    needs_percent: float
+    more: int | None
+    """The further misled tasks that would raise one. None if no number would."""
+
+
+def distance(evidence: Evidence, book: Rulebook, now: float) -> Distance | None:
+    """None if no verdict counts any more, or the change has been proposed."""
+    policy, rule = book.policy.proposals, book.rules.get(evidence.rule)
+    if not rule or evidence.settings != _digest(_tuning(rule)):
+        return None
+    votes = [vote for vote in evidence.votes.values() if vote.at >= now - policy.window_seconds]
+    if not votes or _id_of(evidence.fleet, rule) in evidence.raised:
+        return None
+    misled, judged = sum(bool(vote.misleading_cue) for vote in votes), len(votes)
+    enough = (
+        more
+        for more in range(max(1, policy.tasks - misled), max(_VOTES, 5 * policy.tasks))
+        if _percent_at_least(misled + more, judged + more) > policy.misleading_percent
+    )
+    return Distance(
+        *(evidence.fleet, rule.name, misled, judged, _percent_at_least(misled, judged)),
+        *(policy.tasks, policy.misleading_percent),
+        next(enough, None) if policy.enabled and _is_heard(rule) else None,
+    )
+
+
+def _percent_at_least(count: int, total: int) -> float:
+    return 100 * for_share(count, total)[0]
+
+
+def _id_of(fleet: str, rule: Rule) -> str:
+    return f"ispolicy-{_digest([fleet, rule.name, *_essence(_change(fleet, rule))])[:12]}"
 
 
 def _tuning(rule: Rule) -> list[tuple[str, Any]]:

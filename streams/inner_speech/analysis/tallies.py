@@ -7,12 +7,13 @@ under the same key, so the last record of a key replaces the others, and compact
 import math
 import secrets
 from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Final
 
 import msgspec
 from msgspec import Meta, Struct
 
-from inner_speech.engine import Decision
+from inner_speech.engine import Decision, Workspace
 from inner_speech.protocol import BadRecord, Silence
 
 FORMAT: Final = 2
@@ -22,6 +23,11 @@ FLEETS: Final = 200
 OTHER_FLEETS: Final = "(other)"
 COURSES: Final = {True: "recovered", False: "not-recovered"}
 """The two measures of recovery, whose detail is the arm."""
+COHORT: Final = "cohort "
+"""How a measure begins whose rule is a model, and whose detail is a release."""
+COHORTS: Final = 50
+"""In one tally, over all its fleets. Any more share one name."""
+_NAME_CHARACTERS: Final = 100
 SKEW_SECONDS: Final = 60
 """An event is skewed when its `at` is further than this from its arrival."""
 SKEWS: Final = {"10m": 600, "1h": 3_600, "6h": 21_600, "1d": 86_400, "more": math.inf}
@@ -29,6 +35,9 @@ SKEWS: Final = {"10m": 600, "1h": 3_600, "6h": 21_600, "1d": 86_400, "more": mat
 
 Counts = Counter[tuple[str, str, str, str]]
 """By fleet, measure, rule and detail. The last two are empty where the measure has none."""
+Mark = tuple[int, int, float]
+"""A task's events, tokens and seconds so far."""
+UNCOUNTED: Final[Mark] = (0, 0, 0)
 
 
 def count_events(counts: Counts, fleet: str, silence: Silence | None, events: int = 1) -> None:
@@ -60,6 +69,35 @@ def count_decision(counts: Counts, fleet: str, decision: Decision) -> None:
         counts[fleet, "finished", "", decision.finished] += 1
     if decision.orphaned:
         counts[fleet, "orphans", "", ""] += decision.orphans
+
+
+def mark_of(workspace: Workspace) -> Mark:
+    """Until a task says what it runs on or spends, nothing of it has been counted for a cohort."""
+    spent = workspace.spent
+    return (workspace.revision, spent.tokens, spent.seconds) if spent else UNCOUNTED
+
+
+def count_cohort(
+    counts: Counts, fleet: str, workspace: Workspace, since: Mark, decisions: Iterable[Decision]
+) -> None:
+    """What the task has done since that mark, under its model and release."""
+    if (spent := workspace.spent) is None:
+        return
+    news = [
+        ("events", workspace.revision - since[0]),
+        ("tokens", spent.tokens - since[1]),
+        ("milliseconds", round(1000 * spent.seconds) - round(1000 * since[2])),
+    ]
+    for decision in decisions:
+        if decision.cue:
+            news.append(("cues", 1))
+        if decision.finished:
+            news += (decision.finished, 1), ("failure", workspace.outcome == "failure")
+        news += ((f.verdict, 1) for f in decision.feedback if f.verdict_source == "reported")
+    model, release = spent.model[:_NAME_CHARACTERS], spent.release[:_NAME_CHARACTERS]
+    for measure, count in news:
+        if count > 0:
+            counts[fleet, COHORT + measure, model, release] += count
 
 
 class Tally(Struct):
@@ -107,17 +145,24 @@ class RunningTally:
         self._key = b""
         self._counts = Counts()
         self._fleets: set[str] = set()
+        self._cohorts: set[tuple[str, str, str]] = set()
 
     def add(self, counts: Counts, now: float) -> tuple[bytes, bytes]:
         """Returns the key and the value to commit with what was counted."""
         minute = int(now // PERIOD_SECONDS * PERIOD_SECONDS)
         if minute != self._minute:
             self._minute, self._counts, self._fleets = minute, Counts(), set()
+            self._cohorts = set()
             self._key = f"{self._partition}/{secrets.token_hex(8)}".encode()
         for (fleet, measure, rule, detail), count in counts.items():
             if len(self._fleets) < FLEETS:
                 self._fleets.add(fleet)
             named = fleet if fleet in self._fleets else OTHER_FLEETS
+            if measure.startswith(COHORT):
+                if len(self._cohorts) < COHORTS:
+                    self._cohorts.add((named, rule, detail))
+                if (named, rule, detail) not in self._cohorts:
+                    rule = detail = OTHER_FLEETS
             self._counts[named, measure, rule, detail] += count
-        rows = [(*key, count) for key, count in self._counts.items()]
+        rows = [(*key, min(count, 2**53 - 1)) for key, count in self._counts.items()]
         return self._key, msgspec.json.encode(Tally(FORMAT, minute, rows))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, TypeVar
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from inner_speech.analysis.questions.source import Source
 
 T = TypeVar("T")
+Progress = Callable[[], AbstractContextManager[None]]
 
 _UNITS: Final = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -84,7 +86,7 @@ class Asking:
     """The source and the filter that a command's parameters name."""
 
     source: "Source"
-    progress: Callable[[], AbstractContextManager[None]]
+    progress: Progress
 
     def __init__(self, context: typer.Context) -> None:
         from inner_speech.analysis.questions.source import Filter
@@ -103,16 +105,19 @@ class Asking:
             self.progress = self.inputs.progress
         else:
             self.source = kafka_source(given["broker"], given["prefix"])
-            self.progress = Bar(self.source.progress, "million records").shown
+            self.progress = progress_of(self.source)
 
-    def gathered(self, answers: Iterable[T]) -> Iterator[T]:
-        """The bar is shown until the first, after which the work is done and the output begins."""
-        rest = iter(answers)
-        with self.progress():
-            first = next(rest, None)
-        if first is not None:
-            yield first
-            yield from rest
+
+def progress_of(source: "Source") -> Progress:
+    return Bar(source.progress, "million records").shown
+
+
+def gathered(answers: Iterable[T], progress: Progress) -> Iterator[T]:
+    """The bar is shown until the first, after which the work is done and the output begins."""
+    rest = iter(answers)
+    with progress():
+        first = list(islice(rest, 1))
+    return chain(first, rest)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from inner_speech import os_errors
 from inner_speech.analysis.replay import Replay
+from inner_speech.analysis.tallies import UNCOUNTED, mark_of
 from inner_speech.engine import Decision, Engine
 from inner_speech.formats import Problem, Reading
 from inner_speech.protocol import BaseOutcome, Event, Outcome
@@ -72,6 +73,8 @@ class RecordReplay(Replay):
         super().__init__(engine or Engine())
         self.on_time: Callable[[Task, float, Decision], None] = lambda *_: None
         """Gets what the wall clock did between records."""
+        self.mark = UNCOUNTED
+        """Where the latest record's task stood just before it."""
         self._reading = reading
         self._engines = None if engine else reading.engines
         self._courses: dict[Task, tuple[Course, Engine]] = {}
@@ -98,6 +101,7 @@ class RecordReplay(Replay):
         self._courses[task] = course, engine
         for due, passed in course.resume(engine, kept, use_state=use_state):
             self.on_time(task, due, passed)
+        self.mark = mark_of(course.workspace)
         decision = course.apply(engine, record, kept.received, explain)
         self.workspaces[task] = course.workspace
         self.failed_rules.update(decision.failed_rules)

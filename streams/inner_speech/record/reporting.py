@@ -27,8 +27,10 @@ def gather(records: Iterable[Event | Outcome], reading: RecordReading, ledger: L
     replay.on_time = enter
     for record in records:
         if ledger.scope.has_fleet(record.task[0]):
+            task, at = record.task, reading.kept(record).received
             if isinstance(record, BaseOutcome):
-                ledger.shadow.add_outcome(record)
-            is_event = not isinstance(record, BaseOutcome)
-            enter(record.task, reading.kept(record).received, replay.apply(record), is_event)
+                ledger.shadow.add_outcome(record, at)
+            decision = replay.apply(record)
+            enter(task, at, decision, not isinstance(record, BaseOutcome))
+            ledger.add_cohort(task[0], replay.workspaces[task], replay.mark, decision, at)
     replay.tick(time.time())

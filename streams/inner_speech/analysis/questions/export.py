@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from itertools import chain, islice
 from typing import Any, Final
 
 from msgspec import Struct
@@ -176,10 +175,8 @@ TABLES: Final[dict[str, tuple[type[Struct], Callable[[Source, Filter], Iterator[
 
 def csv_lines(shape: type[Struct], rows: Iterable[Struct]) -> Iterator[bytes]:
     """RFC 4180 in UTF-8, with the mark without which Excel takes it for another encoding."""
-    rest = iter(rows)
-    first = list(islice(rest, 1))  # No heading is printed for a question that fails.
     yield f"\ufeff{','.join(shape.__struct_fields__)}\r\n".encode()
-    for row in chain(first, rest):
+    for row in rows:
         yield f"{','.join(map(_cell, astuple(row)))}\r\n".encode()
 
 

@@ -18,7 +18,7 @@ _UNJUDGED: Final = "ifnull(verdict, 'unknown') = 'unknown'"
 
 
 class Figures(Struct):
-    """Of one rule's cues that were sent, or of those that were withheld. The two never mix."""
+    """Of one rule's cues that were sent, or of those in shadow. The two never mix."""
 
     rule: str
     withheld: bool
@@ -46,6 +46,7 @@ def review(source: Source, only: Filter, count: int = 20) -> Review:
     """
     with cue_book(source) as book:
         book.fill()
+        book.ask("delete from cues where withheld = 'holdout'")
         counts: defaultdict[tuple[str, bool], Counter[str | None]] = defaultdict(Counter)
         grouped = "select rule, withheld is not null, verdict, count(*) from told"
         for rule, withheld, verdict, number in book.ask(
@@ -97,6 +98,8 @@ def judge(
     if len(found) > 1:
         raise Unanswerable(f"several cues' ids start with {cue_id[:80]}; give more of it")
     cue, earlier = found[0].cue, found[0].verdict
+    if cue.withheld == "holdout":
+        raise Unanswerable(f"{cue.cue_id} was held out, so lift judges it, and no verdict")
     if earlier not in (None, "unknown"):
         raise Unanswerable(f"{cue.cue_id} was judged {earlier} already, and a cue has one verdict")
     outcome = CueOutcome(

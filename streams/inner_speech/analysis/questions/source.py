@@ -5,7 +5,7 @@ and `interrupt` may be called from another thread.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Self
 
@@ -131,8 +131,12 @@ class Pipeline(Source):
     """A source that also keeps what the engine decided, so that it need not be worked out anew."""
 
     @abstractmethod
-    def workspaces(self, task_id: str | None = None) -> Iterator[tuple[Task, Workspace]]:
-        """Of the live tasks."""
+    def stuck(self) -> Iterable[tuple[Task, Workspace]]:
+        """The live tasks that are."""
+
+    @abstractmethod
+    def workspace(self, task: Task) -> Workspace:
+        """An empty one, unless the task is live."""
 
     @abstractmethod
     def cues(self, task_id: str | None = None) -> Iterator[Cue]:

@@ -63,7 +63,7 @@ def stuck(source: Source, only: Filter, now: float) -> list[Stuck]:
 
 def _workspaces(source: Source, now: float) -> Iterator[tuple[Task, Workspace]]:
     if isinstance(source, Pipeline):
-        yield from source.workspaces()
+        yield from source.stuck()
         return
     with rerun(source) as again:
         engine = None

@@ -14,7 +14,7 @@ from inner_speech.analysis.questions.cues import CueBook, Told, cue_book, masked
 from inner_speech.analysis.questions.entries import Entry
 from inner_speech.analysis.questions.rerun import Step, rerun
 from inner_speech.analysis.questions.source import Arrival, Filter, Pipeline, Source, Task, Unknown
-from inner_speech.engine import Engine, Workspace
+from inner_speech.engine import Engine
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import Cue, Offer
 from inner_speech.protocol.forgetting import Order
@@ -72,7 +72,8 @@ def _arrivals(source: Source, name: str | None, fleet: str | None) -> dict[Task,
     for block in source.arrivals(name):
         for arrival in block:
             task = arrival.task
-            if fleet not in (None, task[0]):
+            # An answer of `proposed` is no agent's: it only reserves the cue for one of its takers.
+            if fleet not in (None, task[0]) or getattr(arrival.record, "status", "") == "proposed":
                 continue
             if not name or task[1].startswith(name) or "/".join(task).startswith(name):
                 found[task].append(arrival)
@@ -120,7 +121,7 @@ def _start(source: Source, arrivals: list[Arrival]) -> tuple[Start, int]:
         return "cut", first.revision
     if not (first.doubtful and isinstance(source, Pipeline)):
         return "whole", 0
-    stored = dict(source.workspaces(first.task[1])).get(first.task, Workspace())
+    stored = source.workspace(first.task)
     with rerun(source) as again:
         applied = again.apply([a for a in arrivals if (a.received or 0) <= stored.touched])
         here = [step.workspace.revision for step in applied]

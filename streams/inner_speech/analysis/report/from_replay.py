@@ -13,7 +13,7 @@ from inner_speech.analysis.incidents import Incidents
 from inner_speech.analysis.proposals import Proposals
 from inner_speech.analysis.replay import Replay
 from inner_speech.analysis.report.ledger import Ledger
-from inner_speech.engine import Decision
+from inner_speech.engine import Decision, Workspace
 from inner_speech.protocol import BaseOutcome, Event, Outcome
 
 
@@ -38,11 +38,15 @@ def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: Ledger) -
         if not ledger.scope.has_fleet(record.task[0]):
             continue
         if isinstance(record, BaseOutcome):
-            ledger.shadow.add_outcome(record)
+            ledger.shadow.add_outcome(record, times.get(record.task))
         elif record.at:
             times[record.task] = now = record.at.timestamp()
             for incident in incidents.tick(now):
                 ledger.add_incident(incident)
-        enter(record.task, replay.apply(record), not isinstance(record, BaseOutcome))
+        since = tallies.mark_of(replay.workspaces.get(record.task) or Workspace())
+        enter(record.task, decision := replay.apply(record), not isinstance(record, BaseOutcome))
+        ledger.add_cohort(
+            record.task[0], replay.workspaces[record.task], since, decision, times.get(record.task)
+        )
     for task, workspace in replay.workspaces.items():
         enter(task, replay.engine.close(workspace, "the recording ended"))

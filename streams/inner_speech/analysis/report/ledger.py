@@ -11,8 +11,10 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Final, Literal
 
-from inner_speech.analysis.lift import lifts
+from inner_speech.analysis.lift import lifts, lifts_by
+from inner_speech.analysis.proposals import is_evidence
 from inner_speech.analysis.recovery import recoveries
+from inner_speech.analysis.report.cohorts import cohorts
 from inner_speech.analysis.report.shadow import ShadowLedger
 from inner_speech.analysis.report.summary import (
     NoisyTask,
@@ -22,9 +24,9 @@ from inner_speech.analysis.report.summary import (
     Summary,
     Verdicts,
 )
-from inner_speech.analysis.tallies import COURSES
-from inner_speech.engine import Decision
-from inner_speech.protocol import Cue, Incident, Proposal, Trial
+from inner_speech.analysis.tallies import COHORT, COURSES, Counts, Mark, count_cohort
+from inner_speech.engine import Decision, Workspace
+from inner_speech.protocol import Cue, Feedback, Incident, Proposal, Trial
 from inner_speech.redaction import scrub
 
 _RECOVERED: Final = {measure: recovered for recovered, measure in COURSES.items()}
@@ -44,6 +46,7 @@ class Ledger:
         self.unreadable = 0
         self._counts: Counter[tuple[str, str, str]] = Counter()
         self._courses: Counter[tuple[str, str, str, bool]] = Counter()
+        self._cohorts: Counter[tuple[str, str, str]] = Counter()
         self._timeline: Counter[tuple[int, str]] = Counter()
         self._widths = iter(_MINUTES)
         self._width = 60 * next(self._widths)
@@ -55,6 +58,8 @@ class Ledger:
             create table trials (cue_id text primary key, wanted int, record text);
             create table incidents (id text primary key, wanted int, raised real, record text);
             create table cues (fleet text, task_id text, rule text, cue text);
+            create table unjoined (fleet, task_id, cue_id, rule,
+                                   primary key (fleet, task_id, cue_id));
             """
         )
         self.shadow = ShadowLedger(self._store, scope)
@@ -70,20 +75,42 @@ class Ledger:
                 continue
             if measure in _RECOVERED:
                 self._courses[fleet, rule, detail, _RECOVERED[measure]] += count
+            elif measure.startswith(COHORT):
+                self._cohorts[rule, detail, measure.removeprefix(COHORT)] += count
             else:
                 self._counts[measure, rule, detail] += count
                 if measure in ("events", "cues") and at is not None and int(at) in _TIMES:
                     self._plot(measure, int(at), count)
 
+    def add_cohort(
+        self, fleet: str, workspace: Workspace, since: Mark, decision: Decision, at: float | None
+    ) -> None:
+        if workspace.spent:
+            count_cohort(counts := Counts(), fleet, workspace, since, [decision])
+            self.add_counts(counts, at)
+
     def add_cue(self, cue: Cue, at: float | None) -> None:
-        if cue.status == "proposed" and self.scope.has_fleet(cue.fleet) and self.scope.has_time(at):
-            row = (cue.fleet, cue.task_id, cue.rule, cue.cue)
-            self._store.execute("insert into cues values (?, ?, ?, ?)", row)
+        if cue.status != "proposed" or not self.scope.has_fleet(cue.fleet):
+            return
+        ask, task = self._store.execute, (cue.fleet, cue.task_id)
+        ask("replace into unjoined values (?, ?, ?, ?)", (*task, cue.cue_id, cue.rule))
+        if self.scope.has_time(at):
+            ask("insert into cues values (?, ?, ?, ?)", (*task, cue.rule, cue.cue))
+
+    def add_feedback(self, feedback: Feedback) -> None:
+        """After its cue. The engine has counted this verdict, so it is no late one."""
+        if is_evidence(feedback):
+            self._store.execute(
+                "delete from unjoined where fleet = ? and task_id = ? and cue_id = ?",
+                (feedback.fleet, feedback.task_id, feedback.cue_id),
+            )
 
     def add_cues(self, decision: Decision, at: float | None) -> None:
         """Those that it sent or withheld, and the outcomes that it found none for."""
         if decision.cue:
             self.add_cue(decision.cue, at)
+        for feedback in decision.feedback:
+            self.add_feedback(feedback)
         for cue in decision.withheld:
             self.shadow.add_cue(cue, at)
         for outcome in decision.orphaned:
@@ -109,13 +136,17 @@ class Ledger:
             self._proposals.append(proposal)
 
     def summary(self, source: Literal["kafka", "local", "replay"], origin: str) -> Summary:
+        """Call it once, when all has been added."""
+        adopted = self.shadow.adopted + self._count_late_verdicts()
         events, cues, ask = self._sum("events"), self._sum("cues"), self._store.execute
         # A replay has only the verdicts whose cues its policy happens to make again: no sample.
         rated = source != "replay"
         names = sorted({rule for _, rule, _ in self._counts if rule})
         rules = (self._rule(name, rated) for name in names)
         latest = "select record from incidents where wanted order by raised desc limit ?"
-        trials = ask("select record from trials where wanted")
+        spent = Counter[str]()
+        for (*_, measure), count in self._cohorts.items():
+            spent[measure] += count
         return Summary(
             source=source,
             origin=origin,
@@ -135,12 +166,20 @@ class Ledger:
             delivered=self._sum("delivered"),
             reported=self._verdicts(None, rated),
             recovery=recoveries(self._courses),
-            orphans=max(0, self._sum("orphans") - self.shadow.adopted),
+            orphans=max(0, self._sum("orphans") - adopted),
             rules=sorted(rules, key=lambda figures: -figures.cues),
+            tokens=spent["tokens"],
+            seconds=spent["milliseconds"] / 1000,
+            models=cohorts(self._cohorts, 0, rated),
+            releases=cohorts(self._cohorts, 1, rated),
             shadow=self.shadow.summary(rated),
             period_seconds=self._width,
             timeline=list(self._periods()),
-            lift=lifts(Trial.model_validate_json(record) for (record,) in trials),
+            lift=lifts(self._trials()),
+            lift_by_cohort=[
+                *lifts_by("model", self._trials()),
+                *lifts_by("release", self._trials()),
+            ],
             pending_proposals=[
                 each.model_dump(mode="json", exclude_none=True) for each in self._proposals
             ],
@@ -151,6 +190,24 @@ class Ledger:
             ],
             noisiest_tasks=self._noisiest(),
         )
+
+    def _trials(self) -> Iterator[Trial]:
+        for (record,) in self._store.execute("select record from trials where wanted"):
+            yield Trial.model_validate_json(record)
+
+    def _count_late_verdicts(self) -> int:
+        """Those that came after the engine had forgotten their task, as a person's often do.
+
+        Returns how many of them the engine has counted as orphans.
+        """
+        ask, key = self._store.execute, "using (fleet, task_id, cue_id)"
+        late = f"unjoined join verdicts {key} where timely and verdict != 'unknown'"
+        for rule, verdict, count in ask(
+            f"select rule, verdict, count(*) from {late} group by 1, 2"
+        ):
+            self._counts["reported", rule, verdict] += count
+        adopted = ask(f"select count(*) from orphans join unjoined {key} where is_verdict")
+        return int(adopted.fetchone()[0])
 
     def _plot(self, measure: str, at: int, count: int) -> None:
         first, last = self._span = min(self._span[0], at), max(self._span[1], at)
@@ -174,10 +231,7 @@ class Ledger:
 
     def _verdicts(self, rule: str | None, rated: bool) -> Verdicts:
         kinds = ("helpful", "neutral", "misleading", "unknown")
-        verdicts = Verdicts(*(self._sum("reported", rule, kind) for kind in kinds))
-        if rated and verdicts.judged:
-            verdicts.helpfulness = verdicts.helpful / verdicts.judged
-        return verdicts
+        return Verdicts.of({kind: self._sum("reported", rule, kind) for kind in kinds}, rated)
 
     def _rule(self, rule: str, rated: bool) -> RuleFigures:
         return RuleFigures(

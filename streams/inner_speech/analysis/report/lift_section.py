@@ -27,6 +27,7 @@ def lift_section(summary: Summary) -> Html:
     pooled = {lift.rule for lift in summary.lift if lift.fleet is None}
     shown = sorted(summary.lift, key=lambda lift: -lift.cued.tasks - lift.withheld.tasks)
     shown.sort(key=lambda lift: lift.fleet is not None and lift.rule in pooled)
+    shown += summary.lift_by_cohort
     more = len(shown) - _SHOWN
     return section(
         "Lift",
@@ -44,23 +45,39 @@ def lift_section(summary: Summary) -> Html:
 
 def _card(lift: Lift) -> Html:
     cued, withheld = lift.cued, lift.withheld
-    fleet = "all fleets" if lift.fleet is None else ("fleet ", theirs(lift.fleet))
     return tag(
         "article",
-        tag("h3", theirs(lift.rule), " ", tag("small", fleet)),
+        tag("h3", theirs(lift.rule), " ", tag("small", _whose(lift))),
         note(
             f"{wording.plural(cued.tasks, 'task')} cued ({cued.delivered:,} delivered), "
             f"{withheld.tasks:,} withheld."
         ),
-        tag("p", f"Not enough data: each arm needs at least {LEAST_TASKS} tasks.")
-        if lift.steps.finding == "not-enough-data"
-        else (_row(*measure) for measure in wording.measures(lift)),
+        _measures(lift),
         tag("p", _UNBALANCED, class_="notice") if lift.unbalanced else None,
         note(" ".join(caveats)) if (caveats := _caveats(lift)) else None,
     )
 
 
-def _row(name: str, difference: Difference, is_share: bool) -> Html:
+def _whose(lift: Lift) -> Content:
+    for kind in "fleet", "model", "release":
+        if name := getattr(lift, kind):
+            return f"{kind} ", theirs(name)
+    return "all fleets"
+
+
+def _measures(lift: Lift) -> Content:
+    if lift.steps.finding == "nothing-measured":
+        return tag("p", "Nothing was measured: no cue was delivered, so the arms were alike.")
+    if lift.steps.finding == "not-enough-data":
+        return tag("p", f"Not enough data: each arm needs at least {LEAST_TASKS} tasks.")
+    costs = {"tokens": lift.tokens, "seconds": lift.seconds}
+    return (
+        (_row(*measure) for measure in wording.measures(lift)),
+        (_row(f"{unit.title()} a task", each, False, unit) for unit, each in costs.items() if each),
+    )
+
+
+def _row(name: str, difference: Difference, is_share: bool, unit: str = "steps") -> Html:
     finding = wording.FINDINGS[difference.finding]
     low, estimate, high = difference.low, difference.estimate, difference.high
     if low is None or estimate is None or high is None:
@@ -77,7 +94,7 @@ def _row(name: str, difference: Difference, is_share: bool) -> Html:
         charts.interval(low, estimate, high, reach, f"{name}: {between}, {finding}"),
         tag(
             "div",
-            tag("b", wording.estimate(difference, is_share), class_="estimate"),
+            tag("b", wording.estimate(difference, is_share, unit), class_="estimate"),
             f" {finding}",
             tag("small", f"95% interval {between}"),
         ),

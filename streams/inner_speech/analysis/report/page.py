@@ -5,12 +5,13 @@ from importlib.resources import files
 from typing import Any, Final
 
 from inner_speech.analysis.report import charts
+from inner_speech.analysis.report.cohort_section import cohort_section
 from inner_speech.analysis.report.lift_section import lift_section
 from inner_speech.analysis.report.markup import Content, Html, note, section, table, tag, theirs
 from inner_speech.analysis.report.recovery_section import recovery_section
 from inner_speech.analysis.report.shadow_section import shadow_section
 from inner_speech.analysis.report.summary import Summary, Verdicts
-from inner_speech.analysis.report.wording import moment, percent, plural
+from inner_speech.analysis.report.wording import helpfulness, moment, percent, plural
 
 _ALLOWED: Final = "default-src 'none'; style-src 'unsafe-inline'"
 _LEAST_PERIODS: Final = 4
@@ -62,6 +63,7 @@ def render(summary: Summary) -> str:
         *effects,
         _proposals,
         _rules,
+        cohort_section,
         _verdicts,
         _silence,
     )
@@ -229,8 +231,8 @@ def _verdict_cells(verdicts: Verdicts) -> list[Content]:
     counts = {kind: getattr(verdicts, kind) for kind in _VERDICTS}
     cells: list[Content] = [charts.bar(counts, verdicts.judged)]
     cells += (f"{count:,}" for count in counts.values())
-    if verdicts.helpfulness is not None:
-        cells.append(tag("b", percent(verdicts.helpful, verdicts.judged)))
+    if verdicts.interval:
+        cells.append(helpfulness(verdicts))
     return cells
 
 

@@ -29,9 +29,9 @@ class ShadowLedger:
             """
             create table shadow (fleet, task_id, cue_id, rule, cue, wanted,
                                  primary key (fleet, task_id, cue_id));
-            create table verdicts (fleet, task_id, cue_id, verdict,
+            create table verdicts (fleet, task_id, cue_id, verdict, timely,
                                    primary key (fleet, task_id, cue_id));
-            create table orphans (fleet, task_id, cue_id);
+            create table orphans (fleet, task_id, cue_id, is_verdict);
             """
         )
 
@@ -40,19 +40,21 @@ class ShadowLedger:
             row = (cue.fleet, cue.task_id, cue.cue_id, cue.rule, cue.cue, self._scope.has_time(at))
             self._ask("insert or ignore into shadow values (?, ?, ?, ?, ?, ?)", row)
 
-    def add_outcome(self, outcome: Outcome) -> None:
+    def add_outcome(self, outcome: Outcome, at: float | None) -> None:
         """As for a cue that was sent, the first verdict counts, unless it was `unknown`."""
         if isinstance(outcome, CueOutcome) and self._scope.has_fleet(outcome.task[0]):
             self._ask(
-                "insert into verdicts values (?, ?, ?, ?) on conflict (fleet, task_id, cue_id) "
-                "do update set verdict = excluded.verdict where verdict = 'unknown'",
-                (*outcome.task, outcome.cue_id, outcome.verdict),
+                "insert into verdicts values (?, ?, ?, ?, ?) on conflict (fleet, task_id, cue_id) "
+                "do update set (verdict, timely) = (excluded.verdict, excluded.timely) "
+                "where verdict in ('unknown', excluded.verdict)",
+                (*outcome.task, outcome.cue_id, outcome.verdict, self._scope.has_time(at)),
             )
 
     def add_orphan(self, outcome: Outcome, at: float | None) -> None:
-        self.add_outcome(outcome)
+        self.add_outcome(outcome, at)
         if self._scope.has_time(at):
-            self._ask("insert into orphans values (?, ?, ?)", (*outcome.task, outcome.cue_id))
+            row = (*outcome.task, outcome.cue_id, isinstance(outcome, CueOutcome))
+            self._ask("insert into orphans values (?, ?, ?, ?)", row)
 
     @property
     def adopted(self) -> int:
@@ -71,13 +73,13 @@ class ShadowLedger:
             by_rule.setdefault(rule, Counter())[verdict] = count
         rules = [
             ShadowRule(
-                rule, each.total(), self._tasks(rule), _verdicts(each, rated), self._latest(rule)
+                rule, each.total(), self._tasks(rule), Verdicts.of(each, rated), self._latest(rule)
             )
             for rule, each in by_rule.items()
         ]
         every = sum(by_rule.values(), Counter[str | None]())
         rules.sort(key=lambda rule: -rule.cues)
-        return Shadow(every.total(), self._tasks(None), _verdicts(every, rated), rules)
+        return Shadow(every.total(), self._tasks(None), Verdicts.of(every, rated), rules)
 
     def _tasks(self, rule: str | None) -> int:
         tasks = "select distinct fleet, task_id from shadow where wanted and rule = ifnull(?, rule)"
@@ -93,10 +95,3 @@ class ShadowLedger:
             ShadowCue(fleet, task_id, cue_id, scrub(cue), verdict)
             for fleet, task_id, cue_id, cue, verdict in found
         ]
-
-
-def _verdicts(counts: Counter[str | None], rated: bool) -> Verdicts:
-    verdicts = Verdicts(*(counts[kind] for kind in ("helpful", "neutral", "misleading", "unknown")))
-    if rated and verdicts.judged:
-        verdicts.helpfulness = verdicts.helpful / verdicts.judged
-    return verdicts

@@ -2,7 +2,7 @@
 
 from inner_speech.analysis.report.markup import Content, note, section, table, tag, theirs
 from inner_speech.analysis.report.summary import Summary
-from inner_speech.analysis.report.wording import percent, plural
+from inner_speech.analysis.report.wording import helpfulness, plural
 
 _FIGURES = ("Cues", "Tasks", "Helpful", "Neutral", "Misleading")
 
@@ -14,7 +14,7 @@ def shadow_section(summary: Summary) -> Content:
     for rule in shadow.rules:
         said = rule.reported
         counts = (rule.cues, rule.tasks, said.helpful, said.neutral, said.misleading)
-        rate = [percent(said.helpful, said.judged)] * rated
+        rate = [helpfulness(said)] * rated
         figures.append((theirs(rule.rule), *(f"{count:,}" for count in counts), *rate))
         cues += [
             (

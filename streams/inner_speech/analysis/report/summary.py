@@ -1,10 +1,12 @@
 """All that a report says. `--json` prints it, so to change or remove a field raises the format."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, Self
 
 from msgspec import Struct
 
+from inner_speech.analysis.intervals import for_share
 from inner_speech.analysis.lift import Lift
 from inner_speech.analysis.recovery import RuleRecovery
 
@@ -42,6 +44,16 @@ class Verdicts(Struct):
     unknown: int = 0
     helpfulness: float | None = None
     """None with no verdicts, and in a replay."""
+    interval: tuple[float, float] | None = None
+    """Of the helpfulness, at 95%."""
+
+    @classmethod
+    def of(cls, counts: Mapping[Any, int], rated: bool) -> Self:
+        made = cls(counts["helpful"], counts["neutral"], counts["misleading"], counts["unknown"])
+        if rated and made.judged:
+            made.helpfulness = made.helpful / made.judged
+            made.interval = for_share(made.helpful, made.judged)
+        return made
 
     @property
     def judged(self) -> int:
@@ -54,6 +66,20 @@ class RuleFigures(Struct):
     delivered: int
     held_out: int
     shadowed: int
+    reported: Verdicts
+
+
+class Cohort(Struct):
+    """The tasks of one model, or of one release."""
+
+    name: str | None
+    events: int
+    cues: int
+    finished_tasks: int
+    never_cued_tasks: int
+    failed_tasks: int
+    tokens: int
+    seconds: float
     reported: Verdicts
 
 
@@ -115,11 +141,16 @@ class Summary(Struct, kw_only=True):
     recovery: list[RuleRecovery]
     orphans: int
     rules: list[RuleFigures]
+    tokens: int
+    seconds: float
+    models: list[Cohort]
+    releases: list[Cohort]
     shadow: Shadow | None
     period_seconds: int
     timeline: list[Period]
     """Without the periods in which nothing happened."""
     lift: list[Lift]
+    lift_by_cohort: list[Lift]
     pending_proposals: list[dict[str, Any]]
     incident_count: int
     incidents: list[dict[str, Any]]

@@ -134,7 +134,7 @@ def show_review(review: "Review") -> None:
     rows = [
         (
             (
-                *(each.rule, "withheld" if each.withheld else "sent", each.cues),
+                *(each.rule, "shadow" if each.withheld else "sent", each.cues),
                 *(each.helpful, each.neutral, each.misleading, _helpfulness(each)),
             ),
             (),

@@ -88,9 +88,9 @@ def summary(demo: Demo) -> Iterator[RenderableType]:
             figure = f"{wording.estimate(difference, is_share):>13}"
             basis = f"  95% interval {wording.interval(difference, is_share)}"
             yield Text.assemble(f"  {name:<14}", (figure, "bold"), (basis, "dim"))
-        if lift.steps.estimate is None:
+        if lift.steps.finding == "not-enough-data":
             yield Text(f"  Each arm needs {LEAST_TASKS} tasks: run the demo for longer.", "dim")
-        else:
+        elif lift.steps.estimate is not None:
             yield Text("  The effect is simulated: it is no evidence that cues help real agents.")
     if not demo.proposals:
         yield Text("\nNo proposal was raised.", "bold")

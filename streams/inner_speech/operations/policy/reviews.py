@@ -1,5 +1,6 @@
 """Approving and rejecting proposals. Both raise as `changes` does."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from inner_speech.bus.connection import Connection
@@ -8,7 +9,7 @@ from inner_speech.operations.policy import changes, governance
 from inner_speech.operations.policy.changes import Change, Conflict
 from inner_speech.operations.policy.edits import with_proposal
 from inner_speech.operations.policy.governance import Entry, Ledger
-from inner_speech.protocol import PolicyError, Proposal
+from inner_speech.protocol import PolicyError, PolicyVersion, Proposal
 
 
 async def approve(
@@ -56,6 +57,28 @@ async def reject(
     review = (await governance.write(connection, decide, proposals=True)).review
     assert review is not None
     return review
+
+
+def candidate(ledger: Ledger, proposal_id: str) -> tuple[Proposal, Engine] | None:
+    """With the engine of the policy that an approval would publish. None if it would fail."""
+    with suppress(PolicyError):
+        proposal = _pending(ledger, proposal_id)
+        return proposal, Engine(parse_policy(with_proposal(changes.latest_text(ledger), proposal)))
+    return None
+
+
+def rolled_back_in(ledger: Ledger, proposal: Proposal) -> PolicyVersion | None:
+    """The version since which an approved change is no longer in force, however it was undone."""
+    found = None
+    for number, version in reversed(ledger.history.versions.items()):
+        if number <= (proposal.applied_in_version or number):
+            break
+        try:
+            with_proposal(version.text, proposal)
+        except PolicyError:
+            break
+        found = version
+    return found
 
 
 def find(ledger: Ledger, start: str) -> Proposal:

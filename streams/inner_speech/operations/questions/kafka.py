@@ -11,7 +11,7 @@ import heapq
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import chain, islice
@@ -30,6 +30,7 @@ from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.engine import Engine, Workspace
+from inner_speech.engine.cues.troubles import is_stuck, may_be_stuck
 from inner_speech.engine.state import codec
 from inner_speech.operations.questions.policies import Policies
 from inner_speech.operations.questions.scans import Scans
@@ -80,26 +81,22 @@ class KafkaSource(Pipeline):
                 self._go_on()
                 yield block
 
-    def workspaces(self, task_id: str | None = None) -> Iterator[tuple[Task, Workspace]]:
-        scans, numbers = self._scans, self._numbers(Topic.STATE, task_id)
-        if task_id is None:
-            self._note_backlog()
-        scans.expect([(Topic.STATE, number) for number in numbers])
-        latest: dict[bytes, bytes] = {}
-        for records in scans.read(Topic.STATE, numbers):
-            self._go_on()
-            for record in records:
-                if record.value is None:
-                    latest.pop(record.key, None)
+    def stuck(self) -> Iterable[tuple[Task, Workspace]]:
+        self._note_backlog()
+        found: dict[bytes, Workspace] = {}
+        for states in self._states(None):
+            for key, state in states.items():
+                if state and may_be_stuck(state) and is_stuck(workspace := self._loaded(state)):
+                    found[key] = workspace
                 else:
-                    latest[record.key] = record.value
-        ending = task_key(("", task_id))[3:] if task_id else b""
-        for key, state in latest.items():
-            if (key or b"").endswith(ending) and (task := task_of(key)):
-                try:
-                    yield task, codec.load(state)
-                except (codec.UnreadableState, codec.NewerState) as error:
-                    self.note(f"a task was left out: {error}")
+                    found.pop(key, None)
+        return [(task, workspace) for key, workspace in found.items() if (task := task_of(key))]
+
+    def workspace(self, task: Task) -> Workspace:
+        key, state = task_key(task), None
+        for states in self._states(task[1]):
+            state = states.get(key, state)
+        return self._loaded(state) if state else Workspace()
 
     def cues(self, task_id: str | None = None) -> Iterator[Cue]:
         for topic in Topic.WITHHELD, Topic.CUES:
@@ -166,6 +163,21 @@ class KafkaSource(Pipeline):
     def _numbers(self, topic: Topic, task_id: str | None) -> list[int]:
         count = self._scans.counts[topic]
         return [*range(count)] if task_id is None else [partition_of(key_of(task_id), count)]
+
+    def _states(self, task_id: str | None) -> Iterator[dict[bytes, bytes | None]]:
+        """Of each fetch, the latest under each key."""
+        numbers = self._numbers(Topic.STATE, task_id)
+        self._scans.expect([(Topic.STATE, number) for number in numbers])
+        for records in self._scans.read(Topic.STATE, numbers):
+            self._go_on()
+            yield {record.key: record.value for record in records}
+
+    def _loaded(self, state: bytes) -> Workspace:
+        try:
+            return codec.load(state)
+        except (codec.UnreadableState, codec.NewerState) as error:
+            self.note(f"a task was left out: {error}")
+            return Workspace()
 
     def _outputs(
         self, topic: Topic, decode: Callable[[bytes | None], T], task_id: str | None = None

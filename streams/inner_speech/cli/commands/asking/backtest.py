@@ -15,6 +15,7 @@ from inner_speech.cli.asking import (
     Since,
     Until,
     asking,
+    gathered,
 )
 from inner_speech.cli.options import (
     DEFAULT_BROKER,
@@ -58,7 +59,7 @@ def command(
 
     engine = engine_for(candidate)
     with asking(context) as asked:
-        changes = asked.gathered(backtest(asked.source, engine, asked.only))
+        changes = gathered(backtest(asked.source, engine, asked.only), asked.progress)
         if as_json:
             answers.print_all(islice(changes, limit))
         else:

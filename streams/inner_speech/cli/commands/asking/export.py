@@ -14,6 +14,7 @@ from inner_speech.cli.asking import (
     Since,
     Until,
     asking,
+    gathered,
 )
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import (
@@ -80,7 +81,7 @@ def command(
             sys.stdout.buffer.write(text.encode())
             return
         shape, question = export.TABLES[what]
-        rows = asked.gathered(question(asked.source, asked.only))
+        rows = gathered(question(asked.source, asked.only), asked.progress)
         if as_json or form is Format.JSONL:
             answers.print_all(rows)
         else:

@@ -44,7 +44,7 @@ def command(
 ) -> None:
     """Show a fair sample of the cues that have no verdict, and each rule's verdicts so far.
 
-    Shadow and holdout cues are among them. `judge` gives a verdict.
+    Cues in shadow are among them. `judge` gives a verdict.
 
     Example: `inner-speech review --broker 127.0.0.1:9092 --rule repeated-failure`
     """

@@ -8,7 +8,15 @@ import typer
 
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.inputs import PathsUnlessLocal, inputs_of
-from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Data, Local, Prefix
+from inner_speech.cli.options import (
+    DEFAULT_BROKER,
+    DEFAULT_PREFIX,
+    Broker,
+    Data,
+    Local,
+    Prefix,
+    checked_id,
+)
 from inner_speech.cli.views import display
 
 
@@ -19,6 +27,14 @@ def command(
     data: Data = None,
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
+    fleet: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            callback=checked_id,
+            help="Send all as this fleet's, whichever they name.",
+        ),
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Write the records as JSON instead of Avro.")
     ] = False,
@@ -43,6 +59,7 @@ def command(
         connection = Connection.load(broker=broker, prefix=prefix)
         with BlockingPublisher(connection, as_json=as_json) as publisher, inputs.progress():
             for record in inputs:
+                record.fleet = fleet or record.fleet
                 try:
                     publisher.send(redact(record))
                 except BadRecord as bad:
