@@ -132,3 +132,20 @@ def test_a_broker_that_is_away_gets_one_line(cli, monkeypatch):
     broker = f"127.0.0.1:{free_port()}"
     status, out, err = cli("export", "cues", "--broker", broker)
     assert (status, out, err.count("\n")) == (1, "", 1) and broker in err
+
+
+def test_a_conversation_that_resumes_after_it_was_forgotten_is_exported_whole(cli, user, clock):
+    running = user.start()
+    running.post(*task("t", PAYING, END))
+    clock.now += 86_400
+    running.post(task("t", PAYING)[1])
+    [row] = ask(cli, "export", "tasks", "--local")
+    assert [row[key] for key in ("events", "calls", "tokens", "outcome")] == [4, 2, 200, None]
+    assert row["goal"] == "=Serve the customer."
+
+
+def test_a_task_of_a_fleet_becomes_a_scenario_of_that_fleet(cli, runs, tmp_path):
+    (tmp_path / "p.toml").write_text(STRICTER.replace("[rules", "[fleets.shop.rules"))
+    exported = cli("export", "scenario", runs, "--task", "stuck", "--policy", "p.toml")
+    (tmp_path / "s.toml").write_text(exported.out)
+    assert cli("policy", "check", "p.toml", "s.toml").status == 0

@@ -27,6 +27,8 @@ class RecordReading(Reading):
         super().__init__(())
         self.folder = folder
         self.engines = engines_of(folder)
+        self.mentioning = b""
+        """Files without these bytes are passed over."""
         self._kept: dict[int, Kept] = {}
         self._policies = {""}
 
@@ -53,7 +55,7 @@ class RecordReading(Reading):
                 except OSError as error:
                     yield [_unreadable(path, error)]
                     continue
-                found = list(entries.read(data, task.name))
+                found = list(entries.read(data, task.name)) if self.mentioning in data else []
                 self._kept = {id(e.record): e.kept for e in found if isinstance(e, Entry)}
                 yield from self._check_policies()
                 yield [e.record if isinstance(e, Entry) else Problem(str(path), *e) for e in found]

@@ -1,5 +1,6 @@
 """The record as the source of an operator's questions."""
 
+import json
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -35,6 +36,9 @@ class RecordSource(FileSource):
         self, task_id: str | None = None, since: float | None = None
     ) -> Iterator[list[Arrival]]:
         engine = self._engine
+        # The name may be an id, `fleet/id`, or the start of either.
+        written = json.dumps((task_id or "").rpartition("/")[2], ensure_ascii=False)
+        self._record.mentioning = written[1:-1].encode(errors="replace")
         for block in super().arrivals():
             for arrival in block:
                 kept = self._record.kept(arrival.record)

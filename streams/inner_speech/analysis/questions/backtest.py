@@ -127,9 +127,9 @@ def _run(source: Source, candidate: Engine, only: Filter, book: CueBook) -> None
             for step in again.apply(block):
                 arrival = step.arrival
                 if step.is_first:
-                    opens = getattr(arrival.record, "type", "") == "task_started"
-                    doubtful = arrival.doubtful and not opens
-                    # Only there can an earlier life of the task have left its cues behind.
+                    # The record has the state from which a task goes on.
+                    doubtful = arrival.may_be_cut and not arrival.state
+                    # An earlier life of the task may have left its cues behind.
                     first = arrival.time if source.is_trimmed() else None
                     book.ask(
                         "insert into tasks values (?, ?, ?, ?)", (*arrival.task, first, doubtful)

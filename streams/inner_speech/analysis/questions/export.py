@@ -6,46 +6,49 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any, Final
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from inner_speech.analysis.plain_text import safe
-from inner_speech.analysis.questions.cues import cue_book, cues
-from inner_speech.analysis.questions.rerun import rerun
-from inner_speech.analysis.questions.source import Filter, Pipeline, Source
-from inner_speech.engine import Workspace
+from inner_speech.analysis.questions.cues import CueBook, cue_book, cues
+from inner_speech.analysis.questions.rerun import Step, rerun
+from inner_speech.analysis.questions.source import Arrival, Filter, Pipeline, Source, Task
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.cues.wording import time_of
-from inner_speech.engine.state.workspace import Spent
 
 # A spreadsheet runs a cell that starts so, even after spaces and even in quotes.
 _FORMULA: Final = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-_TASKS: Final = """
-    create table tasks (fleet, task_id, first, last, events, failed, doubtful,
-                        primary key (fleet, task_id));
-"""
+_OF_TASK: Final = "where fleet = ? and task_id = ?"
+_TASKS: Final = "create table tasks (fleet, task_id, row, primary key (fleet, task_id))"
 
 
-class TaskRow(Struct):
-    started_at: datetime | None
-    last_at: datetime | None
+class TaskRow(Struct, kw_only=True):
+    """Of all its retained events, also where the engine forgot it between two of them."""
+
+    started_at: datetime | None = None
+    last_at: datetime | None = None
     fleet: str
     task_id: str
-    model: str | None
-    release: str | None
-    goal: str | None
-    outcome: str | None
+    model: str | None = None
+    release: str | None = None
+    goal: str | None = None
+    outcome: str | None = None
     """Absent until it has finished."""
-    stuck: bool
+    stuck: bool = False
+    """At its last event."""
     whole: bool
     """False if its start may have left retention."""
-    events: int
-    calls: int
-    failed_calls: int
-    tokens: int | None
-    seconds: float | None
-    cues: int
-    withheld_cues: int
+    events: int = 0
+    calls: int = 0
+    failed_calls: int = 0
+    tokens: int | None = None
+    seconds: float | None = None
+    cues: int = 0
+    withheld_cues: int = 0
+
+
+_decode_task: Final = msgspec.json.Decoder(TaskRow).decode
 
 
 class CueRow(Struct):
@@ -85,65 +88,68 @@ class FeedbackRow(Struct):
 
 def task_rows(source: Source, only: Filter) -> Iterator[TaskRow]:
     """With a rule, the tasks in which it had a cue, sent or withheld."""
-    with cue_book(source) as book, rerun(source) as again:
-        book.store.executescript(_TASKS)
-        if keeps_cues := isinstance(source, Pipeline):
-            book.fill()
+    with cue_book(source) as book:
+        _gather_tasks(source, only, book)
+        for (stored,) in book.ask("select row from tasks order by fleet, task_id"):
+            row = _decode_task(stored)
+            told = book.ask(f"select rule, withheld from cues {_OF_TASK}", (row.fleet, row.task_id))
+            fates = told.fetchall()
+            times = (time.timestamp() if time else None for time in (row.started_at, row.last_at))
+            if only.overlaps(*times) and only.rule in (None, *dict(fates)):
+                row.withheld_cues = sum(why is not None for _, why in fates)
+                row.cues, row.seconds = (
+                    len(fates) - row.withheld_cues,
+                    row.seconds and round(row.seconds, 3),
+                )
+                row.model, row.release, row.goal = (
+                    text and source.masked(text) for text in (row.model, row.release, row.goal)
+                )
+                yield row
+
+
+def _gather_tasks(source: Source, only: Filter, book: CueBook) -> None:
+    book.ask(_TASKS)
+    if keeps_cues := isinstance(source, Pipeline):
+        book.fill()
+    with rerun(source) as again:
         for block in source.arrivals():
-            rows = []
+            rows: dict[Task, TaskRow] = {}
             for step in again.apply([each for each in block if only.has(each.task[0])]):
                 if step.facts is None or step.decision.ignored:
                     continue
                 if not keeps_cues and step.decision.findings:
                     book.add(step.decision)
-                arrival, workspace = step.arrival, step.workspace
-                event: Any = arrival.record
-                calls = (
-                    workspace.windows[event.agent_id or ""].calls if event.type == "action" else ()
-                )
-                failed = any(c.failure and c.revision == workspace.revision for c in calls[-1:])
-                cut = arrival.revision > 0 or (arrival.doubtful and event.type != "task_started")
-                rows.append((*arrival.task, arrival.time, failed, cut))
-            book.store.executemany(
-                "insert into tasks values (?1, ?2, ?3, ?3, 1, ?4, ?5) on conflict (fleet, task_id) "
-                "do update set first = ifnull(first, ?3), last = ifnull(?3, last), "
-                "events = events + 1, failed = failed + ?4",
-                rows,
-            )
-        mine = "where fleet = ? and task_id = ?"
-        for task, workspace in again.workspaces():
-            counts = book.ask(f"select * from tasks {mine}", task).fetchone()
-            told = book.ask(f"select rule, withheld from cues {mine}", task).fetchall()
-            if counts and only.overlaps(*counts[2:4]) and only.rule in (None, *dict(told)):
-                withheld = sum(why is not None for _, why in told)
-                yield _task_row(source, workspace, counts, len(told) - withheld, withheld)
+                if (task := step.arrival.task) not in rows:
+                    stored = book.ask(f"select row from tasks {_OF_TASK}", task).fetchone()
+                    rows[task] = _decode_task(stored[0]) if stored else _new_row(step.arrival)
+                _add(rows[task], step)
+            encoded = ((*task, msgspec.json.encode(row)) for task, row in rows.items())
+            book.store.executemany("replace into tasks values (?, ?, ?)", encoded)
 
 
-def _task_row(
-    source: Source, workspace: Workspace, counts: tuple[Any, ...], sent: int, withheld: int
-) -> TaskRow:
-    fleet, task_id, first, last, events, failed, doubtful = counts
-    spent = workspace.spent or Spent()
-    model, release, goal = map(source.masked, (spent.model, spent.release, workspace.goal))
-    return TaskRow(
-        started_at=time_of(first),
-        last_at=time_of(last),
-        fleet=fleet,
-        task_id=task_id,
-        model=model or None,
-        release=release or None,
-        goal=goal or None,
-        outcome=(workspace.outcome or "unknown") if workspace.finished else None,
-        stuck=is_stuck(workspace),
-        whole=not doubtful,
-        events=events,
-        calls=workspace.calls,
-        failed_calls=failed,
-        tokens=spent.tokens or None,
-        seconds=round(spent.seconds, 3) or None,
-        cues=sent,
-        withheld_cues=withheld,
-    )
+def _new_row(first: Arrival) -> TaskRow:
+    return TaskRow(fleet=first.task[0], task_id=first.task[1], whole=not first.may_be_cut)
+
+
+def _add(row: TaskRow, step: Step) -> None:
+    workspace = step.workspace
+    event: Any = step.arrival.record
+    row.last_at = event.at or time_of(step.arrival.received) or row.last_at
+    row.started_at = row.started_at or row.last_at
+    row.events += 1
+    if call := step.call:
+        # A poll that ends a job is no call of its own.
+        row.calls += not (step.facts and step.facts.effect.aside == "poll")
+        row.failed_calls += call.failure is not None
+    if usage := event.usage:
+        tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0)
+        row.tokens = (row.tokens or 0) + tokens or None
+        row.seconds = (row.seconds or 0) + (usage.seconds or 0) or None
+    if spent := workspace.spent:
+        row.model, row.release = spent.model or row.model, spent.release or row.release
+    row.goal = row.goal or workspace.goal or None
+    row.outcome = (workspace.outcome or "unknown") if workspace.finished else None
+    row.stuck = is_stuck(workspace)
 
 
 def cue_rows(source: Source, only: Filter) -> Iterator[CueRow]:

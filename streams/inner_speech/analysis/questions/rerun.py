@@ -20,6 +20,7 @@ from inner_speech.analysis.questions.source import Arrival, Source, Task
 from inner_speech.engine import Decision, Engine, Workspace
 from inner_speech.engine.decision import NOTHING
 from inner_speech.engine.state.codec import dump, load
+from inner_speech.engine.state.workspace import Call
 from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import Event, Offer
 from inner_speech.protocol.forgetting import Order
@@ -40,6 +41,15 @@ class Step(Struct, gc=False):
     """Set for an event, and only then."""
     is_first: bool
     """Of its task, in this source."""
+
+    @property
+    def call(self) -> Call | None:
+        """The attempt whose result the event has brought, if it has."""
+        event: Any = self.arrival.record
+        if self.facts is None or event.type != "action" or self.decision.ignored:
+            return None
+        calls = self.workspace.windows[event.agent_id or ""].calls
+        return calls[-1] if calls and calls[-1].revision == self.workspace.revision else None
 
 
 class _Incidents:

@@ -69,6 +69,12 @@ class Arrival(Struct, gc=False):
     """These two are the task's before it, where the source keeps them."""
 
     @property
+    def may_be_cut(self) -> bool:
+        """Whether its task's start may be missing, if this is the first that is left of it."""
+        opens = getattr(self.record, "type", "") == "task_started"
+        return self.revision > 0 or (self.doubtful and not opens)
+
+    @property
     def time(self) -> float | None:
         at = getattr(self.record, "at", None)
         return at.timestamp() if isinstance(at, datetime) else self.received

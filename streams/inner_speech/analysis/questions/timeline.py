@@ -127,7 +127,7 @@ def _start(source: Source, arrivals: list[Arrival]) -> tuple[Start, int]:
         here = [step.workspace.revision for step in applied]
     if here and stored.revision >= here[-1]:
         return ("cut", stored.revision - here[-1]) if stored.revision > here[-1] else ("whole", 0)
-    return "whole" if getattr(first.record, "type", "") == "task_started" else "unknown", 0
+    return "unknown" if first.may_be_cut else "whole", 0
 
 
 def _caveats(start: Start, missing: int) -> list[str]:
@@ -154,11 +154,13 @@ def _entry(source: Source, step: Step, book: CueBook | None) -> Entry:
     else:
         record = source.redactor.apply(record)
         kind, summary, detail = record.type, entries.summary(record), entries.detail(record)
-    if decision.findings or decision.cue:
+    if decision.findings or decision.cue or decision.changes or decision.feedback:
         decision = replace(
             decision,
             cue=decision.cue and masked(source, decision.cue),
             withheld=tuple(masked(source, cue) for cue in decision.withheld),
+            changes=tuple(masked(source, cue) for cue in decision.changes),
+            feedback=tuple(map(source.redactor.mask, decision.feedback)),
             # A user's own rule may quote anything.
             findings=tuple(replace(f, trigger=source.masked(f.trigger)) for f in decision.findings),
         )

@@ -128,9 +128,8 @@ def _gather(source: Source, only: Filter, store: sqlite3.Connection) -> None:
                 wasted = spent.pop(agent, (0, 0))
                 if spent:
                     turns[task] = spent
-                calls, at = workspace.windows[agent].calls, step.arrival.time
-                if calls and calls[-1].revision == workspace.revision and only.overlaps(at):
-                    call, cohort = calls[-1], workspace.spent or Spent()
+                if (call := step.call) and only.overlaps(at := step.arrival.time):
+                    cohort = workspace.spent or Spent()
                     model, release = event.model or cohort.model, event.release or cohort.release
                     caller = (_SHELL if call.shell else event.tool, *task, model, release)
                     callers.setdefault(caller, at)

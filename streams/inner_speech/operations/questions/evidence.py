@@ -9,12 +9,14 @@ from inner_speech.analysis.proposals import Distance, Evidence, distance, is_evi
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.records.state import OUTAGE, task_of
+from inner_speech.operations import lookups
 from inner_speech.operations.inspection import read_policy
 from inner_speech.protocol import BadRecord, Feedback, Proposal
 
 
 async def distances(connection: Connection, now: float) -> list[Distance]:
     """From the workers' own pools, the nearest first. Raises `BusError`."""
+    await lookups.existing(connection, Topic.POOLS)
     engine, pools = (await read_policy(connection)).engine, {}
     async for record in read_all(connection, Topic.POOLS):
         if (named := task_of(record.key)) and not named[1].startswith(OUTAGE):
@@ -29,6 +31,7 @@ async def distances(connection: Connection, now: float) -> list[Distance]:
 
 async def supporting(connection: Connection, proposal: Proposal) -> list[Feedback]:
     """The feedback on those of its cues that Kafka still has any for. Raises `BusError`."""
+    await lookups.existing(connection, Topic.FEEDBACK)
     wanted, found = set(proposal.supporting_cue_feedback), {}
     rule = proposal.rule.encode()
     async for record in read_all(connection, Topic.FEEDBACK):

@@ -109,15 +109,17 @@ class KafkaSource(Pipeline):
     def outcomes(self, task_id: str | None = None) -> Iterator[Outcome]:
         # Orphans are kept for longer, and so are the older.
         yield from self._outputs(Topic.ORPHANS, wire.decode_outcome, task_id)
-        everywhere = self._numbers(Topic.OUTCOMES, None)
-        self._scans.expect([(Topic.OUTCOMES, number) for number in everywhere])
-        for records in self._scans.read(Topic.OUTCOMES, everywhere):
-            self._go_on()
-            for record in _about(task_id, records):
-                with suppress(BadRecord):  # It is among the dead letters.
-                    outcome = wire.decode_outcome(record.value)
-                    if task_id in (None, outcome.task_id):
-                        yield outcome
+        # All partitions have every outcome. One has those of its tasks, some by way of forwarding.
+        for topic in (Topic.OUTCOMES, Topic.FORWARDED) if task_id else (Topic.OUTCOMES,):
+            numbers = self._numbers(topic, task_id)
+            self._scans.expect([(topic, number) for number in numbers])
+            for records in self._scans.read(topic, numbers):
+                self._go_on()
+                for record in _about(task_id, records):
+                    with suppress(BadRecord):  # It is an event, or among the dead letters.
+                        outcome = wire.decode_outcome(record.value)
+                        if task_id in (None, outcome.task_id):
+                            yield outcome
 
     def outages(self) -> Outages:
         return self._outages
