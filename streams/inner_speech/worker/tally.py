@@ -8,7 +8,7 @@ from typing import Final
 import prometheus_client
 
 from inner_speech.analysis import tallies
-from inner_speech.engine import Decision
+from inner_speech.engine import Decision, Workspace
 from inner_speech.protocol import Silence
 from inner_speech.worker import metrics
 
@@ -42,6 +42,12 @@ class Tally:
     def add_left_out(self, fleet: str, kind: str) -> None:
         """For `doctor`."""
         self._decided[fleet, "left-out", "", kind] += 1
+
+    def add_cohort(
+        self, fleet: str, workspace: Workspace, since: tallies.Mark, decisions: list[Decision]
+    ) -> None:
+        """For the report alone: no metric has a model or a release as a label."""
+        tallies.count_cohort(self._decided, fleet, workspace, since, decisions)
 
     def add_decision(self, fleet: str, decision: Decision) -> None:
         """Counts everything in the decision but the event and its silence."""

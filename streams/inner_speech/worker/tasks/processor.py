@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Final
 
-from inner_speech.analysis.tallies import SKEW_SECONDS, RunningTally
+from inner_speech.analysis.tallies import SKEW_SECONDS, UNCOUNTED, RunningTally, mark_of
 from inner_speech.bus import RECEIPT_HEADER, Connection, Receipt, Topic, key_of, partition_of
 from inner_speech.bus.partitioning import RECEIVED_HEADER
 from inner_speech.bus.records.inputs import DECODERS
@@ -144,6 +144,7 @@ class Processor:
                 return
             else:
                 workspace = Workspace()
+            mark = mark_of(workspace) if workspace.spent else UNCOUNTED
             for _, item, received, token in run:
                 kind = item.type
                 if kind in _OUTCOME_TYPES:
@@ -181,6 +182,8 @@ class Processor:
         self.outbox.tally.quiet[fleet] += quiet_kinds
         if workspace.troubles or key in self.tasks.stuck:
             self._note_stuck(key, workspace)
+        if workspace.spent:
+            self.outbox.tally.add_cohort(fleet, workspace, mark, [each[1] for each in results])
         for skew in skews:
             self.outbox.tally.add_skew(fleet, skew)
         for kind, decision, outputs, received, receipt in results:
@@ -228,6 +231,7 @@ class Processor:
         decision = engine.offer(workspace, offer, received)
         state = dump(workspace)
         self._send(fleet, decision)
+        self.outbox.tally.add_cohort(fleet, workspace, mark_of(workspace), [decision])
         self.tasks.put(key, state, engine.deadline(workspace))
         if not decision.ignored:
             self.outbox.tally.add(metrics.OFFERS, label, offer.role, offer.result)
@@ -259,6 +263,8 @@ class Processor:
                     decision = engine.tick(workspace, now)
                     state = dump(workspace)
                     self._send(_fleet_of(key), decision)
+                    mark = mark_of(workspace)
+                    self.outbox.tally.add_cohort(_fleet_of(key), workspace, mark, [decision])
                     if decision.evict:
                         self._forget(key, "idle")
                         continue
