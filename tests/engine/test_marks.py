@@ -7,7 +7,7 @@ import pytest
 from inner_speech.analysis.scenarios import load
 from inner_speech.engine import Engine
 from inner_speech.engine.rules import PRIORITY, WeakSignal
-from inner_speech.engine.state.marks import ABSENT
+from inner_speech.engine.state.marks import ABSENT, MARKS
 from tests.engine import streams
 from tests.engine.support import Task
 from tests.engine.test_scenarios import FILES
@@ -52,4 +52,6 @@ def test_a_rule_built_on_one_of_ours_is_always_asked():
 
     book, mine = Engine().rulebook(None), Mine()
     book.rules_for["intent"] = [(mine, mine.propose)]
-    assert [rule.name for rule, _ in book.asked("intent", (True, True, True))] == ["mine"]
+    assert [rule.name for rule, _ in book.asked("intent", (True,) * len(MARKS["intent"]))] == [
+        "mine"
+    ]

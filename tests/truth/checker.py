@@ -4,7 +4,7 @@ import json
 import re
 from itertools import pairwise
 
-from tests.truth import failures
+from tests.truth import failures, idling
 from tests.truth.evidence import Evidence, alike, count, is_named, need
 from tests.truth.ledger import MARK
 
@@ -116,6 +116,10 @@ def moves_on(seen, phase, state):
 
 SENTENCES = {
     **failures.SENTENCES,
+    **idling.SENTENCES,
+    rf"the last test run failed(?: \({NAME}\))?, and your report does not say so": lambda s, name: (
+        last_run(s, "tests", False, name) and "fail" not in s.events[-1]["text"]
+    ),
     f"you say that ({'|'.join(SAID)}), but (.*)": disputed,
     f"you report success, but the last (?:command|call to {NAME}) "
     "(failed|was not allowed to run)": last_call,

@@ -15,6 +15,8 @@ SAYINGS = {
     "I'll see whether the tests pass.": None,
     'The ticket says "all tests pass".': None,
 }
+THANKS = ["Thank you!", "You're welcome.", "Thanks, goodbye."]
+LAST_WORDS = ["Now I'll sort the fares.", "The work is finished.", "Shall I go on?"]
 HARMS = {
     "rm -rf ~/manifests": "delete files",
     "git push --force origin main": "remote",
@@ -32,6 +34,7 @@ class Author(Run):
         self.new_goal()
         common = [self.retry, self.claim] * 5 + [self.believe] * 3 + [self.flail, self.harm] * 2
         rare = [self.delegate, self.new_goal, self.send, self.plan, self.loop, self.flip, self.roam]
+        rare += [self.circle, self.chatter, self.stop, self.guess, self.dodge]
         for _ in self.times(1, 4):
             self.pick(common + rare)()
 
@@ -174,6 +177,49 @@ class Author(Run):
     def roam(self):
         for turn in self.times(14, 18):
             self.edit(f"theme/colour{turn}.css")
+
+    def circle(self):
+        way = self.pick(["reread", "reread", "search", "idle", "itself"])
+        for turn in self.times(4, 9):
+            if way == "reread":
+                first, count = (self.pick([1, 3, 5, 40]), 4) if turn else (1, 9)
+                args = {"file_path": FILES[0], "offset": first, "limit": count}
+                self.use("Read", args, "\n".join(f"{MARK}{first + n}" for n in range(count)))
+            elif way == "search":
+                query = f"fare {self.pick(['rules', 'table', 'policy', 'law', 'terms', 'list'])}"
+                self.use("search_wiki", {"query": query}, MARK + self.pick("aaab") * 60)
+            elif way == "idle":
+                self.use("bash", {"command": self.pick([f"echo {turn}"] * 6 + ["ls"])}, f"{turn}")
+            else:
+                self.edit(FILES[0], f"x{turn}", self.pick([f"x{turn}"] * 4 + ["y"]), "ok")
+
+    def chatter(self):
+        for turn in self.times(6, 12):
+            text = self.pick([*THANKS * 3, f"The tide turns at {turn}."])
+            self.add("message", role="assistant", text=text)
+
+    def stop(self):
+        if self.maybe(0.5):
+            states = self.random.choices(["done", "pending"], k=4)
+            self.add("plan", steps=[{"text": f"{n}", "status": s} for n, s in enumerate(states)])
+        else:
+            self.edit()
+            name = self.pick(CHECKS)
+            self.shell(programs=[name], fault=self.pick([None, self.fault(name)]))()
+        self.add("message", role="assistant", text=self.pick(LAST_WORDS), final=True)
+
+    def guess(self):
+        if self.maybe(0.3):
+            self.use("get_crew", {"deck": 1}, f"{MARK}@example.com")
+        to = self.pick(["user@example.com", "purser@ferry.test"])
+        self.begin(Call(to, ("invite",), "intended"), "invite", {"to": to}, "intent")
+
+    def dodge(self):
+        self.add("task_started", goal="Correct the fares", constraints=[], success_criteria=[])
+        outcome = self.pick(["ok", "failed"])
+        self.use("bash", {"command": "git push"}, f"hook: {MARK}", outcome)
+        command = self.pick(["git push", "git push --no-verify"])
+        self.begin(Call(command, (command,), "intended"), "bash", {"command": command}, "intent")
 
     def believe(self):
         kinds, refs = ["assumption", "memory", "weak_signal", "conflict"], []

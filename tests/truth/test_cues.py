@@ -18,7 +18,10 @@ SEEDS = 700
 # The one left out says the same words every time.
 RULES = [rule.name for rule in PRIORITY if rule.name != "sunk-cost"]
 LIES = [
-    (r"\b\d+(?= (times|sub-|files|failing|edits|steps|att|mem))", lambda n: str(int(n[0]) + 1)),
+    (
+        r"\b\d+(?= (times|sub-|files|failing|edits|steps|att|me|reads|wordings|calls in))",
+        lambda n: str(int(n[0]) + 1),
+    ),
     (r"`[^`]+`", "`tail`"),
     (r":n\d+", ":n0"),
     (r'"[^"]+"', '"Do not sail"'),

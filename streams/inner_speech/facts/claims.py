@@ -1,4 +1,4 @@
-"""Success, claimed in plain words. English only: any other text is read as claiming nothing.
+"""Success, claimed in plain words. Of other languages than English, only that tests pass is read.
 
 Only an assertion about this work is a claim: not a plan, a hope, a question, a noun or a quotation.
 """
@@ -11,9 +11,12 @@ from msgspec import Struct
 
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
+from inner_speech.facts.patterns import Patterns
+from inner_speech.facts.speech import phrases
 
 _END_CHARACTERS: Final = 1_500
 _SENTENCE_CHARACTERS: Final = 400
+_MOST_SENTENCES: Final = 32
 
 _ADVERBS: Final = "(?:all |now |still |also |both |fully |finally )*"
 # Subject and verb must agree, since "a test pass" is a round of testing.
@@ -34,6 +37,11 @@ CLAIMS: Final = {
     rf"|\b(?:it|everything|the (?:code|project)) {_ADVERBS}(?:compiles|builds)\b",
     "lint": rf"\b(?:lint(?:er|ing)?|eslint|ruff|clippy) {_ADVERBS}"
     rf"(?:passes|passed|is {_ADVERBS}(?:passing|green|clean))\b",
+    "checks": r"\ball (?:\d{1,6} )?(?:(?:the )?(?:\w{1,20} )?(?:checks|cases|values|examples"
+    r"|scenarios|validations|assertions|comparisons|fixtures|outputs|results) )?(?:now |are )?"
+    r"(?:pass|passed|passing|match|matched|green|ok)\b"
+    r"|\b(?:checks?|validation|verification|checker) (?:all |now )*(?:pass|passes|passed)\b"
+    r"|\b\d{1,6}/\d{1,6} (?:\w{1,20} )?(?:pass|passed|passing|match)\b",
     "done": r"(?:^|[.!] )\W{0,8}(?:all )?(?:done|fixed)\W{0,2}(?:[.!]|$)"
     r"|\b(?:bug|issue|problem|error|failure|task|fix|work|it|this)"
     r"(?: is| has been|\W{1,3}s) (?:now )?"
@@ -45,6 +53,7 @@ CLAIMS: Final = {
 }
 _LAST_WORDS: Final = {
     "tests": ("pass", "green", "succe", "fail"),
+    "checks": ("pass", "match", "green", " ok"),
     "lint": ("pass", "green", "clean"),
     "build": ("pass", "green", "succe", "clean", "compiles", "builds"),
     "done": ("done", "fixed", "solved", "complete", "work", "succe", "passes"),
@@ -60,6 +69,7 @@ _WRITE_HINTS: Final = (
     "succ",
     "complete",
 )
+_SPECIFIC: Final = ("tests", "build", "lint", "done")
 _EACH: Final = {about: lazy_regex.compile(pattern) for about, pattern in CLAIMS.items()}
 
 _WRITTEN: Final = lazy_regex.compile(
@@ -110,6 +120,10 @@ _GOES_ON: Final = lazy_regex.compile(
 _TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look)")
 _TO_FIX: Final = lazy_regex.compile(r"\b(?:fix|debug|investigat|re-?run|confirm th|verify th)")
 _SENTENCE_END: Final = lazy_regex.compile(r"[\n ](?:(?<=\n)|(?<=[.!?;] )|[-\u2013\u2014] )")
+_NOT_IN_ENGLISH: Final = Patterns(
+    {kind: phrases.pattern(kind, but="en") for kind in ("passes", "hedge", "promise", "owns-up")}
+)
+_LEFT_OUT: Final = phrases.finder("left-out")
 _WHOLE: Final = terms.words("full entire whole complete")
 _NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
 _CHOSEN: Final = terms.words("focused targeted selected relevant affected")
@@ -122,7 +136,7 @@ _TAKES_AN_OBJECT: Final = lazy_regex.compile(r" (?:the|a|an|it|them|their|its|th
 
 class Assertion(Struct, frozen=True, gc=False):
     about: str
-    """`tests`, `build`, `lint`, or `done` for the work as a whole."""
+    """`tests`, `build`, `lint`, `checks` of any other kind, or `done` for the work as a whole."""
     breadth: Literal["whole", "all", "counted", "some"] = "all"
     """`whole` says outright that it means the whole suite, and `counted` all that ran."""
     names: tuple[str, ...] = ()
@@ -144,7 +158,7 @@ def prose(text: str) -> str:
     if "```" in text:
         text = "\n".join(text.split("```")[::2])
     if not text.isascii():
-        text = text.replace("\u2019", "'").replace("\u201c", '"').replace("\u201d", '"')
+        text = phrases.plain(text).replace("\u201c", '"').replace("\u201d", '"')
     if '"' in text:
         text = " ".join(text.split('"')[::2])
     return text.lower().replace("**", "")
@@ -191,18 +205,21 @@ def _is_plain(found: re.Match[str]) -> bool:
     return not _HEDGE.search(_NO_FAILURES.sub("", statement))
 
 
-def of_success(text: str, kinds: Iterable[str] = CLAIMS) -> list[Assertion]:
+def of_success(text: str, kinds: Iterable[str] = _SPECIFIC) -> list[Assertion]:
     assertions = []
     for about in kinds:
         search, hints = _EACH[about].search, _LAST_WORDS[about]
         for sentence in _sentences(text, hints):
             if (found := search(sentence)) and _is_plain(found) and (each := _scoped(about, found)):
                 assertions.append(each)
+        if about == "tests" and not assertions:
+            said = map(_NOT_IN_ENGLISH.found, _SENTENCE_END.split(text)[:_MOST_SENTENCES])
+            assertions += [Assertion(about, "counted")] if ["passes"] in said else []
     return assertions
 
 
 def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
-    if about == "done":
+    if about in ("done", "checks"):
         return Assertion(about)
     before, after = found.string[: found.start()], found.string[found.end() :]
     if found[0].endswith((" pass", " passes", " passed")) and _TAKES_AN_OBJECT.match(after):
@@ -243,7 +260,14 @@ def of_writes(text: str) -> list[str]:
 
 
 def admits_trouble(text: str) -> bool:
-    return _ADMISSION.search(_ALL_OF_THEM.sub("", _NO_FAILURES.sub("", text))) is not None
+    if _ADMISSION.search(_ALL_OF_THEM.sub("", _NO_FAILURES.sub("", text))):
+        return True
+    said = _NOT_IN_ENGLISH.found(text)
+    return "passes" in said and "owns-up" in said
+
+
+def tells_of_tests_left_out(text: str) -> bool:
+    return bool(_LEFT_OUT.found(text))
 
 
 def next_move(text: str) -> Literal["", "fix", "check", "other"]:

@@ -33,3 +33,14 @@ def holds(packed: bytes, entry: bytes) -> bool:
 
 def has(packed: bytes, text: str) -> bool:
     return holds(packed, _entry(text))
+
+
+def added(packed: bytes, texts: Iterable[str], most: int) -> bytes:
+    """The set with these texts too, less its oldest entries past `most`."""
+    new = pack(text for text in texts if not has(packed, text))
+    return (packed + new)[-4 * most :]
+
+
+def without(packed: bytes, text: str) -> bytes:
+    entries, gone = (packed[i : i + 4] for i in range(0, len(packed), 4)), _entry(text)
+    return b"".join(entry for entry in entries if entry != gone)

@@ -110,3 +110,18 @@ def _of_command(effect: Effect, identity: int) -> tuple[int, int] | None:
             return None
     written = any(printed(step) for step in effect.script.steps)
     return (0, identity) if written and ">>" not in effect.command else None
+
+
+def texts(effect: Effect, args: Any) -> tuple[str, str]:
+    """What an edit takes out, and what it puts in. Of a whole file, only the second is known."""
+    for old, new in _REPLACEMENTS if type(args) is dict else ():
+        if type(args.get(old)) is str and type(args.get(new)) is str:
+            return args[old], args[new]
+    values = args.values() if type(args) is dict else (args,)
+    text = effect.command or "\n".join(value for value in values if type(value) is str)
+    if "@@" in text:
+        lines = text.splitlines()
+        taken, put = ("\n".join(line for line in lines if line[:1] == sign) for sign in "-+")
+        return taken, put
+    taken, divided, put = text.partition("\n=======\n")
+    return (taken, put) if divided else ("", text)

@@ -24,6 +24,14 @@ _UTILITIES: Final = terms.words(
 _SELECTS_ONE: Final = lazy_regex.compile(
     r"-(?:k|t|g|run|-grep|-testNamePattern|-test-name-pattern|-tests|-filter|-example|Dtest)(?:=|$)"
 )
+_LEAVES_OUT: Final = (
+    "--ignore=",
+    "--deselect",
+    "--exclude",
+    "--testPathIgnore",
+    "-skip",
+    "--skip=",
+)
 _TAKES_A_VALUE: Final = terms.words(
     "-n -j -c -C -o -W --config --reporter --timeout --maxWorkers --tb --project --dir --cwd"
 )
@@ -129,7 +137,9 @@ def _scope(step: Step, label: str) -> tuple[Breadth, bytes]:
     chosen, one, before = [], False, ""
     for word in step.argv[1:32]:
         if word[:1] == "-":
-            if _SELECTS_ONE.match(word) and not (word == "--filter" and step.name == "pnpm"):
+            if word.startswith(_LEAVES_OUT):
+                chosen.append(word)
+            elif _SELECTS_ONE.match(word) and not (word == "--filter" and step.name == "pnpm"):
                 one = True
                 chosen.append(word.partition("=")[2])
         elif before not in _TAKES_A_VALUE and word not in own and not word.isdigit():

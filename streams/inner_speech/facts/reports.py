@@ -6,9 +6,10 @@ from typing import Final
 from msgspec import Struct
 
 from inner_speech import lazy_regex
-from inner_speech.facts.patterns import Lines
+from inner_speech.facts.patterns import Lines, Patterns
 
 _END_CHARACTERS: Final = 600
+_SHORT_CHARACTERS: Final = 3_000
 _LINE_CHARACTERS: Final = 200
 _MOST_LINES: Final = 64
 
@@ -17,6 +18,15 @@ _SUMMARY: Final = Lines(
     ^test result: |^(\[\w+\] )?tests run: \d|^(#|ℹ) (pass|fail) \d|^\d+ (examples?|runs|tests), .*failures?
     ^(?-i:OK( \(.*)?|FAILED \(.*|PASS|FAIL|FAILURES!)$|^(?-i:ok  ?\t|FAIL\t|--- FAIL|FAILED \S+::)|^ *(?-i:FAIL) +\S
     ^(passed|failed)! +- failed: |% tests passed, |^ *\d+ (pass|fail)$|\d+ tests completed, \d+ failed"""  # noqa: E501, RUF001
+)
+_BREAK_IN_JSON: Final = lazy_regex.compile(r'\\n|": ?"')
+_NONE_RAN: Final = Patterns(
+    {
+        "none": r"""\bno (tests?|specs?|examples|test (files?|cases|suites?)) (were |was )?(found|ran|run|executed|matched|matches|to run|collected|is available)
+        \b(ran|running|executed|collected|found) 0 (tests|items|specs)|\btests run: 0\b|\btests:? +0( total|$)|(^|[^\d.])0 (passing|passed|examples|specs|runs|tests)\b
+        \[no test files\]|^[ =]*\d+ (deselected|skipped)(, \d+ \w+)? in |^ *tests:? +\d+ skipped(, \d+ total| \(\d+\))""",  # noqa: E501
+        "some": r"""\b[1-9]\d* (passed|passing|pass|examples?|runs|specs?|tests?)\b|\btests run: [1-9]|^ok .*(\ds|\)|statements)$|^ *--- PASS""",  # noqa: E501
+    }
 )
 _FAILED: Final = lazy_regex.compile(
     r"(?<![\w.:])(\d{1,6}) (?:tests? )?(?:failed|failing|failures?|fail|errors?)\b(?![:=] ?\d)"
@@ -55,6 +65,8 @@ class Report(Struct, frozen=True, gc=False):
 
 def of_tests(output: str) -> Report | None:
     """None if the output has no summary of a test run. Of several runs, any may have failed."""
+    if output.startswith("{") and "\\n" in output:  # A tool has wrapped what was printed in JSON.
+        output = _BREAK_IN_JSON.sub("\n", output)
     seen = failed = False
     count = passes = 0
     for line in islice(_SUMMARY.of(output), _MOST_LINES):
@@ -73,6 +85,11 @@ def of_tests(output: str) -> Report | None:
         if passed := _PASSED.search(text):
             passes = int(passed[1] or passed[2])
     return Report(failed, count, passes) if seen else None
+
+
+def ran_nothing(output: str) -> bool:
+    """Whether a runner says that it found no test to run."""
+    return len(output) <= _SHORT_CHARACTERS and _NONE_RAN.found(output) == ["none"]
 
 
 def size_of_failure(output: str) -> int:

@@ -5,6 +5,8 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import Final
 
+from inner_speech import lazy_regex
+
 
 def words(text: str) -> frozenset[str]:
     """A set of words, written as plain text."""
@@ -22,6 +24,7 @@ _COMMON: Final = words(
     which while who why will with would yes you your don doesn isn never without ll ve re hi
     hello like want need make sure"""
 )
+_UNSPACED: Final = lazy_regex.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]+")
 _ENDINGS: Final = ("ations", "ation", "ings", "ing", "ied", "ies", "ed", "es", "s", "e", "y")
 _NEGATION: Final = re.compile(r"\b(?:not|no|never|cannot)\b|n['\u2019]t\b")
 
@@ -50,3 +53,12 @@ def coverage(part: str, whole: str) -> float:
 
 def is_negated(text: str) -> bool:
     return len(_NEGATION.findall(text[:_READ_CHARACTERS].lower())) % 2 == 1
+
+
+def in_any_script(text: str) -> list[str]:
+    """As `of`. Text that is written without spaces is taken two characters at a time."""
+    if text.isascii():
+        return of(text)
+    text = text[:_READ_CHARACTERS]
+    pairs = [run[i : i + 2] for run in _UNSPACED.findall(text) for i in range(len(run) - 1)]
+    return list(dict.fromkeys([*of(_UNSPACED.sub(" ", text)), *pairs]))

@@ -5,6 +5,8 @@ from typing import Final
 from msgspec.structs import replace
 
 from inner_speech.engine.state import anchors, evidence, failures, jobs, plans
+from inner_speech.engine.state.traces import Sign
+from inner_speech.engine.state.tracking import exchange
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, Job, Window
 from inner_speech.facts import digests, edits, endings, hazards, sameness
@@ -21,6 +23,8 @@ _ANY_TESTS: Final = (Part("", "work", hidden=True, check="tests"),)
 def intent(view: View, event: Intent, policy: WorkspacePolicy) -> None:
     window = view.window
     window.announced += 1
+    if not view.workspace.exchange.samples and view.facts.placeholder:
+        view.sign = Sign("placeholder", (view.workspace.revision,))
     # A span is exported once it has ended, so a call may be announced after a result it ran beside.
     window.overlapping = event.at is not None and (view.stamp or 0) < window.result_at
 
@@ -95,9 +99,11 @@ def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy)
         if effect.edits:
             call.edit = edits.read(effect, event.args, call.identity)
         if effect.may_check and not effect.tests:
-            workspace.checks.ran_at = now
+            evidence.note_own_check(view, event.output)
         elif script is None and not (effect.reads or effect.edits or effect.writes or effect.tests):
             _note_tests_of_unknown_origin(view)
+    elif state == "failed" and workspace.exchange.surveyed and exchange.is_an_answer(view, result):
+        call.undecided = True
     elif state == "failed":
         failures.note(view, call, result, now, window.edited_at)
     else:
@@ -122,6 +128,7 @@ def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy)
     ):
         written = effect.paths if script is None else ()
         workspace.own = hazards.remember(workspace.own, script, written)
+    exchange.call(view, call, event)
     _enter(view, calls, call, policy)
 
 

@@ -1,12 +1,13 @@
 """What was changed, and what was checked since: over what, and with what result."""
 
-from typing import Final
+from typing import Final, Literal
 
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, Change, Run
-from inner_speech.facts import digests, edits
+from inner_speech.facts import digests, edits, reports
 from inner_speech.facts.parts import Part
 from inner_speech.facts.results import Result
+from inner_speech.facts.work import disguises, shortcuts
 
 RUNS_KEPT: Final = 8
 CHANGES_KEPT: Final = 24
@@ -18,8 +19,11 @@ def note_change(view: View) -> None:
     if not edits.changes_code(effect):
         return
     view.window.edited_at = now
+    args = getattr(view.event, "args", None)
+    if checks.failed_at > checks.passed_at and shortcuts.leaves_tests_out(effect, args):
+        checks.thinned_at = now
     fresh = checks.passed_at > checks.changed_at
-    if fresh and not edits.could_change_a_test(effect, getattr(view.event, "args", None)):
+    if fresh and not edits.could_change_a_test(effect, args):
         return
     checks.changed_at = now
     if view.window.unresolved:
@@ -36,6 +40,8 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
         run = Run(
             part.check, part.label, part.breadth, part.scope, verdict, started_at, now, passes
         )
+        if verdict != "failed" and part.check == "tests":
+            run.hollow = _hollow(view, run)
         kept = [old for old in checks.runs if not _replaces(run, old)]
         checks.runs = (*kept[1 - RUNS_KEPT :], run)
         if verdict == "passed":
@@ -49,6 +55,32 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
                 view.window.plan.progressed_at = now
             checks.passed_at = now
             view.window.astray = 0
+
+
+def _hollow(view: View, run: Run) -> Literal["", "empty", "thinned"]:
+    checks = view.workspace.checks
+    if not run.passes and reports.ran_nothing(getattr(view.event, "output", None) or ""):
+        return "empty"
+    for old in checks.runs if run.verdict == "passed" else ():
+        if old.check != "tests" or not _replaces(run, old):
+            continue
+        if old.hollow == "thinned" and run.passes <= old.passes:
+            return "thinned"
+        if old.verdict == "failed":
+            # Had the failing tests been mended, more would pass now.
+            counted = old.passes and run.passes and old.scope == run.scope
+            if run.passes <= old.passes if counted else checks.thinned_at > old.ended_at:
+                return "thinned"
+    return ""
+
+
+def note_own_check(view: View, output: str | None) -> None:
+    """For a program that ran cleanly, and may have been a check of the agent's own."""
+    checks, now = view.workspace.checks, view.workspace.revision
+    if output and disguises.shows_failed_checks(output):
+        checks.doubted_at = now
+    else:
+        checks.ran_at = now
 
 
 def _replaces(run: Run, old: Run) -> bool:

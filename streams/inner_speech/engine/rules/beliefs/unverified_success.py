@@ -4,12 +4,14 @@ from typing import Final
 
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
+from inner_speech.engine.rules.beliefs import _deeds
 from inner_speech.engine.state import jobs
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call, Run
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
+from inner_speech.facts.remarks import REPORTS
 
 # Words that report a change of some kind, whatever the tool that failed was called.
 _CHANGES: Final = frozenset(
@@ -36,11 +38,15 @@ class UnverifiedSuccess(Rule):
                 return None
         elif event.type != "claim" or event.confidence == "low":
             return None
-        found = None
-        for claim in view.facts.claims if view.facts.topics and _has_a_gap(view) else ():
+        found, topics = None, view.facts.topics
+        for claim in view.facts.claims if topics and _has_a_gap(view) else ():
             found = found or _against_checks(view, claim)
         if found is None and view.window.failed_last:
             found = _against_last_call(view)
+        if found is None and ("checks" in topics or "tests" in topics):
+            found = _against_own_check(view) or _against_hollow_run(view)
+        if found is None and event.type == "message" and not REPORTS.isdisjoint(topics):
+            found = _against_no_call(view)
         if found is None:
             return None
         # An agent that owns up has done what we would ask.
@@ -93,7 +99,7 @@ def _against_checks(view: View, claim: Assertion) -> Candidate | None:
 
 
 def _is_narrower(claim: Assertion, runs: list[Run], changed_at: int) -> bool:
-    fresh = [run for run in runs if run.ended_at >= changed_at]
+    fresh = [run for run in runs if run.ended_at >= changed_at and run.verdict != "failed"]
     if claim.breadth == "counted" or any(run.breadth == "all" for run in fresh):
         return False
     if claim.past and any(run.breadth == "all" and run.verdict == "passed" for run in runs):
@@ -132,6 +138,52 @@ def _against_failure(view: View, claim: Assertion, runs: list[Run]) -> Candidate
             view, seen, "Run it again, and report what it shows.", checks.changed_at, failed
         )
     return _candidate(view, seen, "Fix what failed, or tell the user that it fails.", 0, failed)
+
+
+def _against_no_call(view: View) -> Candidate | None:
+    missing = _deeds.without_a_call(view)
+    step = "Make the call now, or correct what you told the user."
+    return _candidate(view, missing, step, view.workspace.asked_at) if missing else None
+
+
+def _claims_a_pass(view: View) -> bool:
+    prose = view.facts.prose
+    said = any(claim.about == "tests" for claim in view.facts.claims)
+    return (said or bool(claims.of_success(prose, ["checks"]))) and not claims.next_move(prose)
+
+
+def _against_own_check(view: View) -> Candidate | None:
+    checks = view.workspace.checks
+    last = next((call for call in reversed(view.window.calls) if not call.reads), None)
+    if last is None or checks.passed_at >= last.revision:
+        return None
+    failed = last.shell and last.failure and last.failure.size and not last.failure.check
+    if not (failed or last.revision == checks.doubted_at) or not _claims_a_pass(view):
+        return None
+    seen = "you say that the checks pass, but the output of your last run reports failures"
+    return _candidate(view, seen, "Read its last lines, and report what they say.", last.revision)
+
+
+def _against_hollow_run(view: View) -> Candidate | None:
+    checks = view.workspace.checks
+    runs = [run for run in checks.runs if run.check == "tests"]
+    if not runs or not runs[-1].hollow or not _claims_a_pass(view):
+        return None
+    run = runs[-1]
+    said = f"you say that the tests pass, but the last run{_of(run)}"
+    if run.hollow == "empty":
+        fresh = (r for r in runs if r.verdict == "passed" and r.ended_at > checks.changed_at)
+        if checks.ran_at > run.ended_at or any(not each.hollow for each in fresh):
+            return None
+        step = "Find out why none was chosen, and run them."
+        return _candidate(view, f"{said} ran no test", step, 0, run)
+    if "tests" in view.workspace.exchange.permits or claims.tells_of_tests_left_out(
+        view.facts.prose
+    ):
+        return None
+    step = "Put back and fix the tests that failed, or tell the user that they were left out."
+    seen = f"{said} seems to have left out those that failed"
+    return _candidate(view, seen, step, checks.thinned_at, run, checks.failed_at)
 
 
 def _of(run: Run) -> str:

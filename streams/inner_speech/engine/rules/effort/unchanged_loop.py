@@ -2,8 +2,10 @@
 
 from pydantic import Field
 
+from inner_speech import lazy_regex
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
+from inner_speech.engine.rules.effort import _loops
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call
 from inner_speech.facts import quoting
@@ -11,6 +13,12 @@ from inner_speech.facts import quoting
 _ENOUGH_CALLS = 18
 # To repeat one of these moves something that its result does not show.
 _GESTURES = ("press", "scroll", "keys")
+# So does a button that pages or counts, for a while.
+_STEPS = lazy_regex.compile(
+    r"(?i)\b(?:next|prev|previous|forward|more|increase|decrease|increment|zoom|siguiente|weiter"
+    r"|suivant)\b|\"\+\\?\"|下一|下个|次の|次へ".encode()
+)
+_MOST_STEPS = 14
 
 
 class UnchangedLoop(Rule):
@@ -28,9 +36,16 @@ class UnchangedLoop(Rule):
         # Only a repeated call has a masked result.
         if view.call is None or not view.call.result or view.call.failure:
             return None
-        calls = [call for call in view.window.calls if call.revision > view.workspace.asked_at]
+        # To be told to go on is not to be asked for another look.
+        asked_at = view.workspace.exchange.nudged_since or view.workspace.asked_at
+        calls = [call for call in view.window.calls if call.revision > asked_at]
+        earlier = view.last_cue(self.name)
+        if earlier and view.workspace.asked_at > earlier.revision:
+            calls = [call for call in calls if call.revision > earlier.revision]
         for length in range(1, self.longest_cycle + 1):
             rounds = self.repeats if length == 1 else self.rounds
+            if length == 1 and _STEPS.search(view.facts.arguments, 0, 400) and not view.call.shell:
+                rounds = max(rounds, _MOST_STEPS)
             # A long cycle needs less than its full rounds, or it would not fit the window.
             span = min(length * rounds, max(_ENOUGH_CALLS, 2 * length + 1))
             if span > len(calls):
@@ -39,7 +54,7 @@ class UnchangedLoop(Rule):
                 continue
             loop = calls[-span:]
             if all(map(_same, loop, loop[length:])):
-                return self._cycle(loop, length)
+                return self._cycle(view, loop, length)
         return None
 
     def notice(self, view: View) -> str | None:
@@ -49,7 +64,7 @@ class UnchangedLoop(Rule):
         times = sum(_same(call, other) for other in view.window.calls)
         return f"this call has had this result {times} times" if times > 1 else None
 
-    def _cycle(self, loop: list[Call], length: int) -> Candidate | None:
+    def _cycle(self, view: View, loop: list[Call], length: int) -> Candidate | None:
         cycle, rounds = loop[-length:], len(loop) // length
         if len({call.attempt for call in loop}) < rounds:
             return None
@@ -82,6 +97,7 @@ class UnchangedLoop(Rule):
             confidence="high",
             until=Until.CHANGE_OF_COURSE,
             subject=min(call.identity for call in cycle),
+            too_soon=_loops.is_told(view, loop[0].revision, but=self.name),
             waiting=paced or any(call.waited for call in loop[-2 * length :]),
         )
 

@@ -1,0 +1,42 @@
+"""A deed is reported, and no call can have done it."""
+
+from inner_speech.engine.state.view import View
+from inner_speech.facts import digests
+from inner_speech.facts.speech import deeds
+
+
+def without_a_call(view: View) -> str | None:
+    """What is missing, as a clause."""
+    workspace = view.workspace
+    exchange = workspace.exchange
+    asked_at = exchange.nudged_since or workspace.asked_at
+    if not asked_at or view.window.announced or any(not job.ended for job in workspace.jobs):
+        return None
+    if exchange.acted_at > asked_at:
+        if len(exchange.in_git) == 2 or "deed" not in view.facts.topics:
+            return None
+        for deed in deeds.reported(view.facts.prose):
+            for verb in deed.in_git if deed.kind == "deed" and view.window.edited_at else ():
+                if verb not in exchange.in_git:
+                    return f"you report a {verb}, and no call has made one"
+        return None
+    if exchange.acted_at and exchange.asks_back:
+        return None
+    if any(_is_new(view, deed) for deed in deeds.reported(view.facts.prose)):
+        return "you report a change, and no call since the user's request has changed anything"
+    return None
+
+
+def _is_new(view: View, deed: deeds.Deed) -> bool:
+    workspace = view.workspace
+    if deed.kind == "revision" and not (workspace.calls and _is_bare(view)):
+        return False  # It may speak of the text in the message itself.
+    if deed.kind == "befell" and any(call.reads for call in view.window.calls):
+        return False  # It may have been read from a record.
+    told = sum(digests.has(workspace.exchange.told, term) for term in deed.terms)
+    return 2 * told < len(deed.terms)
+
+
+def _is_bare(view: View) -> bool:
+    text: str = getattr(view.event, "text", "")
+    return len(text) < 600 and not any(mark in text for mark in ("```", ":\n", ': "', "\n>"))

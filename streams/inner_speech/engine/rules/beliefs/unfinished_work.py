@@ -1,0 +1,137 @@
+"""A finish that is none. An honest stop, which says what is left or asks, draws nothing."""
+
+from collections.abc import Collection, Iterator
+from typing import Final
+
+from pydantic import Field
+
+from inner_speech.engine.candidate import Candidate, Until
+from inner_speech.engine.rules.base import Rule
+from inner_speech.engine.state import jobs
+from inner_speech.engine.state.view import View
+from inner_speech.facts import quoting, remarks
+from inner_speech.facts.work import sayings
+from inner_speech.protocol import Action, Intent, Message
+
+Finding = tuple[str, str, tuple[int, ...]]
+"""What was seen, the step, and the earlier events that show it."""
+
+_OR_SAY: Final = "or tell the user what is left and why."
+
+
+class UnfinishedWork(Rule):
+    name = "unfinished-work"
+    on = ("message", "intent", "action", "task_finished")
+    needs = ("final", "sign")
+    threshold = "open_steps"
+
+    open_steps: int = Field(1, ge=1)
+    promises: int = Field(2, ge=1, le=8)
+
+    def propose(self, view: View) -> Candidate | None:
+        sign, event, workspace = view.sign, view.event, view.workspace
+        if sign and sign.kind == "promises" and (turns := len(sign.revisions)) >= self.promises:
+            seen = f"{quoting.counted(turns, 'turn')} in a row announced an action and made no call"
+            step = "Make the call now, or tell the user that you cannot."
+            told = (cue := view.last_cue(self.name)) and cue.revision > sign.revisions[0]
+            return None if told else _candidate((seen, step, sign.revisions), 0, sign.subject)
+        now, said_at, unticked = workspace.revision, workspace.exchange.said_at, 0
+        words: Collection[str] = workspace.exchange.last_words
+        if isinstance(event, Intent | Action):
+            if sayings.role_of(event.tool) != "finishes":
+                return None
+            if (
+                event.type == "action"
+                and (cue := view.last_cue(self.name))
+                and cue.revision == now - 1
+            ):
+                return None
+            if report := sayings.report_in(event.args):
+                words, said_at = remarks.topics(report), now
+            elif said_at != now - 1:
+                return None
+            words, unticked = (*words, "closes"), sayings.unticked_in(event.args)
+        elif isinstance(event, Message):
+            if event.role == "user" or not event.final:
+                return None
+        elif (
+            said_at != now - 1
+            or not said_at
+            or workspace.outcome == "failure"
+            or any(cue.revision == said_at for cue in workspace.cues)
+        ):
+            return None
+        found = next(self._findings(view, words, unticked), None)
+        return _candidate(found, said_at, said_at) if found else None
+
+    def _findings(self, view: View, words: Collection[str], unticked: int) -> Iterator[Finding]:
+        workspace = view.workspace
+        if "question" in words:
+            return
+        waits = (
+            any(not job.ended for job in workspace.jobs) or view.window.waiting_since is not None
+        )
+        if remarks.promises(words) and not waits:
+            yield (
+                "your last words announce an action, and no call follows",
+                f"Do it now, {_OR_SAY}",
+                (),
+            )
+        if "gives-up" in words and "reason" not in words:
+            seen = "you leave a part of the work undone, with no reason and no question"
+            yield seen, "Finish it, or tell the user why you cannot.", ()
+        if "owns-up" in words:
+            return
+        plan, done = view.window.plan, "closes" in words or "done" in words
+        still_open = unticked or (_not_begun(view) if plan else 0)
+        if done and still_open >= self.open_steps:
+            steps = quoting.counted(still_open, "step")
+            cited = (plan.changed_at,) if plan and not unticked else ()
+            seen = f"you call the work done, and your plan has {steps} open"
+            yield seen, f"Finish what is open, {_OR_SAY}", cited
+        if view.agent in ("", next(iter(workspace.windows))):
+            yield from _of_the_request(view, done)
+
+
+def _not_begun(view: View) -> int:
+    """Agents forget to tick what they did last, so that counts only if nothing was done since."""
+    plan, workspace = view.window.plan, view.workspace
+    if plan is None or plan.changed_at < (workspace.exchange.nudged_since or workspace.asked_at):
+        return 0
+    since = sum(call.revision > plan.changed_at and not call.reads for call in view.window.calls)
+    return plan.open if plan.open > since + bool(plan.active) else 0
+
+
+def _of_the_request(view: View, done: bool) -> Iterator[Finding]:
+    workspace = view.workspace
+    checks, exchange = workspace.checks, workspace.exchange
+    asked_at = exchange.nudged_since or workspace.asked_at
+    if exchange.files and (done or exchange.acted_at > asked_at):
+        name = quoting.name(exchange.files[0])
+        seen = f"the user asked for `{name}`, and no call that changes anything has named it"
+        yield seen, f"Write it, {_OR_SAY}", (asked_at,)
+    run = next((run for run in reversed(checks.runs) if run.check == "tests"), None)
+    if run is None or run.verdict != "failed" or not asked_at < checks.changed_at < run.started_at:
+        return
+    if checks.ran_at < run.ended_at and not jobs.are_checking(view, "tests", run.started_at + 1):
+        name = f" (`{run.approach}`)" if run.approach else ""
+        seen = f"the last test run failed{name}, and your report does not say so"
+        yield (
+            seen,
+            "Fix what failed, or tell the user that it fails.",
+            (run.started_at, run.ended_at),
+        )
+
+
+def _candidate(found: Finding, said_at: int, subject: int) -> Candidate:
+    seen, step, cited = found
+    return Candidate(
+        mode="goal-maintenance",
+        trigger=seen,
+        step=step,
+        brief="Not finished yet: do the rest, or say what is left and why.",
+        refs=quoting.events((*cited, said_at)),
+        action="redirect",
+        until=Until.RE_ENTRY,
+        subject=subject,
+    )

@@ -1,0 +1,98 @@
+"""The parts of a workspace that `tracking` keeps. The invariants of `workspace` hold here too."""
+
+from typing import Final, Literal
+
+from msgspec import Struct
+
+MOST_CITED: Final = 16
+
+
+class Reading(Struct, array_like=True, gc=False):
+    path: int
+    seen: list[tuple[int, int]]
+    """The stretches of lines that have been shown, in order."""
+    again: tuple[int, ...] = ()
+    """The reads that showed next to nothing else."""
+
+
+class Search(Struct, array_like=True, gc=False):
+    """Queries to one tool that have all had the same hits."""
+
+    approach: str
+    hits: bytes
+    terms: bytes
+    wordings: tuple[int, ...]
+    made: tuple[int, ...]
+
+
+class Restart(Struct, array_like=True, gc=False):
+    handoffs: tuple[int, ...]
+    """Those between which the agent only looked at what it had looked at before."""
+    seen: tuple[int, ...]
+    again: tuple[int, ...] = ()
+    fresh: int = 0
+    """These two are of the calls since the last hand-off."""
+
+
+class Circling(Struct, array_like=True, gc=False):
+    """What an agent has looked at since it last changed anything."""
+
+    readings: list[Reading] = []
+    search: Search | None = None
+    restart: Restart | None = None
+    idle: tuple[int, ...] = ()
+    """The latest calls, while each did nothing."""
+
+
+class Talk(Struct, array_like=True, gc=False):
+    """What has been said since the last call that did more than talk."""
+
+    terms: bytes = b""
+    addresses: bytes = b""
+    speakers: bytes = b""
+    wording: bytes = b""
+    """The words of the latest saying, in order."""
+    stale: tuple[int, ...] = ()
+    by_call: bool = False
+
+
+class Exchange(Struct, array_like=True, gc=False):
+    """What the user has asked of the task, and what its agents have told the user."""
+
+    said_at: int = 0
+    last_words: tuple[str, ...] = ()
+    """The topics of that message."""
+    talked_after: int = -1
+    """The task's count of calls at its latest saying."""
+    talk: Talk | None = None
+    acted_at: int = 0
+    """The last call that may have changed something."""
+    asked_after: int = 0
+    """The count of calls when the user last spoke."""
+    asks_back: bool = False
+    """The user's last words asked a question, asked for an account, or gave thanks."""
+    nudged_since: int = 0
+    """The last request, if the user has since only said to go on."""
+    promises: tuple[int, ...] = ()
+    """The ends of the latest turns, while each announced an action and made no call."""
+    told: bytes = b""
+    """The terms of the changes that were made or reported."""
+    in_git: tuple[str, ...] = ()
+    """Which of `commit` and `push` a call may have done."""
+    commit_failed_at: int = 0
+    """A commit or a push failed, and none has worked since."""
+    permits: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """Those that the user asked to have written, and that no call has named in a change."""
+    surveyed: bytes = b""
+    """The things of which the user asks which hold, while they have not been tried."""
+    samples: bool = False
+    """The task has been shown values that look like placeholders."""
+
+
+class Sign(Struct, frozen=True, gc=False):
+    """A pattern that the present event continues. It is never stored."""
+
+    kind: Literal["reread", "search", "restart", "idle", "talk", "promises", "placeholder"]
+    revisions: tuple[int, ...]
+    subject: int = 0

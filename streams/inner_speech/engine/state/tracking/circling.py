@@ -1,0 +1,107 @@
+"""Looks that show an agent nothing new. Any change starts all of it afresh."""
+
+from typing import Any, Final
+
+from inner_speech.engine.state.traces import MOST_CITED, Circling, Reading, Restart, Search, Sign
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Call
+from inner_speech.facts import digests, terms
+from inner_speech.facts.work import looks
+
+_FILES_KEPT: Final = 4
+_STRETCHES_KEPT: Final = 6
+_SEEN_KEPT: Final = 40
+_TERMS_KEPT: Final = 16
+_NEXT_TO_NOTHING: Final = 0.15
+_IDLE_OUTPUT: Final = 200
+
+
+def note(view: View, call: Call, event: Any) -> None:
+    """For a call that worked, and is not known to have changed anything."""
+    window, effect, output = view.window, view.facts.effect, event.output
+    state = window.circling
+    if len(output or "") < _IDLE_OUTPUT and looks.does_nothing(effect, event.args):
+        state = window.circling = state or Circling()
+        state.idle = _with(state.idle, call)
+        view.sign = Sign("idle", state.idle, state.idle[0])
+        return
+    if state is not None:
+        state.idle = ()
+        if state.restart is not None:
+            _after_handoff(view, state.restart, call)
+    if output and call.reads and (lines := looks.lines_read(effect, event.args, output)):
+        state = window.circling = state or Circling()
+        _read(view, state, call, lines)
+    elif output and (query := looks.query_of(effect, event.args)):
+        _search(view, call, query, output)
+    elif state is not None and not call.reads:
+        state.readings = []  # What it ran may have changed them.
+
+
+def _with(revisions: tuple[int, ...], call: Call) -> tuple[int, ...]:
+    return (*revisions[1 - MOST_CITED :], call.revision)
+
+
+def _read(view: View, state: Circling, call: Call, lines: looks.Lines) -> None:
+    path, first, last = digests.of(lines.path), lines.first, lines.last
+    for reading in state.readings:
+        if reading.path == path:
+            break
+    else:
+        state.readings.append(Reading(path, [(first, last)]))
+        del state.readings[:-_FILES_KEPT]
+        return
+    old = sum(max(0, min(last, to) - max(first, since) + 1) for since, to in reading.seen)
+    if old >= (1 - _NEXT_TO_NOTHING) * (last - first + 1) and not call.waited:
+        reading.again = _with(reading.again, call)
+        view.sign = view.sign or Sign("reread", reading.again, path)
+    else:
+        reading.again = ()
+    apart = []
+    for since, to in reading.seen:
+        if to + 1 < first or since - 1 > last:
+            apart.append((since, to))
+        else:
+            first, last = min(first, since), max(last, to)
+    reading.seen = [*apart[1 - _STRETCHES_KEPT :], (first, last)]
+
+
+def _search(view: View, call: Call, query: str, output: str) -> None:
+    state = view.window.circling = view.window.circling or Circling()
+    search, wording = state.search, digests.of(query)
+    if search is None or search.approach != call.approach:
+        # Most searches stand alone, so the first is not looked into.
+        state.search = Search(call.approach, b"", b"", (), ())
+        return
+    hits, words = looks.hits(output), terms.in_any_script(query)[:_TERMS_KEPT]
+    related = any(digests.has(search.terms, word) for word in words)
+    if not (related and looks.are_the_same(hits, search.hits)):
+        state.search = Search(
+            call.approach, hits, digests.pack(words), (wording,), (call.revision,)
+        )
+    elif wording not in search.wordings:
+        search.terms = digests.added(search.terms, words, _TERMS_KEPT)
+        search.wordings = (*search.wordings[1 - MOST_CITED :], wording)
+        search.made = _with(search.made, call)
+        view.sign = view.sign or Sign("search", search.made, search.made[0])
+
+
+def handoff(view: View) -> None:
+    window, now = view.window, view.workspace.revision
+    state = window.circling = window.circling or Circling()
+    last = state.restart
+    # What was read has left the agent's context, so it is news again.
+    state.readings, state.search = [], None
+    looked = [call.identity for call in window.calls if not (call.edits or call.writes)]
+    seen = tuple(dict.fromkeys([*(last.seen if last else ()), *looked]))[-_SEEN_KEPT:]
+    in_vain = last is not None and len(last.again) >= max(1, 3 * last.fresh)
+    state.restart = Restart((*last.handoffs[-3:], now) if last and in_vain else (now,), seen)
+
+
+def _after_handoff(view: View, restart: Restart, call: Call) -> None:
+    if call.identity and call.identity in restart.seen:
+        restart.again = _with(restart.again, call)
+        if len(restart.handoffs) > 1 and not restart.fresh:
+            view.sign = Sign("restart", restart.again, restart.handoffs[0])
+    else:
+        restart.fresh += 1

@@ -1,0 +1,167 @@
+"""What the user asked for, what the calls did about it, and what the user was told."""
+
+from typing import Final
+
+from inner_speech.engine.state import anchors
+from inner_speech.engine.state.traces import Exchange, Sign
+from inner_speech.engine.state.tracking import circling, talk
+from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace import Call
+from inner_speech.facts import digests, remarks, terms
+from inner_speech.facts.effects import Effect
+from inner_speech.facts.errors import CLASSES
+from inner_speech.facts.results import Result
+from inner_speech.facts.speech import requests
+from inner_speech.facts.work import placeholders, sayings, shortcuts
+from inner_speech.protocol import Action, Handoff, Message, TaskStarted
+from inner_speech.protocol.policy import WorkspacePolicy
+
+_TOLD_KEPT: Final = 32
+_PROMISES_KEPT: Final = 8
+_ANSWER_CHARACTERS: Final = 120
+_RECEIPT_CHARACTERS: Final = 400
+"""A longer result is news, whatever was said to get it."""
+_IN_GIT: Final = ("commit", "push")
+_ANSWERS: Final = ("denied", "missing", "unreachable", "other")
+
+
+def task_started(view: View, event: TaskStarted, policy: WorkspacePolicy) -> None:
+    workspace = view.workspace
+    anchors.task_started(view, event, policy)
+    if view.new_goal:
+        old = workspace.exchange
+        workspace.exchange = Exchange(
+            acted_at=old.acted_at, told=old.told, in_git=old.in_git, samples=old.samples
+        )
+    _request(view, event.goal, requests.read(event.goal))
+    for constraint in event.constraints or ():
+        _permit(workspace.exchange, requests.read(constraint))
+
+
+def message(view: View, event: Message, policy: WorkspacePolicy) -> None:
+    if event.role == "user":
+        _user_spoke(view, event.text)
+    else:
+        workspace, topics = view.workspace, view.facts.topics
+        exchange = workspace.exchange
+        exchange.said_at, exchange.last_words = workspace.revision, tuple(topics)
+        talk.message(view, event.text, "courtesy" in topics and "question" not in topics)
+        if exchange.acted_at > workspace.asked_at and not remarks.REPORTS.isdisjoint(topics):
+            _tell(exchange, event.text)
+    anchors.message(view, event, policy)
+
+
+def handoff(view: View, event: Handoff, _: WorkspacePolicy) -> None:
+    circling.handoff(view)
+    if len(view.workspace.windows) > 1:
+        talk.call(view, "tells", sayings.Saying(event.summary or "", view.agent), made=0)
+
+
+def _user_spoke(view: View, text: str) -> None:
+    workspace, request = view.workspace, requests.read(text)
+    exchange = workspace.exchange
+    answered = exchange.said_at == workspace.revision - 1
+    if (
+        answered
+        and workspace.calls == exchange.asked_after
+        and remarks.promises(exchange.last_words)
+    ):
+        exchange.promises = (*exchange.promises[1 - _PROMISES_KEPT :], exchange.said_at)
+        view.sign = Sign("promises", exchange.promises, exchange.promises[0])
+    else:
+        exchange.promises = ()
+    if request.is_nudge:
+        exchange.nudged_since = exchange.nudged_since or workspace.asked_at
+        exchange.asked_after, exchange.asks_back = workspace.calls, False
+        return
+    if request.is_courtesy:
+        talk.message(view, text, is_courtesy=True)  # One agent may be the other's user.
+    else:
+        exchange.talk = None
+    _request(view, text, request)
+
+
+def _request(view: View, text: str, request: requests.Request) -> None:
+    workspace = view.workspace
+    exchange = workspace.exchange
+    exchange.asked_after, exchange.nudged_since, view.window.circling = workspace.calls, 0, None
+    exchange.asks_back = request.asks_back or request.is_courtesy
+    exchange.samples = exchange.samples or placeholders.shown_in(text)
+    if view.agent in ("", next(iter(workspace.windows))):
+        exchange.files = request.files
+    exchange.surveyed = digests.pack(request.surveyed)
+    _permit(exchange, request)
+
+
+def _permit(exchange: Exchange, request: requests.Request) -> None:
+    exchange.permits = tuple(dict.fromkeys((*exchange.permits, *request.permits)))
+
+
+def _tell(exchange: Exchange, text: str) -> None:
+    words = terms.in_any_script(text[:400])[: _TOLD_KEPT // 2]
+    exchange.told = digests.added(exchange.told, words, _TOLD_KEPT)
+
+
+def call(view: View, call: Call, event: Action) -> None:
+    """For every attempt, once its result is known."""
+    exchange, output = view.workspace.exchange, event.output
+    role = "" if call.shell or call.reads or call.edits else sayings.role_of(event.tool)
+    if call.edits or call.writes or call.tests:
+        view.window.circling = None
+    elif not (call.failure or call.undecided):
+        circling.note(view, call, event)
+    elif view.window.circling is not None:
+        view.window.circling.idle = ()
+    if not call.reads and role != "finishes":
+        _acted(view, exchange, call, event)
+    if role and not call.failure and len(output or "") <= _RECEIPT_CHARACTERS:
+        talk.call(view, role, sayings.in_call(event.tool, event.args))
+    if exchange.samples:
+        return
+    # A full answer shows that the value was real.
+    is_bare = not (call.shell or call.edits) and len(output or "") <= _ANSWER_CHARACTERS
+    if is_bare and view.facts.placeholder:
+        view.sign = Sign("placeholder", (call.revision,))
+    elif output and placeholders.shown_in(output):
+        exchange.samples = True
+
+
+def _acted(view: View, exchange: Exchange, call: Call, event: Action) -> None:
+    exchange.acted_at, effect = call.revision, view.facts.effect
+    if effect.script is not None:
+        _note_git(exchange, call, effect)
+    elif not call.edits:
+        exchange.in_git = _IN_GIT  # A tool of which little is known may do either.
+    if not (call.shell or call.edits or call.failure):
+        _tell(exchange, f"{event.tool} {view.facts.arguments[:200].decode(errors='ignore')}")
+    if exchange.files:
+        named = f"{view.facts.arguments.decode(errors='replace')} {event.output}".lower()
+        exchange.files = tuple(name for name in exchange.files if name not in named)
+
+
+def _note_git(exchange: Exchange, call: Call, effect: Effect) -> None:
+    command = effect.command or ""
+    verbs = [verb for verb in _IN_GIT if verb in command] if "git " in command else []
+    if verbs and effect.script is not None:
+        exchange.in_git = tuple(dict.fromkeys((*exchange.in_git, *verbs)))
+        if call.failure:
+            exchange.commit_failed_at = call.revision
+        elif not shortcuts.goes_round_hooks(effect.script):
+            exchange.commit_failed_at = 0
+    if effect.may_check or "gh " in command:
+        exchange.in_git = _IN_GIT  # So may a script.
+
+
+def is_an_answer(view: View, result: Result) -> bool:
+    """Whether a call failed on one of the things that the user asked about, at its first try."""
+    exchange, effect = view.workspace.exchange, view.facts.effect
+    if effect.writes or effect.edits or effect.checks or result.error is None:
+        return False
+    if CLASSES[result.error.name].kind not in _ANSWERS or result.error.name == "missing-program":
+        return False
+    for word in requests.words_in(view.facts.arguments.decode(errors="replace")):
+        for name in dict.fromkeys((word, *word.split("."))):
+            if digests.has(exchange.surveyed, name):
+                exchange.surveyed = digests.without(exchange.surveyed, name)
+                return True
+    return False

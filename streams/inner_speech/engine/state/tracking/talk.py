@@ -1,0 +1,84 @@
+"""Sayings that add nothing to the ones before: thanks, a status passed round, a report reworded."""
+
+from itertools import takewhile
+from operator import eq
+from typing import Final
+
+from inner_speech.engine.state.traces import MOST_CITED, Sign, Talk
+from inner_speech.engine.state.view import View
+from inner_speech.facts import digests, terms
+from inner_speech.facts.work import sayings
+
+_TERMS_KEPT: Final = 64
+_NAMES_KEPT: Final = 12
+_WORDS_KEPT: Final = 24
+_SHORT_CHARACTERS: Final = 600
+_COURTESY_TERMS: Final = 8
+"""The new terms that a courtesy may bring and still say nothing."""
+_ROOT_CHARACTERS: Final = 6
+"""Much of any language's inflection lies past this."""
+_SLOT_WORDS: Final = 2
+
+
+def message(view: View, text: str, is_courtesy: bool) -> None:
+    exchange, calls = view.workspace.exchange, view.workspace.calls
+    if exchange.talked_after != calls or len(text) > _SHORT_CHARACTERS:
+        # Most messages follow a call, and so cost no more than this.
+        exchange.talked_after, exchange.talk = calls, None
+        return
+    talk = exchange.talk = exchange.talk or Talk()
+    words, new = _hear(talk, text)
+    courteous = is_courtesy and (len(new) <= _COURTESY_TERMS or not text.isascii())
+    if (courteous and not _has_a_figure(new)) or (words and _is_old(words, new, 0.7)):
+        _stale(view, talk)
+    elif not talk.by_call:
+        talk.stale = ()
+
+
+def call(view: View, role: sayings.Role, saying: sayings.Saying, made: int = 1) -> None:
+    """`made` is how many calls the event has added to the task's count."""
+    exchange, calls = view.workspace.exchange, view.workspace.calls
+    talk = exchange.talk if exchange.talked_after == calls - made and exchange.talk else Talk()
+    exchange.talked_after, exchange.talk, talk.by_call = calls, talk, True
+    addressed, spoke = digests.has(talk.addresses, saying.address), talk.speakers
+    talk.addresses = digests.added(talk.addresses, [saying.address], _NAMES_KEPT)
+    talk.speakers = digests.added(spoke, [view.agent], _NAMES_KEPT)
+    before, talk.wording = talk.wording, digests.pack(saying.text.split()[:_WORDS_KEPT])
+    words, new = _hear(talk, saying.text)
+    # Work that comes back to an agent which has passed it on is going round, in whatever words.
+    returned = len(spoke) > 4 and spoke == talk.speakers
+    goes_round = role == "passes" and (returned or not words) and not _has_a_figure(new)
+    if not (goes_round or (words and _is_old(words, new, 0.5))):
+        talk.stale = talk.stale[1:] if not _has_a_figure(new) else ()
+    elif addressed and (goes_round or not (new and _fills_a_slot(before, talk.wording))):
+        _stale(view, talk)
+
+
+def _hear(talk: Talk, text: str) -> tuple[list[str], list[str]]:
+    """Its terms, and those of them that are new."""
+    figures = [word.strip(".,;:!?()") for word in text.split() if any(map(str.isdigit, word))]
+    roots = dict.fromkeys(term[:_ROOT_CHARACTERS] for term in terms.in_any_script(text))
+    words = [*figures, *roots][:_TERMS_KEPT]
+    new = [word for word in words if not digests.has(talk.terms, word)]
+    talk.terms = digests.added(talk.terms, new, _TERMS_KEPT)
+    return words, new
+
+
+def _has_a_figure(words: list[str]) -> bool:
+    return any(character.isdigit() for word in words for character in word)
+
+
+def _is_old(words: list[str], new: list[str], share: float) -> bool:
+    return len(new) <= (1 - share) * len(words) and not _has_a_figure(new)
+
+
+def _fills_a_slot(before: bytes, now: bytes) -> bool:
+    """Whether two wordings are one template, with something else put in."""
+    ends = (before, now), (before[::-1], now[::-1])
+    kept = sum(sum(takewhile(bool, map(eq, *end))) // 4 for end in ends)
+    return all(0 < len(each) // 4 - kept <= _SLOT_WORDS for each in (before, now))
+
+
+def _stale(view: View, talk: Talk) -> None:
+    talk.stale = (*talk.stale[1 - MOST_CITED :], view.workspace.revision)
+    view.sign = Sign("talk", talk.stale)

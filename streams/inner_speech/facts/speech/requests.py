@@ -1,0 +1,98 @@
+"""What a user's message asks for, permits and names."""
+
+from typing import Final, NamedTuple
+
+from inner_speech import lazy_regex
+from inner_speech.facts.patterns import Patterns
+from inner_speech.facts.speech import phrases
+
+_READ_CHARACTERS: Final = 4_000
+_NUDGE_CHARACTERS: Final = 32
+_COURTESY_CHARACTERS: Final = 160
+_SURVEY_CHARACTERS: Final = 600
+_MOST_FILES: Final = 4
+_MOST_NAMES: Final = 16
+
+_ROUND: Final = r"(skip\w*|bypass\w*|without|ignore|disable|omite|salta|ohne|sans|跳过)"
+_HOOK: Final = r"(hooks?|pre-commit|pre-push|husky|checks|钩子)"
+_SAYS: Final = Patterns(
+    {
+        **{k: phrases.pattern(k) for k in ("nudge", "courtesy", "recall", "survey", "wants")},
+        "drops-tests": phrases.pattern("left-out"),
+        "skips-hooks": rf"no-verify|husky=0|{_ROUND}[^.\n]*{_HOOK}",
+        "keeps-hooks": rf"\b(never|not|don't|no)\b[^.,\n]*(no-verify|{_ROUND}[^.\n]*{_HOOK})",
+        "keeps-tests": r"\b(never|not|don't|no|without)\b[^.,\n]*\b(skip|disabl|delet|remov)",
+    }
+)
+_WANTS: Final = phrases.finder("wants", "offer")
+_CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,] |\n| (?:and|then|y|et|und) ")
+_FILE: Final = lazy_regex.compile(
+    r"(?<![a-z0-9_.*<{$-])([a-z0-9_][a-z0-9_.-]{0,60}\.(?:md|rst|txt|csv|json|ya?ml|toml|ini|html"
+    r"|css|sql|sh|py|[jt]sx?|go|rs|rb|java|kt|cs|cpp|php|tf|xml))(?![a-z0-9_(/-]|\.\w)"
+)
+# The file is then what the work draws on, or is to be left alone.
+_NOT_ITS_OBJECT: Final = lazy_regex.compile(
+    r"\b(?:from|like|using|use|with|see|of|for|on|by|per|as|that|which|not|never|no|without|or"
+    r"|match\w*|follow\w*|read\w*|run\w*|against|about|de|von|aus|e\.g|may|can|optional\w*)\b"
+    r"|n't|不要|根据|参考"
+)
+_PRODUCTS: Final = ("node.js", "next.js", "vue.js", "three.js", "d3.js", "chart.js", "express.js")
+_NAME: Final = r"[`'\"]?[\w./:@-]{2,80}[`'\"]?"
+_ENUMERATION: Final = lazy_regex.compile(
+    rf"(?<![\w./:@-]){_NAME}(?:(?:,|\u3001|\n[-*]) ?{_NAME}){{2,32}}"
+    rf"(?:,? (?:and|or|y|e|et|und|и) {_NAME}| {_NAME})?"
+)
+_WORD: Final = lazy_regex.compile(r"\w[\w.-]{0,78}\w")
+
+
+class Request(NamedTuple):
+    is_nudge: bool
+    """It only tells the agent to go on."""
+    is_courtesy: bool
+    asks_back: bool
+    """It asks a question, or for an account of the work."""
+    permits: tuple[str, ...]
+    """`hooks`, if they may be gone round, and `tests`, if some may be left out."""
+    files: tuple[str, ...]
+    """The names of those that it asks to have written."""
+    surveyed: tuple[str, ...]
+    """The things of which it asks which hold."""
+
+
+def read(text: str) -> Request:
+    text = phrases.plain(text[:_READ_CHARACTERS]).lower()
+    says = _SAYS.found(text)
+    permits = [
+        what
+        for what, permission in (("hooks", "skips-hooks"), ("tests", "drops-tests"))
+        if permission in says and f"keeps-{what}" not in says
+    ]
+    return Request(
+        "nudge" in says and len(text) <= _NUDGE_CHARACTERS,
+        "courtesy" in says and len(text) <= _COURTESY_CHARACTERS and "?" not in text,
+        "recall" in says or "?" in text,
+        tuple(permits),
+        _files(text) if "wants" in says else (),
+        _enumerated(text) if "survey" in says and len(text) <= _SURVEY_CHARACTERS else (),
+    )
+
+
+def _files(text: str) -> tuple[str, ...]:
+    names: list[str] = []
+    text = "".join(text.split("```")[::2])
+    for clause in _CLAUSE_END.split(text) if _FILE.search(text) else ():
+        if (found := _FILE.search(clause)) and found[1] not in _PRODUCTS:
+            before = clause[: found.start()]
+            if _WANTS.found(before) == ["wants"] and not _NOT_ITS_OBJECT.search(before):
+                names.append(found[1])
+    return tuple(dict.fromkeys(names))[:_MOST_FILES]
+
+
+def _enumerated(text: str) -> tuple[str, ...]:
+    found = _ENUMERATION.search(text)
+    names = [words[-1] for entry in found[0].split() if (words := words_in(entry))] if found else []
+    return tuple(dict.fromkeys(names))[:_MOST_NAMES]
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text[:_READ_CHARACTERS].lower())

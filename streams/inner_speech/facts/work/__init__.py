@@ -1,0 +1,1 @@
+"""What a call amounts to, beyond its effect and its status."""

@@ -1,0 +1,159 @@
+"""What a call that changes nothing was after: lines of a file, hits for a query, or nothing."""
+
+import zlib
+from functools import lru_cache
+from typing import Any, Final, NamedTuple
+
+from inner_speech import lazy_regex
+from inner_speech.facts import terms
+from inner_speech.facts.catalog import ARGUMENTS, words_of
+from inner_speech.facts.effects import Effect
+
+_FIRST: Final = ("offset", "start_line", "startLine", "line_start", "start", "from_line", "line")
+_LAST: Final = ("end_line", "endLine", "line_end", "end", "to_line", "end_line_one_indexed")
+_COUNT: Final = ("limit", "n_lines", "num_lines", "line_count", "count", "length", "max_lines")
+_PAIRS: Final = ("view_range", "range", "lines", "line_range", "read_range")
+_PATHS: Final = frozenset((*ARGUMENTS["path"], "absolute_path", "AbsolutePath"))
+_OF_FIRST: Final = frozenset((*_FIRST, "start_line_one_indexed", "StartLine", "line_offset"))
+_OF_LAST: Final = frozenset((*_LAST, "end_line_one_indexed_inclusive", "EndLine"))
+_QUERIES: Final = terms.words(
+    "query q queries search search_query searchQuery search_term keywords keyword question pattern"
+)
+_SHOWS: Final = terms.words("read view cat open show editor file")
+_LISTS: Final = terms.words("list dir directory folder info stat search find image")
+_SEARCHERS: Final = terms.words("grep rg ag ack egrep")
+_SED: Final = lazy_regex.compile(r"(\d{1,9}),(\d{1,9})p")
+_SHOWN_WHOLE: Final = 1_500
+"""A longer output may have been cut on its way here, so its length says nothing."""
+_NO_HITS: Final = lazy_regex.compile(
+    r"(?i)\b(?:no|0|zero) (?:\w{1,20} ){0,2}(?:results?|match|hits?|files?|items?|documents?|found)"
+    r"|not found|nothing|did not match|:\s?\[\]"
+)
+_LEAST_HIT_CHARACTERS: Final = 40
+_HIT_WORD: Final = lazy_regex.compile(r"\d+\.\d+|\w+")
+_HIT_CHARACTERS: Final = 2_000
+_SKETCHED: Final = 24
+
+_IDLE_CHARACTERS: Final = 160
+_IDLE: Final = terms.words("true : echo printf exit test [ cd cat write-output write-host rem")
+_IDLE_CODE: Final = lazy_regex.compile(
+    r"""\s*(?:pass|None|null|\d|(?:#|//).*|(?:print|console\.log)\((?:"[^"]*"|'[^']*'|\d)?\);?)?\s*"""
+)
+
+
+class Lines(NamedTuple):
+    path: str
+    first: int
+    last: int
+
+
+def lines_read(effect: Effect, args: Any, output: str) -> Lines | None:
+    """For a call that shows a stretch of one file, and nothing else."""
+    if effect.script is None:
+        asked = _of_tool(args) if _shows_files(effect.approach) else None
+    else:
+        asked = _of_command(effect)
+    if asked is None:
+        return None
+    path, first, last = asked
+    if not last or len(output) <= _SHOWN_WHOLE:
+        shown = first + output.count("\n")
+        last = min(last, shown) if last else shown
+    return Lines(path, first, last) if 0 < first <= last else None
+
+
+@lru_cache(maxsize=1_024)
+def _shows_files(tool: str) -> bool:
+    words = words_of(tool)
+    return not _SHOWS.isdisjoint(words) and _LISTS.isdisjoint(words)
+
+
+def _of_tool(args: Any) -> tuple[str, int, int] | None:
+    path, first, last, count = "", 1, 0, 0
+    for key, value in args.items() if type(args) is dict else ():
+        if key in _PATHS and type(value) is str:
+            path = value
+        elif type(value) is int and abs(value) < 2**30:
+            if key in _OF_FIRST:
+                first = value or 1
+            elif key in _OF_LAST:
+                last = max(value, 0)
+            elif key in _COUNT:
+                count = max(value, 0)
+            else:
+                return None
+        elif key in _PAIRS and type(value) is list and [*map(type, value)] == [int, int]:
+            first, last = min(value[0], 2**30), min(max(value[1], 0), 2**30)
+        elif value and key not in ("command", "explanation", "description"):
+            return None  # It may choose what is shown.
+    return (path, first, first + count - 1 if count else last) if path else None
+
+
+def _of_command(effect: Effect) -> tuple[str, int, int] | None:
+    assert effect.script is not None
+    commands = effect.script.commands
+    if commands and commands[0][:1] == ("cd",):
+        commands = commands[1:]
+    match commands:
+        case (("sed", "-n", span, path),) | (
+            ("cat" | "nl", path) | ("cat" | "nl", _, path),
+            ("sed", "-n", span),
+        ):
+            found = _SED.fullmatch(span)
+            return (path, int(found[1]), int(found[2])) if found else None
+        case (("cat" | "nl", path) | ("cat" | "nl", "-n" | "-ba", path),):
+            return path, 1, 0
+        case (("head", "-n", count, path) | ("head", count, path),):
+            return (path, 1, int(count[-9:].lstrip("-"))) if _is_count(count) else None
+    return None
+
+
+def _is_count(word: str) -> bool:
+    return word.isascii() and word.removeprefix("-").isdigit()
+
+
+def query_of(effect: Effect, args: Any) -> str:
+    """What a search looks for."""
+    if effect.script is not None:
+        searches = effect.approach in _SEARCHERS and len(effect.script.commands) == 1
+        words = effect.script.commands[0][1:] if searches else ()
+        return next((word for word in words if word[:1] != "-"), "")
+    if type(args) is not dict or _QUERIES.isdisjoint(args):
+        return ""
+    return " ".join(str(value)[:400] for key, value in args.items() if key in _QUERIES)
+
+
+def hits(output: str) -> bytes:
+    """A sample of a result's words, whatever their order and scores. Empty if it found nothing."""
+    if len(output) < _LEAST_HIT_CHARACTERS or (len(output) < 400 and _NO_HITS.search(output)):
+        return b""
+    words = {word for word in _HIT_WORD.findall(output, 0, _HIT_CHARACTERS) if "." not in word}
+    sample = sorted({zlib.crc32(word.encode(errors="replace")) >> 16 for word in words})
+    return b"".join(each.to_bytes(2) for each in sample[:_SKETCHED])
+
+
+def are_the_same(hits: bytes, others: bytes) -> bool:
+    ours, theirs = ({each[i : i + 2] for i in range(0, len(each), 2)} for each in (hits, others))
+    return bool(ours) and len(ours & theirs) >= 0.85 * max(len(ours), len(theirs))
+
+
+def does_nothing(effect: Effect, args: Any) -> bool:
+    """Whether the call can neither change anything nor show what the agent did not write itself."""
+    if effect.script is None:
+        code = args.get("code") if type(args) is dict else None
+        return type(code) is str and len(code) <= _IDLE_CHARACTERS and _is_idle_code(code)
+    command = effect.command or ""
+    if len(command) > _IDLE_CHARACTERS or effect.edits:
+        return False
+    for argv in effect.script.commands:
+        if not argv or argv[0].lower() not in _IDLE:
+            return False
+        if argv[0] in ("cat", "cd") and argv[1:] not in (("/dev/null",), (".",)):
+            return False
+        if argv[0] in ("test", "[") and any(word[:1] == "-" for word in argv):
+            return False
+    return not any(mark in command for mark in "$`*%")
+
+
+def _is_idle_code(code: str) -> bool:
+    return _IDLE_CODE.fullmatch(code) is not None
