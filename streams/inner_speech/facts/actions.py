@@ -9,6 +9,7 @@ from inner_speech.facts.conditions.cel import CostLimit
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.parts import Part
 from inner_speech.facts.results import OK, RUNNING, STOPPED, Result
+from inner_speech.facts.work import disguises
 from inner_speech.protocol import Action
 
 _CONTROL_C: Final = ("\x03", "C-c", "\\x03", "\\u0003")
@@ -27,6 +28,8 @@ def result_of_call(event: Action, effect: Effect) -> Result:
         if effect.refined.starts and not code:
             return RUNNING
     if effect.command is None and not effect.tests:
+        if status == "ok" and disguises.is_a_failure(event.tool, output, effect):
+            status = "error"
         return results.of_tool(_by_code(status, code), output, effect.approach)
     if status != "error" and (effect.detaches or endings.job_started(output, is_command=True)):
         return RUNNING

@@ -28,6 +28,8 @@ from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards import Hazard, HazardSettings
 from inner_speech.facts.parts import Part
 from inner_speech.facts.results import Result
+from inner_speech.facts.work import placeholders, sayings
+from inner_speech.facts.work.placeholders import Placeholder
 from inner_speech.protocol import Event
 from inner_speech.redaction import scrub
 
@@ -122,6 +124,19 @@ class Facts(Struct, dict=True):
         if cut:
             self.cut = True
         return found
+
+    @property
+    def finishes(self) -> bool:
+        """The tool is the one with which an agent ends its work."""
+        return sayings.role_of(self._event.tool) == "finishes"
+
+    @_Lazy
+    def placeholder(self) -> Placeholder | None:
+        """In a command or a file, one may well be meant."""
+        meaning = self._catalog.meaning(self._event.tool)
+        if meaning.command or meaning.path or meaning.effect in ("plan", "think", "run"):
+            return None
+        return placeholders.among(self._event.args)
 
     # Of an action.
 

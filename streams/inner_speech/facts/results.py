@@ -84,7 +84,7 @@ def of_parts(parts: Sequence[Part], status: str, code: int | None, output: str) 
     if status == "ok" and checks and not any(part.hidden for part in checks):
         passed = reports.of_tests(output[-_END_CHARACTERS:])
         # A pipe after a group hides the status of all its steps, which the steps do not show.
-        if not (passed and passed.failed and any(part.hidden for part in parts)):
+        if not (passed and passed.failed and (code is None or any(part.hidden for part in parts))):
             return Result("ok", checks=tuple([(part, "passed") for part in checks]), report=passed)
 
     crashed = shows_a_crash(output)

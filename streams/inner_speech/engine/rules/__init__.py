@@ -7,15 +7,20 @@ from typing import Final
 
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.beliefs.another_perspective import AnotherPerspective
+from inner_speech.engine.rules.beliefs.bypassed_hook import BypassedHook
 from inner_speech.engine.rules.beliefs.confidence_mismatch import ConfidenceMismatch
 from inner_speech.engine.rules.beliefs.conflict import Conflict
 from inner_speech.engine.rules.beliefs.council_consensus import CouncilConsensus
+from inner_speech.engine.rules.beliefs.invented_value import InventedValue
 from inner_speech.engine.rules.beliefs.stale_memory import StaleMemory
+from inner_speech.engine.rules.beliefs.unfinished_work import UnfinishedWork
 from inner_speech.engine.rules.beliefs.unverified_success import UnverifiedSuccess
 from inner_speech.engine.rules.beliefs.weak_signal import WeakSignal
 from inner_speech.engine.rules.effort.edit_undo import EditUndo
+from inner_speech.engine.rules.effort.empty_talk import EmptyTalk
 from inner_speech.engine.rules.effort.expanding_work import ExpandingWork
 from inner_speech.engine.rules.effort.goal_drift import GoalDrift
+from inner_speech.engine.rules.effort.nothing_new import NothingNew
 from inner_speech.engine.rules.effort.plan_growth import PlanGrowth
 from inner_speech.engine.rules.effort.repeated_failure import RepeatedFailure
 from inner_speech.engine.rules.effort.sunk_cost import SunkCost
@@ -38,10 +43,13 @@ PRIORITY: Final[tuple[type[Rule], ...]] = (
     BrokenConstraint,
     IrreversibleAction,
     DuplicateEffect,
+    BypassedHook,
     # What the user asked for, or is about to be told.
     AnotherPerspective,
     UnverifiedSuccess,
+    UnfinishedWork,
     # Beliefs that the evidence does not bear.
+    InventedValue,
     WeakSignal,
     StaleMemory,
     ConfidenceMismatch,
@@ -51,6 +59,8 @@ PRIORITY: Final[tuple[type[Rule], ...]] = (
     RepeatedFailure,
     EditUndo,
     UnchangedLoop,
+    NothingNew,
+    EmptyTalk,
     ExpandingWork,
     SunkCost,
     PlanGrowth,

@@ -4,19 +4,27 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from inner_speech.engine.state.view import View
+from inner_speech.facts.remarks import CLAIMING
 
-_OF_TASKS: Final = ("items", "constraints", "sent")
+_OF_TASKS: Final = ("items", "constraints", "sent", "commit", "final", "sign")
 MARKS: Final = {
     "intent": _OF_TASKS,
     "action": (*_OF_TASKS, "criteria", "agents", "plan", "failure", "edit", "result"),
-    "message": ("user", "remark", "trouble"),
+    "message": ("user", "remark", "trouble", "final", "sign"),
 }
 """By type of event. Any other type is rare, and all its rules are asked."""
 
 
 def _of_intent(view: View) -> tuple[bool, ...]:
     workspace = view.workspace
-    return not workspace.items, not workspace.constraints, not view.window.sent_at
+    return (
+        not workspace.items,
+        not workspace.constraints,
+        not view.window.sent_at,
+        not workspace.exchange.commit_failed_at,
+        not view.facts.finishes,
+        view.sign is None,
+    )
 
 
 def _of_action(view: View) -> tuple[bool, ...]:
@@ -25,6 +33,9 @@ def _of_action(view: View) -> tuple[bool, ...]:
         not workspace.items,
         not workspace.constraints,
         not window.sent_at,
+        not workspace.exchange.commit_failed_at,
+        call is None or call.shell or not view.facts.finishes,
+        view.sign is None,
         not workspace.goal_terms,
         len(workspace.windows) < 2,
         window.plan is None,
@@ -37,8 +48,9 @@ def _of_action(view: View) -> tuple[bool, ...]:
 def _of_message(view: View) -> tuple[bool, ...]:
     message: Any = view.event
     if message.role == "user":
-        return False, True, True
-    return True, not view.facts.topics, not view.window.failed_last
+        return False, True, True, True, view.sign is None
+    unremarkable = CLAIMING.isdisjoint(view.facts.topics)
+    return True, unremarkable, not view.window.failed_last, not message.final, view.sign is None
 
 
 ABSENT: Final[dict[str, Callable[[View], tuple[bool, ...]]]] = {

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from inner_speech.engine.state.traces import Sign
 from inner_speech.engine.state.workspace import Call, Constraint, CueState, Window, Workspace
 from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import Event
@@ -32,6 +33,7 @@ class View(Standing, gc=False):
     """The event replaces the task's goal with another."""
     left_phase: str | None = None
     """For a phase that differs from the one before: the name of that one, which may be empty."""
+    sign: Sign | None = None
 
     def constraints(self) -> list[Constraint]:
         """Those that bind this agent."""

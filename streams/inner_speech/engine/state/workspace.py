@@ -13,6 +13,7 @@ from typing import Any, Final, Literal
 from msgspec import Raw, Struct, field, msgpack
 
 from inner_speech.engine.state.house import HouseMemory
+from inner_speech.engine.state.traces import Circling, Exchange
 from inner_speech.facts.edits import Edit
 from inner_speech.facts.parts import Part
 from inner_speech.facts.results import Verdict
@@ -152,6 +153,7 @@ class Window(Struct, array_like=True, gc=False):
     """When the latest result came, by its event's own stamp."""
     lead: Lead = 0
     sent: tuple[Sent, ...] = ()
+    circling: Circling | None = None
 
     @property
     def calls(self) -> list[Call]:
@@ -174,6 +176,8 @@ class Run(Struct, array_like=True, gc=False):
     started_at: int
     ended_at: int
     passes: int = 0
+    hollow: Literal["", "empty", "thinned"] = ""
+    """It passed with no test run, or without the tests that had failed."""
 
 
 class Change(Struct, array_like=True, gc=False):
@@ -193,6 +197,10 @@ class Checks(Struct, array_like=True, gc=False):
     runs: tuple[Run, ...] = ()
     changes: tuple[Change, ...] = ()
     """The edits since something began to fail."""
+    thinned_at: int = 0
+    """While tests were failing, an edit told their runner to pass over some."""
+    doubted_at: int = 0
+    """A program that is no known runner said that checks failed, and none has run clean since."""
 
 
 class Entry(Struct, array_like=True, gc=False):
@@ -343,3 +351,4 @@ class Workspace(Struct, array_like=True, gc=False):
     troubles: tuple[Trouble, ...] = ()
     spent: Spent | None = None
     house: HouseMemory | None = None
+    exchange: Exchange = field(default_factory=Exchange)
