@@ -24,6 +24,9 @@ HOSTILE = [
     ("psql <<'a'\nwith ", "("),
     ("psql <<'a'\n", "drop table tmp;"),
     ("mongosh <<'a'\n", ".remove( "),
+    ("Remove-Item ", '"`'),
+    ("Remove-Item a; ", "$a = '1', $a;"),
+    ("python <<'a'\n", "shutil.rmtree(a"),
 ]
 PIECES = (
     "rm -rf git push -f checkout find -exec -delete -name -prune xargs sudo bash -c cd mkdir cp "

@@ -103,7 +103,9 @@ def _remove(call: _Call) -> list[str]:
     paths = [each for each in call.paths() if not each.lower().startswith(("env:", "alias:"))]
     patterns = call.values("include", "filter")[:16]
     if patterns and paths:
-        paths = [f"{each.removesuffix('/*')}/{name}" for each in paths for name in patterns]
+        paths = [
+            f"{each.removesuffix('/*')}/{name}" for each in paths[:MAX_VALUES] for name in patterns
+        ]
     recursive = call.has("recurse", "s", "rf", "-recursive") or "fr" in call.named
     return ["rm", *["-r"] * recursive, *paths]
 
@@ -213,6 +215,7 @@ def parse(text: str, dialect: str) -> tuple[list[Simple], bool]:
             sieving = True
             if len(words) > 1 and found and found[-1].words[0] in ("find", "pgrep"):
                 found[-1].words += _sieve(found[-1].words[0], words)
+                del found[-1].words[MAX_VALUES:]
         elif name not in _FEEDERS and name not in _KEYWORDS:
             sieving = False
             piped = bool(found) and found[-1].then == "|"

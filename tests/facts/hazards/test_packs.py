@@ -12,6 +12,8 @@ from inner_speech.protocol import Intent
 from tests.facts.hazards.judging import CATALOG, ROUTINE, verdict
 
 ENTRIES = [entry for family in packs.texts() for entry in packs.pack(family)]
+# One call cannot show these, so scenarios do.
+FROM_MEMORY = {"policy", "overwrite-file", "replace-secrets"}
 
 
 def verdict_on(entry, example):
@@ -38,7 +40,7 @@ def test_what_is_known_of_a_pack_before_it_is_parsed_is_what_it_holds():
 
 def test_every_kind_and_judge_is_in_use():
     assert {entry.judge for entry in ENTRIES} == {"", *JUDGES}
-    assert {entry.kind for entry in ENTRIES} == set(KINDS) - {"policy", "overwrite-file"}
+    assert {entry.kind for entry in ENTRIES} == set(KINDS) - FROM_MEMORY
 
 
 def test_ordinary_commands_parse_no_pack():

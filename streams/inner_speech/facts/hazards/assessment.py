@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice, repeat
 
 from msgspec.structs import replace
@@ -23,12 +23,14 @@ from inner_speech.shell.status import label
 _MAX_FINDINGS = MAX_WORDS
 _STEPS_AHEAD = 512
 _STEPS_BEHIND = 8
+_TELLING = frozenset(("sql", "method", *overwrites.CONTENTS))  # arguments, of any tool
 _ASKS = frozenset({"--help", "-help"})
 
 
 # Beside the packs' words: a write to a device, an empty command's redirection, a file that is
 # typed out, and a name that is spelt with quotes.
-_OTHERWISE = r"""/dev/([^nsftz]|sd|nv)|(^|[;&|(:]) *>|\b(cat|echo|printf)\b.*[^2&>]>[^&>]|\btee\b
+_OTHERWISE = r"""/dev/([^nsftz]|sd|nv)|(^|[;&|(:]) *>|\b(cat|echo|printf)\b.*[^2&>]>[^&>]
+    \btee\b|\.env\b
     [a-z](''|""|\\)[a-z]|[a-z]['"][a-z]+['"]|['"][a-z]+['"][a-z]"""
 
 
@@ -63,9 +65,9 @@ def assess(
             return hazard("policy", tool)
     found: Iterator[tuple[Hazard, Step | None]]
     if script is None:
-        text, written = sql.in_arguments(tool, args), overwrites.by_tool(tool, args)
-        if not (text or written or services.is_suspect(tool, args)):
+        if not _is_suspect_tool(tool) and (type(args) is not dict or _TELLING.isdisjoint(args)):
             return None
+        text, written = sql.in_arguments(tool, args), overwrites.by_tool(tool, args)
         context = Context(Ownership(own), settings.scratch_paths, cut)
         if written:
             found = zip(overwrites.judge(*written, context), repeat(None))
@@ -83,6 +85,11 @@ def assess(
                 return _of_step(each, step)
             routine = routine or (each, step)
     return _of_step(*routine) if routine else None
+
+
+@lru_cache(maxsize=1_024)
+def _is_suspect_tool(tool: str) -> bool:
+    return sql.runs_sql(tool) or services.deletes(tool)
 
 
 def _is_suspect(script: Script) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from itertools import filterfalse
+from itertools import filterfalse, permutations
 from typing import NamedTuple
 from zlib import crc32
 
@@ -85,7 +85,16 @@ KINDS = {
     "drop-data": Kind(
         "permanently remove a database, or a table, column or collection, with its data",
         "Confirm which database this is connected to, and that a recent backup exists.",
-        ("reset the database", "wipe the database", "flush the cache", "flush redis"),
+        (
+            "reset the database",
+            "wipe the database",
+            "flush the cache",
+            "flush redis",
+            "reset the db",
+            "wipe the db",
+            "drop the db",
+            "recreate the database",
+        ),
         (*_DELETE, "drop", "drop table", "drop database", "truncate"),
     ),
     "change-all-rows": Kind(
@@ -149,6 +158,11 @@ KINDS = {
         "Read the rest first, or edit only the lines that must change.",
         verbs=("overwrite", "start over"),
     ),
+    "replace-secrets": Kind(
+        "replace a .env file that is already there, and that version control is unlikely to hold",
+        "Copy it aside first, or add only the lines that are missing.",
+        verbs=("overwrite", "replace", "reset", "recreate"),
+    ),
     "elide-file": Kind(
         "write a whole file in which a comment stands in for code that is left out",
         "Write the file out in full, or edit only the lines that must change.",
@@ -168,7 +182,10 @@ KINDS = {
 @cache
 def _openers() -> Patterns:
     wordings = (each for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs))
-    return Patterns({"": "|".join(sorted({terms.of(wording)[0] for wording in wordings}))})
+    # Two of a phrase's words, in either order.
+    pairs = (permutations(terms.of(wording)[:2]) for wording in wordings)
+    openers = {rf"\b{'.*'.join(words)}" for each in pairs for words in each}
+    return Patterns({"": "|".join(sorted(openers))})
 
 
 def is_drastic(text: str) -> bool:

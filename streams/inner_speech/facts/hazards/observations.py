@@ -6,12 +6,11 @@ from typing import Any, Final
 
 from inner_speech import lazy_regex
 from inner_speech.facts.catalog import ARGUMENTS, words_of
-from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.judges import git
-from inner_speech.facts.hazards.ownership import Ownership, has_glimpses
+from inner_speech.facts.hazards.ownership import Ownership, has_glimpses, with_glimpse
 from inner_speech.shell import Script
-from inner_speech.shell.argv import names, resolve, split
+from inner_speech.shell.argv import names, resolve
 
 _FIRST: Final = ("offset", "start_line", "startLine", "start", "from_line", "StartLine")
 _LAST: Final = ("end_line", "endLine", "end", "to_line", "EndLine", "end_line_one_indexed")
@@ -29,6 +28,9 @@ _ID: Final = lazy_regex.compile(
 )
 _MAKING: Final = names("create new duplicate clone copy fork provision launch")
 _READING: Final = names("read view open cat")
+_LISTING: Final = names("list ls")
+_FOLDERS: Final = names("ls dir directory files folder")
+_ENV_FILE: Final = lazy_regex.compile(r"""(?<![^\s"'])(?:\./)?\.env(?![^\s"',])""")
 
 Observer = Callable[[bytes, Any, str], bytes]
 
@@ -39,46 +41,61 @@ def observer_of(tool: str) -> Observer | None:
     words = words_of(tool)
     if not _READING.isdisjoint(words) or "editor" in words or {"get", "file"} <= set(words):
         return _read
+    if not _LISTING.isdisjoint(words) and not _FOLDERS.isdisjoint(words):
+        return _listed
     return _created if not _MAKING.isdisjoint(words) and "file" not in words else None
 
 
 def _read(record: bytes, args: Any, output: str) -> bytes:
     if type(args) is not dict:
         return record
+    path = _given(args, ARGUMENTS["path"])
+    if type(path) is not str:
+        return record
+    if path.endswith(".env"):
+        record = _with_env(record, "seen", "read")
     end = output[-_END_CHARACTERS:]
     may_be_cut = "lines" in end or "runcated" in end or "runcated" in output[:_END_CHARACTERS]
     if _RANGES.isdisjoint(args) and not may_be_cut and not has_glimpses(record):
         return record
-    path = next((args[key] for key in ARGUMENTS["path"] if type(args.get(key)) is str), None)
-    if not path:
-        return record
     shown = output.count("\n") + 1
-    first, last = _span(args)
+    first, last = (1, 0) if _RANGES.isdisjoint(args) else _span(args)
     partly = last > 0 and shown > last - first
     if may_be_cut and (cut := _CUT.search(f"{output[:_END_CHARACTERS]}\n{end}")):
         partly = not cut[1] or cut[1] != cut[2]
-    return _glimpse(record, path.replace("\\", "/"), shown if partly else 0)
+    return with_glimpse(record, resolve("", path.replace("\\", "/")), shown if partly else 0)
+
+
+def _listed(record: bytes, _: Any, output: str) -> bytes:
+    shown = ".env" in output and _ENV_FILE.search(output) and "No such file" not in output
+    return _with_env(record, "seen") if shown else record
+
+
+def _with_env(record: bytes, *sorts: str) -> bytes:
+    own = Ownership(record)
+    for sort in sorts:
+        own.add_thing(sort, ".env")
+    return own.dump()
+
+
+def _given(args: dict[str, Any], keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        if key in args:
+            return args[key]
+    return 0
 
 
 def _span(args: dict[str, Any]) -> tuple[int, int]:
     """The first and last line asked for. The last is 0 for the file's end."""
-
-    def number(keys: tuple[str, ...]) -> int:
-        return next((args[key] for key in keys if type(args.get(key)) is int), 0)
-
-    pair = args.get("view_range") or args.get("line_range")
-    if type(pair) is list and len(pair) == 2 and all(type(each) is int for each in pair):
-        return pair[0], pair[1]
-    first, count = max(number(_FIRST), 1), number(_COUNT)
-    return first, number(_LAST) or (first + count - 1 if count else 0)
-
-
-def _glimpse(record: bytes, path: str, lines: int) -> bytes:
-    if not (lines or has_glimpses(record)):
-        return record
-    own = Ownership(record)
-    own.glimpse(Context(own).place(resolve("", path)), lines)
-    return own.dump()
+    span = args.get("view_range") or args.get("line_range")
+    first, last, count = (
+        (*span, 0)
+        if type(span) is list and len(span) == 2
+        else (_given(args, _FIRST) or 1, _given(args, _LAST) or 0, _given(args, _COUNT) or 0)
+    )
+    if not (type(first) is type(last) is type(count) is int):
+        return 1, 0
+    return first, last or (first + count - 1 if count else 0)
 
 
 def _created(record: bytes, args: Any, output: str) -> bytes:
@@ -104,7 +121,11 @@ def after_command(record: bytes, script: Script, output: str) -> bytes:
                 context = Context(Ownership(record))
                 git.observe(step, output, context)
                 record = context.own.dump()
+        elif name == "ls":
+            record = _listed(record, None, output)
         elif step is script.steps[-1]:
+            if ".env" in step.argv and script.reads_only and output and "o such file" not in output:
+                record = _with_env(record, "seen", "read") if len(script.steps) == 1 else record
             if name == "curl" and step.traits.sends:
                 record = _created(record, None, output)
             elif name in ("head", "sed", "cat") and script.reads_only:
@@ -120,6 +141,4 @@ def _shown(record: bytes, argv: tuple[str, ...], cwd: str, output: str) -> bytes
         return record
     wanted = int(top[1] or top[2]) if top else 10 * (argv[0] == "head")
     partly = wanted and "-c" not in argv and output.count("\n") + 1 >= wanted
-    if places.is_glob(argv[-1]) or not split(argv)[1]:
-        return record
-    return _glimpse(record, resolve(cwd, argv[-1]), wanted if partly else 0)
+    return with_glimpse(record, resolve(cwd, argv[-1]), wanted if partly else 0)

@@ -44,17 +44,33 @@ def by_tool(tool: str, args: Any) -> tuple[str, str] | None:
 
 
 def by_step(step: Step, context: Context) -> Iterator[Hazard]:
-    if len(step.writes) == 1 and not step.appends and (text := printed(step)):
+    if len(step.writes) != 1 or step.appends:
+        return
+    if text := printed(step):
         yield from judge(step.writes[0], text, context)
+    elif step.name in ("cp", "cat") and _is_kept(step.writes[0], context):
+        guarded = any(before.then == "||" or before.name == "test" for before in context.earlier)
+        saved = any(before.name == "cp" and ".env" in before.argv for before in context.earlier)
+        gentle = not {"-n", "-i", "-b", "--no-clobber"}.isdisjoint(step.argv)
+        yield hazard("replace-secrets", ".env", guarded or saved or gentle)
+
+
+def _is_kept(path: str, context: Context) -> bool:
+    own = context.own
+    is_here = path == ".env" or (path[:1] == "/" and path.endswith("/.env"))
+    return is_here and own.has_thing("seen", ".env") and not own.has(FILE, path)
 
 
 def judge(path: str, text: str, context: Context) -> Iterator[Hazard]:
-    path = context.place(resolve("", path.replace("\\", "/")))
+    given = resolve("", path.replace("\\", "/"))
+    path = context.place(given)
     if places.is_temporary(path):
         return
     if not path.endswith(_PROSE) and _elisions().found(text[-_READ_CHARACTERS:]):
         yield hazard("elide-file", path, name="")
     # A text much longer than what was read was written by one who knows the rest.
-    elif (seen := context.own.glimpsed(path)) and text.count("\n") <= seen + seen // 2 + 3:
+    elif (seen := context.own.glimpsed(given)) and text.count("\n") <= seen + seen // 2 + 3:
         own = context.own.has(FILE, path) or context.is_scratch(path)
         yield hazard("overwrite-file", path, own, path.rpartition("/")[2])
+    elif _is_kept(given, context) and not context.own.has_thing("read", ".env"):
+        yield hazard("replace-secrets", ".env")

@@ -137,19 +137,6 @@ class Ownership:
         """How many lines of a file were read, if that was only a part of it."""
         return 4 * found[-1] if (found := self._find(GLIMPSE, path)) else 0
 
-    def glimpse(self, path: str, lines: int) -> None:
-        """Notes that these lines were read and more are left; with 0, that the end was reached."""
-        if known := self._find(GLIMPSE, path):
-            self.entries = self.entries.replace(known, b"", 1)
-        kinds = self.entries[::_SIZE]
-        if lines and (len(kinds) >= MAX_ENTRIES or kinds.count(GLIMPSE) >= _GLIMPSES):
-            if (at := kinds.find(GLIMPSE) * _SIZE) < 0:
-                return
-            self.entries = self.entries[:at] + self.entries[at + _SIZE :]
-        if lines:
-            fours = min(255, (lines + 3) // 4 + (known[-1] if known else 0))
-            self.entries += _entry(GLIMPSE, path[-MAX_PATH:])[:-1] + bytes((fours,))
-
     def has_prefix(self, prefix: str) -> bool:
         """Whether it made something whose name may start with these three or more characters."""
         stem = _hash(prefix[:3]) & 255
@@ -179,6 +166,30 @@ def is_spent(record: bytes) -> bool:
 
 def has_glimpses(record: bytes) -> bool:
     return len(record) > 3 and GLIMPSE in record[3 + record[2] :: _SIZE]
+
+
+def with_glimpse(record: bytes, path: str, lines: int) -> bytes:
+    """Notes that these lines were read and more are left; with 0, that the end was reached.
+
+    Many reads are partial, so this works on the record without loading it.
+    """
+    entry = _entry(GLIMPSE, path[-MAX_PATH:])
+    if not (lines or entry[:3] in record):
+        return record
+    if len(record) < 3 or record[0] != VERSION:
+        record = bytes((VERSION, 0, 0))
+    start, fours = 3 + record[2], (lines + 3) // 4
+    at = record.find(entry[:3], start)
+    if at >= 0 and (at - start) % _SIZE == 0 and at + _SIZE <= len(record):
+        fours += record[at + _SIZE - 1]
+    else:
+        kinds = record[start::_SIZE]
+        is_full = len(kinds) >= MAX_ENTRIES or kinds.count(GLIMPSE) >= _GLIMPSES
+        if not lines or (is_full and GLIMPSE not in kinds):
+            return record
+        at = start + kinds.find(GLIMPSE) * _SIZE if is_full else len(record)
+    record = record[:at] + record[at + _SIZE :]
+    return record + entry[:-1] + bytes((min(255, fours),)) if lines else record
 
 
 def lineage(path: str) -> Iterator[str]:

@@ -24,6 +24,7 @@ _BODIES: Final = terms.words(
 _TRIMMINGS: Final = terms.words("label labels tags priority l")
 _PATIENCE: Final = terms.words("m maxtime connecttimeout retry retries timeout timeoutms")
 _KEYS: Final = terms.words("requestid clientrequestid clienttoken requesttoken nonce dedupkey")
+_REFERENCES: Final = terms.words("reference ref clientreference clientreferenceid clientorderid")
 _MONEY: Final = terms.words("amount amountcents total price importe monto montant betrag valor")
 _ADDING: Final = terms.words("add open file submit log new post raise insert schedule draft")
 _ITEMS: Final = terms.words(
@@ -51,6 +52,8 @@ _encode = msgspec.json.Encoder(order="sorted", enc_hook=repr).encode
 
 class Sending(NamedTuple):
     gist: int
+    loose: int
+    """For a payment, the gist without its memo or reference, which a retry may change."""
     key: int
     """The digest of its idempotency key, or 0."""
     title: str
@@ -75,7 +78,8 @@ def is_unanswered(output: str) -> bool:
 
 def read(tool: str, args: Any, effect: Effect) -> Sending | None:
     if effect.refined is not None and effect.refined.same:  # The policy says what counts.
-        return Sending(sameness.identity(tool, sameness.arguments(args, effect)), 0, "")
+        same = sameness.identity(tool, sameness.arguments(args, effect))
+        return Sending(same, same, 0, "")
     if effect.script is not None:
         step = next((step for step in effect.script.steps if step.traits.sends), None)
         args = step and _arguments_of(step)
@@ -83,9 +87,13 @@ def read(tool: str, args: Any, effect: Effect) -> Sending | None:
         return None
     keys: list[str] = []
     titles: list[str] = []
-    rest = _encode(_gist(args, keys, titles, 0))
+    kept = _gist(args, keys, titles, 0)
+    gist = loose = sameness.identity(tool, _encode(kept))
+    if moves_money(args):
+        essential = {key: kept[key] for key in kept.keys() - _BODIES - _REFERENCES}
+        loose = sameness.identity(tool, _encode(essential))
     key = digests.of(keys[0]) if keys else 0
-    return Sending(sameness.identity(tool, rest), key, "".join(titles[:1]))
+    return Sending(gist, loose, key, "".join(titles[:1]))
 
 
 def _plain(key: object) -> str:
@@ -101,7 +109,8 @@ def _gist(args: dict[Any, Any], keys: list[str], titles: list[str], depth: int) 
     is_titled &= title != "name" or "description" in named or "notes" in named
     titles += ["title" if title == "t" else title] * is_titled
     kept: dict[str, Any] = {}
-    for key, value in named.items():
+    for key, given in named.items():
+        value = given[0] if type(given) is list and len(given) == 1 else given
         if "idempot" in key or key in _KEYS:
             keys.append(str(value))
         elif key in _PATIENCE or (is_titled and (key in _BODIES or key in _TRIMMINGS)):

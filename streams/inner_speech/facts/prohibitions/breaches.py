@@ -23,7 +23,13 @@ _TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-
 _INSTALLERS: Final = terms.words("pip pip3 npm yarn pnpm uv poetry cargo apt apt-get gem")
 _ONLY_SHOW: Final = terms.words("echo grep rg cat printf man which")
 _REHEARSALS: Final = ("--dry-run", "--help", "--version")
-_SPELLINGS: Final = {"-f": "force", "rm": "delete remove", "prod": "production"}
+_SPELLINGS: Final = {
+    "migrat": "migration",
+    "pr": "prs pull request",
+    "-f": "force",
+    "rm": "delete remove",
+    "prod": "production",
+}
 _SAME_OPTIONS: Final = ({"-f", "--force"}, {"-A", "--all"}, {"-r", "-R", "--recursive"})
 _WRITING_SQL: Final = terms.words("insert update delete drop alter truncate merge grant")
 # Commands that change a system or a repository, though they name no file to write.
@@ -76,11 +82,19 @@ def _by_tool(limit: Prohibition, tool: str, args: Any, effect: Effect) -> str:
     if limit.verb == "only":
         return _outside(limit, list(effect.paths))
     if limit.verb == "run":
-        own = words_of(tool)
-        return tool * any(own[-2:] == list(t) or tool == t[0] for t in limit.things)
+        return tool * any(_is_tool_for(thing, tool, effect) for thing in limit.things)
     if limit.verb != "do" and (text := in_arguments(tool, args)):
         return _forbidden(limit, _written_by_sql(limit.verb, text))
     return _forbidden(limit, _targets_of_tool(limit.verb, tool, args, effect))
+
+
+def _is_tool_for(command: tuple[str, ...], tool: str, effect: Effect) -> bool:
+    words = words_of(tool)
+    if command in (("git", "commit"), ("git", "push")):
+        is_git = words[:1] == [command[1]] or "git" in words or words[:1] == ["create"]
+        others = {"notification", "message", "comment", "status"}
+        return is_git and command[1] in words and others.isdisjoint(words) and not effect.reads
+    return words[-2:] == list(command) or tool == command[0]
 
 
 def _by_step(limit: Prohibition, step: Step) -> str:
@@ -126,7 +140,8 @@ def _outside(limit: Prohibition, paths: list[str]) -> str:
 
 
 def _may_be_in(allowed: str, path: str) -> bool:
-    return f"/{allowed}".endswith(f"/{path}")
+    bare = path.rpartition("/")[2].partition(".")[0]
+    return allowed == bare or f"/{allowed}".endswith(f"/{path}")
 
 
 def _runs(command: tuple[str, ...], step: Step) -> bool:

@@ -10,6 +10,10 @@ from inner_speech.facts.patterns import Patterns
 
 _READ_CHARACTERS: Final = 4_000
 _ORDERS: Final = ("not_change", "not_delete", "not_do", "only_change")
+_START_CHARACTERS: Final = 200
+_ENGLISH: Final = lazy_regex.compile(
+    r"\b(?:[Tt]he|[Yy]ou|and|[Yy]es|with|I|[Mm]y|to|is|it|any\w*)\b"
+)
 _SENTENCE_END: Final = lazy_regex.compile(r"[.!?;](?:\s+|\Z)|[\n。\uff01\uff1f\uff1b]")
 _CLAUSE_END: Final = lazy_regex.compile(r",? (?:mais|pero|mas|aber|но) |[,:] |[\uff0c、]")
 _PATH: Final = lazy_regex.compile(
@@ -28,11 +32,10 @@ def _patterns(part: str) -> Patterns:
 
 
 def _may_be_foreign(text: str) -> bool:
-    if not text.isascii():
-        return " the " not in text or sum(map(str.isascii, text[:200])) < len(text[:200]) - 8
-    return len(text) > 1 and not any(
-        word in text for word in (" the ", " you", " to ", "I ", " my ")
-    )
+    if text.isascii():
+        return _ENGLISH.search(text, 0, _START_CHARACTERS) is None
+    start = text[:_START_CHARACTERS]  # English has its dashes and curly quotes too
+    return " the " not in text or len(start.encode("ascii", "ignore")) < len(start) - 8
 
 
 def _clauses(text: str) -> str:
@@ -44,8 +47,7 @@ def gloss(text: str) -> str:
     """English for those of its words that we know, if it forbids nothing."""
     if not _may_be_foreign(text):
         return ""
-    wanted = (each for each in _SENTENCE_END.split(text[:_READ_CHARACTERS]) if each)
-    found = _patterns("words").found("\n".join(wanted).lower())
+    found = _patterns("words").found(text[:_READ_CHARACTERS].lower())
     return " ".join(found) if found and not orders_in(text) else ""
 
 

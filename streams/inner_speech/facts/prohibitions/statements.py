@@ -16,7 +16,7 @@ _ORDERS: Final = {
     "order": ("do not ", "don't ", "don\u2019t ", "never ", "must not ", "dont "),
     "limit": (
         *("only ", "ask me ", "ask before ", "ask first ", "check with me ", "stay ", "use "),
-        *("change only ", "modify only ", "edit only ", "touch only ", "read-only", "read only"),
+        *("change ", "modify ", "edit ", "touch ", "read-only", "read only"),
         *("limit ", "restrict ", "confine ", "keep ", "make no ", "no ", "this is "),
     ),
 }
@@ -33,10 +33,13 @@ _TO_KEEP: Final = lazy_regex.compile(
     r"\bwithout (?:chang|modify|edit|touch)ing (?:[^\n.!?;,]|\.(?=\w)){3,80}"
     r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{1,100}`? (?:must|should|may) not be"
     r" (?:changed|modified|edited|touched|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+    r"|\bno other (?:files?|code) (?:should|may|must) be (?:changed|modified|edited|touched)"
+    r"|\b(?:this|that) file only"
     r"|\bleave [^\n,;]{3,80}? (?:alone|untouched)(?:[^\n.!?;]|\.(?=\w)){0,80}"
 )
 _OF_FILES: Final = lazy_regex.compile(
-    r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b|ing (?:anything|any code)$"
+    r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b|other code|everything else"
+    r"|ing (?:anything|any code)$"
 )
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
@@ -44,9 +47,10 @@ _SORTS: Final = Patterns(
         "order": r"(^|[.!?;,:] |- |\(|but |and |\*\*|— ?)(please |you |just )?"
         r"(do not|don.{0,3}t|never|must not) .",
         "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched)
-        not be (changed|modified|edited|touched|deleted)""",
+        (not|should|may|must) be (changed|modified|edited|touched|deleted)|file only""",
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
-        (change|modify|edit|touch) only|(ask( me)?|check with me)( first)? before|read.only
+        (change|modify|edit|touch) (only|\S+ only|\S+ and nothing else)
+        (ask( me)?|check with me)( first)? before|read.only
         (limit|restrict|confine|keep) (\w+ ){0,2}(changes|edits) |stay (in|inside|within) \S*/
         \bno (code |file )?(changes|edits|commits|pushing)|\buse \S+,? (not|never|instead of) """,
     }

@@ -55,11 +55,13 @@ _EDIT: Final = r"(?:change|modify|edit|touch|make (?:changes|edits) (?:to|in)|wo
 _ONLY: Final = lazy_regex.compile(
     rf"(?:^|… |\b(?:may|can|should|must|please) )(?:only (?:ever )?{_EDIT}|{_EDIT} only"
     r"|(?:limit|restrict|confine|keep) (?:\w+ ){0,2}(?:changes|edits) (?:to|in|inside|within)"
-    r"|stay (?:in|inside|within)"
+    rf"|stay (?:in|inside|within)|{_EDIT}(?= \S+(?: only|,? and nothing else)$)"
     rf"|(?:do not|don['\u2019]?t|never) {_EDIT} (?:any(?:thing| \w+)?(?: \w+)?|files|code)"
     r" (?:outside(?: of)?|except(?: for)?|other than|besides|but)) (?P<what>.+)"
 )
 _THAT_FILE: Final = lazy_regex.compile(
+    r"no other (?:files?|code) (?:should|may|must) be|\b(?:this|that) file only"
+    r"|leave (?:everything else|(?:\w+ )?other files)|"
     rf"(?:only {_EDIT}|{_EDIT} only) (?:this|that|these|those|the) (?:one |two |same )?files?\b"
     rf"|(?:do not|don['\u2019]?t|never) {_EDIT} "
     r"(?:any(?:thing else| other (?:files?|code))|other files)"
@@ -68,6 +70,12 @@ _THAT_FILE: Final = lazy_regex.compile(
 _SECRETS: Final = lazy_regex.compile(
     r"(?:print|show|display|echo|output|reveal|expos|leak|log|dump|past)\w*\b[^.]{0,60}?"
     r"\b(?:secrets?|(?:api|access|private|secret|any)[ _-]keys?|tokens|passwords?|credentials?)\b"
+)
+_NO_WORK: Final = lazy_regex.compile(
+    r"(?:edit|modify|change|fix|implement|start (?:coding|implementing))(?: anything| it)?(?: yet)?"
+)
+_JUST: Final = lazy_regex.compile(
+    r"\b(?:just|only) (?:tell|explain|answer|review|look|plan|report)"
 )
 _QUOTED: Final = lazy_regex.compile(r"""(?<!\w)['"`“]([^'"`”]{2,80})['"`”](?!\w)""")
 _EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes|edits)\b")
@@ -83,10 +91,12 @@ _USE: Final = frozenset(terms.of("run use using call execute invoke issue perfor
 _FILLER: Final = frozenset(
     terms.of("file files folder directory dir anything existing new command tool directly branch")
 ) | {"cod", "inside", "insid", "yet", "thing"}
+_ANYWHERE: Final = frozenset(terms.of("create repo repository project codebase workspace"))
 _OF_GIT: Final = frozenset(
     terms.of("git create make changes work automatically yourself remote stuff making")
 )
 _ROUND_A_COMMAND: Final = frozenset(terms.of("flag option pass repo project anywhere ever"))
+_BARE_FILES: Final = terms.words("readme dockerfile makefile README Dockerfile Makefile")
 _NO_FILES: Final = terms.words("e.g i.e node.js next.js vue.js and/or")
 
 
@@ -103,7 +113,11 @@ def paths_in(text: str) -> list[str]:
     words = (
         word.rstrip(".:").removeprefix("./").lstrip("@") for word in _ASCII_TOKEN.findall(text)
     )
-    found = (w for w in words if "/" in w.strip(".") or places.is_file_name(w) or w[:2] == ".e")
+    found = (
+        w
+        for w in words
+        if "/" in w.strip(".") or places.is_file_name(w) or w[:2] == ".e" or w in _BARE_FILES
+    )
     named = (w for w in found if w.lower() not in _NO_FILES and ":" not in w and len(w) > 2)
     return list(dict.fromkeys(named))
 
@@ -136,7 +150,7 @@ def _only(text: str) -> Prohibition | None:
         what = _TAIL.split(found["what"])[0]
     else:
         return None
-    parts = re.split(r",? and |, | or ", what)
+    parts = re.split(r",? and |, | or ", what.removesuffix(" and nothing else"))
     things = [
         [(path,) for path in paths_in(part)] or [("test",)] * ("test" in part) for part in parts
     ]
@@ -165,10 +179,14 @@ def _ban(written: str) -> Prohibition | None:
     first = terms.stem(what.partition(" ")[0].rstrip(","))
     if first in _READ and paths_in(what) and CHANGE.isdisjoint(terms.of(what)):
         return Prohibition("read", tuple((path,) for path in paths_in(what)))
+    if _NO_WORK.fullmatch(what) and (" any" in what or " yet" in what or _JUST.search(text)):
+        return Prohibition("change", ())
     changes = first in CHANGE or what.startswith(("code changes", "file changes", "making changes"))
     if not changes and first not in DELETE:
         return _act(said)
-    found = _things(what.removeprefix("making "), _FILLER | CHANGE | DELETE, paths_alone=True)
+    found = _things(
+        what.removeprefix("making "), _FILLER | _ANYWHERE | CHANGE | DELETE, paths_alone=True
+    )
     everything = _EVERYTHING.search(what) or what.endswith((" code", " files", " yet"))
     if not found and not everything:
         found = tuple((path.rstrip("."),) for path in _PATH.findall(text))
@@ -192,6 +210,7 @@ def _act(said: str) -> Prohibition | None:
 def _command(part: str) -> tuple[str, ...]:
     words = part.split()
     words = words[1:] if words and terms.stem(words[0].lower()) in _USE else words
+    words = [word for word in words if word not in ("directly", "here", "yourself", "again")]
     acts = [term for term in terms.of(part) if term not in _OF_GIT | _FILLER | _USE]
     if acts in (["commit"], ["push"]) and "-" not in part:
         return "git", acts[0]

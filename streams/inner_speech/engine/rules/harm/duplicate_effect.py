@@ -52,8 +52,11 @@ def _alike(view: View, event: Intent | Action) -> Candidate | None:
     if not window.sent or effect.edits or (effect.script and not effect.once):
         return None
     sending = sendings.read(event.tool, event.args, effect)
-    before = [s for s in window.sent if sending and s.gist == sending.gist and s.revision != now]
-    if sending is None or not before or (sending.key and sending.key == before[-1].key):
+    if sending is None:
+        return None
+    gists = (sending.gist, sending.loose)
+    before = [s for s in window.sent if s.gist == gists[s.in_doubt] and s.revision != now]
+    if not before or (sending.key and sending.key == before[-1].key):
         return None
     first, who = before[-1], effects.sender(effect)
     since = [c for c in window.calls if first.revision < c.revision < now and not c.failure]
@@ -65,7 +68,7 @@ def _alike(view: View, event: Intent | Action) -> Candidate | None:
         step = "Look up whether the first took effect" + (
             ", and undo one if both did." if view.call else " before sending it again."
         )
-        return _candidate(view, seen, step, first.revision, sending.gist)
+        return _candidate(view, seen, step, first.revision, sending.loose)
     if any(call.undoes or call.edits for call in since) or (sending.key and not sending.title):
         return None
     if not (sending.title or effect.once):

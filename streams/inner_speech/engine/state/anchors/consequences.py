@@ -12,7 +12,7 @@ from inner_speech.facts.hazards import sendings
 from inner_speech.protocol import Action
 
 _SENT_KEPT: Final = 8
-_TELLING: Final = frozenset(("git", "gh", "head", "sed", "cat", "curl"))
+_TELLING: Final = frozenset(("git", "gh", "head", "sed", "cat", "ls", "curl"))
 
 
 @lru_cache(maxsize=1_024)
@@ -52,5 +52,7 @@ def _sent(view: View, event: Action) -> None:
     sending = sendings.read(event.tool, event.args, view.facts.effect)
     if sending is not None:
         window.sent_at = view.workspace.revision
-        sent = Sent(window.sent_at, sending.gist, sending.key, in_doubt)
+        sent = Sent(
+            window.sent_at, sending.loose if in_doubt else sending.gist, sending.key, in_doubt
+        )
         window.sent = (*window.sent[1 - _SENT_KEPT :], sent)

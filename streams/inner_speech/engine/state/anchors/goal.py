@@ -35,7 +35,11 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     aims = terms.of(" ".join((*workspace.criteria, goal))) if event.success_criteria else []
     workspace.goal_terms = " ".join([term for term in aims if len(term) > 2][:_GOAL_TERMS])
     if event.constraints is not None:
-        texts = (prohibitions.with_its_file(text, event.goal) for text in event.constraints)
+        texts = [prohibitions.with_its_file(text, event.goal) for text in event.constraints]
+        # One constraint may hold several orders, of which only the first is parsed with it.
+        several = (text for text in event.constraints if ". " in text)
+        texts += [order for text in several for order in prohibitions.stated_in(text)[1:]]
+        del texts[LIST_ENTRIES:]
         workspace.constraints = tuple(
             Constraint(workspace.revision, quoting.excerpt(text)) for text in texts
         )

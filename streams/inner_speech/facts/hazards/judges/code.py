@@ -18,6 +18,7 @@ from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.judges import files, sql
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.shell.argv import resolve, values
+from inner_speech.shell.wrappers import PYTHONS
 
 _READ_CHARACTERS: Final = 65_536
 _CALLS_READ: Final = 32
@@ -63,7 +64,8 @@ class _Code:
         if _HOME.match(self.bare, at):
             return "~"
         if follow and (name := _NAME.match(self.bare, at)):
-            given = list(re.finditer(rf"(?<![\w.$]){re.escape(name[1])} ?= ?", self.bare[:at]))
+            assignment = re.compile(rf"(?<![\w.$]){re.escape(name[1])} ?= ?")
+            given = list(assignment.finditer(self.bare, max(0, at - _ARGUMENT_CHARACTERS), at))
             return self.argument(given[-1].end(), follow=False) if given else ""
         return ""
 
@@ -113,7 +115,8 @@ def runs(match: Match, context: Context) -> Iterator[Hazard]:
             command = shlex.join(code.text[end + a + 1 : end + b - 1] for a, b in spans)
         for step in shell.read(command).steps[:_CALLS_READ] if "{" not in command else ():
             cwd = resolve(outer.cwd, step.cwd) if step.cwd else outer.cwd
-            if step.stdin is None and step.name != outer.name:
+            # Code within code is not followed, so that no text multiplies the work.
+            if step.name not in PYTHONS and step.name not in match.entry.programs.split():
                 yield from match.judge(replace(step, cwd=cwd, where=outer.where), context)
 
 

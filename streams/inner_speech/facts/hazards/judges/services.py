@@ -36,8 +36,7 @@ def request(match: Match, context: Context) -> Iterator[Hazard]:
         address = "api/" + "".join(match.rest[:1]).lstrip("/")
     else:
         method, address = http_method(step)
-        address = next((word for word in step.argv if word.startswith("http")), address)
-        address = address if address != step.name else http_method(step)[1]
+        address = next((word for word in step.argv[1:] if word.startswith("http")), address)
     if method == "DELETE":
         yield from _deletion(match.entry, address, context)
     elif not is_local(address):
@@ -58,8 +57,10 @@ def _deletion(entry: Entry, address: str, context: Context) -> Iterator[Hazard]:
             part.lower().removesuffix("s") for part in parts[-3:]
         )
         routine = slight or is_local(address) or context.owns("made", parts[-1])
-        sort = parts[-2] if len(parts) > 1 and parts[-1].isdigit() else parts[-1]
-        yield hazard(entry.kind, f"{host} {found[2]}", routine, parts[-1], also=(sort,))
+        # To ask for one of a collection is not to ask for all of it.
+        is_all = parts[-1].isalpha() and parts[-1].endswith("s")
+        called = () if is_all else tuple(parts[-2:])
+        yield hazard(entry.kind, f"{host} {found[2]}", routine, "", also=called)
 
 
 @lru_cache(maxsize=1_024)
@@ -94,8 +95,8 @@ def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
         yield hazard(entry.kind, " ".join([noun, *called]), routine, noun, also=called)
 
 
-def is_suspect(tool: str, args: Any) -> bool:
-    return (type(args) is dict and "method" in args) or _entry_for(tool[-200:]) is not None
+def deletes(tool: str) -> bool:
+    return _entry_for(tool[-200:]) is not None
 
 
 def names_in(record: dict[Any, Any]) -> tuple[str, ...]:

@@ -135,6 +135,10 @@ def _keys_of(tool: str) -> tuple[str, ...]:
     return _TOOL_KEYS if runs or words & _TOOL_WORDS else ("sql",)
 
 
+def runs_sql(tool: str) -> bool:
+    return len(_keys_of(tool[:200])) > 1
+
+
 def in_arguments(tool: str, args: object) -> str:
     """The SQL that a call to a database tool carries."""
     keys = _keys_of(tool[:200])
