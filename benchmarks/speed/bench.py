@@ -11,7 +11,7 @@ from typing import TypeVar
 from benchmarks import release
 from benchmarks.speed import runs
 from benchmarks.speed.load import Encoding, Load, Pool
-from benchmarks.speed.released_load import ReleasedLoad, ReleasedPool
+from benchmarks.speed.peers.released_load import ReleasedLoad, ReleasedPool
 from benchmarks.speed.report import Report
 
 _T = TypeVar("_T")

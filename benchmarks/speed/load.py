@@ -9,10 +9,12 @@ only small, new workspaces, and flatter everyone. A task that is between an inte
 starts one event earlier, and that intent opens the load: a running host would have seen it.
 """
 
+import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import count
+from itertools import count, cycle
 from random import Random
 from typing import Final, Literal, NamedTuple
 
@@ -130,6 +132,30 @@ class Load:
     def _new_task(self, kind: bytes) -> tuple[int, bytes]:
         key = b"%s%014d" % (kind, next(self._numbers))
         return partition_of(key, PARTITIONS), key
+
+
+def interleave(lines: list[bytes], events: int, seed: int) -> list[Record]:
+    """At least `events` events: copies of whole runs under new ids, all under way at once.
+
+    It starts from nothing, so `replay` and the worker can be given the very same work.
+    """
+    runs = defaultdict(list)
+    for event in map(json.loads, lines):
+        runs[event.get("fleet"), event["task_id"]].append(event)
+    copies, turns = [], []
+    for number, run in enumerate(cycle(runs.values())):
+        if len(turns) >= events:
+            break
+        copies.append(iter(run))
+        turns += [number] * len(run)
+    Random(seed).shuffle(turns)
+    records = []
+    for number in turns:
+        key = b"task-%014d" % number
+        event = next(copies[number]) | {"task_id": key.decode()}
+        value = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
+        records.append(Record(partition_of(key, PARTITIONS), key, value.encode(errors="replace")))
+    return records
 
 
 def _renamed(state: bytes, key: bytes) -> bytes:

@@ -8,7 +8,7 @@ from benchmarks.release import RELEASE
 from benchmarks.speed import replay
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.hosts import OURS
-from benchmarks.speed.interleaved import interleave
+from benchmarks.speed.load import interleave
 from benchmarks.speed.report import Report
 from benchmarks.speed.running import SLICES, Run, Running, cpu_of, new_epoch, running, speed_of
 from inner_speech.sandbox.broker import LocalBroker

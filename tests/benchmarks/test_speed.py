@@ -9,8 +9,7 @@ import pytest
 
 from benchmarks import ROOT
 from benchmarks.speed import runs
-from benchmarks.speed.interleaved import interleave
-from benchmarks.speed.load import PARTITIONS, Load, Pool
+from benchmarks.speed.load import PARTITIONS, Load, Pool, interleave
 from benchmarks.speed.report import Report
 from inner_speech import wire
 from inner_speech.bus import partition_of
