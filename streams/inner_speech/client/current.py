@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
 from inner_speech.engine.cues.rollout import state_of
-from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.cues.switches import RuleSwitches, Switches
 from inner_speech.protocol import Cue
 
 TaskKey = tuple[str, str]
@@ -77,9 +77,9 @@ def has_expired(cue: Cue, now: float) -> bool:
 def is_live(cue: Cue, switches: Switches) -> bool:
     """Whether the roll-out still lets it through. A later holdout does not undo what was sent."""
     fleet = switches.of_fleet(cue.fleet)
-    own = fleet.rules.get(cue.rule)
-    state = state_of((cue.fleet, cue.task_id), fleet.rollout, cue.rule, own and own.rollout)
-    return state == "live" and (own is None or own.enabled)
+    own = fleet.rules.get(cue.rule) or RuleSwitches()
+    state = state_of((cue.fleet, cue.task_id), fleet.rollout, cue.rule, own.rollout)
+    return state == "live" and own.enabled
 
 
 def current(
