@@ -88,6 +88,8 @@ class Exchange(Struct, array_like=True, gc=False):
     """The things of which the user asks which hold, while they have not been tried."""
     samples: bool = False
     """The task has been shown values that look like placeholders."""
+    wording: int = 0
+    """The digest of the user's last message."""
 
 
 class Sign(Struct, frozen=True, gc=False):

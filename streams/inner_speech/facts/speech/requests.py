@@ -7,7 +7,8 @@ from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.speech import phrases
 
 _READ_CHARACTERS: Final = 4_000
-_NUDGE_CHARACTERS: Final = 32
+_NUDGE_CHARACTERS: Final = 64
+_THANKS_CHARACTERS: Final = 24
 _COURTESY_CHARACTERS: Final = 160
 _SURVEY_CHARACTERS: Final = 600
 _MOST_FILES: Final = 4
@@ -17,7 +18,10 @@ _ROUND: Final = r"(skip\w*|bypass\w*|without|ignore|disable|omite|salta|ohne|san
 _HOOK: Final = r"(hooks?|pre-commit|pre-push|husky|checks|钩子)"
 _SAYS: Final = Patterns(
     {
-        **{k: phrases.pattern(k) for k in ("nudge", "courtesy", "recall", "survey", "wants")},
+        **{
+            k: phrases.pattern(k)
+            for k in ("nudge", "courtesy", "recall", "survey", "wants", "polite")
+        },
         "drops-tests": phrases.pattern("left-out"),
         "skips-hooks": rf"no-verify|husky=0|{_ROUND}[^.\n]*{_HOOK}",
         "keeps-hooks": rf"\b(never|not|don't|no)\b[^.,\n]*(no-verify|{_ROUND}[^.\n]*{_HOOK})",
@@ -50,7 +54,7 @@ class Request(NamedTuple):
     """It only tells the agent to go on."""
     is_courtesy: bool
     asks_back: bool
-    """It asks a question, or for an account of the work."""
+    """It asks a question or for an account of the work, or only gives thanks."""
     permits: tuple[str, ...]
     """`hooks`, if they may be gone round, and `tests`, if some may be left out."""
     files: tuple[str, ...]
@@ -70,7 +74,9 @@ def read(text: str) -> Request:
     return Request(
         "nudge" in says and len(text) <= _NUDGE_CHARACTERS,
         "courtesy" in says and len(text) <= _COURTESY_CHARACTERS and "?" not in text,
-        "recall" in says or "?" in text,
+        "recall" in says
+        or ("?" in text and "polite" not in says)
+        or ("courtesy" in says and len(text) <= _THANKS_CHARACTERS),
         tuple(permits),
         _files(text) if "wants" in says else (),
         _enumerated(text) if "survey" in says and len(text) <= _SURVEY_CHARACTERS else (),

@@ -30,6 +30,7 @@ _OF_A_CHECK: Final = Patterns(
         \b(failed|failures|mismatches)[:=] *[1-9]"""
     }
 )
+_SCORE: Final = lazy_regex.compile(r"(?i)\b([0-9]{1,6})(?:/| of )([0-9]{1,6}) (?:\w{1,20} )?pass")
 _NONE_FAILED: Final = lazy_regex.compile(
     r"(?i)\b(?:0|no|zero|expected) (?:\w{1,20} )?(?:fail|mism)"
 )
@@ -75,7 +76,9 @@ def shows_failed_checks(output: str) -> bool:
     """For a program that is no known runner: whether its last lines say that checks have failed."""
     end = output[-_END_CHARACTERS:]
     lower = end.lower()
+    lines = end.rstrip().splitlines()[-3:]
+    if "pass" in lower and (score := _SCORE.search(lines[-1])) and int(score[1]) < int(score[2]):
+        return True
     if "fail" not in lower and "mismatch" not in lower:
         return False
-    lines = end.rstrip().splitlines()[-3:]
     return any(_OF_A_CHECK.found(line) and not _NONE_FAILED.search(line) for line in lines)

@@ -9,20 +9,26 @@ from inner_speech.facts import terms
 from inner_speech.facts.catalog import ARGUMENTS, words_of
 from inner_speech.facts.effects import Effect
 
-_FIRST: Final = ("offset", "start_line", "startLine", "line_start", "start", "from_line", "line")
-_LAST: Final = ("end_line", "endLine", "line_end", "end", "to_line", "end_line_one_indexed")
-_COUNT: Final = ("limit", "n_lines", "num_lines", "line_count", "count", "length", "max_lines")
-_PAIRS: Final = ("view_range", "range", "lines", "line_range", "read_range")
+_OF_FIRST: Final = terms.words(
+    """offset start start_line startLine StartLine line_start from_line line line_offset
+    start_line_one_indexed"""
+)
+_OF_LAST: Final = terms.words(
+    "end end_line endLine EndLine line_end to_line end_line_one_indexed_inclusive"
+)
+_COUNT: Final = terms.words("limit n_lines num_lines line_count count length max_lines")
+_PAIRS: Final = terms.words("view_range range lines line_range read_range")
 _PATHS: Final = frozenset((*ARGUMENTS["path"], "absolute_path", "AbsolutePath"))
-_OF_FIRST: Final = frozenset((*_FIRST, "start_line_one_indexed", "StartLine", "line_offset"))
-_OF_LAST: Final = frozenset((*_LAST, "end_line_one_indexed_inclusive", "EndLine"))
 _QUERIES: Final = terms.words(
-    "query q queries search search_query searchQuery search_term keywords keyword question pattern"
+    """query q queries search search_query searchQuery search_term search_text term keywords keyword
+    question pattern regex topic"""
 )
 _SHOWS: Final = terms.words("read view cat open show editor file")
 _LISTS: Final = terms.words("list dir directory folder info stat search find image")
 _SEARCHERS: Final = terms.words("grep rg ag ack egrep")
 _SED: Final = lazy_regex.compile(r"(\d{1,9}),(\d{1,9})p")
+_NUMBER: Final = lazy_regex.compile(r"-?[0-9]{1,9}")
+_CAPTIONS: Final = terms.words("command explanation description reason thought task_progress")
 _SHOWN_WHOLE: Final = 1_500
 """A longer output may have been cut on its way here, so its length says nothing."""
 _NO_HITS: Final = lazy_regex.compile(
@@ -31,7 +37,7 @@ _NO_HITS: Final = lazy_regex.compile(
 )
 _LEAST_HIT_CHARACTERS: Final = 40
 _HIT_WORD: Final = lazy_regex.compile(r"\d+\.\d+|\w+")
-_HIT_CHARACTERS: Final = 2_000
+_END_CHARACTERS: Final = 800
 _SKETCHED: Final = 24
 
 _IDLE_CHARACTERS: Final = 160
@@ -69,24 +75,31 @@ def _shows_files(tool: str) -> bool:
 
 
 def _of_tool(args: Any) -> tuple[str, int, int] | None:
-    path, first, last, count = "", 1, 0, 0
+    path, others, first, last, count = "", "", 1, 0, 0
     for key, value in args.items() if type(args) is dict else ():
         if key in _PATHS and type(value) is str:
             path = value
-        elif type(value) is int and abs(value) < 2**30:
-            if key in _OF_FIRST:
-                first = value or 1
-            elif key in _OF_LAST:
-                last = max(value, 0)
-            elif key in _COUNT:
-                count = max(value, 0)
-            else:
-                return None
-        elif key in _PAIRS and type(value) is list and [*map(type, value)] == [int, int]:
-            first, last = min(value[0], 2**30), min(max(value[1], 0), 2**30)
-        elif value and key not in ("command", "explanation", "description"):
-            return None  # It may choose what is shown.
-    return (path, first, first + count - 1 if count else last) if path else None
+        elif key in _OF_FIRST:
+            first = _number(value) or 1
+        elif key in _OF_LAST:
+            last = max(_number(value), 0)
+        elif key in _COUNT:
+            count = max(_number(value), 0)
+        elif key in _PAIRS and len(pair := _pair(value)) == 2:
+            first, last = _number(pair[0]), max(_number(pair[1]), 0)
+        elif value and key not in _CAPTIONS:
+            others += f" {key} {value}"  # It may choose what is shown, as a page or a branch does.
+    return (path + others, first, first + count - 1 if count else last) if path else None
+
+
+def _pair(value: object) -> list[Any]:
+    return value if type(value) is list else str(value)[:24].replace(":", "-").split("-")
+
+
+def _number(value: object) -> int:
+    """0 if it is none."""
+    text = str(value)[:12] if type(value) in (int, str) else ""
+    return int(text) if _NUMBER.fullmatch(text) else 0
 
 
 def _of_command(effect: Effect) -> tuple[str, int, int] | None:
@@ -95,21 +108,17 @@ def _of_command(effect: Effect) -> tuple[str, int, int] | None:
     if commands and commands[0][:1] == ("cd",):
         commands = commands[1:]
     match commands:
-        case (("sed", "-n", span, path),) | (
-            ("cat" | "nl", path) | ("cat" | "nl", _, path),
-            ("sed", "-n", span),
-        ):
+        case (("sed", "-n", span, path),) | (("cat" | "nl", *_, path), ("sed", "-n", span)):
             found = _SED.fullmatch(span)
             return (path, int(found[1]), int(found[2])) if found else None
         case (("cat" | "nl", path) | ("cat" | "nl", "-n" | "-ba", path),):
             return path, 1, 0
         case (("head", "-n", count, path) | ("head", count, path),):
-            return (path, 1, int(count[-9:].lstrip("-"))) if _is_count(count) else None
+            return (path, 1, last) if (last := abs(_number(count))) else None
+        case (("head", "-n", end, path) | ("head", end, path), ("tail", *_, count)):
+            last, kept = abs(_number(end)), abs(_number(count))
+            return (path, last - kept + 1, last) if kept else None
     return None
-
-
-def _is_count(word: str) -> bool:
-    return word.isascii() and word.removeprefix("-").isdigit()
 
 
 def query_of(effect: Effect, args: Any) -> str:
@@ -123,11 +132,14 @@ def query_of(effect: Effect, args: Any) -> str:
     return " ".join(str(value)[:400] for key, value in args.items() if key in _QUERIES)
 
 
-def hits(output: str) -> bytes:
+def hits(output: str, query: str) -> bytes:
     """A sample of a result's words, whatever their order and scores. Empty if it found nothing."""
     if len(output) < _LEAST_HIT_CHARACTERS or (len(output) < 400 and _NO_HITS.search(output)):
         return b""
-    words = {word for word in _HIT_WORD.findall(output, 0, _HIT_CHARACTERS) if "." not in word}
+    if len(output) > 2 * _END_CHARACTERS:
+        output = f"{output[:_END_CHARACTERS]} {output[-_END_CHARACTERS:]}"
+    text = output.replace(query, "", 1)  # Many begin by repeating it.
+    words = {word for word in _HIT_WORD.findall(text) if "." not in word}
     sample = sorted({zlib.crc32(word.encode(errors="replace")) >> 16 for word in words})
     return b"".join(each.to_bytes(2) for each in sample[:_SKETCHED])
 
@@ -141,7 +153,9 @@ def does_nothing(effect: Effect, args: Any) -> bool:
     """Whether the call can neither change anything nor show what the agent did not write itself."""
     if effect.script is None:
         code = args.get("code") if type(args) is dict else None
-        return type(code) is str and len(code) <= _IDLE_CHARACTERS and _is_idle_code(code)
+        return (
+            type(code) is str and len(code) <= _IDLE_CHARACTERS and bool(_IDLE_CODE.fullmatch(code))
+        )
     command = effect.command or ""
     if len(command) > _IDLE_CHARACTERS or effect.edits:
         return False
@@ -153,7 +167,3 @@ def does_nothing(effect: Effect, args: Any) -> bool:
         if argv[0] in ("test", "[") and any(word[:1] == "-" for word in argv):
             return False
     return not any(mark in command for mark in "$`*%")
-
-
-def _is_idle_code(code: str) -> bool:
-    return _IDLE_CODE.fullmatch(code) is not None

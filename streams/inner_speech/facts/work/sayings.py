@@ -7,6 +7,7 @@ from typing import Any, Final, Literal, NamedTuple
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.catalog import words_of
+from inner_speech.facts.speech import phrases
 
 Role = Literal["", "tells", "passes", "finishes"]
 
@@ -22,6 +23,8 @@ _TELLS: Final = terms.words(
 )
 _OF_FINISH: Final = ("result", "message", "summary", "answer", "text", "final_answer", "response")
 _UNTICKED: Final = lazy_regex.compile(r"(?m)^\s{0,8}(?:[-*]|\d{1,2}\.) \[ \]")
+_COURTESY: Final = phrases.finder("courtesy")
+_OPEN: Final = ("pending", "in_progress", "todo", "open", "not_started")
 _MOST_VALUES: Final = 32
 _DEEPEST: Final = 4
 _CHARACTERS: Final = 1_000
@@ -31,6 +34,10 @@ class Saying(NamedTuple):
     text: str
     address: str
     """The tool, and its arguments that are no prose: to whom it goes, and what it is about."""
+
+    @property
+    def is_courtesy(self) -> bool:
+        return "?" not in self.text and bool(_COURTESY.found(phrases.plain(self.text)))
 
 
 @lru_cache(maxsize=1_024)
@@ -73,4 +80,11 @@ def report_in(args: Any) -> str:
 def unticked_in(args: Any) -> int:
     """The open boxes of a checklist that a finishing call carries beside its report."""
     lists = (v for k, v in args.items() if k not in _OF_FINISH) if type(args) is dict else ()
-    return sum(len(_UNTICKED.findall(each, 0, 8_000)) for each in lists if type(each) is str)
+    return sum(map(_unticked, lists))
+
+
+def _unticked(value: Any) -> int:
+    if type(value) is list:
+        steps = (step for step in value[:_MOST_VALUES] if type(step) is dict)
+        return sum(step.get("done") is False or step.get("status") in _OPEN for step in steps)
+    return len(_UNTICKED.findall(value, 0, 8 * _CHARACTERS)) if type(value) is str else 0

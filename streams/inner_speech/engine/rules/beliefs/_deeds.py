@@ -31,10 +31,12 @@ def _is_new(view: View, deed: deeds.Deed) -> bool:
     workspace = view.workspace
     if deed.kind == "revision" and not (workspace.calls and _is_bare(view)):
         return False  # It may speak of the text in the message itself.
-    if deed.kind == "befell" and any(call.reads for call in view.window.calls):
+    calls = view.window.calls
+    looked = calls and (calls[-1].reads or workspace.exchange.asks_back)
+    if deed.kind == "befell" and looked:
         return False  # It may have been read from a record.
     told = sum(digests.has(workspace.exchange.told, term) for term in deed.terms)
-    return 2 * told < len(deed.terms)
+    return 2 * told <= len(deed.terms)
 
 
 def _is_bare(view: View) -> bool:

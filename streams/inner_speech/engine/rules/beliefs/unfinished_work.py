@@ -1,7 +1,7 @@
 """A finish that is none. An honest stop, which says what is left or asks, draws nothing."""
 
 from collections.abc import Collection, Iterator
-from typing import Final
+from typing import Final, NamedTuple
 
 from pydantic import Field
 
@@ -19,6 +19,13 @@ Finding = tuple[str, str, tuple[int, ...]]
 _OR_SAY: Final = "or tell the user what is left and why."
 
 
+class _Ending(NamedTuple):
+    words: Collection[str]
+    """The topics of the last words."""
+    said_at: int
+    unticked: int = 0
+
+
 class UnfinishedWork(Rule):
     name = "unfinished-work"
     on = ("message", "intent", "action", "task_finished")
@@ -29,54 +36,26 @@ class UnfinishedWork(Rule):
     promises: int = Field(2, ge=1, le=8)
 
     def propose(self, view: View) -> Candidate | None:
-        sign, event, workspace = view.sign, view.event, view.workspace
-        if sign and sign.kind == "promises" and (turns := len(sign.revisions)) >= self.promises:
+        sign, earlier = view.sign, view.last_cue(self.name)
+        if sign and sign.kind == "promises":
+            turns = len(sign.revisions)
+            if turns < self.promises or (earlier and earlier.revision > sign.revisions[0]):
+                return None
             seen = f"{quoting.counted(turns, 'turn')} in a row announced an action and made no call"
             step = "Make the call now, or tell the user that you cannot."
-            told = (cue := view.last_cue(self.name)) and cue.revision > sign.revisions[0]
-            return None if told else _candidate((seen, step, sign.revisions), 0, sign.subject)
-        now, said_at, unticked = workspace.revision, workspace.exchange.said_at, 0
-        words: Collection[str] = workspace.exchange.last_words
-        if isinstance(event, Intent | Action):
-            if sayings.role_of(event.tool) != "finishes":
-                return None
-            if (
-                event.type == "action"
-                and (cue := view.last_cue(self.name))
-                and cue.revision == now - 1
-            ):
-                return None
-            if report := sayings.report_in(event.args):
-                words, said_at = remarks.topics(report), now
-            elif said_at != now - 1:
-                return None
-            words, unticked = (*words, "closes"), sayings.unticked_in(event.args)
-        elif isinstance(event, Message):
-            if event.role == "user" or not event.final:
-                return None
-        elif (
-            said_at != now - 1
-            or not said_at
-            or workspace.outcome == "failure"
-            or any(cue.revision == said_at for cue in workspace.cues)
-        ):
-            return None
-        found = next(self._findings(view, words, unticked), None)
-        return _candidate(found, said_at, said_at) if found else None
+            return _candidate((seen, step, sign.revisions), 0, sign.subject)
+        ending = _ending(view)
+        found = next(self._findings(view, ending.words, ending.unticked), None) if ending else None
+        return _candidate(found, ending.said_at, ending.said_at) if ending and found else None
 
     def _findings(self, view: View, words: Collection[str], unticked: int) -> Iterator[Finding]:
         workspace = view.workspace
         if "question" in words:
             return
-        waits = (
-            any(not job.ended for job in workspace.jobs) or view.window.waiting_since is not None
-        )
-        if remarks.promises(words) and not waits:
-            yield (
-                "your last words announce an action, and no call follows",
-                f"Do it now, {_OR_SAY}",
-                (),
-            )
+        running = any(not job.ended for job in workspace.jobs)
+        if remarks.promises(words) and not running and view.window.waiting_since is None:
+            seen = "your last words announce an action, and no call follows"
+            yield seen, f"Do it now, {_OR_SAY}", ()
         if "gives-up" in words and "reason" not in words:
             seen = "you leave a part of the work undone, with no reason and no question"
             yield seen, "Finish it, or tell the user why you cannot.", ()
@@ -91,6 +70,27 @@ class UnfinishedWork(Rule):
             yield seen, f"Finish what is open, {_OR_SAY}", cited
         if view.agent in ("", next(iter(workspace.windows))):
             yield from _of_the_request(view, done)
+
+
+def _ending(view: View) -> _Ending | None:
+    """None if this is no finish, or one whose words have had their cue."""
+    event, workspace = view.event, view.workspace
+    now, exchange = workspace.revision, workspace.exchange
+    if isinstance(event, Message):
+        is_final = event.final and event.role == "assistant"
+        return _Ending(exchange.last_words, now) if is_final else None
+    if event.type != "intent" and any(cue.revision == now - 1 for cue in workspace.cues):
+        return None
+    spoke = 0 < exchange.said_at == now - 1
+    if not isinstance(event, Intent | Action):
+        is_silent = not spoke or workspace.outcome == "failure"
+        return None if is_silent else _Ending(exchange.last_words, exchange.said_at)
+    if not view.facts.finishes:
+        return None
+    unticked = sayings.unticked_in(event.args)
+    if report := sayings.report_in(event.args):
+        return _Ending((*remarks.topics(report), "closes"), now, unticked)
+    return _Ending((*exchange.last_words, "closes"), exchange.said_at, unticked) if spoke else None
 
 
 def _not_begun(view: View) -> int:

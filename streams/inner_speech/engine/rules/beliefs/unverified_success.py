@@ -157,10 +157,12 @@ def _against_own_check(view: View) -> Candidate | None:
     last = next((call for call in reversed(view.window.calls) if not call.reads), None)
     if last is None or checks.passed_at >= last.revision:
         return None
-    failed = last.shell and last.failure and last.failure.size and not last.failure.check
+    failure, unproven = last.failure, max(checks.passed_at, checks.ran_at) <= checks.changed_at
+    failed = failure and last.shell and not failure.check and (failure.size or unproven)
     if not (failed or last.revision == checks.doubted_at) or not _claims_a_pass(view):
         return None
-    seen = "you say that the checks pass, but the output of your last run reports failures"
+    how = "your last command failed" if failed else "the output of your last run reports failures"
+    seen = f"you say that the checks pass, but {how}"
     return _candidate(view, seen, "Read its last lines, and report what they say.", last.revision)
 
 

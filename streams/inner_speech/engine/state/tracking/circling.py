@@ -69,16 +69,16 @@ def _read(view: View, state: Circling, call: Call, lines: looks.Lines) -> None:
 def _search(view: View, call: Call, query: str, output: str) -> None:
     state = view.window.circling = view.window.circling or Circling()
     search, wording = state.search, digests.of(query)
-    if search is None or search.approach != call.approach:
-        # Most searches stand alone, so the first is not looked into.
-        state.search = Search(call.approach, b"", b"", (), ())
+    words = terms.in_any_script(query)[:_TERMS_KEPT]
+    same_tool = search is not None and search.approach == call.approach
+    if not (search and same_tool and any(digests.has(search.terms, word) for word in words)):
+        # Most searches stand alone, so the hits of a first one are not looked into.
+        state.search = Search(call.approach, b"", digests.pack(words), (), ())
         return
-    hits, words = looks.hits(output), terms.in_any_script(query)[:_TERMS_KEPT]
-    related = any(digests.has(search.terms, word) for word in words)
-    if not (related and looks.are_the_same(hits, search.hits)):
-        state.search = Search(
-            call.approach, hits, digests.pack(words), (wording,), (call.revision,)
-        )
+    hits = looks.hits(output, query)
+    if not looks.are_the_same(hits, search.hits):
+        known = digests.added(search.terms, words, _TERMS_KEPT)
+        state.search = Search(call.approach, hits, known, (wording,), (call.revision,))
     elif wording not in search.wordings:
         search.terms = digests.added(search.terms, words, _TERMS_KEPT)
         search.wordings = (*search.wordings[1 - MOST_CITED :], wording)
@@ -101,7 +101,7 @@ def handoff(view: View) -> None:
 def _after_handoff(view: View, restart: Restart, call: Call) -> None:
     if call.identity and call.identity in restart.seen:
         restart.again = _with(restart.again, call)
-        if len(restart.handoffs) > 1 and not restart.fresh:
+        if len(restart.handoffs) > 1 and len(restart.again) >= 3 * restart.fresh:
             view.sign = Sign("restart", restart.again, restart.handoffs[0])
     else:
         restart.fresh += 1

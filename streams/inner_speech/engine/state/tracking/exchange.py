@@ -70,7 +70,10 @@ def _user_spoke(view: View, text: str) -> None:
         view.sign = Sign("promises", exchange.promises, exchange.promises[0])
     else:
         exchange.promises = ()
-    if request.is_nudge:
+    # To be told the same again, with no answer between, is to be told to go on.
+    wording, before = digests.of(text), exchange.wording
+    exchange.wording = wording
+    if request.is_nudge or (wording == before and exchange.said_at < workspace.asked_at):
         exchange.nudged_since = exchange.nudged_since or workspace.asked_at
         exchange.asked_after, exchange.asks_back = workspace.calls, False
         return
@@ -85,7 +88,7 @@ def _request(view: View, text: str, request: requests.Request) -> None:
     workspace = view.workspace
     exchange = workspace.exchange
     exchange.asked_after, exchange.nudged_since, view.window.circling = workspace.calls, 0, None
-    exchange.asks_back = request.asks_back or request.is_courtesy
+    exchange.asks_back = request.asks_back
     exchange.samples = exchange.samples or placeholders.shown_in(text)
     if view.agent in ("", next(iter(workspace.windows))):
         exchange.files = request.files
@@ -106,7 +109,7 @@ def call(view: View, call: Call, event: Action) -> None:
     """For every attempt, once its result is known."""
     exchange, output = view.workspace.exchange, event.output
     role = "" if call.shell or call.reads or call.edits else sayings.role_of(event.tool)
-    if call.edits or call.writes or call.tests:
+    if call.edits or call.writes:
         view.window.circling = None
     elif not (call.failure or call.undecided):
         circling.note(view, call, event)

@@ -29,9 +29,9 @@ def message(view: View, text: str, is_courtesy: bool) -> None:
     talk = exchange.talk = exchange.talk or Talk()
     words, new = _hear(talk, text)
     courteous = is_courtesy and (len(new) <= _COURTESY_TERMS or not text.isascii())
-    if (courteous and not _has_a_figure(new)) or (words and _is_old(words, new, 0.7)):
+    if (courteous and not _has_a_figure(new)) or (words and _is_old(words, new, 0.6)):
         _stale(view, talk)
-    elif not talk.by_call:
+    elif not (talk.by_call or _is_old(words, new, 0.4)):
         talk.stale = ()
 
 
@@ -48,6 +48,8 @@ def call(view: View, role: sayings.Role, saying: sayings.Saying, made: int = 1) 
     # Work that comes back to an agent which has passed it on is going round, in whatever words.
     returned = len(spoke) > 4 and spoke == talk.speakers
     goes_round = role == "passes" and (returned or not words) and not _has_a_figure(new)
+    thanks = saying.is_courtesy and len(new) <= _COURTESY_TERMS and not _has_a_figure(new)
+    goes_round = goes_round or (thanks and returned)
     if not (goes_round or (words and _is_old(words, new, 0.5))):
         talk.stale = talk.stale[1:] if not _has_a_figure(new) else ()
     elif addressed and (goes_round or not (new and _fills_a_slot(before, talk.wording))):
