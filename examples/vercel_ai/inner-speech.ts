@@ -19,7 +19,7 @@ export class Task {
   readonly id: string;
   /** The whole conversation, with the cues that the SDK's `responseMessages` leave out. */
   readonly history: ModelMessage[];
-  #shown: Cue | undefined;
+  #shown: string[] = [];
   #restUntil = 0;
 
   constructor(id: string, history: ModelMessage[] = []) {
@@ -36,20 +36,21 @@ export class Task {
 
       prepareStep: async ({ messages }: { messages: ModelMessage[] }) => {
         await this.#report(said.splice(0));
-        const cue = (this.#shown = await this.#peek());
+        const cue = await this.#peek();
         // A cue goes at the end and stays, so each request begins with all of the one before.
         const note = cue && render(cue);
         const isNew = note && !messages.some((message) => message.content === note);
         const next: ModelMessage[] = [...messages];
         if (isNew) next.push({ role: "user", content: note });
         this.history.splice(0, Infinity, ...next);
+        this.#shown = unanswered(next);
         return { messages: next };
       },
 
       // A cue counts as delivered only once a model has answered with it in view.
       onLanguageModelCallEnd: async () => {
-        if (!this.#shown) return;
-        await this.#ask("/v1/outcomes", [{ type: "cue_delivered", cue_id: this.#shown.cue_id }]);
+        const delivered = this.#shown.map((cue_id) => ({ type: "cue_delivered", cue_id }));
+        if (delivered.length) await this.#ask("/v1/outcomes", delivered);
       },
 
       onStepEnd: async <Tools extends ToolSet>(step: StepResult<Tools>) => {
@@ -147,4 +148,13 @@ function render(cue: Cue): string {
     `Suggested action: ${plain(cue.recommended_action)}`,
     "</inner-speech-cue>",
   ].join("\n");
+}
+
+/** The ids of the cues since the model's last answer. An earlier process may have added one. */
+function unanswered(messages: ModelMessage[]): string[] {
+  const since = messages.map(({ role }) => role).lastIndexOf("assistant") + 1;
+  return messages.slice(since).flatMap(({ content }) => {
+    const isCue = typeof content === "string" && content.startsWith(OPENING);
+    return (isCue && content.match(/ id="([^"]+)"/)?.[1]) || [];
+  });
 }
