@@ -23,7 +23,8 @@ class Call:
         self.path, self.headers, self.body, self.at = path, headers, body, time.monotonic()
         self.system = body.get("system") or body["messages"][0]["content"]
         self.user = body["messages"][-1]["content"]
-        self.role = "observer" if "current_frame" in self.system else "monologue"
+        marks = {"current_frame": "observer", "next_step": "advice", "background": "monologue"}
+        self.role = next((role for mark, role in marks.items() if mark in self.system), "agent")
         self.lines = [json.loads(line) for line in self.user.split("\n")[1:-2]]
         self.refs = [ref for ref, _, _ in self.lines if ref]
 
@@ -54,6 +55,8 @@ def musing(call, **fields):
 
 
 def sensible(call):
+    if call.role == "advice":
+        return {"next_step": "Add the route to the table.", "source_refs": call.refs[-1:]}
     return challenge(call) if call.role == "observer" else musing(call)
 
 

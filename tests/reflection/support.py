@@ -9,8 +9,8 @@ from aiokafka import AIOKafkaProducer
 from inner_speech import wire
 from inner_speech.bus import Publisher, Reader, Topic, key_of, partition_of
 from inner_speech.engine import Engine, Workspace, parse_policy
-from inner_speech.protocol import Offer
-from inner_speech.reflection.agents import Agents, Happening
+from inner_speech.protocol import CueDelivered, MemoryCandidate, Offer, Reflection
+from inner_speech.reflection.agents import Agents, deliveries, happenings
 from inner_speech.reflection.metrics import Metrics
 from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.settings import ModelSettings
@@ -22,6 +22,9 @@ from tests.pipeline.harness import PROGRAM
 
 EAGER = "monologue.quiet_seconds = 0.000001\nmonologue.interval_seconds = 0.000001\n"
 WHOLE = EAGER + 'monologue.memory = "agent"\n'
+LAVISH = "models = { agent_calls_per_hour = 9999, agent_tokens_per_hour = 99999999 }\n"
+ADVISED = 'advice.rules = ["repeated-failure"]\nmonologue.enabled = false\n'
+FINISH = {"type": "task_finished"}
 OBSERVER_ONLY = "monologue.enabled = false\n"
 START = {
     "type": "task_started",
@@ -30,6 +33,10 @@ START = {
 }
 ASK = {"type": "message", "role": "user", "text": "What am I missing?"}
 FAILURE = {"type": "action", "tool": "deploy", "args": {}, "status": "error", "output": "no route"}
+
+
+def said(role, text, **fields):
+    return {"type": "message", "role": role, "text": text, **fields}
 
 
 def did(what):
@@ -64,11 +71,23 @@ class Rig:
             decision = self.engine.step(self.workspaces[each.task], each, now)
             if seen:
                 task, entry = self.tasks.note(each, now, self.engine.policy.workspace)
-                if entry:
-                    memory = self.producers.policy_for(each.task[0]).monologue.memory
-                    self.agents.note(Happening.of(each.task[0], task, entry), fresh, memory)
+                for happening in happenings(each.task[0], task, entry) if entry else ():
+                    self.producers.monologue.take(self.agents, happening, fresh)
             if decision.request:
-                self.producers.ask(decision.request, self.tasks)
+                self.producers.requests.ask(decision.request, self.tasks)
+
+    def deliver(self, cue):
+        outcome = CueDelivered(task_id=cue.task_id, fleet=cue.fleet, cue_id=cue.cue_id)
+        self.engine.join(self.workspaces[outcome.task], outcome, time.time())
+        for heard in deliveries(outcome, self.tasks, time.time()):
+            self.producers.monologue.take(self.agents, heard, True)
+
+    def restart(self):
+        """Only the notes last."""
+        self.tasks, self.agents = Tasks(), Agents()
+        self.workspaces.clear()
+        for note in self.kept(Reflection | MemoryCandidate):
+            self.agents.remember(note)
 
     def turn(self):
         self.producers.turn([self.agents])
@@ -77,7 +96,7 @@ class Rig:
         """Until nothing is under way, and nothing more would start."""
         await asyncio.sleep(0.001)
         self.turn()
-        while running := list(self.producers._running):
+        while running := list(self.producers.calls.running):
             await asyncio.wait(running)
             await asyncio.sleep(0)
             self.turn()
@@ -87,7 +106,9 @@ class Rig:
         await self.model.close()
 
     def kept(self, kind):
-        return [result for result in self.results if isinstance(result, kind)]
+        """Without the offers that only report a cost."""
+        found = (result for result in self.results if isinstance(result, kind))
+        return [result for result in found if getattr(result, "result", "") != "nothing"]
 
     def ended(self):
         """How each reflection ended, by the metrics."""

@@ -8,13 +8,13 @@ import pytest
 
 import inner_speech
 from inner_speech.engine import parse_policy
-from inner_speech.protocol import MemoryCandidate, Offer, Reflection
-from inner_speech.reflection.agents import Agents
+from inner_speech.protocol import Offer
 from inner_speech.reflection.notebook import Notebook
 from tests.reflection.scripted import challenge, musing
-from tests.reflection.support import ASK, EAGER, FAILURE, WHOLE, did, until
+from tests.reflection.support import ASK, EAGER, FAILURE, FINISH, LAVISH, WHOLE, did, until
 
-LAVISH = "models = { agent_calls_per_hour = 9999, agent_tokens_per_hour = 99999999 }\n"
+ADVISING = EAGER + LAVISH + 'advice.rules = ["repeated-failure"]\n'
+USERS = {"a": "ann", "b": "ann", "c": "cy", "d": None}
 
 
 def owners(text):
@@ -27,7 +27,10 @@ def gossip(call):
     said = f"Mind {heard} at step {len(call.user)}."
     if call.role == "observer":
         return challenge(call, cue=said)
-    return musing(call, reflection=said, message_to_worker=said, memory=said)
+    if call.role == "advice":
+        return {"next_step": said}
+    keep = [{"kind": kind, "text": said, "source": call.refs[-1]} for kind in ("goal", "thread")]
+    return musing(call, reflection=said, message_to_worker=said, memory=said, keep=keep)
 
 
 async def converse(rig, seed):
@@ -42,17 +45,19 @@ async def converse(rig, seed):
                 [{"type": "message", "role": chance.choice(["user", "assistant"]), "text": word}],
                 [{"type": "item", "kind": "evidence", "id": "e", "statement": word}],
                 [did(word)],
-                [did(word), {"type": "task_finished"}],
+                [did(word), FINISH],
+                [FAILURE | {"output": word}] * 3,
                 [FAILURE | {"output": word}, ASK],
             ]
         )
-        rig.send(*events, task_id=task, agent_id=chance.choice(["ada", "ada", "ada", "bo", None]))
+        agent = chance.choice(["ada", "ada", "ada", "bo", None])
+        rig.send(*events, task_id=task, agent_id=agent, user_id=USERS[task])
+        if rig.cues and chance.random() < 0.3:
+            rig.deliver(rig.cues[-1])
         if chance.random() < 0.5:
             await rig.settle()
         if chance.random() < 0.05:
-            rig.agents = Agents()
-            for note in rig.kept(Reflection | MemoryCandidate):
-                rig.agents.remember(note)
+            rig.restart()
     await rig.settle()
 
 
@@ -66,10 +71,28 @@ def crossings(rig, calls, since=0):
 
 @pytest.mark.parametrize("seed", range(4))
 async def test_no_word_of_one_conversation_is_in_a_prompt_note_or_cue_of_another(rig, model, seed):
-    model.script, rig = gossip, rig(EAGER + LAVISH)
+    model.script, rig = gossip, rig(ADVISING)
     await converse(rig, seed)
     assert crossings(rig, model.calls) == []
     assert any("your earlier lesson" in call.user for call in model.calls)
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_widened_to_the_user_only_that_users_conversations_meet(rig, model, seed):
+    model.script, rig = gossip, rig(ADVISING + 'monologue.memory = "user"')
+    await converse(rig, seed)
+    texts = [call.user for call in model.calls]
+    texts += [f"word-{each.task_id} {each!r}" for each in rig.results if hasattr(each, "task_id")]
+    assert {"".join(sorted(owners(text))) for text in texts if len(owners(text)) > 1} == {"ab"}
+
+
+async def test_a_conversation_that_two_users_share_is_in_neithers_memory(rig, model):
+    rig = rig(EAGER + 'monologue.memory = "user"')
+    for task, user in ("a", "ann"), ("b", "ann"), ("b", "cy"), ("b", "ann"), ("c", "cy"):
+        word = "word-a" if task == "a" else f"word-{user[-1]}"
+        rig.send(ASK | {"text": word, "user_id": user}, task_id=task, agent_id="ada")
+        await rig.settle()
+    assert [owners(call.user) & {"a"} for call in model.calls] == [{"a"}] * 2 + [set()] * 3
 
 
 async def test_an_operator_can_widen_memory_to_the_agent_and_narrow_it_again(rig, model):
@@ -81,7 +104,7 @@ async def test_an_operator_can_widen_memory_to_the_agent_and_narrow_it_again(rig
     rig.send(did("word-a"), task_id="a", agent_id="ada")
     rig.turn()
     rig.send(did("word-b"), task_id="b", agent_id="bo")
-    rig.producers.use(parse_policy(EAGER + LAVISH))
+    rig.producers.in_force.use(parse_policy(EAGER + LAVISH))
     results = len(rig.results)
     await rig.settle()
     del model.calls[:]

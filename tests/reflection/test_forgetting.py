@@ -9,7 +9,7 @@ from inner_speech.protocol.forgetting import Order
 from inner_speech.reflection import forgetting
 from inner_speech.reflection.kafka import stored
 from tests.reflection.scripted import musing
-from tests.reflection.support import ASK, EAGER, OBSERVER_ONLY, START, WHOLE, did
+from tests.reflection.support import ASK, EAGER, OBSERVER_ONLY, START, WHOLE, did, said
 
 
 def forget(rig, fleet="default", **whom):
@@ -17,7 +17,7 @@ def forget(rig, fleet="default", **whom):
     orders.add(Order(order_id="o", fleet=fleet, at=time.time(), **whom))
     forgetting.from_tasks(orders, rig.tasks)
     forgetting.from_agents(orders, rig.agents)
-    rig.producers.drop_snapshots()
+    rig.producers.requests.drop_snapshots()
 
 
 def held(rig):
@@ -52,6 +52,25 @@ async def test_a_task_goes_from_its_agents_history_with_its_goal_and_notes(rig, 
     rig.send(did("rowan"), agent_id="ada")
     forgetting.from_agents(rig.agents.orders, rig.agents)
     assert b"rowan" in held(rig)
+
+
+async def test_a_task_takes_its_own_entries_out_of_an_account_that_goes_on(rig, model):
+    def script(call):
+        ref, _, text = next(line for line in reversed(call.lines) if line[1].startswith("user"))
+        return musing(call, keep=[{"kind": "remember", "text": text, "source": ref}])
+
+    model.script, rig = script, rig(WHOLE)
+    rig.send(said("user", "I cannot eat quince."), task_id="a", agent_id="ada")
+    rig.send(did("x"), task_id="b", agent_id="ada")
+    await rig.settle()
+    rig.send(said("user", "I like medlar."), task_id="b", agent_id="ada")
+    await rig.settle()
+    assert {n.task_id for n in rig.kept(MemoryCandidate) if "quince" in n.text} == {"a"}
+    forget(rig, task_id="a")
+    rig.send(did("y"), task_id="b", agent_id="ada")
+    await rig.settle()
+    assert b"quince" not in held(rig) and "quince" not in model.calls[-1].user
+    assert ["to keep in mind", "I like medlar."] in [line[1:] for line in model.calls[-1].lines]
 
 
 async def test_a_reflection_under_way_leaves_nothing(rig, model):

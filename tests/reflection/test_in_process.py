@@ -13,14 +13,16 @@ from inner_speech.bus.records.marks import Mark
 from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import MemoryCandidate, Reflection
-from inner_speech.reflection.agents import Agent, AgentKey, Happening
+from inner_speech.reflection.agents import Agent, Happening
+from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.entries import Entry
 from inner_speech.reflection.kafka import stored
-from inner_speech.reflection.log_file import LogFile
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.notebook import Notebook
 from inner_speech.reflection.tasks import Task
-from inner_speech.reflection.whisper_file import WhisperFile
+from inner_speech.reflection.whispering.log_file import LogFile
+from inner_speech.reflection.whispering.log_lines import LogLines
+from inner_speech.reflection.whispering.whisper_file import ConversationFiles, WhisperFile
 from inner_speech.sandbox.processes import Child
 from tests.engine.support import Task as EngineTask
 from tests.pipeline.harness import PROGRAM
@@ -42,9 +44,9 @@ def test_a_whisper_reaches_an_adapter_and_notes_survive_a_restart(model, tmp_pat
         assert WHISPER in until(run.notes)[0] and run.in_system_prompt
     assert "hunter2" not in model.calls[0].user
     with connect(model, EAGER, notes=tmp_path) as speech:
-        for task in speech.task("one", "ada"), speech.task("two", "ada"):
+        for calls, task in enumerate((speech.task("one", "ada"), speech.task("two", "ada")), 2):
             task.action("run", {}, "ok", "done")
-            until(task.cue)
+            until(lambda calls=calls: len(model.calls) == calls)
     assert ["Lint first" in call.user for call in model.calls] == [False, True, False]
 
 
@@ -93,6 +95,7 @@ def test_whisper_follows_a_rotated_log_and_empties_its_file_on_exit(model, tmp_p
         assert said() == ""
         log.rename(tmp_path / "log.1")
         lines = [
+            {"role": "system", "content": "You are a builder."},
             {"role": "user", "content": "Fix the build."},
             did("private") | {"task_id": "log", "agent_id": "bob"},
             {"role": "tool", "name": "make", "content": "Error: no rule"},
@@ -104,6 +107,7 @@ def test_whisper_follows_a_rotated_log_and_empties_its_file_on_exit(model, tmp_p
         child.kill()
     (call,) = model.calls
     assert "backlog" in call.user and "no rule" in call.user and "private" not in call.user
+    assert ["goal:current", "goal as first given", "Fix the build."] in call.lines
     assert (child.status, said()) == (0, "") and "skipped a line" in child.output()
     notes = subprocess.check_output([*PROGRAM, "notes", "--folder", f"{log}.notes"], text=True)
     assert f"whisper: {WHISPER}" in notes
@@ -125,6 +129,53 @@ def test_a_log_is_read_once_through_torn_lines_truncation_and_renaming(tmp_path)
     assert (after(""), after("late\nlast", file=old)) == ([], ["late"])
     assert after("new\n") == ["last", "new"]
     lines.close()
+
+
+def test_a_logs_calls_meet_their_results_in_either_vendors_form():
+    calls = [
+        {"id": name, "type": "function", "function": {"name": name, "arguments": '{"n": 1}'}}
+        for name in ("make", "lint")
+    ]
+    use = {"type": "tool_use", "id": "u", "name": "ls", "input": {"n": 2}}
+    result = {"type": "tool_result", "tool_use_id": "u", "content": "denied", "is_error": True}
+    log = [
+        {"role": "developer", "content": "You are a builder."},
+        {"role": "assistant", "tool_calls": calls},
+        {"role": "tool", "tool_call_id": "lint", "content": "clean"},
+        {"role": "tool", "tool_call_id": "make", "content": "Error: no rule"},
+        {"role": "assistant", "content": [use]},
+        {"role": "user", "content": [result]},
+        {"role": "assistant", "content": "I could not."},
+    ]
+    lines = LogLines()
+    events = [each for line in log for each in lines.records(json.dumps(line).encode())]
+    assert [(e.tool, e.args["n"], e.output) for e in events if e.type == "action"] == [
+        ("lint", 1, "clean"),
+        ("make", 1, "Error: no rule"),
+        ("ls", 2, "denied"),
+    ]
+    others = [each.type for each in events if each.type != "action"]
+    assert others == [*["intent"] * 3, "message", "task_finished"]
+
+
+def test_each_conversation_has_its_own_file_unless_the_memory_is_the_agents(tmp_path):
+    def whisper(task_id, whose):
+        own = {"cue": f"For {task_id}.", "cue_id": task_id, "task_id": task_id}
+        return EngineTask().cued().model_copy(update=own | {"context_scope": whose.in_words})
+
+    def said():
+        paths = tmp_path.rglob("*.json")
+        return {path.name: json.loads(path.read_text())["message_to_worker"] for path in paths}
+
+    with ConversationFiles(tmp_path / "m.json") as files:
+        first = whisper("a", AgentKey("f", "ada", "a"))
+        assert files.take(first)
+        assert files.take(whisper("../b", AgentKey("f", "ada", "", "bea")))
+        assert said() == {"m.json": "", "a.json": "For a.", "..%2Fb.json": "For ../b."}
+        files.take(first.model_copy(update={"status": "expired"}))
+        assert files.take(whisper("c", AgentKey("f", "ada")))
+        assert said() == {"m.json": "For c.", "..%2Fb.json": "For ../b."}
+    assert said() == {"m.json": ""}
 
 
 def test_the_file_is_replaced_whole_and_empties_when_its_whisper_runs_out(tmp_path):

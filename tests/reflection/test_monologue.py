@@ -3,9 +3,10 @@ import json
 import pytest
 
 from inner_speech.protocol import MemoryCandidate, Offer, Policy, Reflection
-from inner_speech.reflection.agents import AgentKey, Agents, Happening
-from inner_speech.reflection.bounded_map import BoundedMap
+from inner_speech.reflection.agents import Agents, Happening
+from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.entries import Entry
+from inner_speech.reflection.producers import monologue
 from tests.reflection.scripted import musing
 from tests.reflection.support import ASK, EAGER, FAILURE, START, WHOLE, did
 
@@ -87,24 +88,60 @@ async def test_a_backlog_is_history_and_not_news(rig, model):
     assert "old" in model.calls[0].user
 
 
-async def test_a_nameless_agent_is_not_woken_before_it_acts_or_after_it_ends(rig, model):
+async def test_no_call_is_made_before_an_agent_acts_or_after_a_task_with_no_user_ends(rig, model):
     rig = rig(EAGER)
     rig.send(START, {"type": "message", "role": "user", "text": "Go."})
     await rig.settle()
-    rig.send(did("x"), {"type": "task_finished"})
+    rig.send(START, did("x"), {"type": "task_finished"}, task_id="batch", agent_id="ada")
     await rig.settle()
     assert model.calls == []
 
 
-@pytest.mark.parametrize("then", [{"type": "task_finished"}, did("y") | {"task_id": "next"}])
-async def test_a_whisper_is_dropped_if_the_agent_has_moved_on(rig, then):
+async def test_a_whisper_follows_its_agent_to_the_next_task_until_it_is_heard(rig, model):
     rig = rig(WHOLE)
-    rig.send(did("x"), agent_id="ada")
-    rig.turn()
-    rig.send(then, agent_id="ada", fresh=False)
+    rig.send(did("x"), {"type": "task_finished"}, agent_id="ada", task_id="one")
     await rig.settle()
-    assert (rig.kept(Offer), rig.ended()) == ([], {"moved-on": 1})
-    assert len(rig.kept(Reflection)) == 1
+    for task_id in ("two", "three"):
+        rig.send(START, agent_id="ada", task_id=task_id)
+        await rig.settle()
+        rig.deliver(rig.cues[-1])
+    assert ([cue.task_id for cue in rig.cues], len(model.calls)) == (["one", "two"], 1)
+
+
+async def test_only_what_was_delivered_counts_as_said(rig, model):
+    model.script = lambda call: musing(call, message_to_worker=f"Whisper {len(model.calls)}.")
+    rig = rig(EAGER)
+    for number in range(3):
+        rig.send(did(number))
+        await rig.settle()
+        if number == 0:
+            rig.deliver(rig.cues[-1])
+    rig.restart()
+    rig.send(did("again"))
+    await rig.settle()
+    for call in model.calls[1:]:
+        assert [text for *_, text in call.lines if "Whisper" in text] == ["Whisper 1."]
+
+
+@pytest.mark.parametrize(
+    ("switch", "calls"),
+    [('rollout.state = "off"', 0), ("holdout = 99.9999", 1), ('rollout.state = "shadow"', 3)],
+)
+async def test_the_model_is_called_only_as_far_as_a_switch_needs(rig, model, switch, calls):
+    rig = rig(f"{EAGER}monologue.{switch}")
+    for number in range(3):
+        rig.send(did(number))
+        await rig.settle()
+    assert (len(model.calls), rig.cues) == (calls, [])
+
+
+async def test_it_warns_if_each_turn_is_a_task_of_its_own(rig, caplog, monkeypatch):
+    monkeypatch.setattr(monologue, "_SECONDS_TO_WARN", 0)
+    rig = rig(EAGER)
+    for turn in range(8):
+        rig.send(ASK | {"text": "Hi."}, did("x"), {"type": "task_finished"}, task_id=str(turn))
+        await rig.settle()
+    assert caplog.text.count("give all turns of a conversation one task_id") == 1
 
 
 @pytest.mark.parametrize(
@@ -148,13 +185,13 @@ async def test_the_monologue_leaves_the_end_of_a_budget_to_the_observer(rig, mod
 
 
 async def test_a_fleet_has_one_budget_of_tokens_and_it_lasts_an_hour(rig, model):
-    rig = rig(EAGER + "fleets.small.models.fleet_tokens_per_hour = 3000")
+    rig = rig(EAGER + "fleets.small.models.fleet_tokens_per_hour = 3300")
     for name in "abcd":
         for fleet in ("small", "large"):
             rig.send(did(fleet), agent_id=name, fleet=fleet)
             await rig.settle()
     assert [sum(word in call.user for call in model.calls) for word in ("small", "large")] == [2, 4]
-    rig.producers.ledger.forget(2**40)
+    rig.producers.calls.ledger.forget(2**40)
     rig.send(did("small again"), agent_id="a", fleet="small")
     await rig.settle()
     assert "small again" in model.calls[-1].user
@@ -172,7 +209,7 @@ def test_waking_waits_for_a_pause_but_not_for_ever_and_keeps_an_interval():
     agents, policy, key = Agents(), Policy().monologue, AgentKey("f", "ada", "")
 
     def act(time):
-        agents.note(Happening("f", Entry("t", "ada", "", time, "action", "x"), ""), True, "agent")
+        agents.note(key, Happening("f", Entry("t", "ada", "", time, "action", "x")), True)
 
     act(1000)
     assert [agents.is_due(key, now, policy) for now in (1001.9, 1002)] == [False, True]
@@ -185,12 +222,13 @@ def test_waking_waits_for_a_pause_but_not_for_ever_and_keeps_an_interval():
 
 
 def test_histories_are_bounded_in_agents_entries_and_bytes():
-    agents = Agents()
-    agents.held = BoundedMap(entries=50, size=100_000)
+    agents = Agents(100_000)
     for number in range(5_000):
         name = str(number // 100 if number > 1_000 else number)
-        agents.note(
-            Happening("f", Entry("t", name, "", number, "action", "x" * 500), ""), True, "agent"
-        )
-        assert len(agents.waiting()) <= len(agents.held) <= 50 and agents.held.size <= 100_000
+        entry = Entry("t", name, "", number, "action", "x" * 500)
+        agents.note(AgentKey("f", name), Happening("f", entry), True)
+        assert len(agents.held) <= 50 and agents.held.currsize <= 100_000
+    for key in agents.waiting():
+        agents.is_due(key, 0, Policy().monologue)
+    assert len(agents.waiting()) == len(agents.held)
     assert max(len(agent.events) for _, agent in agents.held.items()) == 40

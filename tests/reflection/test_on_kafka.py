@@ -1,5 +1,6 @@
 """The real commands on real Kafka, with a scripted model."""
 
+import asyncio
 import json
 import re
 from contextlib import ExitStack
@@ -9,13 +10,17 @@ import pytest
 import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic
-from inner_speech.reflection.agents import AgentKey
+from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.kafka import stored
 from inner_speech.sandbox.processes import Child
 from inner_speech.sandbox.worker import LocalWorker, local_connection
+from tests.client.support import kafka_url
+from tests.gateway.harness import GatewayProcess
 from tests.pipeline.harness import PROGRAM, Commands
 from tests.reflection.scripted import HANG, musing, sensible
 from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did, until
+from tests.reflection.test_advice import waits_for_advice
+from tests.reflection.test_turns import hears_whispers
 
 POLICY = """
 monologue = { quiet_seconds = 0.3, interval_seconds = 0.1, persona = "You keep shops." }
@@ -23,6 +28,10 @@ fleets.default.monologue.memory = "agent"
 fleets.watched = { monologue.enabled = false, observer.answer_seconds = 120 }
 fleets.hurried = { monologue.enabled = false, observer.answer_seconds = 3 }
 fleets.thrifty.models.fleet_calls_per_hour = 1
+fleets.advised.monologue.enabled = false
+fleets.advised.advice = { rules = ["repeated-failure"], answer_seconds = 600 }
+fleets.chats.monologue = { quiet_seconds = 0.02, interval_seconds = 0.01 }
+fleets.chats.models = { agent_calls_per_hour = 999, agent_tokens_per_hour = 9999999 }
 """
 
 
@@ -100,6 +109,23 @@ def test_both_producers_reach_the_agent_through_the_workers_gate(pipeline, model
     assert [cue.model for cue in pipeline.cues(task_id="late")] == [None]
     assert reflector.status == 0 and "Traceback" not in reflector.output()
     until(lambda: not pipeline.worker.samples().total("observer_present"))
+
+
+def test_whispers_and_advice_reach_agents_by_every_way_and_are_in_the_report(pipeline, model):
+    connection = pipeline.connection
+    owning(pipeline.reflector(), 2)
+    pipeline.wait_for_observer(pipeline.worker)
+    with inner_speech.connect(kafka_url(connection), fleet="chats") as speech:
+        asyncio.run(hears_whispers(speech, model))
+    assert "your earlier message" in model.calls[-1].user
+    with GatewayProcess(connection.broker, connection.prefix, pipeline.folder / "log") as gateway:
+        for url in (kafka_url(connection), gateway.url):
+            with inner_speech.connect(url, fleet="advised") as speech:
+                waits_for_advice(speech, model, 3)
+    report = json.loads(pipeline.commands.run("report", "--json").stdout)
+    lines = {line["producer"]: line for line in report["models"]}
+    assert [lines["advice"][name] for name in ("calls", "tokens", "cues")] == [2, 2 * 790, 2]
+    assert lines["monologue"]["calls"] >= lines["monologue"]["delivered"] >= 90
 
 
 def test_reflectors_share_agents_and_budgets_and_hand_over_what_they_know(pipeline, model):

@@ -29,11 +29,27 @@ ModelTimeout = Annotated[
         envvar="INNER_SPEECH_MODEL_TIMEOUT", metavar="SECONDS", help="The longest wait for a reply."
     ),
 ]
+TokenParameter = Annotated[
+    str | None,
+    typer.Option(
+        envvar="INNER_SPEECH_MODEL_TOKEN_PARAMETER",
+        metavar="NAME",
+        help="`max_tokens` or `max_completion_tokens`. By default, whichever the server takes.",
+    ),
+]
+ModelExtra = Annotated[
+    str | None,
+    typer.Option(
+        envvar="INNER_SPEECH_MODEL_EXTRA",
+        metavar="JSON",
+        help='More parameters for each request, as `{"reasoning_effort": "low"}`.',
+    ),
+]
 ReplyTokens = Annotated[
-    int,
+    int | None,
     typer.Option(
         envvar="INNER_SPEECH_REPLY_TOKENS",
         metavar="N",
-        help="The most tokens in a reply. Raise it for a model that reasons first.",
+        help="The most tokens in a reply. By default 600, and up to 8,000 if replies are cut off.",
     ),
 ]

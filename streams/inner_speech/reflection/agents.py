@@ -1,64 +1,75 @@
-"""What the monologue knows of each agent, and when it is due to wake.
+"""What the monologue knows within each boundary, and when it is due to wake.
 
 Invariants:
-- An agent is its fleet and its `agent_id`. Without an `agent_id` it is known in one task only.
-- A key with a task is one conversation. Its history has only that task's events, and its notes are
-  only those made from them alone. A key without one is all of an agent, for `memory = "agent"`.
+- A key's history has only events from within its boundary, and its notes only those made from them.
 - However much happens, a key waits for at most one reflection. So there is no backlog.
+- What a user has said is kept for a while longer than other events, until the model has seen it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Final
 
+from cachetools import FIFOCache
 from msgspec import Struct
+from msgspec.structs import replace
 
-from inner_speech.protocol import MemoryCandidate, Reflection
+from inner_speech.protocol import MemoryCandidate, Outcome, Reflection
 from inner_speech.protocol.forgetting import Orders
 from inner_speech.protocol.policy import Memory, MonologuePolicy
-from inner_speech.reflection.bounded_map import BoundedMap
-from inner_speech.reflection.entries import Entry, cut, weight
-from inner_speech.reflection.tasks import Task
+from inner_speech.reflection.boundary import AgentKey
+from inner_speech.reflection.entries import HANDING_OUT, LEAST_BYTES, MOST_BYTES, Entry, weight
+from inner_speech.reflection.notes import Notes
+from inner_speech.reflection.tasks import Brief, Task, Tasks
+
+HEARD: Final = "heard"
+"""The kind of an entry that is no event: its text is the id of a cue that reached an agent."""
 
 _EVENTS_KEPT: Final = 40
-_REFLECTIONS_KEPT: Final = 2
-_MEMORIES_KEPT: Final = 5
-_GOAL_CHARACTERS: Final = 400
+_UNSEEN_KEPT: Final = 20
+_BRIEFS_KEPT: Final = 8
 _ECHO_CHARACTERS: Final = 60
 _BUSY_PATIENCE: Final = 5
 """An agent that never pauses is reflected on after this many times `quiet_seconds`."""
 
 
-class AgentKey(NamedTuple):
-    fleet: str
-    agent_id: str
-    task_id: str
-    """Empty for all of a named agent, which is also what budgets and partitions go by."""
-
-    @classmethod
-    def of(cls, fleet: str, agent_id: str | None, task_id: str) -> "AgentKey":
-        return cls(fleet, agent_id or "", "" if agent_id else task_id)
-
-    def within(self, memory: Memory, task_id: str) -> "AgentKey":
-        """What a prompt about that task of this agent may draw on."""
-        whole = self.of(self.fleet, self.agent_id, task_id)
-        return whole if memory == "agent" else whole._replace(task_id=task_id)
-
-
 class Happening(Struct, array_like=True):
-    """An entry on its way from its task to its agent."""
+    """An entry on its way from its task to its agent. A new field goes last, and has a default."""
 
     fleet: str
     entry: Entry
-    goal: str
+    goal: str = ""
+    """Only from the first release."""
+    brief: Brief | None = None
+    """If it may be new to that agent."""
+    user_id: str = ""
 
-    @classmethod
-    def of(cls, fleet: str, task: Task, entry: Entry) -> "Happening":
-        goal = task.goal if task.goal_for in ("", entry.agent_id) else ""
-        return cls(fleet, entry, cut(goal, _GOAL_CHARACTERS))
+    def key(self, memory: Memory) -> AgentKey:
+        entry = self.entry
+        return AgentKey.within(memory, self.fleet, entry.agent_id, entry.task_id, self.user_id)
 
-    @property
-    def key(self) -> AgentKey:
-        return AgentKey.of(self.fleet, self.entry.agent_id, self.entry.task_id)
+
+def happenings(fleet: str, task: Task, entry: Entry) -> Iterator[Happening]:
+    """Of the task's latest entry. Words from a user that name no agent go to the next to act."""
+    if not entry.text:
+        return
+    agent, before = entry.agent_id, task.events[:-1]
+    last = max((e.count for e in before if e.agent_id == agent and e.text), default=0)
+    entries = [entry]
+    if agent and all(e.agent_id or e.kind in HANDING_OUT for e in before):
+        told = (e for e in before if e.kind == "user" and not e.agent_id and e.count > last)
+        entries = [*(replace(each, agent_id=agent) for each in told), entry]
+    for each in entries:
+        is_new = not last or last < task.briefed or each.kind == "user"
+        yield Happening(fleet, each, "", task.brief(agent) if is_new else None, task.sole_user)
+
+
+def deliveries(outcome: Outcome, tasks: Tasks, received: float) -> Iterator[Happening]:
+    """Whoever answers a cue has had it. An outcome names no agent, so each in the task is told."""
+    if getattr(outcome, "status", None) != "proposed" and (task := tasks.held.get(outcome.task)):
+        for agent in dict.fromkeys(entry.agent_id for entry in task.events):
+            heard = Entry(outcome.task_id, agent, "", received, HEARD, outcome.cue_id)
+            yield Happening(outcome.task[0], heard, user_id=task.sole_user)
 
 
 class Agent(Struct, array_like=True):
@@ -66,13 +77,22 @@ class Agent(Struct, array_like=True):
 
     events: list[Entry] = []
     goal: str = ""
-    """Of its latest task."""
+    """Of its latest task, if that was all that the first release kept of its brief."""
     reflected: float = 0.0
+    briefs: dict[str, Brief] = {}
+    """Of its latest tasks."""
+    user_id: str = ""
+    """Of its latest task."""
+    seen: float = 0.0
+    """When the newest event came that a model has answered on."""
 
+    @property
+    def size(self) -> int:
+        parts: tuple[Entry | Brief, ...] = (*self.events, *self.briefs.values())
+        return max(LEAST_BYTES, 300 + weight(self.goal) + sum(part.size for part in parts))
 
-class Notes(Struct):
-    reflections: list[Reflection] = []
-    memories: list[MemoryCandidate] = []
+    def is_unseen_request(self, entry: Entry) -> bool:
+        return entry.kind == "user" and entry.received > self.seen
 
 
 @dataclass(slots=True)
@@ -82,69 +102,61 @@ class _News:
 
 
 class Agents:
-    def __init__(self) -> None:
-        self.held: BoundedMap[AgentKey, Agent] = BoundedMap()
-        self.notes: BoundedMap[AgentKey, Notes] = BoundedMap()
+    def __init__(self, size: int = MOST_BYTES) -> None:
+        self.held: FIFOCache[AgentKey, Agent] = FIFOCache(size, lambda agent: agent.size)
+        self.notes: FIFOCache[AgentKey, Notes] = FIFOCache(
+            2 * size, lambda notes: max(LEAST_BYTES, notes.size)
+        )
         self.orders = Orders()
         """To forget. A reflection that is under way is held against them as it ends."""
+        self.arrived: set[AgentKey] = set()
+        """Those that are now in a task which may not have their last whisper."""
         self._news: dict[AgentKey, _News] = {}
 
-    def keep(self, key: AgentKey, agent: Agent) -> None:
-        size = 300 + weight(agent.goal) + sum(entry.size for entry in agent.events)
-        for dropped, _ in self.held.put(key, agent, size):
-            self._news.pop(dropped, None)
+    def notes_of(self, key: AgentKey) -> Notes:
+        return self.notes.get(key) or Notes()
 
-    def note(self, happening: Happening, is_fresh: bool, memory: Memory) -> AgentKey:
-        """Adds to a history, and says which. What is not fresh wakes nobody."""
-        key = happening.key.within(memory, happening.entry.task_id)
-        self._note(key, happening, is_fresh)
-        return key
-
-    def _note(self, key: AgentKey, happening: Happening, is_fresh: bool) -> None:
-        entry = happening.entry
-        agent = self.held.get(key) or Agent()
-        if not entry.text or any(_is_same(entry, old) for old in agent.events):
+    def note(self, key: AgentKey, happening: Happening, is_fresh: bool) -> None:
+        """Adds to a history. What is not fresh wakes nobody."""
+        entry, agent = happening.entry, self.held.get(key) or Agent()
+        if any(_is_same(entry, old) for old in agent.events):
             return
         if entry.kind == "task_finished" and not agent.events:
             return
+        stays = agent.events and agent.events[-1].task_id == entry.task_id and entry.count > 1
         # Tasks lie in different partitions, so their events can arrive out of order.
         events = sorted([*agent.events, entry], key=lambda each: each.received)
-        agent.events = events[-_EVENTS_KEPT:]
+        unseen = list(filter(agent.is_unseen_request, events[:-_EVENTS_KEPT]))
+        agent.events = unseen[:_UNSEEN_KEPT] + events[-_EVENTS_KEPT:]
+        if happening.brief is not None:
+            others = [pair for pair in agent.briefs.items() if pair[0] != entry.task_id]
+            agent.briefs = dict([*others, (entry.task_id, happening.brief)][-_BRIEFS_KEPT:])
         if events[-1] is entry:
-            agent.goal = happening.goal
-        self.keep(key, agent)
-        if _has_ended(key, entry):
+            agent.goal, agent.user_id = happening.goal, happening.user_id
+        self.held[key] = agent
+        if has_ended(key, agent):
             self.settle(key)
-        elif is_fresh and self._is_news(key, agent, entry):
-            news = self._news.setdefault(key, _News(entry.received, entry.received))
-            news.last = max(news.last, entry.received)
+        elif is_fresh:
+            if not stays and self.notes_of(key).whispers:
+                self.arrived.add(key)
+            if self._is_news(key, agent, entry):
+                news = self._news.setdefault(key, _News(entry.received, entry.received))
+                news.last = max(news.last, entry.received)
 
     def rouse(self, since: float) -> None:
         """After a restore: the last owner may not have got to an agent's latest news."""
         for key, agent in self.held.items():
-            notes, last = self.notes.get(key) or Notes(), agent.events[-1]
-            written = (note.created_at.timestamp() for note in notes.reflections)
+            written = (note.created_at.timestamp() for note in self.notes_of(key).reflections)
             agent.reflected = max((agent.reflected, *written))
-            if last.received > max(since, agent.reflected) and self._is_news(key, agent, last):
-                self._news[key] = _News(last.received, last.received)
+            new = [e for e in agent.events if e.received > max(since, agent.reflected)]
+            if not has_ended(key, agent) and any(self._is_news(key, agent, e) for e in new):
+                self._news[key] = _News(new[-1].received, new[-1].received)
 
     def remember(self, note: Reflection | MemoryCandidate) -> None:
-        """Under both keys that may see it, so that the setting can change at any time."""
-        whole = AgentKey.of(note.fleet, note.agent_id, note.task_id)
-        self._remember(whole, note)
-        if note.is_confined:
-            self._remember(whole.within("conversation", note.task_id), note)
-
-    def _remember(self, key: AgentKey, note: Reflection | MemoryCandidate) -> None:
-        notes = self.notes.get(key) or Notes()
-        if isinstance(note, Reflection):
-            earlier = (old for old in notes.reflections if old != note)
-            notes.reflections = sorted([*earlier, note], key=_age)[-_REFLECTIONS_KEPT:]
-        else:
-            others = (old for old in notes.memories if old.text != note.text)
-            notes.memories = sorted([*others, note], key=_age)[-_MEMORIES_KEPT:]
-        kept = (*notes.reflections, *notes.memories)
-        self.notes.put(key, notes, sum(2_000 + weight(each.text) for each in kept))
+        for key in AgentKey.all_for(note):
+            notes = self.notes_of(key)
+            notes.add(note)
+            self.notes[key] = notes
 
     def waiting(self) -> list[AgentKey]:
         """Those with news, longest waiting first."""
@@ -152,11 +164,10 @@ class Agents:
 
     def is_due(self, key: AgentKey, now: float, policy: MonologuePolicy) -> bool:
         news, agent = self._news[key], self.held.get(key)
-        assert agent is not None
-        rested = agent.reflected + policy.interval_seconds
+        rested = (agent.reflected if agent else 0) + policy.interval_seconds
         quiet = policy.quiet_seconds
         due = max(rested, min(news.last + quiet, news.first + _BUSY_PATIENCE * quiet))
-        if not policy.enabled or now - max(due, news.last) > policy.stale_seconds:
+        if not (agent and policy.enabled) or now - max(due, news.last) > policy.stale_seconds:
             del self._news[key]
             return False
         return now >= due
@@ -166,31 +177,28 @@ class Agents:
         self._news.pop(key, None)
 
     def retry(self, key: AgentKey, happened: float) -> None:
-        """The model was away, so the news still stands, for as long as it is fresh."""
+        """The model could not answer, so the news still stands, for as long as it is fresh."""
         if agent := self.held.get(key):
             agent.reflected = 0
             self._news.setdefault(key, _News(happened, happened))
 
     def _is_news(self, key: AgentKey, agent: Agent, entry: Entry) -> bool:
-        given = ("task_started", "user")
-        if entry.kind == "task_started" or _has_ended(key, entry):
+        if entry.kind in ("task_started", "task_finished"):
             return False
         # Whoever only hands out the task, under no name, may be no agent at all.
-        if not key.agent_id and all(e.kind in (*given, "task_finished") for e in agent.events):
+        if not key.agent_id and all(each.kind in HANDING_OUT for each in agent.events):
             return False
-        notes = self.notes.get(key) or Notes()
-        whispers = (each.message_to_worker for each in notes.reflections)
-        return not any(said and said[:_ECHO_CHARACTERS] in entry.text for said in whispers)
+        whispers = (each.message_to_worker or "" for each in self.notes_of(key).whispers)
+        return entry.kind == "user" or not any(w[:_ECHO_CHARACTERS] in entry.text for w in whispers)
 
 
-def _age(note: Reflection | MemoryCandidate) -> float:
-    """An erasure writes the notes that stay again, so Kafka's order need not be theirs."""
-    return note.created_at.timestamp()
-
-
-def _has_ended(key: AgentKey, entry: Entry) -> bool:
-    """An agent without a name has no next task in which a reflection could be of use."""
-    return not key.agent_id and entry.kind == "task_finished"
+def has_ended(key: AgentKey, agent: Agent) -> bool:
+    """A task in which no user has spoken is no conversation, so no next turn is to be expected."""
+    if not key.task_id or agent.events[-1].kind != "task_finished":
+        return False
+    has_resumed = any(entry.kind == "task_finished" for entry in agent.events[:-1])
+    spoke = any(entry.kind == "user" for entry in agent.events)
+    return not (spoke or has_resumed or any(brief.spoken for brief in agent.briefs.values()))
 
 
 def _is_same(entry: Entry, other: Entry) -> bool:

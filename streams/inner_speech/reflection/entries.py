@@ -1,4 +1,4 @@
-"""An event, cut down to the one bounded line that a model may be shown."""
+"""An event, cut down to the bounded text that a model may be shown."""
 
 import re
 from typing import Final
@@ -6,14 +6,22 @@ from typing import Final
 import msgspec
 from msgspec import Struct
 
+from inner_speech.formats.own_text import without_cues
 from inner_speech.protocol import Event
+from inner_speech.reflection import excerpts
+from inner_speech.reflection.excerpts import cut
 
-WHISPER_FILE: Final = "internal_monologue.json"
-TEXT_CHARACTERS: Final = 500
+WHISPER_FILE: Final = "internal_monologue."
+HANDING_OUT: Final = ("task_started", "user", "task_finished")
+"""The kinds of entry that need no agent."""
+MOST_BYTES: Final = 32 * 1024 * 1024
+"""Of a partition's tasks, and of its histories."""
+LEAST_BYTES: Final = MOST_BYTES // 10_000
+"""What each counts for at least, which bounds their number too."""
 
+_TEXT_CHARACTERS: Final = 500
+_USER_CHARACTERS: Final = 2_000
 _ARGS_CHARACTERS: Final = 180
-_OUTPUT_CHARACTERS: Final = 260
-_CUE: Final = re.compile(r"<inner-speech-cue .{0,8000}?</inner-speech-cue>", re.DOTALL)
 _CITABLE: Final = re.compile(r"[\w.:/@#+=-]{1,96}")
 
 
@@ -51,7 +59,9 @@ class Entry(Struct, array_like=True):
 def entry_of(event: Event, received: float) -> Entry:
     """The event must have been redacted, since a cut could leave half a secret."""
     kind = event.role if event.type == "message" else event.type
-    text = cut(_text(event), TEXT_CHARACTERS)
+    text = _text(event)
+    if kind != "action":
+        text = cut(text, _USER_CHARACTERS if kind == "user" else _TEXT_CHARACTERS)
     return Entry(event.task_id, event.agent_id or "", event.event_id or "", received, kind, text)
 
 
@@ -63,19 +73,6 @@ def is_citable(ref: str) -> bool:
 def weight(text: str) -> int:
     """The most bytes that it takes in memory."""
     return len(text) * (1 if text.isascii() else 4)
-
-
-def cut(text: str, limit: int) -> str:
-    """One line with both ends of the text, since an error is as often last as first."""
-    if len(text) > 8 * limit:
-        text = f"{text[: 4 * limit]} {text[-4 * limit :]}"
-    line = " ".join(text.encode(errors="replace").decode().split())
-    half = (limit - 3) // 2
-    return line if len(line) <= limit else f"{line[:half]} … {line[-half:]}"
-
-
-def without_cues(text: str) -> str:
-    return _CUE.sub("", text) if "</inner-speech-cue>" in text else text
 
 
 def _text(event: Event) -> str:
@@ -92,7 +89,8 @@ def _text(event: Event) -> str:
             call = f"{cut(event.tool, 40)} {cut(args, _ARGS_CHARACTERS)}"
             if event.type == "intent":
                 return call
-            output = cut(without_cues(event.output or ""), _OUTPUT_CHARACTERS)
+            failed = event.status == "error" or bool(event.exit_code)
+            output = excerpts.of_output(without_cues(event.output or ""), failed)
             return f"{call} => {event.status}: {output}"
         case "plan":
             return "; ".join(f"{cut(step.text, 80)} ({step.status})" for step in event.steps[:40])

@@ -8,13 +8,12 @@ Invariants:
 
 from collections.abc import Iterable
 
-from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.protocol.forgetting import Orders
-from inner_speech.reflection.agents import AgentKey, Agents, Notes
-from inner_speech.reflection.entries import Entry
+from inner_speech.reflection.agents import Agents
+from inner_speech.reflection.boundary import AgentKey
+from inner_speech.reflection.entries import HANDING_OUT, Entry
+from inner_speech.reflection.notes import Notes
 from inner_speech.reflection.tasks import Task, TaskKey, Tasks
-
-_HANDING_OUT = ("task_started", "user", "task_finished")
 
 
 def covers_entry(orders: Orders, fleet: str, entry: Entry) -> bool:
@@ -24,38 +23,49 @@ def covers_entry(orders: Orders, fleet: str, entry: Entry) -> bool:
 def from_tasks(orders: Orders, tasks: Tasks) -> set[TaskKey]:
     """Returns those that it changed or removed."""
     changed = set()
-    for key, task in tasks.held.items():
+    for key, task in list(tasks.held.items()):
         if _strip(orders, key, task):
             changed.add(key)
             # The engine may count this task's events from the start again.
             tasks.lose_sight(task.touched)
-            if any(entry.agent_id or entry.kind not in _HANDING_OUT for entry in task.events):
-                tasks.keep(key, task)
+            if any(entry.agent_id or entry.kind not in HANDING_OUT for entry in task.events):
+                tasks.held[key] = task
             else:
-                tasks.held.pop(key)
+                del tasks.held[key]
     return changed
 
 
 def from_agents(orders: Orders, agents: Agents) -> set[AgentKey]:
     """Takes their notes too. Returns the agents whose histories it changed or removed."""
     changed = set()
-    for key, agent in agents.held.items():
+    for key, agent in list(agents.held.items()):
         left = _others(orders, key.fleet, agent.events)
         if len(left) == len(agent.events):
             continue
         changed.add(key)
         agents.settle(key)
         if not left:
-            agents.held.pop(key)
+            del agents.held[key]
             continue
         if left[-1] is not agent.events[-1]:
-            agent.goal = ""
+            agent.goal = agent.user_id = ""
+        gone = {entry.task_id for entry in agent.events if entry not in left}
+        agent.briefs = {task: brief for task, brief in agent.briefs.items() if task not in gone}
         agent.events = left
-        agents.keep(key, agent)
-    for key, notes in agents.notes.items():
+        agents.held[key] = agent
+    for key, agent in agents.held.items():
+        # A brief has no time of its own, so it stays only beside an event that may.
+        at_hand = {entry.task_id for entry in agent.events}
+        if stale := [
+            t
+            for t in agent.briefs
+            if t not in at_hand and orders.cover(key.fleet, t, key.agent_id, 0)
+        ]:
+            agent.briefs = {t: brief for t, brief in agent.briefs.items() if t not in stale}
+            changed.add(key)
+    for key, notes in list(agents.notes.items()):
         if any(orders.cover_note(note) for note in (*notes.reflections, *notes.memories)):
-            agents.notes.pop(key)
-            _remember_others(orders, agents, notes)
+            _keep_others(orders, agents, key, notes)
     return changed
 
 
@@ -78,8 +88,12 @@ def _others(orders: Orders, fleet: str, entries: Iterable[Entry]) -> list[Entry]
     return [entry for entry in entries if not covers_entry(orders, fleet, entry)]
 
 
-def _remember_others(orders: Orders, agents: Agents, notes: Notes) -> None:
-    kept: tuple[Reflection | MemoryCandidate, ...] = (*notes.reflections, *notes.memories)
-    for note in kept:
-        if not orders.cover_note(note):
-            agents.remember(note)
+def _keep_others(orders: Orders, agents: Agents, key: AgentKey, notes: Notes) -> None:
+    left = Notes(
+        [note for note in notes.reflections if not orders.cover_note(note)],
+        [note for note in notes.memories if not orders.cover_note(note)],
+    )
+    if left.reflections or left.memories:
+        agents.notes[key] = left
+    else:
+        del agents.notes[key]

@@ -11,9 +11,11 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
+
+from cachetools import FIFOCache
 
 from inner_speech import os_errors
 from inner_speech.protocol import (
@@ -25,8 +27,7 @@ from inner_speech.protocol import (
     Reflection,
     Request,
 )
-from inner_speech.reflection.agents import Agents, Happening
-from inner_speech.reflection.bounded_map import BoundedMap
+from inner_speech.reflection.agents import Agents, deliveries, happenings
 from inner_speech.reflection.metrics import Metrics
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.models.client import Model
@@ -38,6 +39,7 @@ from inner_speech.reflection.trouble import contained, log
 
 _MOST_QUEUED: Final = 2_000
 _OFFERS_A_TASK: Final = 32
+_MOST_OFFERS: Final = 10_000
 
 
 class _Applied(NamedTuple):
@@ -49,7 +51,7 @@ class _Applied(NamedTuple):
 
 
 class Reflector:
-    """The monologue and the observer, for one client: `connect(reflector=Reflector(...))`.
+    """The monologue, the observer and advice, for one client: `connect(reflector=Reflector(...))`.
 
     Raises `ReflectorError`, a `ValueError`, if it is given something that can never work.
 
@@ -60,7 +62,11 @@ class Reflector:
         key: by default INNER_SPEECH_MODEL_KEY.
         notes: a folder in which notes outlast the process. By default they do not.
         timeout: the most seconds that a call may take.
-        reply_tokens: the most tokens in a reply, a model's hidden reasoning included.
+        reply_tokens: the most tokens in a reply, a model's hidden reasoning included. By default
+            600, and more for a model whose replies are cut off.
+        token_parameter: `max_tokens` or `max_completion_tokens`. By default
+            INNER_SPEECH_MODEL_TOKEN_PARAMETER, or whichever the server takes.
+        extra: more parameters for each request. By default INNER_SPEECH_MODEL_EXTRA.
     """
 
     def __init__(
@@ -72,10 +78,19 @@ class Reflector:
         key: str | None = None,
         notes: str | os.PathLike[str] | None = None,
         timeout: float = 60,
-        reply_tokens: int = 600,
+        reply_tokens: int | None = None,
+        token_parameter: str | None = None,
+        extra: Mapping[str, Any] | str | None = None,
     ) -> None:
         self._settings = ModelSettings.load(
-            model_url, model, api, key, timeout, reply_tokens=reply_tokens
+            model_url,
+            model,
+            api,
+            key,
+            timeout,
+            reply_tokens=reply_tokens,
+            token_parameter=token_parameter,
+            extra=extra,
         )
         self._notebook = None if notes is None else Notebook(Path(notes).expanduser())
         try:
@@ -103,10 +118,10 @@ class Companion:
         self._begin()
 
     def _begin(self) -> None:
-        self._queue: deque[_Applied] = deque(maxlen=_MOST_QUEUED)
-        self._outcomes: deque[Outcome] = deque(maxlen=_MOST_QUEUED)
+        self._queue: deque[_Applied | Outcome] = deque(maxlen=_MOST_QUEUED)
         self._lock = threading.Lock()
-        self._mailbox: BoundedMap[TaskKey, list[tuple[Offer, float]]] = BoundedMap()
+        self._mailbox: FIFOCache[TaskKey, list[tuple[Offer, float]]] = FIFOCache(_MOST_OFFERS, len)
+        self._expected: FIFOCache[str, list[Callable[[], object]]] = FIFOCache(_MOST_OFFERS)
         self._thread = threading.Thread(
             target=self._run, name="inner-speech-reflector", daemon=True
         )
@@ -131,7 +146,7 @@ class Companion:
     def answered(self, outcome: Outcome) -> None:
         """Whoever answers a whisper has heard it."""
         if not self._closed:
-            self._outcomes.append(outcome)
+            self._queue.append(outcome)
 
     @property
     def queued(self) -> int:
@@ -140,7 +155,15 @@ class Companion:
     def offers(self, task: TaskKey) -> list[tuple[Offer, float]]:
         """What has come for the task since the last call, each with the time that it came."""
         with self._lock:
-            return self._mailbox.pop(task) or []
+            return self._mailbox.pop(task, [])
+
+    def expect(self, task: TaskKey, request_id: str, then: Callable[[], object]) -> None:
+        """Calls `then`, from any thread, once `offers` has the answer to the request."""
+        with self._lock:
+            if all(offer.offer_id != request_id for offer, _ in self._mailbox.get(task, ())):
+                self._expected.setdefault(request_id, []).append(then)
+                return
+        then()
 
     def close(self) -> None:
         self._closed = True
@@ -175,21 +198,32 @@ class Companion:
             await producers.stop()
             await model.close()
 
-    def _apply(self, applied: _Applied, tasks: Tasks, agents: Agents, producers: Producers) -> None:
+    def _apply(
+        self, applied: _Applied | Outcome, tasks: Tasks, agents: Agents, producers: Producers
+    ) -> None:
+        if not isinstance(applied, _Applied):
+            for heard in deliveries(applied, tasks, time.time()):
+                producers.monologue.take(agents, heard, True)
+            return
         event, revision, received, request, is_fresh = applied
         task, entry = tasks.note(event, received, self._policy.workspace, revision=revision)
-        if entry:
-            memory = producers.policy_for(event.task[0]).monologue.memory
-            agents.note(Happening.of(event.task[0], task, entry), is_fresh, memory)
+        if entry and producers.monologue.follows(event.task):
+            for happening in happenings(event.task[0], task, entry):
+                producers.monologue.take(agents, happening, is_fresh)
         if request:
-            producers.ask(request, tasks)
+            producers.requests.ask(request, tasks)
 
     def _post(self, result: Offer | Reflection | MemoryCandidate | Charge) -> None:
         if isinstance(result, Offer):
+            if result.result == "nothing":
+                return  # Only a worker keeps count of tokens.
             with self._lock:
                 waiting = [*(self._mailbox.get(result.task) or ()), (result, time.time())]
                 del waiting[:-_OFFERS_A_TASK]
-                self._mailbox.put(result.task, waiting, 4_000 * len(waiting))
+                self._mailbox[result.task] = waiting
+                expectant = self._expected.pop(result.offer_id, [])
+            for then in expectant:
+                then()
         elif not isinstance(result, Charge):
             self._write(lambda notebook: notebook.add(result))
 

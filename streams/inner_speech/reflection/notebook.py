@@ -44,7 +44,9 @@ class Notebook:
             for line in lines:
                 with suppress(BadRecord):
                     notes.append(decode(line))
-        return [note for note in notes if note.created_at.timestamp() > time.time() - seconds]
+        # A later record of a note replaces the earlier, in its place.
+        latest = {note.note_id: note for note in notes}.values()
+        return [note for note in latest if note.created_at.timestamp() > time.time() - seconds]
 
     def add(self, note: Reflection | MemoryCandidate) -> None:
         kind = "reflections" if isinstance(note, Reflection) else "memories"

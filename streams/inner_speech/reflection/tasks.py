@@ -1,4 +1,4 @@
-"""What the observer may be shown of each task: its anchors, its items and its last events.
+"""What a model may be shown of each task: its anchors, its items and its last events.
 
 Invariants:
 - The goal, the criteria and the constraints are kept word for word, or the task says they are not.
@@ -6,17 +6,26 @@ Invariants:
   number only if we can have missed none, or if a request shows that the two counts agree.
 """
 
+from collections.abc import Callable
 from typing import Final
 
+from cachetools import FIFOCache
 from msgspec import Struct
 from msgspec.structs import replace
-from xxhash import xxh3_64_digest
 
-from inner_speech.facts import digests, prohibitions
+from inner_speech.engine.state import repeats
+from inner_speech.facts import prohibitions
+from inner_speech.formats.own_text import without_cues
 from inner_speech.protocol import Event, Request
 from inner_speech.protocol.policy import WorkspacePolicy
-from inner_speech.reflection.bounded_map import BoundedMap
-from inner_speech.reflection.entries import Entry, entry_of, is_citable, weight, without_cues
+from inner_speech.reflection.entries import (
+    LEAST_BYTES,
+    MOST_BYTES,
+    Entry,
+    entry_of,
+    is_citable,
+    weight,
+)
 
 TaskKey = tuple[str, str]
 
@@ -24,6 +33,22 @@ ANCHOR_CHARACTERS: Final = 32_000
 _EVENTS_KEPT: Final = 40
 _ITEMS_KEPT: Final = 32
 _TOLD_KEPT: Final = 32
+
+
+class Brief(Struct, array_like=True, frozen=True):
+    """What one agent was given to do in a task, word for word. Stored as an array."""
+
+    goal: str = ""
+    criteria: list[str] = []
+    constraints: list[str] = []
+    stated: bool = False
+    """The goal is from `task_started`, and not just the first message that we saw."""
+    spoken: bool = False
+    """A user has spoken in the task."""
+
+    @property
+    def size(self) -> int:
+        return 200 + sum(map(weight, (self.goal, *self.criteria, *self.constraints)))
 
 
 class Task(Struct, array_like=True):
@@ -54,12 +79,29 @@ class Task(Struct, array_like=True):
     """The engine has had events of this task that we have not."""
     shuffled: bool = False
     """Some events were forwarded, so the engine may have had them in another order."""
+    briefed: int = 0
+    """The count at which the anchors may last have changed."""
+    users: list[str] = []
+    """The first two that it has named."""
+    spoken: bool = False
+
+    @property
+    def sole_user(self) -> str:
+        """A task that two users share belongs to neither's memory."""
+        return self.users[0] if len(self.users) == 1 else ""
+
+    def brief(self, agent: str) -> Brief:
+        goal = self.goal if self.goal_for in ("", agent) else ""
+        told = (each.text for each in self.told if each.agent_id in ("", agent))
+        constraints = list(dict.fromkeys([*self.constraints, *told]))
+        return Brief(goal, self.criteria, constraints, self.stated, self.spoken)
 
     @property
     def size(self) -> int:
         anchors = sum(map(weight, (self.goal, *self.criteria, *self.constraints)))
         entries = (*self.told, *self.items.values(), *self.events)
-        return 500 + len(self.event_ids) + anchors + sum(entry.size for entry in entries)
+        size = 500 + len(self.event_ids) + anchors + sum(entry.size for entry in entries)
+        return max(LEAST_BYTES, size)
 
 
 class Snapshot(Struct, frozen=True):
@@ -70,17 +112,26 @@ class Snapshot(Struct, frozen=True):
     events: tuple[tuple[str, str, str], ...]
     exact: bool
     """False if the task may have a goal that we missed, or has one too long to keep."""
+    cited: tuple[tuple[str, str, str], ...]
+    """Those of the events that the rule's cue rests on."""
+
+
+class _Held(FIFOCache[TaskKey, Task]):
+    def __init__(self, lose_sight: Callable[[float], None]) -> None:
+        super().__init__(MOST_BYTES, lambda task: task.size)
+        self._lose_sight = lose_sight
+
+    def popitem(self) -> tuple[TaskKey, Task]:
+        key, task = super().popitem()
+        self._lose_sight(task.touched)
+        return key, task
 
 
 class Tasks:
     def __init__(self) -> None:
-        self.held: BoundedMap[TaskKey, Task] = BoundedMap()
+        self.held = _Held(self.lose_sight)
         self.blind_until = 0.0
         """We may have missed, or forgotten, events from before this time."""
-
-    def keep(self, key: TaskKey, task: Task) -> None:
-        for _, dropped in self.held.put(key, task, task.size):
-            self.lose_sight(dropped.touched)
 
     def lose_sight(self, until: float) -> None:
         self.blind_until = max(self.blind_until, until)
@@ -99,7 +150,7 @@ class Tasks:
         if task is None:
             task = Task(sure=received - self.blind_until > limits.idle_seconds, touched=received)
         if revision is None:
-            if _is_repeat(task, event.event_id, limits.event_ids):
+            if event.event_id and repeats.note(task, event, received, limits.event_ids):
                 return task, None
             # After such a pause the engine may have forgotten the task, or may not.
             pause = limits.join_seconds if task.finished else limits.idle_seconds
@@ -116,7 +167,7 @@ class Tasks:
         task.touched, task.finished = max(task.touched, received), event.type == "task_finished"
         task.events = [*task.events[1 - _EVENTS_KEPT :], entry]
         _anchor(task, event, entry)
-        self.keep(event.task, task)
+        self.held[event.task] = task
         return task, entry
 
     def snapshot(self, request: Request, received: float) -> Snapshot | None:
@@ -144,7 +195,15 @@ class Tasks:
         events = [line(e) for e in worth_showing(own) if e.kind not in ("task_started", "item")]
         items = [line(e, ref=ref if is_citable(ref) else "") for ref, e in task.items.items()]
         exact = task.exact and (task.stated or not task.missed)
-        return Snapshot(tuple(anchors), tuple(items), tuple(events), exact)
+        # Even if our count is not the engine's, both have counted the last few events alike.
+        lag = request.workspace_revision - trigger.count
+        rests_on = {*request.source_refs, f"event:{request.workspace_revision}"}
+        cited = [
+            line(entry)
+            for entry in task.events[: until + 1]
+            if entry.text and f"event:{entry.count + lag}" in rests_on
+        ]
+        return Snapshot(tuple(anchors), tuple(items), tuple(events), exact, tuple(cited))
 
 
 def worth_showing(entries: list[Entry]) -> list[Entry]:
@@ -191,17 +250,11 @@ def _align(task: Task, request: Request, received: float) -> Entry | None:
     return trigger
 
 
-def _is_repeat(task: Task, event_id: str | None, kept: int) -> bool:
-    if not event_id:
-        return False
-    digest = xxh3_64_digest(event_id.encode(errors="replace"))
-    if digests.holds(task.event_ids, digest):
-        return True
-    task.event_ids = (task.event_ids + digest)[-8 * kept :]
-    return False
-
-
 def _anchor(task: Task, event: Event, entry: Entry) -> None:
+    if (user := getattr(event, "user_id", None)) and user not in task.users:
+        task.users = [*task.users, user][:2]
+    if entry.kind in ("task_started", "user"):
+        task.briefed, task.spoken = task.count, task.spoken or entry.kind == "user"
     if event.type == "task_started":
         constraints = task.constraints if event.constraints is None else event.constraints
         _set_goal(task, event.goal, "", event.success_criteria or [], constraints)

@@ -103,11 +103,13 @@ def answer(
     state = next((c for c in workspace.cues if c.advice and c.cue_id == outcome.cue_id), None)
     released = NOTHING
     if state and state.status == "held":
+        if getattr(outcome, "status", None) == "proposed":
+            return NOTHING  # A caller has only reserved it.
         released = release(state, book, workspace.touched)
     decision = released + join.join(workspace, outcome, received, book.policy.lifecycle)
     if state is None or state.advice != "given":
         return decision
-    counted = [feedback.verdict for feedback in decision.feedback]
+    counted: list[str] = [feedback.verdict for feedback in decision.feedback]
     if decision.delivered:
         counted.append("delivered")
         for entry in workspace.cues:

@@ -17,11 +17,11 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.admin import admin_client, topic_configs
+from inner_speech.bus.clients import STEP_SECONDS, producer_for
 from inner_speech.bus.cluster import Cluster
 from inner_speech.bus.errors import Denied
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.records.orders import order_in
-from inner_speech.operations.producing import STEP_SECONDS, producer_for
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.forgetting import Orders
 from inner_speech.protocol.reflections import Note
@@ -37,7 +37,7 @@ async def read_notes(
 ) -> list[Note]:
     """Those that are wanted, and that no order to forget covers. Raises `BusError`."""
     found, orders = await _read(connection, topic, is_wanted)
-    notes = {(note.note_id, note.created_at): note for _, note in found}
+    notes = {note.note_id: note for _, note in found}
     return [note for note in notes.values() if not orders.cover_note(note)]
 
 

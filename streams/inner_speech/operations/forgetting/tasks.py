@@ -17,6 +17,7 @@ from aiokafka import TopicPartition
 from aiokafka.structs import ConsumerRecord
 
 from inner_speech.bus.admin import admin_client
+from inner_speech.bus.clients import STEP_SECONDS, producer_for
 from inner_speech.bus.cluster import END, Cluster
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
@@ -26,7 +27,6 @@ from inner_speech.bus.records.orders import order_header, order_in
 from inner_speech.bus.records.receipts import decode_receipt
 from inner_speech.bus.topics import Topic
 from inner_speech.operations import lookups
-from inner_speech.operations.producing import STEP_SECONDS, producer_for
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.forgetting import Forgotten, Order, Orders
 

@@ -16,19 +16,22 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import TopicPartition
 from aiokafka.structs import ConsumerRecord
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, key_of, partition_of
+from inner_speech.bus.clients import consumer_for
 from inner_speech.bus.partitioning import RECEIVED_HEADER
+from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.marks import Mark, names_in
 from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.registry import READ, Registry
-from inner_speech.protocol import BadRecord, BaseOutcome
+from inner_speech.protocol import BadRecord, Outcome
 from inner_speech.redaction import Redactor
 from inner_speech.reflection import forgetting
-from inner_speech.reflection.agents import AgentKey, Agents, Happening
+from inner_speech.reflection.agents import Agents, Happening, deliveries, happenings
+from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.kafka.sender import Sender
 from inner_speech.reflection.kafka.stored import StoredAgent, StoredTask
@@ -37,7 +40,14 @@ from inner_speech.reflection.producers import Producers
 from inner_speech.reflection.tasks import TaskKey, Tasks
 from inner_speech.reflection.trouble import contained, log
 
-FOLLOWED: Final = (Topic.EVENTS, Topic.FORWARDED, Topic.HISTORIES, Topic.REQUESTS, Topic.MEMORIES)
+FOLLOWED: Final = (
+    Topic.EVENTS,
+    Topic.FORWARDED,
+    Topic.OUTCOMES,
+    Topic.HISTORIES,
+    Topic.REQUESTS,
+    Topic.MEMORIES,
+)
 """The last is followed only for orders to forget."""
 RESTORED: Final = (Topic.REFLECTOR_STATE, Topic.REFLECTIONS, Topic.MEMORIES)
 
@@ -76,19 +86,9 @@ class Partition:
         """The topic still holds something that an order covers."""
 
     async def run(self) -> None:
-        self._consumer = consumer = AIOKafkaConsumer(
-            **self._shared.connection.client_options("reflector"),
-            isolation_level="read_committed",
-            enable_auto_commit=False,
-            auto_offset_reset="earliest",
-        )
-        try:
-            await consumer.start()
+        async with consumer_for(self._shared.connection, "reflector") as self._consumer:
             await self._restore()
             await self._follow()
-        finally:
-            # In a task of its own: `stop` can let the cancellation of its inner tasks escape.
-            await asyncio.wait([asyncio.ensure_future(consumer.stop())])
 
     async def store(self) -> None:
         if not self.ready or (self._offsets == self._stored_offsets and not self._forgot):
@@ -104,9 +104,9 @@ class Partition:
                 await self._keep(("task", *key), None)
         for name in self._changed_agents:
             if agent := self.agents.held.get(name):
-                await self._keep(("agent", *name), StoredAgent(name, agent))
+                await self._keep(("agent", *name.names), StoredAgent(name, agent))
             else:
-                await self._keep(("agent", *name), None)
+                await self._keep(("agent", *name.names), None)
         await self._keep(("mark",), mark)
         await sender.flush()
         self._changed_tasks, self._changed_agents, self._stored_offsets = set(), set(), offsets
@@ -124,13 +124,13 @@ class Partition:
         async for record in self._read_back(Topic.REFLECTOR_STATE):
             match stored.load_state(record.value) if record.value else names_in(record.key):
                 case ["task", fleet, task_id]:
-                    tasks.held.pop((fleet, task_id))
-                case ["agent", fleet, agent_id, task_id]:
-                    agents.held.pop(AgentKey(fleet, agent_id, task_id))
+                    tasks.held.pop((fleet, task_id), None)
+                case ["agent", fleet, agent_id, *within] if len(within) <= 2:
+                    agents.held.pop(AgentKey(fleet, agent_id, *within), None)
                 case StoredTask(key, task):
-                    tasks.keep(key, task)
+                    tasks.held[key] = task
                 case StoredAgent(name, agent):
-                    agents.keep(name, agent)
+                    agents.held[name] = agent
                 case Mark(offsets, blind_until):
                     self._offsets = offsets
                     tasks.lose_sight(max(blind_until, now - _STATE_SECONDS))
@@ -154,7 +154,7 @@ class Partition:
         orders = self.agents.orders
         self._changed_tasks |= forgetting.from_tasks(orders, self.tasks)
         self._changed_agents |= forgetting.from_agents(orders, self.agents)
-        self._shared.producers.drop_snapshots()
+        self._shared.producers.requests.drop_snapshots()
         self._forgot = True
 
     async def _read_back(self, topic: Topic) -> AsyncIterator[ConsumerRecord]:
@@ -207,17 +207,17 @@ class Partition:
         if self._registry and topic in READ:
             values = await self._registry.plain(values)
         for record, value in zip(records, values, strict=True):
-            happening = None
+            passed_on = []
             with contained():
                 if topic is Topic.REQUESTS:
-                    self._shared.producers.ask(wire.decode_request(value), self.tasks)
+                    self._shared.producers.requests.ask(wire.decode_request(value), self.tasks)
                 elif topic is Topic.HISTORIES:
                     self._happened(stored.load(value, Happening))
                 else:
-                    happening = self._event(topic, record, value)
-            if happening:
-                dumped = stored.dump(happening)
-                await self._shared.sender.to_agent(Topic.HISTORIES, happening.key, dumped)
+                    passed_on = self._input(topic, record, value)
+            for happening in passed_on:
+                key = self._shared.producers.monologue.key_of(happening)
+                await self._shared.sender.to_agent(Topic.HISTORIES, key, stored.dump(happening))
 
     def _obey(self, records: Sequence[ConsumerRecord]) -> None:
         given = False
@@ -229,41 +229,39 @@ class Partition:
         if given:
             self._forget()
 
-    def _event(self, topic: Topic, record: ConsumerRecord, value: bytes | None) -> Happening | None:
-        shared, forwarded = self._shared, topic is Topic.FORWARDED
-        event = wire.decode_input(value) if forwarded else wire.decode_event(value)
-        if isinstance(event, BaseOutcome):
-            return None
-        if known := self.tasks.held.get(event.task):
-            if record.offset <= known.offsets.get(topic, -1):
-                return None
-        elif partition_of(key_of(event.task_id), shared.partitions) != self._number:
-            return None  # The worker forwards it to its task's partition, where we meet it again.
+    def _input(self, topic: Topic, record: ConsumerRecord, value: bytes | None) -> list[Happening]:
+        shared, forwarded, given = self._shared, topic is Topic.FORWARDED, DECODERS[topic](value)
         now, stamp = time.time(), record.timestamp / 1000
         if forwarded and (first := dict(record.headers).get(RECEIVED_HEADER) or b"").isdigit():
             stamp = float(first) / 1000
         received, orders = stamp if 0 < stamp < now else now, self.agents.orders
+        if isinstance(given, Outcome):
+            is_followed = shared.producers.monologue.follows(given.task)
+            return list(deliveries(given, self.tasks, received)) if is_followed else []
+        event = given
+        if known := self.tasks.held.get(event.task):
+            if record.offset <= known.offsets.get(topic, -1):
+                return []
+        elif partition_of(key_of(event.task_id), shared.partitions) != self._number:
+            return []  # The worker forwards it to its task's partition, where we meet it again.
         if orders and orders.cover(*event.task, event.agent_id, received):
             self.tasks.lose_sight(received)
-            return None
-        policy = shared.producers.policy_for(event.task[0])
+            return []
+        limits = shared.producers.in_force.policy_for(event.task[0]).workspace
         task, entry = self.tasks.note(
-            shared.redactor.apply(event),
-            received,
-            policy.workspace,
-            in_order=not forwarded,
+            shared.redactor.apply(event), received, limits, in_order=not forwarded
         )
         task.offsets[topic.value] = record.offset
         self._changed_tasks.add(event.task)
         shared.metrics.events.inc()
-        wanted = policy.monologue.enabled and shared.producers.switches.hears_whispers(event.task)
-        if entry and entry.text and wanted:
-            return Happening.of(event.task[0], task, entry)
-        return None
+        if entry and shared.producers.monologue.follows(event.task):
+            return list(happenings(event.task[0], task, entry))
+        return []
 
     def _happened(self, happening: Happening | None) -> None:
         orders = self.agents.orders
         if happening and not forgetting.covers_entry(orders, happening.fleet, happening.entry):
-            memory = self._shared.producers.policy_for(happening.fleet).monologue.memory
             is_fresh = happening.entry.received >= self._shared.began
-            self._changed_agents.add(self.agents.note(happening, is_fresh, memory))
+            key = self._shared.producers.monologue.take(self.agents, happening, is_fresh)
+            if key in self.agents.held:
+                self._changed_agents.add(key)

@@ -1,16 +1,15 @@
 """All that a reflector writes to Kafka. It is written at least once, and safe to read twice."""
 
 import asyncio
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Final, Self
-
-from aiokafka import AIOKafkaProducer
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Final
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, key_of, partition_of
-from inner_speech.protocol import MemoryCandidate, Offer, Reflection, limits
-from inner_speech.reflection.agents import AgentKey
+from inner_speech.bus.clients import producer_for
+from inner_speech.protocol import MemoryCandidate, Offer, Reflection
+from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.trouble import log
@@ -18,7 +17,6 @@ from inner_speech.reflection.trouble import log
 Result = Offer | Reflection | MemoryCandidate | Charge
 
 _MOST_QUEUED: Final = 10_000
-_STOP_SECONDS: Final = 2
 
 
 class Sender:
@@ -27,27 +25,10 @@ class Sender:
         self._queue: asyncio.Queue[Result] = asyncio.Queue(_MOST_QUEUED)
         self._failure: BaseException | None = None
 
-    async def __aenter__(self) -> Self:
-        self._producer = AIOKafkaProducer(
-            **self._connection.client_options("reflector"),
-            enable_idempotence=True,
-            compression_type="zstd",
-            linger_ms=5,
-            max_batch_size=256 * 1024,
-            max_request_size=2 * limits.RECORD_BYTES,
-        )
-        try:
-            await self._producer.start()
-        except BaseException:
-            await self.__aexit__()
-            raise
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        # An idempotent producer retries for ever, so its own `stop` may never return.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._producer.stop(), _STOP_SECONDS)
-        await self._producer.client.close()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with producer_for(self._connection, "reflector", linger_ms=5) as self._producer:
+            yield
 
     def post(self, result: Result) -> None:
         try:
@@ -71,7 +52,7 @@ class Sender:
 
     async def to_agent(self, topic: Topic, agent: AgentKey, value: bytes) -> None:
         home = stored.home_of(agent, self._counts[topic])
-        await self.send(topic, home, stored.key_of(*agent), value)
+        await self.send(topic, home, stored.key_of(*agent.whole.names), value)
 
     async def send(self, topic: Topic, partition: int, key: bytes, value: bytes | None) -> None:
         sent = await self._producer.send(self._connection.name(topic), value, key, partition)
@@ -90,5 +71,4 @@ class Sender:
             await self.send(Topic.CANDIDATES, home, key, wire.to_avro(result))
         else:
             topic = Topic.REFLECTIONS if isinstance(result, Reflection) else Topic.MEMORIES
-            agent = AgentKey.of(result.fleet, result.agent_id, result.task_id)
-            await self.to_agent(topic, agent, wire.to_avro(result))
+            await self.to_agent(topic, AgentKey.all_for(result)[0], wire.to_avro(result))

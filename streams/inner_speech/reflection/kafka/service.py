@@ -15,7 +15,9 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
 from aiokafka.structs import ConsumerRecord
 
+from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
+from inner_speech.bus.clients import new_consumer
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.presence import Presence
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
@@ -120,21 +122,24 @@ class Service:
         model = Model(self._settings)
         log.info("asking %a at %s", self._settings.name, self._settings.url)
         admitted = False
+
+        async def attempt() -> None:
+            nonlocal admitted
+            await wait_for_broker(self._connection, patience=10)
+            await require(self._connection, Role.REFLECTOR)
+            admitted = True
+            with explained(self._connection.broker):
+                await self._session(model)
+
+        def failed(error: BusError) -> None:
+            # Later on, credentials that have lapsed may be renewed.
+            if isinstance(error, NotAdmitted) and not admitted:
+                raise error
+            self._trouble = f"starting again, after: {str(error) or type(error).__name__}"
+            log.warning("%s; trying again", error)
+
         try:
-            while True:
-                try:
-                    await wait_for_broker(self._connection, patience=10)
-                    await require(self._connection, Role.REFLECTOR)
-                    admitted = True
-                    with explained(self._connection.broker):
-                        await self._session(model)
-                except BusError as error:
-                    # Later on, credentials that have lapsed may be renewed.
-                    if isinstance(error, NotAdmitted) and not admitted:
-                        raise
-                    self._trouble = f"starting again, after: {str(error) or type(error).__name__}"
-                    log.warning("%s; trying again", error)
-                    await asyncio.sleep(1)
+            await retry(attempt, BusError, failed, Backoff(first=1))
         finally:
             await model.close()
 
@@ -150,8 +155,8 @@ class Service:
         producers = Producers(model, Policy(), sender.post, self.metrics)
         published = PolicyFollower(connection, Engine())
         workers = StartingPolicyFollower(connection)
-        spending = _Spending(connection, producers.ledger)
-        published.on_change = workers.on_change = lambda: producers.use(
+        spending = _Spending(connection, producers.calls.ledger)
+        published.on_change = workers.on_change = lambda: producers.in_force.use(
             *self._in_force(published, workers.text)
         )
         shared = Shared(
@@ -163,7 +168,7 @@ class Service:
             self.metrics,
             self._began,
         )
-        async with sender, published, workers, spending:
+        async with sender.running(), published, workers, spending:
             for follower in (published, workers, spending):
                 await follower.ready.wait()
             await self._work(shared)
@@ -179,10 +184,11 @@ class Service:
 
     async def _work(self, shared: Shared) -> None:
         connection, producers, owned = self._connection, shared.producers, _Owned(shared)
-        member = AIOKafkaConsumer(
-            **connection.client_options("reflector"),
+        member = new_consumer(
+            connection,
+            "reflector",
             group_id=f"{connection.prefix}.reflectors",
-            enable_auto_commit=False,
+            auto_offset_reset="latest",
             heartbeat_interval_ms=1_000,
         )
         member.subscribe([connection.name(Topic.REQUESTS)], listener=owned)

@@ -8,7 +8,8 @@ from xxhash import xxh3_64_intdigest
 
 from inner_speech.bus import Topic
 from inner_speech.bus.records.marks import FORMAT, Mark
-from inner_speech.reflection.agents import Agent, AgentKey, Happening
+from inner_speech.reflection.agents import Agent, Happening
+from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.tasks import Task, TaskKey
 
@@ -74,4 +75,4 @@ def key_of(*names: str) -> bytes:
 
 def home_of(agent: AgentKey, partitions: int) -> int:
     """The partition of an agent's history, state and notes."""
-    return xxh3_64_intdigest(key_of(*agent)) % partitions
+    return xxh3_64_intdigest(key_of(*agent.whole.names)) % partitions

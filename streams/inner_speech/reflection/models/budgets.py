@@ -8,13 +8,13 @@ from typing import Final
 
 from msgspec import Struct
 
-from inner_speech.protocol.cues import Role
+from inner_speech.protocol.offers import Producer
 from inner_speech.protocol.policy import ModelPolicy
-from inner_speech.reflection.agents import AgentKey
+from inner_speech.reflection.boundary import AgentKey
 
 HOUR: Final = 3_600
 MONOLOGUE_SHARE: Final = 0.75
-"""The monologue stops here, which leaves the rest of each budget to the observer."""
+"""The monologue stops here, which leaves the rest of each budget to the observer and to advice."""
 
 
 class Charge(Struct, array_like=True, frozen=True):
@@ -45,7 +45,7 @@ class Ledger:
         for old in [charge for charge in self._charges.values() if charge.at <= now - HOUR]:
             self._count(self._charges.pop(old.call_id), -1)
 
-    def allows(self, agent: AgentKey, tokens: int, role: Role, policy: ModelPolicy) -> bool:
+    def allows(self, agent: AgentKey, tokens: int, role: Producer, policy: ModelPolicy) -> bool:
         share = MONOLOGUE_SHARE if role == "monologue" else 1
         budgets: tuple[tuple[AgentKey | str, int, int], ...] = (
             (agent, policy.agent_calls_per_hour, policy.agent_tokens_per_hour),

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Annotated, Any, Final, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -15,8 +16,12 @@ Fault = Literal["malformed", "invented-refs", "unsourced", "about-the-user"]
 
 _REPLY_CHARACTERS: Final = 64_000
 _REFS_ASKED: Final = 4
+_ENTRIES_ASKED: Final = 3
+_ENTRIES_READ: Final = 32
 _NOTHING: Final = re.compile(
-    r"\W*(?:(?:there is |i have )?nothing(?: \w+)?(?: to \w+)?|none|null|n/?a|no \w+)?\W*", re.I
+    r"\W*(?:(?:there is |i have )?nothing(?: \w+)?(?: to \w+)?|none|null|n/?a"
+    r"|no (?:advice|changes?|comments?|lessons?|memory|message|notes?|suggestions?|whisper))?\W*",
+    re.I,
 )
 _PERSON: Final = r"\b(?:user|customer|human|requester)s?"
 _STATE: Final = (
@@ -83,16 +88,44 @@ class Observation(Reply):
     source_refs: list[str]
 
 
+class Suggestion(Reply):
+    next_step: Advice
+    source_refs: list[str] = Field(default_factory=list)
+
+
+class Kept(Reply):
+    """An entry for the monologue's account."""
+
+    kind: Literal["goal", "remember", "thread", "lesson"]
+    text: Answer
+    source: str
+
+
+def _sound_entries(value: object) -> list[Kept]:
+    """One that is not costs only itself."""
+    entries = []
+    for given in value[:_ENTRIES_READ] if isinstance(value, list) else ():
+        with suppress(ValidationError):
+            entries.append(Kept.model_validate(given))
+    return [entry for entry in entries if entry.text and not is_about_the_user(entry.text)]
+
+
+def _texts(value: object) -> list[str]:
+    return [each for each in value if isinstance(each, str)] if isinstance(value, list) else []
+
+
 class Musing(Reply):
     reflection: Thought
     message_to_worker: Advice
     memory: Answer = ""
+    keep: Annotated[list[Kept], BeforeValidator(_sound_entries)] = Field(default_factory=list)
+    drop: Annotated[list[str], BeforeValidator(_texts)] = Field(default_factory=list)
     recommended_action: RecommendedAction = "continue"
     confidence: Confidence = "low"
     source_refs: list[str] = Field(default_factory=list)
 
 
-R = TypeVar("R", Observation, Musing)
+R = TypeVar("R", bound=Reply)
 
 
 def schema_of(reply: type[Reply], refs: Collection[str] | None = None) -> dict[str, Any]:
@@ -102,9 +135,17 @@ def schema_of(reply: type[Reply], refs: Collection[str] | None = None) -> dict[s
         name: {key: value for key, value in field.items() if key in kept}
         for name, field in reply.model_json_schema()["properties"].items()
     }
+    if "keep" in properties:
+        properties["keep"]["items"] = schema_of(Kept, refs)
     if refs:
         cited = {"type": "string", "enum": list(refs)}
-        properties["source_refs"] |= {"items": cited, "minItems": 1, "maxItems": _REFS_ASKED}
+        bounds: dict[str, dict[str, Any]] = {
+            "source_refs": {"items": cited, "minItems": 1, "maxItems": _REFS_ASKED},
+            "source": cited,
+            "keep": {"maxItems": _ENTRIES_ASKED},
+            "drop": {"items": cited, "maxItems": _ENTRIES_ASKED},
+        }
+        properties = {name: field | bounds.get(name, {}) for name, field in properties.items()}
     return {
         "type": "object",
         "properties": properties,
@@ -115,7 +156,8 @@ def schema_of(reply: type[Reply], refs: Collection[str] | None = None) -> dict[s
 
 def observation(text: str, refs: Collection[str]) -> Observation:
     """Raises `Unusable`."""
-    reply = _parse(Observation, text, refs)
+    reply = parse(Observation, text)
+    reply.source_refs = _known(reply.source_refs, refs)
     frame = (
         reply.current_frame,
         reply.outside_observation,
@@ -133,13 +175,31 @@ def observation(text: str, refs: Collection[str]) -> Observation:
 
 def musing(text: str, refs: Collection[str]) -> Musing:
     """Raises `Unusable`."""
-    reply = _parse(Musing, text, refs)
-    if (reply.message_to_worker or reply.memory) and not reply.source_refs:
+    reply = parse(Musing, text)
+    reply.source_refs = _known(reply.source_refs, refs)
+    if reply.message_to_worker and not reply.source_refs:
         raise Unusable("unsourced")
+    reply.keep = [entry for entry in reply.keep if entry.source in refs]
     # The advice follows from the reflection, so one such guess spoils all three.
     if any(map(is_about_the_user, (reply.reflection, reply.message_to_worker, reply.memory))):
         raise Unusable("about-the-user")
     return reply
+
+
+def suggestion(text: str, refs: Collection[str]) -> Suggestion:
+    """Raises `Unusable`. It needs no source of its own, since the rule's fact has one."""
+    reply = parse(Suggestion, text)
+    reply.source_refs = _known(reply.source_refs, refs)
+    if is_about_the_user(reply.next_step):
+        raise Unusable("about-the-user")
+    return reply
+
+
+def is_whole(text: str) -> bool:
+    """Whether it got as far as the end of its JSON."""
+    with suppress(Unusable):
+        return parse(Reply, text) is not None
+    return False
 
 
 def is_about_the_user(text: str) -> bool:
@@ -147,17 +207,20 @@ def is_about_the_user(text: str) -> bool:
     return _ABOUT_THE_USER.search(text) is not None
 
 
-def _parse(kind: type[R], text: str, refs: Collection[str]) -> R:
+def parse(kind: type[R], text: str) -> R:
+    """Raises `Unusable`."""
     # A server that enforces no schema lets a model think aloud, or wrap its JSON in Markdown.
     answer = text[-_REPLY_CHARACTERS:]
     if not answer.lstrip().startswith("{"):
         answer = answer.rpartition("</think>")[2]
     try:
         fields, _ = json.JSONDecoder(strict=False).raw_decode(answer, answer.index("{"))
-        reply = kind.model_validate(fields)
+        return kind.model_validate(fields)
     except (ValueError, ValidationError, RecursionError):
         raise Unusable("malformed") from None
-    reply.source_refs = list(dict.fromkeys(reply.source_refs))
-    if any(ref not in refs for ref in reply.source_refs):
+
+
+def _known(cited: list[str], refs: Collection[str]) -> list[str]:
+    if any(ref not in refs for ref in cited):
         raise Unusable("invented-refs")
-    return reply
+    return list(dict.fromkeys(cited))

@@ -10,10 +10,12 @@ from inner_speech import os_errors
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.model_options import (
     ModelApi,
+    ModelExtra,
     ModelName,
     ModelTimeout,
     ModelUrl,
     ReplyTokens,
+    TokenParameter,
 )
 from inner_speech.cli.options import (
     DEFAULT_BROKER,
@@ -55,7 +57,9 @@ def command(
     model: ModelName = None,
     model_api: ModelApi = None,
     model_timeout: ModelTimeout = 60,
-    reply_tokens: ReplyTokens = 600,
+    reply_tokens: ReplyTokens = None,
+    token_parameter: TokenParameter = None,
+    model_extra: ModelExtra = None,
     notes: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Where notes are kept; by default `LOG.notes`."),
@@ -65,7 +69,8 @@ def command(
     """Keep one agent's current whisper in a file, for a worker that only reads a file.
 
     The file is replaced whole. Its `message_to_worker` is empty when there is no whisper, once that
-    has expired, and after this command has ended.
+    has expired, and after this command has ended. On Kafka without `--task`, a whisper made from
+    one conversation goes to a file of its own, `internal_monologue.tasks/TASK.json`.
 
     Example: `inner-speech whisper --agent builder`
 
@@ -74,11 +79,12 @@ def command(
     from inner_speech.bus import BusError, Connection
     from inner_speech.protocol import Cue
     from inner_speech.redaction import RedactionError, Redactor
-    from inner_speech.reflection import whispering
-    from inner_speech.reflection.agents import AgentKey
+    from inner_speech.reflection.boundary import AgentKey
     from inner_speech.reflection.local import Reflector
     from inner_speech.reflection.models.settings import ReflectorError
-    from inner_speech.reflection.whisper_file import WhisperFile
+    from inner_speech.reflection.whispering import from_kafka
+    from inner_speech.reflection.whispering.from_log import FromLog
+    from inner_speech.reflection.whispering.whisper_file import ConversationFiles, WhisperFile
 
     def is_its(cue: Cue) -> bool:
         return (cue.fleet, cue.agent_id) == (fleet, agent or None) and task in (None, cue.task_id)
@@ -92,8 +98,8 @@ def command(
         if log is None:
             connection = Connection.load(broker=broker, prefix=prefix)
             connection.client_options("whisper")  # Bad TLS files are better told at once.
-            with WhisperFile(out) as file:
-                run_until_stopped(whispering.from_kafka(connection, file, is_its))
+            with (WhisperFile if task else ConversationFiles)(out) as files:
+                run_until_stopped(from_kafka.follow(connection, files, is_its))
             return
         in_force, redactor = engine_for(policy).policy, Redactor.from_environment()
         reflector = Reflector(
@@ -103,10 +109,12 @@ def command(
             notes=notes or f"{log}.notes",
             timeout=model_timeout,
             reply_tokens=reply_tokens,
+            token_parameter=token_parameter,
+            extra=model_extra,
         )
-        named = AgentKey(fleet, agent, "") if agent else None
+        named = AgentKey(fleet, agent) if agent else None
         with WhisperFile(out) as file:
-            following = whispering.FromLog(reflector, in_force, redactor, file, named)
+            following = FromLog(reflector, in_force, redactor, file, named)
             run_until_stopped(following.follow(log))
     except OSError as error:
         if log is None and connection is None:

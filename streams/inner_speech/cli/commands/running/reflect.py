@@ -8,10 +8,12 @@ import typer
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.model_options import (
     ModelApi,
+    ModelExtra,
     ModelName,
     ModelTimeout,
     ModelUrl,
     ReplyTokens,
+    TokenParameter,
 )
 from inner_speech.cli.options import (
     DEFAULT_BROKER,
@@ -31,7 +33,9 @@ def command(
     model: ModelName = None,
     model_api: ModelApi = None,
     model_timeout: ModelTimeout = 60,
-    reply_tokens: ReplyTokens = 600,
+    reply_tokens: ReplyTokens = None,
+    token_parameter: TokenParameter = None,
+    model_extra: ModelExtra = None,
     concurrency: Annotated[
         int,
         typer.Option(
@@ -47,7 +51,7 @@ def command(
     ] = None,
     metrics_host: MetricsHost = "127.0.0.1",
 ) -> None:
-    """Run the monologue and the observer: a model's advice, behind the workers' gate.
+    """Run the monologue, the observer and advice: a model's words, sent by the workers.
 
     It sends redacted excerpts of agents' events to the model, within the policy's budgets. Start as
     many as you like: they share the work and the budgets. Workers are complete without it.
@@ -63,7 +67,15 @@ def command(
     with logging_as("reflector"):
         try:
             settings = ModelSettings.load(
-                model_url, model, model_api, None, model_timeout, concurrency, reply_tokens
+                model_url,
+                model,
+                model_api,
+                None,
+                model_timeout,
+                concurrency,
+                reply_tokens,
+                token_parameter,
+                model_extra,
             )
             connection = Connection.load(broker=broker, prefix=prefix)
             redactor = Redactor.from_environment()

@@ -36,11 +36,17 @@ def command(
             exists=True, file_okay=False, help="Read an in-process reflector's notes, not Kafka."
         ),
     ] = None,
+    everything: Annotated[
+        bool,
+        typer.Option(
+            "--all", help="Also memories that the model has dropped, and conversations' briefs."
+        ),
+    ] = False,
     broker: Broker = DEFAULT_BROKER,
     prefix: Prefix = DEFAULT_PREFIX,
     as_json: AsJson = False,
 ) -> None:
-    """Print the monologue's reflections or its memory candidates, oldest first.
+    """Print the monologue's reflections or its memories, oldest first.
 
     Example: `inner-speech notes memories --agent builder`
     """
@@ -62,6 +68,8 @@ def command(
         raise CommandError(
             display.safe(f"cannot read {folder}: {os_errors.explain(error)}")
         ) from None
+    if not everything:
+        notes = [note for note in notes if _is_kept(note)]
     newest = deque(sorted(notes, key=lambda note: note.created_at), last)
     for note in map(masking.redactor().mask, newest):
         if as_json:
@@ -72,6 +80,10 @@ def command(
         display.warn(f"no {kind} found")
 
 
+def _is_kept(note: "Note") -> bool:
+    return not getattr(note, "dropped", False) and getattr(note, "kind", "") != "brief"
+
+
 def _show(note: "Note") -> None:
     from rich.text import Text
 
@@ -79,9 +91,12 @@ def _show(note: "Note") -> None:
     heading = Text(f"{note.created_at.astimezone():%Y-%m-%d %H:%M:%S}  ", "dim")
     heading.append(display.task_name(note.fleet, note.task_id, note.agent_id), "not dim bold")
     console.print(heading.append(f"  {display.safe(note.model)}"))
-    lines = [Text(display.safe(note.text))]
+    kind = getattr(note, "kind", "") + ", dropped" * getattr(note, "dropped", False)
+    lines = [Text.assemble((f"{kind}: " if kind else "", "dim"), display.safe(note.text))]
+    lines += (Text(f"constraint: {display.safe(c)}") for c in getattr(note, "constraints", ()))
     if said := getattr(note, "message_to_worker", None):
-        lines.append(Text(f"whisper: {display.safe(said)}", "cyan"))
+        unheard = "" if getattr(note, "delivered", False) else " (not known to be delivered)"
+        lines.append(Text.assemble((f"whisper: {display.safe(said)}", "cyan"), (unheard, "dim")))
     if note.source_refs:
         lines.append(Text(f"cites: {display.safe(', '.join(note.source_refs))}", "dim"))
     for line in lines:

@@ -1,17 +1,12 @@
 """Follows a growing log of JSON lines by its name, as `tail -F` does."""
 
 import codecs
-import json
 import os
 import stat
 from pathlib import Path
 from typing import BinaryIO, Final
 
-from inner_speech import wire
-from inner_speech.formats import content
-from inner_speech.formats.events import Call
-from inner_speech.formats.results import judge
-from inner_speech.protocol import BadRecord, Event, Outcome, limits
+from inner_speech.protocol import limits
 
 BACKLOG_BYTES: Final = 16 * 1024 * 1024
 _CHUNK_BYTES: Final = 64 * 1024
@@ -85,24 +80,3 @@ class LogFile:
             return False
         # Until it writes to the new file, the writer may still be adding to the old one.
         return named.st_size > 0 and not os.path.samestat(named, os.fstat(descriptor))
-
-
-def record_of(line: bytes) -> Event | Outcome:
-    """An event, an outcome, or a chat message with `role` and `content`. Raises `BadRecord`."""
-    try:
-        return wire.decode_input(line)
-    except BadRecord as bad:
-        try:
-            message = None if bad.cause == "too-large" else json.loads(line)
-        except (ValueError, RecursionError):
-            raise bad from None
-        if not isinstance(message, dict) or not message.keys() >= {"role", "content"}:
-            raise
-    event = {name: message.get(name) for name in ("fleet", "agent_id")}
-    event["task_id"] = message.get("task_id") or "log"
-    text = content.output(message["content"]) or ""
-    if message["role"] == "tool":
-        call = Call(message.get("name") or "tool", None, None)
-        return wire.parse_input(event | call.action(judge(text)))
-    role = "assistant" if message["role"] == "assistant" else "user"
-    return wire.parse_input(event | {"type": "message", "role": role, "text": text})
