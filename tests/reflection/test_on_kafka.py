@@ -123,7 +123,7 @@ def test_whispers_and_advice_reach_agents_by_every_way_and_are_in_the_report(pip
             with inner_speech.connect(url, fleet="advised") as speech:
                 waits_for_advice(speech, model, 3)
     report = json.loads(pipeline.commands.run("report", "--json").stdout)
-    lines = {line["producer"]: line for line in report["models"]}
+    lines = {line["producer"]: line for line in report["spending"]}
     assert [lines["advice"][name] for name in ("calls", "tokens", "cues")] == [2, 2 * 790, 2]
     assert lines["monologue"]["calls"] >= lines["monologue"]["delivered"] >= 90
 
