@@ -27,7 +27,7 @@ from inner_speech.bus import Publisher, Reader, Topic
 from inner_speech.engine import Engine, Workspace, parse_policy
 from inner_speech.protocol import Offer
 from inner_speech.reflection import producers
-from inner_speech.reflection.agents import Agents, Happening
+from inner_speech.reflection.agents import Agents, happenings
 from inner_speech.reflection.metrics import Metrics
 from inner_speech.reflection.models import prompts
 from inner_speech.reflection.models.apis import Completion
@@ -114,6 +114,8 @@ def latency(options, folder):
 class CountingModel:
     """Counts each prompt with a real tokenizer, and takes each reply to be as long as it may be."""
 
+    reply_tokens = 600
+
     def __init__(self, server):
         self.settings, self.backoff = ModelSettings.load(server.url, "small"), Backoff()
         self.room, self.counts, self._port = prompts.ROOM, Counter(), server.port
@@ -123,7 +125,7 @@ class CountingModel:
         with closing(HTTPConnection(LOOPBACK, self._port)) as http:
             http.request("POST", "/tokenize", json.dumps({"content": prompt.system + prompt.user}))
             read = len(json.load(http.getresponse())["tokens"])
-        written = self.settings.reply_tokens
+        written = self.reply_tokens
         role, say = ("observer", challenge) if reply is Observation else ("monologue", musing)
         self.counts.update({f"{role} calls": 1, "prompt tokens": read, "reply tokens": written})
         return prompt, Completion(json.dumps(say(prompt)), read, written)
@@ -139,15 +141,18 @@ async def spend(model, events, pace):
         if isinstance(result, Offer):
             engine.offer(workspaces[result.task], result, now)
 
-    with patch.object(producers, "time", SimpleNamespace(time=lambda: now, monotonic=lambda: now)):
+    with ExitStack() as stack:
+        clock = SimpleNamespace(time=lambda: now, monotonic=lambda: now)
+        for module in (producers, producers.calls, producers.requests, producers.monologue):
+            stack.enter_context(patch.object(module, "time", clock))
         both = producers.Producers(model, engine.policy, outlet, Metrics())
         for event in events:
             decision = engine.step(workspaces[event.task], event, now)
             task, entry = tasks.note(event, now, engine.policy.workspace)
-            if entry:
-                agents.note(Happening.of(event.task[0], task, entry), True, "agent")
+            for happening in happenings(event.task[0], task, entry) if entry else ():
+                both.monologue.take(agents, happening, True)
             if decision.request:
-                both.ask(decision.request, tasks)
+                both.requests.ask(decision.request, tasks)
             for _ in range(5):
                 now += pace / 5
                 both.turn([agents])

@@ -10,7 +10,18 @@ from collections.abc import Awaitable
 from pathlib import Path
 
 from benchmarks import release
-from benchmarks.speed import hooks, hosts, house, latency, replay, scaling, soak, steady, throughput
+from benchmarks.speed import (
+    hooks,
+    hosts,
+    house,
+    latency,
+    questions,
+    replay,
+    scaling,
+    soak,
+    steady,
+    throughput,
+)
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.report import machine
 from inner_speech.sandbox.broker import LocalBroker
@@ -25,7 +36,8 @@ _ON_ONE_BROKER = {
     "runtime": throughput.runtime,
     "resume": steady.resume,
 }
-PARTS = (*_ON_ONE_BROKER, *_WITHOUT_KAFKA, "soak")
+_WITH_COMPACTION = {"questions": questions.questions, "soak": soak.soak}
+PARTS = (*_ON_ONE_BROKER, *_WITHOUT_KAFKA, *_WITH_COMPACTION)
 _PEERS = {"release": release.RELEASE, "quix": "Quix Streams", "faust": "Faust"}
 # Compacting one run's topics would take CPU from the next run, and hide how much was written.
 _NO_COMPACTION = {"log.cleaner.backoff.ms": 86_400_000}
@@ -44,9 +56,9 @@ async def measure(bench: Bench, parts: list[str]) -> None:
                 await _attempt(bench, name, _ON_ONE_BROKER[name](bench, broker))
     for name in (name for name in _WITHOUT_KAFKA if name in parts):
         await _attempt(bench, name, _WITHOUT_KAFKA[name](bench))
-    if "soak" in parts:
+    for name in (name for name in _WITH_COMPACTION if name in parts):
         with LocalBroker(report=bench.say) as broker:
-            await _attempt(bench, "soak", soak.soak(bench, broker))
+            await _attempt(bench, name, _WITH_COMPACTION[name](bench, broker))
 
 
 async def _attempt(bench: Bench, name: str, part: Awaitable[None]) -> None:
