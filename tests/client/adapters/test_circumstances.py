@@ -20,7 +20,7 @@ import inner_speech
 from inner_speech.client.adapters import hooks, langchain, openai_agents, pydantic_ai
 from inner_speech.formats import noting
 from tests.agents.support import Live
-from tests.client.adapters.langchain_chat import LangChainChat, tool_of
+from tests.client.adapters.langchain_chat import LangChainChat, LangGraphChat, tool_of
 from tests.client.adapters.openai_chat import OpenAIChat
 from tests.client.adapters.pydantic_chat import PydanticChat
 from tests.client.adapters.support import ASK, GOAL, LOOK, TOOLS, read_file
@@ -184,3 +184,32 @@ def test_the_plain_client_takes_a_providers_own_usage(client, records):
         ("m", "7", {"input_tokens": 9, "output_tokens": 2}),
         ("small", None, {"seconds": 2}),
     ]
+
+
+PROMISE = "I found the cause. Now I will edit the importer and run the tests."
+
+
+@pytest.mark.parametrize("kind", [*CHATS, LangGraphChat])
+async def test_a_finish_that_is_none_gets_the_agent_another_turn(kind, client, records):
+    shown = []
+    speech = kind.adapter(client, check_finish=True, on_cue=lambda _, cue: shown.append(cue.rule))
+    assert await kind(speech).say(GOAL, LOOK, PROMISE, "Which table?") == "Which table?"
+    assert shown == ["unfinished-work"]
+    assert records.types.count("cue_delivered") == records.types.count("task_finished") == 1
+
+
+@pytest.mark.parametrize(
+    ("agent", "prompt", "stop", "words"),
+    [
+        ("claude-code", "UserPromptSubmit", "Stop", "last_assistant_message"),
+        ("codex", "UserPromptSubmit", "Stop", "last_assistant_message"),
+        ("gemini-cli", "BeforeAgent", "AfterAgent", "prompt_response"),
+    ],
+)
+def test_a_finish_that_is_none_keeps_a_coding_agent_from_stopping(agent, prompt, stop, words):
+    live = Live(agent, check_finish=True)
+    live.hook(prompt, prompt=GOAL)
+    after = "AfterTool" if agent == "gemini-cli" else "PostToolUse"
+    live.hook(after, tool_name="Bash", tool_input={"command": "ls"}, tool_response="importer.py")
+    assert live.hook(stop, **{words: PROMISE})["decision"] == "block"
+    assert live.hook(stop, stop_hook_active=True, **{words: PROMISE}) == {}
