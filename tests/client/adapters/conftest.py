@@ -3,7 +3,7 @@ import os
 import pytest
 
 import inner_speech
-from inner_speech.client.adapters import core
+from inner_speech.client.adapters import safety
 from inner_speech.client.ends.local import LocalEnd
 from tests.client.adapters.support import Records
 
@@ -21,7 +21,7 @@ def offline(monkeypatch):
 def skipped_steps(monkeypatch):
     """An adapter hides its own errors from the agent. Here they fail the test."""
     skipped = []
-    monkeypatch.setattr(core, "describe", lambda error: skipped.append(error) or "a test")
+    monkeypatch.setattr(safety, "describe", lambda error: skipped.append(error) or "a test")
     yield skipped
     if skipped:
         raise skipped[0]

@@ -16,18 +16,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Final, Literal, NamedTuple
 from uuid import uuid4
 
 from inner_speech.client.adapters.courier import Courier
 from inner_speech.client.adapters.memo import Batch, Memo, stored_cue
+from inner_speech.client.adapters.safety import harmless
+from inner_speech.client.adapters.values import digest
 from inner_speech.client.prompt import render
 from inner_speech.client.task import Task
-from inner_speech.client.trouble import Trouble, describe
-from inner_speech.client.values import Copier
 from inner_speech.engine.cues.budget import MONOLOGUE
-from inner_speech.formats import circumstances, content, events, own_text
+from inner_speech.formats import circumstances, events, own_text
 from inner_speech.formats.events import Call
 from inner_speech.formats.results import Result, judge
 from inner_speech.protocol import Cue
@@ -39,30 +38,6 @@ HELD: Final = (
     f"{own_text.HELD} for a second look and has not run. If it is still right, make the very "
     "same call again and it will go ahead."
 )
-
-warn: Final = Trouble().warn
-
-
-class harmless:  # Named as `contextlib.suppress` is.
-    """Whatever goes wrong inside is logged, and the agent carries on."""
-
-    def __enter__(self) -> None:
-        return None
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
-        if isinstance(error, Exception):
-            warn("adapter", f"an adapter skipped a step: {describe(error)}")
-        return isinstance(error, Exception)
-
-
-@cache
-def warn_of_no_task() -> None:
-    """Once, when a run goes on with a conversation that has no id."""
-    warn(
-        "no-task",
-        "a conversation has no id, so each turn is a new task and no cue or whisper is carried "
-        "into the next; give its runs one thread_id, session or task_id",
-    )
 
 
 class Options(NamedTuple):
@@ -175,10 +150,10 @@ class Run:
         """Reports a call that is about to run. If True, give `HELD` as its result instead."""
         if call.tool == ANSWER_TOOL:
             return False
-        whole, batch = _digest(call), self.batch
+        whole, batch = digest(call), self.batch
         with self._lock:
             # Until the model has read the advice, the same call again is no second thought.
-            held = bool(batch.held) and _digest(call._replace(id=None)) in batch.held
+            held = bool(batch.held) and digest(call._replace(id=None)) in batch.held
             batch.began[whole] = time.monotonic()
             if not held and whole not in batch.begun:
                 batch.begun[whole] = True
@@ -187,7 +162,7 @@ class Run:
                 if held := advice is not None and advice.hold:
                     batch.passes.update(self._courier.passes()[-1:])
             if held and can_hold:
-                batch.held.add(_digest(call._replace(id=None)))
+                batch.held.add(digest(call._replace(id=None)))
                 self.pass_over(call)
             return held and can_hold
 
@@ -199,7 +174,7 @@ class Run:
         except Exception:
             raise
         except BaseException:
-            if self.batch.begun.get(_digest(call), True):  # Unless the run's end has told first.
+            if self.batch.begun.get(digest(call), True):  # Unless the run's end has told first.
                 self.ran(call, judge(None, not_run="interrupted"))
             raise
         finally:
@@ -208,7 +183,7 @@ class Run:
     def ran(self, call: Call, result: Result) -> None:
         self.pass_over(call)
         if call.tool != ANSWER_TOOL:
-            took = {"usage": _since(self.batch.began.pop(_digest(call), None))}
+            took = {"usage": _since(self.batch.began.pop(digest(call), None))}
             self._courier.report(call.action(result, self.batch.id) | self._hints(call) | took)
 
     def cancelled(self, calls: Iterable[Call]) -> None:
@@ -221,11 +196,11 @@ class Run:
     def pass_over(self, call: Call) -> None:
         """There is nothing more to report of this call."""
         self.batch.reported.add(call.id)
-        if (whole := _digest(call)) in self.batch.begun:
+        if (whole := digest(call)) in self.batch.begun:
             self.batch.begun[whole] = False
 
     def has_begun(self, call: Call) -> bool:
-        return _digest(call) in self.batch.begun
+        return digest(call) in self.batch.begun
 
     def has_reported(self, call: Call) -> bool:
         return call.id in self.batch.reported
@@ -344,33 +319,5 @@ class Run:
             self.batch.cues.append(cue)
 
 
-def judged(output: object, failed: bool | None = None, **stated: Any) -> Result:
-    """Of what a tool returned or raised. Many return their errors, so the output may tell."""
-    return judge(_text(output), failed, returned=True, **stated)
-
-
 def _since(start: float | None) -> circumstances.Spent | None:
     return None if start is None else circumstances.seconds(time.monotonic() - start)
-
-
-def _text(output: object) -> str | None:
-    """None, which is unknown, for what cannot be read."""
-    if output is None or type(output) is str:
-        return output
-    try:
-        return content.output(Copier().copy(output))
-    except Exception:
-        return None
-
-
-def _digest(call: Call) -> str:
-    try:
-        return content.digest(Copier().copy(list(call)))
-    except Exception:
-        return uuid4().hex  # What cannot be read equals nothing.
-
-
-def sentences(structured: object) -> str:
-    """What a structured answer says in words."""
-    values = structured.values() if isinstance(structured, dict) else ()
-    return "\n".join(value for value in values if isinstance(value, str))

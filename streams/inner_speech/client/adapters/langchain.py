@@ -30,10 +30,11 @@ from langgraph.types import Command
 from inner_speech.client.adapters import answers
 from inner_speech.client.adapters import langchain_messages as read
 from inner_speech.client.adapters.adapter import Adapter
-from inner_speech.client.adapters.core import harmless, judged, warn
 from inner_speech.client.adapters.langchain_messages import GraphRun
 from inner_speech.client.adapters.langchain_model import Exchange, Watched
 from inner_speech.client.adapters.memo import KEY
+from inner_speech.client.adapters.safety import harmless, warn
+from inner_speech.client.adapters.values import judged
 from inner_speech.formats import noting
 from inner_speech.formats.events import Call
 

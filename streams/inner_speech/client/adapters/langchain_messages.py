@@ -19,15 +19,10 @@ from langgraph.types import Command
 from msgspec.structs import replace
 
 from inner_speech.client.adapters import memo
-from inner_speech.client.adapters.core import (
-    HELD,
-    Run,
-    harmless,
-    judged,
-    sentences,
-    warn_of_no_task,
-)
+from inner_speech.client.adapters.core import HELD, Run
 from inner_speech.client.adapters.memo import KEY, Batch, Memo
+from inner_speech.client.adapters.safety import harmless, warn_of_no_task
+from inner_speech.client.adapters.values import judged, sentences
 from inner_speech.formats import circumstances, content
 from inner_speech.formats.events import Call
 from inner_speech.formats.results import Result

@@ -7,8 +7,8 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Syst
 from langchain_core.runnables import Runnable, RunnableConfig
 
 from inner_speech.client.adapters import langchain_messages as read
-from inner_speech.client.adapters.core import harmless
 from inner_speech.client.adapters.langchain_messages import GraphRun
+from inner_speech.client.adapters.safety import harmless
 
 
 class Exchange:

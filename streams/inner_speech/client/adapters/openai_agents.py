@@ -20,8 +20,8 @@ from agents import (
 from inner_speech.client.adapters import answers
 from inner_speech.client.adapters import openai_agents_history as history
 from inner_speech.client.adapters.adapter import Adapter
-from inner_speech.client.adapters.core import harmless
 from inner_speech.client.adapters.openai_agents_watch import Watch, guard
+from inner_speech.client.adapters.safety import harmless
 from inner_speech.formats import noting
 
 __all__ = ["InnerSpeech", "answer_cue", "take_note"]

@@ -9,8 +9,10 @@ from agents import Agent, FunctionTool
 from pydantic import BaseModel
 
 from inner_speech.client.adapters import openai_agents_history as history
-from inner_speech.client.adapters.core import Run, judged, warn_of_no_task
+from inner_speech.client.adapters.core import Run
 from inner_speech.client.adapters.openai_agents_history import Item, Paused, Shown
+from inner_speech.client.adapters.safety import warn_of_no_task
+from inner_speech.client.adapters.values import judged
 from inner_speech.formats import content, responses
 from inner_speech.formats.events import Call
 from inner_speech.formats.results import Result

@@ -24,11 +24,12 @@ from agents.run_config import CallModelData, ModelInputData, ToolErrorFormatterA
 
 from inner_speech.client.adapters import openai_agents_history as history
 from inner_speech.client.adapters import openai_agents_items as read
-from inner_speech.client.adapters.core import HELD, Run, Scope, harmless, within
+from inner_speech.client.adapters.core import HELD, Run, Scope, within
 from inner_speech.client.adapters.memo import KEY
 from inner_speech.client.adapters.openai_agents_history import Paused, Shown
 from inner_speech.client.adapters.openai_agents_holding import Holding, settled
 from inner_speech.client.adapters.openai_agents_items import Reader
+from inner_speech.client.adapters.safety import harmless
 from inner_speech.formats import circumstances
 
 _ON_THE_SERVER: Final = ("conversation_id", "previous_response_id", "auto_previous_response_id")

@@ -41,7 +41,9 @@ from pydantic_graph import End
 
 from inner_speech.client.adapters import answers, memo
 from inner_speech.client.adapters.adapter import Adapter
-from inner_speech.client.adapters.core import HELD, Run, harmless, judged, sentences
+from inner_speech.client.adapters.core import HELD, Run
+from inner_speech.client.adapters.safety import harmless
+from inner_speech.client.adapters.values import judged, sentences
 from inner_speech.formats import circumstances, content, noting
 from inner_speech.formats.events import Call
 
