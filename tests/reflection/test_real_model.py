@@ -4,6 +4,7 @@ So small a model talks nonsense. What is asserted holds whatever it says, and a 
 guards turn down only leads to another task.
 """
 
+import json
 import os
 from contextlib import closing, suppress
 from http.client import HTTPConnection
@@ -16,6 +17,7 @@ from inner_speech.bus import Topic
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from inner_speech.sandbox.worker import LocalWorker, local_connection
 from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did, until
+from tests.reflection.test_rehearsal import rehearse, runs
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(900)]
 
@@ -96,3 +98,13 @@ def test_both_producers_act_on_a_real_models_replies(broker, prefix, tmp_path):
     assert len(watched) == len(set(watched))
     notes = map(wire.decode_reflection, kafka.read(Topic.REFLECTIONS))
     assert whisper.cue in [note.message_to_worker for note in notes]
+
+
+def test_a_rehearsal_runs_against_a_real_model(tmp_path):
+    with closing(SmallModel(tmp_path / "model.log")) as model:
+        slowly = ("--model-timeout", "300", "--concurrency", "1", "--reply-tokens", "200")
+        result = rehearse(runs(tmp_path, 4), model.url, "--json", *slowly)
+    print(result.stdout)
+    printed = json.loads(result.stdout)
+    assert printed["findings"][0]["moments"] + sum(printed["lost"].values()) == 4
+    assert 0 < printed["spent"]["input_tokens"] <= 1.5 * printed["estimate"]["input_tokens"]

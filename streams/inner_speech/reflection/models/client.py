@@ -42,6 +42,9 @@ class Backoff:
     def allows(self, now: float, running: int) -> bool:
         return now >= self._until and not (self.failures and running)
 
+    def left(self, now: float) -> float:
+        return max(self._until - now, 0)
+
     def failed(self, now: float, retry_after: float | None) -> float:
         # Calls that were under way together met one outage, not several.
         self.failures += now >= self._until
