@@ -19,6 +19,7 @@ COMMANDS = {
     "replay": "trying",
     "explain": "trying",
     "evaluate": "trying",
+    "rehearse": "trying",
     "policy": "tuning",
     "tools": "tuning",
     "rollout": "tuning",
