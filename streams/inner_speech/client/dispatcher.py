@@ -142,11 +142,13 @@ class Dispatcher:
             if question and question.answer.done():
                 answer = question.answer.result()
             with self._lock:
-                if question and question.seconds and not answer.seen:
+                track, waited = self._track(who), bool(question and question.seconds)
+                # First, since one that is released in between must be in either.
+                held = self.end.held(track) if waited else ()
+                if question and waited and not (answer.seen or held):
                     question.patience.missed(question.began)
                     self.trouble.warn("wait", "no answer came in time; carrying on without one")
-                track = self._track(who)
-                cues = (*answer.cues, *self.end.cues(track))
+                cues = (*answer.cues, *self.end.cues(track), *held)
                 if not cues:
                     return None
                 if track.advised:

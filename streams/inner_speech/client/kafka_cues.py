@@ -3,7 +3,7 @@
 Invariants:
 - No cue is offered until its partition has been read to its end once, since a later record may
   end it.
-- Everything but `cues` is called on its own event loop.
+- Everything but `cues` and `held` is called on its own event loop.
 """
 
 import asyncio
@@ -130,6 +130,19 @@ class KafkaCues:
         """The task's undelivered cues. Any thread may ask."""
         cues = self._open.of(task)
         return cues if cues and self._partitions.is_ready(task[1]) else ()
+
+    def held(self, task: TaskKey) -> tuple[Cue, ...]:
+        """Those that wait for a model's advice, in their rules' own words. Any thread may ask."""
+        return self._open.held(task) if self._partitions.is_ready(task[1]) else ()
+
+    async def advised(self, task: TaskKey, seconds: float) -> None:
+        """Waits until none is held."""
+        await self._until(task[1], seconds, lambda: not self.held(task))
+
+    def do_without_advice(self, task: TaskKey) -> None:
+        """Makes the held ones current. A report of their delivery settles that with the engine."""
+        for cue in self.held(task):
+            self._open.add(cue)
 
     def current(
         self,
@@ -287,6 +300,7 @@ class KafkaCues:
     def _receipt(self, value: bytes | None) -> None:
         receipt = decode_receipt(value)
         if not receipt.refused:
-            self._open.settle((receipt.fleet, receipt.task_id), receipt.revision, receipt.open)
+            task = receipt.fleet, receipt.task_id
+            self._open.settle(task, receipt.revision, receipt.open, receipt.held)
         self._receipts[hash((receipt.task_id, receipt.token))] = receipt.revision
         self._wake(receipt.task_id)

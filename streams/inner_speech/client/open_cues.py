@@ -29,6 +29,7 @@ class OpenCues:
         self._count = 0
         self._over: FIFOCache[int, None] = FIFOCache(4 * limit)
         self._swept = 0.0
+        self._held: FIFOCache[TaskKey, tuple[Cue, ...]] = FIFOCache(limit)
         self.lost = 0
         """Cues that were let go while they were still open."""
 
@@ -37,6 +38,14 @@ class OpenCues:
 
     def of(self, task: TaskKey) -> tuple[Cue, ...]:
         return self._open.get(task, ())
+
+    def held(self, task: TaskKey) -> tuple[Cue, ...]:
+        """Those that wait for a model's advice, in their rules' own words."""
+        if not (held := self._held.get(task)):
+            return ()
+        known = {cue.cue_id for cue in self.of(task)}
+        waiting = (cue for cue in held if cue.cue_id not in known)
+        return tuple(cue for cue in waiting if hash((task, cue.cue_id)) not in self._over)
 
     def add(self, cue: Cue) -> None:
         """Takes in a record of the cues topic."""
@@ -57,9 +66,17 @@ class OpenCues:
         if known := self.of(task):
             self._set(task, tuple(cue for cue in known if cue.cue_id != cue_id))
 
-    def settle(self, task: TaskKey, revision: int, still_open: Iterable[Cue]) -> None:
+    def settle(
+        self, task: TaskKey, revision: int, still_open: Iterable[Cue], held: tuple[Cue, ...] = ()
+    ) -> None:
         """Takes in a receipt: of the task's cues up to `revision`, exactly these are open."""
-        ids = set()
+        if held:
+            self._held[task] = held
+        else:
+            self._held.pop(task, None)
+        # A model's words come between events, so they may be newer than the receipt.
+        ids = {cue.cue_id for cue in held}
+        ids |= {c.cue_id for c in self.of(task) if c.model and c.workspace_revision == revision}
         for cue in still_open:
             ids.add(cue.cue_id)
             self.add(cue)

@@ -50,6 +50,7 @@ class Service:
                     left = max(0, deadline - time.monotonic())
                     if not await waiter.until(self.backend.seen(task, token, left)):
                         return False
+                    await waiter.until(self.backend.advised(task, deadline - time.monotonic()))
                 return True
         return False
 

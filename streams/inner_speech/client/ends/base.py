@@ -44,6 +44,10 @@ class End(ABC):
         """How long to wait for an answer. Even a caller who does not wait may need a round trip."""
         return wait or ROUND_TRIP_SECONDS
 
+    def held(self, track: Track) -> Sequence[Cue]:
+        """Those that wait for a model's advice, in the rules' words, for when a wait runs out."""
+        return ()
+
     def now(self) -> float:
         """The time by the clock that sets a cue's expiry."""
         return time.time()

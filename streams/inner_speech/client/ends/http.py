@@ -113,6 +113,7 @@ class HttpEnd(RemoteEnd[_Json]):
     async def _get(self, route: str, number: int, wait: float) -> Answer:
         loop = asyncio.get_running_loop()
         deadline = loop.time() + wait + _LATE_SECONDS
+        advice_by = loop.time() + max(0.7 * wait, wait - 0.5)  # The answer has yet to travel.
         if loop.time() < self._quiet_until:
             return Answer(seen=False)
         async with asyncio.timeout_at(deadline):
@@ -120,7 +121,9 @@ class HttpEnd(RemoteEnd[_Json]):
             await self._sent(number)
             while True:
                 seconds = min(deadline - loop.time() - 1, _LONGEST_POLL) if wait else 0
-                response = await self._call("GET", f"{route}&wait={max(seconds, 0):.3f}")
+                advice = max(advice_by - loop.time(), 0)
+                waits = f"&wait={max(seconds, 0):.3f}&advice_wait={advice:.3f}"
+                response = await self._call("GET", route + waits)
                 if response.status not in (200, 204):
                     self._trouble.warn("get", f"cannot get cues: {_refusal(response)}")
                     return Answer(seen=False)

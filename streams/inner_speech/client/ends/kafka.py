@@ -89,6 +89,9 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     def may_give(self, track: Track, cue: Cue) -> bool:
         return track.reserved.get(cue.cue_id, 0) > time.monotonic()
 
+    def held(self, track: Track) -> Sequence[Cue]:
+        return self._kafka_cues.held(track.key) if self._kafka_cues else ()
+
     def now(self) -> float:
         return self._clock.now()
 
@@ -111,6 +114,9 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             await self._reserve(track, agent_id)  # The engine may be too late for the caller.
             settled = await self._settle(track, last_id, events, wait)
             await self._reserve(track, agent_id)
+            if self._kafka_cues and any(cue.agent_id == agent_id for cue in self.held(track)):
+                await self._kafka_cues.advised(track.key, wait)
+                await self._reserve(track, agent_id)
             return settled
 
         return self._request(answer, Answer(seen=False))
@@ -143,7 +149,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     def _unreserved(self, track: Track, agent_id: str | None) -> list[Cue]:
         return [
             cue
-            for cue in self.cues(track)
+            for cue in (*self.cues(track), *self.held(track))
             if current((cue,), agent_id, track.progress, track.delivered, self.now())
             and not self.may_give(track, cue)
         ]

@@ -6,17 +6,18 @@ that it came, when its task is next used.
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Final, Protocol
 
 from inner_speech import wire
 from inner_speech.client.current import TaskKey
 from inner_speech.client.drafts import Draft, build
-from inner_speech.client.ends.base import End
+from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble
 from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.cues import lifecycle
+from inner_speech.engine.cues import lifecycle, offers
 from inner_speech.engine.decision import LEFT_OUT
 from inner_speech.protocol import BaseOutcome, Cue, Event, Offer, Outcome, Policy, Request
 from inner_speech.redaction import Redactor
@@ -34,6 +35,7 @@ class Companion(Protocol):
     ) -> None: ...
     def answered(self, outcome: Outcome) -> None: ...
     def offers(self, task: TaskKey) -> list[tuple[Offer, float]]: ...
+    def expect(self, task: TaskKey, request_id: str, then: Callable[[], object]) -> None: ...
     def close(self) -> None: ...
     def forked(self) -> None: ...
 
@@ -83,6 +85,19 @@ class LocalEnd(End):
             for cue in self._workspace(track, time.time()).cues
             if cue.status == "proposed" and not cue.delivered
         ]
+
+    def held(self, track: Track) -> Sequence[Cue]:
+        return offers.awaiting_advice(self._workspace(track, time.time()))
+
+    def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer] | None:
+        """Only a model's advice is ever waited for."""
+        if not (wait and self._companion):
+            return None
+        if not (held := [cue for cue in self.held(track) if cue.agent_id == agent_id]):
+            return None
+        answer: Future[Answer] = Future()
+        self._companion.expect(track.key, held[-1].cue_id, lambda: answer.set_result(Answer(True)))
+        return answer
 
     def close(self, timeout: float) -> None:
         if self._companion:

@@ -54,6 +54,10 @@ class Backend(ABC):
     async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
         """Waits for the receipt with that token. The task's cues are then as of that event."""
 
+    async def advised(self, task: TaskKey, seconds: float) -> None:
+        """Waits for any advice that a model is writing. After that, the rule's own cue stands."""
+        return
+
     @abstractmethod
     def current(
         self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None

@@ -130,6 +130,10 @@ class KafkaBackend(Backend):
     async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:
         return await self._cues.seen(task, token, seconds)
 
+    async def advised(self, task: TaskKey, seconds: float) -> None:
+        await self._cues.advised(task, seconds)
+        self._cues.do_without_advice(task)
+
     def current(
         self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None
     ) -> Cue | None:
@@ -143,7 +147,8 @@ class KafkaBackend(Backend):
         skip: Container[str],
         claim: Claim | None,
     ) -> None:
-        await self._cues.wait(task, agent_id, seconds, skip, claim)
+        if not await self._cues.wait(task, agent_id, seconds, skip, claim):
+            self._cues.do_without_advice(task)
 
     async def claim(self, cue: Cue, claim: Claim) -> bool:
         outcome = claim.outcome(cue)

@@ -1,5 +1,6 @@
 """Getting a task's cues, by long poll or as server-sent events."""
 
+import time
 from collections import deque
 from typing import Annotated, Final
 
@@ -92,6 +93,7 @@ async def get_cue(
     after: After = "",
     peek: Peek = False,
     claim: ClaimId = "",
+    advice_wait: Annotated[float | None, waiting("with `after`, for a model's advice")] = None,
 ) -> Response:
     """The agent's current cue. Getting it counts as its delivery, so it is given once."""
     service, caller = admit(request, fleet)
@@ -99,9 +101,11 @@ async def get_cue(
     await service.backend.require_cues(task)
     async with service.waiters.admit(request.receive, waits=wait > 0) as waiter:
         if after:
+            advice_by = time.monotonic() + min(wait, wait if advice_wait is None else advice_wait)
             token = await service.backend.remind(task, after)
             seen = await waiter.until(service.backend.seen(task, token, wait))
             headers[_SEEN] = "true" if seen else "false"
+            await waiter.until(service.backend.advised(task, advice_by - time.monotonic()))
         delivery = service.delivery
         mine = delivery.claim_of(task, claim, reserves=peek) if claim or not peek else None
         cue = await delivery.next_cue(task, agent_id, 0 if after else wait, waiter, mine)
