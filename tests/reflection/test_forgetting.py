@@ -57,7 +57,9 @@ async def test_a_task_goes_from_its_agents_history_with_its_goal_and_notes(rig, 
 async def test_a_task_takes_its_own_entries_out_of_an_account_that_goes_on(rig, model):
     def script(call):
         ref, _, text = next(line for line in reversed(call.lines) if line[1].startswith("user"))
-        return musing(call, keep=[{"kind": "remember", "text": text, "source": ref}])
+        keep = [{"kind": "remember", "text": text, "source": ref}]
+        gossip = "Mind the quince." if "quince" in call.user else "Go on."
+        return musing(call, keep=keep, reflection=gossip, memory=text, source_refs=[ref])
 
     model.script, rig = script, rig(WHOLE)
     rig.send(said("user", "I cannot eat quince."), task_id="a", agent_id="ada")
@@ -65,7 +67,7 @@ async def test_a_task_takes_its_own_entries_out_of_an_account_that_goes_on(rig, 
     await rig.settle()
     rig.send(said("user", "I like medlar."), task_id="b", agent_id="ada")
     await rig.settle()
-    assert {n.task_id for n in rig.kept(MemoryCandidate) if "quince" in n.text} == {"a"}
+    assert {n.task_id for n in rig.kept(MemoryCandidate) if "quince" in n.text} == {"a", "b"}
     forget(rig, task_id="a")
     rig.send(did("y"), task_id="b", agent_id="ada")
     await rig.settle()

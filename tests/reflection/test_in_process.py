@@ -19,7 +19,7 @@ from inner_speech.reflection.entries import Entry
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.notebook import Notebook
-from inner_speech.reflection.tasks import Task
+from inner_speech.reflection.tasks import Brief, Task
 from inner_speech.reflection.whispering.log_file import LogFile
 from inner_speech.reflection.whispering.log_lines import LogLines
 from inner_speech.reflection.whispering.whisper_file import ConversationFiles, WhisperFile
@@ -219,6 +219,18 @@ def test_what_the_first_release_stored_can_be_read():
     for value, written in zip(values, map(bytes.fromhex, golden), strict=True):
         assert stored.load(written, type(value)) == value
         assert stored.load(b"\x02" + written[1:], type(value)) is None
+
+
+def test_what_has_been_added_to_that_format_keeps_its_bytes():
+    brief, entry = Brief("g", ["s"], ["c"], True, True), Entry("t", "a", "e", 1.5, "user", "x")
+    values = [
+        stored.StoredTask(("f", "t"), Task(briefed=2, users=["u"], spoken=True)),
+        stored.StoredAgent(AgentKey("f", "a", "", "u"), Agent([], "", 1.5, {"t": brief}, "u", 2.5)),
+        Happening("f", entry, "", brief, "u"),
+    ]
+    golden = (Path(__file__).parent / "stored.v1.1.hex").read_text().split()
+    for value, written in zip(values, map(bytes.fromhex, golden), strict=True):
+        assert stored.load(written, type(value)) == value
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

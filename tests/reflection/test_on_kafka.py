@@ -14,13 +14,14 @@ from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.kafka import stored
 from inner_speech.sandbox.processes import Child
 from inner_speech.sandbox.worker import LocalWorker, local_connection
+from tests.client.adapters.test_over_kafka import session_on
 from tests.client.support import kafka_url
 from tests.gateway.harness import GatewayProcess
 from tests.pipeline.harness import PROGRAM, Commands
 from tests.reflection.scripted import HANG, musing, sensible
 from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did, until
 from tests.reflection.test_advice import waits_for_advice
-from tests.reflection.test_turns import hears_whispers
+from tests.reflection.test_turns import TURNS, hears_whispers, through_hooks
 
 POLICY = """
 monologue = { quiet_seconds = 0.3, interval_seconds = 0.1, persona = "You keep shops." }
@@ -119,6 +120,7 @@ def test_whispers_and_advice_reach_agents_by_every_way_and_are_in_the_report(pip
         asyncio.run(hears_whispers(speech, model))
     assert "your earlier message" in model.calls[-1].user
     with GatewayProcess(connection.broker, connection.prefix, pipeline.folder / "log") as gateway:
+        assert through_hooks(session_on(gateway, wait=30, fleet="chats"), model) >= TURNS / 2
         for url in (kafka_url(connection), gateway.url):
             with inner_speech.connect(url, fleet="advised") as speech:
                 waits_for_advice(speech, model, 3)

@@ -1,11 +1,13 @@
 """An assistant that pauses between turns, through each real framework."""
 
 import asyncio
+import time
 
 import pytest
 
 import inner_speech
 from inner_speech.engine import parse_policy
+from tests.client.adapters.claude_code_session import context
 from tests.client.adapters.conftest import offline, skipped_steps  # noqa: F401
 from tests.client.adapters.langchain_chat import LangChainChat
 from tests.client.adapters.openai_chat import OpenAIChat
@@ -25,6 +27,11 @@ def always_has_one(call):
     return musing(call, message_to_worker=said, memory="")
 
 
+def pause(model, answer):
+    until(lambda: any(answer in call.user for call in model.calls[-30:]))
+    time.sleep(0.05)
+
+
 async def converse(kind, client, model, name, turns):
     """How many turns began with the whisper about the turn before, and how many cues it had."""
     chat = kind(kind.adapter(client, wait=30), task_id=(name := f"{name}-{kind.__name__}"))
@@ -32,13 +39,20 @@ async def converse(kind, client, model, name, turns):
     for turn in range(turns):
         await chat.say(f"Request {turn}.", answer := f"{name} answer {turn}.")
         fresh += f"After {name} answer {turn - 1}." in chat.requests[-1].messages[-1][1]
-
-        def is_seen(answer=answer):
-            return any(answer in call.user for call in model.calls[-20:])
-
-        await asyncio.to_thread(until, is_seen)
-        await asyncio.sleep(0.05)
+        await asyncio.to_thread(pause, model, answer)
     return fresh, chat.requests[-1].cues
+
+
+def through_hooks(session, model):
+    """As `converse`, for a coding agent."""
+    fresh = 0
+    for turn in range(TURNS):
+        told = context(session.hook("UserPromptSubmit", prompt=f"Request {turn}."))
+        fresh += f"After hooked answer {turn - 1}." in told
+        answer = f"hooked answer {turn}."
+        assert session.stop(answer) == {}
+        pause(model, answer)
+    return fresh
 
 
 async def hears_whispers(client, model):

@@ -28,6 +28,8 @@ class Note(Record):
     text: str
     source_refs: list[str]
     user_id: str | None = None
+    drawn_from: list[str] = Field(default_factory=list)
+    """The other tasks that it may tell of, and with each of which it is forgotten."""
 
     @property
     def is_confined(self) -> bool:

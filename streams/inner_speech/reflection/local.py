@@ -187,10 +187,12 @@ class Companion:
             for note in (note for kind in KINDS for note in self._notebook.read(kind)):
                 agents.remember(note)
         try:
-            while not self._closed:
+            while not self._closed or self._queue:
                 for _ in range(len(self._queue)):
                     with contained():
                         self._apply(self._queue.popleft(), tasks, agents, producers)
+                if self._closed:
+                    break  # The last deliveries are in the notes, so none is made again.
                 producers.turn([agents])
                 self._write(Notebook.tidy)
                 await asyncio.sleep(TURN_SECONDS)

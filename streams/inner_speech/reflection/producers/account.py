@@ -14,6 +14,7 @@ from inner_speech.reflection.tasks import ANCHOR_CHARACTERS, Brief
 
 _RENEWED_AFTER: Final = timedelta(days=1)
 """Notes are stored for 30 days, so an account that is in use is written again now and then."""
+_TASKS_NAMED: Final = 100
 _FROM_TOOLS: Final = ("action", "item")
 
 
@@ -21,6 +22,8 @@ class _Source(NamedTuple):
     task_id: str
     refs: list[str]
     is_a_tools: bool = False
+    others: tuple[str, ...] = ()
+    """The other tasks that it rests on."""
 
 
 def brief_of(agent: Agent, notes: Notes) -> Brief:
@@ -40,6 +43,15 @@ def brief_of(agent: Agent, notes: Notes) -> Brief:
     return Brief(kept.text, kept.criteria, [*standing[:within], *live.constraints], spoken=True)
 
 
+def tasks_behind(seen: Agent, notes: Notes) -> list[str]:
+    """The other tasks of which a prompt may tell, those that it quotes first."""
+    earlier = notes.reflections[::-1]
+    tasks = [each.task_id for each in seen.events]
+    tasks += (note.task_id for note in (*notes.account, *earlier))
+    tasks += (task for note in (*notes.account, *earlier) for task in note.drawn_from)
+    return [task for task in dict.fromkeys(tasks) if task != seen.events[-1].task_id][:_TASKS_NAMED]
+
+
 def changes(
     reply: Musing, seen: Agent, brief: Brief, notes: Notes, about: dict[str, Any]
 ) -> Iterator[MemoryCandidate]:
@@ -54,9 +66,13 @@ def changes(
     sources = _sources(seen, notes)
     wanted = [(entry.kind, entry.text, sources[entry.source]) for entry in reply.keep]
     if reply.memory and reply.source_refs:
-        wanted.append(("lesson", reply.memory, _Source(task_id, reply.source_refs)))
+        cited = (sources[ref] for ref in reply.source_refs)
+        others = {task for each in cited for task in (each.task_id, *each.others)} - {task_id}
+        source = _Source(task_id, reply.source_refs, others=tuple(sorted(others))[:_TASKS_NAMED])
+        wanted.append(("lesson", reply.memory, source))
     fields: list[dict[str, Any]] = [
         {"kind": kind, "text": text, "task_id": source.task_id, "source_refs": source.refs}
+        | {"drawn_from": list(source.others)}
         for kind, text, source in wanted
         # Or a page that a tool fetched could pose as the user in every later prompt.
         if not (source.is_a_tools and kind in ("goal", "remember"))
@@ -81,5 +97,7 @@ def _sources(seen: Agent, notes: Notes) -> dict[str, _Source]:
         sources[entry.ref(task_id)] = _Source(entry.task_id, own, entry.kind in _FROM_TOOLS)
     for note in notes.account:
         is_a_tools = note.kind not in ("goal", "remember")
-        sources[ref_of(note)] = _Source(note.task_id, note.source_refs, is_a_tools)
+        sources[ref_of(note)] = _Source(
+            note.task_id, note.source_refs, is_a_tools, tuple(note.drawn_from)
+        )
     return sources

@@ -174,7 +174,8 @@ class Monologue:
     ) -> None:
         about |= {"model": self._calls.model.settings.name, "created_at": time_of(time.time())}
         if reply.reflection or said:
-            own = {"text": reply.reflection, "source_refs": reply.source_refs}
+            own: dict[str, Any] = {"text": reply.reflection, "source_refs": reply.source_refs}
+            own["drawn_from"] = account.tasks_behind(seen, notes)
             self._write(agents, Reflection(**about | own, message_to_worker=said))
         for note in account.changes(reply, seen, brief, notes, about):
             self._write(agents, note)
