@@ -33,7 +33,8 @@ class Order(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return task_id == self.task_id if self.task_id else agent_id == self.agent_id
 
     def is_about(self, note: Note) -> bool:
-        return note.fleet == self.fleet and self.names(note.task_id, note.agent_id)
+        tasks = (note.task_id, *note.drawn_from)
+        return note.fleet == self.fleet and any(self.names(task, note.agent_id) for task in tasks)
 
 
 class Forgotten(Struct, frozen=True):
@@ -72,4 +73,5 @@ class Orders:
         return any(time <= given(whom, -math.inf) for whom in names)
 
     def cover_note(self, note: Note) -> bool:
-        return self.cover(note.fleet, note.task_id, note.agent_id, note.created_at.timestamp())
+        tasks, made = (note.task_id, *note.drawn_from), note.created_at.timestamp()
+        return any(self.cover(note.fleet, task, note.agent_id, made) for task in tasks)
