@@ -9,6 +9,7 @@ Invariants:
 """
 
 from collections.abc import Collection, Sequence
+from itertools import repeat
 from typing import Final
 
 from msgspec.structs import replace
@@ -61,12 +62,12 @@ class Engine:
 
     def interpret_all(self, events: Sequence[Event]) -> list[Facts]:
         """The facts of many events, for `step`. Together they cost less than one by one."""
-        if self._books:
-            return work_out([interpret(e, self.rulebook(e.fleet).catalog) for e in events])
-        catalog = self._book.catalog
-        facts = work_out([interpret(event, catalog) for event in events])
-        if self._book.house is not None:
-            self._book.house.sift(list(zip(events, facts, strict=True)))
+        books = [self.rulebook(e.fleet) for e in events] if self._books else repeat(self._book)
+        facts = work_out([interpret(e, b.catalog) for e, b in zip(events, books, strict=False)])
+        for book in {*books} if self._books else (self._book,):
+            if book.house is not None:
+                ours = zip(events, facts, books, strict=False)
+                book.house.sift([(event, known) for event, known, of in ours if of is book])
         return facts
 
     def step(

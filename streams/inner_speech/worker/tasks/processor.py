@@ -10,9 +10,12 @@ import math
 import time
 import traceback
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Final
+
+from msgspec import Struct
 
 from inner_speech.analysis.tallies import SKEW_SECONDS, UNCOUNTED, RunningTally, mark_of
 from inner_speech.bus import RECEIPT_HEADER, Connection, Receipt, Topic, key_of, partition_of
@@ -28,6 +31,7 @@ from inner_speech.engine.cues.lifecycle import record_of
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.decision import QUIET
 from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
+from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer, limits
 from inner_speech.protocol.forgetting import Order
 from inner_speech.service.logs import log, log_sparingly
@@ -50,8 +54,15 @@ from inner_speech.worker.tasks.live import Tasks
 _OUTCOME_TYPES: Final = frozenset(OUTCOMES)
 _RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
 
-_Input = tuple[Record, Any, float, bytes | None]
-"""A record, what it holds, when it reached Kafka, and the token of a receipt that it asks for."""
+
+class _Input(Struct, gc=False):
+    record: Record
+    item: Any
+    received: float
+    """When it reached Kafka."""
+    token: bytes | None = None
+    """That of a receipt which it asks for."""
+    facts: Facts | None = None
 
 
 @dataclass
@@ -123,7 +134,13 @@ class Processor:
             if its_id != task_id or its_fleet != fleet:
                 fleet, task_id, run = its_fleet, its_id, []
                 runs.append((fleet, task_id, run))
-            run.append((record, item, received if 0 < received < now else now, token))
+            run.append(_Input(record, item, received if 0 < received < now else now, token))
+        if topic is Topic.EVENTS:
+            events = [one for _, _, run in runs for one in run]
+            with suppress(Exception):  # The step that meets it again knows whom to blame.
+                known = self._shared.engine.interpret_all([one.item for one in events])
+                for one, facts in zip(events, known, strict=True):
+                    one.facts = facts
         for fleet, task_id, run in runs:
             self._apply_run(topic, fleet, task_id, run)
 
@@ -145,12 +162,13 @@ class Processor:
             else:
                 workspace = Workspace()
             mark = mark_of(workspace) if workspace.spent else UNCOUNTED
-            for _, item, received, token in run:
+            for one in run:
+                item, received, token = one.item, one.received, one.token
                 kind = item.type
                 if kind in _OUTCOME_TYPES:
                     decision = engine.join(workspace, item, received)
                 else:
-                    decision = engine.step(workspace, item, received)
+                    decision = engine.step(workspace, item, received, False, one.facts)
                     if (at := item.at) and abs(skew := at.timestamp() - received) > SKEW_SECONDS:
                         skews += (skew,)
                 if decision is QUIET and token is None:
@@ -170,7 +188,7 @@ class Processor:
         except Exception as error:
             bad = blame(error)
             if len(run) == 1:
-                self._refuse(topic, run[0][0], bad, run[0][3])
+                self._refuse(topic, run[0].record, bad, run[0].token)
             else:
                 for one in run:  # Nothing has changed yet, so this finds the one to blame.
                     self._apply_run(topic, fleet, task_id, [one])
@@ -223,7 +241,7 @@ class Processor:
         engine, key, (fleet, task_id) = self._shared.engine, task_key(offer.task), offer.task
         label = metrics.fleet_label(fleet)
         if not (task := self.tasks.live.get(key)):
-            if not self._forwarded(Topic.CANDIDATES, task_id, [(record, offer, received, None)]):
+            if not self._forwarded(Topic.CANDIDATES, task_id, [_Input(record, offer, received)]):
                 self.outbox.tally.add(metrics.IGNORED, label, "no-task")
                 self._send(fleet, offers.spent(offer))
             return
@@ -311,10 +329,10 @@ class Processor:
         key = key_of(task_id)
         home = partition_of(key, self._shared.counts[Topic.STATE])
         if home != self._number:
-            for record, *_ in run:
-                check_room(relay_of(topic), record.value, self._shared.size_limits)
-            for record, _, received, token in run:
-                self.outbox.forward(topic, home, key, record.value, received, token)
+            for one in run:
+                check_room(relay_of(topic), one.record.value, self._shared.size_limits)
+            for one in run:
+                self.outbox.forward(topic, home, key, one.record.value, one.received, one.token)
             self.outbox.tally.add(metrics.FORWARDED, topic, amount=len(run))
         return home != self._number
 
