@@ -4,55 +4,34 @@ import os
 import sys
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.main import get_command
 
 PROGRAM = "inner-speech"
 COMPLETION_VARIABLE = "_INNER_SPEECH_COMPLETE"
 """Set by the shell, when it asks for completions."""
 
-# A command's module has `command`: a function, or a `typer.Typer` if it has subcommands.
-COMMANDS = {
-    "demo": "trying",
-    "connect": "connecting",
-    "replay": "trying",
-    "explain": "trying",
-    "evaluate": "trying",
-    "rehearse": "trying",
-    "policy": "tuning",
-    "tools": "tuning",
-    "rollout": "tuning",
-    "proposals": "tuning",
-    "checklist": "trying",
-    "kafka": "trying",
-    "topics": "running",
-    "doctor": "watching",
-    "worker": "running",
-    "publish": "connecting",
-    "tail": "watching",
-    "report": "watching",
-    "stuck": "asking",
-    "troubles": "asking",
-    "backtest": "asking",
-    "review": "asking",
-    "judge": "asking",
-    "export": "asking",
-    "gateway": "connecting",
-    "hooks": "connecting",
-    "mcp": "connecting",
-    "reflect": "running",
-    "whisper": "connecting",
-    "notes": "watching",
-    "inspect": "watching",
-    "dead-letters": "watching",
-    "forget": "running",
-    "simulate": "trying",
-    "probe": "watching",
-    "unpack": "running",
-    "completion": "connecting",
+_HELP = ["-h", "--help"]
+_GROUPS = {
+    "Try": {"trying": "demo replay explain evaluate rehearse checklist kafka simulate"},
+    "Connect": {"connecting": "connect gateway hooks mcp publish whisper completion"},
+    "Watch": {
+        "asking": "stuck troubles review judge export",
+        "watching": "report doctor tail inspect notes dead-letters",
+    },
+    "Tune": {"tuning": "policy tools rollout proposals", "asking": "backtest"},
+    "Run": {"running": "worker reflect topics forget unpack", "watching": "probe"},
 }
-"""Each with its package in `commands`."""
+COMMANDS = {
+    name: (group, package)
+    for group, packages in _GROUPS.items()
+    for package, names in packages.items()
+    for name in names.split()
+}
+"""Each with its heading in the help and its package in `commands`. Its module has `command`: a
+function, or a `typer.Typer` if it has subcommands."""
 
 
 def _show_version(wanted: bool) -> None:
@@ -79,28 +58,41 @@ def build(names: Iterable[str] = COMMANDS) -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode="markdown",
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": _HELP},
     )
     if os.environ.get(COMPLETION_VARIABLE):
         from typer.completion import get_completion_inspect_parameters
 
         get_completion_inspect_parameters()  # Registers the shells, and adds no options.
     for name in names:
-        command = import_module(
-            f"inner_speech.cli.commands.{COMMANDS[name]}.{name.replace('-', '_')}"
-        ).command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
+        group, package = COMMANDS[name]
+        module = import_module(f"inner_speech.cli.commands.{package}.{name.replace('-', '_')}")
+        if isinstance(module.command, typer.Typer):
+            app.add_typer(module.command, name=name, rich_help_panel=group)
         else:
-            app.command(name)(command)
+            app.command(name, rich_help_panel=group)(module.command)
     return app
+
+
+def _tidied(command: Any) -> Any:
+    """Typer would show each flag as taking a `<bool>`, and bracket `[FILE]...` once more."""
+    context = command.context_class(command, help_option_names=_HELP)
+    for parameter in command.get_params(context):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+        elif parameter.param_type_name == "argument" and parameter.metavar:
+            parameter.metavar = parameter.metavar.strip("[].")
+    for child in getattr(command, "commands", {}).values():
+        _tidied(child)
+    return command
 
 
 def run(arguments: list[str]) -> NoReturn:
     # Loading one command only keeps `replay` and the hooks quick to start.
     names = (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
-        status = build(names)(arguments, prog_name=PROGRAM, standalone_mode=False)
+        command = _tidied(get_command(build(names)))
+        status = command(arguments, prog_name=PROGRAM, standalone_mode=False)
         _flush()
     except BrokenPipeError:
         status = 0  # The reader has left, as `head` does.
