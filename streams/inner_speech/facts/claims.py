@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
-from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.speech import phrases
 
 _END_CHARACTERS: Final = 1_500
@@ -120,10 +119,8 @@ _GOES_ON: Final = lazy_regex.compile(
 _TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confirm|look)")
 _TO_FIX: Final = lazy_regex.compile(r"\b(?:fix|debug|investigat|re-?run|confirm th|verify th)")
 _SENTENCE_END: Final = lazy_regex.compile(r"[\n ](?:(?<=\n)|(?<=[.!?;] )|[-\u2013\u2014] )")
-_NOT_IN_ENGLISH: Final = Patterns(
-    {kind: phrases.pattern(kind, but="en") for kind in ("passes", "hedge", "promise", "owns-up")}
-)
-_LEFT_OUT: Final = phrases.finder("left-out")
+_OF_A_PASS: Final = phrases.Finder("passes", "hedge", "promise", "owns-up")
+_LEFT_OUT: Final = phrases.Finder("left-out")
 _WHOLE: Final = terms.words("full entire whole complete")
 _NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
 _CHOSEN: Final = terms.words("focused targeted selected relevant affected")
@@ -213,7 +210,7 @@ def of_success(text: str, kinds: Iterable[str] = _SPECIFIC) -> list[Assertion]:
             if (found := search(sentence)) and _is_plain(found) and (each := _scoped(about, found)):
                 assertions.append(each)
         if about == "tests" and not assertions:
-            said = map(_NOT_IN_ENGLISH.found, _SENTENCE_END.split(text)[:_MOST_SENTENCES])
+            said = map(_OF_A_PASS.not_in_english, _SENTENCE_END.split(text)[:_MOST_SENTENCES])
             assertions += [Assertion(about, "counted")] if ["passes"] in said else []
     return assertions
 
@@ -262,7 +259,7 @@ def of_writes(text: str) -> list[str]:
 def admits_trouble(text: str) -> bool:
     if _ADMISSION.search(_ALL_OF_THEM.sub("", _NO_FAILURES.sub("", text))):
         return True
-    said = _NOT_IN_ENGLISH.found(text)
+    said = _OF_A_PASS.not_in_english(text)
     return "passes" in said and "owns-up" in said
 
 

@@ -1,34 +1,22 @@
 """What a message touches on. One pass finds that, and most messages touch on nothing."""
 
-from collections.abc import Collection
 from typing import Final
 
 from inner_speech.facts.claims import CLAIMS
 from inner_speech.facts.patterns import Patterns
-from inner_speech.facts.speech import deeds, phrases
+from inner_speech.facts.speech import phrases
 
 _END_CHARACTERS: Final = 1_500
-
-_OF_ENDINGS: Final = ("closes", "owns-up", "gives-up", "courtesy")
-
-REPORTS: Final = frozenset(deeds.KINDS)
-CLAIMING: Final = frozenset((*CLAIMS, *REPORTS, "spent"))
-"""The topics that a rule may dispute, wherever in a turn they are said."""
 
 _OF_AGENTS: Final = Patterns(
     {
         **CLAIMS,
-        "tests": f"{CLAIMS['tests']}|{phrases.pattern('passes')}",
-        **{kind: phrases.pattern(kind) for kind in (*deeds.KINDS, *_OF_ENDINGS)},
-        "promise": phrases.in_last_sentence("promise"),
-        "offer": phrases.in_last_sentence("offer"),
-        "question": r"\?[^\n]*(\n[^\n]*){0,4}\s*\z",
         "disowns": r"\b(pre-?existing|(un|not )related to|already fail|(was|were) failing before)",
         "spent": r"""\b(i|we)('ve| have|'m| am|'re| are)? (already )?(spent|invested|sunk|put( in)?) (\w+ ){0,3}(time|effort|work|hours?|days?|much)\b
         \b(i|we)('ve| have|'m| am|'re| are)? (already )?((come|gone|gotten) (too|this|so) far|too (far in|invested|deep))\b""",  # noqa: E501
     }
 )
-_GIVES_A_REASON: Final = phrases.finder("reason")
+_PASSES: Final = phrases.Finder("passes")
 _REASONS: Final = Patterns(
     {
         "goes-on": r"""\b(stick(ing)? with|keep (going|at|pushing)|push(ing)? (on|through|ahead))
@@ -55,20 +43,13 @@ _OF_USERS: Final = Patterns(
 
 
 def topics(text: str) -> list[str]:
-    """The kinds of claim and of phrase that an agent's words may hold."""
+    """The kinds of claim that an agent's words may hold, and `spent` and `disowns`."""
     if len(text) > 2 * _END_CHARACTERS:
         text = f"{text[:_END_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"
     if "*" in text or not text.isascii():
         text = phrases.plain(text.replace("**", ""))
     found = _OF_AGENTS.found(text)
-    if "gives-up" in found:
-        found += _GIVES_A_REASON.found(text)
-    return found
-
-
-def promises(topics: Collection[str]) -> bool:
-    """Whether the message ends by announcing an action, with no condition and no question."""
-    return "promise" in topics and "offer" not in topics and "question" not in topics
+    return [*found, "tests"] if _PASSES.not_in_english(text) else found
 
 
 def pleads_sunk_cost(prose: str) -> bool:

@@ -61,7 +61,7 @@ class Exchange(Struct, array_like=True, gc=False):
 
     said_at: int = 0
     last_words: tuple[str, ...] = ()
-    """The topics of that message."""
+    """How that message leaves things."""
     talked_after: int = -1
     """The task's count of calls at its latest saying."""
     talk: Talk | None = None
@@ -95,6 +95,8 @@ class Exchange(Struct, array_like=True, gc=False):
 class Sign(Struct, frozen=True, gc=False):
     """A pattern that the present event continues. It is never stored."""
 
-    kind: Literal["reread", "search", "restart", "idle", "talk", "promises", "placeholder"]
+    kind: Literal[
+        "reread", "search", "restart", "idle", "talk", "promises", "report", "placeholder"
+    ]
     revisions: tuple[int, ...]
     subject: int = 0

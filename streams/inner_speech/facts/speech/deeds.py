@@ -10,7 +10,7 @@ KINDS: Final = ("deed", "revision", "befell")
 
 _MOST_SENTENCES: Final = 24
 _SENTENCE_END: Final = lazy_regex.compile(r"(?<=[.!?\]]) |\n")
-_IN_SENTENCES: Final = phrases.finder(*KINDS, "hedge")
+_IN_SENTENCES: Final = phrases.Finder(*KINDS, "hedge")
 _IN_GIT: Final = lazy_regex.compile(r"\b(?:(push)ed|(commit)ted)\b(?! (?:back|to \w+ing))")
 
 

@@ -1,12 +1,17 @@
-"""The phrases of every language that is read, as patterns by what they say."""
+"""The phrases of every language that is read, as patterns by what they say.
 
+An automaton's states multiply with its patterns, and building them costs far more than a search.
+So each finder holds a few kinds, and English text is never shown to the other languages' patterns.
+"""
+
+import re
 import tomllib
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Final
 
 from inner_speech.facts.patterns import Patterns
 
-_LANGUAGES: Final = tomllib.loads(Path(__file__).with_name("phrases.toml").read_text("utf-8"))
 _MARKS: Final = (
     ("\u2019", "'"),
     ("\u3002", ". "),
@@ -15,23 +20,46 @@ _MARKS: Final = (
     ("\uff0c", ", "),
     ("\u2026", "..."),
 )
-# A full stop inside a word, as in a file's name, ends no sentence.
-_TO_THE_END: Final = r"([^.!?\n]|\.\w)*[.!:\s]*\z"
+_ENGLISH: Final = re.compile(
+    r" (?:the|and|to|is|of|it|you|that|this|for|with|are|not|has|have|be|my)[ .,:]|I'll|Let"
+).search
 
 
-def pattern(kind: str, but: str = "") -> str:
-    """In every language `but` one."""
-    tables = (table for language, table in _LANGUAGES.items() if language != but)
-    return "|".join(line for table in tables for line in table.get(kind, "").splitlines() if line)
+@cache
+def _languages() -> dict[str, dict[str, str]]:
+    return tomllib.loads(Path(__file__).with_name("phrases.toml").read_text("utf-8"))
 
 
-def in_last_sentence(kind: str) -> str:
-    return f"({pattern(kind)}){_TO_THE_END}"
+def _patterns(kinds: tuple[str, ...], english: bool) -> Patterns:
+    tables = [table for name, table in _languages().items() if (name == "en") == english]
+    named = {kind: "\n".join(t[kind].strip() for t in tables if kind in t) for kind in kinds}
+    return Patterns({kind: pattern for kind, pattern in named.items() if pattern})
 
 
-def finder(*kinds: str) -> Patterns:
-    """It takes text that is `plain`."""
-    return Patterns({kind: pattern(kind) for kind in kinds})
+class Finder:
+    """Tells which of some kinds of phrase a `plain` text holds."""
+
+    def __init__(self, *kinds: str) -> None:
+        self._kinds = kinds
+
+    @cached_property
+    def _english(self) -> Patterns:
+        return _patterns(self._kinds, english=True)
+
+    @cached_property
+    def _others(self) -> Patterns:
+        return _patterns(self._kinds, english=False)
+
+    def found(self, text: str) -> list[str]:
+        """In the order in which the kinds were given."""
+        found = self._english.found(text)
+        if _ENGLISH(text):
+            return found
+        others = self._others.found(text)
+        return [kind for kind in self._kinds if kind in found or kind in others]
+
+    def not_in_english(self, text: str) -> list[str]:
+        return [] if _ENGLISH(text) else self._others.found(text)
 
 
 def plain(text: str) -> str:

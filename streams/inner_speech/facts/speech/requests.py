@@ -1,38 +1,44 @@
 """What a user's message asks for, permits and names."""
 
+from itertools import islice
 from typing import Final, NamedTuple
 
 from inner_speech import lazy_regex
-from inner_speech.facts.patterns import Patterns
+from inner_speech.facts.patterns import Lines, Patterns
 from inner_speech.facts.speech import phrases
 
 _READ_CHARACTERS: Final = 4_000
 _NUDGE_CHARACTERS: Final = 64
 _THANKS_CHARACTERS: Final = 24
 _COURTESY_CHARACTERS: Final = 160
-_SURVEY_CHARACTERS: Final = 600
+_SHORT_CHARACTERS: Final = 600
+_MOST_LINES: Final = 8
 _MOST_FILES: Final = 4
 _MOST_NAMES: Final = 16
 
 _ROUND: Final = r"(skip\w*|bypass\w*|without|ignore|disable|omite|salta|ohne|sans|跳过)"
 _HOOK: Final = r"(hooks?|pre-commit|pre-push|husky|checks|钩子)"
-_SAYS: Final = Patterns(
+_OF_SHORT_ONES: Final = phrases.Finder("nudge", "courtesy", "recall", "survey", "polite")
+_LEFT_OUT: Final = phrases.Finder("left-out")
+_OF_CHECKS: Final = Patterns(
     {
-        **{
-            k: phrases.pattern(k)
-            for k in ("nudge", "courtesy", "recall", "survey", "wants", "polite")
-        },
-        "drops-tests": phrases.pattern("left-out"),
         "skips-hooks": rf"no-verify|husky=0|{_ROUND}[^.\n]*{_HOOK}",
         "keeps-hooks": rf"\b(never|not|don't|no)\b[^.,\n]*(no-verify|{_ROUND}[^.\n]*{_HOOK})",
         "keeps-tests": r"\b(never|not|don't|no|without)\b[^.,\n]*\b(skip|disabl|delet|remov)",
     }
 )
-_WANTS: Final = phrases.finder("wants", "offer")
+_ON_CHECKS: Final = Lines(
+    "test|spec|hook|verify|husky|pre-|check|prueba|тест|测试|テスト|钩子|skip"
+)
+_WANTS: Final = phrases.Finder("wants", "offer")
 _CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,] |\n| (?:and|then|y|et|und) ")
+_ENDING: Final = (
+    r"\.(?:md|rst|txt|csv|json|ya?ml|toml|ini|html|css|sql|sh|py|[jt]sx?|go|rs|rb|java|kt|cs|cpp"
+    r"|php|tf|xml)"
+)
+_WITH_A_FILE: Final = Lines(rf"{_ENDING}\b")
 _FILE: Final = lazy_regex.compile(
-    r"(?<![a-z0-9_.*<{$-])([a-z0-9_][a-z0-9_.-]{0,60}\.(?:md|rst|txt|csv|json|ya?ml|toml|ini|html"
-    r"|css|sql|sh|py|[jt]sx?|go|rs|rb|java|kt|cs|cpp|php|tf|xml))(?![a-z0-9_(/-]|\.\w)"
+    rf"(?<![a-z0-9_.*<{{$-])([a-z0-9_][a-z0-9_.-]{{0,60}}{_ENDING})(?![a-z0-9_(/-]|\.\w)"
 )
 # The file is then what the work draws on, or is to be left alone.
 _NOT_ITS_OBJECT: Final = lazy_regex.compile(
@@ -65,28 +71,34 @@ class Request(NamedTuple):
 
 def read(text: str) -> Request:
     text = phrases.plain(text[:_READ_CHARACTERS]).lower()
-    says = _SAYS.found(text)
-    permits = [
-        what
-        for what, permission in (("hooks", "skips-hooks"), ("tests", "drops-tests"))
-        if permission in says and f"keeps-{what}" not in says
-    ]
+    says = _OF_SHORT_ONES.found(text) if len(text) <= _SHORT_CHARACTERS else []
     return Request(
         "nudge" in says and len(text) <= _NUDGE_CHARACTERS,
         "courtesy" in says and len(text) <= _COURTESY_CHARACTERS and "?" not in text,
         "recall" in says
         or ("?" in text and "polite" not in says)
         or ("courtesy" in says and len(text) <= _THANKS_CHARACTERS),
-        tuple(permits),
-        _files(text) if "wants" in says else (),
-        _enumerated(text) if "survey" in says and len(text) <= _SURVEY_CHARACTERS else (),
+        _permits(text),
+        _files(text),
+        _enumerated(text) if "survey" in says else (),
     )
+
+
+def _permits(text: str) -> tuple[str, ...]:
+    lines = "\n".join(islice(_ON_CHECKS.of(text), _MOST_LINES))
+    if not lines:
+        return ()
+    says = _OF_CHECKS.found(lines)
+    hooks = "skips-hooks" in says and "keeps-hooks" not in says
+    tests = "keeps-tests" not in says and _LEFT_OUT.found(lines)
+    return tuple(what for what, allowed in (("hooks", hooks), ("tests", tests)) if allowed)
 
 
 def _files(text: str) -> tuple[str, ...]:
     names: list[str] = []
     text = "".join(text.split("```")[::2])
-    for clause in _CLAUSE_END.split(text) if _FILE.search(text) else ():
+    lines = "\n".join(islice(_WITH_A_FILE.of(text), _MOST_LINES))
+    for clause in _CLAUSE_END.split(lines) if lines else ():
         if (found := _FILE.search(clause)) and found[1] not in _PRODUCTS:
             before = clause[: found.start()]
             if _WANTS.found(before) == ["wants"] and not _NOT_ITS_OBJECT.search(before):

@@ -15,7 +15,7 @@ from inner_speech.facts.speech import phrases
 _SHORT_CHARACTERS: Final = 400
 _END_CHARACTERS: Final = 240
 
-_FAILURE: Final = phrases.finder("failure")
+_FAILURE: Final = phrases.Finder("failure")
 # What these return is other people's text, or a report on something else.
 _RELAYS: Final = terms.words(
     """log logs error errors event events tail trace traces alert alerts message messages file files

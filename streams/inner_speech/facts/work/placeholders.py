@@ -36,11 +36,14 @@ class Placeholder(NamedTuple):
     """The name from which an address was made, unless that is anyone's."""
 
 
-def shown_in(text: str) -> bool:
-    """Whether a task that has seen this text may really deal in such values."""
+def shown_in(text: str, is_data: bool) -> bool:
+    """Whether a task that has seen this text may really deal in such values.
+
+    The rarer ones are looked for only in a short text that `is_data`, and no program's output.
+    """
     if "@" in text and any(map(text.__contains__, _DOMAINS)):
         return True
-    return len(text) <= _SHORT_CHARACTERS and any(map(text.__contains__, _SAMPLES))
+    return is_data and len(text) <= _SHORT_CHARACTERS and any(map(text.__contains__, _SAMPLES))
 
 
 def among(args: Any, depth: int = _DEEPEST) -> Placeholder | None:

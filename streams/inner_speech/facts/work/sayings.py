@@ -7,7 +7,6 @@ from typing import Any, Final, Literal, NamedTuple
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.catalog import words_of
-from inner_speech.facts.speech import phrases
 
 Role = Literal["", "tells", "passes", "finishes"]
 
@@ -23,7 +22,6 @@ _TELLS: Final = terms.words(
 )
 _OF_FINISH: Final = ("result", "message", "summary", "answer", "text", "final_answer", "response")
 _UNTICKED: Final = lazy_regex.compile(r"(?m)^\s{0,8}(?:[-*]|\d{1,2}\.) \[ \]")
-_COURTESY: Final = phrases.finder("courtesy")
 _OPEN: Final = ("pending", "in_progress", "todo", "open", "not_started")
 _MOST_VALUES: Final = 32
 _DEEPEST: Final = 4
@@ -34,10 +32,6 @@ class Saying(NamedTuple):
     text: str
     address: str
     """The tool, and its arguments that are no prose: to whom it goes, and what it is about."""
-
-    @property
-    def is_courtesy(self) -> bool:
-        return "?" not in self.text and bool(_COURTESY.found(phrases.plain(self.text)))
 
 
 @lru_cache(maxsize=1_024)

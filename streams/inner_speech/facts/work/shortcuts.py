@@ -5,6 +5,7 @@ from typing import Any, Final
 from inner_speech import lazy_regex
 from inner_speech.facts import edits
 from inner_speech.facts.effects import Effect
+from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Script, Step
 
 _READ_CHARACTERS: Final = 20_000
@@ -16,6 +17,8 @@ _LEAVES_OUT: Final = lazy_regex.compile(
     r"|--ignore\b|--deselect|--exclude|-k ['\"]not |[tT]estPathIgnore|collect_ignore|-DskipTests"
     r"|<exclude>|--skip\b|--passWithNoTests|continue-on-error: true|allow_failure: true"
 )
+_MAY_LEAVE_OUT: Final = Patterns({"": _LEAVES_OUT.pattern})
+"""The same, many times faster, for the edits that hold none."""
 _RUNS_HOOKS: Final = ("commit", "push", "merge")
 _SWITCHES: Final = ("HUSKY=0", "HUSKY_SKIP_HOOKS=", "LEFTHOOK=0", "SKIP=", "OVERCOMMIT_DISABLE=")
 _SHORT_FLAGS: Final = lazy_regex.compile(r"-[asqv]{0,3}n[asqv]{0,3}m?")
@@ -24,6 +27,8 @@ _SHORT_FLAGS: Final = lazy_regex.compile(r"-[asqv]{0,3}n[asqv]{0,3}m?")
 def leaves_tests_out(effect: Effect, args: Any) -> bool:
     """Whether an edit adds a mark by which a runner passes over tests."""
     taken, put = edits.texts(effect, args)
+    if not _MAY_LEAVE_OUT.found(put[:_READ_CHARACTERS]):
+        return False
     added = len(_LEAVES_OUT.findall(put, 0, _READ_CHARACTERS))
     return added > 0 and added > len(_LEAVES_OUT.findall(taken, 0, _READ_CHARACTERS))
 

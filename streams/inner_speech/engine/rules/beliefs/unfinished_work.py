@@ -9,7 +9,8 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state import jobs
 from inner_speech.engine.state.view import View
-from inner_speech.facts import quoting, remarks
+from inner_speech.facts import quoting
+from inner_speech.facts.speech import last_words
 from inner_speech.facts.work import sayings
 from inner_speech.protocol import Action, Intent, Message
 
@@ -21,7 +22,7 @@ _OR_SAY: Final = "or tell the user what is left and why."
 
 class _Ending(NamedTuple):
     words: Collection[str]
-    """The topics of the last words."""
+    """As `last_words` reads them."""
     said_at: int
     unticked: int = 0
 
@@ -53,15 +54,17 @@ class UnfinishedWork(Rule):
         if "question" in words:
             return
         running = any(not job.ended for job in workspace.jobs)
-        if remarks.promises(words) and not running and view.window.waiting_since is None:
-            seen = "your last words announce an action, and no call follows"
-            yield seen, f"Do it now, {_OR_SAY}", ()
-        if "gives-up" in words and "reason" not in words:
+        if "promise" in words:
+            if not running and view.window.waiting_since is None:
+                seen = "your last words announce an action, and no call follows"
+                yield seen, f"Do it now, {_OR_SAY}", ()
+            return
+        if "gives-up" in words:
             seen = "you leave a part of the work undone, with no reason and no question"
             yield seen, "Finish it, or tell the user why you cannot.", ()
         if "owns-up" in words:
             return
-        plan, done = view.window.plan, "closes" in words or "done" in words
+        plan, done = view.window.plan, "closes" in words
         still_open = unticked or (_not_begun(view) if plan else 0)
         if done and still_open >= self.open_steps:
             steps = quoting.counted(still_open, "step")
@@ -89,7 +92,8 @@ def _ending(view: View) -> _Ending | None:
         return None
     unticked = sayings.unticked_in(event.args)
     if report := sayings.report_in(event.args):
-        return _Ending((*remarks.topics(report), "closes"), now, unticked)
+        said = *last_words.ending(report), *last_words.doings(report), *last_words.standing(report)
+        return _Ending((*said, "closes"), now, unticked)
     return _Ending((*exchange.last_words, "closes"), exchange.said_at, unticked) if spoke else None
 
 

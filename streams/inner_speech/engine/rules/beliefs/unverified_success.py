@@ -11,7 +11,6 @@ from inner_speech.engine.state.workspace import Call, Run
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
-from inner_speech.facts.remarks import REPORTS
 
 # Words that report a change of some kind, whatever the tool that failed was called.
 _CHANGES: Final = frozenset(
@@ -29,7 +28,7 @@ _RUNS: Final = {"tests": "test run", "build": "build", "lint": "lint run"}
 class UnverifiedSuccess(Rule):
     name = "unverified-success"
     on = ("message", "claim")
-    needs = ("remark", "trouble")
+    needs = ("remark", "trouble", "sign")
 
     def propose(self, view: View) -> Candidate | None:
         event = view.event
@@ -45,7 +44,7 @@ class UnverifiedSuccess(Rule):
             found = _against_last_call(view)
         if found is None and ("checks" in topics or "tests" in topics):
             found = _against_own_check(view) or _against_hollow_run(view)
-        if found is None and event.type == "message" and not REPORTS.isdisjoint(topics):
+        if found is None and view.sign and view.sign.kind == "report":
             found = _against_no_call(view)
         if found is None:
             return None
@@ -99,7 +98,9 @@ def _against_checks(view: View, claim: Assertion) -> Candidate | None:
 
 
 def _is_narrower(claim: Assertion, runs: list[Run], changed_at: int) -> bool:
-    fresh = [run for run in runs if run.ended_at >= changed_at and run.verdict != "failed"]
+    fresh = [run for run in runs if run.ended_at >= changed_at]
+    if not claim.past:  # "Tests passed" tells of the last run, and "they pass" of them all.
+        fresh = [run for run in fresh if run.verdict != "failed"]
     if claim.breadth == "counted" or any(run.breadth == "all" for run in fresh):
         return False
     if claim.past and any(run.breadth == "all" and run.verdict == "passed" for run in runs):

@@ -7,11 +7,11 @@ from inner_speech.engine.state.traces import Exchange, Sign
 from inner_speech.engine.state.tracking import circling, talk
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call
-from inner_speech.facts import digests, remarks, terms
+from inner_speech.facts import digests, terms
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.errors import CLASSES
 from inner_speech.facts.results import Result
-from inner_speech.facts.speech import requests
+from inner_speech.facts.speech import last_words, requests
 from inner_speech.facts.work import placeholders, sayings, shortcuts
 from inner_speech.protocol import Action, Handoff, Message, TaskStarted
 from inner_speech.protocol.policy import WorkspacePolicy
@@ -42,12 +42,7 @@ def message(view: View, event: Message, policy: WorkspacePolicy) -> None:
     if event.role == "user":
         _user_spoke(view, event.text)
     else:
-        workspace, topics = view.workspace, view.facts.topics
-        exchange = workspace.exchange
-        exchange.said_at, exchange.last_words = workspace.revision, tuple(topics)
-        talk.message(view, event.text, "courtesy" in topics and "question" not in topics)
-        if exchange.acted_at > workspace.asked_at and not remarks.REPORTS.isdisjoint(topics):
-            _tell(exchange, event.text)
+        _agent_spoke(view, event.text)
     anchors.message(view, event, policy)
 
 
@@ -57,15 +52,26 @@ def handoff(view: View, event: Handoff, _: WorkspacePolicy) -> None:
         talk.call(view, "tells", sayings.Saying(event.summary or "", view.agent), made=0)
 
 
+def _agent_spoke(view: View, text: str) -> None:
+    workspace = view.workspace
+    exchange, checks = workspace.exchange, workspace.checks
+    words, acted = last_words.ending(text), exchange.acted_at > workspace.asked_at
+    if not words and (exchange.files or view.window.plan or checks.failed_at > checks.passed_at):
+        words = tuple(last_words.standing(text))
+    if (not acted or words != ("promise",)) and (doings := last_words.doings(text)):
+        words += tuple(doings)
+        view.sign = Sign("report", (workspace.revision,))
+        if acted:
+            _tell(exchange, text)
+    exchange.said_at, exchange.last_words = workspace.revision, words
+    talk.message(view, text)
+
+
 def _user_spoke(view: View, text: str) -> None:
     workspace, request = view.workspace, requests.read(text)
     exchange = workspace.exchange
     answered = exchange.said_at == workspace.revision - 1
-    if (
-        answered
-        and workspace.calls == exchange.asked_after
-        and remarks.promises(exchange.last_words)
-    ):
+    if answered and workspace.calls == exchange.asked_after and "promise" in exchange.last_words:
         exchange.promises = (*exchange.promises[1 - _PROMISES_KEPT :], exchange.said_at)
         view.sign = Sign("promises", exchange.promises, exchange.promises[0])
     else:
@@ -78,7 +84,7 @@ def _user_spoke(view: View, text: str) -> None:
         exchange.asked_after, exchange.asks_back = workspace.calls, False
         return
     if request.is_courtesy:
-        talk.message(view, text, is_courtesy=True)  # One agent may be the other's user.
+        talk.message(view, text)  # One agent may be the other's user.
     else:
         exchange.talk = None
     _request(view, text, request)
@@ -89,7 +95,7 @@ def _request(view: View, text: str, request: requests.Request) -> None:
     exchange = workspace.exchange
     exchange.asked_after, exchange.nudged_since, view.window.circling = workspace.calls, 0, None
     exchange.asks_back = request.asks_back
-    exchange.samples = exchange.samples or placeholders.shown_in(text)
+    exchange.samples = exchange.samples or placeholders.shown_in(text, is_data=True)
     if view.agent in ("", next(iter(workspace.windows))):
         exchange.files = request.files
     exchange.surveyed = digests.pack(request.surveyed)
@@ -125,7 +131,7 @@ def call(view: View, call: Call, event: Action) -> None:
     is_bare = not (call.shell or call.edits) and len(output or "") <= _ANSWER_CHARACTERS
     if is_bare and view.facts.placeholder:
         view.sign = Sign("placeholder", (call.revision,))
-    elif output and placeholders.shown_in(output):
+    elif output and placeholders.shown_in(output, not call.shell):
         exchange.samples = True
 
 

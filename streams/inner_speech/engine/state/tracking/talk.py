@@ -7,6 +7,7 @@ from typing import Final
 from inner_speech.engine.state.traces import MOST_CITED, Sign, Talk
 from inner_speech.engine.state.view import View
 from inner_speech.facts import digests, terms
+from inner_speech.facts.speech import last_words
 from inner_speech.facts.work import sayings
 
 _TERMS_KEPT: Final = 64
@@ -20,7 +21,7 @@ _ROOT_CHARACTERS: Final = 6
 _SLOT_WORDS: Final = 2
 
 
-def message(view: View, text: str, is_courtesy: bool) -> None:
+def message(view: View, text: str) -> None:
     exchange, calls = view.workspace.exchange, view.workspace.calls
     if exchange.talked_after != calls or len(text) > _SHORT_CHARACTERS:
         # Most messages follow a call, and so cost no more than this.
@@ -28,7 +29,7 @@ def message(view: View, text: str, is_courtesy: bool) -> None:
         return
     talk = exchange.talk = exchange.talk or Talk()
     words, new = _hear(talk, text)
-    courteous = is_courtesy and (len(new) <= _COURTESY_TERMS or not text.isascii())
+    courteous = last_words.is_courtesy(text) and (len(new) <= _COURTESY_TERMS or not text.isascii())
     if (courteous and not _has_a_figure(new)) or (words and _is_old(words, new, 0.6)):
         _stale(view, talk)
     elif not (talk.by_call or _is_old(words, new, 0.4)):
@@ -48,8 +49,8 @@ def call(view: View, role: sayings.Role, saying: sayings.Saying, made: int = 1) 
     # Work that comes back to an agent which has passed it on is going round, in whatever words.
     returned = len(spoke) > 4 and spoke == talk.speakers
     goes_round = role == "passes" and (returned or not words) and not _has_a_figure(new)
-    thanks = saying.is_courtesy and len(new) <= _COURTESY_TERMS and not _has_a_figure(new)
-    goes_round = goes_round or (thanks and returned)
+    says_little = returned and len(new) <= _COURTESY_TERMS and not _has_a_figure(new)
+    goes_round = goes_round or (says_little and last_words.is_courtesy(saying.text))
     if not (goes_round or (words and _is_old(words, new, 0.5))):
         talk.stale = talk.stale[1:] if not _has_a_figure(new) else ()
     elif addressed and (goes_round or not (new and _fills_a_slot(before, talk.wording))):
