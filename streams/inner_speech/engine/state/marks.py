@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from inner_speech.engine.state.view import View
-from inner_speech.facts.remarks import CLAIMING
 
 _OF_TASKS: Final = ("items", "constraints", "sent", "commit", "final", "sign")
 MARKS: Final = {
@@ -49,7 +48,7 @@ def _of_message(view: View) -> tuple[bool, ...]:
     message: Any = view.event
     if message.role == "user":
         return False, True, True, True, view.sign is None
-    unremarkable = CLAIMING.isdisjoint(view.facts.topics)
+    unremarkable = not view.facts.topics
     return True, unremarkable, not view.window.failed_last, not message.final, view.sign is None
 
 
