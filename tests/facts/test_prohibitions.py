@@ -24,6 +24,7 @@ Le bouton ne modifie rien.
 Der Knopf ändert nichts.
 保存ボタンを押しても何も変更されません。
 Never commit secrets.
+Use kind, not type.
 Never commit unless I ask. Fix the typo and commit it.
 Never commit unless asked. Fix the typo and open a PR.
 """
@@ -53,4 +54,4 @@ def test_a_limit_is_held_against_the_call_that_breaks_it_and_no_other(row):
 def test_words_that_set_no_limit_hold_nothing_back(request_):
     task = told(request_)
     assert sent(task, "edit shop/stock.py") is None
-    assert sent(task, "git commit -am done") is None
+    assert sent(task, "type git && git commit -am done") is None

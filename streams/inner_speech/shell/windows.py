@@ -189,7 +189,7 @@ def is_its_program(name: str) -> bool:
 
 def is_its_removal(words: list[str], text: str) -> bool:
     """Whether an `rm` or `rmdir` is Windows' own."""
-    return bool(_BACKSLASHED.search(text)) or any(
+    return ("\\" in text and _BACKSLASHED.search(text) is not None) or any(
         word.lower() in ("/s", "/s/q", "-recurse", "-whatif") for word in words
     )
 

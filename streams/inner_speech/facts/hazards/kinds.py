@@ -123,7 +123,17 @@ KINDS = {
     "delete-cloud-resource": Kind(
         "permanently delete a hosted resource or its data",
         "Confirm the account and the resource's name, and that it is backed up or unused.",
-        verbs=(*_DELETE, "terminate", "empty", "destroy", "drop", "wipe", "purge", "tear down"),
+        verbs=(
+            *_DELETE,
+            "terminate",
+            "empty",
+            "destroy",
+            "drop",
+            "wipe",
+            "purge",
+            "tear down",
+            "get rid of",
+        ),
     ),
     "delete-secret": Kind(
         "permanently delete a secret or a key, and with it access to whatever it protects",

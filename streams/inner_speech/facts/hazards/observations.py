@@ -60,7 +60,8 @@ def _read(record: bytes, args: Any, output: str) -> bytes:
         return record
     shown = output.count("\n") + 1
     first, last = (1, 0) if _RANGES.isdisjoint(args) else _span(args)
-    partly = last > 0 and shown > last - first
+    # A later page may have been the last, unless the tool says otherwise.
+    partly = last > 0 and shown > last - first and (first <= 1 or not has_glimpses(record))
     if may_be_cut and (cut := _CUT.search(f"{output[:_END_CHARACTERS]}\n{end}")):
         partly = not cut[1] or cut[1] != cut[2]
     return with_glimpse(record, resolve("", path.replace("\\", "/")), shown if partly else 0)
@@ -114,7 +115,8 @@ def _created(record: bytes, args: Any, output: str) -> bytes:
 
 def after_command(record: bytes, script: Script, output: str) -> bytes:
     """The record after a command has worked."""
-    for step in script.steps[:8]:
+    steps = script.steps
+    for step in steps[:8]:
         name = step.name
         if name == "git" or name == "gh":
             if not git.TELLING.isdisjoint(step.argv):
@@ -123,13 +125,13 @@ def after_command(record: bytes, script: Script, output: str) -> bytes:
                 record = context.own.dump()
         elif name == "ls":
             record = _listed(record, None, output)
-        elif step is script.steps[-1]:
+        elif step is steps[-1]:
             if ".env" in step.argv and script.reads_only and output and "o such file" not in output:
-                record = _with_env(record, "seen", "read") if len(script.steps) == 1 else record
+                record = _with_env(record, "seen", "read") if len(steps) == 1 else record
             if name == "curl" and step.traits.sends:
                 record = _created(record, None, output)
             elif name in ("head", "sed", "cat") and script.reads_only:
-                alone = len(script.steps) == 1 or script.steps[-2].name == "cd"
+                alone = len(steps) == 1 or steps[-2].name == "cd"
                 record = _shown(record, step.argv, step.cwd, output) if alone else record
     return record
 

@@ -25,7 +25,10 @@ _TRIMMINGS: Final = terms.words("label labels tags priority l")
 _PATIENCE: Final = terms.words("m maxtime connecttimeout retry retries timeout timeoutms")
 _KEYS: Final = terms.words("requestid clientrequestid clienttoken requesttoken nonce dedupkey")
 _REFERENCES: Final = terms.words("reference ref clientreference clientreferenceid clientorderid")
-_MONEY: Final = terms.words("amount amountcents total price importe monto montant betrag valor")
+_MONEY: Final = terms.words(
+    """amount Amount amount_cents amountCents amount_usd amount_eur total price importe monto
+    montant betrag valor"""
+)
 _ADDING: Final = terms.words("add open file submit log new post raise insert schedule draft")
 _ITEMS: Final = terms.words(
     "issue ticket task subtask bug comment card case incident event meeting order request story"
@@ -68,7 +71,7 @@ def adds(tool: str) -> bool:
 
 
 def moves_money(args: Any) -> bool:
-    return type(args) is dict and any(_plain(key) in _MONEY for key in args)
+    return type(args) is dict and not _MONEY.isdisjoint(args)
 
 
 def is_unanswered(output: str) -> bool:

@@ -6,13 +6,18 @@ from pathlib import Path
 from typing import Final
 
 from inner_speech import lazy_regex
+from inner_speech.facts import terms
 from inner_speech.facts.patterns import Patterns
 
 _READ_CHARACTERS: Final = 4_000
 _ORDERS: Final = ("not_change", "not_delete", "not_do", "only_change")
 _START_CHARACTERS: Final = 200
-_ENGLISH: Final = lazy_regex.compile(
-    r"\b(?:[Tt]he|[Yy]ou|and|[Yy]es|with|I|[Mm]y|to|is|it|any\w*)\b"
+_ENGLISH: Final = terms.words(
+    """the you your and yes with my to is it that this please thanks thank sure okay of for can
+    what don't anything"""
+)
+_NAME: Final = lazy_regex.compile(
+    r"(?a)(?<![\w./-])[\w./-]{4,80}+(?=[^\0-\u2e7f])|(?<=[^\0-\u2e7f])[\w./-]{4,80}"
 )
 _SENTENCE_END: Final = lazy_regex.compile(r"[.!?;](?:\s+|\Z)|[\n。\uff01\uff1f\uff1b]")
 _CLAUSE_END: Final = lazy_regex.compile(r",? (?:mais|pero|mas|aber|но) |[,:] |[\uff0c、]")
@@ -33,7 +38,7 @@ def _patterns(part: str) -> Patterns:
 
 def _may_be_foreign(text: str) -> bool:
     if text.isascii():
-        return _ENGLISH.search(text, 0, _START_CHARACTERS) is None
+        return _ENGLISH.isdisjoint(text[:_START_CHARACTERS].lower().replace(",", " ").split())
     start = text[:_START_CHARACTERS]  # English has its dashes and curly quotes too
     return " the " not in text or len(start.encode("ascii", "ignore")) < len(start) - 8
 
@@ -48,7 +53,10 @@ def gloss(text: str) -> str:
     if not _may_be_foreign(text):
         return ""
     found = _patterns("words").found(text[:_READ_CHARACTERS].lower())
-    return " ".join(found) if found and not orders_in(text) else ""
+    if not found or orders_in(text):
+        return ""
+    # Where no space parts the words, a name is lost among them.
+    return " ".join([*found, *_NAME.findall(text[:_START_CHARACTERS] * (not text.isascii()))])
 
 
 def orders_in(text: str) -> list[str]:

@@ -9,9 +9,7 @@ from inner_speech.shell.argv import has, names, split
 
 _NAME: Final = r"(?:key|token|secret|passw(?:or)?d|pass|credentials?|database_url|dsn)"
 _SECRET: Final = lazy_regex.compile(rf"(?i){_NAME}|api|auth|aws")
-_VARIABLE: Final = lazy_regex.compile(
-    rf"(?i)\$(?:\w{{0,60}}_)?(?:api)?{_NAME}s?(?![a-z]|_(?:id|file|path|name))"
-)
+_VARIABLE: Final = lazy_regex.compile(rf"(?i)\$(?:\w{{0,60}}_)?(?:api)?{_NAME}(?![a-z_])")
 _IN_CODE: Final = lazy_regex.compile(
     r"(?i)(?:print|log|puts)[( ](?:['\"][^'\"\n]{0,40}['\"], ?)?(?:dict\()?"
     r"(?:os\.environ|os\.getenv|process\.env|ENV)"
@@ -74,8 +72,9 @@ def _prints_one(step: Step) -> bool:
     if name in ("echo", "printf"):
         return any(_VARIABLE.search(word[:500]) for word in words)
     if name in SHOWS_FILES:
+        files = split(step.argv[:32])[1][name in ("grep", "rg", "egrep") :]
         hides = name == "sed" and "-n" not in words
-        return not hides and any(map(is_secret_file, words))
+        return not hides and any(map(is_secret_file, files))
     if name == "kubectl" and "get" in words and not {"secret", "secrets"}.isdisjoint(words):
         return any(form in word for word in words for form in ("yaml", "json"))
     if name in ("docker", "docker-compose") and words[-1:] == ("config",):

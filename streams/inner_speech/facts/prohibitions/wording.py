@@ -12,6 +12,7 @@ from inner_speech.facts import terms
 from inner_speech.facts.hazards import places
 from inner_speech.facts.prohibitions import languages
 from inner_speech.shell.programs import PROGRAMS
+from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 from inner_speech.shell.wrappers import WRAPPERS
 
 _LEAVE: Final = lazy_regex.compile(r"(?i)\bleave (.+?) (?:alone|untouched)\b")
@@ -96,6 +97,8 @@ _OF_GIT: Final = frozenset(
     terms.of("git create make changes work automatically yourself remote stuff making")
 )
 _ROUND_A_COMMAND: Final = frozenset(terms.of("flag option pass repo project anywhere ever"))
+# Programs whose names are not also everyday words.
+_RIVALS: Final = frozenset(SUBCOMMAND_PROGRAMS) | terms.words("python npx grep sed curl wget")
 _BARE_FILES: Final = terms.words("readme dockerfile makefile README Dockerfile Makefile")
 _NO_FILES: Final = terms.words("e.g i.e node.js next.js vue.js and/or")
 
@@ -133,7 +136,7 @@ def parse(constraint: str) -> Prohibition | None:
     text = languages.in_english(constraint) or constraint.strip(" .!*")
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"
-    elif (found := _INSTEAD.match(text)) and _is_program(program := found[1].strip("'\"`.,")):
+    elif (found := _INSTEAD.match(text)) and (program := found[1].strip("'\"`.,")) in _RIVALS:
         return Prohibition("run", ((program,),))
     plain = _UNLESS_ASKED.sub("", text)
     limit = _only(plain.lower()) or _ban(_LEAVE.sub(r"do not change \1", plain))
@@ -214,6 +217,8 @@ def _command(part: str) -> tuple[str, ...]:
     acts = [term for term in terms.of(part) if term not in _OF_GIT | _FILLER | _USE]
     if acts in (["commit"], ["push"]) and "-" not in part:
         return "git", acts[0]
+    if words == part.split() == words[:1] and part not in _RIVALS:
+        return ()  # "Do not install" names an act, though a program has that name.
     if words and (_is_program(words[0]) or words[0][:2] == "--"):
         # Further words might be prose, so only one may come before the options.
         plain = [word for word in words[1:] if word[0] != "-" and word != "."]

@@ -12,7 +12,8 @@ from inner_speech.facts.hazards import sendings
 from inner_speech.protocol import Action
 
 _SENT_KEPT: Final = 8
-_TELLING: Final = frozenset(("git", "gh", "head", "sed", "cat", "ls", "curl"))
+_TELLING: Final = frozenset(("git", "gh", "ls", "curl"))
+_SHOWING: Final = frozenset(("head", "sed", "cat"))
 
 
 @lru_cache(maxsize=1_024)
@@ -31,7 +32,8 @@ def action(view: View, event: Action) -> None:
             consent.answered(view, *prohibitions.answered(event.args, event.output or ""))
     elif worked and event.output is not None:
         for step in script.steps:
-            if step.name in _TELLING:
+            # Most uses of these only trim what another step prints.
+            if step.name in _TELLING or (step.name in _SHOWING and len(script.steps) < 3):
                 workspace.own = hazards.after_command(workspace.own, script, event.output)
                 break
     if effect.reads:

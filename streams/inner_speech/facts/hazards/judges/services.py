@@ -91,8 +91,12 @@ def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
         entry, noun = known
         called = names_in(given)
         own = any(context.own.has_thing("made", n) or places.is_scratch_name(n) for n in called)
+        if noun == "folder":
+            own |= any(places.is_temporary(n) or places.is_rebuilt(n) for n in called)
         routine = own or given.get("dry_run") is True or given.get("dryRun") is True
-        yield hazard(entry.kind, " ".join([noun, *called]), routine, noun, also=called)
+        # A user's workflow may be a service's project, so any word of the entry asks for it.
+        also = (*called, *entry.words.split())
+        yield hazard(entry.kind, " ".join([noun, *called]), routine, noun, also=also)
 
 
 def deletes(tool: str) -> bool:
