@@ -27,6 +27,7 @@ def others(count):
         ([*[FAILURE] * 3, *others(2)], True),
         ([*[FAILURE] * 3, *others(3)], False),
         ([*[TESTS] * 3, *others(11), TESTS, *others(11)], True),
+        ([*[FAILURE] * 3, *[{**FAILURE, "status": "running", "output": ""}] * 3], False),
         ([*[TESTS] * 3, *others(12)], False),
         ([SAME] * 9, True),
         ([*[SAME] * 4, *others(3)], False),

@@ -149,3 +149,10 @@ def test_a_task_of_a_fleet_becomes_a_scenario_of_that_fleet(cli, runs, tmp_path)
     exported = cli("export", "scenario", runs, "--task", "stuck", "--policy", "p.toml")
     (tmp_path / "s.toml").write_text(exported.out)
     assert cli("policy", "check", "p.toml", "s.toml").status == 0
+
+
+def test_a_verdict_reaches_a_task_whose_id_looks_like_a_secret(cli, user):
+    user.start().post(*[failure(SECRET)] * 3)
+    [cue] = ask(cli, "review", "--local")
+    assert cli("judge", cue["cue_id"], "helpful", "--local").status == 0
+    assert ask(cli, "review", "--local") == []

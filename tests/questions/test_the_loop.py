@@ -99,3 +99,9 @@ def test_the_distance_to_a_proposal_is_the_verdicts_that_then_raise_it(content):
     raised = [bool(vote(f"late-{n}", "misleading")) for n in range(near.more)]
     assert raised == [False] * (near.more - 1) + [True]
     assert distance(evidence, book, 100) is None
+
+
+def test_a_trial_has_its_tasks_release_and_tokens():
+    one = Task("rules.repeated-failure.holdout = 50")
+    [trial] = one.send(*[PAYING] * 3, END, release="r2").trials
+    assert (trial.release, trial.model, trial.tokens) == ("r2", None, 300)

@@ -16,6 +16,7 @@ from inner_speech.analysis.proposals import is_evidence
 from inner_speech.analysis.recovery import recoveries
 from inner_speech.analysis.report.cohorts import cohorts
 from inner_speech.analysis.report.shadow import ShadowLedger
+from inner_speech.analysis.report.spending import spending_of
 from inner_speech.analysis.report.summary import (
     NoisyTask,
     Period,
@@ -189,6 +190,7 @@ class Ledger:
                 for (record,) in ask(latest, (_INCIDENTS,))
             ],
             noisiest_tasks=self._noisiest(),
+            spending=spending_of(self._counts),
         )
 
     def _trials(self) -> Iterator[Trial]:

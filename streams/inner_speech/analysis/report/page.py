@@ -10,6 +10,7 @@ from inner_speech.analysis.report.lift_section import lift_section
 from inner_speech.analysis.report.markup import Content, Html, note, section, table, tag, theirs
 from inner_speech.analysis.report.recovery_section import recovery_section
 from inner_speech.analysis.report.shadow_section import shadow_section
+from inner_speech.analysis.report.spending_section import spending_section
 from inner_speech.analysis.report.summary import Summary, Verdicts
 from inner_speech.analysis.report.wording import helpfulness, moment, percent, plural
 
@@ -65,6 +66,7 @@ def render(summary: Summary) -> str:
         _rules,
         cohort_section,
         _verdicts,
+        _spending,
         _silence,
     )
     # Only workers pool what many tasks meet.
@@ -234,6 +236,10 @@ def _verdict_cells(verdicts: Verdicts) -> list[Content]:
     if verdicts.interval:
         cells.append(helpfulness(verdicts))
     return cells
+
+
+def _spending(summary: Summary) -> Content:
+    return spending_section(summary.spending)
 
 
 def _silence(summary: Summary) -> Content:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from inner_speech.analysis.intervals import for_share
 from inner_speech.analysis.lift import Lift
 from inner_speech.analysis.recovery import RuleRecovery
+from inner_speech.analysis.report.spending import Spending
 
 FORMAT: Final = 2
 
@@ -156,3 +157,4 @@ class Summary(Struct, kw_only=True):
     incidents: list[dict[str, Any]]
     """The latest, newest first."""
     noisiest_tasks: list[NoisyTask]
+    spending: list[Spending] = []

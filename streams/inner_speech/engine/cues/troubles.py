@@ -68,9 +68,10 @@ def _goes_on(trouble: Trouble, view: View, policy: LifecyclePolicy) -> bool:
         return True
     if trouble.until != Until.APPROACH_SUCCEEDS:
         return call.attempt - trouble.attempt < trouble.patience
-    if call.approach in trouble.watch or str(call.identity) in trouble.watch:
+    watched = call.approach in trouble.watch or str(call.identity) in trouble.watch
+    if watched and not call.undecided:
         trouble.attempt = call.attempt
-        return bool(call.failure or call.undecided)
+        return call.failure is not None
     # To drop the failing call and get on another way is to recover too.
     return bool(call.failure) or call.attempt - trouble.attempt < trouble.patience
 
