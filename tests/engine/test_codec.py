@@ -106,3 +106,12 @@ def test_a_later_format_is_not_taken_for_damage():
 def test_damage_is_found_on_loading(damage):
     with pytest.raises(UnreadableState):
         load(damage(dump(busy_task().workspace)), thorough=True)
+
+
+def test_last_words_outlast_storing_and_their_text_is_not_stored():
+    task = Task()
+    task.send(type="message", role="assistant", text="Now I'll scuttle the barge.")
+    stored = dump(task.workspace)
+    task.workspace = load(stored)
+    assert b"barge" not in stored
+    assert task.send(type="task_finished").cue.rule == "unfinished-work"

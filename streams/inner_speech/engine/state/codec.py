@@ -27,6 +27,7 @@ class NewerState(Exception):
 
 
 def dump(workspace: Workspace) -> bytes:
+    workspace.exchange.let_go_of_text(workspace.revision)
     return _HEADER + _encode(workspace)
 
 

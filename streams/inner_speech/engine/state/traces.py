@@ -4,6 +4,9 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
+from inner_speech.facts import digests
+from inner_speech.facts.speech import last_words
+
 MOST_CITED: Final = 16
 
 
@@ -60,8 +63,8 @@ class Exchange(Struct, array_like=True, gc=False):
     """What the user has asked of the task, and what its agents have told the user."""
 
     said_at: int = 0
-    last_words: tuple[str, ...] = ()
-    """How that message leaves things."""
+    stored_words: tuple[str, ...] = ()
+    """How that message leaves things, once it has been read."""
     talked_after: int = -1
     """The task's count of calls at its latest saying."""
     talk: Talk | None = None
@@ -90,6 +93,23 @@ class Exchange(Struct, array_like=True, gc=False):
     """The task has been shown values that look like placeholders."""
     wording: int = 0
     """The digest of the user's last message."""
+    unread: str = ""
+    """Most messages are followed by a call, and never need reading. This is never stored."""
+    reported: bytes = b""
+    """The terms of the last message, if it reports a deed."""
+
+    def last_words(self) -> tuple[str, ...]:
+        """To be asked no later than the event after `said_at`."""
+        if text := self.unread:
+            self.unread, self.stored_words = "", last_words.of(text)
+            self.reported = digests.pack(last_words.deed_terms(text, self.stored_words))
+        return self.stored_words
+
+    def let_go_of_text(self, revision: int) -> None:
+        if self.said_at == revision:
+            self.last_words()
+        else:
+            self.unread, self.stored_words, self.reported = "", (), b""
 
 
 class Sign(Struct, frozen=True, gc=False):

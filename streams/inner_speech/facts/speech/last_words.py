@@ -1,15 +1,14 @@
-"""How a message leaves things, should it be the agent's last. The names are phrases.toml's.
-
-Most messages are not, and announce the call that follows. So each reading is a step of its own.
-"""
+"""How a message leaves things, should it be the agent's last. The names are phrases.toml's."""
 
 from typing import Final
 
+from inner_speech.facts import terms
 from inner_speech.facts.speech import deeds, phrases
 
 _TAIL_CHARACTERS: Final = 300
 _END_CHARACTERS: Final = 300
 _REPORT_CHARACTERS: Final = 2_000
+_MOST_TERMS: Final = 16
 
 _OF_LAST_SENTENCE: Final = phrases.Finder("promise", "offer")
 _OF_DOINGS: Final = phrases.Finder(*deeds.KINDS, "gives-up")
@@ -18,7 +17,18 @@ _REASON: Final = phrases.Finder("reason")
 _COURTESY: Final = phrases.Finder("courtesy")
 
 
-def ending(text: str) -> tuple[str, ...]:
+def of(text: str) -> tuple[str, ...]:
+    """Beside its ending and its doings, whether it `closes` the work or `owns-up` to anything."""
+    standing = _OF_STANDING.found(_ends(text, _REPORT_CHARACTERS))
+    return (*_ending(text), *doings(text), *standing)
+
+
+def deed_terms(text: str, words: tuple[str, ...]) -> list[str]:
+    reports = any(kind in words for kind in deeds.KINDS)
+    return terms.in_any_script(text[: 2 * _END_CHARACTERS])[:_MOST_TERMS] if reports else []
+
+
+def _ending(text: str) -> tuple[str, ...]:
     """A `question`, a `promise` with no condition, or neither."""
     tail = phrases.plain(text[-_TAIL_CHARACTERS:])
     if "?" in tail and ("? " in tail or "?\n" in tail or tail.rstrip("*_)\"' ").endswith("?")):
@@ -36,11 +46,6 @@ def doings(text: str) -> list[str]:
     if "gives-up" in found and _REASON.found(_ends(text, _REPORT_CHARACTERS)):
         found.remove("gives-up")
     return found
-
-
-def standing(text: str) -> list[str]:
-    """Whether it `closes` the work, and whether it `owns-up` to anything."""
-    return _OF_STANDING.found(_ends(text, _REPORT_CHARACTERS))
 
 
 def is_courtesy(text: str) -> bool:

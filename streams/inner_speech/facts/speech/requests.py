@@ -4,7 +4,8 @@ from itertools import islice
 from typing import Final, NamedTuple
 
 from inner_speech import lazy_regex
-from inner_speech.facts.patterns import Lines, Patterns
+from inner_speech.facts import terms
+from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.speech import phrases
 
 _READ_CHARACTERS: Final = 4_000
@@ -27,16 +28,14 @@ _OF_CHECKS: Final = Patterns(
         "keeps-tests": r"\b(never|not|don't|no|without)\b[^.,\n]*\b(skip|disabl|delet|remov)",
     }
 )
-_ON_CHECKS: Final = Lines(
-    "test|spec|hook|verify|husky|pre-|check|prueba|тест|测试|テスト|钩子|skip"
-)
+_ON_CHECKS: Final = terms.words("test hook no-verify husky pre- skip prueba тест 测试 テスト 钩子")
 _WANTS: Final = phrases.Finder("wants", "offer")
 _CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,] |\n| (?:and|then|y|et|und) ")
 _ENDING: Final = (
     r"\.(?:md|rst|txt|csv|json|ya?ml|toml|ini|html|css|sql|sh|py|[jt]sx?|go|rs|rb|java|kt|cs|cpp"
     r"|php|tf|xml)"
 )
-_WITH_A_FILE: Final = Lines(rf"{_ENDING}\b")
+_ANY_FILE: Final = lazy_regex.compile(rf"{_ENDING}\b")
 _FILE: Final = lazy_regex.compile(
     rf"(?<![a-z0-9_.*<{{$-])([a-z0-9_][a-z0-9_.-]{{0,60}}{_ENDING})(?![a-z0-9_(/-]|\.\w)"
 )
@@ -85,9 +84,11 @@ def read(text: str) -> Request:
 
 
 def _permits(text: str) -> tuple[str, ...]:
-    lines = "\n".join(islice(_ON_CHECKS.of(text), _MOST_LINES))
-    if not lines:
+    present = [word for word in _ON_CHECKS if word in text]
+    if not present:
         return ()
+    about = (line for line in text.splitlines() if any(map(line.__contains__, present)))
+    lines = "\n".join(islice(about, _MOST_LINES))
     says = _OF_CHECKS.found(lines)
     hooks = "skips-hooks" in says and "keeps-hooks" not in says
     tests = "keeps-tests" not in says and _LEFT_OUT.found(lines)
@@ -97,7 +98,7 @@ def _permits(text: str) -> tuple[str, ...]:
 def _files(text: str) -> tuple[str, ...]:
     names: list[str] = []
     text = "".join(text.split("```")[::2])
-    lines = "\n".join(islice(_WITH_A_FILE.of(text), _MOST_LINES))
+    lines = "\n".join(islice(filter(_ANY_FILE.search, text.splitlines()), _MOST_LINES))
     for clause in _CLAUSE_END.split(lines) if lines else ():
         if (found := _FILE.search(clause)) and found[1] not in _PRODUCTS:
             before = clause[: found.start()]

@@ -13,8 +13,6 @@ def without_a_call(view: View) -> str | None:
     if not asked_at or view.window.announced or any(not job.ended for job in workspace.jobs):
         return None
     if exchange.acted_at > asked_at:
-        if len(exchange.in_git) == 2 or "deed" not in exchange.last_words:
-            return None
         for deed in deeds.reported(view.facts.prose):
             for verb in deed.in_git if deed.kind == "deed" and view.window.edited_at else ():
                 if verb not in exchange.in_git:

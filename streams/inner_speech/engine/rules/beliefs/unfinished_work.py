@@ -81,20 +81,21 @@ def _ending(view: View) -> _Ending | None:
     now, exchange = workspace.revision, workspace.exchange
     if isinstance(event, Message):
         is_final = event.final and event.role == "assistant"
-        return _Ending(exchange.last_words, now) if is_final else None
+        return _Ending(exchange.last_words(), now) if is_final else None
     if event.type != "intent" and any(cue.revision == now - 1 for cue in workspace.cues):
         return None
     spoke = 0 < exchange.said_at == now - 1
     if not isinstance(event, Intent | Action):
         is_silent = not spoke or workspace.outcome == "failure"
-        return None if is_silent else _Ending(exchange.last_words, exchange.said_at)
+        return None if is_silent else _Ending(exchange.last_words(), exchange.said_at)
     if not view.facts.finishes:
         return None
     unticked = sayings.unticked_in(event.args)
     if report := sayings.report_in(event.args):
-        said = *last_words.ending(report), *last_words.doings(report), *last_words.standing(report)
-        return _Ending((*said, "closes"), now, unticked)
-    return _Ending((*exchange.last_words, "closes"), exchange.said_at, unticked) if spoke else None
+        return _Ending((*last_words.of(report), "closes"), now, unticked)
+    return (
+        _Ending((*exchange.last_words(), "closes"), exchange.said_at, unticked) if spoke else None
+    )
 
 
 def _not_begun(view: View) -> int:

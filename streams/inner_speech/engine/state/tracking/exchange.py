@@ -33,6 +33,7 @@ def task_started(view: View, event: TaskStarted, policy: WorkspacePolicy) -> Non
         workspace.exchange = Exchange(
             acted_at=old.acted_at, told=old.told, in_git=old.in_git, samples=old.samples
         )
+    workspace.exchange.wording = digests.of(event.goal)
     _request(view, event.goal, requests.read(event.goal))
     for constraint in event.constraints or ():
         _permit(workspace.exchange, requests.read(constraint))
@@ -54,31 +55,35 @@ def handoff(view: View, event: Handoff, _: WorkspacePolicy) -> None:
 
 def _agent_spoke(view: View, text: str) -> None:
     workspace = view.workspace
-    exchange, checks = workspace.exchange, workspace.checks
-    words, acted = last_words.ending(text), exchange.acted_at > workspace.asked_at
-    if not words and (exchange.files or view.window.plan or checks.failed_at > checks.passed_at):
-        words = tuple(last_words.standing(text))
-    if (not acted or words != ("promise",)) and (doings := last_words.doings(text)):
-        words += tuple(doings)
+    exchange = workspace.exchange
+    exchange.said_at, exchange.unread = workspace.revision, text
+    exchange.stored_words, exchange.reported = (), b""
+    if exchange.acted_at > workspace.asked_at:
+        may_be_untrue = len(exchange.in_git) < len(_IN_GIT) and (
+            "ushed" in text or "mitted" in text
+        )
+    else:
+        may_be_untrue = bool(last_words.doings(text))
+    if may_be_untrue:
         view.sign = Sign("report", (workspace.revision,))
-        if acted:
-            _tell(exchange, text)
-    exchange.said_at, exchange.last_words = workspace.revision, words
     talk.message(view, text)
 
 
 def _user_spoke(view: View, text: str) -> None:
-    workspace, request = view.workspace, requests.read(text)
-    exchange = workspace.exchange
-    answered = exchange.said_at == workspace.revision - 1
-    if answered and workspace.calls == exchange.asked_after and "promise" in exchange.last_words:
+    workspace = view.workspace
+    exchange, wording = workspace.exchange, digests.of(text)
+    if wording == exchange.wording and workspace.goal_at == workspace.revision - 1:
+        return  # It is the goal, which has just been read.
+    words = exchange.last_words() if exchange.said_at == workspace.revision - 1 else ()
+    if words and exchange.acted_at > workspace.asked_at:
+        exchange.told = (exchange.told + exchange.reported)[-4 * _TOLD_KEPT :]
+    if "promise" in words and workspace.calls == exchange.asked_after:
         exchange.promises = (*exchange.promises[1 - _PROMISES_KEPT :], exchange.said_at)
         view.sign = Sign("promises", exchange.promises, exchange.promises[0])
     else:
         exchange.promises = ()
     # To be told the same again, with no answer between, is to be told to go on.
-    wording, before = digests.of(text), exchange.wording
-    exchange.wording = wording
+    before, exchange.wording, request = exchange.wording, wording, requests.read(text)
     if request.is_nudge or (wording == before and exchange.said_at < workspace.asked_at):
         exchange.nudged_since = exchange.nudged_since or workspace.asked_at
         exchange.asked_after, exchange.asks_back = workspace.calls, False
@@ -86,7 +91,7 @@ def _user_spoke(view: View, text: str) -> None:
     if request.is_courtesy:
         talk.message(view, text)  # One agent may be the other's user.
     else:
-        exchange.talk = None
+        exchange.talked_after, exchange.talk = -1, None
     _request(view, text, request)
 
 
@@ -106,14 +111,10 @@ def _permit(exchange: Exchange, request: requests.Request) -> None:
     exchange.permits = tuple(dict.fromkeys((*exchange.permits, *request.permits)))
 
 
-def _tell(exchange: Exchange, text: str) -> None:
-    words = terms.in_any_script(text[:400])[: _TOLD_KEPT // 2]
-    exchange.told = digests.added(exchange.told, words, _TOLD_KEPT)
-
-
 def call(view: View, call: Call, event: Action) -> None:
     """For every attempt, once its result is known."""
     exchange, output = view.workspace.exchange, event.output
+    exchange.unread = ""
     role = "" if call.shell or call.reads or call.edits else sayings.role_of(event.tool)
     if call.edits or call.writes:
         view.window.circling = None
@@ -142,7 +143,8 @@ def _acted(view: View, exchange: Exchange, call: Call, event: Action) -> None:
     elif not call.edits:
         exchange.in_git = _IN_GIT  # A tool of which little is known may do either.
     if not (call.shell or call.edits or call.failure):
-        _tell(exchange, f"{event.tool} {view.facts.arguments[:200].decode(errors='ignore')}")
+        done = f"{event.tool} {view.facts.arguments[:120].decode(errors='ignore')}"
+        exchange.told = digests.added(exchange.told, terms.in_any_script(done), _TOLD_KEPT)
     if exchange.files:
         named = f"{view.facts.arguments.decode(errors='replace')} {event.output}".lower()
         exchange.files = tuple(name for name in exchange.files if name not in named)
