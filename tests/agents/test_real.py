@@ -172,6 +172,10 @@ def test_notes_over_mcp_draw_a_cue_and_each_answer_is_counted_once(agent):
     offer = shlex.split(agent.ours("connect", agent.name).splitlines()[-1])
     added = agent.execute(agent.path, *offer[1:])
     assert added.returncode == 0, added.stdout + added.stderr
+    if isinstance(agent, Codex):  # Or it begins without a server that is slow to start.
+        config, table = agent.home / ".codex/config.toml", "[mcp_servers.inner-speech]\n"
+        waits = "required = true\nstartup_timeout_sec = 60\n"
+        config.write_text(config.read_text().replace(table, table + waits))
     doubt = {"kind": "doubt", "name": "old-cache", "statement": "The cache may be stale."}
     sure = {"kind": "conclusion", "name": "cause", "statement": "The cache breaks the import."}
     agent.model.scripts["Mend"] = [

@@ -3,7 +3,6 @@
 from importlib.util import find_spec
 
 from inner_speech.cli.errors import CommandError
-from inner_speech.formats import noting
 
 
 def command() -> None:
@@ -18,6 +17,8 @@ def command() -> None:
         raise CommandError("this needs the extra `mcp`; install `inner-speech[mcp]`")
     from mcp.server.mcpserver import MCPServer
     from mcp.types import ToolAnnotations
+
+    from inner_speech.formats import noting
 
     server = MCPServer(noting.SERVER, log_level="WARNING")
     harmless = ToolAnnotations(read_only_hint=True, open_world_hint=False)
