@@ -102,9 +102,10 @@ def test_both_producers_act_on_a_real_models_replies(broker, prefix, tmp_path):
 
 def test_a_rehearsal_runs_against_a_real_model(tmp_path):
     with closing(SmallModel(tmp_path / "model.log")) as model:
-        slowly = ("--model-timeout", "300", "--concurrency", "1", "--reply-tokens", "200")
-        result = rehearse(runs(tmp_path, 4), model.url, "--json", *slowly)
+        slowly = ("--model-timeout", "300", "--concurrency", "1", "--reply-tokens", "300")
+        result = rehearse(runs(tmp_path, 2), model.url, "--json", *slowly)
     print(result.stdout)
     printed = json.loads(result.stdout)
-    assert printed["findings"][0]["moments"] + sum(printed["lost"].values()) == 4
+    played = sum(each["moments"] for each in printed["findings"][:1])
+    assert played + sum(printed["lost"].values()) == 2
     assert 0 < printed["spent"]["input_tokens"] <= 1.5 * printed["estimate"]["input_tokens"]

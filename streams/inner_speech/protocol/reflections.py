@@ -32,6 +32,10 @@ class Note(Record):
     """The other tasks that it may tell of, and with each of which it is forgotten."""
 
     @property
+    def identity(self) -> tuple[str | None, ...]:
+        return self.fleet, self.task_id, self.agent_id, self.note_id
+
+    @property
     def is_confined(self) -> bool:
         """An agent without an `agent_id` is known in more than one task only by its user."""
         return self.note_id.startswith(CONFINED) or not (self.agent_id or self.user_id)

@@ -45,7 +45,7 @@ class Notebook:
                 with suppress(BadRecord):
                     notes.append(decode(line))
         # A later record of a note replaces the earlier, in its place.
-        latest = {note.note_id: note for note in notes}.values()
+        latest = {note.identity: note for note in notes}.values()
         return [note for note in latest if note.created_at.timestamp() > time.time() - seconds]
 
     def add(self, note: Reflection | MemoryCandidate) -> None:

@@ -37,7 +37,7 @@ async def read_notes(
 ) -> list[Note]:
     """Those that are wanted, and that no order to forget covers. Raises `BusError`."""
     found, orders = await _read(connection, topic, is_wanted)
-    notes = {note.note_id: note for _, note in found}
+    notes = {note.identity: note for _, note in found}
     return [note for note in notes.values() if not orders.cover_note(note)]
 
 

@@ -27,7 +27,7 @@ from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.marks import Mark, names_in
 from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.registry import READ, Registry
-from inner_speech.protocol import BadRecord, Outcome
+from inner_speech.protocol import BadRecord, Event, Outcome
 from inner_speech.redaction import Redactor
 from inner_speech.reflection import forgetting
 from inner_speech.reflection.agents import Agents, Happening, deliveries, happenings
@@ -238,7 +238,7 @@ class Partition:
         if isinstance(given, Outcome):
             is_followed = shared.producers.monologue.follows(given.task)
             return list(deliveries(given, self.tasks, received)) if is_followed else []
-        event = given
+        event: Event = given
         if known := self.tasks.held.get(event.task):
             if record.offset <= known.offsets.get(topic, -1):
                 return []

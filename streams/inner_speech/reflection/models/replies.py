@@ -130,7 +130,7 @@ R = TypeVar("R", bound=Reply)
 
 def schema_of(reply: type[Reply], refs: Collection[str] | None = None) -> dict[str, Any]:
     """With `refs`, it also has the bounds that only some servers can enforce."""
-    kept = ("type", "enum", "items", "maxLength") if refs else ("type", "enum", "items")
+    kept = ("type", "enum", "items", *["maxLength"] * (refs is not None))
     properties = {
         name: {key: value for key, value in field.items() if key in kept}
         for name, field in reply.model_json_schema()["properties"].items()

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Annotated, Final, NamedTuple
 
 import msgspec
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from inner_speech.engine.cues import offers
 from inner_speech.formats import content
@@ -49,9 +49,9 @@ _Text = Annotated[str, BeforeValidator(_as_text)]
 
 
 class NextStep(Reply):
-    tool: _Text = ""
+    tool: Annotated[_Text, Field(json_schema_extra={"maxLength": 100})] = ""
     args: _Text = ""
-    message: _Text = ""
+    message: Annotated[_Text, Field(json_schema_extra={"maxLength": 400})] = ""
 
 
 class Cost(NamedTuple):
