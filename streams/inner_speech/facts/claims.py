@@ -209,7 +209,7 @@ def of_success(text: str, kinds: Iterable[str] = _SPECIFIC) -> list[Assertion]:
         for sentence in _sentences(text, hints):
             if (found := search(sentence)) and _is_plain(found) and (each := _scoped(about, found)):
                 assertions.append(each)
-        if about == "tests" and not assertions:
+        if about == "tests" and not assertions and "passes" in _OF_A_PASS.not_in_english(text):
             said = map(_OF_A_PASS.not_in_english, _SENTENCE_END.split(text)[:_MOST_SENTENCES])
             assertions += [Assertion(about, "counted")] if ["passes"] in said else []
     return assertions

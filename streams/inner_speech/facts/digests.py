@@ -37,10 +37,19 @@ def has(packed: bytes, text: str) -> bool:
 
 def added(packed: bytes, texts: Iterable[str], most: int) -> bytes:
     """The set with these texts too, less its oldest entries past `most`."""
-    new = pack(text for text in texts if not has(packed, text))
+    old = entries(packed)
+    new = b"".join([entry for entry in map(_entry, texts) if entry not in old])
     return (packed + new)[-4 * most :]
 
 
 def without(packed: bytes, text: str) -> bytes:
-    entries, gone = (packed[i : i + 4] for i in range(0, len(packed), 4)), _entry(text)
-    return b"".join(entry for entry in entries if entry != gone)
+    return b"".join(sorted(entries(packed) - {_entry(text)}))
+
+
+def entries(packed: bytes) -> set[bytes]:
+    return {packed[i : i + 4] for i in range(0, len(packed), 4)}
+
+
+def missing(packed: bytes, texts: Iterable[str]) -> list[str]:
+    old = entries(packed)
+    return [text for text in texts if _entry(text) not in old]

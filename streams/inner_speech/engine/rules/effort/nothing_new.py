@@ -18,7 +18,7 @@ class NothingNew(Rule):
     threshold = "rereads"
 
     rereads: int = Field(4, ge=2, le=MOST_CITED)
-    searches: int = Field(4, ge=2, le=MOST_CITED)
+    searches: int = Field(3, ge=2, le=MOST_CITED)
     idle_calls: int = Field(5, ge=2, le=MOST_CITED)
     idle_edits: int = Field(3, ge=2, le=MOST_CITED)
     restarts: int = Field(2, ge=2, le=4)

@@ -4,7 +4,7 @@ from typing import Any, Final
 
 from inner_speech.engine.state.traces import MOST_CITED, Circling, Reading, Restart, Search, Sign
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace import Call, Window
 from inner_speech.facts import digests, terms
 from inner_speech.facts.work import looks
 
@@ -32,10 +32,16 @@ def note(view: View, call: Call, event: Any) -> None:
     if output and call.reads and (lines := looks.lines_read(effect, event.args, output)):
         state = window.circling = state or Circling()
         _read(view, state, call, lines)
-    elif output and (query := looks.query_of(effect, event.args)):
+    elif output and _is_used_again(window, call) and (query := looks.query_of(effect, event.args)):
         _search(view, call, query, output)
     elif state is not None and not call.reads:
         state.readings = []  # What it ran may have changed them.
+
+
+def _is_used_again(window: Window, call: Call) -> bool:
+    """Most searches stand alone, and so cost no more than this."""
+    calls = window.calls
+    return bool(calls) and call.approach in (calls[-1].approach, calls[-2:][0].approach)
 
 
 def _with(revisions: tuple[int, ...], call: Call) -> tuple[int, ...]:
@@ -72,7 +78,7 @@ def _search(view: View, call: Call, query: str, output: str) -> None:
     words = terms.in_any_script(query)[:_TERMS_KEPT]
     same_tool = search is not None and search.approach == call.approach
     if not (search and same_tool and any(digests.has(search.terms, word) for word in words)):
-        # Most searches stand alone, so the hits of a first one are not looked into.
+        # Hits cost the most to compare, so that begins with a query that rewords another.
         state.search = Search(call.approach, b"", digests.pack(words), (), ())
         return
     hits = looks.hits(output, query)

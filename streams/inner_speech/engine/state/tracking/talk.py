@@ -4,6 +4,7 @@ from itertools import takewhile
 from operator import eq
 from typing import Final
 
+from inner_speech import lazy_regex
 from inner_speech.engine.state.traces import MOST_CITED, Sign, Talk
 from inner_speech.engine.state.view import View
 from inner_speech.facts import digests, terms
@@ -18,6 +19,7 @@ _COURTESY_TERMS: Final = 8
 """The new terms that a courtesy may bring and still say nothing."""
 _ROOT_CHARACTERS: Final = 6
 """Much of any language's inflection lies past this."""
+_FIGURE: Final = lazy_regex.compile(r"\d+(?:[.,]\d+)*")
 _SLOT_WORDS: Final = 2
 
 
@@ -59,16 +61,16 @@ def call(view: View, role: sayings.Role, saying: sayings.Saying, made: int = 1) 
 
 def _hear(talk: Talk, text: str) -> tuple[list[str], list[str]]:
     """Its terms, and those of them that are new."""
-    figures = [word.strip(".,;:!?()") for word in text.split() if any(map(str.isdigit, word))]
+    figures = _FIGURE.findall(text)
     roots = dict.fromkeys(term[:_ROOT_CHARACTERS] for term in terms.in_any_script(text))
     words = [*figures, *roots][:_TERMS_KEPT]
-    new = [word for word in words if not digests.has(talk.terms, word)]
+    new = digests.missing(talk.terms, words)
     talk.terms = digests.added(talk.terms, new, _TERMS_KEPT)
     return words, new
 
 
 def _has_a_figure(words: list[str]) -> bool:
-    return any(character.isdigit() for word in words for character in word)
+    return _FIGURE.search(" ".join(words)) is not None
 
 
 def _is_old(words: list[str], new: list[str], share: float) -> bool:
