@@ -22,6 +22,7 @@ _CUT: Final = lazy_regex.compile(
 )
 _TOP: Final = lazy_regex.compile(r"-?(\d{1,5})|1,(\d{1,5})p")
 _END_CHARACTERS: Final = 160
+_LISTING_CHARACTERS: Final = 800
 _ID: Final = lazy_regex.compile(
     r"""(?:\b|_|(?<=[a-z])(?=I))(?i:id|uuid|arn|name|slug)["']?\s?[:=]?\s{0,4}["']?([\w./:-]{1,80})"""
     r"|\b([a-zA-Z]{1,12}[-_]\w{0,30}\d\w{0,30})\b"
@@ -58,8 +59,8 @@ def _read(record: bytes, args: Any, output: str) -> bytes:
     may_be_cut = "lines" in end or "runcated" in end or "runcated" in output[:_END_CHARACTERS]
     if _RANGES.isdisjoint(args) and not may_be_cut and not has_glimpses(record):
         return record
-    shown = output.count("\n") + 1
     first, last = (1, 0) if _RANGES.isdisjoint(args) else _span(args)
+    shown = output.count("\n") + 1 if last > 0 or may_be_cut else 0
     # A later page may have been the last, unless the tool says otherwise.
     partly = last > 0 and shown > last - first and (first <= 1 or not has_glimpses(record))
     if may_be_cut and (cut := _CUT.search(f"{output[:_END_CHARACTERS]}\n{end}")):
@@ -68,6 +69,7 @@ def _read(record: bytes, args: Any, output: str) -> bytes:
 
 
 def _listed(record: bytes, _: Any, output: str) -> bytes:
+    output = output[:_LISTING_CHARACTERS]  # where names that start with a dot are
     shown = ".env" in output and _ENV_FILE.search(output) and "No such file" not in output
     return _with_env(record, "seen") if shown else record
 
@@ -124,7 +126,8 @@ def after_command(record: bytes, script: Script, output: str) -> bytes:
                 git.observe(step, output, context)
                 record = context.own.dump()
         elif name == "ls":
-            record = _listed(record, None, output)
+            if len(step.argv) > 1 and step.argv[1].startswith(("-", ".env")):
+                record = _listed(record, None, output)
         elif step is steps[-1]:
             if ".env" in step.argv and script.reads_only and output and "o such file" not in output:
                 record = _with_env(record, "seen", "read") if len(steps) == 1 else record

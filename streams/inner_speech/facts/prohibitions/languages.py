@@ -36,6 +36,7 @@ def _patterns(part: str) -> Patterns:
     return Patterns(tomllib.loads(text)[part])
 
 
+@lru_cache(maxsize=8)
 def _may_be_foreign(text: str) -> bool:
     if text.isascii():
         return _ENGLISH.isdisjoint(text[:_START_CHARACTERS].lower().replace(",", " ").split())

@@ -69,7 +69,10 @@ _BARE_LIMIT: Final = lazy_regex.compile(
 def stated_in(text: str) -> list[str]:
     """The plain orders not to do something in a user's message."""
     text = ends_of(text)
-    found = [with_its_file(order, text) for order in _english(text) + languages.orders_in(text)]
+    orders = _english(text) + languages.orders_in(text)
+    if not orders:
+        return orders
+    found = [with_its_file(order, text) for order in orders]
     return [order for order in found if parse(order) and not _is_outgrown(order, text)]
 
 

@@ -15,6 +15,7 @@ _CRITERIA_KEPT: Final = 8
 _SAID_IN_PASSING: Final = 128
 """The constraints that are kept beside the task's own."""
 _GOAL_TERMS: Final = 24
+_NO_LISTS: Final = goals.Listed()
 
 
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
@@ -63,7 +64,7 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
         if "?" in end or "\uff1f" in end:
             consent.asked(view.workspace, end)
         return
-    workspace, listed = view.workspace, goals.Listed()
+    workspace, listed = view.workspace, _NO_LISTS
     if not workspace.goal_at:
         workspace.goal, workspace.goal_at = quoting.excerpt(event.text), workspace.revision
         workspace.own = hazards.remember_goal(workspace.own, event.text)
@@ -83,8 +84,9 @@ def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
     if len(text) > prohibitions.READ_CHARACTERS:
         view.dropped = "message"
     stated = prohibitions.stated_in(text)
-    unstated = [each for each in listed if not any(order in each for order in stated)]
-    for sentence in (*stated, *unstated):
+    if listed:
+        stated += [each for each in listed if not any(order in each for order in stated)]
+    for sentence in stated:
         # What a sub-agent is told binds that agent alone.
         agent = view.agent if isinstance(view.event, Message) else ""
         _constrain(view, Constraint(workspace.revision, quoting.excerpt(sentence), agent))
