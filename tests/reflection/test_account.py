@@ -60,7 +60,7 @@ async def test_a_fact_from_turn_1_is_in_the_prompt_of_turn_200_and_after_a_resta
 )
 async def test_a_bad_entry_is_dropped_and_the_rest_is_kept(rig, model, bad):
     model.script = lambda call: musing(
-        call, memory="", keep=[bad(call), entry("No nuts.", ref_of(call, "user"))]
+        call, memory="", keep=[bad(call), *[entry("No nuts.", ref_of(call, "user"))] * 2]
     )
     rig = rig(EAGER)
     rig.send(said("user", "No nuts, please."), FAILURE)

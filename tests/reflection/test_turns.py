@@ -34,7 +34,8 @@ def pause(model, answer):
 
 async def converse(kind, client, model, name, turns):
     """How many turns began with the whisper about the turn before, and how many cues it had."""
-    chat = kind(kind.adapter(client, wait=30), task_id=(name := f"{name}-{kind.__name__}"))
+    name = f"{name}-{kind.__name__}"
+    chat = kind(kind.adapter(client, wait=30), task_id=name, grows=False)
     fresh = 0
     for turn in range(turns):
         await chat.say(f"Request {turn}.", answer := f"{name} answer {turn}.")

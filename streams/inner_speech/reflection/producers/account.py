@@ -84,6 +84,7 @@ def changes(
     for number, own in enumerate(fields):
         note = MemoryCandidate(**about | own | {"note_id": f"{about['note_id']}-{number}"})
         if not staying.has(note):
+            staying.add(note)
             yield note
 
 
