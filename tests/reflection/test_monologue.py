@@ -93,6 +93,7 @@ async def test_no_call_is_made_before_an_agent_acts_or_after_a_task_with_no_user
     rig.send(START, {"type": "message", "role": "user", "text": "Go."})
     await rig.settle()
     rig.send(START, did("x"), {"type": "task_finished"}, task_id="batch", agent_id="ada")
+    rig.send(START, did("x") | {"agent_id": "bo"}, {"type": "task_finished"}, task_id="given")
     await rig.settle()
     assert model.calls == []
 

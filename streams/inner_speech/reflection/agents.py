@@ -50,13 +50,21 @@ class Happening(Struct, array_like=True):
 
 
 def happenings(fleet: str, task: Task, entry: Entry) -> Iterator[Happening]:
-    """Of the task's latest entry. Words from a user that name no agent go to the next to act."""
+    """Of the task's latest entry.
+
+    Where every agent has a name, a user's words that name none go to the next to act, and an end
+    of the task that names none goes to all.
+    """
     if not entry.text:
         return
     agent, before = entry.agent_id, task.events[:-1]
     last = max((e.count for e in before if e.agent_id == agent and e.text), default=0)
-    entries = [entry]
-    if agent and all(e.agent_id or e.kind in HANDING_OUT for e in before):
+    entries, all_are_named = [entry], all(e.agent_id or e.kind in HANDING_OUT for e in before)
+    if all_are_named and not agent and entry.kind == "task_finished":
+        named = dict.fromkeys(each.agent_id for each in before if each.agent_id)
+        for other in named:
+            yield Happening(fleet, replace(entry, agent_id=other), user_id=task.sole_user)
+    if all_are_named and agent:
         told = (e for e in before if e.kind == "user" and not e.agent_id and e.count > last)
         entries = [*(replace(each, agent_id=agent) for each in told), entry]
     for each in entries:
