@@ -125,6 +125,7 @@ def test_a_bad_line_is_reported_and_the_rest_answered(cli, runs):
     runs.write_text(runs.read_text() + "{oops\n")
     status, out, err = cli("stuck", runs)
     assert status == 1 and "shop/stuck" in out and "line 205" in err
+    assert cli("stuck", "missing.jsonl")[:2] == (1, "")
 
 
 def test_a_broker_that_is_away_gets_one_line(cli, monkeypatch):

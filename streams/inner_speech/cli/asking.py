@@ -134,11 +134,13 @@ def asking(context: typer.Context, *, any_policy: bool = False) -> Iterator[Aski
 
 @contextmanager
 def answered(source: "Source") -> Iterator[None]:
-    from inner_speech.analysis.questions.source import Unanswerable
+    from inner_speech.analysis.questions.source import NothingRead, Unanswerable
 
     try:
         with source:
             yield
+    except NothingRead:
+        raise typer.Exit(1) from None  # Each problem has been told.
     except Unanswerable as error:
         raise CommandError(display.safe(error)) from None
     for note in source.notes:

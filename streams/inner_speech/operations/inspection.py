@@ -14,7 +14,7 @@ from inner_speech.bus.reader import read_all
 from inner_speech.bus.records.state import task_of
 from inner_speech.engine import Engine, PolicyError, parse_policy
 from inner_speech.engine.candidate import Candidate, Until
-from inner_speech.engine.cues import budget, gate, lifecycle
+from inner_speech.engine.cues import budget, gate, lifecycle, offers
 from inner_speech.engine.state.view import Standing
 from inner_speech.engine.state.workspace import CueState, Window, Workspace
 from inner_speech.facts.errors import CLASSES
@@ -65,7 +65,8 @@ def facts_of(workspace: Workspace, fleet: str, engine: Engine, now: float) -> Fa
     workspace.time += max(0, now - last)
     workspace.revision += 1
     kept = limits.join_seconds if workspace.finished or not events else limits.idle_seconds
-    latest = {(cue.agent, cue.rule): cue for cue in workspace.cues}
+    gated = (cue for cue in workspace.cues if cue.rule not in (budget.MONOLOGUE, offers.ADVICE))
+    latest = {(cue.agent, cue.rule): cue for cue in gated}
     cooldowns = (_cooldown(workspace, cue, policy.gate) for cue in latest.values())
     whispers, spent = (budget.spent(workspace, r, policy.gate) for r in (budget.MONOLOGUE, ""))
     return {

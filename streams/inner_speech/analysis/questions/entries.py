@@ -28,7 +28,7 @@ WHY: Final = {
     "off": "the rule is rolled out as off for this task",
     "shadow": "the rule is in shadow, so the cue was only recorded",
     "holdout": "the task is held out, so the cue was only recorded",
-    "delegated": "the observer was asked to speak instead",
+    "delegated": "a model was asked, to advise or to speak instead",
     "outranked": "a more pressing cue took this event",
 }
 """Each reason for silence, in words."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from inner_speech.analysis.questions.source import Arrival, Kind, Source, Unanswerable
+from inner_speech.analysis.questions.source import Arrival, Kind, NothingRead, Source, Unanswerable
 from inner_speech.engine import Engine
 from inner_speech.formats import Problem, Reading
 from inner_speech.protocol import DEFAULT_FLEET, CueOutcome
@@ -30,17 +30,20 @@ class FileSource(Source):
     def arrivals(
         self, task_id: str | None = None, since: float | None = None
     ) -> Iterator[list[Arrival]]:
-        engine = self._engine
+        engine, refused, read = self._engine, None, False
         for block in self._reading.blocks():
             self._go_on()
             found = []
             for item in block:
                 if isinstance(item, Problem):
-                    self._on_problem(item)
+                    self._on_problem(refused := item)
                 else:
                     task = item.fleet or DEFAULT_FLEET, item.task_id
                     found.append(Arrival(task, item, None, engine))
+            read = read or bool(found)
             yield found
+        if refused and not read:
+            raise NothingRead(f"nothing could be read: {refused}")
 
     def judge(self, verdict: CueOutcome) -> None:
         raise Unanswerable("files keep no verdicts; judge cues on Kafka or in the local record")

@@ -31,6 +31,10 @@ class Unknown(Unanswerable):
     """The source has no such task or cue."""
 
 
+class NothingRead(Unanswerable):
+    """All the input was refused, so even an empty answer would mislead."""
+
+
 class Filter(Struct, frozen=True):
     """A time is an event's `at`, or else its arrival. The period has its start and not its end."""
 

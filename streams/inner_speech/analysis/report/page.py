@@ -31,7 +31,7 @@ REASONS: Final = {
     "off": "The rule was switched off",
     "shadow": "The rule was in shadow",
     "holdout": "The task was in the rule's holdout",
-    "delegated": "The observer was asked to speak instead",
+    "delegated": "A model was asked, to advise or to speak instead",
 }
 _SOURCES: Final = {
     "kafka": (

@@ -185,8 +185,6 @@ def _budget(budget: "Facts") -> Iterator[str]:
         f"{counted(spent, 'cue')} spent. {max(0, allowed - spent)} of {allowed} are left, and "
         f"{urgent} more if they are urgent."
     )
-    if budget["whispers"]:
-        yield f"Whispers have their own budget: {budget['whispers']} of {allowed} spent."
 
 
 def _whose(facts: "Facts") -> str:
