@@ -30,8 +30,12 @@ REQUIRED = {
     "port": "{port}",
     "shell": "bash",
     "role": "agent",
+    "candidate": "policy.toml",
+    "verdict": "helpful",
+    "what": "cues",
 }
 ALSO = {
+    "explain": ["--task", "t"],
     "forget": ["--task", "t"],
     "dead-letters retry": ["--all"],
     "whisper": ["--agent", "ada"],
@@ -40,10 +44,10 @@ ALSO = {
     "kafka": ["--port", "{port}"],
     "demo": ["--policy", "noise"],
 }
-FILES_OR_LOCAL = ("replay", "explain", "publish")
+FILES_OR_LOCAL = ("replay", "publish")
 SERVICES = ("worker", "gateway", "reflect", "whisper", "simulate")
 """They wait for an absent broker."""
-READ = ("files", "labels_file", "policy", "file", "tokens", "overrides", "scenarios")
+READ = ("candidate", "files", "labels_file", "policy", "file", "tokens", "overrides", "scenarios")
 ODD_FILES = ("no/\x1b[2J\nsuch\udcff", "noise", "folder", "loop", "x" * 300)
 BAD_VARIABLES = (
     {"BROKER": "a b"},
@@ -196,8 +200,8 @@ def results(cli, folder, forked, monkeypatch):
 def test_a_failure_is_one_line_with_a_remedy(results, kind, statuses, remedy):
     def is_right(result):
         lines = LOG_LINE.sub("", result["err"]).splitlines()
-        # `evaluate` reads on past a bad file, and then says that nothing is left.
-        lines = [line for line in lines if "nothing to evaluate" not in line]
+        # `evaluate` and `tools` read on past a bad file, and then say that nothing is left.
+        lines = [line for line in lines if not re.search("nothing to evaluate|no call of a", line)]
         if result["status"] not in statuses or len(lines) != 1:
             return False
         (line,) = lines

@@ -76,7 +76,7 @@ def test_every_part_works_with_its_own_rights_and_is_denied_nothing(
 
     do(reviewer, "rollout shadow --rule goal-drift --reason Trial")
     assert "Trial" in do(reviewer, "policy history")
-    do(reviewer, "proposals list")
+    do(reviewer, "proposals list --json")
     until(lambda: "following the published policy" in worker.output())
 
     asking = ("--model-url", model.url, "--model", "small")
@@ -94,6 +94,7 @@ def test_every_part_works_with_its_own_rights_and_is_denied_nothing(
     assert "seen" in do(viewer, "inspect seen --fleet watched")
     do(operator, "forget --agent ada --fleet musing")
     do(viewer, "report --json")
+    assert "seen" in do(viewer, "explain --task seen")
     do(viewer, "doctor --role viewer")
 
     fleet = start(agent, "simulate", "--agents", 2, "--step", 0.05)
@@ -105,6 +106,8 @@ def test_every_part_works_with_its_own_rights_and_is_denied_nothing(
     # `doctor` and `forget` ask about more than they need, to learn what they may see.
     services = re.compile("User:(agent|gateway|worker|reflector|reviewer) ")
     assert not [line for line in kafka.denials(prefix) if services.search(line)]
+    status, _, err = run(reviewer, "proposals", "list")
+    assert status == 0 and "takes the rights of the viewer role" in err
 
     kafka.deny(Role.WORKER, "Write", f"{prefix}.state")
     assert worker.wait(120) == 1  # The simulated fleet still gives it work.

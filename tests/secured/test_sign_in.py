@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import socket
 import threading
 from contextlib import suppress
@@ -131,6 +132,8 @@ def test_every_command_names_a_wrong_password(kafka, run, start, tmp_path, nowhe
     brief = (
         *("topics apply", "doctor", "publish run.jsonl", "tail cues", "notes", "report"),
         *("rollout", "policy history", "proposals list"),
+        *("stuck", "explain --task t", "troubles", f"backtest {os.devnull}"),
+        *("review", "judge cue-1 helpful", "export cues", f"tools --broker {wrong['broker']}"),
         *("dead-letters list", "inspect t", "forget --task t"),
     )
     assert {*children, *(command.split()[0] for command in brief)} == on_kafka()
