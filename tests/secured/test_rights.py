@@ -60,7 +60,8 @@ def test_every_part_works_with_its_own_rights_and_is_denied_nothing(
     (tmp_path / "policy.toml").write_text(POLICY)
     worker = start(kafka.settings(Role.WORKER), "worker", "--policy", tmp_path / "policy.toml")
     gateway = start(kafka.settings(Role.GATEWAY, "mutual TLS"), "gateway", "--port", port)
-    whisper = start(agent, "whisper", "--fleet", "musing", "--agent", "ada", "--out", "said.json")
+    whose = ("--fleet", "musing", "--agent", "ada", "--task", "mused")
+    whisper = start(agent, "whisper", *whose, "--out", "said.json")
     until(lambda: worker.output().count("restored") == 3 and "connected" in gateway.output(), 120)
 
     for url in f"kafka://{agent['broker']}", f"http://127.0.0.1:{port}":
