@@ -115,3 +115,16 @@ def test_last_words_outlast_storing_and_their_text_is_not_stored():
     task.workspace = load(stored)
     assert b"barge" not in stored
     assert task.send(type="task_finished").cue.rule == "unfinished-work"
+
+
+def reread(offset):
+    args = {"path": "a.py", "offset": offset, "limit": 4}
+    return {"type": "action", "tool": "read", "args": args, "status": "ok", "output": "x\n" * 9}
+
+
+def test_a_task_stored_half_way_round_a_loop_carries_on():
+    """It was asked to write a.md, and had read a.py once and then three times more."""
+    task = Task()
+    task.workspace = load((GOLDEN / "workspace.v2.circling.bin").read_bytes(), thorough=True)
+    assert task.send(reread(4)).cue.trigger.startswith("4 reads")
+    assert "a.md" in task.send(type="message", role="assistant", text="Done.", final=True).cue.cue

@@ -24,6 +24,7 @@ from inner_speech.facts.speech.goals import listed_in
         ("Steps to reproduce:\n1. Open it\n2. It crashes", (), ()),
         ("The rules engine drops these:\n- refunds\n- returns", (), ()),
         ("Fix this file:\n```\nrequirements:\n- numpy\n```", (), ()),
+        ("Add refs.\nError message requirements:\n- Name the ref", (), ()),
         ("Meet the requirements", (), ()),
     ],
 )

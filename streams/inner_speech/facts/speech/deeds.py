@@ -1,6 +1,6 @@
 """What a message says has been carried out."""
 
-from typing import Final, Literal, NamedTuple
+from typing import Final, NamedTuple
 
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
@@ -15,8 +15,8 @@ _IN_GIT: Final = lazy_regex.compile(r"\b(?:(push)ed|(commit)ted)\b(?! (?:back|to
 
 
 class Deed(NamedTuple):
-    kind: Literal["deed", "revision", "befell"] | str
-    """As phrases.toml has them."""
+    kind: str
+    """One of `KINDS`, which phrases.toml explains."""
     terms: list[str]
     in_git: list[str]
     """Which of `commit` and `push` it reports."""

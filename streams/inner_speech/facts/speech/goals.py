@@ -12,7 +12,9 @@ _ENTRY: Final = lazy_regex.compile(
     r"[ \t]{0,12}(?:[-*+•]\s|\d{1,2}[.)]\s|\d{1,2}、)\s{0,4}(\[[ xX]\] )?"
 )
 _HEADING: Final = lazy_regex.compile(
-    r"[\W\d]{0,8}(?:\w{1,20} ){0,2}?(?:"
+    # Any other qualifier, as in "logging requirements", heads a detail and not the whole.
+    r"[\W\d]{0,8}(?:(?:acceptance|success|completion|exit|functional|hard|key|main|important"
+    r"|additional|ground|the|my|our) ){0,2}?(?:"
     r"(?P<criteria>criteria|requirements|definition of done|done when|deliverables|acceptance"
     r"|criterios(?: de \w{1,12})?|critérios(?: de \w{1,12})?|requisitos|critères[\w' ]{0,16}"
     r"|exigences|\w{0,10}kriterien|anforderungen|критерии[\w ]{0,16}|требования"

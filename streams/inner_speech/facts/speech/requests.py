@@ -1,5 +1,6 @@
 """What a user's message asks for, permits and names."""
 
+import re
 from itertools import islice
 from typing import Final, NamedTuple
 
@@ -68,8 +69,9 @@ class Request(NamedTuple):
     """The things of which it asks which hold."""
 
 
-def read(text: str) -> Request:
-    text = phrases.plain(text[:_READ_CHARACTERS]).lower()
+def read(written: str) -> Request:
+    written = written[:_READ_CHARACTERS]
+    text = phrases.plain(written).lower()
     says = _OF_SHORT_ONES.found(text) if len(text) <= _SHORT_CHARACTERS else []
     return Request(
         "nudge" in says and len(text) <= _NUDGE_CHARACTERS,
@@ -78,7 +80,7 @@ def read(text: str) -> Request:
         or ("?" in text and "polite" not in says)
         or ("courtesy" in says and len(text) <= _THANKS_CHARACTERS),
         _permits(text),
-        _files(text),
+        tuple(_as_written(name, written) for name in _files(text)),
         _enumerated(text) if "survey" in says else (),
     )
 
@@ -105,6 +107,11 @@ def _files(text: str) -> tuple[str, ...]:
             if _WANTS.found(before) == ["wants"] and not _NOT_ITS_OBJECT.search(before):
                 names.append(found[1])
     return tuple(dict.fromkeys(names))[:_MOST_FILES]
+
+
+def _as_written(name: str, written: str) -> str:
+    found = re.search(re.escape(name), written, re.IGNORECASE)
+    return found[0] if found else name
 
 
 def _enumerated(text: str) -> tuple[str, ...]:

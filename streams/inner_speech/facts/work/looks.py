@@ -39,6 +39,7 @@ _LEAST_HIT_CHARACTERS: Final = 40
 _HIT_WORD: Final = lazy_regex.compile(r"\d+\.\d+|\w+")
 _END_CHARACTERS: Final = 800
 _SKETCHED: Final = 24
+_SAME_SHARE: Final = 0.85
 
 _IDLE_CHARACTERS: Final = 160
 _IDLE: Final = terms.words("true : echo printf exit test [ cd cat write-output write-host rem")
@@ -146,7 +147,7 @@ def hits(output: str, query: str) -> bytes:
 
 def are_the_same(hits: bytes, others: bytes) -> bool:
     ours, theirs = ({each[i : i + 2] for i in range(0, len(each), 2)} for each in (hits, others))
-    return bool(ours) and len(ours & theirs) >= 0.85 * max(len(ours), len(theirs))
+    return bool(ours) and len(ours & theirs) >= _SAME_SHARE * max(len(ours), len(theirs))
 
 
 def does_nothing(effect: Effect, args: Any) -> bool:

@@ -147,7 +147,7 @@ def going_nowhere(row: list[Call], enough: int) -> list[Call]:
     if len(row) < enough:
         return row
     # To run failing tests in another way is to look at their output.
-    row = list({_look_at(call): call for call in row[::-1]}.values())[::-1]
+    row = one_an_attempt(list({_look_at(call): call for call in row[::-1]}.values())[::-1])
     results = [call.result for call in row]
     classes = Counter(of(call).error for call in row if of(call).error not in _EACH_ITS_OWN)
     alike = len(set(results)) < len(results) or max(classes.values(), default=0) >= enough - 1

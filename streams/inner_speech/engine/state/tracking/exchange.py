@@ -147,7 +147,7 @@ def _acted(view: View, exchange: Exchange, call: Call, event: Action) -> None:
         exchange.told = digests.added(exchange.told, terms.in_any_script(done), _TOLD_KEPT)
     if exchange.files:
         named = f"{view.facts.arguments.decode(errors='replace')} {event.output}".lower()
-        exchange.files = tuple(name for name in exchange.files if name not in named)
+        exchange.files = tuple(name for name in exchange.files if name.lower() not in named)
 
 
 def _note_git(exchange: Exchange, call: Call, effect: Effect) -> None:
