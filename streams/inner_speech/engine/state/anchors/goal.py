@@ -1,5 +1,6 @@
 """The goal, its boundaries, and where the task stands."""
 
+from collections.abc import Sequence
 from typing import Final
 
 from inner_speech.engine.state.anchors import consent
@@ -21,7 +22,6 @@ _NO_LISTS: Final = goals.Listed()
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace = view.workspace
     listed = goals.listed_in(event.goal)
-    criteria = (event.success_criteria or listed.criteria)[:_CRITERIA_KEPT]
     goal = quoting.excerpt(event.goal)
     # A sub-agent's goal is a part of its parent's.
     leads = view.agent in ("", next(iter(workspace.windows)))
@@ -31,10 +31,7 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace.goal = goal
     workspace.own = hazards.remember_goal(workspace.own, event.goal)
     workspace.goal_at = workspace.revision
-    workspace.criteria = tuple(map(quoting.excerpt, criteria))
-    # Drift is measured from observable criteria (§6.2); a goal alone says too little.
-    aims = terms.of(" ".join((*workspace.criteria, goal))) if event.success_criteria else []
-    workspace.goal_terms = " ".join([term for term in aims if len(term) > 2][:_GOAL_TERMS])
+    _aim(workspace, event.success_criteria or listed.criteria)
     if event.constraints is not None:
         texts = [prohibitions.with_its_file(text, event.goal) for text in event.constraints]
         # One constraint may hold several orders, of which only the first is parsed with it.
@@ -45,6 +42,13 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
             Constraint(workspace.revision, quoting.excerpt(text)) for text in texts
         )
     _user_spoke(view, event.goal, listed.constraints)
+
+
+def _aim(workspace: Workspace, criteria: Sequence[str]) -> None:
+    workspace.criteria = tuple(map(quoting.excerpt, criteria[:_CRITERIA_KEPT]))
+    # Drift is measured from observable criteria (§6.2); a goal alone says too little.
+    aims = terms.of(" ".join((*workspace.criteria, workspace.goal))) if criteria else []
+    workspace.goal_terms = " ".join([term for term in aims if len(term) > 2][:_GOAL_TERMS])
 
 
 def _leave_behind(workspace: Workspace) -> None:
@@ -69,7 +73,7 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
         workspace.goal, workspace.goal_at = quoting.excerpt(event.text), workspace.revision
         workspace.own = hazards.remember_goal(workspace.own, event.text)
         listed = goals.listed_in(event.text)
-        workspace.criteria = tuple(map(quoting.excerpt, listed.criteria[:_CRITERIA_KEPT]))
+        _aim(workspace, listed.criteria)
     elif workspace.constraints and (not view.agent or view.window.attempts):
         # A sub-agent's opening prompt is its parent's word, which cannot lift the user's.
         consent.lift(workspace, event.text)
