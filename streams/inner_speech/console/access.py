@@ -1,0 +1,88 @@
+"""Who may look, and who may give a verdict.
+
+Invariants:
+- Without a token, only this machine is served, and only under a name of loopback.
+- Another site can link to a view. It cannot load one, frame one or post to one, even though the
+  browser would add the token by itself.
+- There is no cookie, which a browser would also send to every other port of the host.
+"""
+
+import base64
+import hmac
+import ipaddress
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from pydantic import SecretStr
+
+from inner_speech import os_errors, saved_text
+from inner_speech.console.errors import Refusal
+from inner_speech.environment import Settings
+from inner_speech.service.errors import ServiceError
+
+_TOKEN: Final = re.compile(r"[!-~]{16,512}")
+_FILE_BYTES: Final = 4096
+
+
+class ConsoleSettings(Settings):
+    refusal = ServiceError
+
+    console_token: SecretStr | None = None
+    """The password of the console, for all fleets."""
+
+
+def read_token(file: Path | None) -> str | None:
+    """That of the file, or else of the environment. Raises `ServiceError`."""
+    if file:
+        try:
+            with file.open("rb") as opened:
+                token = saved_text.decode(opened.read(_FILE_BYTES)).strip()
+        except OSError as error:
+            raise ServiceError(f"cannot read {file}: {os_errors.explain(error)}") from None
+        except saved_text.NotText:
+            token = ""
+    elif given := ConsoleSettings.load().console_token:
+        token = given.get_secret_value().strip()
+    else:
+        return None
+    if not _TOKEN.fullmatch(token):
+        raise ServiceError(
+            f"{file or 'INNER_SPEECH_CONSOLE_TOKEN'} must hold one token, of 16 to 512 ASCII "
+            "characters with no space; `openssl rand -hex 24` makes one"
+        )
+    return token
+
+
+def admit(method: str, headers: Mapping[str, str], token: str | None) -> None:
+    """Raises `Refusal`."""
+    host, site = headers.get("host", ""), headers.get("sec-fetch-site")
+    # A site's own name can be made to resolve to loopback, but it stays in this header.
+    if token is None and not _names_loopback(host):
+        raise Refusal(403, "Refused", "without a token, the console answers only to localhost")
+    if method in ("GET", "HEAD"):
+        foreign = site in ("same-site", "cross-site")
+        if foreign and headers.get("sec-fetch-dest") != "document":
+            raise Refusal(403, "Refused", "another site can link to the console, but not load it")
+    # Browsers say which site asks only over HTTPS and on loopback. A post always has its origin.
+    elif site != "same-origin" and (site or headers.get("origin", "").partition("://")[2] != host):
+        raise Refusal(403, "Refused", "only the console's own pages can post to it")
+    if token and not hmac.compare_digest(_password(headers), token.encode()):
+        raise Refusal(401, "Sign in", "give any user name, and the console's token as the password")
+
+
+def _names_loopback(host: str) -> bool:
+    name = re.sub(r":\d*$", "", host).strip("[]").lower()
+    with suppress(ValueError):
+        return ipaddress.ip_address(name).is_loopback
+    return name == "localhost"
+
+
+def _password(headers: Mapping[str, str]) -> bytes:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    with suppress(ValueError):
+        if scheme.lower() == "basic":
+            return base64.b64decode(given).partition(b":")[2].strip()
+    return b""
