@@ -18,6 +18,7 @@ tests:
               summary: Many tasks of the fleet shop meet the same failure (unavailable)
               description: Something that the agents call is failing. Run `inner-speech tail incidents --from-start` to see what.
               runbook_url: docs/runbook.md#innerspeechincident
+              console_url: http://127.0.0.1:8788/troubles?fleet=shop&since=1h
       - alertname: InnerSpeechIncident
         eval_time: 7m
         exp_alerts:

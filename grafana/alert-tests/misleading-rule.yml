@@ -26,6 +26,7 @@ tests:
               summary: The rule goal-drift misleads the fleet shop
               description: Agents called 50% of its judged cues misleading. Review its proposal, or put it in shadow.
               runbook_url: docs/runbook.md#innerspeechmisleadingrule
+              console_url: http://127.0.0.1:8788/rules?fleet=shop&rule=goal-drift
 
   - name: nine are too few
     interval: 30s

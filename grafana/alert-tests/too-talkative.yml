@@ -24,6 +24,7 @@ tests:
               summary: The fleet shop gets too many cues
               description: Over a tenth of its events, or over half of its tasks, got a cue. Find the rule on the Fleet dashboard.
               runbook_url: docs/runbook.md#innerspeechtootalkative
+              console_url: http://127.0.0.1:8788/review?fleet=shop&since=1h
 
   - name: one small worker is talkative, and the fleet is not
     interval: 30s

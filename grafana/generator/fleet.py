@@ -2,7 +2,17 @@
 
 from grafana_foundation_sdk.models import dashboard, units
 
-from grafana.generator.panels import SHARE, Column, Panel, bars, figure, frame, graph, rows
+from grafana.generator.panels import (
+    SHARE,
+    Column,
+    Panel,
+    bars,
+    figure,
+    frame,
+    graph,
+    leading_to,
+    rows,
+)
 from grafana.generator.queries import (
     TREND,
     Count,
@@ -12,6 +22,7 @@ from grafana.generator.queries import (
     or_zero,
     over,
     per_minute,
+    series,
     share,
     total,
 )
@@ -27,6 +38,7 @@ _ALIKE = "fleet, rule"
 def build() -> dashboard.Dashboard:
     sections = {
         "In this time range": _headlines(),
+        "Tasks in trouble": _stuck(),
         "Silence": _silence(),
         "Cues": _cues(),
         "Acceptance and helpfulness": _answers(),
@@ -81,28 +93,37 @@ def _headlines() -> list[Panel]:
             _never_cued(total),
             width=6,
         ),
-        figure(
-            "Helpfulness",
-            f"{_HELPFUL} Read it beside Got a verdict.",
-            SHARE,
-            _verdicts(total, "helpful"),
-            width=6,
-            empty=_NO_VERDICTS,
+        leading_to(
+            "rules",
+            figure(
+                "Helpfulness",
+                f"{_HELPFUL} Read it beside Got a verdict.",
+                SHARE,
+                _verdicts(total, "helpful"),
+                width=6,
+                empty=_NO_VERDICTS,
+            ),
         ),
-        figure(
-            "Got a verdict",
-            "Verdicts that agents reported, as a share of the cues sent.",
-            SHARE,
-            _of_cues("verdicts_total", 'source="reported"'),
-            width=6,
-            empty="No cues",
+        leading_to(
+            "review",
+            figure(
+                "Got a verdict",
+                "Verdicts that agents reported, as a share of the cues sent.",
+                SHARE,
+                _of_cues("verdicts_total", 'source="reported"'),
+                width=6,
+                empty="No cues",
+            ),
         ),
-        figure(
-            "Cues sent",
-            "Those in shadow or held out are not counted.",
-            units.Short,
-            counted("cues_total"),
-            width=6,
+        leading_to(
+            "review",
+            figure(
+                "Cues sent",
+                "Those in shadow or held out are not counted.",
+                units.Short,
+                counted("cues_total"),
+                width=6,
+            ),
         ),
         figure(
             "Cues withheld",
@@ -130,6 +151,15 @@ def _headlines() -> list[Panel]:
     ]
 
 
+def _stuck() -> list[Panel]:
+    stuck = over("sum", series("stuck_tasks"), "fleet")
+    what = "Tasks whose trouble is still going on, whether or not they were cued."
+    how = "Click for the console's list, or run `inner-speech stuck`."
+    now = bars("Stuck now", f"{what} {how}", units.Short, "{{fleet}}", stuck, empty="No data")
+    course = graph("Stuck tasks", what, units.Short, {"{{fleet}}": stuck}, width=16, stacked=True)
+    return [leading_to("stuck", now), leading_to("stuck", course)]
+
+
 def _silence() -> list[Panel]:
     return [
         graph(
@@ -140,12 +170,15 @@ def _silence() -> list[Panel]:
             width=12,
             from_zero=False,
         ),
-        graph(
-            "Never cued by fleet",
-            f"Of the tasks that finished, those that had no cue from any rule. {_SMOOTHED}",
-            SHARE,
-            {"{{fleet}}": _never_cued(lately, "fleet")},
-            width=12,
+        leading_to(
+            "troubles",
+            graph(
+                "Never cued by fleet",
+                f"Of the tasks that finished, those that had no cue from any rule. {_SMOOTHED}",
+                SHARE,
+                {"{{fleet}}": _never_cued(lately, "fleet")},
+                width=12,
+            ),
         ),
         bars(
             "Reasons for silence",
@@ -170,22 +203,28 @@ def _silence() -> list[Panel]:
 def _cues() -> list[Panel]:
     return [
         *(
-            graph(
-                f"Cues by {label}",
-                f"Cues sent a minute, by their {label}.",
-                units.CountsPerMinute,
-                {f"{{{{{label}}}}}": per_minute("cues_total", label)},
-                stacked=True,
-                empty="No cues",
+            leading_to(
+                "review",
+                graph(
+                    f"Cues by {label}",
+                    f"Cues sent a minute, by their {label}.",
+                    units.CountsPerMinute,
+                    {f"{{{{{label}}}}}": per_minute("cues_total", label)},
+                    stacked=True,
+                    empty="No cues",
+                ),
             )
             for label in ("rule", "mode")
         ),
-        bars(
-            "Recorded and not sent",
-            "Cues of a rule in shadow, or withheld for a holdout.",
-            units.Short,
-            "{{rule}}: {{reason}}",
-            counted("unsent_cues_total", "rule, reason"),
+        leading_to(
+            "review",
+            bars(
+                "Recorded and not sent",
+                "Cues of a rule in shadow, or withheld for a holdout.",
+                units.Short,
+                "{{rule}}: {{reason}}",
+                counted("unsent_cues_total", "rule, reason"),
+            ),
         ),
     ]
 
@@ -200,12 +239,15 @@ def _answers() -> list[Panel]:
             {"{{rule}}": _acceptance(lately, "rule")},
             empty="No answers",
         ),
-        graph(
-            "Helpfulness by rule",
-            f"{_HELPFUL} {_SMOOTHED}",
-            SHARE,
-            {"{{rule}}": _verdicts(lately, "helpful", "rule")},
-            empty=_NO_VERDICTS,
+        leading_to(
+            "rules",
+            graph(
+                "Helpfulness by rule",
+                f"{_HELPFUL} {_SMOOTHED}",
+                SHARE,
+                {"{{rule}}": _verdicts(lately, "helpful", "rule")},
+                empty=_NO_VERDICTS,
+            ),
         ),
         bars(
             "What became of cues",
@@ -308,26 +350,35 @@ def _attention() -> list[Panel]:
             counted("proposals_total"),
             width=8,
         ),
-        graph(
-            "Incidents",
-            "Open incidents, by fleet and kind of failure.",
-            units.Short,
-            {"{{fleet}}: {{kind}}": incidents},
-            stacked=True,
-            empty="No incidents",
+        leading_to(
+            "troubles",
+            graph(
+                "Incidents",
+                "Open incidents, by fleet and kind of failure.",
+                units.Short,
+                {"{{fleet}}: {{kind}}": incidents},
+                stacked=True,
+                empty="No incidents",
+            ),
         ),
-        graph(
-            "Signs of an outage",
-            "Tasks' failures of a kind that an outage causes. Enough alike make an incident.",
-            units.CountsPerMinute,
-            {"{{fleet}}: {{kind}}": per_minute("signals_total", "fleet, kind")},
-            empty="No such failures",
+        leading_to(
+            "troubles",
+            graph(
+                "Signs of an outage",
+                "Tasks' failures of a kind that an outage causes. Enough alike make an incident.",
+                units.CountsPerMinute,
+                {"{{fleet}}: {{kind}}": per_minute("signals_total", "fleet, kind")},
+                empty="No such failures",
+            ),
         ),
-        bars(
-            "Proposals by rule",
-            "Changes of policy proposed because agents called a rule misleading.",
-            units.Short,
-            "{{fleet}}: {{rule}}",
-            counted("proposals_total", "fleet, rule"),
+        leading_to(
+            "review",
+            bars(
+                "Proposals by rule",
+                "Changes of policy proposed because agents called a rule misleading.",
+                units.Short,
+                "{{fleet}}: {{rule}}",
+                counted("proposals_total", "fleet, rule"),
+            ),
         ),
     ]

@@ -12,6 +12,7 @@ from grafana_foundation_sdk.models import dashboard as models
 from grafana_foundation_sdk.models import units
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
+from grafana.generator import links
 from grafana.generator.queries import FILTERS, label_values
 
 DATASOURCE: Final = styles.DataSourceRef(type_val="prometheus", uid="inner-speech-prometheus")
@@ -145,6 +146,12 @@ def rows(title: str, description: str, *columns: Column, width: int = 24) -> tab
     return panel
 
 
+def leading_to(view: str, panel: _P) -> _P:
+    """A click on one of its values opens that view of the console."""
+    legends = " ".join(getattr(t, "legend_format", "") for t in panel.build().targets or ())
+    return panel.data_links([links.to(view, legends)])
+
+
 def frame(name: str, description: str, sections: Mapping[str, Sequence[Panel]]) -> models.Dashboard:
     """`sections` has the panels by their row's title. Each line's widths must add up to 24."""
     fleets = label_values("fleet", "events_total", "model_calls_total")
@@ -159,6 +166,8 @@ def frame(name: str, description: str, sections: Mapping[str, Sequence[Panel]]) 
         .tooltip(models.DashboardCursorSync.CROSSHAIR)
         .with_variable(_filter("fleet", fleets))
         .with_variable(_filter("rule", label_values("rule", *seen, where='fleet=~"$fleet"')))
+        .with_variable(links.address())
+        .link(links.to("stuck"))
         .link(
             dashboard.DashboardLink("inner-speech")
             .type(models.DashboardLinkType.DASHBOARDS)

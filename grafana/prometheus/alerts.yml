@@ -86,6 +86,7 @@ groups:
           summary: The fleet {{ $labels.fleet }} gets too many cues
           description: Over a tenth of its events, or over half of its tasks, got a cue. Find the rule on the Fleet dashboard.
           runbook_url: docs/runbook.md#innerspeechtootalkative
+          console_url: http://127.0.0.1:8788/review?fleet={{ urlquery $labels.fleet }}&since=1h
 
       - alert: InnerSpeechMisleadingRule
         expr: |
@@ -99,6 +100,7 @@ groups:
           summary: The rule {{ $labels.rule }} misleads the fleet {{ $labels.fleet }}
           description: Agents called {{ $value | humanizePercentage }} of its judged cues misleading. Review its proposal, or put it in shadow.
           runbook_url: docs/runbook.md#innerspeechmisleadingrule
+          console_url: http://127.0.0.1:8788/rules?fleet={{ urlquery $labels.fleet }}&rule={{ urlquery $labels.rule }}
 
       - alert: InnerSpeechIncident
         # One worker shows the incidents. The window bridges the gap when another takes over.
@@ -109,3 +111,16 @@ groups:
           summary: Many tasks of the fleet {{ $labels.fleet }} meet the same failure ({{ $labels.kind }})
           description: Something that the agents call is failing. Run `inner-speech tail incidents --from-start` to see what.
           runbook_url: docs/runbook.md#innerspeechincident
+          console_url: http://127.0.0.1:8788/troubles?fleet={{ urlquery $labels.fleet }}&since=1h
+
+      - alert: InnerSpeechStuckTasks
+        # The window is round the sum. It bridges a handover without counting those tasks twice.
+        expr: max_over_time(sum by (fleet) (inner_speech_stuck_tasks)[2m:15s]) >= 5
+        for: 15m
+        labels:
+          severity: ticket
+        annotations:
+          summary: The fleet {{ $labels.fleet }} has {{ $value }} stuck tasks
+          description: Their trouble goes on, whether or not they were cued. Run `inner-speech stuck`.
+          runbook_url: docs/runbook.md#innerspeechstucktasks
+          console_url: http://127.0.0.1:8788/stuck?fleet={{ urlquery $labels.fleet }}

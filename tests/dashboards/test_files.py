@@ -2,7 +2,9 @@
 
 import re
 import shlex
+from inspect import signature
 from itertools import product
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from grafana_foundation_sdk.models import units
@@ -11,6 +13,9 @@ from typer.main import get_command
 from grafana.generator import FOLDER, render
 from grafana.generator.queries import declared
 from inner_speech.cli.app import build
+from inner_speech.cli.commands.asking import console
+from inner_speech.console.app import VIEWS
+from inner_speech.console.query import FILTERS
 from tests.dashboards.files import (
     ALERTS,
     DASHBOARDS,
@@ -27,6 +32,10 @@ from tests.dashboards.files import (
 each_dashboard = pytest.mark.parametrize("dashboard", ["fleet", "pipeline"])
 RUNBOOK = (ROOT / "docs/runbook.md").read_text()
 EXPRESSIONS = [q.expr for q in (*QUERIES, *IN_THE_DOCS)] + [a["expr"] for a in ALERTS.values()]
+
+
+def filters(dashboard):
+    return [one for one in DASHBOARDS[dashboard]["templating"]["list"] if one["type"] == "query"]
 
 
 def test_the_json_is_what_the_code_generates():
@@ -72,7 +81,7 @@ def test_everything_asks_the_provisioned_datasource(dashboard):
     [source] = load("provisioning/datasources/prometheus.yml")["datasources"]
     targets = [target for panel in panels(dashboard) for target in panel["targets"]]
 
-    for asker in (*panels(dashboard), *targets, *DASHBOARDS[dashboard]["templating"]["list"]):
+    for asker in (*panels(dashboard), *targets, *filters(dashboard)):
         assert asker["datasource"] == {"type": source["type"], "uid": source["uid"]}
     scraping = load("prometheus/prometheus.yml")["global"]
     assert source["jsonData"]["timeInterval"] == scraping["scrape_interval"]
@@ -80,7 +89,7 @@ def test_everything_asks_the_provisioned_datasource(dashboard):
 
 @each_dashboard
 def test_the_filters_start_at_all_and_take_several_choices(dashboard):
-    variables = DASHBOARDS[dashboard]["templating"]["list"]
+    variables = filters(dashboard)
 
     assert [variable["name"] for variable in variables] == ["fleet", "rule"]
     for variable in variables:
@@ -131,12 +140,34 @@ def test_only_counters_have_rates_and_every_counter_has_one():
 def test_each_alert_links_to_its_entry_in_the_runbook():
     entries = dict(re.findall(r"^## (InnerSpeech\w+)\n(.*?)(?=^## |\Z)", RUNBOOK, re.M | re.S))
 
-    assert len(ALERTS) == 7
+    assert len(ALERTS) == 8
     assert entries.keys() == ALERTS.keys()
     for name, alert in ALERTS.items():
         assert alert["annotations"]["runbook_url"] == f"docs/runbook.md#{name.lower()}"
         assert f"| [{name}](#{name.lower()}) | {alert['labels']['severity']} |" in RUNBOOK
         assert "**Meaning.**" in entries[name] and "\n1. " in entries[name]
+
+
+def test_links_to_the_console_name_its_views_and_filters_and_reach_each_list():
+    [address] = (
+        v["query"] for v in DASHBOARDS["fleet"]["templating"]["list"] if v["name"] == "console"
+    )
+    assert urlsplit(address).port == signature(console.command).parameters["port"].default
+    links = [(alert["annotations"].get("console_url"), alert["expr"]) for alert in ALERTS.values()]
+    for panel in panels("fleet"):
+        for link in panel["fieldConfig"]["defaults"].get("links", ()):
+            links.append(
+                (link["url"].replace("${console:raw}", address), panel["targets"][0]["expr"])
+            )
+
+    views = set()
+    for url, expr in ((url, expr) for url, expr in links if url):
+        view, _, query = url.removeprefix(address).partition("?")
+        views.add(view)
+        assert dict(parse_qsl(query)).keys() <= {*FILTERS}, url
+        for label in re.findall(r"labels\.(\w+)", url):
+            assert re.search(rf"by \([^)]*{label}", expr), url
+    assert views == VIEWS.keys() - {"/", "/task"}
 
 
 def test_each_alert_is_tested_firing_and_silent():
