@@ -7,6 +7,7 @@
 # Every port is on loopback. Secrets are made at the first start, and kept in volumes:
 #
 #   docker compose exec gateway cat tokens
+#   docker compose exec console cat token
 #   docker compose exec grafana cat /var/lib/grafana/admin-password
 
 x-service: &service
@@ -113,6 +114,25 @@ services:
       <<: *check
       test: [CMD, inner-speech, probe, "8787"]
 
+  # It needs a token for the same reason. The browser asks for it as a password.
+  console:
+    <<: *ours
+    entrypoint:
+      - sh
+      - -c
+      - >-
+        umask 077; test -s token || python -c 'import secrets; print(secrets.token_hex(24))' > token;
+        exec inner-speech "$$@"
+      - sh
+    command: console --broker kafka:19092 --host 0.0.0.0 --port 8788 --token-file token
+    ports:
+      - "127.0.0.1:8788:8788"
+    volumes:
+      - console:/home/inner-speech
+    healthcheck:
+      <<: *check
+      test: [CMD, inner-speech, probe, "8788"]
+
   prometheus:
     <<: *service
     image: prom/prometheus:v3.5.0
@@ -197,5 +217,6 @@ services:
 volumes:
   kafka:
   gateway:
+  console:
   prometheus:
   grafana:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from tests.console.support import shown_at
 from tests.sandbox.support import descendants, read_until, running, survivors
 
 
@@ -14,8 +15,10 @@ def test_with_no_terminal_it_shows_the_whole_loop_ends_by_itself_and_leaves_noth
     own = {"INNER_SPEECH_SECURITY_PROTOCOL": "SASL_SSL", "INNER_SPEECH_PREFIX": "theirs"}
     env = {**os.environ, **own, "TMPDIR": str(tmp_path)}
     with running("demo", "--seconds", 20, env=env) as demo:
-        output = read_until(demo, "Metrics are at")
+        output = read_until(demo, "The console is at")
         started = descendants(demo)
+        console = re.search(r"console is at (\S+)", output)[1]
+        assert "No task is stuck" in shown_at(console, fleet="another")
         output += demo.stdout.read()
         assert demo.wait() == 0
 

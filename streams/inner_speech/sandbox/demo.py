@@ -23,6 +23,7 @@ from inner_speech.bus.topics import declaration
 from inner_speech.protocol import BadRecord, Cue, Event, Feedback, Outcome, Proposal, Trial
 from inner_speech.sandbox import fleet, mishaps
 from inner_speech.sandbox.broker import QUICK, LocalBroker
+from inner_speech.sandbox.console import LocalConsole
 from inner_speech.sandbox.figures import Figures
 from inner_speech.sandbox.jars import KAFKA_VERSION, obtain
 from inner_speech.sandbox.worker import LocalWorker, Samples, local_connection
@@ -47,11 +48,12 @@ class Stage:
     broker: LocalBroker
     worker: LocalWorker
     connection: Connection
+    console: LocalConsole
 
 
 @contextmanager
 def stage(policy: Path | None, report: Callable[[str], None]) -> Iterator[Stage]:
-    """A Kafka and a worker that are ready for work, and leave nothing behind."""
+    """A Kafka, a worker and a console that are ready for work, and leave nothing behind."""
     obtain(report)
     report(f"Starting Apache Kafka {KAFKA_VERSION} and a worker")
     with ExitStack() as started:
@@ -66,9 +68,12 @@ def stage(policy: Path | None, report: Callable[[str], None]) -> Iterator[Stage]
         arguments = ["--policy", str(policy)]
         worker = LocalWorker(connection, folder / "worker.log", arguments=arguments)
         started.enter_context(worker)
+        console = LocalConsole(["--broker", broker.address], folder / "console.log")
+        started.enter_context(console)
         broker.start()
         worker.wait_until_working(declaration().partitions)
-        yield Stage(broker, worker, connection)
+        console.wait_until_listening()
+        yield Stage(broker, worker, connection, console)
 
 
 @dataclass
