@@ -1,0 +1,28 @@
+import os
+import signal
+
+import pytest
+
+from inner_speech.sandbox.console import LocalConsole
+from tests.console.support import shown_at
+from tests.questions.support import planted, saved
+
+
+@pytest.mark.slow
+def test_it_serves_files_under_their_policy_until_ctrl_c(tmp_path):
+    (policy := tmp_path / "policy.toml").write_text("gate.budget = 0")
+    source = [str(saved(tmp_path, planted())), "--policy", str(policy)]
+    with LocalConsole(source, tmp_path / "log") as console:
+        console.wait_until_listening()
+        assert "Nothing was said: the task has had all the cues" in shown_at(console.url)
+
+        os.kill(console.pid, signal.SIGINT)
+        assert console.wait(60) == 0
+        assert console.output().split()[-1] == "stopped"
+
+
+@pytest.mark.parametrize("other", [["--local"], ["--broker", "127.0.0.1:1"]])
+def test_it_takes_one_source(cli, other):
+    status, _, err = cli("console", "runs.jsonl", *other)
+
+    assert status == 2 and f"either files or {other[0]}" in err
