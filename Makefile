@@ -54,8 +54,9 @@ dashboards: $(VENV)/.dev ## Generate grafana/dashboards/ from grafana/generator/
 docs: $(VENV)/.dev ## Generate the manual's reference from the code
 	$(BIN)/python -m docs.generator
 
-picture: java ## Run the demo, and save its screen as docs/demo.svg
+picture: $(VENV)/.dev java ## Make the README's pictures, of the demo and (with Chromium) the console
 	$(BIN)/python -m docs.generator.picture
+	$(BIN)/python -m docs.generator.console_picture
 
 pins: $(VENV)/.made ## Move constraints.txt to the newest versions that pyproject.toml allows
 	$(BIN)/python -m venv --clear build/pins

@@ -45,9 +45,10 @@ ALSO = {
     "demo": ["--policy", "noise"],
 }
 FILES_OR_LOCAL = ("replay", "publish")
-SERVICES = ("worker", "gateway", "reflect", "whisper", "simulate")
+SERVICES = ("worker", "gateway", "reflect", "whisper", "simulate", "console")
 """They wait for an absent broker."""
 READ = ("candidate", "files", "labels_file", "policy", "file", "tokens", "overrides", "scenarios")
+READ += ("token_file",)
 ODD_FILES = ("no/\x1b[2J\nsuch\udcff", "noise", "folder", "loop", "x" * 300)
 BAD_VARIABLES = (
     {"BROKER": "a b"},
@@ -73,7 +74,7 @@ ON_KAFKA.remove("topics acls")  # It only prints the address.
 
 def case(name, *more, given=None, **conditions):
     given, words = given or {}, [*name.split(), *ALSO.get(name, ())]
-    if name == "gateway":
+    if name in ("gateway", "console"):
         words += ["--port", str(free_port())]
     for key, param in COMMANDS[name].items():
         if param.required or key in given or (key == "files" and name in FILES_OR_LOCAL):
@@ -115,7 +116,7 @@ def cases():
         + [
             case(name, env={variable: "many"})
             for variable, name in typed.items()
-            if name != "gateway"
+            if name not in ("gateway", "console")
         ]
         + [case("publish", env=variables(REDACT_PATTERNS="("))]
         + [case("worker", env=variables(LOG_LEVEL="loud")), case("hooks", "--fleet", "\udcff")],
@@ -124,7 +125,8 @@ def cases():
         "full": [case(n, stdout="/dev/full") for n in ("replay", "policy defaults", "completion")]
         if os.path.exists("/dev/full")
         else [],
-        "interrupted": [case(name) for name in (*ON_KAFKA, "probe")],
+        # The console calls no broker until a page is opened, so its own test interrupts it.
+        "interrupted": [case(name) for name in (*ON_KAFKA, "probe") if name != "console"],
     }
 
 

@@ -19,6 +19,7 @@ SETTINGS = {
     "topics": [Connection],
     "worker": [Connection, WorkerSettings],
     "gateway": [Connection, ServiceSettings, GatewaySettings],
+    "console": [Connection, ServiceSettings],
     "reflect": [Connection, ServiceSettings],
     "simulate": [Connection, ServiceSettings],
 }

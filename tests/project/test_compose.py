@@ -23,8 +23,8 @@ from tests.reflection.scripted import ScriptedModel
 
 pytestmark = pytest.mark.programs
 
-ALWAYS = {"kafka", "topics", "worker", "gateway", "prometheus", "grafana"}
-OURS = ("topics", "worker", "gateway", "demo-fleet", "reflector")
+ALWAYS = {"kafka", "topics", "worker", "gateway", "console", "prometheus", "grafana"}
+OURS = ("topics", "worker", "gateway", "console", "demo-fleet", "reflector")
 PATH = f"{Path(sys.executable).parent}:{os.defpath}"
 
 
@@ -81,6 +81,7 @@ def test_data_is_in_volumes_and_the_checkout_is_mounted_read_only(services):
     assert kept("kafka") == [services["kafka"]["environment"]["KAFKA_LOG_DIRS"]]
     assert f"--storage.tsdb.path={kept('prometheus')[0]}" in services["prometheus"]["command"]
     assert kept("grafana") == ["/var/lib/grafana"]
+    assert kept("console") == kept("gateway")
     assert kept("gateway") == re.findall("WORKDIR (.+)", (ROOT / "Dockerfile").read_text())[-1:]
     for service in services.values():
         for mount in service.get("volumes", ()):

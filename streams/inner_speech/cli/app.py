@@ -18,7 +18,7 @@ _GROUPS = {
     "Try": {"trying": "demo replay explain evaluate rehearse checklist kafka simulate"},
     "Connect": {"connecting": "connect gateway hooks mcp publish whisper completion"},
     "Watch": {
-        "asking": "stuck troubles review judge export",
+        "asking": "console stuck troubles review judge export",
         "watching": "report doctor tail inspect notes dead-letters",
     },
     "Tune": {"tuning": "policy tools rollout proposals", "asking": "backtest"},

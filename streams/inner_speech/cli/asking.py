@@ -1,15 +1,15 @@
 """What the commands share that put a question to Kafka, the local record or files."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Final, TypeVar
 
 import typer
 
+from inner_speech.analysis.times import read_time
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.inputs import Inputs, LocalInputs, inputs_of
 from inner_speech.cli.options import check_local, checked_id, engine_for, was_typed
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Progress = Callable[[], AbstractContextManager[None]]
-
-_UNITS: Final = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 Files = Annotated[
     list[str] | None,
@@ -67,19 +65,10 @@ def period(since: str | None, until: str | None) -> tuple[datetime | None, datet
 
 
 def _time(option: str, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    with suppress(ValueError, OverflowError):
-        if ago := re.fullmatch(r"(\d+)([mhdw])", text):
-            span = timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-            return datetime.now(UTC).replace(second=0, microsecond=0) - span
-        time = datetime.fromisoformat(text)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    raise CommandError(
-        f"{option} {display.safe(text, 40)} is no time; write 2026-03-01, 2026-03-01T09:00, "
-        "or how long ago, as 30m, 12h, 7d or 2w",
-        2,
-    )
+    try:
+        return None if text is None else read_time(text)
+    except ValueError as error:
+        raise CommandError(f"{option} {error}", 2) from None
 
 
 class Asking:

@@ -61,6 +61,8 @@ class Screen:
         stage = demo.stage
         self.say(f"Kafka is at {stage.broker.address}")
         self.say(f"Metrics are at http://127.0.0.1:{stage.worker.port}/metrics")
+        until = "" if demo.seconds is None else " until the demo ends (see --keep-running)"
+        self._console.print(f"The console is at {stage.console.url}{until}", soft_wrap=True)
         if demo.seconds is None:
             self.say(f"In another terminal: inner-speech tail cues --broker {stage.broker.address}")
             self.say(f"For a page of charts: inner-speech report --broker {stage.broker.address}")
@@ -114,7 +116,7 @@ class Screen:
             write(display.Indented(Text(f"By rule: {counts}", "dim"), 2))
         for line in demo_learning.summary(demo):
             write(line)
-        write("\nKafka and the worker have stopped.")
+        write("\nKafka, the worker and the console have stopped.")
         write(
             Text.assemble("Next, try your own agents' runs: ", ("inner-speech replay -h", "bold"))
         )
@@ -140,7 +142,7 @@ class Screen:
             border_style="dim",
             title=f"simulated fleet: {_counts(demo.figures)}",
             title_align="left",
-            subtitle=f"{clock}, Ctrl-C stops",
+            subtitle=f"console at {demo.stage.console.url}, {clock}, Ctrl-C stops",
             subtitle_align="right",
             width=min(self._console.width, 120),
         )

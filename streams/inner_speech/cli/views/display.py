@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Final
 from inner_speech.analysis.plain_text import counted as counted
 from inner_speech.analysis.plain_text import excerpt as excerpt
 from inner_speech.analysis.plain_text import safe as safe
+from inner_speech.analysis.times import lasting as lasting
 
 if TYPE_CHECKING:
     from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
@@ -27,15 +28,6 @@ _OUTSIDER_FIELDS: Final = {
     "reversal_signal": "reversed by",
     "reason": "reason",
 }
-
-
-def lasting(seconds: int) -> str:
-    """A length of time, in its two largest units."""
-    for size, unit, part, smaller in (86_400, "d", 3_600, "h"), (3_600, "h", 60, "min"):
-        if seconds >= size:
-            rest = seconds % size // part
-            return f"{seconds // size:,} {unit}" + (f" {rest} {smaller}" if rest else "")
-    return f"{seconds // 60} min" if seconds >= 120 else f"{seconds} s"
 
 
 def in_utc(seconds: float) -> str:
