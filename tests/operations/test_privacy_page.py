@@ -71,7 +71,9 @@ def marked(kind):
             fields[name] = f"zq-any-{name}-zq"
         elif name == "event_id":
             fields[name] = f"zq-any-{name}-zq-{kind}"
-        elif not re.search("Literal|datetime|bool|\\bint\\b", str(field.annotation)):
+        elif not re.search(
+            "Usage|Annotations|Literal|datetime|bool|\\bint\\b", str(field.annotation)
+        ):
             fields[name] = mark(name, fields[name])
     return fields
 

@@ -79,7 +79,7 @@ def test_forget_erases_a_task_from_the_disk_and_from_every_running_gateway(user,
     assert "Erased task t" in cli("forget", "--task", "t", "--local").out
     assert user.files() == []
     # The new file is longer than the old, and may have its inode.
-    first.post(*[said()] * 9)
+    first.post(*[said(text=f"Looking at part {n}.") for n in range(9)])
     assert (first.peek(), second.peek()) == (None, None)
     assert second.peek("kept")
     again = cli("forget", "--task", "t", "--fleet", "other", "--local", "--json")

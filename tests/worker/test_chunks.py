@@ -154,8 +154,8 @@ def test_a_fetch_that_begins_inside_a_batch_gives_the_rest_and_ends():
 
 
 class Brittle(Engine):
-    def step(self, workspace, event, received=None):
-        decision = super().step(workspace, event, received)
+    def step(self, workspace, event, *more):
+        decision = super().step(workspace, event, *more)
         if getattr(event, "name", "") == "break":
             raise RuntimeError
         return decision
