@@ -34,7 +34,7 @@ class Run(NamedTuple):
 
 
 async def questions(bench: Bench, broker: LocalBroker) -> None:
-    """Give it a broker that compacts, as `stuck` reads whatever state is left uncompacted."""
+    """Give it a broker that compacts, as a timeline reads its partition's state."""
     events, load, report = bench.scaled(_EVENTS), bench.load(bench.few), bench.report
     async with rig(broker) as on:
         bench.say(f"retaining {events:,} events")

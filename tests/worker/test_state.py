@@ -13,7 +13,7 @@ from inner_speech.bus.records import state
 from inner_speech.bus.records.state import CHECKPOINT_KEY, Checkpoint, task_key
 from inner_speech.bus.topics import declaration
 from inner_speech.engine import Workspace
-from inner_speech.engine.state.codec import FORMAT, dump
+from inner_speech.engine.state.codec import FORMAT, dump, load
 from inner_speech.service.errors import ServiceError
 from inner_speech.worker import metrics
 from tests.worker.harness import Rig, counted, phase, task_in, trouble, until
@@ -64,6 +64,13 @@ async def test_a_stuck_task_is_counted_across_a_restart_until_it_recovers(rig):
     await until(lambda: counted("stuck_tasks", fleet="mired") == 1)
     await rig.send(trouble(task, fleet="mired", status="ok", output="deployed")[0])
     await until(lambda: counted("stuck_tasks", fleet="mired") == 0)
+    await rig.reach({task: 4})
+
+    async def is_taken_off_the_list():
+        listed = [record.value for record in await rig.raw(Topic.STUCK)]
+        return load(listed[0]).revision == 3 and listed[-1] is None
+
+    await until(is_taken_off_the_list)
 
 
 async def test_without_a_checkpoint_the_groups_offsets_keep_cues_from_repeating(rig):

@@ -59,7 +59,7 @@ _AGENT: Final = (
 )
 _WORKERS_OWN: Final = "forwarded candidates state signals evidence pools incidents"
 _OUTPUTS: Final = (
-    "cues feedback receipts dead-letters withheld trials tallies orphans requests proposals"
+    "cues feedback receipts dead-letters stuck withheld trials tallies orphans requests proposals"
 )
 _MARKERS: Final = _topics("Read", _OUTPUTS)
 """With these a worker sees that Kafka has marked each commit. It can run without them."""

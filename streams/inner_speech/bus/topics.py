@@ -25,6 +25,7 @@ class Topic(StrEnum):
     RECEIPTS = "receipts"
     DEAD_LETTERS = "dead-letters"
     STATE = "state"
+    STUCK = "stuck"
     WITHHELD = "withheld"
     TRIALS = "trials"
     TALLIES = "tallies"

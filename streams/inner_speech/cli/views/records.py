@@ -95,7 +95,7 @@ def _decode(topic: Topic, record: ConsumerRecord) -> Any:
     try:
         if record.value is None and (sign := _sign(topic, record)):
             return sign
-        if topic in (Topic.STATE, Topic.POOLS):
+        if topic in (Topic.STATE, Topic.STUCK, Topic.POOLS):
             return _state(topic, record)
         if topic is Topic.PRESENCE and (lease := read_lease(record.value)):
             return msgspec.structs.asdict(lease)
@@ -141,7 +141,7 @@ def _state(topic: Topic, record: ConsumerRecord) -> dict[str, Any]:
         return {"pool": f"{task[0]}: {task[1]}"} | kind
     named = {"fleet": task[0], "task_id": task[1]}
     if record.value is None:
-        return named | {"type": "evicted"}
+        return named | {"type": "evicted" if topic is Topic.STATE else "unstuck"}
     revision = load(record.value).revision
     return named | {"type": "workspace", "revision": revision, "bytes": len(record.value)}
 

@@ -19,18 +19,12 @@ from inner_speech.protocol.policy import LifecyclePolicy
 
 _LASTING: Final = (Until.APPROACH_SUCCEEDS, Until.CHANGE_OF_COURSE, Until.STEP_DONE)
 """The conditions of cues about something that goes on, as against one call or claim."""
-_STORED: Final = tuple(until.encode() for until in _LASTING)
 _KEPT: Final = 8
 _WATCHED: Final = 12
 
 
 def is_stuck(workspace: Workspace) -> bool:
     return bool(workspace.troubles)
-
-
-def may_be_stuck(state: bytes) -> bool:
-    """Rules most stored tasks out, for far less than it costs to load them."""
-    return any(map(state.__contains__, _STORED))
 
 
 def follow(

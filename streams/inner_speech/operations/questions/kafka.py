@@ -30,7 +30,7 @@ from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.cues.troubles import is_stuck, may_be_stuck
+from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.state import codec
 from inner_speech.operations.questions.policies import Policies
 from inner_speech.operations.questions.scans import Scans
@@ -43,7 +43,7 @@ T = TypeVar("T")
 _TOPICS: Final = (
     *DECODERS,
     *(Topic.STATE, Topic.CUES, Topic.WITHHELD, Topic.REQUESTS, Topic.ORPHANS, Topic.INCIDENTS),
-    *(Topic.POLICY, Topic.STARTING_POLICY),
+    *(Topic.STUCK, Topic.POLICY, Topic.STARTING_POLICY),
 )
 _RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
 _BLOCK: Final = 512
@@ -83,18 +83,15 @@ class KafkaSource(Pipeline):
 
     def stuck(self) -> Iterable[tuple[Task, Workspace]]:
         self._note_backlog()
-        found: dict[bytes, Workspace] = {}
-        for states in self._states(None):
-            for key, state in states.items():
-                if state and may_be_stuck(state) and is_stuck(workspace := self._loaded(state)):
-                    found[key] = workspace
-                else:
-                    found.pop(key, None)
-        return [(task, workspace) for key, workspace in found.items() if (task := task_of(key))]
+        latest: dict[bytes, bytes] = {}
+        for states in self._states(Topic.STUCK, None):
+            latest = {key: state for key, state in (latest | states).items() if state}
+        found = ((task_of(key), self._loaded(state)) for key, state in latest.items())
+        return [(task, workspace) for task, workspace in found if task and is_stuck(workspace)]
 
     def workspace(self, task: Task) -> Workspace:
         key, state = task_key(task), None
-        for states in self._states(task[1]):
+        for states in self._states(Topic.STATE, task[1]):
             state = states.get(key, state)
         return self._loaded(state) if state else Workspace()
 
@@ -166,11 +163,11 @@ class KafkaSource(Pipeline):
         count = self._scans.counts[topic]
         return [*range(count)] if task_id is None else [partition_of(key_of(task_id), count)]
 
-    def _states(self, task_id: str | None) -> Iterator[dict[bytes, bytes | None]]:
+    def _states(self, topic: Topic, task_id: str | None) -> Iterator[dict[bytes, bytes | None]]:
         """Of each fetch, the latest under each key."""
-        numbers = self._numbers(Topic.STATE, task_id)
-        self._scans.expect([(Topic.STATE, number) for number in numbers])
-        for records in self._scans.read(Topic.STATE, numbers):
+        numbers = self._numbers(topic, task_id)
+        self._scans.expect([(topic, number) for number in numbers])
+        for records in self._scans.read(topic, numbers):
             self._go_on()
             yield {record.key: record.value for record in records}
 

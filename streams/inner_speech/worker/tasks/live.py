@@ -36,6 +36,7 @@ class Tasks:
         self.live: dict[bytes, Task] = {}
         self.stuck: dict[bytes, str] = {}
         """Of those that are, the label of each one's fleet."""
+        self._relisted: set[bytes] = set()
         self.size = 0
         self.changed_size = 0
         """That of the states which the next snapshot will take, and of its tombstones' keys."""
@@ -68,7 +69,7 @@ class Tasks:
             self.schedule(task.key, deadline)
 
     def remove(self, key: bytes) -> None:
-        self.stuck.pop(key, None)
+        self.note_stuck(key, "")
         if task := self.live.pop(key, None):
             self.size -= len(task.state)
             self._unschedule(key, task)
@@ -92,6 +93,18 @@ class Tasks:
         self._changed, self._removed, self.changed_size = [], set(), 0
         self._snapshot_at = self._changes
         return changes
+
+    def note_stuck(self, key: bytes, fleet: str) -> None:
+        """After a change of the task. With no fleet, it is not stuck."""
+        if fleet:
+            self.stuck[key] = fleet
+        if fleet or self.stuck.pop(key, None):
+            self._relisted.add(key)
+
+    def take_stuck(self) -> dict[bytes, bytes | None]:
+        """The changes among the tasks that are stuck, or were."""
+        keys, self._relisted = self._relisted, set()
+        return {key: self.live[key].state if key in self.stuck else None for key in keys}
 
     def least_missed(self, count: int) -> list[bytes]:
         """The idlest of those that seem to have left, or else of the newest. Remove each of them.

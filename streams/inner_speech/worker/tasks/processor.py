@@ -90,6 +90,9 @@ class Processor:
 
     def take_outbox(self) -> Outbox:
         shared = self._shared
+        for key, state in self.tasks.take_stuck().items():
+            fits = len(state or b"") <= room_in(Topic.STUCK, shared.size_limits)
+            self.outbox.add(Topic.STUCK, Output(key, state if fits else None))
         if counts := self.outbox.tally.close():
             self.outbox.add(Topic.TALLIES, Output(*self._running_tally.add(counts, time.time())))
         outbox, self.outbox = self.outbox, Outbox(self._number, shared.counts, shared.framers)
@@ -211,10 +214,8 @@ class Processor:
                 self.outbox.answer(receipt)
 
     def _note_stuck(self, key: bytes, workspace: Workspace) -> None:
-        if is_stuck(workspace):
-            self.tasks.stuck[key] = metrics.fleet_label(_fleet_of(key))
-        else:
-            self.tasks.stuck.pop(key, None)
+        fleet = metrics.fleet_label(_fleet_of(key)) if is_stuck(workspace) else ""
+        self.tasks.note_stuck(key, fleet)
 
     def _count(self, fleet: str, kind: str, decision: Decision) -> None:
         if decision.ignored:
@@ -251,6 +252,7 @@ class Processor:
         self._send(fleet, decision)
         self.outbox.tally.add_cohort(fleet, workspace, mark_of(workspace), [decision])
         self.tasks.put(key, state, engine.deadline(workspace))
+        self._note_stuck(key, workspace)
         if not decision.ignored:
             self.outbox.tally.add(metrics.OFFERS, label, offer.role, offer.result)
 

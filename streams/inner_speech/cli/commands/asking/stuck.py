@@ -44,7 +44,7 @@ def command(
     """List the tasks whose trouble is still going on, worst first.
 
     A task stays listed when it rejected its cue or was told nothing, and leaves when it recovers or
-    ends. From Kafka this reads the workers' state, so it is quick however much is retained.
+    ends. From Kafka this reads the workers' own list, so it is quick however much is retained.
 
     Example: `inner-speech stuck --broker 127.0.0.1:9092 --fleet support`
     """
