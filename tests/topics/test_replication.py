@@ -8,9 +8,10 @@ import pytest
 from aiokafka import AIOKafkaProducer, TopicPartition
 
 from inner_speech import wire
-from inner_speech.bus import BusError, Connection, Publisher, Topic
+from inner_speech.bus import BusError, Connection, Publisher, Topic, admin, ensure_topics
 from inner_speech.bus.admin import topic_configs
-from inner_speech.sandbox.broker import QUICK, LocalCluster
+from inner_speech.operations.topics import planning
+from inner_speech.sandbox.broker import QUICK, LocalBroker, LocalCluster
 from tests.reflection.support import START, until
 from tests.sandbox.support import read_first, write
 from tests.topics.support import Site, said
@@ -24,7 +25,9 @@ def cluster():
         yield cluster
 
 
-def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(cli, cluster):
+def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
+    cli, cluster, monkeypatch
+):
     site = Site(Connection(broker=cluster.address), cli)
 
     async def publish(patience):
@@ -32,13 +35,23 @@ def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
             await publisher.send(wire.parse_input({"task_id": "t"} | START))
 
     with ThreadPoolExecutor() as pool:
+        # The third has never been seen, so only the settings of these two tell of it.
+        list(pool.map(LocalBroker.start, cluster.brokers[:2]))
+        with monkeypatch.context() as patch, pytest.raises(BusError, match="too few brokers"):
+            patch.setattr(admin, "_CREATION_SECONDS", 2)
+            asyncio.run(ensure_topics(site.connection))
+        assert asyncio.run(planning.plan(site.connection)).replication == 3
+        early = Connection(broker=cluster.address, prefix="early", partitions=1)
+        first_worker = pool.submit(asyncio.run, ensure_topics(early))
         starting = pool.submit(cluster.start)
-        site.apply("--wait", 200, "--replication", 3, "--partitions", 1)
+        site.apply("--wait", 200, "--partitions", 1)
         starting.result()
+        first_worker.result()
+    until(lambda: {found.replication for found in Site(early, cli).topics().values()} == {3})
     cues = site.connection.name(Topic.CUES)
     site.ask(lambda cluster: cluster.admin.delete_topics([cues]))
     until(lambda: all(Topic.CUES not in site.topics() for _ in range(12)))
-    site.apply()  # Three is also the default.
+    site.apply()
     until(lambda: all(len(site.topics()) == len(Topic) for _ in range(12)))
 
     assert {found.replication for found in site.topics().values()} == {3}

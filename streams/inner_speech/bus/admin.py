@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
@@ -28,10 +28,16 @@ from inner_speech.bus.topics import Stage, Topic, configs_with, declaration
 
 _REQUEST_SECONDS = 10
 _CREATION_SECONDS = 60
+_REPLICAS = 3
+BROKER_PAUSE_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 _Answers = dict[Topic, tuple[int, str | None]]
 """Kafka's code and message for each topic."""
+
+
+class TooFewBrokers(BusError):
+    """The cluster seems to be starting, so asking again may help."""
 
 
 class _Undecided(Exception):
@@ -110,16 +116,20 @@ async def ensure_topics(
             if time.monotonic() > deadline:
                 missing = ", ".join(connection.name(t) for t in needed if t not in counts)
                 raise BusError(f"Kafka has not created {missing}; see the broker's log")
-            brokers = len((await admin.describe_cluster())["brokers"])
+            cluster = Cluster(admin, connection)
+            nodes = [each["node_id"] for each in (await admin.describe_cluster())["brokers"]]
+            brokers = max(len(nodes), await brokers_meant(cluster, nodes))
             # If an agent came first and the broker made its topic, ours must match that one.
             common = common_count(counts) or connection.partitions or declaration().partitions
-            limits = await create_topics(
-                Cluster(admin, connection),
-                [topic for topic in Topic if topic not in counts],
-                common,
-                replication_for(connection, brokers, replicas),
-                needed,
-            )
+            missing_topics = [topic for topic in Topic if topic not in counts]
+            replication = replication_for(connection, brokers, replicas)
+            try:
+                limits = await create_topics(cluster, missing_topics, common, replication, needed)
+            except TooFewBrokers:
+                await asyncio.sleep(BROKER_PAUSE_SECONDS)
+                if time.monotonic() + BROKER_PAUSE_SECONDS > deadline:
+                    raise
+                continue
             for limit in limits:
                 _log.warning("Kafka limits %s: %s", connection.name(limit.topic), limit)
             await asyncio.sleep(0.05)
@@ -146,9 +156,16 @@ def common_count(counts: Mapping[Topic, int]) -> int | None:
     return next((counts[t] for t in (Topic.STATE, *declaration().inputs) if t in counts), None)
 
 
+async def brokers_meant(cluster: Cluster, nodes: Collection[int]) -> int:
+    """Some may still be starting. Kafka is asked only where the answer could add a replica."""
+    if cluster.connection.replication or not 0 < len(nodes) < _REPLICAS:
+        return 0
+    return min(_REPLICAS, await cluster.fewest_brokers(min(nodes)))
+
+
 def replication_for(connection: Connection, brokers: int, existing: int) -> int:
     """`existing` is the most replicas that a topic of ours has: some brokers may be away now."""
-    return connection.replication or min(3, max(brokers, existing, 1))
+    return connection.replication or min(_REPLICAS, max(brokers, existing, 1))
 
 
 def durability(replication: int) -> dict[str, str]:
@@ -211,6 +228,11 @@ async def _check_created(cluster: Cluster, answers: _Answers, needed: Iterable[T
         harmless = error in (errors.NoError, errors.TopicAlreadyExistsError) or error.retriable
         if harmless or topic not in needed:
             continue
+        if error is errors.InvalidReplicationFactorError and not cluster.connection.replication:
+            raise TooFewBrokers(
+                f"Kafka has too few brokers for the topic {name}: {message}; start the others, "
+                "or accept fewer replicas with INNER_SPEECH_REPLICATION"
+            )
         if error is not errors.TopicAuthorizationFailedError:
             raise BusError(
                 f"Kafka refused to create the topic {name}: {message or error.__name__}; "

@@ -25,6 +25,7 @@ T = TypeVar("T")
 START: Final = -2
 END: Final = -1
 _RETRYING_SECONDS: Final = 10
+_OFFSET_REPLICAS: Final = "offsets.topic.replication.factor"
 
 OPERATIONS: Final = {
     "Read": 3,
@@ -148,6 +149,19 @@ class Cluster:
             return found
 
         return await _persist(attempt)
+
+    async def fewest_brokers(self, node: int) -> int:
+        """How many the cluster is meant to have at least, or 0 if that broker does not tell us.
+
+        Kafka serves no consumer group until it has a broker for each replica of their offsets.
+        """
+        asked = ConfigResource(ConfigResourceType.BROKER, str(node), {_OFFSET_REPLICAS: None})
+        (response,) = await self.admin.describe_configs([asked])
+        for *_, entries in (await rested(response)).resources:
+            for key, value, *_ in entries:
+                if key == _OFFSET_REPLICAS and (value or "").isdecimal():
+                    return int(value)
+        return 0
 
     async def offsets(
         self, leaders: Mapping[Place, int], at: int, *, committed: bool = False

@@ -47,6 +47,8 @@ class Survey:
     """The topics that hold records."""
     workers: int = 0
     limits: list[Limited] = field(default_factory=list)
+    brokers_meant: int = 0
+    """How many the cluster will have once it has started, if that is known and matters."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def compare(connection: Connection, survey: Survey, *, allow_deletion: bool = Fa
     counts = {topic: len(found.partitions) for topic, found in existing.items()}
     common = connection.partitions or common_count(counts) or declared.partitions
     most = max((found.replication for found in existing.values()), default=0)
-    replication = replication_for(connection, len(survey.layout.brokers), most)
+    brokers = max(len(survey.layout.brokers), survey.brokers_meant)
+    replication = replication_for(connection, brokers, most)
     configs = configs_with(connection.topic_overrides)
     drifts = []
     for topic, found in survey.layout.topics.items():

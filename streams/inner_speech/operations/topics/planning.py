@@ -10,7 +10,14 @@ from typing import Final
 from aiokafka import errors
 from aiokafka.admin import NewPartitions
 
-from inner_speech.bus.admin import admin_client, create_topics, wait_for_broker
+from inner_speech.bus.admin import (
+    BROKER_PAUSE_SECONDS,
+    TooFewBrokers,
+    admin_client,
+    brokers_meant,
+    create_topics,
+    wait_for_broker,
+)
 from inner_speech.bus.cluster import END, START, Cluster, Layout, rested
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BrokerAway, BusError, Denied, Unanswered, error_for
@@ -35,20 +42,28 @@ async def survey(cluster: Cluster, layout: Layout) -> Survey:
     }
     group = await cluster.group(cluster.connection.group, layout)
     found = Survey(layout, await cluster.configs(existing), filled, group.members)
+    found.brokers_meant = await _brokers_for_new_topics(cluster, layout)
     found.limits = await limits_behind(cluster, layout, compare(cluster.connection, found).drifts)
     return found
 
 
+async def _brokers_for_new_topics(cluster: Cluster, layout: Layout) -> int:
+    missing = any(not (found.partitions or found.hidden) for found in layout.topics.values())
+    return await brokers_meant(cluster, layout.brokers) if missing else 0
+
+
 async def wait_for_brokers(connection: Connection, seconds: float) -> None:
-    """Waits for one broker, and for as long as is left, for one for each replica asked for."""
+    """Waits for one broker, and for as long as is left, for one for each replica to be made."""
     deadline = time.monotonic() + seconds
     await wait_for_broker(connection, patience=seconds)
-    while connection.replication and time.monotonic() < deadline:
+    while time.monotonic() < deadline:
         with suppress(BrokerAway):
             async with admin_client(connection) as admin:
-                if len((await admin.describe_cluster())["brokers"]) >= connection.replication:
+                layout = await (cluster := Cluster(admin, connection)).layout()
+                wanted = connection.replication or await _brokers_for_new_topics(cluster, layout)
+                if len(layout.brokers) >= wanted:
                     return
-        await asyncio.sleep(0.5)
+        await asyncio.sleep(BROKER_PAUSE_SECONDS)
 
 
 async def plan(connection: Connection, *, allow_deletion: bool = False) -> Plan:
@@ -74,7 +89,12 @@ async def apply(connection: Connection, *, allow_deletion: bool = False) -> Plan
                     f"Kafka has not taken the change to {connection.name(first.topic)} "
                     f"({first.what}); see the broker's log"
                 )
-            await _change(cluster, left)
+            try:
+                await _change(cluster, left)
+            except TooFewBrokers:
+                await asyncio.sleep(BROKER_PAUSE_SECONDS)
+                if time.monotonic() + 2 * BROKER_PAUSE_SECONDS > deadline:
+                    raise
             await asyncio.sleep(0.2)
             left = await _plan(cluster, allow_deletion)
         return replace(made, limits=left.limits)
