@@ -9,7 +9,6 @@ import getpass
 import re
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Final
@@ -20,7 +19,7 @@ from inner_speech.bus.errors import BusError
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.switches import tables_in
 from inner_speech.operations.policy import governance, rollouts
-from inner_speech.operations.policy.edits import differences
+from inner_speech.operations.policy.edits import Difference, differences
 from inner_speech.operations.policy.governance import Entry, Ledger
 from inner_speech.protocol import PolicyError, PolicyVersion
 from inner_speech.protocol.policy_versions import Origin
@@ -94,9 +93,7 @@ async def roll_out(
         except PolicyError:
             if not order.is_kill_switch:
                 raise
-            texts = (each.text for each in reversed(_versions(ledger)))
-            before = next((text for text in texts if tables_in(text) is not None), "")
-            after = rollouts.switched_off(before, order)
+            after = rollouts.switched_off(_latest_toml(ledger), order)
         else:
             after = rollouts.carried_out(before, order)
             # With nothing published, some worker may have another file, so it must be written.
@@ -254,16 +251,12 @@ def _one_back(ledger: Ledger) -> int:
 def _refuse_to_undo(ledger: Ledger, text: str) -> None:
     """A file from before a kill switch was thrown must not quietly throw it back."""
     files = (v for v in reversed(ledger.history.versions.values()) if v.origin == "publish")
-    last_file, latest = next(files, ledger.start), ledger.version(ledger.number)
-    if latest is None:
-        return
-    texts = [last_file.text, latest.text, text]
+    last_file = next(files, ledger.start)
+    texts = [last_file.text, _latest_toml(ledger), text]
     try:
-        undone = _undone(*texts)
+        undone = _undone(differences, *texts)
     except PolicyError:  # Of an invalid version, only the switches are in force.
-        undone = []
-        with suppress(PolicyError):
-            undone = _undone(*map(rollouts.switches_only, texts))
+        undone = _undone(rollouts.switch_differences, *texts)
     if undone:
         raise Conflict(
             "the file would undo the settings above; start from `inner-speech policy show`, "
@@ -272,6 +265,13 @@ def _refuse_to_undo(ledger: Ledger, text: str) -> None:
         )
 
 
-def _undone(last_file: str, latest: str, text: str) -> list[object]:
-    since = {each.key for each in differences(last_file, latest)}
-    return [each for each in differences(latest, text) if each.key in since]
+def _undone(
+    compare: Callable[[str, str], list[Difference]], last_file: str, latest: str, text: str
+) -> list[Difference]:
+    since = {each.key for each in compare(last_file, latest)}
+    return [each for each in compare(latest, text) if each.key in since]
+
+
+def _latest_toml(ledger: Ledger) -> str:
+    texts = (each.text for each in reversed(_versions(ledger)))
+    return next((text for text in texts if tables_in(text) is not None), "")

@@ -9,16 +9,14 @@ Invariants:
 from dataclasses import dataclass
 from typing import Any, Final
 
-import tomlkit
-
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.rollout import quietest
-from inner_speech.engine.cues.switches import Switches, table_in, tables_in
-from inner_speech.engine.fleets import policy_of
+from inner_speech.engine.cues.switches import FleetSwitches, Switches, table_in, tables_in
+from inner_speech.engine.fleets import merged, policy_of
 from inner_speech.engine.rulebook import every_rule
 from inner_speech.engine.rules import Rule
 from inner_speech.engine.settings import unknown
-from inner_speech.operations.policy.edits import Key, edited, whole, with_values
+from inner_speech.operations.policy.edits import Difference, Key, edited, whole, with_values
 from inner_speech.protocol import Policy, PolicyError
 from inner_speech.protocol.policy import Rollout, RolloutState
 
@@ -80,10 +78,32 @@ def switched_off(text: str, order: Order) -> str:
     return with_values(text, values)
 
 
-def switches_only(text: str) -> str:
-    """The default policy, as quiet as that one, which need not be valid here."""
-    quiet = Switches.read(tables_in(text) or {}).quieten(Policy())
-    return tomlkit.dumps(quiet.model_dump(include={"rollout", "rules", "fleets"}))
+def switch_differences(before: str, after: str) -> list[Difference]:
+    """As `differences`, of the switches alone, in TOML that need not be a valid policy here."""
+    old, new = (tables_in(text) or {} for text in (before, after))
+    found: list[Difference] = []
+    for fleet in None, *(table_in(old, "fleets") | table_in(new, "fleets")):
+        had, has = (merged(t, table_in(table_in(t, "fleets"), fleet or "")) for t in (old, new))
+        places: list[Key] = [(), *((name,) for name in MODELLED)]
+        places += [("rules", name) for name in table_in(had, "rules") | table_in(has, "rules")]
+        # A house rule that is gone says nothing, whatever its switch was.
+        places += [("house", name) for name in table_in(has, "house")]
+        for place in places:
+            was = _switches_at(had, place)
+            for key, value in _switches_at(has, place).items():
+                if value != was[key]:
+                    found.append(Difference((*_table(fleet, place), *key), was[key], value))
+    # What a fleet only takes from the tables for all is listed there.
+    shared = {each for each in found if each.key[0] != "fleets"}
+    return [d for d in found if d in shared or d._replace(key=d.key[2:]) not in shared]
+
+
+def _switches_at(tables: dict[str, Any], place: Key) -> dict[Key, object]:
+    for name in place:
+        tables = table_in(tables, name)
+    read = FleetSwitches.read({"rules": {"": tables}}).rules[""]
+    rollout: dict[Key, object] = {("rollout", name): whole(value) for name, value in read.rollout}
+    return {("holdout",): whole(read.holdout), **rollout}
 
 
 def rule_of(policy: Policy, fleet: str | None, name: str) -> Rule:
