@@ -65,7 +65,7 @@ def test_only_the_record_that_is_refused_is_dropped(connect, server, names_it):
 def test_an_answer_that_is_no_cue_is_silence(connect, server, body):
     server.answer = lambda _: (200, {}, body)
     assert connect(server.url).task().cue(PATIENCE) is None
-    assert len(server.requests) == 1
+    assert sum("/cue?" in request.path for request in server.requests) == 1
 
 
 def test_cues_still_come_from_an_engine_that_is_too_far_behind_to_wait_for(connect, server):

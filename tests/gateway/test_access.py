@@ -11,11 +11,11 @@ from tests.gateway.test_traces import JSON, export, tool_span
 RED, BLUE = TOKENS["red"], TOKENS["blue"]
 POSTS = ["/v1/events", "/v1/outcomes", "/v1/traces"]
 POSTS += [f"/v1/hooks/{agent}" for agent in ("claude-code", "codex", "gemini-cli")]
-GETS = ["/v1/tasks/t/cue", "/v1/tasks/t/cues", "/v1/switches"]
+GETS = ["/v1/tasks/t/cue", "/v1/tasks/t/cues", "/v1/policy"]
 
 
 def ask(gateway, path, **options):
-    if path.startswith(("/v1/tasks", "/v1/switches")):
+    if path.startswith(("/v1/tasks", "/v1/policy")):
         return gateway.get(path, **options)
     return gateway.post(path, b"[]", **options)
 

@@ -15,6 +15,7 @@ from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.sandbox.worker import local_connection
 from tests.cli.conftest import cli  # noqa: F401
 from tests.client.support import a_cue, kafka_url
+from tests.client.test_house_rules import POLICY
 from tests.gateway.harness import TOKENS, GatewayProcess, eventually
 
 
@@ -35,10 +36,21 @@ def test_the_local_check_obeys_its_own_fleets_switches(cli, broker, prefix, tmp_
         inner_speech.connect(gateway.url, token=TOKENS["red"]) as client,
     ):
         assert not advised()
-        assert gateway.get("/v1/switches").status == 401
-        assert b"red" not in gateway.get("/v1/switches", token=TOKENS["blue"]).body
+        assert gateway.get("/v1/policy").status == 401
+        assert b"red" not in gateway.get("/v1/policy", token=TOKENS["blue"]).body
         roll_out("live", "--fleet", "red")
         eventually(advised)
+
+        # So does all else that is published, for its own fleet alone.
+        (tmp_path / "red.toml").write_text(POLICY.replace("[house.", "[fleets.red.house."))
+        where = ("--broker", broker, "--prefix", prefix, "--reason", "r", "--parent", 2)
+        assert cli("policy", "publish", tmp_path / "red.toml", *where).status == 0
+        assert eventually(lambda: client.task().check("refund", {"order": 1})).hold
+        blue = gateway.get("/v1/policy", token=TOKENS["blue"])
+        assert blue.json["version"] == 3 and b"approv" not in blue.body
+        assert gateway.get("/v1/policy?fleet=red", token=TOKENS["blue"]).status == 403
+        known = {"If-None-Match": blue.headers["ETag"]}
+        assert gateway.get("/v1/policy", token=TOKENS["blue"], headers=known).status == 304
 
         # The client names no fleet, and the lots are those of its token's.
         roll_out("live", "--fleet", "red", "--percent", "50", "--rest", "off")

@@ -3,6 +3,7 @@
 import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -16,12 +17,22 @@ from inner_speech.operations.policy.rollouts import Order
 from inner_speech.protocol import PolicyVersion
 from tests.analysis.report.support import Page
 from tests.cli.support import parsed
+from tests.client.adapters.pydantic_chat import PydanticChat
+from tests.client.adapters.support import GOAL, LOOK, TEST
 from tests.operations.test_forget import EAGER, reflecting
 from tests.reflection.scripted import ScriptedModel
 from tests.reflection.support import did
 from tests.worker.harness import phase, trouble, until
 
 PLUG_IN = "[rules.theirs]\nlimit = 3\n[fleets.shop.rollout]\nstate = 'live'\n"
+LOOK_FIRST = """
+[house.look-first]
+on = "intent"
+when = 'call.tool == "run_tests"'
+unless_seen = 'call.tool == "read_file" && call.output.contains("schema")'
+hold = true
+say = "Read the schema first."
+"""
 
 
 async def working(rig, policy=""):
@@ -61,7 +72,7 @@ async def test_a_refusal_is_told_aloud_and_off_works_all_the_same(
     monkeypatch.undo()
     monkeypatch.chdir(tmp_path)
 
-    who_and_why = f"{answers.worker_name()} refused version 1: rules.theirs: unknown rule"
+    who_and_why = f"{answers.worker_name()} refused version 1: line 1: rules.theirs: unknown rule"
     assert who_and_why in refused.err and "Published version 1" in refused.out
     assert who_and_why in (await operate("rollout", status=1)).err
     found = parsed((await operate("doctor", "--strict", "--json", status=1)).out)
@@ -122,6 +133,46 @@ async def test_the_switches_reach_the_local_check(rig, operate):
             await operate("rollout", *order)
             await until(lambda heard=heard: advised(client, next(tasks)) is heard)
     assert await rig.read(Topic.WITHHELD, 1)
+
+
+async def test_a_published_house_rule_holds_a_call_through_an_adapter(rig):
+    async def is_held(client, *calls):
+        chat = PydanticChat(PydanticChat.adapter(client), task_id=uuid4().hex)
+        await chat.say(GOAL, *calls, "That is all.")
+        told = str(chat.requests[-1].messages)
+        assert ("Read the schema first." in told) is ("1 failed, 7 passed" not in told)
+        return "Read the schema first." in told
+
+    url = f"kafka://{rig.connection.broker}?prefix={rig.connection.prefix}"
+    async with inner_speech.connect(url) as client:
+        assert not await is_held(client, TEST)
+        await changes.publish(rig.connection, LOOK_FIRST, "with no restart")
+        await until(lambda: is_held(client, TEST))
+        assert not await is_held(client, LOOK, TEST)
+
+        # Neither a custom rule that it lacks nor a version that is broken takes the hold away.
+        await plant(rig, 2, LOOK_FIRST + PLUG_IN)
+        await plant(rig, 3, LOOK_FIRST.replace("call.tool", "call.tol"))
+        await until(lambda: client.task().check("run_tests").cue.policy_version == 2)
+
+
+async def test_a_file_undoes_no_kill_switch_that_was_thrown_in_an_invalid_version(rig):
+    own = LOOK_FIRST.replace("[house.", "[fleets.shop.house.")
+    await changes.publish(rig.connection, "", "the defaults")
+    for number, (text, order, key) in enumerate(
+        [
+            (LOOK_FIRST, Order("off", rule="look-first"), "house.look-first"),
+            (own, Order("off", rule="look-first", fleet="shop"), "fleets.shop.house.look-first"),
+            ("", Order("off", rule="theirs"), "rules.theirs"),
+            ("", Order("off", rule="monologue"), "monologue"),
+        ]
+    ):
+        await plant(rig, 2 + 2 * number, "rules.theirs.limit = 3\n" + text)
+        await changes.roll_out(rig.connection, order, "it is wrong")
+        with pytest.raises(changes.Conflict) as refused:
+            await changes.publish(rig.connection, text, "an old file")
+        assert refused.value.details[1:] == [f'{key}.rollout.state: "off" -> "live"']
+    await changes.publish(rig.connection, "monologue.rollout.state = 'off'", "it stays off")
 
 
 async def test_no_model_sees_a_task_that_could_not_hear_it(rig):

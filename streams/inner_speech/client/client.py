@@ -44,7 +44,7 @@ def connect(
         release: the agent's version, by which reports are split. By default INNER_SPEECH_RELEASE.
         token: the gateway's bearer token. By default INNER_SPEECH_TOKEN.
         policy: a policy file, for the local check and the in-process engine. By default
-            INNER_SPEECH_POLICY. The check also obeys the workers' roll-out.
+            INNER_SPEECH_POLICY, or else the workers'. A file published to them replaces it.
         redactor: what to mask. By default secrets, and as INNER_SPEECH_REDACT_* says.
         reflector: a `Reflector`, for the monologue and the observer in this process.
     """
@@ -53,12 +53,12 @@ def connect(
     url, token = settings.setting(url, "URL"), settings.setting(token, "TOKEN")
     trouble = Trouble()
     try:
-        checker = Checker(policy, redactor)
+        published = Published(policy, trouble)
     except PolicyError as error:
         raise settings.SettingsError(f"the policy: {error}") from None
     end = settings.open_end(url, token, policy, redactor, trouble, reflector)
-    checker.published = Published(end)
-    dispatcher = Dispatcher(end, checker, trouble)
+    published.listen_to(end)
+    dispatcher = Dispatcher(end, Checker(published, redactor), trouble)
     fleet, release = settings.setting(fleet, "FLEET"), settings.setting(release, "RELEASE")
     return Client(dispatcher, identifier(fleet), identifier(release))
 

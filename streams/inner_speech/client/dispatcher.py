@@ -122,8 +122,7 @@ class Dispatcher:
         try:
             wait = min(float(wait), LONGEST_WAIT) if wait and wait > 0 else 0.0
             with self._lock:
-                if not self.end.screens_cues:
-                    self._checker.published.follow()
+                self._checker.published.follow()
                 question = self._ask(who, wait, self._for_engine) if wait else None
                 if question and question.seconds:
                     return question
@@ -155,7 +154,8 @@ class Dispatcher:
                     self._pair(track, who, cues)
                 ours = (c for c in cues if self.end.may_give(track, c))
                 if not self.end.screens_cues:
-                    ours = (c for c in ours if is_live(c, self._checker.published.switches))
+                    switches = self._checker.published.reading.switches
+                    ours = (c for c in ours if is_live(c, switches))
                 new = (c for c in ours if not any(are_twins(c, had) for had in besides))
                 cue = current(new, who.agent_id, track.progress, track.delivered, self.end.now())
                 if cue and deliver:
@@ -186,7 +186,7 @@ class Dispatcher:
     def _track(self, who: Who) -> Track:
         key = (who.fleet or DEFAULT_FLEET, who.task_id)
         if (track := self.tracks.use(key)) is None:
-            attempts = self._checker.policy(key[0]).lifecycle.expire_attempts
+            attempts = self._checker.published.reading.policy(key[0]).lifecycle.expire_attempts
             track = Track(who.fleet, who.task_id, attempts)
             before = self.tracks.crowded_out
             self.tracks.add(track)

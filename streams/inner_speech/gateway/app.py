@@ -16,7 +16,7 @@ from inner_speech.gateway import metrics
 from inner_speech.gateway.access import Access
 from inner_speech.gateway.description import describe
 from inner_speech.gateway.errors import Refusal
-from inner_speech.gateway.routes import cues, hooks, records, status, switches, traces
+from inner_speech.gateway.routes import cues, hooks, policy, records, status, traces
 from inner_speech.gateway.service import Service
 from inner_speech.service.logs import log_sparingly
 
@@ -38,7 +38,7 @@ def build(service: Service) -> FastAPI:
         exception_handlers=dict.fromkeys((Refusal, RequestValidationError, HTTPException), _answer),
     )
     app.state.service = service
-    for module in records, cues, hooks, traces, switches, status:
+    for module in records, cues, hooks, traces, policy, status:
         app.include_router(module.router)
     app.add_middleware(_Door, access=service.access)
     app.openapi = cache(partial(describe, app, has_tokens=service.access.has_tokens))  # type: ignore[method-assign]

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
 
-from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.gateway.errors import Problem
 from inner_speech.gateway.routes import hooks
 from inner_speech.gateway.routes.common import named
@@ -21,7 +21,7 @@ def describe(app: FastAPI, *, has_tokens: bool) -> dict[str, Any]:
     document = get_openapi(
         title=app.title, version=app.version, summary=_SUMMARY, routes=app.routes
     )
-    models: tuple[Any, ...] = (*catalog.INPUTS.values(), Cue, Switches, Accepted, Problem)
+    models: tuple[Any, ...] = (*catalog.INPUTS.values(), Cue, LocalPolicy, Accepted, Problem)
     _, found = models_json_schema(
         [(model, "validation") for model in models], ref_template=named("{model}")["$ref"]
     )

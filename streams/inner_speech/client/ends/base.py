@@ -8,13 +8,13 @@ from typing import Final, NamedTuple
 
 from inner_speech.client.drafts import Draft
 from inner_speech.client.track import Track
-from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import Cue
 
 ROUND_TRIP_SECONDS: Final = 0.25
 
-Heard = Callable[[Switches | None], None]
-"""Takes the fleets' switches each time that they are read, and None each time that this fails."""
+Heard = Callable[[LocalPolicy | None], None]
+"""Takes the workers' policy when it is read, and None when that fails or brings nothing new."""
 
 
 class Answer(NamedTuple):
@@ -26,6 +26,8 @@ class Answer(NamedTuple):
 class End(ABC):
     """No method blocks. Those that take a track are called under the client's lock."""
 
+    is_remote = False
+    """Whether the engine, and so the policy in force, lies elsewhere."""
     screens_cues = True
     """Whether a cue that was switched off while it waited is kept back at the end, or beyond it."""
 
@@ -56,7 +58,7 @@ class End(ABC):
         """Asks for the task's cues as of its last event. None if there is nothing to wait for."""
         return None
 
-    def follow_switches(self, heard: Heard) -> Future[None] | None:
+    def follow_policy(self, heard: Heard) -> Future[None] | None:
         """Keeps telling `heard`, until the future is done. None if no policy lies elsewhere."""
         return None
 

@@ -22,15 +22,17 @@ from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble
 from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, limits
 from inner_speech.redaction import Redactor
 
 _POST_SECONDS: Final = 30
 _LATE_SECONDS: Final = 5
 _LONGEST_POLL: Final = 30.0
-_SWITCHES_SECONDS: Final = 2
+_POLICY_SECONDS: Final = 2
 _LONGEST_RETRY_AFTER: Final = 60.0
-_ANSWER_BYTES: Final = 1024 * 1024
+_ANSWER_BYTES: Final = 16 * 1024 * 1024
+"""The largest policy, as JSON and with each fleet's switches spelled out, has to fit."""
 _BAD_REQUESTS: Final = (400, 403, 413, 422)
 
 
@@ -44,6 +46,7 @@ class _Response(NamedTuple):
     body: bytes
     seen: bool
     fleet: str
+    etag: str
 
 
 class _OfOneFleet(Switches):
@@ -91,24 +94,27 @@ class HttpEnd(RemoteEnd[_Json]):
             lambda: self._get(route, number, wait if after else 0), Answer(seen=False)
         )
 
-    def follow_switches(self, heard: Heard) -> Future[None]:
+    def follow_policy(self, heard: Heard) -> Future[None]:
         return self._request(lambda: self._keep_asking(heard), None)
 
     async def _keep_asking(self, heard: Heard) -> None:
+        known: dict[str, str] = {}
         while True:
-            switches = None
+            policy = None
             with suppress(Away, TimeoutError, ValueError):
                 async with asyncio.timeout(_LATE_SECONDS):
-                    response = await self._call("GET", "/v1/switches")
+                    response = await self._call("GET", "/v1/policy", headers=known)
                 if response.status == 200:
-                    switches = _OfOneFleet.model_validate_json(response.body)
-                    switches = switches.model_copy(update={"fleet": response.fleet})
-                else:
-                    why = f"the local check cannot obey a roll-out: {_refusal(response)}"
-                    self._trouble.warn("switches", why)
-            heard(switches)
+                    policy = LocalPolicy.model_validate_json(response.body)
+                    switches = _OfOneFleet(**dict(policy.switches), fleet=response.fleet)
+                    policy = policy.model_copy(update={"switches": switches})
+                    known = {"If-None-Match": response.etag}
+                elif response.status != 304:
+                    why = f"cannot read the workers' policy: {_refusal(response)}"
+                    self._trouble.warn("policy", why)
+            heard(policy)
             quiet = self._quiet_until - asyncio.get_running_loop().time()
-            await asyncio.sleep(max(_SWITCHES_SECONDS, quiet))
+            await asyncio.sleep(max(_POLICY_SECONDS, quiet))
 
     async def _get(self, route: str, number: int, wait: float) -> Answer:
         loop = asyncio.get_running_loop()
@@ -160,7 +166,13 @@ class HttpEnd(RemoteEnd[_Json]):
                 self._trouble.drop("refused", _refusal(response))
                 del batch[0]
 
-    async def _call(self, method: str, route: str, body: bytes | None = None) -> _Response:
+    async def _call(
+        self,
+        method: str,
+        route: str,
+        body: bytes | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> _Response:
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
             headers=self._headers,
@@ -170,7 +182,9 @@ class HttpEnd(RemoteEnd[_Json]):
         url = URL(self._base + route, encoded=True)
         try:
             # A redirect would take the records, and the token, to somewhere that nobody named.
-            async with self._session.request(method, url, data=body, allow_redirects=False) as got:
+            async with self._session.request(
+                method, url, data=body, headers=headers, allow_redirects=False
+            ) as got:
                 content = b""
                 while chunk := await got.content.read(_ANSWER_BYTES - len(content)):
                     content += chunk
@@ -178,7 +192,8 @@ class HttpEnd(RemoteEnd[_Json]):
             why = f"cannot reach the gateway at {self._base} ({type(error).__name__})"
             raise Away(f"{why}; check the URL, or start `inner-speech gateway`") from None
         seen, fleet = (got.headers.get(f"Inner-Speech-{name}", "") for name in ("Seen", "Fleet"))
-        response = _Response(got.status, content, seen != "false", unquote(fleet))
+        etag = got.headers.get("ETag", "")
+        response = _Response(got.status, content, seen != "false", unquote(fleet), etag)
         if got.status in (429, 503) and (pause := _seconds(got.headers.get("Retry-After", ""))):
             self._quiet_until = asyncio.get_running_loop().time() + pause
             raise Away(_refusal(response), retry_after=pause)

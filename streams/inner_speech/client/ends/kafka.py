@@ -19,7 +19,7 @@ from aiokafka.errors import (
 )
 
 from inner_speech.bus import BusError, Connection, Publisher
-from inner_speech.bus.control.switches import follow_switches
+from inner_speech.bus.control.local_policy import follow_policy
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
 from inner_speech.client.claims import RESERVED_SECONDS, Claim
@@ -32,7 +32,7 @@ from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import Trouble, log
-from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, Policy
 from inner_speech.redaction import Redactor
 
@@ -74,7 +74,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
         self._turn = asyncio.Lock()
-        self._switches_tried = asyncio.Event()
+        self._policy_tried = asyncio.Event()
         self._kafka_cues: KafkaCues | None = None
         self._reading = AsyncExitStack()
 
@@ -121,17 +121,17 @@ class KafkaEnd(RemoteEnd[_Sendable]):
 
         return self._request(answer, Answer(seen=False))
 
-    def follow_switches(self, heard: Heard) -> Future[None]:
-        def tried(switches: Switches | None) -> None:
-            heard(switches)
-            self._switches_tried.set()
+    def follow_policy(self, heard: Heard) -> Future[None]:
+        def tried(policy: LocalPolicy | None) -> None:
+            heard(policy)
+            self._policy_tried.set()
 
         def failed(error: BusError) -> None:
             if isinstance(error, Denied):
-                self._trouble.warn("switches", f"the local check cannot obey a roll-out: {error}")
+                self._trouble.warn("policy", f"cannot read the workers' policy: {error}")
             tried(None)
 
-        return self._request(lambda: follow_switches(self._connection, tried, failed), None)
+        return self._request(lambda: follow_policy(self._connection, tried, failed), None)
 
     async def _watch(self, task: TaskKey) -> KafkaCues:
         if self._kafka_cues is None:
@@ -159,7 +159,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         with suppress(TimeoutError, Away):
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 for cue in self._unreserved(track, agent_id):
-                    await self._switches_tried.wait()  # It may have been switched off since.
+                    await self._policy_tried.wait()  # It may have been switched off since.
                     until = time.monotonic() + RESERVED_SECONDS / 2
                     if await self._claim(cue):
                         still = {k: v for k, v in track.reserved.items() if v > time.monotonic()}

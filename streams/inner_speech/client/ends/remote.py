@@ -43,6 +43,8 @@ class Away(Exception):
 class RemoteEnd(End, Generic[E]):
     """`E` is an encoded record."""
 
+    is_remote = True
+
     def __init__(self, trouble: Trouble) -> None:
         self._trouble = trouble
         self._closed: Future[bool] | None = None

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from inner_speech.client.claims import Claim
 from inner_speech.client.current import TaskKey
 from inner_speech.engine import Engine
-from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.gateway.batches import Input, Ready
 from inner_speech.protocol import Cue
 
@@ -27,8 +27,8 @@ class Backend(ABC):
         """That of the policy in force, or None while that is not known."""
 
     @abstractmethod
-    def switches(self) -> Switches | None:
-        """Those that the engine was last given, or None while they are not known."""
+    def local_policy(self) -> LocalPolicy | None:
+        """What a client's local check goes by, or None while that is not known."""
 
     @abstractmethod
     async def require_ready(self, *, patient: bool) -> None:

@@ -13,15 +13,15 @@ from functools import lru_cache
 from typing import Final
 
 from inner_speech.bus import Connection
+from inner_speech.bus.control.local_policy import follow_policy
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
-from inner_speech.bus.control.switches import follow_switches
 from inner_speech.client.claims import Claim
 from inner_speech.client.current import TaskKey
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.trouble import Trouble
 from inner_speech.engine import Engine, parse_policy
-from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend, Receipts
 from inner_speech.gateway.backends.link import Link
@@ -52,7 +52,7 @@ class KafkaBackend(Backend):
             "trouble reading the published policy", cause=str(error)
         )
         self._connection = connection
-        self._switches: Switches | None = None
+        self._local: LocalPolicy | None = None
         self._cues = KafkaCues(
             connection, lifecycle=self._policies.policy.lifecycle, trouble=_Logged()
         )
@@ -63,7 +63,7 @@ class KafkaBackend(Backend):
     async def running(self) -> AsyncIterator[None]:
         linking = asyncio.create_task(self._link.run())
         following = asyncio.create_task(
-            follow_switches(self._connection, self._use, self._policies.on_trouble)
+            follow_policy(self._connection, self._use, self._policies.on_trouble)
         )
         async with self._cues, self._policies, self._workers:
             self._cues.watch_all()
@@ -86,17 +86,17 @@ class KafkaBackend(Backend):
         engine = self.engine() or self._policies.engine
         return engine.rulebook(fleet).policy.lifecycle.expire_attempts
 
-    def switches(self) -> Switches | None:
-        return self._switches
+    def local_policy(self) -> LocalPolicy | None:
+        return self._local
 
-    def _use(self, switches: Switches) -> None:
-        self._switches = self._cues.switches = switches
+    def _use(self, policy: LocalPolicy) -> None:
+        self._local, self._cues.switches = policy, policy.switches
 
     async def require_ready(self, *, patient: bool) -> None:
         if not self._link.is_up:
             raise Refusal(503, "the gateway cannot reach Kafka; its log says why")
         await self._require_read("", _READY_SECONDS if patient else 0)
-        if not (self._policies.ready.is_set() and self._switches):
+        if not (self._policies.ready.is_set() and self._local):
             raise Refusal(503, "the gateway is still reading the published policy; try again")
 
     async def require_cues(self, task: TaskKey) -> None:

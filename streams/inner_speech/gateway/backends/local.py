@@ -19,7 +19,7 @@ from inner_speech import os_errors, wire
 from inner_speech.client.claims import Claim, Claims
 from inner_speech.client.current import TaskKey, current, is_live
 from inner_speech.engine import Engine
-from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend, Receipts
 from inner_speech.gateway.backends.live_task import LiveTask
@@ -76,8 +76,8 @@ class LocalBackend(Backend):
     def engine(self) -> Engine:
         return self._policy.now().engine
 
-    def switches(self) -> Switches:
-        return _switches_of(self.engine())
+    def local_policy(self) -> LocalPolicy:
+        return _local_policy_of(self.engine())
 
     async def require_ready(self, *, patient: bool) -> None:
         """Nothing stops it, not even a full disk."""
@@ -130,7 +130,7 @@ class LocalBackend(Backend):
             }
             reached = self._claims.within_reach(task, cues, claim, time.time())
             cues = [cue for cue in reached if cue.cue_id in proposed]
-        heard = (cue for cue in cues if is_live(cue, self.switches()))
+        heard = (cue for cue in cues if is_live(cue, self.local_policy().switches))
         return current(heard, agent_id, delivered=skip)
 
     async def wait(
@@ -249,5 +249,5 @@ class LocalBackend(Backend):
 
 
 @lru_cache(1)
-def _switches_of(engine: Engine) -> Switches:
-    return Switches.of(engine.policy)
+def _local_policy_of(engine: Engine) -> LocalPolicy:
+    return LocalPolicy.of(engine.policy)
