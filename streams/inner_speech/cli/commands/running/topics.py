@@ -38,7 +38,7 @@ Replication = Annotated[
     typer.Option(
         envvar="INNER_SPEECH_REPLICATION",
         metavar="N",
-        help="Replicas of each partition. By default 3, or as many as there are brokers.",
+        help="Replicas of each partition. By default 3, or fewer on a smaller cluster.",
     ),
 ]
 Overrides = Annotated[
@@ -59,7 +59,7 @@ Wait = Annotated[
         min=0,
         max=86_400,
         metavar="SECONDS",
-        help="How long to wait for a broker, and with `--replication` for that many.",
+        help="How long to wait for a broker, and for one for each replica.",
     ),
 ]
 
