@@ -210,7 +210,7 @@ def test_the_filters_offer_each_fleet_and_its_rules(scraped, dashboard):
         selector, label = LABEL_VALUES.fullmatch(variable["query"]).groups()
         return {labels[label] for labels in scraped.matching(selector, **made)}
 
-    fleet, rule = DASHBOARDS[dashboard]["templating"]["list"]
+    fleet, rule, _ = DASHBOARDS[dashboard]["templating"]["list"]
     assert choices(fleet) == {FLEET, RARE, "modelled", "default"}
     assert choices(rule) > {MEASURED_RULE, "unchanged-loop"}
     assert choices(rule, fleet=chosen(RARE)) == {MEASURED_RULE}
