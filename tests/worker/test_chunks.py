@@ -14,8 +14,9 @@ from inner_speech.engine import Engine
 from inner_speech.worker.kafka.internals import Fetched
 from inner_speech.worker.kafka.record_batches import Batch, committed
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
+from inner_speech.worker.processor import Shared
 from inner_speech.worker.tasks.live import Tasks
-from inner_speech.worker.tasks.processor import Processor, Shared
+from inner_speech.worker.tasks.processor import TaskProcessor
 from tests.worker.harness import phase, trouble
 from tests.worker.test_internals import batch
 
@@ -164,7 +165,7 @@ class Brittle(Engine):
 @pytest.mark.parametrize("headers", [(), [(RECEIPT_HEADER, b"token")]])
 def test_a_record_that_fails_costs_its_neighbours_nothing(headers):
     def outcome(slices):
-        processor = Processor(0, Shared(Connection(), dict.fromkeys(Topic, 1), Brittle()))
+        processor = TaskProcessor(0, Shared(Connection(), dict.fromkeys(Topic, 1), Brittle()))
         for records in slices:
             processor.apply(Topic.EVENTS, records, NOW)
         outbox = processor.take_outbox()

@@ -13,8 +13,9 @@ from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state.codec import load
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.forgetting import Forgotten, Order
+from inner_speech.worker.processor import Shared
 from inner_speech.worker.tasks import forgetting
-from inner_speech.worker.tasks.processor import Processor, Shared
+from inner_speech.worker.tasks.processor import TaskProcessor
 from tests.worker.harness import phase, trouble
 
 NOW = 2e9
@@ -26,7 +27,7 @@ def record(value=None, headers=()):
 
 def processor_with(*events, policy=b""):
     shared = Shared(Connection(), dict.fromkeys(Topic, 1), Engine(parse_policy(policy)))
-    processor = Processor(0, shared)
+    processor = TaskProcessor(0, shared)
     processor.apply(Topic.EVENTS, [record(json.dumps(event).encode()) for event in events], NOW)
     processor.take_outbox()
     processor.tasks.take_changes()

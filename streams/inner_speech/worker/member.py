@@ -16,8 +16,9 @@ from inner_speech.worker.group import Group
 from inner_speech.worker.partitions.feed import Feed
 from inner_speech.worker.partitions.gauges import Gauges
 from inner_speech.worker.partitions.partition import Partition
+from inner_speech.worker.processor import Processor, Shared
 from inner_speech.worker.settings import WorkerSettings
-from inner_speech.worker.tasks.processor import Processor, Shared
+from inner_speech.worker.tasks.processor import TaskProcessor
 
 _LAST_COMMIT_SECONDS: Final = 6
 _LEAVE_SECONDS: Final = 3
@@ -79,7 +80,7 @@ class Member:
         return None
 
     def new_processor(self, number: int) -> Processor:
-        return Processor(number, self._shared)
+        return TaskProcessor(number, self._shared)
 
     def queue_turn(self, partition: Partition) -> None:
         if self._group and partition.has_work:

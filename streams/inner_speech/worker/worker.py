@@ -13,8 +13,8 @@ from inner_speech.worker import framing, preflight
 from inner_speech.worker.following import Following
 from inner_speech.worker.member import Member
 from inner_speech.worker.pools.processor import PoolProcessor
+from inner_speech.worker.processor import Processor, Shared
 from inner_speech.worker.settings import WorkerSettings
-from inner_speech.worker.tasks.processor import Processor, Shared
 
 
 class Worker(Member):

@@ -36,7 +36,7 @@ from inner_speech.worker import metrics
 from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.partitions.transactions import Snapshot, Transactions
-from inner_speech.worker.tasks.processor import Processor, Shared
+from inner_speech.worker.processor import Processor, Shared
 
 _SNAPSHOT_BYTES: Final = 4 * 1024 * 1024
 _FULL_BYTES: Final = 8 * 1024 * 1024

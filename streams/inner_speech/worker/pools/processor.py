@@ -25,7 +25,7 @@ from inner_speech.service.logs import log
 from inner_speech.worker import metrics
 from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.outbox import Output
-from inner_speech.worker.tasks.processor import Processor, Shared, blame
+from inner_speech.worker.processor import Processor, Shared, blame
 
 Pool = Outage | Evidence
 

@@ -98,7 +98,7 @@ class Tasks:
         """After a change of the task. With no fleet, it is not stuck."""
         if fleet:
             self.stuck[key] = fleet
-        if fleet or self.stuck.pop(key, None):
+        if fleet or self.stuck.pop(key, ""):
             self._relisted.add(key)
 
     def take_stuck(self) -> dict[bytes, bytes | None]:

@@ -8,38 +8,33 @@ Invariants:
 
 import math
 import time
-import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import PurePath
 from typing import Any, Final
 
 from msgspec import Struct
 
 from inner_speech.analysis.tallies import SKEW_SECONDS, UNCOUNTED, RunningTally, mark_of
-from inner_speech.bus import RECEIPT_HEADER, Connection, Receipt, Topic, key_of, partition_of
+from inner_speech.bus import RECEIPT_HEADER, Receipt, Topic, key_of, partition_of
 from inner_speech.bus.partitioning import RECEIVED_HEADER
 from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.records.receipts import TOKEN_BYTES
 from inner_speech.bus.records.state import task_key, task_of
-from inner_speech.bus.topics import Stage, declaration
-from inner_speech.engine import Decision, Engine, Workspace
+from inner_speech.engine import Decision, Workspace
 from inner_speech.engine.cues import offers
 from inner_speech.engine.cues.lifecycle import record_of
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.decision import QUIET
 from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
 from inner_speech.facts.interpretation import Facts
-from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer, limits
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer
 from inner_speech.protocol.forgetting import Order
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.catalog import OUTCOMES
-from inner_speech.wire.confluent import Translation
 from inner_speech.worker import framing, metrics
 from inner_speech.worker.kafka.internals import Record
-from inner_speech.worker.kafka.record_batches import Headers, Held
+from inner_speech.worker.kafka.record_batches import Headers
 from inner_speech.worker.outbox import (
     Outbox,
     Output,
@@ -48,8 +43,8 @@ from inner_speech.worker.outbox import (
     relay_of,
     room_in,
 )
+from inner_speech.worker.processor import Processor, Shared, blame
 from inner_speech.worker.tasks import forgetting
-from inner_speech.worker.tasks.live import Tasks
 
 _OUTCOME_TYPES: Final = frozenset(OUTCOMES)
 _RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
@@ -65,28 +60,11 @@ class _Input(Struct, gc=False):
     facts: Facts | None = None
 
 
-@dataclass
-class Shared:
-    """What the partitions of one worker share."""
-
-    connection: Connection
-    counts: Mapping[Topic, int]
-    engine: Engine
-    framers: Mapping[Topic, Translation] = field(default_factory=dict)
-    """For the outputs, if there is a schema registry."""
-    stage: Stage = field(default_factory=lambda: declaration().tasks)
-    size_limits: dict[Topic, int] = field(default_factory=dict)
-    """The `max.message.bytes` of topics that are known to have less than is declared."""
-
-
-class Processor:
+class TaskProcessor(Processor):
     def __init__(self, number: int, shared: Shared) -> None:
-        self._number = number
-        self._shared = shared
-        self._state_bytes = room_in(shared.stage.state, shared.size_limits)
+        super().__init__(number, shared)
+        self._state_bytes = room_in(Topic.STATE, shared.size_limits)
         self._running_tally = RunningTally(number)
-        self.tasks = Tasks()
-        self.outbox = Outbox(number, shared.counts, shared.framers)
 
     def take_outbox(self) -> Outbox:
         shared = self._shared
@@ -95,11 +73,9 @@ class Processor:
             self.outbox.add(Topic.STUCK, Output(key, state if fits else None))
         if counts := self.outbox.tally.close():
             self.outbox.add(Topic.TALLIES, Output(*self._running_tally.add(counts, time.time())))
-        outbox, self.outbox = self.outbox, Outbox(self._number, shared.counts, shared.framers)
-        return outbox
+        return super().take_outbox()
 
     def restore(self, key: bytes, record: Record) -> None:
-        """Takes in one stored task. Raises `NewerState`."""
         state = record.value or b""
         try:
             workspace = load(state, thorough=True)
@@ -274,7 +250,6 @@ class Processor:
         )
 
     def fire_timers(self, now: float, count: int) -> None:
-        """Expires cues and evicts idle tasks. All input before `now` must have been applied."""
         engine = self._shared.engine
         for key in self.tasks.due(now, count):
             try:
@@ -295,7 +270,6 @@ class Processor:
                 self._give_up(key, error)
 
     def evict(self, count: int, now: float) -> None:
-        """Makes room by forgetting the tasks that will be missed the least."""
         for key in self.tasks.least_missed(count):
             try:
                 workspace = load(self.tasks.live[key].state)
@@ -338,41 +312,6 @@ class Processor:
             self.outbox.tally.add(metrics.FORWARDED, topic, amount=len(run))
         return home != self._number
 
-    def _refuse(self, topic: Topic, record: Record, bad: BadRecord, token: bytes | None) -> None:
-        self.outbox.refuse(
-            topic, self._shared.connection.name(topic), record, bad, self._shared.size_limits
-        )
-        log_sparingly(
-            "refused a record; `inner-speech tail dead-letters --from-start` shows each",
-            cause=bad.cause,
-            topic=str(topic),
-            partition=self._number,
-            offset=record.offset,
-        )
-        if token is not None:
-            task_id = (record.key or b"")[: 4 * limits.ID_CHARACTERS].decode(errors="replace")
-            self.outbox.answer(Receipt(token, DEFAULT_FLEET, task_id, 0, refused=bad.cause))
-
-    def _give_up(self, key: bytes, error: Exception) -> None:
-        self._set_aside(key, Held(key, self.tasks.live[key].state, []), blame(error))
-
-    def _set_aside(self, key: bytes, record: Record, bad: BadRecord) -> None:
-        topic = self._shared.stage.state
-        self.outbox.refuse(
-            topic, self._shared.connection.name(topic), record, bad, self._shared.size_limits
-        )
-        self._forget(key, "set-aside")
-        log.error(
-            "set a task's state aside in the dead letters; the task starts afresh",
-            task=key.decode(),
-            partition=self._number,
-            reason=bad.reason,
-        )
-
-    def _forget(self, key: bytes, reason: str) -> None:
-        self.tasks.remove(key)
-        self.outbox.tally.add(metrics.EVICTIONS, reason)
-
 
 def _read_headers(topic: Topic, headers: Headers, received: float) -> tuple[bytes | None, float]:
     """The token of a receipt that was asked for, and when the record first reached Kafka."""
@@ -399,17 +338,3 @@ def _receipt(
 def _fleet_of(key: bytes) -> str:
     task = task_of(key)
     return task[0] if task else DEFAULT_FLEET
-
-
-def blame(error: Exception) -> BadRecord:
-    """Raises an error that is no record's fault."""
-    if isinstance(error, MemoryError):
-        raise error
-    if isinstance(error, BadRecord):
-        return error
-    if isinstance(error, UnreadableState):
-        return BadRecord("unreadable-state", str(error))
-    # The exception's own text is left out: it may quote the record, and so a secret.
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{PurePath(frame.filename).name}:{frame.lineno}"
-    return BadRecord("engine-error", f"{type(error).__name__} in {frame.name} ({place})")
