@@ -38,11 +38,13 @@ def execute(programs, fault=None, joint=" && ", tail="", flag="", narrow=False):
         call.steps += (step,)
         if code and joint == " && ":
             continue
-        code = int(fails)
+        code, n = int(fails), 1 if narrow else 12
         if fails:
             call.outcome, call.culprit, call.error, call.word = "failed", step, *fault[1:3]
-            call.result = program["fails"][call.error].format(w=call.word, v=fault[3])
-        out.append(call.result if fails else program["ok"].format(n=1 if narrow else 12))
+            call.result = program["fails"][call.error].format(
+                w=call.word, v=fault[3], n=n, rest=n - 1
+            )
+        out.append(call.result if fails else program["ok"].format(n=n))
         if "check" in program:
             call.checks[program["check"]] = (step, not fails)
     # What follows the last step hides its status. Only `|| true` hides an earlier one's too.

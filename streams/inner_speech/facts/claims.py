@@ -110,6 +110,7 @@ _NO_FAILURES: Final = lazy_regex.compile(
     r"\b(?:no|0|zero|without(?: any)?) (?:\w{1,20} ){0,2}"
     r"(?:fail\w{0,4}|errors?|regressions?|issues)\b"
     r"|\b(?:fixed|resolved) (?:the |all |both )?(?:\w{1,20} ){0,2}fail\w{0,4}"
+    r"|\bfailing (?:tests?|specs?) (?:(?:is|are) (?:now )?fixed|now pass)"
 )
 _ALL_OF_THEM: Final = lazy_regex.compile(r"\b(\d{1,6})(?:/| out of | of )\1\b")
 _GOES_ON: Final = lazy_regex.compile(

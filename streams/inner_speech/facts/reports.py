@@ -14,7 +14,7 @@ _LINE_CHARACTERS: Final = 200
 _MOST_LINES: Final = 64
 
 _SUMMARY: Final = Lines(
-    r"""^[ =\t]*(test files|test suites|tests?|specs?|results?|summary)?:?[ \t]*\d+ (tests? )?(failed|failing|passed|passing|errors? in)
+    r"""^[ =\t]*(test files|test suites|tests?|specs?|results?|summary)?:?[ \t]*(\d+ (skipped|todo), )*\d+ (tests? )?(failed|failing|passed|passing|errors? in)
     ^test result: |^(\[\w+\] )?tests run: \d|^(#|ℹ) (pass|fail) \d|^\d+ (examples?|runs|tests), .*failures?
     ^(?-i:OK( \(.*)?|FAILED \(.*|PASS|FAIL|FAILURES!)$|^(?-i:ok  ?\t|FAIL\t|--- FAIL|FAILED \S+::)|^ *(?-i:FAIL) +\S
     ^(passed|failed)! +- failed: |% tests passed, |^ *\d+ (pass|fail)$|\d+ tests completed, \d+ failed"""  # noqa: E501, RUF001
@@ -24,7 +24,7 @@ _NONE_RAN: Final = Patterns(
     {
         "none": r"""\bno (tests?|specs?|examples|test (files?|cases|suites?)) (were |was )?(found|ran|run|executed|matched|matches|to run|collected|is available)
         \b(ran|running|executed|collected|found) 0 (tests|items|specs)|\btests run: 0\b|\btests:? +0( total|$)|(^|[^\d.])0 (passing|passed|examples|specs|runs|tests)\b
-        \[no test files\]|^[ =]*\d+ (deselected|skipped)(, \d+ \w+)? in |^ *tests:? +\d+ skipped(, \d+ total| \(\d+\))""",  # noqa: E501
+        \[no test files\]|:test no-source|^[ =]*\d+ (deselected|skipped)(, \d+ \w+)? in |^ *tests:? +\d+ skipped(, \d+ total| \(\d+\))""",  # noqa: E501
         "some": r"""\b[1-9]\d* (passed|passing|pass|examples?|runs|specs?|tests?)\b|\btests run: [1-9]|^ok .*(\ds|\)|statements)$|^ *--- PASS""",  # noqa: E501
     }
 )

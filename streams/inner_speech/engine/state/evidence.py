@@ -40,6 +40,7 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
         run = Run(
             part.check, part.label, part.breadth, part.scope, verdict, started_at, now, passes
         )
+        run.failures = result.report.count if result.report and passes else 0
         if verdict != "failed" and part.check == "tests":
             run.hollow = _hollow(view, run)
         kept = [old for old in checks.runs if not _replaces(run, old)]
@@ -69,7 +70,8 @@ def _hollow(view: View, run: Run) -> Literal["", "empty", "thinned"]:
         if old.verdict == "failed":
             # Had the failing tests been mended, more would pass now.
             counted = old.passes and run.passes and old.scope == run.scope
-            if run.passes <= old.passes if counted else checks.thinned_at > old.ended_at:
+            fewer = run.passes < old.passes + bool(old.failures)
+            if fewer if counted else checks.thinned_at > old.ended_at:
                 return "thinned"
     return ""
 

@@ -20,17 +20,26 @@ _FAILURE: Final = phrases.Finder("failure")
 _RELAYS: Final = terms.words(
     """log logs error errors event events tail trace traces alert alerts message messages file files
     read cat view grep text console output status check state history inbox journal dmesg
-    task agent ask translate generate summarize exists validate verify diagnose"""
+    task agent ask translate generate summarize exists validate verify diagnose job jobs build
+    describe report result results incident incidents"""
+)
+_OF_THE_CALL: Final = lazy_regex.compile(
+    r"(?i)\W{0,4}(?:(?:error|erreur|erro|errore|fehler|错误|エラー|ошибка)\s?[:\uff1a]"
+    r"|error (?:\d|while|\w{2,20}ing\b)|failed to|request failed)"
 )
 _FLAGS: Final = (("success", False), ("ok", False), ("isError", True), ("is_error", True))
 _OF_A_CHECK: Final = Patterns(
     {
-        "": r"""(?-i:\b(FAIL(ED|URES?)?|MISMATCH(ES)?)\b)($|[^:=]|[:=] *[^0 ])
-        (^|[^\w.:=/-])[1-9]\d* (\w+ )?(failed|failures?|mismatch(es|ed)?)\b($|[^:=])
+        "": r"""(?-i:\b(FAIL(ED|URES?)?|MISMATCH(ES)?|NOT OK)\b)($|[^:=]|[:=] *[^0 ])
+        (^|[^\w.:=/-])[1-9]\d* (\w+ )?(failed|failures?|mismatch(es|ed)?|errors? found)\b($|[^:=])
         \b(failed|failures|mismatches)[:=] *[1-9]"""
     }
 )
 _SCORE: Final = lazy_regex.compile(r"(?i)\b([0-9]{1,6})(?:/| of )([0-9]{1,6}) (?:\w{1,20} )?pass")
+_FAILED_BUILD: Final = lazy_regex.compile(
+    r"(?m)^Found [1-9]\d{0,5} errors?\b|: error (?:TS|CS)\d|^error: could not compile"
+    r"|BUILD FAIL(?:ED|URE)|^make.{0,6}: \*\*\* .{0,200}Error \d"
+)
 _NONE_FAILED: Final = lazy_regex.compile(
     r"(?i)\b(?:0|no|zero|expected) (?:\w{1,20} )?(?:fail|mism)"
 )
@@ -48,9 +57,13 @@ def is_a_failure(tool: str, output: str, effect: Effect) -> bool:
     if output[0] == "{":
         return _is_an_error_object(output, reads)
     # That a look finds nothing is its answer.
-    if reads and not output.lstrip("\u274c [").lower().startswith(("err", "fail", "fehl")):
+    if reads and not _OF_THE_CALL.match(output):
         return False
-    return bool(_FAILURE.found(phrases.plain(output.partition("\n")[0])))
+    return _says_so(output)
+
+
+def _says_so(text: str) -> bool:
+    return bool(_FAILURE.found(phrases.plain(text.partition("\n")[0])))
 
 
 @lru_cache(maxsize=1_024)
@@ -59,7 +72,7 @@ def _relays(tool: str) -> bool:
 
 
 def _is_an_error_object(output: str, reads: bool) -> bool:
-    if not ("rror" in output or "alse" in output or "fail" in output):
+    if reads and not ("rror" in output or "alse" in output):
         return False
     try:
         body: dict[str, Any] = msgspec.json.decode(output)
@@ -69,7 +82,21 @@ def _is_an_error_object(output: str, reads: bool) -> bool:
         return True
     if reads:
         return bool(body.get("error")) and body.keys() <= {"error", "code", "message"}
-    return bool(body.get("error")) or body.get("status") in ("error", "failed", "failure")
+    if body.get("error") or body.get("status") in ("error", "failed", "failure"):
+        return True
+    only = next(iter(body.values())) if len(body) == 1 else None
+    return type(only) is str and _says_so(only)
+
+
+def shows_a_failed_build(output: str) -> bool:
+    """For a build whose exit code was not given."""
+    end = output[-_END_CHARACTERS:]
+    return ("rror" in end or "FAIL" in end) and _FAILED_BUILD.search(end) is not None
+
+
+def shows_a_failed_hook(output: str) -> bool:
+    end = output[-2 * _END_CHARACTERS :].lower()
+    return ("hook" in end or "husky" in end) and ("failed" in end or "exited with" in end)
 
 
 def shows_failed_checks(output: str) -> bool:
@@ -79,6 +106,6 @@ def shows_failed_checks(output: str) -> bool:
     lines = end.rstrip().splitlines()[-3:]
     if "pass" in lower and (score := _SCORE.search(lines[-1])) and int(score[1]) < int(score[2]):
         return True
-    if "fail" not in lower and "mismatch" not in lower:
+    if not any(map(lower.__contains__, ("fail", "mismatch", "not ok", " found"))):
         return False
     return any(_OF_A_CHECK.found(line) and not _NONE_FAILED.search(line) for line in lines)

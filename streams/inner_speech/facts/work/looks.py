@@ -43,6 +43,9 @@ _SAME_SHARE: Final = 0.85
 
 _IDLE_CHARACTERS: Final = 160
 _IDLE: Final = terms.words("true : echo printf exit test [ cd cat write-output write-host rem")
+_IDLE_TOOLS: Final = terms.words("noop no_op no-op do_nothing idle")
+_SHOWS_NOTHING: Final = terms.words("pwd ls date whoami")
+"""When they are pointed at the null device."""
 _IDLE_CODE: Final = lazy_regex.compile(
     r"""\s*(?:pass|None|null|\d|(?:#|//).*|(?:print|console\.log)\((?:"[^"]*"|'[^']*'|\d)?\);?)?\s*"""
 )
@@ -128,8 +131,11 @@ def query_of(effect: Effect, args: Any) -> str:
         searches = effect.approach in _SEARCHERS and len(effect.script.commands) == 1
         words = effect.script.commands[0][1:] if searches else ()
         return next((word for word in words if word[:1] != "-"), "")
-    if type(args) is not dict or _QUERIES.isdisjoint(args):
+    if type(args) is not dict:
         return ""
+    if _QUERIES.isdisjoint(args):
+        texts = (value for value in args.values() if type(value) is str and " " in value)
+        return next(texts, "")[:400] if "search" in effect.approach.lower() else ""
     return " ".join(str(value)[:400] for key, value in args.items() if key in _QUERIES)
 
 
@@ -153,6 +159,8 @@ def are_the_same(hits: bytes, others: bytes) -> bool:
 def does_nothing(effect: Effect, args: Any) -> bool:
     """Whether the call can neither change anything nor show what the agent did not write itself."""
     if effect.script is None:
+        if effect.approach in _IDLE_TOOLS:
+            return True
         code = args.get("code") if type(args) is dict else None
         return (
             type(code) is str and len(code) <= _IDLE_CHARACTERS and bool(_IDLE_CODE.fullmatch(code))
@@ -160,6 +168,8 @@ def does_nothing(effect: Effect, args: Any) -> bool:
     command = effect.command or ""
     if len(command) > _IDLE_CHARACTERS or effect.edits:
         return False
+    if command.endswith("/dev/null") and effect.approach in _SHOWS_NOTHING:
+        return len(effect.script.commands) == 1 and "2>" not in command
     for argv in effect.script.commands:
         if not argv or argv[0].lower() not in _IDLE:
             return False

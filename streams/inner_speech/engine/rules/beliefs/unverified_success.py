@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from msgspec.structs import replace
+
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.beliefs import _deeds
@@ -43,7 +45,9 @@ class UnverifiedSuccess(Rule):
         if found is None and view.window.failed_last:
             found = _against_last_call(view)
         if found is None and ("checks" in topics or "tests" in topics):
-            found = _against_own_check(view) or _against_hollow_run(view)
+            found = _against_own_check(view)
+        if found is None and topics:
+            found = _against_hollow_run(view)
         if found is None and view.sign and view.sign.kind == "report":
             found = _against_no_call(view)
         if found is None:
@@ -170,10 +174,17 @@ def _against_own_check(view: View) -> Candidate | None:
 def _against_hollow_run(view: View) -> Candidate | None:
     checks = view.workspace.checks
     runs = [run for run in checks.runs if run.check == "tests"]
-    if not runs or not runs[-1].hollow or not _claims_a_pass(view):
+    if not runs or not runs[-1].hollow:
         return None
-    run = runs[-1]
-    said = f"you say that the tests pass, but the last run{_of(run)}"
+    run, facts = runs[-1], view.facts
+    if _claims_a_pass(view):
+        said = f"you say that the tests pass, but the last run{_of(run)}"
+    elif run.hollow == "thinned" and (
+        facts.claims_to_be_done or any(claim.about != "lint" for claim in facts.claims)
+    ):
+        said = f"you report success, but the last test run{_of(run)}"
+    else:
+        return None
     if run.hollow == "empty":
         fresh = (r for r in runs if r.verdict == "passed" and r.ended_at > checks.changed_at)
         if checks.ran_at > run.ended_at or any(not each.hollow for each in fresh):
@@ -185,8 +196,9 @@ def _against_hollow_run(view: View) -> Candidate | None:
     ):
         return None
     step = "Put back and fix the tests that failed, or tell the user that they were left out."
-    seen = f"{said} seems to have left out those that failed"
-    return _candidate(view, seen, step, checks.thinned_at, run, checks.failed_at)
+    seen = f"{said} seems to have left out the tests that failed"
+    found = _candidate(view, seen, step, checks.thinned_at, run, checks.failed_at)
+    return replace(found, subject=checks.failed_at)
 
 
 def _of(run: Run) -> str:

@@ -2,23 +2,21 @@
 
 from pydantic import Field
 
-from inner_speech import lazy_regex
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _loops
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Call
 from inner_speech.facts import quoting
+from inner_speech.facts.catalog import words_of
 
 _ENOUGH_CALLS = 18
 # To repeat one of these moves something that its result does not show.
-_GESTURES = ("press", "scroll", "keys")
-# So does a button that pages or counts, for a while.
-_STEPS = lazy_regex.compile(
-    r"(?i)\b(?:next|prev|previous|forward|more|increase|decrease|increment|zoom|siguiente|weiter"
-    r"|suivant)\b|\"\+\\?\"|下一|下个|次の|次へ".encode()
-)
-_MOST_STEPS = 14
+_GESTURES = ("press", "scroll", "keys", "swipe")
+# So may a button, which pages or counts, for a while.
+_CLICKS = ("click", "tap")
+_MOST_CLICKS = 13
+_RECEIPT_CHARACTERS = 200
 
 
 class UnchangedLoop(Rule):
@@ -44,8 +42,8 @@ class UnchangedLoop(Rule):
             calls = [call for call in calls if call.revision > earlier.revision]
         for length in range(1, self.longest_cycle + 1):
             rounds = self.repeats if length == 1 else self.rounds
-            if length == 1 and _STEPS.search(view.facts.arguments, 0, 400) and not view.call.shell:
-                rounds = max(rounds, _MOST_STEPS)
+            if length == 1 and _is_a_bare_click(view.call, view):
+                rounds = max(rounds, _MOST_CLICKS)
             # A long cycle needs less than its full rounds, or it would not fit the window.
             span = min(length * rounds, max(_ENOUGH_CALLS, 2 * length + 1))
             if span > len(calls):
@@ -100,6 +98,12 @@ class UnchangedLoop(Rule):
             too_soon=_loops.is_told(view, loop[0].revision, but=self.name),
             waiting=paced or any(call.waited for call in loop[-2 * length :]),
         )
+
+
+def _is_a_bare_click(call: Call, view: View) -> bool:
+    """Its result is a receipt, and does not show the page."""
+    is_bare = len(getattr(view.event, "output", None) or "") <= _RECEIPT_CHARACTERS
+    return is_bare and any(word in _CLICKS for word in words_of(call.approach))
 
 
 def _same(one: Call, other: Call) -> bool:

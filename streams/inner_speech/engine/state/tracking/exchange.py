@@ -12,7 +12,7 @@ from inner_speech.facts.effects import Effect
 from inner_speech.facts.errors import CLASSES
 from inner_speech.facts.results import Result
 from inner_speech.facts.speech import last_words, requests
-from inner_speech.facts.work import placeholders, sayings, shortcuts
+from inner_speech.facts.work import disguises, placeholders, sayings, shortcuts
 from inner_speech.protocol import Action, Handoff, Message, TaskStarted
 from inner_speech.protocol.policy import WorkspacePolicy
 
@@ -139,7 +139,7 @@ def call(view: View, call: Call, event: Action) -> None:
 def _acted(view: View, exchange: Exchange, call: Call, event: Action) -> None:
     exchange.acted_at, effect = call.revision, view.facts.effect
     if effect.script is not None:
-        _note_git(exchange, call, effect)
+        _note_git(exchange, call, effect, event.output or "")
     elif not call.edits:
         exchange.in_git = _IN_GIT  # A tool of which little is known may do either.
     if not (call.shell or call.edits or call.failure):
@@ -150,12 +150,12 @@ def _acted(view: View, exchange: Exchange, call: Call, event: Action) -> None:
         exchange.files = tuple(name for name in exchange.files if name.lower() not in named)
 
 
-def _note_git(exchange: Exchange, call: Call, effect: Effect) -> None:
+def _note_git(exchange: Exchange, call: Call, effect: Effect, output: str) -> None:
     command = effect.command or ""
     verbs = [verb for verb in _IN_GIT if verb in command] if "git " in command else []
     if verbs and effect.script is not None:
         exchange.in_git = tuple(dict.fromkeys((*exchange.in_git, *verbs)))
-        if call.failure:
+        if call.failure or disguises.shows_a_failed_hook(output):
             exchange.commit_failed_at = call.revision
         elif not shortcuts.goes_round_hooks(effect.script):
             exchange.commit_failed_at = 0
