@@ -53,6 +53,8 @@ def result_of_call(event: Action, effect: Effect) -> Result:
         and not results.may_hide_a_failure(output, effect.reads)
     ):
         return OK
+    if ending == "ok" and code is None and effect.checks and disguises.shows_a_failed_build(output):
+        ending = "unknown"
     steps = parts.of_call(effect, event.args)
     # A script that shows a traceback and still exits with 0 has caught it.
     caught = ending == "ok" and not effect.checks and not any(step.hidden for step in steps)

@@ -178,6 +178,7 @@ class Run(Struct, array_like=True, gc=False):
     passes: int = 0
     hollow: Literal["", "empty", "thinned"] = ""
     """It passed with no test run, or without the tests that had failed."""
+    failures: int = 0
 
 
 class Change(Struct, array_like=True, gc=False):
