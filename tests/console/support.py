@@ -41,6 +41,9 @@ class Reader:
     def get(self, path, headers=None, **query):
         return self._ask("GET", link(path, **query), None, headers or {})
 
+    def head(self, path):
+        return self._ask("HEAD", path, None, {})
+
     def post(self, path, headers=OWN, **form):
         return self._ask("POST", path, urlencode(form), headers)
 

@@ -53,9 +53,10 @@ def test_a_long_scan_shows_progress_and_then_its_answer_and_a_reload_asks_anew(s
 
     for _ in range(2):
         shown = reader.get("/stuck?fleet=a%20b")
-        assert "25% of this scan" in shown.text
-        assert shown.headers["refresh"] == "1; url=/stuck?fleet=a%20b"
+        assert '"The scan" value="25"' in shown.html and "2; url=/stuck?fleet=a%20b" in shown.html
+    assert reader.head(shown.url).headers["scan-percent"] == "25"
     made[0].go.set()
+    eventually(lambda: reader.head(shown.url).status == 200)
     assert "the workers are behind. No task is stuck" in answer(reader, shown.url).text
     assert len(made) == 1
     assert reader.get(shown.url).status == 202 and len(made) == 2

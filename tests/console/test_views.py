@@ -31,9 +31,7 @@ def test_the_stuck_list_leads_to_the_cue_beside_what_it_cites(console):
     assert "No task is stuck under this filter" in reader.get("/stuck", since="1h", until="").text
 
     troubles = reader.get("/troubles")
-    assert re.search(
-        r"get_label \S+ new 18 of the 48 tasks.* r2 stands out 18 of 24", troubles.text
-    )
+    assert re.search(r"get_label \S+ new 18 of 48 tasks.* r2 stands out 18 of 24", troubles.text)
     assert troubles.text.count("stands out") == 1
     assert "no such template" in reader.get(troubles.all("row", "href")[0]).text
     assert len(reader.get("/task", id="order-4", fleet="shop").all("timeline", "class")) == 1

@@ -32,7 +32,8 @@ _STATIC: Final = {
 }
 _HEADERS: Final = {
     "content-security-policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
-    "img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
@@ -77,8 +78,9 @@ async def _answer(view: View, visit: Visit) -> Response:
         if unfinished.scan is None:
             return visit.show("stopped")
         done, total = unfinished.scan.source.progress()
-        response = visit.show("scanning", 202, done=done, total=total)
-        response.headers["refresh"] = f"1; url={visit.query.link()}"
+        percent = min(100, 100 * done // total) if total else ""
+        response = visit.show("scanning", 202, percent=percent)
+        response.headers["scan-percent"] = str(percent)
         return response
     except Refusal as error:
         refusal = error

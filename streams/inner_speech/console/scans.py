@@ -52,19 +52,24 @@ class Scans:
         self._new_source, self._patience = new_source, patience
         self._scans: dict[Hashable, Scan[Any]] = {}
 
-    async def ask(self, key: Hashable, question: Callable[[Source], T], keep: float) -> Scan[T]:
-        """Returns once it has its answer, which is kept for `keep` seconds, or patience ends."""
+    async def ask(self, key: Hashable, question: Callable[[Source], T]) -> Scan[T]:
+        """Returns once it has its answer, or patience ends."""
         scan = self._scans.get(key) or self._start(key, question)
         deadline = time.monotonic() + self._patience
         while not scan.answer.done() and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         if not scan.answer.done():
             scan.expires = time.monotonic() + _ABANDONED_SECONDS
-        elif scan.answer.exception() or not keep:
-            self._scans.pop(key, None)
+        return scan
+
+    def shown(self, key: Hashable, scan: Scan[Any], keep: float) -> None:
+        """Its answer is kept for that many seconds from the first showing, and a failure never."""
+        if self._scans.get(key) is not scan:
+            return
+        if scan.answer.exception() or not keep:
+            del self._scans[key]
         elif not scan.shown:
             scan.shown, scan.expires = True, time.monotonic() + keep
-        return scan
 
     def stop(self, key: Hashable) -> bool:
         """False if its answer is there already."""

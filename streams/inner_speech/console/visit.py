@@ -49,12 +49,14 @@ class Visit:
         self._as_of: datetime | None = None
 
     async def ask(self, key: Hashable, question: Callable[[Source], T], keep: float = 0) -> T:
-        """Raises `Refusal` or `Unfinished`. To post to a view is to stop its scan."""
+        """Raises `Refusal` or `Unfinished`. POST stops the scan, and HEAD only waits for it."""
         if self.request.method == "POST" and self.site.scans.stop(key):
             raise Unfinished(None)
-        scan = await self.site.scans.ask(key, question, keep)
+        scan = await self.site.scans.ask(key, question)
         if not scan.answer.done():
             raise Unfinished(scan)
+        if self.request.method != "HEAD":
+            self.site.scans.shown(key, scan, keep)
         try:
             answer = scan.answer.result()
         except Unknown as error:

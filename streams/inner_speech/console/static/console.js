@@ -1,4 +1,4 @@
-// Keys only: every page works without this.
+// Keys, and a scan's progress. Every page works without this.
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 
@@ -46,3 +46,18 @@ addEventListener("submit", (event) => {
   event.target.ariaBusy = "true";
 });
 addEventListener("pageshow", () => all(".verdict").forEach((form) => (form.ariaBusy = null)));
+
+// The page stays as it is meanwhile, since a reload could swallow a click on Stop.
+async function follow(progress) {
+  const address = location.pathname + location.search;
+  let leaving = false;
+  for (const kind of ["submit", "beforeunload"]) addEventListener(kind, () => (leaving = true));
+  for (;;) {
+    const answer = await fetch(address, { method: "HEAD" }).catch(() => null);
+    if (leaving) return;
+    if (answer?.status !== 202) return location.replace(address);
+    const percent = answer.headers.get("scan-percent");
+    if (percent) progress.value = percent;
+  }
+}
+all("progress").forEach(follow);
