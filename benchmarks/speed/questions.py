@@ -7,8 +7,10 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from http import HTTPStatus
 from pathlib import Path
 from typing import Final, NamedTuple
+from urllib.request import ProxyHandler, build_opener
 
 import psutil
 
@@ -17,7 +19,9 @@ from benchmarks.speed.bench import Bench
 from benchmarks.speed.load import Load
 from benchmarks.speed.rig import Rig, pack, rig
 from benchmarks.speed.steady import drain
+from inner_speech.console.query import link
 from inner_speech.sandbox.broker import LocalBroker
+from inner_speech.sandbox.console import LocalConsole
 from inner_speech.sandbox.errors import SandboxError
 
 _EVENTS: Final = 1_000_000
@@ -48,9 +52,10 @@ async def questions(bench: Bench, broker: LocalBroker) -> None:
             await asyncio.to_thread(worker.stop)
 
         (policy := on.folder / "policy.toml").write_text("")
+        task_id = on.cues[len(on.cues) // 2][1].task_id
         asked = {
             "stuck": ("stuck",),
-            "explain --task": ("explain", "--task", on.cues[len(on.cues) // 2][1].task_id),
+            "explain --task": ("explain", "--task", task_id),
         }
         for name, arguments in asked.items():
             runs = [await _ask(on, *arguments) for _ in range(bench.rounds)]
@@ -59,6 +64,11 @@ async def questions(bench: Bench, broker: LocalBroker) -> None:
             report.judge(
                 f"`{name}` with {events:,} events", seconds, "under", _SECONDS, " s", detail
             )
+        seconds = await asyncio.to_thread(_page_seconds, on, task_id, bench.rounds)
+        name = f"A task's page with {events:,} events"
+        report.judge(
+            name, seconds, "under", _SECONDS, " s", "from the console, until its last byte"
+        )
 
         bench.say("a backtest, and a replay of the same events")
         backtest = await _ask(on, "backtest", policy)
@@ -87,6 +97,20 @@ async def questions(bench: Bench, broker: LocalBroker) -> None:
             growth = after.megabytes / before.megabytes
             name = f"`{name}`'s memory at {10 * events:,} events"
             report.judge(name, growth, "at most", 1.25, "x", detail)
+
+
+def _page_seconds(on: Rig, task_id: str, rounds: int) -> float:
+    source = "--broker", on.connection.broker, "--prefix", on.connection.prefix
+    opener, times = build_opener(ProxyHandler({})), []
+    with LocalConsole(source, on.folder / "console.log") as console:
+        console.wait_until_listening()
+        for _ in range(rounds):
+            began, status = time.monotonic(), HTTPStatus.ACCEPTED
+            while status == HTTPStatus.ACCEPTED:
+                with opener.open(link(f"{console.url}/task", id=task_id)) as page:
+                    status, _ = page.status, page.read()
+            times.append(time.monotonic() - began)
+    return statistics.median(times)
 
 
 def _write(load: Load, events: int, file: Path) -> None:
