@@ -26,7 +26,7 @@ from inner_speech.bus import Publisher, Reader, Topic
 from inner_speech.bus.publisher import Encoded
 from inner_speech.bus.topics import declaration
 from inner_speech.engine import Engine
-from inner_speech.formats import Problem, read
+from inner_speech.formats import FileProblem, read
 from inner_speech.operations.forgetting.retention import longest_stay
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.processes import LOOPBACK
@@ -136,7 +136,7 @@ def disk(options):
 
 def tokens(options):
     if options.runs:
-        records = [item for item in read([str(options.runs)]) if not isinstance(item, Problem)]
+        records = [item for item in read([str(options.runs)]) if not isinstance(item, FileProblem)]
     else:
         lines = Pool(runs.generate(options.pool, options.seed)).lines()
         records = list(map(wire.decode_event, lines))

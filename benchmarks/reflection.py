@@ -31,10 +31,10 @@ from inner_speech.reflection.agents import Agents, happenings
 from inner_speech.reflection.metrics import Metrics
 from inner_speech.reflection.models import prompts
 from inner_speech.reflection.models.apis import Completion
-from inner_speech.reflection.models.client import Backoff
+from inner_speech.reflection.models.client import CircuitBreaker
 from inner_speech.reflection.models.replies import Observation
 from inner_speech.reflection.models.settings import ModelSettings
-from inner_speech.reflection.tasks import Tasks
+from inner_speech.reflection.tasks import TaskHistories
 from inner_speech.sandbox import fleet
 from inner_speech.sandbox.broker import LocalBroker
 from inner_speech.sandbox.processes import LOOPBACK
@@ -117,7 +117,7 @@ class CountingModel:
     reply_tokens = 600
 
     def __init__(self, server):
-        self.settings, self.backoff = ModelSettings.load(server.url, "small"), Backoff()
+        self.settings, self.breaker = ModelSettings.load(server.url, "small"), CircuitBreaker()
         self.room, self.counts, self._port = prompts.ROOM, Counter(), server.port
 
     async def ask(self, write, reply, seconds):
@@ -134,7 +134,7 @@ class CountingModel:
 async def spend(model, events, pace):
     """The real engine and producers with an agent's whole memory, on a simulated clock."""
     engine = Engine(parse_policy('monologue.memory = "agent"'))
-    workspaces, tasks, agents = defaultdict(Workspace), Tasks(), Agents()
+    workspaces, tasks, agents = defaultdict(Workspace), TaskHistories(), Agents()
     engine.observer_present, now = True, time.time()
 
     def outlet(result):

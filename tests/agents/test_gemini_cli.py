@@ -6,7 +6,7 @@ import pytest
 
 from inner_speech.engine import parse_policy
 from inner_speech.formats.agents import gemini_cli
-from inner_speech.formats.results import Result
+from inner_speech.formats.results import ResultFields
 from tests.agents.support import MARK, Live
 from tests.formats.support import convert, lines, pick, read_all, save
 
@@ -87,13 +87,13 @@ def test_the_log_of_prompts_beside_the_chats_is_passed_over(tmp_path):
 @pytest.mark.parametrize(
     ("text", "result"),
     [
-        ("Output: Error: shown\nProcess Group PGID: 9", Result("ok", "Error: shown", 0)),
-        ("Output: (empty)\nExit Code: 3\nProcess Group PGID: 9", Result("error", "", 3)),
-        ("Output: a\nSignal: 9\nProcess Group PGID: 9", Result("error", "a\nSignal: 9")),
-        ("Command moved to background (PID: 12).", Result("running", job_id="12")),
-        ("Command was cancelled by user before it", Result("unknown", not_run="interrupted")),
-        ("Command was automatically cancelled because", Result("error")),
-        ("words that a later version has", Result("unknown")),
+        ("Output: Error: shown\nProcess Group PGID: 9", ResultFields("ok", "Error: shown", 0)),
+        ("Output: (empty)\nExit Code: 3\nProcess Group PGID: 9", ResultFields("error", "", 3)),
+        ("Output: a\nSignal: 9\nProcess Group PGID: 9", ResultFields("error", "a\nSignal: 9")),
+        ("Command moved to background (PID: 12).", ResultFields("running", job_id="12")),
+        ("Command was cancelled by user before it", ResultFields("unknown", not_run="interrupted")),
+        ("Command was automatically cancelled because", ResultFields("error")),
+        ("words that a later version has", ResultFields("unknown")),
     ],
 )
 def test_a_commands_ending_is_read_from_its_text(text, result):

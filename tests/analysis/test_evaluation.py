@@ -1,11 +1,11 @@
 from dataclasses import replace
 
-from inner_speech.analysis.evaluation import Change, Count, Run, changes, match, report
+from inner_speech.analysis.evaluation import ChangedRun, Count, LabelledRun, changes, match, report
 from inner_speech.analysis.labels import Label, Labels
 
 
 def run(task_id, group, failed, events, *cues):
-    return Run("default", task_id, group, failed, events, cues)
+    return LabelledRun("default", task_id, group, failed, events, cues)
 
 
 RUNS = [
@@ -30,7 +30,7 @@ def test_a_run_counts_once_and_its_first_cue_says_how_early():
 
 def test_only_runs_whose_cues_differ_are_changes():
     later = replace(RUNS[4], cues=(("loop", 2),))
-    assert changes(RUNS, [*RUNS[:4], later]) == [Change(RUNS[4], later)]
+    assert changes(RUNS, [*RUNS[:4], later]) == [ChangedRun(RUNS[4], later)]
 
 
 def test_a_label_finds_its_task_by_id_fleet_or_file():

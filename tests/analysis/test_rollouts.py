@@ -3,7 +3,7 @@ import pytest
 from inner_speech.engine import default_policy_text, parse_policy
 from inner_speech.engine.cues.rollout import state_of
 from inner_speech.operations.policy.edits import differences, edited
-from inner_speech.operations.policy.rollouts import Order, carried_out, in_words, rollout_of
+from inner_speech.operations.policy.rollouts import RolloutOrder, carried_out, in_words, rollout_of
 from inner_speech.protocol import PolicyError
 
 LAYOUTS = {
@@ -15,10 +15,10 @@ LAYOUTS = {
     "out of order": "[fleets.a.gate]\nbudget = 1\n# mine\n[rules.conflict]\n[fleets.b.gate] # b\n",
 }
 ORDERS = [
-    Order("off"),
-    Order("shadow", 25, rule="conflict"),
-    Order("off", fleet='a.b "c" é'),
-    Order("shadow", holdout=5, rule="conflict", fleet="a"),
+    RolloutOrder("off"),
+    RolloutOrder("shadow", 25, rule="conflict"),
+    RolloutOrder("off", fleet='a.b "c" é'),
+    RolloutOrder("shadow", holdout=5, rule="conflict", fleet="a"),
 ]
 
 
@@ -46,23 +46,23 @@ def test_an_edit_changes_only_what_it_names_and_keeps_every_comment(text):
 
 
 def test_tasks_outside_the_percentage_keep_their_state_and_a_wider_one_keeps_those_within():
-    tenth = after(Order("shadow"), Order("live", 10))
-    half = after(Order("live", 50), text=tenth)
+    tenth = after(RolloutOrder("shadow"), RolloutOrder("live", 10))
+    half = after(RolloutOrder("live", 50), text=tenth)
 
     assert 70 < states(tenth).count("live") < 130
     assert set(states(tenth)) == set(states(half)) == {"live", "shadow"}
     assert ("live", "shadow") not in set(zip(states(tenth), states(half), strict=True))
-    assert set(states(after(Order("off", 30)))) == {"off", "live"}
+    assert set(states(after(RolloutOrder("off", 30)))) == {"off", "live"}
 
 
 @pytest.mark.parametrize(
     ("orders", "said"),
     [
-        ([Order("live", 10)], "--rest"),
-        ([Order("shadow", 50), Order("off", 10)], "--rest"),
-        ([Order("off", rule="repeated-failures")], "did you mean `repeated-failure`"),
-        ([Order(holdout=10, rule="irreversible-action")], "never held out"),
-        ([Order(holdout=100, rule="conflict")], "less than 100"),
+        ([RolloutOrder("live", 10)], "--rest"),
+        ([RolloutOrder("shadow", 50), RolloutOrder("off", 10)], "--rest"),
+        ([RolloutOrder("off", rule="repeated-failures")], "did you mean `repeated-failure`"),
+        ([RolloutOrder(holdout=10, rule="irreversible-action")], "never held out"),
+        ([RolloutOrder(holdout=100, rule="conflict")], "less than 100"),
     ],
 )
 def test_what_cannot_be_done_is_explained(orders, said):
@@ -71,19 +71,19 @@ def test_what_cannot_be_done_is_explained(orders, said):
 
 
 def test_the_kill_switch_reaches_fleets_with_their_own_setting_and_nothing_wakes_them():
-    own = after(Order("live", 20, "shadow", fleet="a"), Order("off", fleet="b"))
+    own = after(RolloutOrder("live", 20, "shadow", fleet="a"), RolloutOrder("off", fleet="b"))
 
     def standing(*orders):
         policy = parse_policy(after(*orders, text=own))
         return [in_words(rollout_of(policy, fleet, None)) for fleet in "abc"]
 
-    assert standing(Order("off")) == ["off", "off", "off"]
-    assert standing(Order("shadow")) == ["shadow", "off", "shadow"]
-    assert standing(Order("off"), Order("live")) == ["off", "off", "live"]
+    assert standing(RolloutOrder("off")) == ["off", "off", "off"]
+    assert standing(RolloutOrder("shadow")) == ["shadow", "off", "shadow"]
+    assert standing(RolloutOrder("off"), RolloutOrder("live")) == ["off", "off", "live"]
 
 
 def test_a_fleet_that_names_only_its_state_takes_no_percentage_from_an_order_for_all():
-    text = after(Order("shadow", 10), text="[fleets.a.rollout]\nstate = 'off'\n")
+    text = after(RolloutOrder("shadow", 10), text="[fleets.a.rollout]\nstate = 'off'\n")
 
     assert set(states(text, "a")) == {"off"}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from inner_speech.client.claims import CLAIM_HEADER, RESERVED_SECONDS, Claim, Claims
+from inner_speech.client.claims import CLAIM_HEADER, RESERVED_SECONDS, Claims, CueClaim
 from inner_speech.protocol import CueDelivered
 from tests.client.support import a_cue
 
@@ -9,31 +9,31 @@ TASK = ("default", "t")
 
 def test_a_reservation_ends_if_its_taker_never_reports_the_delivery():
     claims = Claims(8)
-    assert claims.enter(TASK, "c", Claim("a", reserves=True), 0)
-    assert not claims.enter(TASK, "c", Claim("b"), RESERVED_SECONDS - 1)
-    assert claims.enter(TASK, "c", Claim("b"), RESERVED_SECONDS)
-    assert not claims.enter(TASK, "c", Claim("a", reserves=True), 10**9)
+    assert claims.enter(TASK, "c", CueClaim("a", reserves=True), 0)
+    assert not claims.enter(TASK, "c", CueClaim("b"), RESERVED_SECONDS - 1)
+    assert claims.enter(TASK, "c", CueClaim("b"), RESERVED_SECONDS)
+    assert not claims.enter(TASK, "c", CueClaim("a", reserves=True), 10**9)
 
 
 def test_a_lost_cue_goes_to_one_successor_and_to_none_once_the_agent_has_had_it():
     claims, cue = Claims(8), a_cue("c")
     claims.keep(cue)
-    claims.enter(TASK, "c", Claim("a"), 0)
-    assert claims.within_reach(TASK, (), Claim("b"), 1) == ()
-    assert claims.within_reach(("other", "t"), (), Claim("b", ("a",)), 1) == ()
-    assert claims.within_reach(TASK, (), Claim("b", ("a",)), 1) == (cue,)
-    assert [claims.enter(TASK, "c", Claim(taker, ("a",)), 1) for taker in "bc"] == [True, False]
+    claims.enter(TASK, "c", CueClaim("a"), 0)
+    assert claims.within_reach(TASK, (), CueClaim("b"), 1) == ()
+    assert claims.within_reach(("other", "t"), (), CueClaim("b", ("a",)), 1) == ()
+    assert claims.within_reach(TASK, (), CueClaim("b", ("a",)), 1) == (cue,)
+    assert [claims.enter(TASK, "c", CueClaim(taker, ("a",)), 1) for taker in "bc"] == [True, False]
     claims.answered(CueDelivered(task_id="t", cue_id="c"))
-    assert claims.within_reach(TASK, (cue,), Claim("b"), 2) == ()
+    assert claims.within_reach(TASK, (cue,), CueClaim("b"), 2) == ()
 
 
 def test_a_stored_claim_stays_readable():
-    claim = Claim("b", ("a",), reserves=True, attempt="1")
+    claim = CueClaim("b", ("a",), reserves=True, attempt="1")
     stored = b'{"taker":"b","lost":["a"],"reserves":true,"attempt":"1"}'
     assert claim.header() == (CLAIM_HEADER, stored)
-    assert Claim.among([("other", b"x"), (CLAIM_HEADER, stored[:-1] + b',"new":1}')]) == claim
+    assert CueClaim.among([("other", b"x"), (CLAIM_HEADER, stored[:-1] + b',"new":1}')]) == claim
 
 
 @pytest.mark.parametrize("value", [None, b"", b"\xff", b"[]", b'{"taker":"\xff"}', b"[" * 9])
 def test_a_header_that_is_no_claim_leaves_a_plain_outcome(value):
-    assert Claim.among([(CLAIM_HEADER, value)]) is None
+    assert CueClaim.among([(CLAIM_HEADER, value)]) is None

@@ -1,10 +1,10 @@
-from inner_speech.worker.tally import Tally
+from inner_speech.worker.tally import PendingMetrics
 from tests.engine.test_rollout import one_in
 from tests.worker.harness import counted
 
 
 def test_a_task_that_resumes_is_counted_once_in_its_trial():
-    task, tally, before = one_in("holdout"), Tally(), counted("trials_total")
+    task, tally, before = one_in("holdout"), PendingMetrics(), counted("trials_total")
     task.send(type="task_finished", outcome="success")
     task.cued()
 

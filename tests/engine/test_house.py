@@ -14,7 +14,12 @@ from inner_speech.engine import Engine, PolicyError, parse_policy
 from inner_speech.engine.state import codec
 from inner_speech.engine.state.house import MARKS
 from inner_speech.operations.policy.edits import differences, with_proposal
-from inner_speech.operations.policy.rollouts import Order, carried_out, rollout_of, switched_off
+from inner_speech.operations.policy.rollouts import (
+    RolloutOrder,
+    carried_out,
+    rollout_of,
+    switched_off,
+)
 from tests.engine.support import Task
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "house_rules"
@@ -213,22 +218,24 @@ def test_what_is_stored_means_the_same_to_every_release():
 
 def test_orders_of_a_rollout_go_into_the_rules_own_table():
     text = PARCEL + '[fleets.air.house.heavy-parcel]\nrollout.state = "shadow"\n'
-    text = carried_out(text, Order("shadow", rule="heavy-parcel"))
+    text = carried_out(text, RolloutOrder("shadow", rule="heavy-parcel"))
     assert Task(text).send(HEAVY).withheld[0].rule == "heavy-parcel"
-    live = carried_out(text, Order("live", holdout=99.99, rule="heavy-parcel"))
+    live = carried_out(text, RolloutOrder("live", holdout=99.99, rule="heavy-parcel"))
     assert "rules" not in live
     assert Task(live).send(HEAVY).silence == "holdout"
     assert Task(live).send(HEAVY, fleet="air").silence == "shadow"
     assert 'house.heavy-parcel.rollout.state: "shadow" -> "live"' in map(
         str, differences(text, live)
     )
-    off = switched_off(live, Order("off", rule="heavy-parcel"))
+    off = switched_off(live, RolloutOrder("off", rule="heavy-parcel"))
     assert {Task(off).send(HEAVY, fleet=fleet).silence for fleet in ("air", "sea")} == {"off"}
 
 
 @pytest.mark.parametrize("name", ["monologue", "advice"])
 def test_a_models_cues_are_rolled_out_as_a_rules_are(name):
-    policy = parse_policy(carried_out("", Order("shadow", holdout=5, rule=name, fleet="air")))
+    policy = parse_policy(
+        carried_out("", RolloutOrder("shadow", holdout=5, rule=name, fleet="air"))
+    )
     assert policy.fleets["air"][name]["holdout"] == 5
     assert [rollout_of(policy, fleet, name).state for fleet in ("air", None)] == ["shadow", "live"]
 

@@ -92,7 +92,7 @@ def test_a_fetch_shrinks_until_it_is_served_and_then_grows_back():
 
 async def test_patience_ends_when_no_quota_is_the_cause():
     with pytest.raises(TimeoutError):
-        async with quotas.Patience(0.01):
+        async with quotas.QuotaTimeout(0.01):
             await asyncio.Event().wait()
 
 

@@ -1,7 +1,7 @@
 import json
 
 from inner_speech import wire
-from inner_speech.formats import Problem, read
+from inner_speech.formats import FileProblem, read
 
 
 def lines(*values):
@@ -11,8 +11,10 @@ def lines(*values):
 def read_all(*paths):
     """The records as plain JSON, and the problems."""
     items = list(read(paths))
-    records = [json.loads(wire.to_json(item)) for item in items if not isinstance(item, Problem)]
-    return records, [item for item in items if isinstance(item, Problem)]
+    records = [
+        json.loads(wire.to_json(item)) for item in items if not isinstance(item, FileProblem)
+    ]
+    return records, [item for item in items if isinstance(item, FileProblem)]
 
 
 def save(folder, content, name="file"):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from inner_speech.formats import Problem, read
+from inner_speech.formats import FileProblem, read
 from tests.agents import test_codex, test_gemini_cli
 from tests.formats import (
     test_atif,
@@ -57,4 +57,4 @@ def test_any_field_may_hold_anything(tmp_path, sample):
             holder[last] = odd
             items = list(read([save(tmp_path, json.dumps(changed))]))
             assert items, (above, last, odd)
-            assert all(item.cause for item in items if isinstance(item, Problem))
+            assert all(item.cause for item in items if isinstance(item, FileProblem))

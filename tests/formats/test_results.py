@@ -1,6 +1,6 @@
 import pytest
 
-from inner_speech.formats.results import Result, judge, unwrapped
+from inner_speech.formats.results import ResultFields, judge, unwrapped
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 3'
 
@@ -98,9 +98,9 @@ def test_what_the_source_states_outweighs_the_text():
         None,
         None,
     )
-    assert judge("done", False, exit_code=3) == Result("error", "done", 3)
-    assert judge("done", exit_code=10**30) == Result("error", "done")
-    assert judge("", job_id="7") == Result("running", "", job_id="7")
+    assert judge("done", False, exit_code=3) == ResultFields("error", "done", 3)
+    assert judge("done", exit_code=10**30) == ResultFields("error", "done")
+    assert judge("", job_id="7") == ResultFields("running", "", job_id="7")
 
 
 def test_a_function_that_returns_has_worked_unless_its_words_raise_a_doubt():
@@ -111,7 +111,7 @@ def test_a_function_that_returns_has_worked_unless_its_words_raise_a_doubt():
 
 def test_our_own_text_is_no_part_of_a_result():
     cue = '<inner-speech-cue id="c">\nError: three failures\n</inner-speech-cue>'
-    assert judge(f"Sent\n\n{cue}") == Result("ok", "Sent")
+    assert judge(f"Sent\n\n{cue}") == ResultFields("ok", "Sent")
     assert judge(f"No: This call was held and has not run.\n{cue}", True).not_run == "cancelled"
 
 

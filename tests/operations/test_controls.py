@@ -13,7 +13,7 @@ from inner_speech.bus import Topic
 from inner_speech.bus.control import answers
 from inner_speech.engine import parse_policy
 from inner_speech.operations.policy import changes
-from inner_speech.operations.policy.rollouts import Order
+from inner_speech.operations.policy.rollouts import RolloutOrder
 from inner_speech.protocol import PolicyVersion
 from tests.analysis.report.support import Page
 from tests.cli.support import parsed
@@ -111,12 +111,12 @@ async def test_off_works_after_what_is_no_policy_at_all(rig, operate, monkeypatc
     monkeypatch.setattr(answers, "give", mute)
     monkeypatch.setattr(changes, "ANSWER_SECONDS", 0.2)
     with pytest.raises(changes.NotInForce, match=f"{answers.worker_name()} gave no answer"):
-        await changes.roll_out(rig.connection, Order("off"), "as a library")
+        await changes.roll_out(rig.connection, RolloutOrder("off"), "as a library")
 
 
 def test_a_stored_answer_stays_readable():
     stored = b'{"format":1,"worker":"w","seen":2,"version":1,"problem":"version 2: no"}'
-    read = answers.Answer(worker="w", seen=2, version=1, problem="version 2: no")
+    read = answers.PolicyAnswer(worker="w", seen=2, version=1, problem="version 2: no")
     assert answers.read_answer(stored) == read
 
 
@@ -161,15 +161,19 @@ async def test_a_file_undoes_no_kill_switch_that_was_thrown_in_an_invalid_versio
     await changes.publish(rig.connection, "", "the defaults")
     for number, (text, order, key) in enumerate(
         [
-            (LOOK_FIRST, Order("off", rule="look-first"), "house.look-first"),
-            (own, Order("off", rule="look-first", fleet="shop"), "fleets.shop.house.look-first"),
-            ("", Order("off", rule="theirs"), "rules.theirs"),
-            ("", Order("off", rule="monologue"), "monologue"),
+            (LOOK_FIRST, RolloutOrder("off", rule="look-first"), "house.look-first"),
+            (
+                own,
+                RolloutOrder("off", rule="look-first", fleet="shop"),
+                "fleets.shop.house.look-first",
+            ),
+            ("", RolloutOrder("off", rule="theirs"), "rules.theirs"),
+            ("", RolloutOrder("off", rule="monologue"), "monologue"),
         ]
     ):
         await plant(rig, 2 + 2 * number, "rules.theirs.limit = 3\n" + text)
         await changes.roll_out(rig.connection, order, "it is wrong")
-        with pytest.raises(changes.Conflict) as refused:
+        with pytest.raises(changes.PolicyConflict) as refused:
             await changes.publish(rig.connection, text, "an old file")
         assert refused.value.details[1:] == [f'{key}.rollout.state: "off" -> "live"']
     await changes.publish(rig.connection, "monologue.rollout.state = 'off'", "it stays off")

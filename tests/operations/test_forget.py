@@ -14,7 +14,7 @@ from inner_speech.operations.forgetting.tasks import read_orders
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.redaction import Redactor
 from inner_speech.reflection.kafka import partition
-from inner_speech.reflection.kafka.service import Service
+from inner_speech.reflection.kafka.service import ReflectorService
 from inner_speech.reflection.models.settings import ModelSettings
 from inner_speech.reflection.notebook import Notebook
 from inner_speech.worker.partitions.partition import Partition
@@ -113,7 +113,7 @@ async def test_with_no_fleet_given_a_task_is_found_and_its_notes_are_erased(rig,
 @asynccontextmanager
 async def reflecting(rig, model):
     settings = ModelSettings.load(model.url, "small", None)
-    service = Service(rig.connection, settings, None, Redactor(), time.time())
+    service = ReflectorService(rig.connection, settings, None, Redactor(), time.time())
     running = asyncio.create_task(service.run())
     try:
         await until(lambda: service.metrics.partitions._value.get() == 2)

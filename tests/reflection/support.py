@@ -15,7 +15,7 @@ from inner_speech.reflection.metrics import Metrics
 from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.settings import ModelSettings
 from inner_speech.reflection.producers import Producers
-from inner_speech.reflection.tasks import Tasks
+from inner_speech.reflection.tasks import TaskHistories
 from inner_speech.sandbox.processes import Child, free_port
 from inner_speech.sandbox.worker import LocalWorker
 from tests.pipeline.harness import PROGRAM
@@ -60,7 +60,7 @@ class Rig:
         self.engine = Engine(parse_policy(policy))
         self.engine.observer_present = True
         self.workspaces = defaultdict(Workspace)
-        self.tasks, self.agents, self.metrics = Tasks(), Agents(), Metrics()
+        self.tasks, self.agents, self.metrics = TaskHistories(), Agents(), Metrics()
         self.results, self.cues = [], []
         self.model = Model(ModelSettings.load(url, "small", api, **settings))
         self.producers = Producers(self.model, self.engine.policy, self._take, self.metrics)
@@ -84,7 +84,7 @@ class Rig:
 
     def restart(self):
         """Only the notes last."""
-        self.tasks, self.agents = Tasks(), Agents()
+        self.tasks, self.agents = TaskHistories(), Agents()
         self.workspaces.clear()
         for note in self.kept(Reflection | MemoryCandidate):
             self.agents.remember(note)

@@ -7,7 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
-from inner_speech.reflection.models.client import Backoff
+from inner_speech.reflection.models.client import CircuitBreaker
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from tests.reflection.scripted import DROP, HANG, Http, challenge
 from tests.reflection.support import ASK, EAGER, FAILURE, OBSERVER_ONLY, START, WHOLE, did
@@ -79,12 +79,12 @@ async def test_retry_after_is_kept_to_and_nothing_piles_up(rig, model, api, as_d
         rig.send(START, FAILURE, ASK, task_id=f"t{number}", agent_id="ada")
         await rig.settle()
     assert (len(model.calls), len(rig.cues), len(rig.agents.waiting())) == (1, 50, 1)
-    allowed = [rig.model.backoff.allows(time.monotonic() + later, 0) for later in (500, 601)]
+    allowed = [rig.model.breaker.allows(time.monotonic() + later, 0) for later in (500, 601)]
     assert allowed == [False, True]
 
 
 def test_pauses_grow_to_a_minute_and_end_with_one_call_at_a_time():
-    backoff, now, pauses = Backoff(), 0, []
+    backoff, now, pauses = CircuitBreaker(), 0, []
     for _ in range(9):
         pauses.append(backoff.failed(now, float("nan")))
         now += pauses[-1] + 0.001

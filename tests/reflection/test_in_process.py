@@ -13,13 +13,13 @@ from inner_speech.bus.records.marks import Mark
 from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import MemoryCandidate, Reflection
-from inner_speech.reflection.agents import Agent, Happening
+from inner_speech.reflection.agents import AgentHistory, Happening
 from inner_speech.reflection.boundary import AgentKey
-from inner_speech.reflection.entries import Entry
+from inner_speech.reflection.entries import EventExcerpt
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.notebook import Notebook
-from inner_speech.reflection.tasks import Brief, Task
+from inner_speech.reflection.tasks import Brief, TaskHistory
 from inner_speech.reflection.whispering.log_file import LogFile
 from inner_speech.reflection.whispering.log_lines import LogLines
 from inner_speech.reflection.whispering.whisper_file import ConversationFiles, WhisperFile
@@ -206,11 +206,11 @@ def test_reflections_and_memories_in_a_folder_have_their_own_retention(tmp_path)
 
 
 def test_what_the_first_release_stored_can_be_read():
-    key, entry = AgentKey("f", "a", ""), Entry("t", "a", "e", 1.5, "action", "x", 2, True)
-    task = Task(2, True, 1.5, goal="g", items={"evidence:e": entry}, offsets={"events": 7})
+    key, entry = AgentKey("f", "a", ""), EventExcerpt("t", "a", "e", 1.5, "action", "x", 2, True)
+    task = TaskHistory(2, True, 1.5, goal="g", items={"evidence:e": entry}, offsets={"events": 7})
     values = [
         stored.StoredTask(("f", "t"), task),
-        stored.StoredAgent(key, Agent([entry], "g", 1.5)),
+        stored.StoredAgent(key, AgentHistory([entry], "g", 1.5)),
         Mark({"events": 8}, 1.5),
         Happening("f", entry, "g"),
         Charge("c", key, 1.5, 1, 900, True),
@@ -222,10 +222,15 @@ def test_what_the_first_release_stored_can_be_read():
 
 
 def test_what_has_been_added_to_that_format_keeps_its_bytes():
-    brief, entry = Brief("g", ["s"], ["c"], True, True), Entry("t", "a", "e", 1.5, "user", "x")
+    brief, entry = (
+        Brief("g", ["s"], ["c"], True, True),
+        EventExcerpt("t", "a", "e", 1.5, "user", "x"),
+    )
     values = [
-        stored.StoredTask(("f", "t"), Task(briefed=2, users=["u"], spoken=True)),
-        stored.StoredAgent(AgentKey("f", "a", "", "u"), Agent([], "", 1.5, {"t": brief}, "u", 2.5)),
+        stored.StoredTask(("f", "t"), TaskHistory(briefed=2, users=["u"], spoken=True)),
+        stored.StoredAgent(
+            AgentKey("f", "a", "", "u"), AgentHistory([], "", 1.5, {"t": brief}, "u", 2.5)
+        ),
         Happening("f", entry, "", brief, "u"),
     ]
     golden = (Path(__file__).parent / "stored.v1.1.hex").read_text().split()

@@ -5,7 +5,7 @@ import pytest
 from inner_speech.protocol import MemoryCandidate, Offer, Policy, Reflection
 from inner_speech.reflection.agents import Agents, Happening
 from inner_speech.reflection.boundary import AgentKey
-from inner_speech.reflection.entries import Entry
+from inner_speech.reflection.entries import EventExcerpt
 from inner_speech.reflection.producers import monologue
 from tests.reflection.scripted import musing
 from tests.reflection.support import ASK, EAGER, FAILURE, START, WHOLE, did
@@ -210,7 +210,7 @@ def test_waking_waits_for_a_pause_but_not_for_ever_and_keeps_an_interval():
     agents, policy, key = Agents(), Policy().monologue, AgentKey("f", "ada", "")
 
     def act(time):
-        agents.note(key, Happening("f", Entry("t", "ada", "", time, "action", "x")), True)
+        agents.note(key, Happening("f", EventExcerpt("t", "ada", "", time, "action", "x")), True)
 
     act(1000)
     assert [agents.is_due(key, now, policy) for now in (1001.9, 1002)] == [False, True]
@@ -226,7 +226,7 @@ def test_histories_are_bounded_in_agents_entries_and_bytes():
     agents = Agents(100_000)
     for number in range(5_000):
         name = str(number // 100 if number > 1_000 else number)
-        entry = Entry("t", name, "", number, "action", "x" * 500)
+        entry = EventExcerpt("t", name, "", number, "action", "x" * 500)
         agents.note(AgentKey("f", name), Happening("f", entry), True)
         assert len(agents.held) <= 50 and agents.held.currsize <= 100_000
     for key in agents.waiting():

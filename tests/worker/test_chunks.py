@@ -12,10 +12,10 @@ from inner_speech import wire
 from inner_speech.bus import RECEIPT_HEADER, Connection, Topic
 from inner_speech.engine import Engine
 from inner_speech.worker.kafka.internals import Fetched
-from inner_speech.worker.kafka.record_batches import Batch, committed
+from inner_speech.worker.kafka.record_batches import RecordBatch, committed
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.processor import Shared
-from inner_speech.worker.tasks.live import Tasks
+from inner_speech.worker.tasks.live import OwnedTasks
 from inner_speech.worker.tasks.processor import TaskProcessor
 from tests.worker.harness import phase, trouble
 from tests.worker.test_internals import batch
@@ -25,7 +25,7 @@ NOW = 2e9
 
 def fetched_of(records, end):
     parts = [records[start : start + 128] for start in range(0, len(records), 128)]
-    batches = [Batch(p.copy, len(p), sum(len(r.value or b"") for r in p), end) for p in parts]
+    batches = [RecordBatch(p.copy, len(p), sum(len(r.value or b"") for r in p), end) for p in parts]
     return Fetched(batches, end, end, end)
 
 
@@ -184,7 +184,7 @@ def test_a_record_that_fails_costs_its_neighbours_nothing(headers):
 
 
 def test_tasks_agree_with_a_plain_model_on_changes_and_sizes():
-    chance, tasks, live, changes = random.Random(0), Tasks(), {}, {}
+    chance, tasks, live, changes = random.Random(0), OwnedTasks(), {}, {}
     for step in range(5_000):
         key, roll = b"%d" % chance.randrange(60), chance.random()
         if roll < 0.8:

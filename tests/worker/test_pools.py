@@ -8,7 +8,7 @@ from aiokafka.errors import RequestTimedOutError
 
 from inner_speech import wire
 from inner_speech.analysis.incidents import Outage
-from inner_speech.analysis.proposals import Evidence, Vote
+from inner_speech.analysis.proposals import Evidence, PooledVerdict
 from inner_speech.bus import Topic
 from inner_speech.engine.state.codec import NewerState
 from inner_speech.protocol import PolicyVersion
@@ -26,7 +26,7 @@ STORED = {
         "00000000",
     ),
     b'["f","rule r"]': (
-        Evidence("f", "r", "ab", {9: Vote(1.5, "c")}, ["p"]),
+        Evidence("f", "r", "ab", {9: PooledVerdict(1.5, "c")}, ["p"]),
         "0185a5666c656574a166a472756c65a172a873657474696e6773a26162a5766f746573810992cb3ff8000000"
         "000000a163a672616973656491a170",
     ),

@@ -8,7 +8,7 @@ from inner_speech.bus import Topic
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state.codec import load
 from inner_speech.operations.doctor.examination import examine
-from inner_speech.worker.tasks.live import Tasks
+from inner_speech.worker.tasks.live import OwnedTasks
 from tests.worker.harness import counted, phase, task_in, trouble, until
 
 
@@ -106,7 +106,7 @@ async def test_past_the_limit_tasks_that_have_left_are_evicted_and_reported(rig)
 
 @pytest.mark.parametrize("count", [801, 1_600])
 def test_past_the_limit_most_tasks_that_take_turns_keep_their_state(count):
-    tasks, kept = Tasks(), 0
+    tasks, kept = OwnedTasks(), 0
     for key in [b"%d" % n for n in range(count)] * 3:
         kept += key in tasks.live
         tasks.put(key, b"state", 0)
@@ -116,7 +116,7 @@ def test_past_the_limit_most_tasks_that_take_turns_keep_their_state(count):
 
 
 def test_a_timer_moves_earlier_at_once_and_later_only_when_it_fires():
-    tasks = Tasks()
+    tasks = OwnedTasks()
     tasks.put(b"sooner", b"1", 100)
     tasks.put(b"sooner", b"22", 50.5)
     tasks.put(b"later", b"1", 60)

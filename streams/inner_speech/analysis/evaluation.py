@@ -15,7 +15,7 @@ Task = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Run:
+class LabelledRun:
     """A labelled task under one policy."""
 
     fleet: str
@@ -40,28 +40,28 @@ class Count:
 
 
 @dataclass(frozen=True)
-class Tally:
+class RunCounts:
     failed: Count
     successful: Count
 
 
 @dataclass(frozen=True)
-class Report:
-    total: Tally
-    groups: dict[str, Tally]
-    rules: dict[str, Tally]
-    rules_by_group: dict[str, dict[str, Tally]]
+class Evaluation:
+    total: RunCounts
+    groups: dict[str, RunCounts]
+    rules: dict[str, RunCounts]
+    rules_by_group: dict[str, dict[str, RunCounts]]
 
 
 @dataclass(frozen=True)
-class Change:
+class ChangedRun:
     """A run whose cues differ between two policies."""
 
-    before: Run
-    after: Run
+    before: LabelledRun
+    after: LabelledRun
 
 
-class Trial(Replay):
+class NotedReplay(Replay):
     """A replay that remembers which rule spoke when."""
 
     def __init__(self, engine: Engine) -> None:
@@ -72,9 +72,9 @@ class Trial(Replay):
         if cue := self.apply(record).cue:
             self._cues.setdefault(record.task, []).append((cue.rule, cue.workspace_revision))
 
-    def runs(self, labelled: Mapping[Task, Label]) -> list[Run]:
+    def runs(self, labelled: Mapping[Task, Label]) -> list[LabelledRun]:
         return [
-            Run(
+            LabelledRun(
                 *task,
                 group=label.group,
                 failed=label.failed,
@@ -108,12 +108,12 @@ def match(
     return labelled, [name for _, name in unused]
 
 
-def report(runs: list[Run], rules: Iterable[str]) -> Report:
-    groups: dict[str, list[Run]] = {}
+def report(runs: list[LabelledRun], rules: Iterable[str]) -> Evaluation:
+    groups: dict[str, list[LabelledRun]] = {}
     for run in sorted(runs, key=lambda run: run.group):
         groups.setdefault(run.group, []).append(run)
     names = list(dict.fromkeys([*rules, *(rule for run in runs for rule, _ in run.cues)]))
-    return Report(
+    return Evaluation(
         total=_tally(runs),
         groups={group: _tally(members) for group, members in groups.items()},
         rules={rule: _tally(runs, rule) for rule in names},
@@ -124,19 +124,19 @@ def report(runs: list[Run], rules: Iterable[str]) -> Report:
     )
 
 
-def changes(before: list[Run], after: list[Run]) -> list[Change]:
+def changes(before: list[LabelledRun], after: list[LabelledRun]) -> list[ChangedRun]:
     pairs = zip(before, after, strict=True)
-    return [Change(old, new) for old, new in pairs if old.cues != new.cues]
+    return [ChangedRun(old, new) for old, new in pairs if old.cues != new.cues]
 
 
-def _tally(runs: list[Run], rule: str | None = None) -> Tally:
-    return Tally(
+def _tally(runs: list[LabelledRun], rule: str | None = None) -> RunCounts:
+    return RunCounts(
         failed=_count([run for run in runs if run.failed], rule),
         successful=_count([run for run in runs if not run.failed], rule),
     )
 
 
-def _count(runs: list[Run], rule: str | None) -> Count:
+def _count(runs: list[LabelledRun], rule: str | None) -> Count:
     spoken = [(run, [at for name, at in run.cues if rule in (None, name)]) for run in runs]
     cued = [(run, revisions) for run, revisions in spoken if revisions]
     if not cued:

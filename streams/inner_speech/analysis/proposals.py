@@ -27,7 +27,7 @@ _CITED: Final = 50
 _REMEMBERED: Final = 1_000
 
 
-class Vote(NamedTuple):
+class PooledVerdict(NamedTuple):
     at: float
     misleading_cue: str
     """Empty if the task was not misled."""
@@ -40,7 +40,7 @@ class Evidence(Struct):
     rule: str
     settings: str = ""
     """The digest of the rule's settings that the votes are about."""
-    votes: dict[int, Vote] = {}
+    votes: dict[int, PooledVerdict] = {}
     """By the task's digest, oldest first."""
     raised: list[str] = []
 
@@ -68,7 +68,7 @@ def weigh(
     votes, misled = evidence.votes, feedback.verdict == "misleading"
     task = xxh3_64_intdigest(feedback.task_id.encode(errors="replace"))
     votes.pop(task, None)
-    votes[task] = Vote(at, feedback.cue_id if misled else "")
+    votes[task] = PooledVerdict(at, feedback.cue_id if misled else "")
     room, since = max(_VOTES, 5 * policy.tasks), at - policy.window_seconds
     while len(votes) > room or votes[next(iter(votes))].at < since:
         del votes[next(iter(votes))]

@@ -38,7 +38,7 @@ class Expectation:
 
 
 @dataclass(frozen=True)
-class Moment:
+class ScenarioMoment:
     """One thing that happens, and what is expected of it."""
 
     place: str
@@ -50,13 +50,13 @@ class Moment:
 
 
 @dataclass(frozen=True)
-class Script:
+class ScenarioScript:
     name: str
     overrides: tuple[dict[str, Any], ...]
-    moments: list[Moment]
+    moments: list[ScenarioMoment]
 
 
-def read_scripts(path: Path) -> list[Script]:
+def read_scripts(path: Path) -> list[ScenarioScript]:
     """Raises `BadFile`, naming the scenario and the step."""
     try:
         document = tomllib.loads(read_text(path, FILE_BYTES))
@@ -71,7 +71,7 @@ def read_scripts(path: Path) -> list[Script]:
         found = "is missing" if version is None else f"is {version!r}"
         raise BadFile(f"version {found}; this release reads `version = {VERSION}`")
 
-    scripts: dict[str, Script] = {}
+    scripts: dict[str, ScenarioScript] = {}
     room = STEPS
     for number, table in enumerate(_tables(document.get("scenario"), "[[scenario]]"), 1):
         name = table.get("name")
@@ -85,7 +85,7 @@ def read_scripts(path: Path) -> list[Script]:
             moments = _moments(_tables(table.get("timeline"), "timeline"), room, table.get("fleet"))
         except BadFile as error:
             raise BadFile(f'scenario "{name}": {error}') from None
-        scripts[name] = Script(name, overrides, moments)
+        scripts[name] = ScenarioScript(name, overrides, moments)
         room -= sum(1 + len(moment.expected) for moment in moments)
     return list(scripts.values())
 
@@ -103,8 +103,8 @@ def _check_keys(table: dict[str, Any], known: tuple[str, ...], place: str = "") 
             raise BadFile(f"{where}`{key}`: {unknown('key', key, known)}")
 
 
-def _moments(timeline: list[dict[str, Any]], room: int, fleet: Any) -> list[Moment]:
-    moments: list[Moment] = []
+def _moments(timeline: list[dict[str, Any]], room: int, fleet: Any) -> list[ScenarioMoment]:
+    moments: list[ScenarioMoment] = []
     for count, (place, step) in enumerate(_unrolled(timeline, "step ", None), 1):
         if count > room:
             raise BadFile(f"the file is over the limit of {STEPS:,} steps; split it")
@@ -148,16 +148,16 @@ def _as_json(value: Any, n: int | None) -> Any:
     return value.replace("{n}", str(n)) if n and isinstance(value, str) else value
 
 
-def _wait(step: dict[str, Any], place: str) -> Moment:
+def _wait(step: dict[str, Any], place: str) -> ScenarioMoment:
     _check_keys(step, ("wait",), place)
     duration = _DURATION.fullmatch(str(step["wait"]).strip().lower())
     seconds = float(duration[1]) * _UNIT_SECONDS[duration[2]] if duration else 0.0
     if not 0 < seconds <= _LONGEST_WAIT:
         raise BadFile(f'{place}: wait must be like "30s", "10m", "2h" or "1d", and at most a year')
-    return Moment(place, seconds)
+    return ScenarioMoment(place, seconds)
 
 
-def _record(step: dict[str, Any], place: str, fleet: Any) -> Moment:
+def _record(step: dict[str, Any], place: str, fleet: Any) -> ScenarioMoment:
     if "type" not in step:
         raise BadFile(f"{place}: a step needs one of type, expect, wait and steps")
     fields = {"task_id": TASK_ID, "fleet": fleet, "cue_id": "latest", **step}
@@ -170,12 +170,12 @@ def _record(step: dict[str, Any], place: str, fleet: Any) -> Moment:
     known = tuple(key for key in type(record).model_fields if key not in ("task_id", "fleet"))
     if not isinstance(record, BaseOutcome):
         _check_keys(step, known, place)
-        return Moment(place, record)
+        return ScenarioMoment(place, record)
     _check_keys(step, (*known, "cue"), place)
     number = step.get("cue", 0)
     if type(number) is not int or ("cue" in step and number < 1):
         raise BadFile(f"{place}: cue must be the number of one of the scenario's cues, from 1")
-    return Moment(place, record, None if "cue_id" in step else number)
+    return ScenarioMoment(place, record, None if "cue_id" in step else number)
 
 
 def _expectation(step: dict[str, Any], place: str) -> Expectation:

@@ -10,7 +10,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Final
 
-from inner_speech.analysis.scenario_file import Expectation, Moment, Script, read_scripts
+from inner_speech.analysis.scenario_file import (
+    Expectation,
+    ScenarioMoment,
+    ScenarioScript,
+    read_scripts,
+)
 from inner_speech.engine import Decision, Engine, PolicyError, Workspace
 from inner_speech.engine.fleets import merged
 from inner_speech.engine.settings import validate
@@ -22,7 +27,7 @@ START: Final = datetime(2026, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Scenario:
-    script: Script
+    script: ScenarioScript
 
     @property
     def name(self) -> str:
@@ -56,7 +61,7 @@ class _Task:
         self._now = START.timestamp()
         self._cues: list[Cue] = []
 
-    def live(self, moment: Moment) -> Iterator[str]:
+    def live(self, moment: ScenarioMoment) -> Iterator[str]:
         what, engine = moment.what, self._engine
         if isinstance(what, float):
             decision = self._wait(what)

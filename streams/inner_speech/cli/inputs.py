@@ -47,14 +47,14 @@ class Inputs:
         return chain.from_iterable(self.blocks())
 
     def blocks(self) -> "Iterator[list[Event | Outcome]]":
-        from inner_speech.formats import Problem
+        from inner_speech.formats import FileProblem
 
         for block in self.reading.blocks():
-            if Problem not in map(type, block):
+            if FileProblem not in map(type, block):
                 yield cast("list[Event | Outcome]", block)
                 continue
             for item in block:
-                if isinstance(item, Problem):
+                if isinstance(item, FileProblem):
                     self.problems += 1
                     with self.aside():
                         warn(item)

@@ -19,7 +19,7 @@ from xxhash import xxh3_64_intdigest
 
 from inner_speech.client.drafts import build
 from inner_speech.client.prompt import render, render_held
-from inner_speech.client.published import Published, Reading
+from inner_speech.client.published import CheckPolicy, Published
 from inner_speech.client.track import Track
 from inner_speech.engine import Decision, Engine, Workspace
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Silence
@@ -66,7 +66,7 @@ class Checker:
             kept = _EARLY_EVENTS if self.published.is_expected else 0
             self._take_early(self.published.reading, kept)
 
-    def _take_early(self, reading: Reading, kept: int = 0) -> None:
+    def _take_early(self, reading: CheckPolicy, kept: int = 0) -> None:
         while len(self._early) > kept or self._early_bytes > _UNREAD_BYTES:
             track, revision, fields, size = self._early.popleft()
             self._early_bytes -= size
@@ -74,7 +74,7 @@ class Checker:
                 self._take(reading, track, revision, fields, size)
 
     def _take(
-        self, reading: Reading, track: Track, revision: int, fields: dict[str, Any], size: int
+        self, reading: CheckPolicy, track: Track, revision: int, fields: dict[str, Any], size: int
     ) -> None:
         kind = fields["type"]
         if reading.house(track.key[0]):
@@ -97,7 +97,7 @@ class Checker:
         elif fields.get("role") != "assistant":
             self._step(reading.engine(track.key), track, revision, fields)
 
-    def _read_calls(self, reading: Reading, track: Track) -> None:
+    def _read_calls(self, reading: CheckPolicy, track: Track) -> None:
         """They were listed without their results, so no house rule may judge by them."""
         if calls := list(track.unread):
             self.forget(track)

@@ -30,7 +30,7 @@ def new_id() -> str:
     return os.urandom(9).hex()
 
 
-class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
+class CueClaim(msgspec.Struct, frozen=True, omit_defaults=True):
     """Stored as a JSON object, so a field can be added."""
 
     taker: str
@@ -48,11 +48,11 @@ class Claim(msgspec.Struct, frozen=True, omit_defaults=True):
         return CLAIM_HEADER, msgspec.json.encode(self)
 
     @staticmethod
-    def among(headers: Iterable[tuple[str, bytes | None]]) -> "Claim | None":
+    def among(headers: Iterable[tuple[str, bytes | None]]) -> "CueClaim | None":
         for name, value in headers:
             if name == CLAIM_HEADER and value:
                 try:
-                    return msgspec.json.decode(value, type=Claim)
+                    return msgspec.json.decode(value, type=CueClaim)
                 except (ValueError, msgspec.DecodeError, RecursionError):
                     return None
         return None
@@ -75,7 +75,7 @@ class Claims:
         self._won: FIFOCache[int, int] = FIFOCache(min(limit, _RECENT_CUES))
         """The cue that each taker took for good."""
 
-    def allows(self, task: TaskKey, cue_id: str, claim: Claim, now: float) -> bool:
+    def allows(self, task: TaskKey, cue_id: str, claim: CueClaim, now: float) -> bool:
         held = self._holders.get(hash((task, cue_id)))
         return not held or held.until <= now or held.taker in (claim.taker, *claim.lost)
 
@@ -83,7 +83,7 @@ class Claims:
         held = self._holders.get(hash((task, cue_id)), _NOBODY)
         return held.until if held.taker == taker else -math.inf
 
-    def enter(self, task: TaskKey, cue_id: str, claim: Claim, now: float) -> bool:
+    def enter(self, task: TaskKey, cue_id: str, claim: CueClaim, now: float) -> bool:
         """Takes in the log's next claim, and says whether it won."""
         if not self.allows(task, cue_id, claim, now):
             return False
@@ -112,7 +112,7 @@ class Claims:
         self._recent.pop(hash(((cue.fleet, cue.task_id), cue.cue_id)), None)
 
     def within_reach(
-        self, task: TaskKey, cues: Iterable[Cue], claim: Claim, now: float
+        self, task: TaskKey, cues: Iterable[Cue], claim: CueClaim, now: float
     ) -> tuple[Cue, ...]:
         """Those of the open `cues` that the claim would win, and those that it says were lost."""
         won = (self._won.get(hash((task, taker)), 0) for taker in (claim.taker, *claim.lost))

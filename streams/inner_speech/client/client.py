@@ -13,7 +13,7 @@ from inner_speech.client.dispatcher import Dispatcher, Who
 from inner_speech.client.ends.local import Reflecting
 from inner_speech.client.published import Published
 from inner_speech.client.task import About, Task
-from inner_speech.client.trouble import Trouble
+from inner_speech.client.trouble import TroubleLog
 from inner_speech.client.values import Copier, identifier
 from inner_speech.client.waiting import block, suspend
 from inner_speech.protocol import BaseOutcome, Event, Outcome, Policy, PolicyError
@@ -51,7 +51,7 @@ def connect(
     drafts.prepare()
     policy, redactor = settings.load_policy(policy), settings.load_redactor(redactor)
     url, token = settings.setting(url, "URL"), settings.setting(token, "TOKEN")
-    trouble = Trouble()
+    trouble = TroubleLog()
     try:
         published = Published(policy, trouble)
     except PolicyError as error:

@@ -22,7 +22,7 @@ from inner_speech.client.drafts import Draft
 from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.patience import Patience
 from inner_speech.client.track import Advised, Track, Tracks, are_twins
-from inner_speech.client.trouble import Trouble, describe
+from inner_speech.client.trouble import TroubleLog, describe
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue
 
 LONGEST_WAIT: Final = 300.0
@@ -46,7 +46,7 @@ class Question(NamedTuple):
 
 
 class Dispatcher:
-    def __init__(self, end: End, checker: Checker, trouble: Trouble) -> None:
+    def __init__(self, end: End, checker: Checker, trouble: TroubleLog) -> None:
         self.end = end
         self.trouble = trouble
         self._checker = checker

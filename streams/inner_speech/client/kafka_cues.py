@@ -20,12 +20,12 @@ from xxhash import xxh3_128_digest
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, decode_receipt, key_of
 from inner_speech.bus.registry import Registry
-from inner_speech.client.claims import RESERVED_SECONDS, Claim, Claims, new_id
+from inner_speech.client.claims import RESERVED_SECONDS, Claims, CueClaim, new_id
 from inner_speech.client.current import Progress, TaskKey, current, is_live
 from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.task_partitions import TaskPartitions
-from inner_speech.client.trouble import Trouble
+from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.state.repeats import REMINDER
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Message, Outcome
@@ -53,7 +53,7 @@ class KafkaCues:
         *,
         cues: int = 100_000,
         lifecycle: LifecyclePolicy | None = None,
-        trouble: Trouble | None = None,
+        trouble: TroubleLog | None = None,
         clock: KafkaClock | None = None,
     ) -> None:
         self._clock = clock or KafkaClock()
@@ -62,7 +62,7 @@ class KafkaCues:
         """The caller keeps them current. What they silence is not `current`."""
         self.attempts: Callable[[str], int] = lambda _: self._lifecycle.expire_attempts
         """After how many attempts a cue of that fleet is outrun."""
-        self._trouble = trouble or Trouble()
+        self._trouble = trouble or TroubleLog()
         self._registry = Registry.of(connection)
         self._open = OpenCues(cues, self._clock.now)
         self._watched: FIFOCache[bytes, None] = FIFOCache(cues)
@@ -149,7 +149,7 @@ class KafkaCues:
         task: TaskKey,
         agent_id: str | None,
         skip: Container[str] = (),
-        claim: Claim | None = None,
+        claim: CueClaim | None = None,
     ) -> Cue | None:
         """The agent's current cue, but not those in `skip` and any that `claim` would lose."""
         self.watch(task[1])
@@ -160,7 +160,7 @@ class KafkaCues:
         return current(live, agent_id, self._progress.get(task), skip, now)
 
     async def claim(
-        self, cue: Cue, claim: Claim, send: Callable[[Claim], Awaitable[None]], seconds: float
+        self, cue: Cue, claim: CueClaim, send: Callable[[CueClaim], Awaitable[None]], seconds: float
     ) -> bool | None:
         """Has `send` write the claim. Whether it won, or None if it did not come back in time."""
         task, now = (cue.fleet, cue.task_id), self._clock.now()
@@ -187,7 +187,7 @@ class KafkaCues:
         agent_id: str | None,
         seconds: float,
         skip: Container[str] = (),
-        claim: Claim | None = None,
+        claim: CueClaim | None = None,
     ) -> Cue | None:
         """Waits until the agent has a current cue. Nothing runs between that and the return."""
         return await self._until(
@@ -283,7 +283,7 @@ class KafkaCues:
         self._wake(cue.task_id)
 
     def _outcome(self, outcome: BaseOutcome, record: ConsumerRecord) -> None:
-        if not (claim := Claim.among(record.headers)):
+        if not (claim := CueClaim.among(record.headers)):
             self._answered(outcome)
             return
         won = self._claims.enter(outcome.task, outcome.cue_id, claim, record.timestamp / 1000)

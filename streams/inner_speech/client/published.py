@@ -13,7 +13,7 @@ import time
 from typing import Final
 
 from inner_speech.client.ends.base import End
-from inner_speech.client.trouble import Trouble
+from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.fleets import policy_of
@@ -25,7 +25,7 @@ from inner_speech.protocol import Policy, PolicyError
 _FIRST_SECONDS: Final = 2
 
 
-class Reading:
+class CheckPolicy:
     """One policy, with engines that have only the check's rules. Raises `PolicyError`."""
 
     def __init__(self, policy: Policy, switches: Switches, version: int = 0) -> None:
@@ -56,9 +56,9 @@ class Reading:
 class Published:
     """It listens from when the client first checks a call or looks for a cue."""
 
-    def __init__(self, own: Policy, trouble: Trouble) -> None:
+    def __init__(self, own: Policy, trouble: TroubleLog) -> None:
         """Raises `PolicyError`."""
-        self.reading = Reading(own, Switches())
+        self.reading = CheckPolicy(own, Switches())
         """What was last heard stands while the other side is away."""
         self.is_expected = False
         """Whether a first reading may be about to come."""
@@ -81,7 +81,7 @@ class Published:
         if following := self._end.follow_policy(self._heard):
             following.add_done_callback(lambda _: self._tried.set())
 
-    def awaited(self) -> Reading:
+    def awaited(self) -> CheckPolicy:
         """Once in a process, this waits for the first reading, so that no call slips past it."""
         self.follow()
         if (left := self._deadline - time.monotonic()) > 0:
@@ -93,11 +93,11 @@ class Published:
         if heard and heard != self._last:
             self._last = heard
             try:
-                self.reading = Reading(self._chosen(heard), heard.switches, heard.version)
+                self.reading = CheckPolicy(self._chosen(heard), heard.switches, heard.version)
             except PolicyError as error:
                 why = f"of version {heard.version} the local check obeys only the roll-out: {error}"
                 self._trouble.warn("policy", why)
-                self.reading = Reading(self.reading.whole, heard.switches, self.reading.version)
+                self.reading = CheckPolicy(self.reading.whole, heard.switches, self.reading.version)
         if heard:
             self.is_expected = False
         self._tried.set()

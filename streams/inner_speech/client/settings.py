@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 from inner_speech import os_errors
 from inner_speech.client.ends.base import End
 from inner_speech.client.ends.local import LocalEnd, Reflecting
-from inner_speech.client.trouble import Trouble
+from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.policy_file import POLICY_BYTES
 from inner_speech.protocol import Policy, PolicyError
@@ -49,7 +49,7 @@ def open_end(
     token: str | None,
     policy: Policy,
     redactor: Redactor,
-    trouble: Trouble,
+    trouble: TroubleLog,
     reflector: Reflecting | None = None,
 ) -> End:
     """An end is imported only if chosen. No message quotes the URL: it may hold a secret."""

@@ -21,7 +21,7 @@ from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.clients import consumer_for
 from inner_speech.client.kafka_clock import KafkaClock
-from inner_speech.client.trouble import Trouble, describe
+from inner_speech.client.trouble import TroubleLog, describe
 
 _TOPICS: Final = (Topic.CUES, Topic.OUTCOMES, Topic.RECEIPTS)
 # Reaching back covers a receipt that came while we connected, and a small error in our clock.
@@ -40,7 +40,7 @@ class TaskPartitions:
         watched: Iterable[bytes],
         apply: Callable[[Topic, Sequence[ConsumerRecord]], Awaitable[None]],
         on_ready: Callable[[], None],
-        trouble: Trouble,
+        trouble: TroubleLog,
     ) -> None:
         """`watched` is a live view of the wanted tasks' keys."""
         self._connection = connection

@@ -15,7 +15,7 @@ Drop = Literal["invalid", "buffer-full", "refused", "closed"]
 _QUIET_SECONDS: Final = 60
 
 
-class Trouble:
+class TroubleLog:
     def __init__(self) -> None:
         self.forget()
 

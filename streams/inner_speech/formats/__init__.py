@@ -4,7 +4,7 @@ The converters are imported only when a file needs one. They serve live traffic 
 builder, `events`, and one judgement of how a call went, `results.judge`.
 """
 
-from inner_speech.formats.problems import Problem
+from inner_speech.formats.problems import FileProblem
 from inner_speech.formats.reading import Reading, read
 
-__all__ = ["Problem", "Reading", "read"]
+__all__ = ["FileProblem", "Reading", "read"]

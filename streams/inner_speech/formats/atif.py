@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any, Final
 
 from inner_speech.formats import circumstances, content, foreign_calls
-from inner_speech.formats.conversation import Call, Claim, Conversation, Place
+from inner_speech.formats.conversation import Claim, Conversation, Place, TranscriptCall
 from inner_speech.formats.problems import Flaw
 from inner_speech.formats.results import judge, unwrapped
 from inner_speech.formats.values import Value
@@ -37,7 +37,7 @@ class _Trajectory:
         self._line = line
         self._agent = agent
         self._metrics: dict[str | None, dict[str, Any]] = {}
-        self._latest: dict[str | None, list[Call]] = {}
+        self._latest: dict[str | None, list[TranscriptCall]] = {}
         described = content.fields(trajectory.get("agent"))
         self._model = described.get("model_name")
         if agent is None:
@@ -129,11 +129,15 @@ class _Trajectory:
             yield from self._sub_agents(own)
             self._answer_all(place, step if len(calls) == 1 else {}, own, calls)
 
-    def _waiting(self, place: Place) -> list[Call]:
+    def _waiting(self, place: Place) -> list[TranscriptCall]:
         return [call for call in self._latest.get(place.agent, ()) if not call.answered]
 
     def _answer_all(
-        self, place: Place, step: dict[str, Any], results: list[dict[str, Any]], calls: list[Call]
+        self,
+        place: Place,
+        step: dict[str, Any],
+        results: list[dict[str, Any]],
+        calls: list[TranscriptCall],
     ) -> None:
         """Results that name no call go to these `calls`. The step's flag is for a lone result."""
         step_flag = _flag(step) if len(results) == 1 else None
@@ -149,7 +153,11 @@ class _Trajectory:
                 self._answer(place, call, result, step_flag if result else None)
 
     def _answer(
-        self, place: Place, call: Call | None, result: dict[str, Any], step_flag: bool | None
+        self,
+        place: Place,
+        call: TranscriptCall | None,
+        result: dict[str, Any],
+        step_flag: bool | None,
     ) -> None:
         output, wrapped_flag = unwrapped(result.get("content"))
         flags = (_flag(result), step_flag, wrapped_flag)

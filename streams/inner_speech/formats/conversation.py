@@ -14,7 +14,7 @@ from typing import Any
 from inner_speech.formats import circumstances, content, events
 from inner_speech.formats.circumstances import Spent
 from inner_speech.formats.problems import Flaw, NotUnderstood
-from inner_speech.formats.results import Result
+from inner_speech.formats.results import ResultFields
 from inner_speech.formats.values import Value
 from inner_speech.protocol.events import CIRCUMSTANCES
 
@@ -32,19 +32,21 @@ class Place:
 
 
 @dataclass
-class Call:
+class TranscriptCall:
     action: dict[str, Any]
     position: int
     """Of the `running` action that stands in until the result comes."""
-    turn: list["Call"]
+    turn: list["TranscriptCall"]
     answered: bool = False
 
 
 class Conversation:
     def __init__(self) -> None:
         self._events: list[Value | None] = []
-        self._turns: dict[str | None, tuple[object, list[Call], deque[Call]]] = {}
-        self._by_id: dict[tuple[str | None, str], deque[Call]] = {}
+        self._turns: dict[
+            str | None, tuple[object, list[TranscriptCall], deque[TranscriptCall]]
+        ] = {}
+        self._by_id: dict[tuple[str | None, str], deque[TranscriptCall]] = {}
         self._batches = 0
         self._turns_ended: Counter[str | None] = Counter()
         self._not_understood = NotUnderstood()
@@ -141,22 +143,22 @@ class Conversation:
     def end_turn(self, agent: str | None) -> None:
         self._turns_ended[agent] += 1
 
-    def ran(self, place: Place, call: events.Call, result: Result) -> None:
+    def ran(self, place: Place, call: events.ToolCall, result: ResultFields) -> None:
         """A call that comes with its result, and is part of no batch."""
         self._add(place, call.intent())
         self._add(place, call.action(result))
 
     def call(
         self, place: Place, turn: object, tool: str | None, args: Any, call_id: str | None
-    ) -> Call:
+    ) -> TranscriptCall:
         """Calls of one `turn`, which is one answer of the model, form a batch."""
         if place.agent not in self._turns or self._turns[place.agent][0] != turn:
             self._turns[place.agent] = (turn, [], deque())
         _, calls, waiting = self._turns[place.agent]
-        asked = events.Call(tool, args, call_id)
+        asked = events.ToolCall(tool, args, call_id)
         self._add(place, asked.intent())
-        action = self._add(place, asked.action(Result("running")))
-        call = Call(action, len(self._events) - 1, calls)
+        action = self._add(place, asked.action(ResultFields("running")))
+        call = TranscriptCall(action, len(self._events) - 1, calls)
         calls.append(call)
         waiting.append(call)
         if len(calls) == 2:
@@ -171,7 +173,7 @@ class Conversation:
             same.append(call)
         return call
 
-    def waiting(self, agent: str | None, call_id: str | None) -> Call | None:
+    def waiting(self, agent: str | None, call_id: str | None) -> TranscriptCall | None:
         """The unanswered call with this id or, with no id, the latest turn's first."""
         if call_id is not None and (agent, call_id) in self._by_id:
             queue = self._by_id[agent, call_id]
@@ -183,7 +185,7 @@ class Conversation:
             return queue[0]
         return None
 
-    def answer(self, place: Place, call: Call | None, result: Result) -> None:
+    def answer(self, place: Place, call: TranscriptCall | None, result: ResultFields) -> None:
         self.end_turn(place.agent)
         if call is None:
             self.sign_of_call(place, "result with no call")

@@ -7,7 +7,7 @@ conversation is never read back as the user's words or as a tool's.
 from typing import Any, Final, NamedTuple
 
 from inner_speech.formats import noting, own_text
-from inner_speech.formats.results import Result
+from inner_speech.formats.results import ResultFields
 
 Fields = dict[str, Any]
 
@@ -24,7 +24,7 @@ _STAYS_IN_PLAN: Final = ("Plan rejected", "User cancelled", "Error")
 _PLACE: Final = ("task_id", "agent_id", "at", "model", "release")
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     tool: str | None
     args: Any
     id: str | None
@@ -32,7 +32,7 @@ class Call(NamedTuple):
     def intent(self) -> Fields:
         return {"type": "intent", "tool": self.tool, "args": self.args, "call_id": self.id}
 
-    def action(self, result: Result, batch_id: str | None = None) -> Fields:
+    def action(self, result: ResultFields, batch_id: str | None = None) -> Fields:
         return self.intent() | {"type": "action", **result._asdict(), "batch_id": batch_id}
 
 

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 from inner_speech.formats import circumstances, content, formats, own_text
-from inner_speech.formats.conversation import Call, Claim, Conversation, Place
+from inner_speech.formats.conversation import Claim, Conversation, Place, TranscriptCall
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.results import ResultFields, judge
 from inner_speech.formats.values import Value
 from inner_speech.protocol.events import NotRun
 
@@ -76,7 +76,7 @@ class _Run:
     def __init__(self, template: str) -> None:
         self.conversation = Conversation()
         self._template = template
-        self._calls: list[Call] = []
+        self._calls: list[TranscriptCall] = []
         self._model_spoke = False
 
     def add(self, place: Place, message: dict[str, Any]) -> None:
@@ -156,7 +156,7 @@ class _Run:
                 self.conversation.answer(place, call, judge(None, not_run=why or "cancelled"))
 
 
-def _submits(call: Call) -> bool:
+def _submits(call: TranscriptCall) -> bool:
     return _SUBMITS.search(call.action["args"]["command"]) is not None
 
 
@@ -186,7 +186,7 @@ def _without_commands(text: str) -> tuple[str, list[str]]:
     return text, []
 
 
-def _result(extra: dict[str, Any], text: str) -> Result:
+def _result(extra: dict[str, Any], text: str) -> ResultFields:
     stated = content.fields(content.parsed(text))
     code = extra.get("returncode", stated.get("returncode"))
     if code is None and (found := _RETURN_CODE.search(text)):

@@ -160,7 +160,7 @@ def _batches(spans: list[Span]) -> dict[Span, str]:
 
 def _call_events(span: Span, batch_id: str | None) -> list[tuple[int, dict[str, Any]]]:
     tool, call_id = genai.call_of(span)
-    call = events.Call(tool, genai.arguments_of(span), call_id or span.id)
+    call = events.ToolCall(tool, genai.arguments_of(span), call_id or span.id)
     action = call.action(genai.result_of(span), span.batch or batch_id)
     action["usage"] = costs.duration(span) or None
     event_id = f"{span.trace}:{span.key or span.id}"

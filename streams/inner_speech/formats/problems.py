@@ -11,7 +11,7 @@ _KINDS_NAMED: Final = 10
 _KIND_CHARACTERS: Final = 80
 
 
-class Problem(NamedTuple):
+class FileProblem(NamedTuple):
     """A part of a file that could not be read. Reading goes on after it."""
 
     file: str

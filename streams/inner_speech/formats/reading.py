@@ -14,7 +14,7 @@ from typing import Final, cast
 
 from inner_speech import os_errors, wire
 from inner_speech.formats import files, formats, values
-from inner_speech.formats.problems import Flaw, Foreign, NotUnderstood, Problem, Unreadable
+from inner_speech.formats.problems import FileProblem, Flaw, Foreign, NotUnderstood, Unreadable
 from inner_speech.formats.values import Value
 from inner_speech.protocol import BadRecord, Event, Outcome
 
@@ -23,7 +23,7 @@ _LOOK_AHEAD: Final = 200
 """How many values of no known shape may come before the one that settles a file's format."""
 _BLOCK_BYTES: Final = 256 * 1024
 
-Item = Event | Outcome | Problem
+Item = Event | Outcome | FileProblem
 
 
 class Reading:
@@ -60,19 +60,21 @@ class Reading:
             if path != _STANDARD_INPUT and os.path.isdir(path):
                 inside = [(str(file), False) for file in files.files_in(Path(path), errors.append)]
                 if not inside:
-                    yield [Problem(path, None, "the folder holds no .json, .jsonl or .ndjson file")]
+                    yield [
+                        FileProblem(path, None, "the folder holds no .json, .jsonl or .ndjson file")
+                    ]
                 found += inside
             else:
                 found.append((path, True))
         for error in errors:
-            yield [Problem(error.filename, None, f"cannot be read: {os_errors.explain(error)}")]
+            yield [FileProblem(error.filename, None, f"cannot be read: {os_errors.explain(error)}")]
         self._total = sum(_size(path) for path, _ in found)
         for path, named in found:
             yield from self._file(path, named)
             self._stream = None
             self._done += _size(path)
         if found and len(self.skipped) == len(found):
-            yield [Problem(self._paths[0], None, f"no file here holds {formats.NAMES}")]
+            yield [FileProblem(self._paths[0], None, f"no file here holds {formats.NAMES}")]
 
     def _file(self, path: str, named: bool) -> Iterator[list[Item]]:
         name = "standard input" if path == _STANDARD_INPUT else path
@@ -86,12 +88,12 @@ class Reading:
                 block = _BLOCK_BYTES if self._stream.seekable() else 0
                 yield from self._lines(name, files.lines_of(self._stream), block)
         except OSError as error:
-            yield [Problem(name, None, f"cannot be read: {os_errors.explain(error)}")]
+            yield [FileProblem(name, None, f"cannot be read: {os_errors.explain(error)}")]
         except Unreadable as error:
             if isinstance(error, Foreign) and not named:
                 self.skipped.append(name)
             else:
-                yield [Problem(name, None, str(error))]
+                yield [FileProblem(name, None, str(error))]
 
     def _lines(self, name: str, lines: Iterator[bytes], block_bytes: int) -> Iterator[list[Item]]:
         head, one_a_line = _layout(lines)
@@ -128,7 +130,7 @@ class Reading:
             yield from _records(name, convert(sound(), partial(self._claim, name)))
         except RecursionError:
             flaws.append(Flaw(None, values.TOO_DEEP))
-        yield from (Problem(name, *flaw) for flaw in flaws)
+        yield from (FileProblem(name, *flaw) for flaw in flaws)
 
     def _claim(self, name: str, task_id: str, shared: bool) -> str:
         """Numbers an id that another run already has, unless the two are parts of one task."""
@@ -237,7 +239,7 @@ def _event_blocks(name: str, lines: Iterator[bytes], block_bytes: int) -> Iterat
                 block.append(decode(line))
             except BadRecord as error:
                 if error.cause == "too-large" and not values.trimmed(line).startswith(b"["):
-                    block.append(Problem(name, number, error.reason))
+                    block.append(FileProblem(name, number, error.reason))
                 else:
                     yield [*block, *_records(name, values.from_line(number, line))]
                     block, size = [], 0
@@ -255,12 +257,12 @@ def _records(name: str, parsed: Iterable[Value | Flaw]) -> Iterator[Item]:
     last = None
     for item in parsed:
         if isinstance(item, Flaw):
-            yield Problem(name, *item)
+            yield FileProblem(name, *item)
             continue
         try:
             yield wire.parse_input(item.data)
         except BadRecord as error:
             # One fault in a call spoils both its intent and its action.
-            if (problem := Problem(name, item.line, error.reason)) != last:
+            if (problem := FileProblem(name, item.line, error.reason)) != last:
                 yield problem
             last = problem

@@ -7,8 +7,8 @@ from typing import Any, Final
 
 from inner_speech.formats import circumstances, content, foreign_calls
 from inner_speech.formats.conversation import Conversation, Place
-from inner_speech.formats.events import Call
-from inner_speech.formats.results import Result, judge, unwrapped
+from inner_speech.formats.events import ToolCall
+from inner_speech.formats.results import ResultFields, judge, unwrapped
 
 Item = dict[str, Any]
 
@@ -78,7 +78,7 @@ def add_response(conversation: Conversation, place: Place, response: Item) -> No
         add_item(conversation, place, item)
 
 
-def call_of(item: Item) -> Call | None:
+def call_of(item: Item) -> ToolCall | None:
     """None if the item is no call that we know."""
     kind = str(item.get("type"))
     if kind not in _HOSTED and kind not in _ANSWERED_LATER:
@@ -86,10 +86,10 @@ def call_of(item: Item) -> Call | None:
     call_id = content.name(
         item.get("call_id"), None if kind == "tool_search_call" else item.get("id")
     )
-    return Call(_tool(kind, item), _arguments(kind, item), call_id)
+    return ToolCall(_tool(kind, item), _arguments(kind, item), call_id)
 
 
-def result_of(item: Item) -> Result:
+def result_of(item: Item) -> ResultFields:
     """Of an item that is a call's result, or that holds its own."""
     status, output = item.get("status"), item.get("output")
     failed = True if status == "failed" or item.get("error") else None
@@ -126,7 +126,7 @@ def result_of(item: Item) -> Result:
         case _:
             text, flagged = unwrapped(item.get("result", output))
             result = judge(text, failed or flagged)
-    return Result("running", result.output) if status in _UNDER_WAY and not failed else result
+    return ResultFields("running", result.output) if status in _UNDER_WAY and not failed else result
 
 
 def _add_result(conversation: Conversation, place: Place, kind: str, item: Item) -> None:
@@ -182,7 +182,7 @@ def _error(item: Item) -> Any:
     return error.get("message") or error.get("content") or item.get("error")
 
 
-def _shell_result(output: Any) -> Result:
+def _shell_result(output: Any) -> ResultFields:
     """Each command of the call has its own outcome. The first that failed stands for all."""
     commands = content.entries(output)
     if not commands:

@@ -68,7 +68,7 @@ _EXPLANATIONS: Final = frozenset(
 )
 
 
-class Result(NamedTuple):
+class ResultFields(NamedTuple):
     """The fields of an action that tell how its call went."""
 
     status: ActionStatus
@@ -86,7 +86,7 @@ def judge(
     exit_code: int | None = None,
     job_id: str | None = None,
     not_run: NotRun | None = None,
-) -> Result:
+) -> ResultFields:
     """Takes what the source states outright, and reads the rest from the output.
 
     `failed` is the source's error flag: False only if the source flags every failure. `returned`
@@ -98,9 +98,9 @@ def judge(
     if own_text.is_hold(start):
         not_run = "cancelled"
     if not_run := not_run or endings.not_run(start):
-        return Result("unknown", output, not_run=not_run)
+        return ResultFields("unknown", output, not_run=not_run)
     if job_id or (not failed and _STILL_RUNNING.search(start[:_LINE_CHARACTERS])):
-        return Result("running", output, job_id=job_id)
+        return ResultFields("running", output, job_id=job_id)
     if exit_code is not None and not -(2**31) <= exit_code < 2**32:
         exit_code, failed = None, True
     # Shells that return before the command ends report -1.
@@ -110,7 +110,9 @@ def judge(
         failed = _has_failed(output)
     if failed is None and returned and not _raises_a_doubt(start[:_LINE_CHARACTERS]):
         failed = False
-    return Result("unknown" if failed is None else "error" if failed else "ok", output, exit_code)
+    return ResultFields(
+        "unknown" if failed is None else "error" if failed else "ok", output, exit_code
+    )
 
 
 def unwrapped(result: Any) -> tuple[str | None, bool | None]:

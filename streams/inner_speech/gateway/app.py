@@ -17,7 +17,7 @@ from inner_speech.gateway.access import Access
 from inner_speech.gateway.description import describe
 from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.routes import cues, hooks, policy, records, status, traces
-from inner_speech.gateway.service import Service
+from inner_speech.gateway.service import GatewayService
 from inner_speech.service.logs import log_sparingly
 
 _UNROUTED: Final = {
@@ -26,7 +26,7 @@ _UNROUTED: Final = {
 }
 
 
-def build(service: Service) -> FastAPI:
+def build(service: GatewayService) -> FastAPI:
     app = FastAPI(
         title="inner-speech gateway",
         version=version("inner-speech"),

@@ -7,7 +7,7 @@ from typing import Final
 
 from cachetools import FIFOCache
 
-from inner_speech.client.claims import Claim, new_id
+from inner_speech.client.claims import CueClaim, new_id
 from inner_speech.client.current import TaskKey
 from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend
@@ -26,10 +26,10 @@ class Delivery:
         self._unanswered: FIFOCache[TaskKey, tuple[str, ...]] = FIFOCache(_TASKS)
         """Callers without an id who may have won a cue, and who we know were never sent it."""
 
-    def claim_of(self, task: TaskKey, names: str = "", *, reserves: bool = False) -> Claim:
+    def claim_of(self, task: TaskKey, names: str = "", *, reserves: bool = False) -> CueClaim:
         """`names` are the caller's own id and then those of its lost answers, if it gives any."""
         taker, *lost = names.split(",") if names else [_NAMELESS + new_id()]
-        return Claim(taker, (*lost, *self._unanswered.get(task, ())), reserves)
+        return CueClaim(taker, (*lost, *self._unanswered.get(task, ())), reserves)
 
     async def next_cue(
         self,
@@ -37,7 +37,7 @@ class Delivery:
         agent_id: str | None,
         seconds: float,
         waiter: Waiter,
-        claim: Claim | None,
+        claim: CueClaim | None,
         skip: Iterable[str] = (),
     ) -> Cue | None:
         """The agent's current cue, as soon as `claim` wins one. With no claim it only looks."""
@@ -57,7 +57,7 @@ class Delivery:
         return None
 
     async def hand_over(
-        self, cue: Cue, claim: Claim, has_left: Callable[[], Awaitable[bool]]
+        self, cue: Cue, claim: CueClaim, has_left: Callable[[], Awaitable[bool]]
     ) -> bool:
         """Whether the caller is to be sent the cue. Raises `Refusal`."""
         key = (task := (cue.fleet, cue.task_id)), cue.cue_id

@@ -17,7 +17,7 @@ from inner_speech.gateway.access import Access, is_loopback
 from inner_speech.gateway.errors import GatewayError
 from inner_speech.gateway.heads import BoundedHeads
 from inner_speech.gateway.idleness import Idleness
-from inner_speech.gateway.service import Service
+from inner_speech.gateway.service import GatewayService
 from inner_speech.service.logs import log
 
 _DRAIN_SECONDS: Final = 15
@@ -59,7 +59,7 @@ def inherit(descriptor: int) -> socket.socket:
     return listener
 
 
-def serve(service: Service, listener: socket.socket, idle: float | None = None) -> None:
+def serve(service: GatewayService, listener: socket.socket, idle: float | None = None) -> None:
     """Returns after SIGTERM, SIGINT or `idle` seconds unused, once all requests are answered."""
     # Each waiting agent is an open file, and the usual allowance is 1,024.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -98,7 +98,7 @@ class _Server(uvicorn.Server):
 
 
 async def _run(
-    service: Service, server: _Server, listener: socket.socket, unused: Awaitable[object]
+    service: GatewayService, server: _Server, listener: socket.socket, unused: Awaitable[object]
 ) -> None:
     def stop() -> None:
         server.force_exit = server.should_exit

@@ -20,7 +20,7 @@ from inner_speech.gateway.waiters import Waiters
 from inner_speech.redaction import Redactor
 
 
-class Service:
+class GatewayService:
     def __init__(
         self, backend: Backend, settings: GatewaySettings, access: Access, redactor: Redactor
     ) -> None:

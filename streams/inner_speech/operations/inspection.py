@@ -27,7 +27,7 @@ Facts = dict[str, Any]
 _DAY: Final = 86_400
 
 
-class InForce(NamedTuple):
+class EngineInForce(NamedTuple):
     engine: Engine
     source: str
 
@@ -42,7 +42,7 @@ async def read_states(connection: Connection, task_id: str) -> tuple[int, dict[s
     return number, {fleet: state for fleet, state in states.items() if state is not None}
 
 
-async def read_policy(connection: Connection) -> InForce:
+async def read_policy(connection: Connection) -> EngineInForce:
     """As a worker would choose it: the latest valid version, or else what it started with."""
     versions = (await read_history(connection)).versions
     texts = [(n, versions[n].text, f"version {n}") for n in reversed(versions) if n]
@@ -51,9 +51,9 @@ async def read_policy(connection: Connection) -> InForce:
     doubt = ""
     for number, text, source in texts:
         with suppress(PolicyError):
-            return InForce(Engine(parse_policy(text), number), source + doubt)
+            return EngineInForce(Engine(parse_policy(text), number), source + doubt)
         doubt = doubt or f", since {source} is not valid here"
-    return InForce(Engine(), f"the defaults{doubt}")
+    return EngineInForce(Engine(), f"the defaults{doubt}")
 
 
 def facts_of(workspace: Workspace, fleet: str, engine: Engine, now: float) -> Facts:

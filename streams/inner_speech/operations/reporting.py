@@ -8,7 +8,7 @@ from typing import Final, TypeVar
 from aiokafka.structs import ConsumerRecord
 
 from inner_speech import wire
-from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.analysis.tallies import PERIOD_SECONDS, read_tally, writer_of
 from inner_speech.bus import Connection, Reader, Topic
 from inner_speech.bus.control.proposals import read_proposals
@@ -20,7 +20,7 @@ _CLOCKS_SECONDS: Final = 86_400
 """A cue has the broker's time, and feedback a worker's."""
 
 
-async def gather(connection: Connection, ledger: Ledger) -> None:
+async def gather(connection: Connection, ledger: ReportLedger) -> None:
     """Raises `BusError`."""
 
     async def read(

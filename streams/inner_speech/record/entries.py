@@ -40,7 +40,7 @@ class _Versioned(Struct):
     format: int
 
 
-class Entry(NamedTuple):
+class RecordEntry(NamedTuple):
     record: Event | Outcome
     kept: Kept
 
@@ -54,13 +54,13 @@ def line_of(record_as_json: bytes, kept: Kept) -> bytes:
     return b"".join((record_as_json[:-1], _FIELD, msgspec.json.encode(kept), b"}\n"))
 
 
-def read(data: bytes, task_name: str) -> Iterator[Entry | Damage]:
+def read(data: bytes, task_name: str) -> Iterator[RecordEntry | Damage]:
     """The lines of a file in the folder of that name."""
     for number, line in enumerate(data.split(b"\n"), 1):
         if not (line := line.strip()):
             continue
         found = _parse(line, task_name)
-        if isinstance(found, Entry):
+        if isinstance(found, RecordEntry):
             if found.kept.state and not _is_state(found.kept.state):
                 found.kept.state = b""
                 yield Damage(number, "the entry's copy of the task's state cannot be read")
@@ -72,7 +72,7 @@ def read(data: bytes, task_name: str) -> Iterator[Entry | Damage]:
         for _ in range(8):
             if (start := line.find(_START, max(1, start + 1))) < 0:
                 break
-            if isinstance(found := _parse(line[start:], task_name), Entry):
+            if isinstance(found := _parse(line[start:], task_name), RecordEntry):
                 yield found
                 break
 
@@ -85,13 +85,15 @@ def _is_state(stored: bytes) -> bool:
     return True
 
 
-def _parse(line: bytes, task_name: str) -> Entry | str:
+def _parse(line: bytes, task_name: str) -> RecordEntry | str:
     """The entry, or what is wrong with it."""
     record, _, rest = line.rpartition(_FIELD)
     try:
         if (version := msgspec.json.decode(rest[:-1], type=_Versioned).format) != FORMAT:
             return f"the entry is in format {version}, and this release reads format {FORMAT}"
-        entry = Entry(wire.decode_input(record + b"}"), msgspec.json.decode(rest[:-1], type=Kept))
+        entry = RecordEntry(
+            wire.decode_input(record + b"}"), msgspec.json.decode(rest[:-1], type=Kept)
+        )
     except (ValueError, RecursionError, msgspec.DecodeError):
         return "the entry is damaged or cut short"
     except BadRecord as bad:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from inner_speech.record import entries
-from inner_speech.record.entries import Damage, Entry
+from inner_speech.record.entries import Damage, RecordEntry
 from inner_speech.record.folder import CURRENT, Folder, files_of, name_of, private
 from inner_speech.record.pruning import FOLDER_BYTES, Limits
 
@@ -24,7 +24,7 @@ _FILES_BACK: Final = 4
 class News(NamedTuple):
     afresh: bool
     """The entries are all that there is to know, and what was known before no longer holds."""
-    entries: list[Entry]
+    entries: list[RecordEntry]
     damage: list[tuple[Path, Damage]]
 
 
@@ -119,7 +119,7 @@ class Journal:
 
     def _read(self, path: Path, data: bytes, lines_before: int, news: News) -> None:
         for item in entries.read(data, self._path.parent.name):
-            if isinstance(item, Entry):
+            if isinstance(item, RecordEntry):
                 news.entries.append(item)
             else:
                 news.damage.append((path, item._replace(line=lines_before + item.line)))

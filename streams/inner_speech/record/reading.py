@@ -10,11 +10,11 @@ from inner_speech import os_errors
 from inner_speech.analysis.replay import Replay
 from inner_speech.analysis.tallies import UNCOUNTED, mark_of
 from inner_speech.engine import Decision, Engine
-from inner_speech.formats import Problem, Reading
+from inner_speech.formats import FileProblem, Reading
 from inner_speech.protocol import BaseOutcome, Event, Outcome
 from inner_speech.record import entries
 from inner_speech.record.course import LOST_POLICY, Course, engines_of
-from inner_speech.record.entries import Entry, Kept
+from inner_speech.record.entries import Kept, RecordEntry
 from inner_speech.record.folder import CURRENT, Folder, files_of
 
 Task = tuple[str, str]
@@ -36,7 +36,7 @@ class RecordReading(Reading):
         """Of a record in the latest block."""
         return self._kept[id(record)]
 
-    def blocks(self) -> Iterator[list[Event | Outcome | Problem]]:
+    def blocks(self) -> Iterator[list[Event | Outcome | FileProblem]]:
         tasks = [_measured(task) for task in self.folder.tasks.iterdir() if task.is_dir()]
         self._total = sum(size for _, _, size in tasks)
         for _, task, _ in sorted(tasks):
@@ -56,16 +56,19 @@ class RecordReading(Reading):
                     yield [_unreadable(path, error)]
                     continue
                 found = list(entries.read(data, task.name)) if self.mentioning in data else []
-                self._kept = {id(e.record): e.kept for e in found if isinstance(e, Entry)}
+                self._kept = {id(e.record): e.kept for e in found if isinstance(e, RecordEntry)}
                 yield from self._check_policies()
-                yield [e.record if isinstance(e, Entry) else Problem(str(path), *e) for e in found]
+                yield [
+                    e.record if isinstance(e, RecordEntry) else FileProblem(str(path), *e)
+                    for e in found
+                ]
                 self._done += len(data)
 
-    def _check_policies(self) -> Iterator[list[Event | Outcome | Problem]]:
+    def _check_policies(self) -> Iterator[list[Event | Outcome | FileProblem]]:
         for name in {kept.policy for kept in self._kept.values()} - self._policies:
             self._policies.add(name)
             if self.engines(name) is None:
-                yield [Problem(str(self.folder.policies / f"{name}.toml"), None, LOST_POLICY)]
+                yield [FileProblem(str(self.folder.policies / f"{name}.toml"), None, LOST_POLICY)]
 
 
 class RecordReplay(Replay):
@@ -121,8 +124,8 @@ def _measured(task: Path) -> tuple[float, Path, int]:
     return max((f.st_mtime for f in found), default=0), task, sum(f.st_size for f in found)
 
 
-def _unreadable(path: Path, error: OSError) -> Problem:
-    return Problem(str(path), None, f"cannot be read: {os_errors.explain(error)}")
+def _unreadable(path: Path, error: OSError) -> FileProblem:
+    return FileProblem(str(path), None, f"cannot be read: {os_errors.explain(error)}")
 
 
 def fleets_of(folder: Folder, task_id: str) -> set[str]:
@@ -132,7 +135,7 @@ def fleets_of(folder: Folder, task_id: str) -> set[str]:
         with folder.locked():
             data = b"".join(path.read_bytes() for path in files_of(task)[-2:])
         found = entries.read(data if written in data else b"", task.name)
-        first = next((each.record for each in found if isinstance(each, Entry)), None)
+        first = next((each.record for each in found if isinstance(each, RecordEntry)), None)
         if first and first.task_id == task_id:
             fleets.add(first.task[0])
     return fleets

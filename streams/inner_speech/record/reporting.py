@@ -4,13 +4,15 @@ import time
 from collections.abc import Iterable
 
 from inner_speech.analysis import tallies
-from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.engine import Decision
 from inner_speech.protocol import BaseOutcome, Event, Outcome
 from inner_speech.record.reading import RecordReading, RecordReplay, Task
 
 
-def gather(records: Iterable[Event | Outcome], reading: RecordReading, ledger: Ledger) -> None:
+def gather(
+    records: Iterable[Event | Outcome], reading: RecordReading, ledger: ReportLedger
+) -> None:
     """`records` are those of `reading`, without its problems."""
 
     def enter(task: Task, at: float, decision: Decision, is_event: bool = False) -> None:

@@ -9,7 +9,7 @@ from inner_speech import os_errors, wire
 from inner_speech.analysis.questions.files import FileSource
 from inner_speech.analysis.questions.source import Arrival, Unanswerable, Unknown
 from inner_speech.engine import Engine
-from inner_speech.formats import Problem
+from inner_speech.formats import FileProblem
 from inner_speech.protocol import CueOutcome
 from inner_speech.record import entries
 from inner_speech.record.course import Course
@@ -27,7 +27,7 @@ class RecordSource(FileSource):
         self,
         reading: RecordReading,
         redactor: Redactor,
-        on_problem: Callable[[Problem], None] | None = None,
+        on_problem: Callable[[FileProblem], None] | None = None,
     ) -> None:
         super().__init__(reading, Engine(), redactor, on_problem)
         self._record = reading

@@ -45,7 +45,7 @@ _READS_A_PASSWORD: Final = (
 _ECHO: Final = rf"""\b(?:echo(?: +-[ne]+)?|printf(?: +["']?%s(?:\\n)?["']?)?) +{WORD} *"""
 
 
-class Settings(Detector):
+class SecretAssignments(Detector):
     """Every `name=value` in the rest of a command that writes to a store of secrets."""
 
     _SETTING: Final = lazy_regex.compile(
@@ -91,7 +91,7 @@ DETECTORS: Final = (
         syntax.key,
         r"(?:poetry|composer|bundle|pulumi) config|[a-z] login |auth \w+ +-t",
     ),
-    Settings(
+    SecretAssignments(
         r"\b(?:create secret generic|vault (?:kv put|kv patch|write)|secrets set) "
         r"(?:[^\n;&|]|\\\n)*",
         hint="create secret generic|vault (?:kv|write)|secrets set",

@@ -18,9 +18,15 @@ from inner_speech.protocol import MemoryCandidate, Outcome, Reflection
 from inner_speech.protocol.forgetting import Orders
 from inner_speech.protocol.policy import Memory, MonologuePolicy
 from inner_speech.reflection.boundary import AgentKey
-from inner_speech.reflection.entries import HANDING_OUT, LEAST_BYTES, MOST_BYTES, Entry, weight
+from inner_speech.reflection.entries import (
+    HANDING_OUT,
+    LEAST_BYTES,
+    MOST_BYTES,
+    EventExcerpt,
+    weight,
+)
 from inner_speech.reflection.notes import Notes
-from inner_speech.reflection.tasks import Brief, Task, Tasks
+from inner_speech.reflection.tasks import Brief, TaskHistories, TaskHistory
 
 HEARD: Final = "heard"
 """The kind of an entry that is no event: its text is the id of a cue that reached an agent."""
@@ -37,7 +43,7 @@ class Happening(Struct, array_like=True):
     """An entry on its way from its task to its agent. A new field goes last, and has a default."""
 
     fleet: str
-    entry: Entry
+    entry: EventExcerpt
     goal: str = ""
     """Only from the first release."""
     brief: Brief | None = None
@@ -49,7 +55,7 @@ class Happening(Struct, array_like=True):
         return AgentKey.within(memory, self.fleet, entry.agent_id, entry.task_id, self.user_id)
 
 
-def happenings(fleet: str, task: Task, entry: Entry) -> Iterator[Happening]:
+def happenings(fleet: str, task: TaskHistory, entry: EventExcerpt) -> Iterator[Happening]:
     """Of the task's latest entry.
 
     Where every agent has a name, a user's words that name none go to the next to act, and an end
@@ -72,18 +78,18 @@ def happenings(fleet: str, task: Task, entry: Entry) -> Iterator[Happening]:
         yield Happening(fleet, each, "", task.brief(agent) if is_new else None, task.sole_user)
 
 
-def deliveries(outcome: Outcome, tasks: Tasks, received: float) -> Iterator[Happening]:
+def deliveries(outcome: Outcome, tasks: TaskHistories, received: float) -> Iterator[Happening]:
     """Whoever answers a cue has had it. An outcome names no agent, so each in the task is told."""
     if getattr(outcome, "status", None) != "proposed" and (task := tasks.held.get(outcome.task)):
         for agent in dict.fromkeys(entry.agent_id for entry in task.events):
-            heard = Entry(outcome.task_id, agent, "", received, HEARD, outcome.cue_id)
+            heard = EventExcerpt(outcome.task_id, agent, "", received, HEARD, outcome.cue_id)
             yield Happening(outcome.task[0], heard, user_id=task.sole_user)
 
 
-class Agent(Struct, array_like=True):
+class AgentHistory(Struct, array_like=True):
     """Stored as an array: a new field goes last, and has a default."""
 
-    events: list[Entry] = []
+    events: list[EventExcerpt] = []
     goal: str = ""
     """Of its latest task, if that was all that the first release kept of its brief."""
     reflected: float = 0.0
@@ -96,10 +102,10 @@ class Agent(Struct, array_like=True):
 
     @property
     def size(self) -> int:
-        parts: tuple[Entry | Brief, ...] = (*self.events, *self.briefs.values())
+        parts: tuple[EventExcerpt | Brief, ...] = (*self.events, *self.briefs.values())
         return max(LEAST_BYTES, 300 + weight(self.goal) + sum(part.size for part in parts))
 
-    def is_unseen_request(self, entry: Entry) -> bool:
+    def is_unseen_request(self, entry: EventExcerpt) -> bool:
         return entry.kind == "user" and entry.received > self.seen
 
 
@@ -111,7 +117,7 @@ class _News:
 
 class Agents:
     def __init__(self, size: int = MOST_BYTES) -> None:
-        self.held: FIFOCache[AgentKey, Agent] = FIFOCache(size, lambda agent: agent.size)
+        self.held: FIFOCache[AgentKey, AgentHistory] = FIFOCache(size, lambda agent: agent.size)
         self.notes: FIFOCache[AgentKey, Notes] = FIFOCache(
             2 * size, lambda notes: max(LEAST_BYTES, notes.size)
         )
@@ -126,7 +132,7 @@ class Agents:
 
     def note(self, key: AgentKey, happening: Happening, is_fresh: bool) -> None:
         """Adds to a history. What is not fresh wakes nobody."""
-        entry, agent = happening.entry, self.held.get(key) or Agent()
+        entry, agent = happening.entry, self.held.get(key) or AgentHistory()
         if any(_is_same(entry, old) for old in agent.events):
             return
         if entry.kind == "task_finished" and not agent.events:
@@ -190,7 +196,7 @@ class Agents:
             agent.reflected = 0
             self._news.setdefault(key, _News(happened, happened))
 
-    def _is_news(self, key: AgentKey, agent: Agent, entry: Entry) -> bool:
+    def _is_news(self, key: AgentKey, agent: AgentHistory, entry: EventExcerpt) -> bool:
         if entry.kind in ("task_started", "task_finished"):
             return False
         # Whoever only hands out the task, under no name, may be no agent at all.
@@ -200,7 +206,7 @@ class Agents:
         return entry.kind == "user" or not any(w[:_ECHO_CHARACTERS] in entry.text for w in whispers)
 
 
-def has_ended(key: AgentKey, agent: Agent) -> bool:
+def has_ended(key: AgentKey, agent: AgentHistory) -> bool:
     """A task in which no user has spoken is no conversation, so no next turn is to be expected."""
     if not key.task_id or agent.events[-1].kind != "task_finished":
         return False
@@ -209,7 +215,7 @@ def has_ended(key: AgentKey, agent: Agent) -> bool:
     return not (spoke or has_resumed or any(brief.spoken for brief in agent.briefs.values()))
 
 
-def _is_same(entry: Entry, other: Entry) -> bool:
+def _is_same(entry: EventExcerpt, other: EventExcerpt) -> bool:
     return (entry.count, entry.received, entry.task_id) == (
         other.count,
         other.received,

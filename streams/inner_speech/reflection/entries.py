@@ -25,7 +25,7 @@ _ARGS_CHARACTERS: Final = 180
 _CITABLE: Final = re.compile(r"[\w.:/@#+=-]{1,96}")
 
 
-class Entry(Struct, array_like=True):
+class EventExcerpt(Struct, array_like=True):
     """Stored as an array: a new field goes last, and has a default."""
 
     task_id: str
@@ -56,13 +56,15 @@ class Entry(Struct, array_like=True):
         return 200 + len(self.task_id) + len(self.agent_id) + len(self.event_id) + weight(self.text)
 
 
-def entry_of(event: Event, received: float) -> Entry:
+def entry_of(event: Event, received: float) -> EventExcerpt:
     """The event must have been redacted, since a cut could leave half a secret."""
     kind = event.role if event.type == "message" else event.type
     text = _text(event)
     if kind != "action":
         text = cut(text, _USER_CHARACTERS if kind == "user" else _TEXT_CHARACTERS)
-    return Entry(event.task_id, event.agent_id or "", event.event_id or "", received, kind, text)
+    return EventExcerpt(
+        event.task_id, event.agent_id or "", event.event_id or "", received, kind, text
+    )
 
 
 def is_citable(ref: str) -> bool:

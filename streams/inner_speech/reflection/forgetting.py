@@ -11,16 +11,16 @@ from collections.abc import Iterable
 from inner_speech.protocol.forgetting import Orders
 from inner_speech.reflection.agents import Agents
 from inner_speech.reflection.boundary import AgentKey
-from inner_speech.reflection.entries import HANDING_OUT, Entry
+from inner_speech.reflection.entries import HANDING_OUT, EventExcerpt
 from inner_speech.reflection.notes import Notes
-from inner_speech.reflection.tasks import Task, TaskKey, Tasks
+from inner_speech.reflection.tasks import TaskHistories, TaskHistory, TaskKey
 
 
-def covers_entry(orders: Orders, fleet: str, entry: Entry) -> bool:
+def covers_entry(orders: Orders, fleet: str, entry: EventExcerpt) -> bool:
     return orders.cover(fleet, entry.task_id, entry.agent_id, entry.received)
 
 
-def from_tasks(orders: Orders, tasks: Tasks) -> set[TaskKey]:
+def from_tasks(orders: Orders, tasks: TaskHistories) -> set[TaskKey]:
     """Returns those that it changed or removed."""
     changed = set()
     for key, task in list(tasks.held.items()):
@@ -69,7 +69,7 @@ def from_agents(orders: Orders, agents: Agents) -> set[AgentKey]:
     return changed
 
 
-def _strip(orders: Orders, key: TaskKey, task: Task) -> bool:
+def _strip(orders: Orders, key: TaskKey, task: TaskHistory) -> bool:
     fleet, held = key[0], (*task.events, *task.told, *task.items.values())
     # A goal has no time of its own, so it is taken to be as old as the oldest entry.
     began = min((entry.received for entry in held), default=task.touched)
@@ -84,7 +84,7 @@ def _strip(orders: Orders, key: TaskKey, task: Task) -> bool:
     return True
 
 
-def _others(orders: Orders, fleet: str, entries: Iterable[Entry]) -> list[Entry]:
+def _others(orders: Orders, fleet: str, entries: Iterable[EventExcerpt]) -> list[EventExcerpt]:
     return [entry for entry in entries if not covers_entry(orders, fleet, entry)]
 
 

@@ -34,7 +34,7 @@ from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from inner_speech.reflection.notebook import KINDS, Notebook
 from inner_speech.reflection.producers import TURN_SECONDS, Producers
-from inner_speech.reflection.tasks import TaskKey, Tasks
+from inner_speech.reflection.tasks import TaskHistories, TaskKey
 from inner_speech.reflection.trouble import contained, log
 
 _MOST_QUEUED: Final = 2_000
@@ -101,12 +101,12 @@ class Reflector:
                 f"cannot keep notes in {str(notes)!r}: {os_errors.explain(error)}"
             ) from None
 
-    def _serve(self, policy: Policy) -> "Companion":
+    def _serve(self, policy: Policy) -> "RunningReflector":
         """For `connect`."""
-        return Companion(self._settings, policy, self._notebook)
+        return RunningReflector(self._settings, policy, self._notebook)
 
 
-class Companion:
+class RunningReflector:
     """A reflector at work beside one engine. No method blocks or raises."""
 
     def __init__(self, settings: ModelSettings, policy: Policy, notebook: Notebook | None) -> None:
@@ -181,7 +181,7 @@ class Companion:
             log.error("the reflector has stopped, and rules go on: %s", type(error).__name__)
 
     async def _work(self) -> None:
-        tasks, agents, model = Tasks(), Agents(), self._model or Model(self._settings)
+        tasks, agents, model = TaskHistories(), Agents(), self._model or Model(self._settings)
         producers = Producers(model, self._policy, self._post, Metrics())
         if self._notebook:
             for note in (note for kind in KINDS for note in self._notebook.read(kind)):
@@ -201,7 +201,11 @@ class Companion:
             await model.close()
 
     def _apply(
-        self, applied: _Applied | Outcome, tasks: Tasks, agents: Agents, producers: Producers
+        self,
+        applied: _Applied | Outcome,
+        tasks: TaskHistories,
+        agents: Agents,
+        producers: Producers,
     ) -> None:
         if not isinstance(applied, _Applied):
             for heard in deliveries(applied, tasks, time.time()):

@@ -21,7 +21,7 @@ from inner_speech.protocol.policy import WorkspacePolicy
 from inner_speech.reflection.entries import (
     LEAST_BYTES,
     MOST_BYTES,
-    Entry,
+    EventExcerpt,
     entry_of,
     is_citable,
     weight,
@@ -51,7 +51,7 @@ class Brief(Struct, array_like=True, frozen=True):
         return 200 + sum(map(weight, (self.goal, *self.criteria, *self.constraints)))
 
 
-class Task(Struct, array_like=True):
+class TaskHistory(Struct, array_like=True):
     """Stored as an array: a new field goes last, and has a default."""
 
     count: int = 0
@@ -66,10 +66,10 @@ class Task(Struct, array_like=True):
     constraints: list[str] = []
     exact: bool = True
     """False if the anchors were too long to keep."""
-    told: list[Entry] = []
+    told: list[EventExcerpt] = []
     """What the user has forbidden since."""
-    items: dict[str, Entry] = {}
-    events: list[Entry] = []
+    items: dict[str, EventExcerpt] = {}
+    events: list[EventExcerpt] = []
     offsets: dict[str, int] = {}
     """The last record applied from each topic, so that reading one again does nothing."""
 
@@ -104,7 +104,7 @@ class Task(Struct, array_like=True):
         return max(LEAST_BYTES, size)
 
 
-class Snapshot(Struct, frozen=True):
+class TaskSnapshot(Struct, frozen=True):
     """One agent's view of one task, as each line's ref, kind and text."""
 
     anchors: tuple[tuple[str, str, str], ...]
@@ -116,18 +116,18 @@ class Snapshot(Struct, frozen=True):
     """Those of the events that the rule's cue rests on."""
 
 
-class _Held(FIFOCache[TaskKey, Task]):
+class _Held(FIFOCache[TaskKey, TaskHistory]):
     def __init__(self, lose_sight: Callable[[float], None]) -> None:
         super().__init__(MOST_BYTES, lambda task: task.size)
         self._lose_sight = lose_sight
 
-    def popitem(self) -> tuple[TaskKey, Task]:
+    def popitem(self) -> tuple[TaskKey, TaskHistory]:
         key, task = super().popitem()
         self._lose_sight(task.touched)
         return key, task
 
 
-class Tasks:
+class TaskHistories:
     def __init__(self) -> None:
         self.held = _Held(self.lose_sight)
         self.blind_until = 0.0
@@ -144,11 +144,13 @@ class Tasks:
         *,
         revision: int | None = None,
         in_order: bool = True,
-    ) -> tuple[Task, Entry | None]:
+    ) -> tuple[TaskHistory, EventExcerpt | None]:
         """Takes in a redacted event. A repeat has no entry. `revision` is the engine's own word."""
         task = self.held.get(event.task)
         if task is None:
-            task = Task(sure=received - self.blind_until > limits.idle_seconds, touched=received)
+            task = TaskHistory(
+                sure=received - self.blind_until > limits.idle_seconds, touched=received
+            )
         if revision is None:
             if event.event_id and repeats.note(task, event, received, limits.event_ids):
                 return task, None
@@ -159,7 +161,7 @@ class Tasks:
             task.count += 1
             task.shuffled |= not in_order
         else:
-            task = task if revision > task.count else Task()
+            task = task if revision > task.count else TaskHistory()
             task.missed |= revision != task.count + 1
             task.count, task.sure = revision, True
         entry = entry_of(event, received)
@@ -170,14 +172,14 @@ class Tasks:
         self.held[event.task] = task
         return task, entry
 
-    def snapshot(self, request: Request, received: float) -> Snapshot | None:
+    def snapshot(self, request: Request, received: float) -> TaskSnapshot | None:
         """The task as of the request's event, which came at `received`. None until we have it."""
         task = self.held.get((request.fleet, request.task_id))
         if task is None or (trigger := _align(task, request, received)) is None:
             return None
         agent = request.agent_id or ""
 
-        def line(entry: Entry, kind: str = "", ref: str = "") -> tuple[str, str, str]:
+        def line(entry: EventExcerpt, kind: str = "", ref: str = "") -> tuple[str, str, str]:
             if entry is trigger and request.event_id:
                 ref = ref or f"event:{request.workspace_revision}"
             return ref or entry.ref(request.task_id), kind or entry.kind, entry.text
@@ -203,10 +205,10 @@ class Tasks:
             for entry in task.events[: until + 1]
             if entry.text and f"event:{entry.count + lag}" in rests_on
         ]
-        return Snapshot(tuple(anchors), tuple(items), tuple(events), exact, tuple(cited))
+        return TaskSnapshot(tuple(anchors), tuple(items), tuple(events), exact, tuple(cited))
 
 
-def worth_showing(entries: list[Entry]) -> list[Entry]:
+def worth_showing(entries: list[EventExcerpt]) -> list[EventExcerpt]:
     """An intent adds nothing once its call has run."""
     ran = [entry.text for entry in entries if entry.kind == "action"]
     return [
@@ -221,7 +223,7 @@ def worth_showing(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _align(task: Task, request: Request, received: float) -> Entry | None:
+def _align(task: TaskHistory, request: Request, received: float) -> EventExcerpt | None:
     """Finds the triggering event, and learns from its revision whether our count is right."""
     revision = request.workspace_revision
     if request.event_id:
@@ -250,7 +252,7 @@ def _align(task: Task, request: Request, received: float) -> Entry | None:
     return trigger
 
 
-def _anchor(task: Task, event: Event, entry: Entry) -> None:
+def _anchor(task: TaskHistory, event: Event, entry: EventExcerpt) -> None:
     if (user := getattr(event, "user_id", None)) and user not in task.users:
         task.users = [*task.users, user][:2]
     if entry.kind in ("task_started", "user"):
@@ -276,7 +278,7 @@ def _anchor(task: Task, event: Event, entry: Entry) -> None:
 
 
 def _set_goal(
-    task: Task, goal: str, agent: str, criteria: list[str], constraints: list[str]
+    task: TaskHistory, goal: str, agent: str, criteria: list[str], constraints: list[str]
 ) -> None:
     task.exact = sum(map(len, (goal, *criteria, *constraints))) <= ANCHOR_CHARACTERS
     task.goal, task.goal_for = goal[:ANCHOR_CHARACTERS], agent

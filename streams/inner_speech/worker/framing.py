@@ -16,8 +16,8 @@ from inner_speech.bus import BusError, Connection, Topic
 from inner_speech.bus.registry import RECORDS, Registry, RegistryAway
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.confluent import Translation, schema_id
-from inner_speech.worker.kafka.internals import Fetched, Record
-from inner_speech.worker.kafka.record_batches import Batch, Held, inflate
+from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka.record_batches import FetchedRecord, Held, RecordBatch, inflate
 
 Decode = Callable[[bytes | None], Any]
 
@@ -48,10 +48,12 @@ async def attach(registry: Registry, topic: Topic, fetched: Fetched) -> Fetched 
         if schema_id(r.value) is not None:
             records[index] = _Framed(*_PARTS(r), unframers=unframers)
     size = sum([len(record.value or b"") for record in records])
-    return fetched._replace(batches=[Batch(records.copy, len(records), size, until)], until=until)
+    return fetched._replace(
+        batches=[RecordBatch(records.copy, len(records), size, until)], until=until
+    )
 
 
-def decoder(decode: Decode, records: Sequence[Record]) -> Decode:
+def decoder(decode: Decode, records: Sequence[FetchedRecord]) -> Decode:
     """`decode`, for records of one fetch that have been through `attach`."""
     unframers = next((r.unframers for r in records if isinstance(r, _Framed)), None)
     if unframers is None:

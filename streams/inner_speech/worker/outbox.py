@@ -24,9 +24,8 @@ from inner_speech.protocol import BadRecord, DeadLetter, Header
 from inner_speech.protocol.dead_letters import TRUNCATED
 from inner_speech.wire.confluent import Translation
 from inner_speech.worker import metrics
-from inner_speech.worker.kafka.internals import Record
-from inner_speech.worker.kafka.record_batches import Headers
-from inner_speech.worker.tally import Tally
+from inner_speech.worker.kafka.record_batches import FetchedRecord, Headers
+from inner_speech.worker.tally import PendingMetrics
 
 _TOPIC_BYTES: Final = 8 * 1024 * 1024
 _LETTER_BYTES: Final = 12 * 1024 * 1024
@@ -89,7 +88,7 @@ class Outbox:
         self._framers = framers
         self.outputs: defaultdict[tuple[Topic, int], list[Output]] = defaultdict(list)
         self.size = 0
-        self.tally = Tally()
+        self.tally = PendingMetrics()
         self.pressing = False
         """It holds a cue, or a record that may lead to one."""
         self.awaited = False
@@ -136,7 +135,7 @@ class Outbox:
         self,
         topic: Topic,
         name: str,
-        record: Record,
+        record: FetchedRecord,
         bad: BadRecord,
         size_limits: Mapping[Topic, int],
     ) -> None:
@@ -169,7 +168,7 @@ class Outbox:
         self.size += len(output.key or b"") + len(output.value or b"")
 
 
-def _time_of(record: Record) -> datetime | None:
+def _time_of(record: FetchedRecord) -> datetime | None:
     try:
         return (
             datetime.fromtimestamp(record.timestamp / 1000, UTC) if record.timestamp > 0 else None

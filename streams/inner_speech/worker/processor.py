@@ -14,12 +14,11 @@ from inner_speech.protocol import DEFAULT_FLEET, BadRecord, limits
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.confluent import Translation
 from inner_speech.worker import metrics
-from inner_speech.worker.kafka.internals import Record
-from inner_speech.worker.kafka.record_batches import Held
+from inner_speech.worker.kafka.record_batches import FetchedRecord, Held
 from inner_speech.worker.outbox import (
     Outbox,
 )
-from inner_speech.worker.tasks.live import Tasks
+from inner_speech.worker.tasks.live import OwnedTasks
 
 
 @dataclass
@@ -40,15 +39,15 @@ class Processor(ABC):
     def __init__(self, number: int, shared: Shared) -> None:
         self._number = number
         self._shared = shared
-        self.tasks = Tasks()
+        self.tasks = OwnedTasks()
         self.outbox = Outbox(number, shared.counts, shared.framers)
 
     @abstractmethod
-    def restore(self, key: bytes, record: Record) -> None:
+    def restore(self, key: bytes, record: FetchedRecord) -> None:
         """Takes in one stored task. Raises `NewerState`."""
 
     @abstractmethod
-    def apply(self, topic: Topic, records: Sequence[Record], now: float) -> None: ...
+    def apply(self, topic: Topic, records: Sequence[FetchedRecord], now: float) -> None: ...
 
     @abstractmethod
     def fire_timers(self, now: float, count: int) -> None:
@@ -63,11 +62,13 @@ class Processor(ABC):
         outbox, self.outbox = self.outbox, Outbox(self._number, shared.counts, shared.framers)
         return outbox
 
-    def _dead_letter(self, topic: Topic, record: Record, bad: BadRecord) -> None:
+    def _dead_letter(self, topic: Topic, record: FetchedRecord, bad: BadRecord) -> None:
         shared = self._shared
         self.outbox.refuse(topic, shared.connection.name(topic), record, bad, shared.size_limits)
 
-    def _refuse(self, topic: Topic, record: Record, bad: BadRecord, token: bytes | None) -> None:
+    def _refuse(
+        self, topic: Topic, record: FetchedRecord, bad: BadRecord, token: bytes | None
+    ) -> None:
         self._dead_letter(topic, record, bad)
         log_sparingly(
             "refused a record; `inner-speech tail dead-letters --from-start` shows each",
@@ -83,7 +84,7 @@ class Processor(ABC):
     def _give_up(self, key: bytes, error: Exception) -> None:
         self._set_aside(key, Held(key, self.tasks.live[key].state, []), blame(error))
 
-    def _set_aside(self, key: bytes, record: Record, bad: BadRecord) -> None:
+    def _set_aside(self, key: bytes, record: FetchedRecord, bad: BadRecord) -> None:
         self._dead_letter(self._shared.stage.state, record, bad)
         self._forget(key, "set-aside")
         log.error(

@@ -15,7 +15,7 @@ from inner_speech.worker import metrics
 _RECOVERED: Final = {True: "yes", False: "no", None: "not-applicable"}
 
 
-class Tally:
+class PendingMetrics:
     def __init__(self) -> None:
         self.events: list[tuple[str, str, Silence | None]] = []
         """The fleet, type and silence of each applied event that is not among `quiet`."""

@@ -3,12 +3,12 @@
 from contextlib import closing
 
 from inner_speech.analysis.recovery import Followed
-from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.analysis.report.page import render
-from inner_speech.analysis.report.summary import Scope
+from inner_speech.analysis.report.summary import ReportScope
 from tests.analysis.report.support import Page, trials
 
-ALL = Scope()
+ALL = ReportScope()
 
 
 def followed(arm, recovered, cues, fleet="ops", rule="loop"):
@@ -19,7 +19,7 @@ def followed(arm, recovered, cues, fleet="ops", rule="loop"):
 
 
 def reported(*counts, scope=ALL, ends=()):
-    with closing(Ledger(scope)) as ledger:
+    with closing(ReportLedger(scope)) as ledger:
         for each in counts:
             ledger.add_counts(each, 0)
         for trial in ends:
@@ -62,7 +62,7 @@ def test_another_rule_or_fleet_is_no_baseline():
         ("ops", "loop", Followed(100, 90), None),
         ("ops", "drift", None, Followed(50, 5)),
     ]
-    assert [r.fleet for r in reported(*counts, scope=Scope("shop"))[0].recovery] == ["shop"]
+    assert [r.fleet for r in reported(*counts, scope=ReportScope("shop"))[0].recovery] == ["shop"]
 
 
 def test_a_page_with_many_fleets_keeps_those_that_have_a_baseline():

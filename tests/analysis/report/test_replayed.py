@@ -10,9 +10,9 @@ import pytest
 from inner_speech import wire
 from inner_speech.analysis.replay import Replay
 from inner_speech.analysis.report import from_replay
-from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.analysis.report.page import REASONS, render
-from inner_speech.analysis.report.summary import Scope
+from inner_speech.analysis.report.summary import ReportScope
 from inner_speech.engine import Engine
 from inner_speech.protocol import Silence
 from tests.analysis.report.support import Page, trials
@@ -62,7 +62,7 @@ def everything(name):
     cues = [cue for record in records if (cue := first.apply(wire.parse_input(record)).cue)]
     said = {"type": "cue_outcome", "verdict": "misleading", "outcome": name, "fleet": name}
     records += [said | {"task_id": cue.task_id, "cue_id": cue.cue_id} for cue in cues]
-    with closing(Ledger(Scope(name))) as ledger:
+    with closing(ReportLedger(ReportScope(name))) as ledger:
         from_replay.gather(map(wire.parse_input, records), Replay(Engine()), ledger)
         # What only workers count.
         arms = ("delivered", "holdout")

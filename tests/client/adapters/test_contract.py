@@ -13,7 +13,7 @@ from agents import ModelBehaviorError
 from pydantic_ai import UnexpectedModelBehavior
 
 import inner_speech
-from inner_speech.client.adapters.core import HELD, Run
+from inner_speech.client.adapters.core import HELD, AgentRun
 from inner_speech.client.prompt import render
 from tests.client.adapters.langchain_chat import LangChainChat, LangGraphChat, StreamingNodeChat
 from tests.client.adapters.openai_chat import OpenAIChat
@@ -433,7 +433,7 @@ async def test_no_fault_of_ours_reaches_the_agent(kind, mode, client, monkeypatc
         raise RuntimeError("a fault")
 
     for name in ("opened", "said", "memo"):
-        monkeypatch.setattr(Run, name, broken)
+        monkeypatch.setattr(AgentRun, name, broken)
     monkeypatch.setattr("inner_speech.client.adapters.core.render", broken)
     speech = kind.adapter(client, outcome=broken, on_cue=broken, check_finish=True)
     assert await kind(speech, tools=TOOLS, mode=mode).say(GOAL, WIPE, *LOOP, "Stuck.") == "Stuck."

@@ -8,10 +8,10 @@ import pytest
 from langchain_core.messages import AIMessage
 
 import inner_speech
-from inner_speech.client.adapters.core import Options, Run
+from inner_speech.client.adapters.core import AdapterOptions, AgentRun
 from inner_speech.client.adapters.langchain import InnerSpeech
 from inner_speech.client.adapters.openai_agents_history import Paused
-from inner_speech.formats.events import Call
+from inner_speech.formats.events import ToolCall
 from tests.client.adapters.langchain_chat import Scripted
 from tests.client.adapters.support import GOAL, HOLDING, MARK, WIPE, Script
 
@@ -29,7 +29,10 @@ def test_a_pause_of_format_1_gives_its_cues_and_lets_its_held_call_go_ahead():
     assert msgspec.to_builtins(paused) == STORED["paused"]["inner_speech"]
     ((scout,),) = paused.sub_agents.values()
     task = inner_speech.connect("local://", policy=HOLDING).task("job")
-    run, call = Run(task, Options(0, "last", False, None, None), nested=True), Call(*WIPE[0], "c")
+    run, call = (
+        AgentRun(task, AdapterOptions(0, "last", False, None, None), nested=True),
+        ToolCall(*WIPE[0], "c"),
+    )
     run.resume(scout.memo)
     held, failing = run.notes()
     assert "permanently delete" in held and "has failed 3 times" in failing

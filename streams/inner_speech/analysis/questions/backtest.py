@@ -50,7 +50,7 @@ _CHANGES: Final = f"""
 """
 
 
-class Change(Struct, kw_only=True):
+class ChangedCue(Struct, kw_only=True):
     cue_id: str
     change: Kind
     task_id: str
@@ -71,7 +71,7 @@ class Totals:
         self.rules: dict[str, Counter[str]] = {}
         """Each kind of change, and each verdict on the cues that go."""
 
-    def add(self, change: Change) -> None:
+    def add(self, change: ChangedCue) -> None:
         counts = self.rules.setdefault(change.rule, Counter())
         counts[change.change] += 1
         if change.change == "gone" and change.verdict:
@@ -82,7 +82,7 @@ class Totals:
         return sum(self.rules.values(), Counter[str]())
 
 
-def backtest(source: Source, candidate: Engine, only: Filter) -> Iterator[Change]:
+def backtest(source: Source, candidate: Engine, only: Filter) -> Iterator[ChangedCue]:
     """Each cue that was sent or would be, oldest first. A model's whispers are left out."""
     with cue_book(source) as book:
         book.store.executescript(_TABLES)
@@ -92,7 +92,7 @@ def backtest(source: Source, candidate: Engine, only: Filter) -> Iterator[Change
             source.note(f"left out {counted(cut, 'task')} whose start may have left retention")
         for change, *_, record, delivered, verdict, _, _ in book.ask(_CHANGES, wanted(only)):
             cue = Cue.model_validate_json(record)
-            yield Change(
+            yield ChangedCue(
                 cue_id=cue.cue_id,
                 change=change,
                 task_id=cue.task_id,

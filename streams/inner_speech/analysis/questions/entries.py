@@ -39,7 +39,7 @@ _TELLING: Final = (
 )
 
 
-class Entry(Struct, kw_only=True):
+class ShownRecord(Struct, kw_only=True):
     """All its text is redacted."""
 
     revision: int | None

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from inner_speech.analysis.plain_text import safe
 from inner_speech.analysis.questions.cues import CueBook, cue_book, cues
-from inner_speech.analysis.questions.rerun import Step, rerun
+from inner_speech.analysis.questions.rerun import RerunStep, rerun
 from inner_speech.analysis.questions.source import Arrival, Filter, Pipeline, Source, Task
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.cues.wording import time_of
@@ -131,7 +131,7 @@ def _new_row(first: Arrival) -> TaskRow:
     return TaskRow(fleet=first.task[0], task_id=first.task[1], whole=not first.may_be_cut)
 
 
-def _add(row: TaskRow, step: Step) -> None:
+def _add(row: TaskRow, step: RerunStep) -> None:
     workspace = step.workspace
     event: Any = step.arrival.record
     row.last_at = event.at or time_of(step.arrival.received) or row.last_at

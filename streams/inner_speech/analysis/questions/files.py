@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from inner_speech.analysis.questions.source import Arrival, Kind, NothingRead, Source, Unanswerable
 from inner_speech.engine import Engine
-from inner_speech.formats import Problem, Reading
+from inner_speech.formats import FileProblem, Reading
 from inner_speech.protocol import DEFAULT_FLEET, CueOutcome
 from inner_speech.redaction import Redactor
 
@@ -17,7 +17,7 @@ class FileSource(Source):
         reading: Reading,
         engine: Engine,
         redactor: Redactor,
-        on_problem: Callable[[Problem], None] | None = None,
+        on_problem: Callable[[FileProblem], None] | None = None,
     ) -> None:
         """Without `on_problem`, the first becomes a note."""
         super().__init__(redactor)
@@ -35,7 +35,7 @@ class FileSource(Source):
             self._go_on()
             found = []
             for item in block:
-                if isinstance(item, Problem):
+                if isinstance(item, FileProblem):
                     self._on_problem(refused := item)
                 else:
                     task = item.fleet or DEFAULT_FLEET, item.task_id
@@ -48,6 +48,6 @@ class FileSource(Source):
     def judge(self, verdict: CueOutcome) -> None:
         raise Unanswerable("files keep no verdicts; judge cues on Kafka or in the local record")
 
-    def _note_first(self, problem: Problem) -> None:
+    def _note_first(self, problem: FileProblem) -> None:
         if not self.notes:
             self.note(f"some input was left out, first at {problem}")

@@ -32,7 +32,7 @@ Spoke = Callable[[Task, int], bool]
 """Whether the workers had a cue for a task at a revision."""
 
 
-class Step(Struct, gc=False):
+class RerunStep(Struct, gc=False):
     arrival: Arrival
     workspace: Workspace
     """As the arrival left it, until the next step is asked for."""
@@ -82,7 +82,7 @@ class Rerun:
         self.on_time: Callable[[Decision], None] = lambda _: None
         """Gets what the timers do."""
 
-    def apply(self, block: list[Arrival], explain: bool = False) -> Iterator[Step]:
+    def apply(self, block: list[Arrival], explain: bool = False) -> Iterator[RerunStep]:
         runs = [(self._engine, block)] if self._engine else groupby(block, attrgetter("engine"))
         for engine, arrivals in runs:
             yield from self._apply(engine, list(arrivals), explain)
@@ -94,7 +94,7 @@ class Rerun:
         for fleet, task_id, state in self._shelf.execute("select * from shelf"):
             yield (fleet, task_id), load(state)
 
-    def _apply(self, engine: Engine, arrivals: list[Arrival], explain: bool) -> Iterator[Step]:
+    def _apply(self, engine: Engine, arrivals: list[Arrival], explain: bool) -> Iterator[RerunStep]:
         live, incidents = self._live, self._incidents if self._incidents.outages else None
         if incidents:
             engine.incidents = incidents
@@ -130,7 +130,7 @@ class Rerun:
                 decision = engine.offer(workspace, record, received or 0)
             else:
                 decision = engine.join(workspace, record, received)
-            yield Step(arrival, workspace, decision, facts, is_first)
+            yield RerunStep(arrival, workspace, decision, facts, is_first)
 
     def tick(self, engine: Engine, workspace: Workspace, now: float) -> Workspace:
         """The task as the wall clock has left it by then."""

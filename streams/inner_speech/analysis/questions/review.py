@@ -17,7 +17,7 @@ from inner_speech.protocol.outcomes import Verdict
 _UNJUDGED: Final = "ifnull(verdict, 'unknown') = 'unknown'"
 
 
-class Figures(Struct):
+class CueFigures(Struct):
     """Of one rule's cues that were sent, or of those in shadow. The two never mix."""
 
     rule: str
@@ -35,7 +35,7 @@ class Review(Struct):
     queue: list[Told]
     waiting: int
     """All the cues with no verdict, of which the queue is the start."""
-    rules: list[Figures]
+    rules: list[CueFigures]
 
 
 def review(source: Source, only: Filter, count: int = 20) -> Review:
@@ -71,12 +71,12 @@ def review(source: Source, only: Filter, count: int = 20) -> Review:
         )
 
 
-def _figures(rule: str, withheld: bool, counts: Counter[str | None]) -> Figures:
+def _figures(rule: str, withheld: bool, counts: Counter[str | None]) -> CueFigures:
     given = counts["helpful"], counts["neutral"], counts["misleading"]
     if not (judged := sum(given)):
-        return Figures(rule, withheld, counts.total(), *given, None, None)
+        return CueFigures(rule, withheld, counts.total(), *given, None, None)
     interval = intervals.for_share(given[0], judged)
-    return Figures(rule, withheld, counts.total(), *given, given[0] / judged, interval)
+    return CueFigures(rule, withheld, counts.total(), *given, given[0] / judged, interval)
 
 
 def judge(

@@ -14,7 +14,7 @@ from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.state.workspace import CueState, Spent, Trouble
 
 
-class Said(Struct):
+class SaidCue(Struct):
     cue_id: str
     rule: str
     workspace_revision: int
@@ -40,7 +40,7 @@ class Stuck(Struct, kw_only=True):
     tokens: int | None
     idle_seconds: int | None
     """Since that event arrived. Files have no such time."""
-    said: list[Said]
+    said: list[SaidCue]
     silence: str | None
     """Why nothing was said the last time that the rule saw it."""
     goal: str | None
@@ -101,6 +101,6 @@ def _stuck(source: Source, task: Task, workspace: Workspace, trouble: Trouble, n
     )
 
 
-def _said(source: Source, cue: CueState) -> Said:
+def _said(source: Source, cue: CueState) -> SaidCue:
     text, status = lifecycle.record_of(cue).cue, cue.withheld or cue.answer or cue.status
-    return Said(cue.cue_id, cue.rule, cue.revision, source.masked(text), status, cue.delivered)
+    return SaidCue(cue.cue_id, cue.rule, cue.revision, source.masked(text), status, cue.delivered)

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from inner_speech.analysis.plain_text import counted, excerpt
 from inner_speech.analysis.questions import entries
 from inner_speech.analysis.questions.cues import CueBook, Told, cue_book, masked
-from inner_speech.analysis.questions.entries import Entry
-from inner_speech.analysis.questions.rerun import Step, rerun
+from inner_speech.analysis.questions.entries import ShownRecord
+from inner_speech.analysis.questions.rerun import RerunStep, rerun
 from inner_speech.analysis.questions.source import Arrival, Filter, Pipeline, Source, Task, Unknown
 from inner_speech.engine import Engine
 from inner_speech.engine.cues.wording import time_of
@@ -29,11 +29,11 @@ class Timeline(Struct):
     """Whether its first records are still there."""
     notes: list[str]
     """What limits this timeline. Show them with it."""
-    entries: list[Entry]
+    entries: list[ShownRecord]
     cues: dict[str, Told]
     """What was really said or withheld, by id, even if its events have gone."""
 
-    def cited_by(self, cue: Cue) -> list[Entry]:
+    def cited_by(self, cue: Cue) -> list[ShownRecord]:
         """Those of the events that it cites which are here, in order."""
         cited, found = set(cue.source_refs), {}
         for entry in self.entries:
@@ -99,7 +99,7 @@ def timeline_of(
         arrivals[0].revision = missing
         timeline = Timeline(*task, start, _caveats(start, missing), [], {})
 
-        def run() -> list[Entry]:
+        def run() -> list[ShownRecord]:
             with rerun(source, engine, book.spoke) as again:
                 again.on_time = again.on_time if real else book.add
                 steps = again.apply(arrivals, explain=True)
@@ -139,7 +139,7 @@ def _caveats(start: Start, missing: int) -> list[str]:
     return []
 
 
-def _entry(source: Source, step: Step, book: CueBook | None) -> Entry:
+def _entry(source: Source, step: RerunStep, book: CueBook | None) -> ShownRecord:
     arrival, decision = step.arrival, step.decision
     record: Any = arrival.record
     if book:
@@ -164,7 +164,7 @@ def _entry(source: Source, step: Step, book: CueBook | None) -> Entry:
             # A user's own rule may quote anything.
             findings=tuple(replace(f, trigger=source.masked(f.trigger)) for f in decision.findings),
         )
-    return Entry(
+    return ShownRecord(
         revision=step.workspace.revision if step.facts and not decision.ignored else None,
         type=kind,
         agent_id=getattr(record, "agent_id", None) or None,
@@ -177,7 +177,7 @@ def _entry(source: Source, step: Step, book: CueBook | None) -> Entry:
     )
 
 
-def _cues_of(entry: Entry) -> tuple[Cue, ...]:
+def _cues_of(entry: ShownRecord) -> tuple[Cue, ...]:
     decision = entry.decision
     return (decision.cue, *decision.withheld) if decision.cue else decision.withheld
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from inner_speech.analysis import intervals
 from inner_speech.analysis.plain_text import excerpt
-from inner_speech.analysis.questions.rerun import Step, rerun
+from inner_speech.analysis.questions.rerun import RerunStep, rerun
 from inner_speech.analysis.questions.scratch import scratch
 from inner_speech.analysis.questions.source import Filter, Source, Task
 from inner_speech.engine.cues.wording import time_of
@@ -41,7 +41,7 @@ _TASKS: Final = "count(distinct json_array(fleet, task_id))"
 _MINE: Final = "from failures where tool = :tool and error = :error and called = :called"
 
 
-class Share(Struct):
+class GroupShare(Struct):
     name: str | None
     tasks: int
     of_tasks: int
@@ -59,7 +59,7 @@ class Example(Struct):
     workspace_revision: int
 
 
-class Trouble(Struct, kw_only=True):
+class RecurringTrouble(Struct, kw_only=True):
     tool: str
     """For a command, the program that failed."""
     error: str
@@ -74,14 +74,14 @@ class Trouble(Struct, kw_only=True):
     first_seen: datetime | None
     last_seen: datetime | None
     trend: Literal["new", "rising", "steady", "falling", "unknown"]
-    halves: list[Share]
+    halves: list[GroupShare]
     """The earlier and the later half of the tasks that called the tool, which give the trend."""
-    models: list[Share]
-    releases: list[Share]
+    models: list[GroupShare]
+    releases: list[GroupShare]
     examples: list[Example]
 
 
-def troubles(source: Source, only: Filter, count: int | None = None) -> list[Trouble]:
+def troubles(source: Source, only: Filter, count: int | None = None) -> list[RecurringTrouble]:
     """Those of two tasks or more, by tasks hit and then work wasted.
 
     With a rule, only the tasks count in which that rule had something to say.
@@ -141,7 +141,7 @@ def _gather(source: Source, only: Filter, store: sqlite3.Connection) -> None:
 
 def _add_failure(
     store: sqlite3.Connection,
-    step: Step,
+    step: RerunStep,
     call: Call,
     caller: tuple[object, ...],
     wasted: tuple[int, float],
@@ -164,23 +164,23 @@ class _Shares:
     def __init__(self, source: Source, store: sqlite3.Connection) -> None:
         self._source, self.ask = source, store.execute
 
-    def by(self, column: str, group: dict[str, str]) -> list[Share]:
+    def by(self, column: str, group: dict[str, str]) -> list[GroupShare]:
         """The worst first. Empty if no task names any."""
         hit = dict(self.ask(f"select {column}, {_TASKS} {_MINE} group by 1", group))
         every = f"select {column}, {_TASKS} from callers where called = :called group by 1"
         shares = [
-            Share(self._source.masked(name) or None, hit.get(name, 0), tasks)
+            GroupShare(self._source.masked(name) or None, hit.get(name, 0), tasks)
             for name, tasks in self.ask(every, group)
         ]
         named = [share for share in shares if share.name]
         tasks, of_tasks = sum(s.tasks for s in named), sum(s.of_tasks for s in named)
         for share in named:
-            others = Share(None, tasks - share.tasks, of_tasks - share.of_tasks)
+            others = GroupShare(None, tasks - share.tasks, of_tasks - share.of_tasks)
             share.stands_out = _is_above(share, others)
         shares.sort(key=lambda s: (not s.stands_out, -s.tasks, -s.of_tasks, s.name or ""))
         return shares[:_SHARES] if named else []
 
-    def halves(self, group: dict[str, str]) -> list[Share]:
+    def halves(self, group: dict[str, str]) -> list[GroupShare]:
         """Empty if the times do not tell the tasks apart."""
         rows = self.ask(
             f"""select half, sum((fleet, task_id) in (select fleet, task_id {_MINE})), count(*),
@@ -194,16 +194,17 @@ class _Shares:
         if len(rows) < 2 or rows[0][3] == rows[0][4] == rows[1][3]:
             return []
         return [
-            Share(name, *row[1:3]) for name, row in zip(("earlier", "later"), rows, strict=True)
+            GroupShare(name, *row[1:3])
+            for name, row in zip(("earlier", "later"), rows, strict=True)
         ]
 
 
-def _is_above(one: Share, other: Share) -> bool:
+def _is_above(one: GroupShare, other: GroupShare) -> bool:
     least = intervals.for_share(one.tasks, one.of_tasks)[0]
     return least > intervals.for_share(other.tasks, other.of_tasks)[1]
 
 
-def _trend(halves: list[Share]) -> Literal["new", "rising", "steady", "falling", "unknown"]:
+def _trend(halves: list[GroupShare]) -> Literal["new", "rising", "steady", "falling", "unknown"]:
     if not halves:
         return "unknown"
     earlier, later = halves
@@ -212,7 +213,7 @@ def _trend(halves: list[Share]) -> Literal["new", "rising", "steady", "falling",
     return "falling" if _is_above(earlier, later) else "steady"
 
 
-def _trouble(source: Source, shares: _Shares, *row: Any) -> Trouble:
+def _trouble(source: Source, shares: _Shares, *row: Any) -> RecurringTrouble:
     tool, error, called, tasks, calls, tokens, seconds, first, last = row
     group, ask = {"tool": tool, "error": error, "called": called}, shares.ask
     # Beside `max`, SQLite takes the other columns from the row that has it.
@@ -224,7 +225,7 @@ def _trouble(source: Source, shares: _Shares, *row: Any) -> Trouble:
         group,
     )
     halves = shares.halves(group)
-    return Trouble(
+    return RecurringTrouble(
         tool=source.masked(tool),
         error=error,
         kind=CLASSES[error].kind,

@@ -12,12 +12,12 @@ from inner_speech.analysis import tallies
 from inner_speech.analysis.incidents import Incidents
 from inner_speech.analysis.proposals import Proposals
 from inner_speech.analysis.replay import Replay
-from inner_speech.analysis.report.ledger import Ledger
+from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.engine import Decision, Workspace
 from inner_speech.protocol import BaseOutcome, Event, Outcome
 
 
-def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: Ledger) -> None:
+def gather(records: Iterable[Event | Outcome], replay: Replay, ledger: ReportLedger) -> None:
     """The engine sees every record, in the ledger's period or not."""
     incidents, proposals = Incidents(replay.engine), Proposals(replay.engine)
     times: dict[tuple[str, str], float] = {}

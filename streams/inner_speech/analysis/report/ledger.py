@@ -20,8 +20,8 @@ from inner_speech.analysis.report.spending import spending_of
 from inner_speech.analysis.report.summary import (
     NoisyTask,
     Period,
+    ReportScope,
     RuleFigures,
-    Scope,
     Summary,
     Verdicts,
 )
@@ -39,10 +39,10 @@ _MINUTES: Final = (1, 5, 15, 60, 180, 360, 1_440, *(10_080 * 4**n for n in range
 _TIMES: Final = range(int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()))
 
 
-class Ledger:
+class ReportLedger:
     """Close it after use. Raises `sqlite3.Error` if the temporary folder is full."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: ReportScope) -> None:
         self.scope = scope
         self.unreadable = 0
         self._counts: Counter[tuple[str, str, str]] = Counter()

@@ -9,7 +9,7 @@ from collections import Counter
 from typing import Final
 
 from inner_speech.analysis.report.summary import (
-    Scope,
+    ReportScope,
     Shadow,
     ShadowCue,
     ShadowRule,
@@ -23,7 +23,7 @@ _JUDGED: Final = "shadow left join verdicts using (fleet, task_id, cue_id)"
 
 
 class ShadowLedger:
-    def __init__(self, store: sqlite3.Connection, scope: Scope) -> None:
+    def __init__(self, store: sqlite3.Connection, scope: ReportScope) -> None:
         self._ask, self._scope = store.execute, scope
         store.executescript(
             """

@@ -14,7 +14,7 @@ from inner_speech.analysis.report.spending import Spending
 FORMAT: Final = 2
 
 
-class Scope(Struct, frozen=True):
+class ReportScope(Struct, frozen=True):
     """Which records count. The period includes its start, and not its end."""
 
     fleet: str | None = None
@@ -129,7 +129,7 @@ class Summary(Struct, kw_only=True):
     origin: str
     """The topics' prefix and the broker, or the files."""
     made_at: datetime
-    scope: Scope
+    scope: ReportScope
     unreadable_records: int
     events: int
     cues: int

@@ -27,7 +27,7 @@ _ROLE: Final = "worker"
 _PROBLEM_CHARACTERS: Final = 1_000
 
 
-class Answer(msgspec.Struct, frozen=True, kw_only=True):
+class PolicyAnswer(msgspec.Struct, frozen=True, kw_only=True):
     """It is JSON, so fields can be added."""
 
     format: Literal[1] = 1
@@ -40,11 +40,11 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     """Why the two differ."""
 
 
-class Answers(NamedTuple):
+class PolicyAnswers(NamedTuple):
     """Of the running workers, about one version."""
 
-    following: list[Answer]
-    refusing: list[Answer]
+    following: list[PolicyAnswer]
+    refusing: list[PolicyAnswer]
     silent: list[str]
 
     @property
@@ -81,7 +81,7 @@ def member_role() -> str:
 async def give(connection: Connection, seen: int, version: int, problem: str | None) -> None:
     """Raises `BusError`."""
     problem = problem and problem[:_PROBLEM_CHARACTERS]
-    answer = Answer(worker=worker_name(), seen=seen, version=version, problem=problem)
+    answer = PolicyAnswer(worker=worker_name(), seen=seen, version=version, problem=problem)
     await starting_policy.tell(connection, worker_name().encode(), msgspec.json.encode(answer))
 
 
@@ -90,20 +90,20 @@ async def withdraw(connection: Connection) -> None:
     await starting_policy.tell(connection, worker_name().encode(), None)
 
 
-def read_answer(value: bytes | None) -> Answer | None:
+def read_answer(value: bytes | None) -> PolicyAnswer | None:
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return msgspec.json.decode(value or b"", type=Answer)
+        return msgspec.json.decode(value or b"", type=PolicyAnswer)
     return None
 
 
-async def read_answers(connection: Connection, version: int) -> Answers:
+async def read_answers(connection: Connection, version: int) -> PolicyAnswers:
     """As things stand now. Raises `BusError`."""
     async with admin_client(connection) as admin:
         cluster = Cluster(admin, connection)
         group = await cluster.group(connection.group, await cluster.layout([Topic.POLICY]))
     if group.allowed == frozenset():
         raise Denied(f"access to a group ({connection.group})", "reviewer")
-    answers, given = Answers([], [], []), {}
+    answers, given = PolicyAnswers([], [], []), {}
     if group.clients:
         records = read_all(connection, Topic.STARTING_POLICY)
         given = {each.worker: each async for r in records if (each := read_answer(r.value))}

@@ -9,10 +9,10 @@ from inner_speech.cli.views import display
 from inner_speech.cli.views.display import counted, safe, say
 
 if TYPE_CHECKING:
-    from inner_speech.analysis.questions.backtest import Change
-    from inner_speech.analysis.questions.review import Figures, Review
+    from inner_speech.analysis.questions.backtest import ChangedCue
+    from inner_speech.analysis.questions.review import CueFigures, Review
     from inner_speech.analysis.questions.stuck import Stuck
-    from inner_speech.analysis.questions.troubles import Share, Trouble
+    from inner_speech.analysis.questions.troubles import GroupShare, RecurringTrouble
 
 _SHARES: Final = 4
 
@@ -51,7 +51,7 @@ def _what_was_said(stuck: "Stuck") -> str:
     return f"{f'last of {count} cues' if count > 1 else 'cue'} ({how}): {last.cue}"
 
 
-def show_troubles(found: "list[Trouble]", limit: int) -> None:
+def show_troubles(found: "list[RecurringTrouble]", limit: int) -> None:
     if not found:
         say("No error recurs across tasks.")
         return
@@ -78,7 +78,7 @@ def show_troubles(found: "list[Trouble]", limit: int) -> None:
     _more(len(found) - limit)
 
 
-def _shares(name: str, shares: "list[Share]") -> list[str]:
+def _shares(name: str, shares: "list[GroupShare]") -> list[str]:
     parts = [
         f"{each.name or 'none'} {each.tasks:,} of {each.of_tasks:,}"
         + (" (stands out)" if each.stands_out else "")
@@ -87,12 +87,12 @@ def _shares(name: str, shares: "list[Share]") -> list[str]:
     return [f"by {name}: {', '.join(parts)}"] if parts else []
 
 
-def show_backtest(changes: "Iterable[Change]", limit: int) -> None:
+def show_backtest(changes: "Iterable[ChangedCue]", limit: int) -> None:
     from inner_speech.analysis.questions.backtest import Totals
 
     totals = Totals()
-    helped: list[Change] = []
-    others: list[Change] = []
+    helped: list[ChangedCue] = []
+    others: list[ChangedCue] = []
     for change in changes:
         totals.add(change)
         kept = helped if change.verdict == "helpful" else others
@@ -147,7 +147,7 @@ def show_review(review: "Review") -> None:
         say("To give one: inner-speech judge CUE helpful|neutral|misleading", "dim")
 
 
-def _helpfulness(figures: "Figures") -> str | None:
+def _helpfulness(figures: "CueFigures") -> str | None:
     if figures.interval is None:
         return None
     return f"{figures.helpfulness:.0%} ({figures.interval[0]:.0%} to {figures.interval[1]:.0%})"

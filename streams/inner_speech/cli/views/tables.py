@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from inner_speech.analysis.evaluation import Change, Count, Report, Tally
+from inner_speech.analysis.evaluation import ChangedRun, Count, Evaluation, RunCounts
 from inner_speech.cli.views import display
 
 _CHANGES_LISTED: Final = 10
 
 
-def show(policies: list[str], reports: list[Report], changes: list[Change]) -> None:
+def show(policies: list[str], reports: list[Evaluation], changes: list[ChangedRun]) -> None:
     console = display.console()
     console.print(display.safe(f"Policy: {' -> '.join(policies)}"), style="bold", soft_wrap=True)
     groups = [
@@ -40,7 +40,7 @@ def show(policies: list[str], reports: list[Report], changes: list[Change]) -> N
         _show_changes(console, changes)
 
 
-def _table(heading: str, rows: Iterable[tuple[str, list[Tally]]]) -> Table:
+def _table(heading: str, rows: Iterable[tuple[str, list[RunCounts]]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
     table.add_column(heading, overflow="fold")
     for outcome in ("failed", "successful"):
@@ -54,7 +54,7 @@ def _table(heading: str, rows: Iterable[tuple[str, list[Tally]]]) -> Table:
     return table
 
 
-def _cells(tally: Tally) -> list[str]:
+def _cells(tally: RunCounts) -> list[str]:
     cells = []
     for count in (tally.failed, tally.successful):
         cells += [f"{count.cued:,} of {count.runs:,}", _first_cue(count)]
@@ -67,10 +67,10 @@ def _first_cue(count: Count) -> str:
     return f"{count.median_first_event:,.0f} ({count.median_first_share:.0%})"
 
 
-def _show_changes(console: Console, changes: list[Change]) -> None:
+def _show_changes(console: Console, changes: list[ChangedRun]) -> None:
     if not changes:
         console.print("\nThe two policies cue the same runs at the same events.", style="bold")
-    kinds: dict[str, Callable[[Change], bool]] = {
+    kinds: dict[str, Callable[[ChangedRun], bool]] = {
         "Newly cued": lambda change: not change.before.cues,
         "No longer cued": lambda change: not change.after.cues,
         "Cued differently": lambda change: bool(change.before.cues and change.after.cues),
@@ -90,6 +90,6 @@ def _show_changes(console: Console, changes: list[Change]) -> None:
                 console.print(f"  and {len(found) - _CHANGES_LISTED:,} more; --json has them all")
 
 
-def _first_difference(change: Change) -> str:
+def _first_difference(change: ChangedRun) -> str:
     pair = next(p for p in zip_longest(change.before.cues, change.after.cues) if p[0] != p[1])
     return " -> ".join(f"{cue[0]} at {cue[1]}" if cue else "silence" for cue in pair)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
 from inner_speech import wire
-from inner_speech.analysis.questions.entries import CHARACTERS, WHY, Entry
+from inner_speech.analysis.questions.entries import CHARACTERS, WHY, ShownRecord
 from inner_speech.analysis.questions.timeline import Timeline
 from inner_speech.cli.views import display
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _INDENT: Final = 9
 
 
-def as_json(timeline: Timeline, entry: Entry) -> bytes:
+def as_json(timeline: Timeline, entry: ShownRecord) -> bytes:
     decision = entry.decision
     fields = {
         "task_id": timeline.task_id,
@@ -49,7 +49,7 @@ def as_json(timeline: Timeline, entry: Entry) -> bytes:
     return json.dumps({key: value for key, value in fields.items() if value}).encode()
 
 
-def view(entry: Entry) -> "Iterator[RenderableType]":
+def view(entry: ShownRecord) -> "Iterator[RenderableType]":
     from rich.text import Text
 
     line = Text(no_wrap=True, overflow="ellipsis")

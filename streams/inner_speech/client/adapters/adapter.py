@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from inner_speech.client.adapters.core import Ending, Options, Run, within
+from inner_speech.client.adapters.core import AdapterOptions, AgentRun, Ending, within
 from inner_speech.client.client import Client, connect
 from inner_speech.client.settings import SettingsError
 from inner_speech.client.task import Task
@@ -37,7 +37,7 @@ class Adapter:
         if placement not in ("last", "system"):
             raise SettingsError(f"placement: {placement!r} is neither 'last' nor 'system'")
         self.client = client if isinstance(client, Client) else connect(client)
-        self._options = Options(wait, placement, check_finish, outcome, on_cue)
+        self._options = AdapterOptions(wait, placement, check_finish, outcome, on_cue)
         self._agent_id = agent_id
 
     @property
@@ -46,7 +46,7 @@ class Adapter:
         scope = within.get()
         return scope.run.task if scope else None
 
-    def _begin(self, task_id: object, name: str | None, user_id: object = None) -> Run:
+    def _begin(self, task_id: object, name: str | None, user_id: object = None) -> AgentRun:
         if scope := within.get():
             return scope.sub_agent(self._agent_id or name, self._options)
-        return Run(self.client.task(task_id, self._agent_id, user_id=user_id), self._options)
+        return AgentRun(self.client.task(task_id, self._agent_id, user_id=user_id), self._options)

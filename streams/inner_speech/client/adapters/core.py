@@ -1,7 +1,7 @@
 """What all the framework adapters do. Each adds only where its framework says these things.
 
 Invariants:
-- A `Run` is one run of one agent. What must outlive a pause is in its `Memo`.
+- A `AgentRun` is one run of one agent. What must outlive a pause is in its `Memo`.
 - A run that begins inside another's tool call is a sub-agent in that task, whatever its framework.
 - A cue is in each request until the model has answered, and only then is it delivered. The adapter
   keeps it at that place in every later request, unless it went in the system prompt.
@@ -20,15 +20,15 @@ from typing import Any, Final, Literal, NamedTuple
 from uuid import uuid4
 
 from inner_speech.client.adapters.courier import Courier
-from inner_speech.client.adapters.memo import Batch, Memo, stored_cue
+from inner_speech.client.adapters.memo import CallBatch, Memo, stored_cue
 from inner_speech.client.adapters.safety import harmless
 from inner_speech.client.adapters.values import digest
 from inner_speech.client.prompt import render
 from inner_speech.client.task import Task
 from inner_speech.engine.cues.budget import MONOLOGUE
 from inner_speech.formats import circumstances, events, own_text
-from inner_speech.formats.events import Call
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.events import ToolCall
+from inner_speech.formats.results import ResultFields, judge
 from inner_speech.protocol import Cue
 
 Ending = Literal["success", "failure", "unknown"]
@@ -40,7 +40,7 @@ HELD: Final = (
 )
 
 
-class Options(NamedTuple):
+class AdapterOptions(NamedTuple):
     wait: float
     placement: str
     check_finish: bool
@@ -49,21 +49,21 @@ class Options(NamedTuple):
 
 
 @dataclass
-class Scope:
+class CallScope:
     """One tool call, as the code that runs inside it sees it."""
 
-    run: "Run"
+    run: "AgentRun"
 
-    def sub_agent(self, name: str | None, options: Options) -> "Run":
+    def sub_agent(self, name: str | None, options: AdapterOptions) -> "AgentRun":
         task = self.run.task.agent(f"{name or 'agent'}-{uuid4().hex[:8]}")
-        return Run(task, options, nested=True)
+        return AgentRun(task, options, nested=True)
 
 
-within: Final[ContextVar[Scope | None]] = ContextVar("inner_speech_call", default=None)
+within: Final[ContextVar[CallScope | None]] = ContextVar("inner_speech_call", default=None)
 
 
-class Run:
-    def __init__(self, task: Task, options: Options, nested: bool = False) -> None:
+class AgentRun:
+    def __init__(self, task: Task, options: AdapterOptions, nested: bool = False) -> None:
         self.task = task
         self.options = options
         self.nested = nested
@@ -76,7 +76,7 @@ class Run:
         self.over = False
         self.summary: str | None = None
         """The digest of the latest compaction of its context."""
-        self.batch = Batch()
+        self.batch = CallBatch()
         self.annotations: dict[str | None, dict[str, bool] | None] = {}
         """By tool."""
         self._courier = Courier(task)
@@ -140,13 +140,13 @@ class Run:
             self._courier.delivered(cue)
         last.delivered = last.asked
         self.under_way, self.finishing = True, False
-        self.batch = Batch(cues=last.cues[last.asked :])
+        self.batch = CallBatch(cues=last.cues[last.asked :])
         self.batch.id = batch_id or self.batch.id
         self.said(text, final)
 
     # Tool calls.
 
-    def holds(self, call: Call, can_hold: bool = True) -> bool:
+    def holds(self, call: ToolCall, can_hold: bool = True) -> bool:
         """Reports a call that is about to run. If True, give `HELD` as its result instead."""
         if call.tool == ANSWER_TOOL:
             return False
@@ -167,8 +167,8 @@ class Run:
             return held and can_hold
 
     @contextmanager
-    def calling(self, call: Call) -> Iterator[None]:
-        token = within.set(Scope(self))
+    def calling(self, call: ToolCall) -> Iterator[None]:
+        token = within.set(CallScope(self))
         try:
             yield
         except Exception:
@@ -180,29 +180,29 @@ class Run:
         finally:
             within.reset(token)
 
-    def ran(self, call: Call, result: Result) -> None:
+    def ran(self, call: ToolCall, result: ResultFields) -> None:
         self.pass_over(call)
         if call.tool != ANSWER_TOOL:
             took = {"usage": _since(self.batch.began.pop(digest(call), None))}
             self._courier.report(call.action(result, self.batch.id) | self._hints(call) | took)
 
-    def cancelled(self, calls: Iterable[Call]) -> None:
+    def cancelled(self, calls: Iterable[ToolCall]) -> None:
         """The run was stopped, so those of the calls that have no result will get none."""
         for call in calls:
             if not self.has_reported(call):
                 how: Any = "interrupted" if self.has_begun(call) else "cancelled"
                 self.ran(call, judge(None, not_run=how))
 
-    def pass_over(self, call: Call) -> None:
+    def pass_over(self, call: ToolCall) -> None:
         """There is nothing more to report of this call."""
         self.batch.reported.add(call.id)
         if (whole := digest(call)) in self.batch.begun:
             self.batch.begun[whole] = False
 
-    def has_begun(self, call: Call) -> bool:
+    def has_begun(self, call: ToolCall) -> bool:
         return digest(call) in self.batch.begun
 
-    def has_reported(self, call: Call) -> bool:
+    def has_reported(self, call: ToolCall) -> bool:
         return call.id in self.batch.reported
 
     # A pause.
@@ -300,7 +300,7 @@ class Run:
         has_past = self.under_way or self.batch.reported or self.summary or self._goes_on
         return self.options.wait if has_past else 0
 
-    def _hints(self, call: Call) -> events.Fields:
+    def _hints(self, call: ToolCall) -> events.Fields:
         return {"annotations": self.annotations.get(call.tool)}
 
     def _notes(self, cue: Cue | None) -> list[str]:

@@ -32,7 +32,7 @@ from inner_speech.facts import effects
 from inner_speech.facts.catalog import Catalog
 from inner_speech.formats import circumstances, content, events
 from inner_speech.formats.agents import claude_code_hooks, codex_hooks, gemini_cli_hooks, hooks
-from inner_speech.formats.agents.hooks import Heard, Notes, Payload, Vendor
+from inner_speech.formats.agents.hooks import Heard, Payload, SessionNotes, Vendor
 from inner_speech.formats.events import Fields
 from inner_speech.formats.values import Value
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, Policy
@@ -53,7 +53,7 @@ _STATUSES: Final = ("accepted", "rejected", "deferred", "satisfied")
 _VERDICTS: Final = ("helpful", "misleading", "neutral", "unknown")
 MOST_SESSIONS: Final = 2_000
 
-_notes: Final[LRUCache[tuple[str | None, str], Notes]] = LRUCache(MOST_SESSIONS)
+_notes: Final[LRUCache[tuple[str | None, str], SessionNotes]] = LRUCache(MOST_SESSIONS)
 _lock: Final = threading.Lock()
 
 
@@ -74,7 +74,7 @@ def holding(policy: Policy) -> frozenset[str]:
     return frozenset(r.name for r in every_rule(policy) if r.enabled and getattr(r, "hold", False))
 
 
-class Reply(NamedTuple):
+class HookReply(NamedTuple):
     body: Fields
     """The hook's answer."""
     records: list[Event | Outcome]
@@ -91,7 +91,7 @@ class Hook:
     options: Options
     _vendor: Vendor
     _heard: Heard
-    _notes: Notes
+    _notes: SessionNotes
     unknown_fields: int
     crowded_out: bool
     """Another session's notes were dropped to make room for this one's."""
@@ -106,15 +106,17 @@ class Hook:
     def is_known(self) -> bool:
         return self.name in self._vendor.hooks
 
-    def reply(self, cue: Cue | None) -> Reply:
+    def reply(self, cue: Cue | None) -> HookReply:
         kept = self._notes.cue
         if kept and self._heard.moment != "before-call" and kept.agent_id == self.agent_id:
             self._notes.cue = None
             cue = cue or (kept if self._heard.moment == "after-call" else None)
         if cue and self.wants_cue and (body := self._answer(cue)):
             self.delivered = cue
-            return Reply(body, [self._record({"type": "cue_delivered", "cue_id": cue.cue_id})])
-        return Reply({}, [self._record({"type": "task_finished"})] if self._heard.ends_task else [])
+            return HookReply(body, [self._record({"type": "cue_delivered", "cue_id": cue.cue_id})])
+        return HookReply(
+            {}, [self._record({"type": "task_finished"})] if self._heard.ends_task else []
+        )
 
     def _answer(self, cue: Cue) -> Fields | None:
         before_call = self._heard.moment == "before-call"
@@ -219,13 +221,13 @@ def read(
     return hook
 
 
-def _notes_of(session: tuple[str | None, str], ended: bool) -> tuple[Notes, bool]:
+def _notes_of(session: tuple[str | None, str], ended: bool) -> tuple[SessionNotes, bool]:
     """Also whether another session's had to go."""
     with _lock:
         if ended:
-            return _notes.pop(session, None) or Notes(), False
+            return _notes.pop(session, None) or SessionNotes(), False
         crowded_out = session not in _notes and len(_notes) >= _notes.maxsize
-        return _notes.setdefault(session, Notes()), crowded_out
+        return _notes.setdefault(session, SessionNotes()), crowded_out
 
 
 def _can_use_a_cue(heard: Heard, options: Options, data: Fields) -> bool:

@@ -31,12 +31,12 @@ from inner_speech.client.adapters import answers
 from inner_speech.client.adapters import langchain_messages as read
 from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.client.adapters.langchain_messages import GraphRun
-from inner_speech.client.adapters.langchain_model import Exchange, Watched
+from inner_speech.client.adapters.langchain_model import ModelExchange, Watched
 from inner_speech.client.adapters.memo import KEY
 from inner_speech.client.adapters.safety import harmless, warn
 from inner_speech.client.adapters.values import judged
 from inner_speech.formats import noting
-from inner_speech.formats.events import Call
+from inner_speech.formats.events import ToolCall
 
 __all__ = ["InnerSpeech", "answer_cue", "take_note"]
 
@@ -153,7 +153,7 @@ class InnerSpeech(Adapter, AgentMiddleware[_State, Any, Any]):
             warn("runs", f"forgot {self.forgotten_runs:,} unfinished run(s) so far to make room")
         self._runs[key] = run
 
-    def _exchange(self, given: Any, config: RunnableConfig | None) -> Exchange:
+    def _exchange(self, given: Any, config: RunnableConfig | None) -> ModelExchange:
         messages: list[Any] = []
         config = ensure_config(config)
         with harmless():
@@ -161,7 +161,7 @@ class InnerSpeech(Adapter, AgentMiddleware[_State, Any, Any]):
             if messages[-1].type == "human":
                 self._open(_key(messages, config), messages, config)
         run = self._caught_up(messages, config)
-        return Exchange(
+        return ModelExchange(
             run, given, messages, lambda answer: self._close(run, answer.text, messages, config)
         )
 
@@ -260,13 +260,13 @@ def _answered(run: GraphRun, response: ModelResponse[Any], notes: list[str]) -> 
     return response
 
 
-def _raised(run: GraphRun, call: Call, error: Exception) -> None:
+def _raised(run: GraphRun, call: ToolCall, error: Exception) -> None:
     # An interrupt pauses the call, and it has not failed.
     if not isinstance(error, GraphBubbleUp):
         run.ran(call, judged(error, True))
 
 
-def _returned(run: GraphRun, call: Call, result: _Result, state: Any) -> _Result:
+def _returned(run: GraphRun, call: ToolCall, result: _Result, state: Any) -> _Result:
     with harmless():
         run.returned(call, result, state)
     return result

@@ -19,13 +19,13 @@ from langgraph.types import Command
 from msgspec.structs import replace
 
 from inner_speech.client.adapters import memo
-from inner_speech.client.adapters.core import HELD, Run
-from inner_speech.client.adapters.memo import KEY, Batch, Memo
+from inner_speech.client.adapters.core import HELD, AgentRun
+from inner_speech.client.adapters.memo import KEY, CallBatch, Memo
 from inner_speech.client.adapters.safety import harmless, warn_of_no_task
 from inner_speech.client.adapters.values import judged, sentences
 from inner_speech.formats import circumstances, content
-from inner_speech.formats.events import Call
-from inner_speech.formats.results import Result
+from inner_speech.formats.events import ToolCall
+from inner_speech.formats.results import ResultFields
 
 M = TypeVar("M", bound=BaseMessage)
 
@@ -33,12 +33,12 @@ _BEFORE: Final = "before"
 """Beside an answer's memo: the cues before it as text, and any earlier answer as a message."""
 
 
-class GraphRun(Run):
+class GraphRun(AgentRun):
     """A run whose nodes may each be in another process. An answer's id is its batch."""
 
     sent_back = False
     """It was about to end on a held call of this batch."""
-    _last: Batch | None = None
+    _last: CallBatch | None = None
     _known: frozenset[float] = frozenset()
     """The times of this batch's memos that it wrote or has read."""
 
@@ -66,7 +66,7 @@ class GraphRun(Run):
                 # Other middleware may have thrown the last answer away, to ask again.
                 again = self._last if self._last and self._last.id == answer.id else None
                 self.spent(_model(answer), None)
-                self.batch, self._last = again or Batch(answer.id), None
+                self.batch, self._last = again or CallBatch(answer.id), None
                 self.under_way = True
                 self._known = self._known if again else frozenset()
             memos = _memos([answer, *fresh])
@@ -103,7 +103,7 @@ class GraphRun(Run):
         for broken in reply.invalid_tool_calls:
             self.ran(call_of(broken), judged(broken.get("error") or "invalid arguments", True))
 
-    def returned(self, call: Call, returned: object, state: Any) -> None:
+    def returned(self, call: ToolCall, returned: object, state: Any) -> None:
         parts = returned if isinstance(returned, list) else [returned]
         commands = [part for part in parts if isinstance(part, Command)]
         updates = [message for command in commands for message in messages_of(command.update)]
@@ -119,7 +119,7 @@ class GraphRun(Run):
         if message:
             message.response_metadata = {**message.response_metadata, KEY: self._brief()}
 
-    def held(self, call: Call) -> ToolMessage:
+    def held(self, call: ToolCall) -> ToolMessage:
         message = ToolMessage(HELD, tool_call_id=call.id, name=call.tool)
         with harmless():
             message.response_metadata = {KEY: self._brief()}
@@ -159,8 +159,8 @@ class GraphRun(Run):
         return replace(self.memo(), reported=[], **told).stored()
 
 
-def call_of(call: Mapping[str, Any]) -> Call:
-    return Call(call.get("name") or "unknown", call.get("args"), call.get("id"))
+def call_of(call: Mapping[str, Any]) -> ToolCall:
+    return ToolCall(call.get("name") or "unknown", call.get("args"), call.get("id"))
 
 
 def annotations_of(tool: object) -> dict[str, bool] | None:
@@ -213,7 +213,7 @@ def _model(answer: AIMessage) -> object:
     return answer.response_metadata.get("model_name") or answer.response_metadata.get("model")
 
 
-def _result(message: ToolMessage) -> Result:
+def _result(message: ToolMessage) -> ResultFields:
     code = content.fields(message.artifact).get("exit_code")  # As `ShellToolMiddleware` has it.
     failed = message.status == "error" or None
     return judged(message.content, failed, exit_code=code if type(code) is int else None)

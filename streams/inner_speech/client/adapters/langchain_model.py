@@ -11,7 +11,7 @@ from inner_speech.client.adapters.langchain_messages import GraphRun
 from inner_speech.client.adapters.safety import harmless
 
 
-class Exchange:
+class ModelExchange:
     """One call of the model by a node, which is two requests if it draws one more turn."""
 
     def __init__(
@@ -84,7 +84,7 @@ class Exchange:
 
 class Watched(Runnable[Any, AIMessage]):
     def __init__(
-        self, model: Runnable[Any, AIMessage], begin: Callable[[Any, Any], Exchange]
+        self, model: Runnable[Any, AIMessage], begin: Callable[[Any, Any], ModelExchange]
     ) -> None:
         self._model, self._begin = model, begin
 

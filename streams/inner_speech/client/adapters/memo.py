@@ -13,7 +13,7 @@ KEY: Final = "inner_speech"
 
 
 @dataclass
-class Batch:
+class CallBatch:
     """The calls of one answer, and the cues for the request that follows them."""
 
     id: str = field(default_factory=lambda: uuid4().hex[:16])

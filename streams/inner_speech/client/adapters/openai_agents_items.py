@@ -9,21 +9,23 @@ from agents import Agent, FunctionTool
 from pydantic import BaseModel
 
 from inner_speech.client.adapters import openai_agents_history as history
-from inner_speech.client.adapters.core import Run
+from inner_speech.client.adapters.core import AgentRun
 from inner_speech.client.adapters.openai_agents_history import Item, Paused, Shown
 from inner_speech.client.adapters.safety import warn_of_no_task
 from inner_speech.client.adapters.values import judged
 from inner_speech.formats import content, responses
-from inner_speech.formats.events import Call
-from inner_speech.formats.results import Result
+from inner_speech.formats.events import ToolCall
+from inner_speech.formats.results import ResultFields
 
 # What the SDK tells the model of a failure that never reaches the error formatter.
 _TIMED_OUT: Final = re.compile(r"Tool '[^']*' timed out after ")
 _ASKS_APPROVAL: Final = "mcp_approval_request"
 
 
-class Reader:
-    def __init__(self, run: Run, named: bool, on_the_server: bool, hooked: bool = True) -> None:
+class ItemReader:
+    def __init__(
+        self, run: AgentRun, named: bool, on_the_server: bool, hooked: bool = True
+    ) -> None:
         """A `named` task may have had earlier runs. Without hooks, the input tells all."""
         self.run = run
         self.on_the_server = on_the_server
@@ -33,7 +35,7 @@ class Reader:
         self.agent = ""
         self.prompt = ""
         """With the agent's name, it tells a paused sub-agent from others."""
-        self.calls: dict[str | None, Call] = {}
+        self.calls: dict[str | None, ToolCall] = {}
         self.refused: set[str | None] = set()
         self._named = named
         self._hooked = hooked
@@ -42,7 +44,7 @@ class Reader:
         self._asking = False
         self._showing: Shown | None = None
         self._guarded: set[str] = set()
-        self._failures: dict[str | None, Result] = {}
+        self._failures: dict[str | None, ResultFields] = {}
 
     def catch_up(self, given: Sequence[Any], agent: Agent[Any]) -> None:
         """Reports what a model call's input has that no hook has told."""
@@ -112,7 +114,7 @@ class Reader:
     def has_failed(self, call_id: str) -> bool:
         return call_id in self._failures
 
-    def returned(self, call: Call, output: object) -> None:
+    def returned(self, call: ToolCall, output: object) -> None:
         timed_out = isinstance(output, str) and bool(_TIMED_OUT.match(output))
         self.run.ran(call, self._failures.pop(call.id, judged(output, timed_out or None)))
 
@@ -137,7 +139,7 @@ class Reader:
     def _note(self, items: Sequence[Item]) -> None:
         self.calls = {call.id: call for call in map(call_of, items) if call}
 
-    def _settle(self, call: Call, item: Item) -> None:
+    def _settle(self, call: ToolCall, item: Item) -> None:
         run, output = self.run, item.get("output")
         if item["type"] != "function_call_output":
             result = responses.result_of(item)
@@ -161,12 +163,12 @@ def plain(item: Any) -> Item:
     return item.model_dump(exclude_none=True) if isinstance(item, BaseModel) else item
 
 
-def call_in(context: Any) -> Call:
+def call_in(context: Any) -> ToolCall:
     """Of a `ToolContext`."""
     return _function_call(context.tool_name, context.tool_arguments, context.tool_call_id)
 
 
-def call_of(item: Item) -> Call | None:
+def call_of(item: Item) -> ToolCall | None:
     """None for a tool that runs at the provider, unless it waits for approval."""
     if item.get("type") == "function_call":
         return _function_call(item["name"], item.get("arguments"), item["call_id"])
@@ -174,9 +176,9 @@ def call_of(item: Item) -> Call | None:
     return responses.call_of(item) if is_ours else None
 
 
-def _function_call(name: str, arguments: object, call_id: str) -> Call:
+def _function_call(name: str, arguments: object, call_id: str) -> ToolCall:
     parsed = content.arguments(arguments)
-    return Call(name, {} if parsed is None else parsed, call_id)
+    return ToolCall(name, {} if parsed is None else parsed, call_id)
 
 
 def _is_input_message(item: Item) -> bool:

@@ -24,11 +24,11 @@ from agents.run_config import CallModelData, ModelInputData, ToolErrorFormatterA
 
 from inner_speech.client.adapters import openai_agents_history as history
 from inner_speech.client.adapters import openai_agents_items as read
-from inner_speech.client.adapters.core import HELD, Run, Scope, within
+from inner_speech.client.adapters.core import HELD, AgentRun, CallScope, within
 from inner_speech.client.adapters.memo import KEY
 from inner_speech.client.adapters.openai_agents_history import Paused, Shown
 from inner_speech.client.adapters.openai_agents_holding import Holding, settled
-from inner_speech.client.adapters.openai_agents_items import Reader
+from inner_speech.client.adapters.openai_agents_items import ItemReader
 from inner_speech.client.adapters.safety import harmless
 from inner_speech.formats import circumstances
 
@@ -36,21 +36,23 @@ _ON_THE_SERVER: Final = ("conversation_id", "previous_response_id", "auto_previo
 
 
 @dataclass
-class _CallScope(Scope):
-    reader: Reader
+class _CallScope(CallScope):
+    reader: ItemReader
     context: object
     top_call: str
     """The id of the top agent's call that this is, or runs in."""
-    child: Reader | None = None
+    child: ItemReader | None = None
     """Of the agent that this call runs."""
 
 
 class Watch(RunHooks[Any]):
     """Each of the three chains to the caller's own."""
 
-    def __init__(self, run: Run, named: bool, config: RunConfig, options: dict[str, Any]) -> None:
+    def __init__(
+        self, run: AgentRun, named: bool, config: RunConfig, options: dict[str, Any]
+    ) -> None:
         self.run = run
-        self.top = Reader(run, named and not run.nested, any(map(options.get, _ON_THE_SERVER)))
+        self.top = ItemReader(run, named and not run.nested, any(map(options.get, _ON_THE_SERVER)))
         self.has_output = False
         self._config = config
         self._session = options.get("session")
@@ -59,9 +61,9 @@ class Watch(RunHooks[Any]):
         self._holding = Holding()
         self._answers: list[tuple[Shown, list[Any]]] = []
         """The top agent's cues, each with the output that followed."""
-        self._sub_agents: dict[str, list[Reader]] = {}
+        self._sub_agents: dict[str, list[ItemReader]] = {}
         """Those at work, by the id of the top agent's call."""
-        self._resumed: dict[Reader, str] = {}
+        self._resumed: dict[ItemReader, str] = {}
         """Those of them that have no scope, as no guardrail runs when their call goes on."""
         self._counted: circumstances.Spent | None = None
         """The run's tokens so far, while calls are under way. What they add is a sub-agent's."""
@@ -78,8 +80,8 @@ class Watch(RunHooks[Any]):
             top.resume(paused)
             for call_id, sub_agents in paused.sub_agents.items():
                 for each in sub_agents:
-                    run = Scope(self.run).sub_agent(None, self.run.options)
-                    reader = Reader(run, named=False, on_the_server=False, hooked=False)
+                    run = CallScope(self.run).sub_agent(None, self.run.options)
+                    reader = ItemReader(run, named=False, on_the_server=False, hooked=False)
                     reader.resume(each)
                     self._sub_agents.setdefault(call_id, []).append(reader)
                     self._resumed[reader] = call_id
@@ -135,12 +137,12 @@ class Watch(RunHooks[Any]):
         scope = within.get()
         return scope if isinstance(scope, _CallScope) and scope is not self._outside else None
 
-    def _reader(self, agent: Agent[Any], given: Any = (), asking: bool = False) -> Reader:
+    def _reader(self, agent: Agent[Any], given: Any = (), asking: bool = False) -> ItemReader:
         """Ours or, inside one of our calls, that of the agent which is used as a tool."""
         if scope := self._scope():
             if scope.child is None:
                 run = scope.sub_agent(agent.name, self.run.options)
-                scope.child = Reader(run, named=False, on_the_server=False, hooked=False)
+                scope.child = ItemReader(run, named=False, on_the_server=False, hooked=False)
                 self._sub_agents.setdefault(scope.top_call, []).append(scope.child)
             return scope.child
         prompt = history.mark(read.plain(given[0])) if given else None

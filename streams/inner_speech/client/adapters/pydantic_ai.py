@@ -41,11 +41,11 @@ from pydantic_graph import End
 
 from inner_speech.client.adapters import answers, memo
 from inner_speech.client.adapters.adapter import Adapter
-from inner_speech.client.adapters.core import HELD, Run
+from inner_speech.client.adapters.core import HELD, AgentRun
 from inner_speech.client.adapters.safety import harmless
 from inner_speech.client.adapters.values import judged, sentences
 from inner_speech.formats import circumstances, content, noting
-from inner_speech.formats.events import Call
+from inner_speech.formats.events import ToolCall
 
 __all__ = ["InnerSpeech", "answer_cue", "take_note"]
 
@@ -60,7 +60,7 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
     """A capability. The task is the run's `conversation_id`."""
 
     # These are set only on a run's own copy.
-    _run: Run
+    _run: AgentRun
     _history: list[ModelMessage]
     """The run's own list, which replaces the given one after `wrap_run` has begun."""
     _outputs: set[str] | frozenset[str] = frozenset()
@@ -263,8 +263,8 @@ def _batch(answer: Any) -> str:
     return content.digest([answer.timestamp.timestamp(), ids])
 
 
-def _call(part: ToolCallPart) -> Call:
-    return Call(part.tool_name, content.arguments(part.args) or {}, part.tool_call_id)
+def _call(part: ToolCallPart) -> ToolCall:
+    return ToolCall(part.tool_name, content.arguments(part.args) or {}, part.tool_call_id)
 
 
 def _results(message: ModelMessage) -> list[ToolReturnPart]:

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Final
 
-from inner_speech.client.trouble import Trouble, describe
+from inner_speech.client.trouble import TroubleLog, describe
 
-warn: Final = Trouble().warn
+warn: Final = TroubleLog().warn
 
 
 class harmless:  # Named as `contextlib.suppress` is.

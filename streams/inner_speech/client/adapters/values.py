@@ -5,11 +5,11 @@ from uuid import uuid4
 
 from inner_speech.client.values import Copier
 from inner_speech.formats import content
-from inner_speech.formats.events import Call
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.events import ToolCall
+from inner_speech.formats.results import ResultFields, judge
 
 
-def judged(output: object, failed: bool | None = None, **stated: Any) -> Result:
+def judged(output: object, failed: bool | None = None, **stated: Any) -> ResultFields:
     """Of what a tool returned or raised. Many return their errors, so the output may tell."""
     return judge(_text(output), failed, returned=True, **stated)
 
@@ -24,7 +24,7 @@ def _text(output: object) -> str | None:
         return None
 
 
-def digest(call: Call) -> str:
+def digest(call: ToolCall) -> str:
     try:
         return content.digest(Copier().copy(list(call)))
     except Exception:

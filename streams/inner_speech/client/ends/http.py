@@ -20,7 +20,7 @@ from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.base import ROUND_TRIP_SECONDS, Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.track import Track
-from inner_speech.client.trouble import Trouble
+from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, limits
@@ -59,7 +59,9 @@ class _OfOneFleet(Switches):
 
 
 class HttpEnd(RemoteEnd[_Json]):
-    def __init__(self, url: str, token: str | None, redactor: Redactor, trouble: Trouble) -> None:
+    def __init__(
+        self, url: str, token: str | None, redactor: Redactor, trouble: TroubleLog
+    ) -> None:
         self._base = _checked(url)
         if token and not (token.isascii() and token.isprintable()):
             raise ValueError("the token (INNER_SPEECH_TOKEN) must be one line of ASCII")

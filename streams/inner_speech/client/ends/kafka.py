@@ -22,7 +22,7 @@ from inner_speech.bus import BusError, Connection, Publisher
 from inner_speech.bus.control.local_policy import follow_policy
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
-from inner_speech.client.claims import RESERVED_SECONDS, Claim
+from inner_speech.client.claims import RESERVED_SECONDS, CueClaim
 from inner_speech.client.current import TaskKey, current
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
@@ -31,7 +31,7 @@ from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.kafka_clock import KafkaClock
 from inner_speech.client.kafka_cues import KafkaCues
 from inner_speech.client.track import Track
-from inner_speech.client.trouble import Trouble, log
+from inner_speech.client.trouble import TroubleLog, log
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, Policy
 from inner_speech.redaction import Redactor
@@ -60,7 +60,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     screens_cues = False
 
     def __init__(
-        self, connection: Connection, policy: Policy, redactor: Redactor, trouble: Trouble
+        self, connection: Connection, policy: Policy, redactor: Redactor, trouble: TroubleLog
     ) -> None:
         self._connection = connection
         self._lifecycle = policy.lifecycle
@@ -168,12 +168,14 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         return Answer(seen=False)
 
     async def _claim(self, cue: Cue) -> bool | None:
-        async def send(attempt: Claim) -> None:
+        async def send(attempt: CueClaim) -> None:
             record = self._publisher.encode(attempt.outcome(cue))
             await self._deliver([(record._replace(headers=(attempt.header(),)), None)])
 
         kafka_cues = await self._watch((cue.fleet, cue.task_id))
-        return await kafka_cues.claim(cue, Claim(self._taker, reserves=True), send, _LATE_SECONDS)
+        return await kafka_cues.claim(
+            cue, CueClaim(self._taker, reserves=True), send, _LATE_SECONDS
+        )
 
     async def _settle(self, track: Track, last_id: str | None, events: int, wait: float) -> Answer:
         kafka_cues = await self._watch(track.key)

@@ -15,7 +15,7 @@ from inner_speech.client.current import TaskKey
 from inner_speech.client.drafts import Draft, build
 from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.track import Track
-from inner_speech.client.trouble import Trouble
+from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.cues import lifecycle, offers
 from inner_speech.engine.decision import LEFT_OUT
@@ -51,7 +51,7 @@ class LocalEnd(End):
         self,
         engine: Engine,
         redactor: Redactor,
-        trouble: Trouble,
+        trouble: TroubleLog,
         reflector: Reflecting | None = None,
     ) -> None:
         self._engine = engine

@@ -23,7 +23,7 @@ from inner_speech.client.ends.background import Background
 from inner_speech.client.ends.base import End
 from inner_speech.client.ends.buffer import Buffer
 from inner_speech.client.track import Track
-from inner_speech.client.trouble import Trouble, describe
+from inner_speech.client.trouble import TroubleLog, describe
 
 E = TypeVar("E")
 T = TypeVar("T")
@@ -45,7 +45,7 @@ class RemoteEnd(End, Generic[E]):
 
     is_remote = True
 
-    def __init__(self, trouble: Trouble) -> None:
+    def __init__(self, trouble: TroubleLog) -> None:
         self._trouble = trouble
         self._closed: Future[bool] | None = None
         self._reset()

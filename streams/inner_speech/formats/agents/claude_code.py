@@ -11,9 +11,9 @@ from typing import Any, Final
 from inner_speech.formats import circumstances, content
 from inner_speech.formats.chat import add_blocks
 from inner_speech.formats.conversation import Claim, Conversation, Place
-from inner_speech.formats.events import Call
+from inner_speech.formats.events import ToolCall
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.results import ResultFields, judge
 from inner_speech.formats.values import Value
 
 # What the harness writes in the user's name.
@@ -141,7 +141,7 @@ class _Session:
         return self._sidechains[uuid]
 
 
-def result(tool: str | None, text: str | None, failed: bool | None) -> Result:
+def result(tool: str | None, text: str | None, failed: bool | None) -> ResultFields:
     """Of what the model reads. `failed` is None where the error flag is not to be had."""
     # Only a tool's first failure has this hint, which would make the second seem another.
     text = text and text.partition(_SCHEMA_HINT)[0]
@@ -156,12 +156,12 @@ def result(tool: str | None, text: str | None, failed: bool | None) -> Result:
     return judge(text, bool(failed))
 
 
-def job_failed(prompt: Any) -> tuple[Call, Result] | None:
+def job_failed(prompt: Any) -> tuple[ToolCall, ResultFields] | None:
     """The notice that a background command has failed, as the poll that it stands for."""
     if not (found := _JOB_FAILED.match(content.words(prompt), 0, _NOTIFICATION_CHARACTERS)):
         return None
     job, code = found[1], int(found[2])
-    call = Call("TaskOutput", {"task_id": job}, f"{job}-ended")
+    call = ToolCall("TaskOutput", {"task_id": job}, f"{job}-ended")
     return call, judge(None, exit_code=code)._replace(job_id=job)
 
 

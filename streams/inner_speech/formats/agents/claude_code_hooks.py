@@ -13,7 +13,7 @@ from inner_speech.formats import circumstances, content, events
 from inner_speech.formats.agents import claude_code, hooks
 from inner_speech.formats.agents.hooks import Heard, Payload
 from inner_speech.formats.events import Fields
-from inner_speech.formats.results import Result, judge, unwrapped
+from inner_speech.formats.results import ResultFields, judge, unwrapped
 from inner_speech.formats.values import Value
 
 MOST_CALLS: Final = 1_000
@@ -47,7 +47,7 @@ def _after_call(payload: Payload) -> Heard:
     return Heard("after-call", [call.action(result) | {"usage": took or None}])
 
 
-def _of_success(response: Any) -> Result:
+def _of_success(response: Any) -> ResultFields:
     """`PostToolUse` has the tool's own structure."""
     fields = content.fields(response)
     if "stdout" in fields:
@@ -58,7 +58,7 @@ def _of_success(response: Any) -> Result:
             not_run="interrupted" if fields.get("interrupted") else None,
         )
     if fields.get("status") == "async_launched":
-        return Result("running")
+        return ResultFields("running")
     text, failed = unwrapped(response)
     return judge(text, bool(failed))
 

@@ -12,9 +12,9 @@ from typing import Any, Final
 
 from inner_speech.formats import circumstances, content, responses
 from inner_speech.formats.conversation import Claim, Conversation, Place
-from inner_speech.formats.events import Call, Fields
+from inner_speech.formats.events import Fields, ToolCall
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import Result, judge, unwrapped
+from inner_speech.formats.results import ResultFields, judge, unwrapped
 from inner_speech.formats.values import Value
 
 _HEADER: Final = re.compile(
@@ -48,7 +48,7 @@ def session(values: Iterable[Value]) -> Conversation:
     return rollout.conversation
 
 
-def result(output: Any) -> Result:
+def result(output: Any) -> ResultFields:
     """Of what the model is given. Codex puts a few lines of its own before a tool's."""
     text, failed = unwrapped(output)
     if not (text and (header := _HEADER.match(text))):
@@ -57,14 +57,14 @@ def result(output: Any) -> Result:
     return judge(text[header.end() :], failed, exit_code=code, job_id=header["job"])
 
 
-def command(item: Fields) -> tuple[Call, Result]:
+def command(item: Fields) -> tuple[ToolCall, ResultFields]:
     """A command that has ended, as a rollout or `codex exec --json` tells it."""
     words = item.get("command")
     if isinstance(words, list):
         in_shell = len(words) == 3 and words[1] in ("-lc", "-c", "-Command")
         words = words[2] if in_shell else shlex.join(map(str, words))
     code, status = item.get("exit_code"), item.get("status")
-    return Call("exec_command", {"cmd": words}, content.name(item.get("id"))), judge(
+    return ToolCall("exec_command", {"cmd": words}, content.name(item.get("id"))), judge(
         content.output(item.get("aggregated_output")),
         status == "failed" or None,
         exit_code=code if type(code) is int else None,
@@ -72,20 +72,20 @@ def command(item: Fields) -> tuple[Call, Result]:
     )
 
 
-def mcp_call(item: Fields) -> tuple[Call, Result]:
+def mcp_call(item: Fields) -> tuple[ToolCall, ResultFields]:
     tool = f"mcp__{item.get('server')}__{item.get('tool')}"
     error = content.words(content.fields(item.get("error")).get("message"))
     text = error or content.output(content.fields(item.get("result")).get("content"))
     not_run = error.startswith("MCP tool call cancelled")
-    call = Call(tool, item.get("arguments"), content.name(item.get("id")))
+    call = ToolCall(tool, item.get("arguments"), content.name(item.get("id")))
     return call, judge(text, _failed(item), not_run="cancelled" if not_run else None)
 
 
-def file_change(item: Fields) -> tuple[Call, Result]:
+def file_change(item: Fields) -> tuple[ToolCall, ResultFields]:
     changes = item.get("changes")
     if isinstance(changes, dict):
         changes = [{"path": path, **content.fields(each)} for path, each in changes.items()]
-    return Call("file_change", {"changes": changes}, content.name(item.get("id"))), judge(
+    return ToolCall("file_change", {"changes": changes}, content.name(item.get("id"))), judge(
         content.words([item.get("stdout"), item.get("stderr")]) or None,
         _failed(item),
         not_run="refused" if item.get("status") == "declined" else None,
@@ -110,7 +110,7 @@ class _Rollout:
         self.records_usage = False
         self._total: object = None
         self._turn = 0
-        self._jobs: dict[str | None, Call] = {}
+        self._jobs: dict[str | None, ToolCall] = {}
 
     def add(self, line: int, entry: Any) -> bool:
         entry = content.fields(entry)
@@ -176,7 +176,9 @@ class _Rollout:
                 ended = result(item.get("output"))
                 conversation.answer(place, waiting, ended)
                 if ended.job_id:
-                    self._jobs[call_id] = Call(waiting.action["tool"], waiting.action["args"], None)
+                    self._jobs[call_id] = ToolCall(
+                        waiting.action["tool"], waiting.action["args"], None
+                    )
         elif kind in ("function_call", "custom_tool_call") and (call := responses.call_of(item)):
             # In code mode, what matters is the calls that the script makes.
             if kind == "custom_tool_call" and call.tool == "exec":

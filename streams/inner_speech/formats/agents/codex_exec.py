@@ -6,20 +6,22 @@ from typing import Final
 from inner_speech.formats import circumstances, content
 from inner_speech.formats.agents import codex
 from inner_speech.formats.conversation import Claim, Conversation, Place
-from inner_speech.formats.events import Call, Fields
+from inner_speech.formats.events import Fields, ToolCall
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.results import ResultFields, judge
 from inner_speech.formats.values import Value
 
 
-def _search(item: Fields) -> tuple[Call, Result]:
-    return Call("web_search", {"query": item.get("query")}, content.name(item.get("id"))), judge(
-        None
+def _search(item: Fields) -> tuple[ToolCall, ResultFields]:
+    return ToolCall(
+        "web_search", {"query": item.get("query")}, content.name(item.get("id"))
+    ), judge(None)
+
+
+def _delegation(item: Fields) -> tuple[ToolCall, ResultFields]:
+    call = ToolCall(
+        content.name(item.get("tool")), item.get("prompt"), content.name(item.get("id"))
     )
-
-
-def _delegation(item: Fields) -> tuple[Call, Result]:
-    call = Call(content.name(item.get("tool")), item.get("prompt"), content.name(item.get("id")))
     return call, judge(content.output(item.get("agents_states")), item.get("status") == "failed")
 
 
@@ -78,7 +80,9 @@ def _add(conversation: Conversation, place: Place, stage: str, item: Fields) -> 
                 {"step": each.get("text"), "status": "done" if each.get("completed") else "pending"}
                 for each in content.entries(item.get("items"))
             ]
-            conversation.ran(place, Call("update_plan", {"plan": plan}, None), Result("ok"))
+            conversation.ran(
+                place, ToolCall("update_plan", {"plan": plan}, None), ResultFields("ok")
+            )
     elif ended and kind in ("agent_message", "assistant_message"):
         conversation.say(place, "assistant", content.words(item.get("text")))
     elif ended and kind not in ("reasoning", "error"):

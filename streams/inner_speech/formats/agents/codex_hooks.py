@@ -9,7 +9,7 @@ from typing import Final
 from inner_speech.formats import content, events
 from inner_speech.formats.agents import codex, hooks
 from inner_speech.formats.agents.hooks import Heard, Payload
-from inner_speech.formats.results import Result, judge, unwrapped
+from inner_speech.formats.results import ResultFields, judge, unwrapped
 
 
 def _prompt(payload: Payload) -> Heard:
@@ -37,11 +37,11 @@ def _after_call(payload: Payload) -> Heard:
     return Heard("after-call", [call.action(result, batch_id)], payload.missed())
 
 
-def _result(payload: Payload) -> Result:
+def _result(payload: Payload) -> ResultFields:
     response = payload.data.get("tool_response")
     if payload.data.get("tool_name") == "Bash":
         # What a command prints is no word on how it ended. The engine reads it as far as it can.
-        return Result("unknown", content.output(response))
+        return ResultFields("unknown", content.output(response))
     if isinstance(flag := content.fields(response).get("isError"), bool):
         return judge(unwrapped(response)[0], flag)
     return codex.result(response)

@@ -13,7 +13,7 @@ from inner_speech.formats import content
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.events import Fields
 from inner_speech.formats.problems import Flaw
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.results import ResultFields, judge
 from inner_speech.formats.values import Value
 
 _NOT_THE_USER: Final = re.compile(
@@ -50,7 +50,7 @@ def users_words(said: Any) -> str:
     return "" if _NOT_THE_USER.match(text) else text.strip()
 
 
-def result(tool: str | None, said: Any, failed: bool) -> Result:
+def result(tool: str | None, said: Any, failed: bool) -> ResultFields:
     """A command that exits with an error is a success to Gemini CLI, so its text is read."""
     text = (content.words(said) or None) if isinstance(said, list) else content.output(said)
     if text is None:

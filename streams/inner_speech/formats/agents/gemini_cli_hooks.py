@@ -9,7 +9,7 @@ from typing import Final
 from inner_speech.formats import content, events
 from inner_speech.formats.agents import gemini_cli, hooks
 from inner_speech.formats.agents.hooks import Heard, Payload
-from inner_speech.formats.events import Call, Fields
+from inner_speech.formats.events import Fields, ToolCall
 
 _DELEGATES: Final = ("invoke_agent", "delegate_to_agent")
 
@@ -35,7 +35,7 @@ def _after_call(payload: Payload) -> Heard:
     return Heard("after-call", [action], [] if agent_id else payload.missed(), False, agent_id)
 
 
-def _placed(payload: Payload, kind: str) -> tuple[Call, str | None, str | None]:
+def _placed(payload: Payload, kind: str) -> tuple[ToolCall, str | None, str | None]:
     """The call with its id, its batch, and the sub-agent whose it is."""
     call = hooks.call_in(payload.data)
     pending = [event for event in payload.recent if hooks.is_unanswered(event)]

@@ -12,7 +12,7 @@ from typing import Final, Literal, NamedTuple
 from inner_speech.formats import content, events
 from inner_speech.formats.circumstances import Spent
 from inner_speech.formats.conversation import Conversation
-from inner_speech.formats.events import Call, Fields
+from inner_speech.formats.events import Fields, ToolCall
 from inner_speech.formats.values import Value
 from inner_speech.protocol import Cue
 from inner_speech.protocol.events import CIRCUMSTANCES
@@ -23,7 +23,7 @@ Moment = Literal["prompt", "before-call", "after-call", "stop", "aside"]
 """When a hook runs. At an `aside`, no answer reaches the model."""
 
 
-class Notes:
+class SessionNotes:
     """The little that one session's hooks leave for its later ones. To lose it costs precision."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Notes:
 @dataclass
 class Payload:
     data: Fields
-    notes: Notes
+    notes: SessionNotes
     recent: list[Fields]
     """The events at the end of the session's file, if that was sent."""
     batches: bool
@@ -136,9 +136,9 @@ def event_id(event: Fields) -> str | None:
     return None
 
 
-def call_in(data: Fields) -> Call:
+def call_in(data: Fields) -> ToolCall:
     name, call_id = content.name(data.get("tool_name")), content.name(data.get("tool_use_id"))
-    return Call(name, data.get("tool_input"), call_id)
+    return ToolCall(name, data.get("tool_input"), call_id)
 
 
 def final_message(payload: Payload, text: str) -> Heard:

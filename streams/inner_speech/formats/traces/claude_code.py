@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from inner_speech.formats import content
 from inner_speech.formats.agents import claude_code
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.results import ResultFields, judge
 from inner_speech.formats.traces import costs, genai
 from inner_speech.formats.traces.spans import Span
 
@@ -50,7 +50,7 @@ def translated(spans: list[Span]) -> Iterator[Span]:
             yield genai.as_words(own, task, [{"role": "user", "content": typed}], None)
 
 
-def _as_call(span: Span, task: Any, result: Result) -> Span:
+def _as_call(span: Span, task: Any, result: ResultFields) -> Span:
     call_id = span.first("tool_use_id", "gen_ai.tool.call.id")
     return genai.as_call(span, task, _tool(span), _arguments(span), call_id, result)
 
@@ -77,7 +77,7 @@ def _arguments(span: Span) -> Any:
     return content.arguments(span.first("gen_ai.tool.call.arguments"))
 
 
-def _result(span: Span, endings: list[Span]) -> Result:
+def _result(span: Span, endings: list[Span]) -> ResultFields:
     recorded, tool = _recorded(span), _tool(span)
     output = content.output(recorded.get("content" if tool == "Read" else "output"))
     for ending in (*endings, span):

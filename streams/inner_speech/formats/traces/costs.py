@@ -7,7 +7,7 @@ from typing import Any, Final
 from inner_speech.formats import circumstances
 from inner_speech.formats.circumstances import Spent
 from inner_speech.formats.traces.spans import Span
-from inner_speech.formats.traces.tree import Context, Spans
+from inner_speech.formats.traces.tree import Ancestry, Spans
 
 Timed = tuple[int, Span, dict[str, Any]]
 """An event, with its time and its span."""
@@ -58,7 +58,7 @@ def users(spans: list[Span]) -> dict[str, str]:
     return {trace: found.pop() for trace, found in named.items() if len(found) == 1}
 
 
-def place(by_id: Spans, contexts: dict[Span, Context], timed: list[Timed]) -> None:
+def place(by_id: Spans, contexts: dict[Span, Ancestry], timed: list[Timed]) -> None:
     """Counts each answer on its agent's next event, or else on the nearest in its trace.
 
     The user's words will not do: a later export repeats them, and is then ignored.

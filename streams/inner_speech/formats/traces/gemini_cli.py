@@ -9,7 +9,7 @@ import pydantic_core
 
 from inner_speech.formats import content
 from inner_speech.formats.agents import gemini_cli
-from inner_speech.formats.results import Result, judge
+from inner_speech.formats.results import ResultFields, judge
 from inner_speech.formats.traces import costs, genai
 from inner_speech.formats.traces.spans import Span
 from inner_speech.protocol.events import NotRun
@@ -79,7 +79,7 @@ def _as_call(span: Span, task: Any, request: dict[str, Any], ended: dict[str, An
     return replace(call, key=call_id, agent=content.name(request.get("parentCallId")))
 
 
-def _result(span: Span, tool: str | None, ended: dict[str, Any]) -> Result:
+def _result(span: Span, tool: str | None, ended: dict[str, Any]) -> ResultFields:
     if not ended:
         return judge(span.status_message, span.failed or None)
     parts = content.entries(content.fields(ended.get("response")).get("responseParts"))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, Final
 
 from inner_speech.formats import content
-from inner_speech.formats.results import Result, judge, unwrapped
+from inner_speech.formats.results import ResultFields, judge, unwrapped
 from inner_speech.formats.traces.spans import Span
 
 TASK_KEYS: Final = ("gen_ai.conversation.id", "session.id")
@@ -61,11 +61,11 @@ def arguments_of(span: Span) -> Any:
     return content.arguments(_recorded(span.first(*_ARGUMENT_KEYS)))
 
 
-def result_of(span: Span) -> Result:
+def result_of(span: Span) -> ResultFields:
     return span.result or judged(span, _recorded(span.first(*_RESULT_KEYS)))
 
 
-def judged(span: Span, returned: Any) -> Result:
+def judged(span: Span, returned: Any) -> ResultFields:
     output, is_error = unwrapped(returned)
     # An OK status says only that nothing was raised, so the result is still read.
     if span.failed or span.first("error.type"):
@@ -78,7 +78,7 @@ def judged(span: Span, returned: Any) -> Result:
 
 
 def as_call(
-    span: Span, task: Any, tool: str | None, args: Any, call_id: Any, result: Result
+    span: Span, task: Any, tool: str | None, args: Any, call_id: Any, result: ResultFields
 ) -> Span:
     attributes = {
         "gen_ai.operation.name": "execute_tool",

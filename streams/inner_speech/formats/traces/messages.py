@@ -15,13 +15,13 @@ _FLAT_TEXT: Final = re.compile(r"content|contents\.\d+\.message_content\.text")
 _FLAT_CALL_ID: Final = re.compile(r"tool_calls\.\d+\.(?:tool_call\.)?id")
 
 
-class Said(NamedTuple):
+class SpanMessage(NamedTuple):
     role: str
     text: str
     call_ids: tuple[str, ...] = ()
 
 
-def heard(span: Span) -> list[Said]:
+def heard(span: Span) -> list[SpanMessage]:
     """The conversation that the span was given."""
     return (
         _listed(_attribute(span, "gen_ai.input.messages"), "user")
@@ -35,7 +35,7 @@ def heard(span: Span) -> list[Said]:
     )
 
 
-def answered(span: Span) -> Said | None:
+def answered(span: Span) -> SpanMessage | None:
     """The span's own answer."""
     messages = (
         _listed(_attribute(span, "gen_ai.output.messages"), "assistant")
@@ -55,29 +55,29 @@ def _attribute(span: Span, key: str) -> Any:
     return span.first(key) or next((found[key] for _, found in span.events if key in found), None)
 
 
-def _listed(messages: Any, role: str) -> list[Said]:
+def _listed(messages: Any, role: str) -> list[SpanMessage]:
     return [_said(message, role) for message in content.entries(content.parsed(messages))]
 
 
-def _said(message: dict[str, Any], role: str) -> Said:
+def _said(message: dict[str, Any], role: str) -> SpanMessage:
     parts = message.get("parts", message.get("content"))
     calls = [part for part in content.entries(parts) if part.get("type") == "tool_call"]
     calls += content.entries(message.get("tool_calls"))
     ids = tuple(filter(None, (content.name(call.get("id")) for call in calls)))
-    return Said(_role(message.get("role") or role), content.words(parts), ids)
+    return SpanMessage(_role(message.get("role") or role), content.words(parts), ids)
 
 
 def _role(role: Any) -> str:
     return _ROLES.get(str(role).lower(), str(role).lower())
 
 
-def _flattened(span: Span, prefixes: tuple[str, str], role: str) -> list[Said]:
+def _flattened(span: Span, prefixes: tuple[str, str], role: str) -> list[SpanMessage]:
     messages: dict[int, dict[str, Any]] = {}
     for key, value in span.attributes.items():
         if key.startswith(prefixes) and (match := _FLATTENED.fullmatch(key)):
             messages.setdefault(int(match[2]), {})[match[3]] = value
     return [
-        Said(
+        SpanMessage(
             _role(message.get("role") or role),
             content.words([value for key, value in message.items() if _FLAT_TEXT.fullmatch(key)]),
             tuple(str(value) for key, value in message.items() if _FLAT_CALL_ID.fullmatch(key)),
@@ -86,7 +86,7 @@ def _flattened(span: Span, prefixes: tuple[str, str], role: str) -> list[Said]:
     ]
 
 
-def _free(value: Any, role: str) -> list[Said]:
+def _free(value: Any, role: str) -> list[SpanMessage]:
     """OpenInference's `input.value` and `output.value`: plain words, or any JSON at all."""
     value = content.parsed(value)
     if messages := formats.messages_in(value):
@@ -94,4 +94,4 @@ def _free(value: Any, role: str) -> list[Said]:
     if isinstance(value, dict):
         keys = ("input", "task", "query", "question") if role == "user" else ("output", "answer")
         value = next((value[key] for key in keys if key in value), None)
-    return [Said(role, value)] if isinstance(value, str) and value != "__REDACTED__" else []
+    return [SpanMessage(role, value)] if isinstance(value, str) and value != "__REDACTED__" else []

@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from inner_speech.formats import content, formats
 from inner_speech.formats.circumstances import Spent
-from inner_speech.formats.results import Result
+from inner_speech.formats.results import ResultFields
 
 _SCOPE_KEYS: Final = ("scopeSpans", "instrumentationLibrarySpans", "scope_spans")
 _LAST_NANOSECOND: Final = 2**63
@@ -34,7 +34,7 @@ class Span:
     # What a dialect knows for certain, and the conventions have no words for.
     agent: str | None = None
     batch: str | None = None
-    result: Result | None = None
+    result: ResultFields | None = None
     user_id: str | None = None
     model: str | None = None
     usage: Spent | None = None

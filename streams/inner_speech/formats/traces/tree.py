@@ -10,7 +10,7 @@ from inner_speech.formats.traces.spans import Span
 Spans = dict[tuple[str, str], Span]
 
 
-class Context(NamedTuple):
+class Ancestry(NamedTuple):
     task: str | None = None
     agent: str | None = None
     in_tool: tuple[str | None, str | None] | None = None
@@ -47,23 +47,23 @@ def _lineage(span: Span, by_id: Spans, known: Container[Span]) -> list[Span]:
     return list(lineage)
 
 
-def contexts_of(by_id: Spans, kinds: dict[Span, str | None]) -> dict[Span, Context]:
-    contexts: dict[Span, Context] = {}
+def contexts_of(by_id: Spans, kinds: dict[Span, str | None]) -> dict[Span, Ancestry]:
+    contexts: dict[Span, Ancestry] = {}
     for start in by_id.values():
         for span in reversed(_lineage(start, by_id, contexts)):
             parent = by_id.get(span.above)
-            inherited = contexts.get(parent, Context()) if parent else Context()
+            inherited = contexts.get(parent, Ancestry()) if parent else Ancestry()
             contexts[span] = _inherit(inherited, span, kinds[span])
     return contexts
 
 
-def _inherit(context: Context, span: Span, kind: str | None) -> Context:
+def _inherit(context: Ancestry, span: Span, kind: str | None) -> Ancestry:
     task = content.name(
         span.first(*genai.TASK_KEYS), context.task, *map(span.resource.get, genai.TASK_KEYS)
     )
     agent = content.name(span.first(*genai.AGENT_KEYS))
     if kind == "agent":
-        return Context(task, agent or span.name.removeprefix("invoke_agent").strip() or None)
+        return Ancestry(task, agent or span.name.removeprefix("invoke_agent").strip() or None)
     in_tool = genai.call_of(span) if kind == "tool" else context.in_tool
     # The agent's span may give its id where the spans inside it give only its name.
-    return Context(task, span.agent or context.agent or agent, in_tool)
+    return Ancestry(task, span.agent or context.agent or agent, in_tool)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Sequence
 from contextlib import AbstractAsyncContextManager
 
-from inner_speech.client.claims import Claim
+from inner_speech.client.claims import CueClaim
 from inner_speech.client.current import TaskKey
 from inner_speech.engine import Engine
 from inner_speech.engine.local_policy import LocalPolicy
@@ -60,7 +60,7 @@ class Backend(ABC):
 
     @abstractmethod
     def current(
-        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None
+        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: CueClaim | None
     ) -> Cue | None:
         """The agent's current cue, but not those in `skip` and any that `claim` would lose."""
 
@@ -71,10 +71,10 @@ class Backend(ABC):
         agent_id: str | None,
         seconds: float,
         skip: Container[str],
-        claim: Claim | None,
+        claim: CueClaim | None,
     ) -> None:
         """Ends when the agent may have a current cue, or the time is up."""
 
     @abstractmethod
-    async def claim(self, cue: Cue, claim: Claim) -> bool:
+    async def claim(self, cue: Cue, claim: CueClaim) -> bool:
         """Whether the cue goes to this claim, and to no other on any instance."""

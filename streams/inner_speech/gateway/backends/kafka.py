@@ -16,10 +16,10 @@ from inner_speech.bus import Connection
 from inner_speech.bus.control.local_policy import follow_policy
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
-from inner_speech.client.claims import Claim
+from inner_speech.client.claims import CueClaim
 from inner_speech.client.current import TaskKey
 from inner_speech.client.kafka_cues import KafkaCues
-from inner_speech.client.trouble import Trouble
+from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.gateway import metrics
@@ -35,7 +35,7 @@ _ATTEMPT_SECONDS: Final = 3
 _READY_SECONDS: Final = 5
 
 
-class _Logged(Trouble):
+class _Logged(TroubleLog):
     def warn(self, topic: str, message: str) -> None:
         log_sparingly("trouble reading cues", cause=message)
 
@@ -135,7 +135,7 @@ class KafkaBackend(Backend):
         self._cues.do_without_advice(task)
 
     def current(
-        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None
+        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: CueClaim | None
     ) -> Cue | None:
         return self._cues.current(task, agent_id, skip, claim)
 
@@ -145,15 +145,15 @@ class KafkaBackend(Backend):
         agent_id: str | None,
         seconds: float,
         skip: Container[str],
-        claim: Claim | None,
+        claim: CueClaim | None,
     ) -> None:
         if not await self._cues.wait(task, agent_id, seconds, skip, claim):
             self._cues.do_without_advice(task)
 
-    async def claim(self, cue: Cue, claim: Claim) -> bool:
+    async def claim(self, cue: Cue, claim: CueClaim) -> bool:
         outcome = claim.outcome(cue)
 
-        async def send(attempt: Claim) -> None:
+        async def send(attempt: CueClaim) -> None:
             ready = Ready(outcome, self.encode(outcome))
             await self._link.send([(ready, None)], headers=(attempt.header(),))
             metrics.count_records([outcome.type])

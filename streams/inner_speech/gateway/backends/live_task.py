@@ -17,16 +17,16 @@ from inner_speech.client.current import TaskKey
 from inner_speech.engine import Decision, Engine
 from inner_speech.engine.cues import lifecycle
 from inner_speech.gateway import metrics
-from inner_speech.gateway.backends.policy_file import InForce
+from inner_speech.gateway.backends.policy_file import LoadedPolicy
 from inner_speech.gateway.batches import Input, Ready
 from inner_speech.protocol import BaseOutcome, Cue
 from inner_speech.record import entries
 from inner_speech.record.course import Course
-from inner_speech.record.entries import Entry, Kept
+from inner_speech.record.entries import Kept, RecordEntry
 from inner_speech.record.journal import Journal
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics as engine_metrics
-from inner_speech.worker.tally import Tally
+from inner_speech.worker.tally import PendingMetrics
 
 
 class LiveTask:
@@ -68,13 +68,13 @@ class LiveTask:
         if news.afresh:
             self.course.tick(engine, time.time())
 
-    def tick(self, engine: Engine, now: float, tally: Tally) -> None:
+    def tick(self, engine: Engine, now: float, tally: PendingMetrics) -> None:
         for _, decision in self.course.tick(engine, now):
             tally.add_decision(self._fleet, decision)
             if decision.evict:
                 tally.add(engine_metrics.EVICTIONS, "idle")
 
-    def take(self, run: Sequence[Ready], policy: InForce, tally: Tally) -> int:
+    def take(self, run: Sequence[Ready], policy: LoadedPolicy, tally: PendingMetrics) -> int:
         """Returns the room that it took on the disk. Call it under the lock, once caught up."""
         written = 0
         for record, encoded in run:
@@ -98,7 +98,7 @@ class LiveTask:
                 )
         return written
 
-    def _again(self, engine: Engine, entry: Entry) -> None:
+    def _again(self, engine: Engine, entry: RecordEntry) -> None:
         record, kept = entry
         self.course.resume(engine, kept)
         decision = self._apply(engine, record, kept.received)
@@ -118,7 +118,9 @@ class LiveTask:
             metrics.REFUSED.labels("engine-error").inc()
             return None
 
-    def _count(self, record: Input, decision: Decision, received: float, tally: Tally) -> None:
+    def _count(
+        self, record: Input, decision: Decision, received: float, tally: PendingMetrics
+    ) -> None:
         tally.add_decision(self._fleet, decision)
         if decision.cue:
             tally.cued_events_at.append(received)

@@ -16,7 +16,7 @@ from functools import lru_cache
 from typing import Final
 
 from inner_speech import os_errors, wire
-from inner_speech.client.claims import Claim, Claims
+from inner_speech.client.claims import Claims, CueClaim
 from inner_speech.client.current import TaskKey, current, is_live
 from inner_speech.engine import Engine
 from inner_speech.engine.local_policy import LocalPolicy
@@ -33,7 +33,7 @@ from inner_speech.record.journal import Journal
 from inner_speech.record.pruning import Limits, prune
 from inner_speech.service.logs import log, log_bug, log_sparingly
 from inner_speech.worker import metrics as engine_metrics
-from inner_speech.worker.tally import Tally
+from inner_speech.worker.tally import PendingMetrics
 
 _TASKS_IN_MEMORY: Final = 2_000
 _CLAIMS: Final = 10_000
@@ -119,7 +119,7 @@ class LocalBackend(Backend):
         return True
 
     def current(
-        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: Claim | None
+        self, task: TaskKey, agent_id: str | None, skip: Container[str], claim: CueClaim | None
     ) -> Cue | None:
         live = self._in_memory(task)
         self._catch_up(task, live)
@@ -139,7 +139,7 @@ class LocalBackend(Backend):
         agent_id: str | None,
         seconds: float,
         skip: Container[str],
-        claim: Claim | None,
+        claim: CueClaim | None,
     ) -> None:
         waiting = self._waiting.setdefault(task, set())
         waiting.add(changed := asyncio.Event())
@@ -152,7 +152,7 @@ class LocalBackend(Backend):
             if not waiting:
                 del self._waiting[task]
 
-    async def claim(self, cue: Cue, claim: Claim) -> bool:
+    async def claim(self, cue: Cue, claim: CueClaim) -> bool:
         task, outcome = (cue.fleet, cue.task_id), claim.outcome(cue)
         with self._level(task) as live:
             # Another gateway on this record may have delivered it.
@@ -177,7 +177,7 @@ class LocalBackend(Backend):
         self._wake(task)
 
     def _append(self, live: LiveTask, run: Sequence[Ready]) -> None:
-        self._unpruned += live.take(run, self._policy.now(), tally := Tally())
+        self._unpruned += live.take(run, self._policy.now(), tally := PendingMetrics())
         tally.publish(time.time())
         metrics.count_records(record.type for record, _ in run)
 
@@ -226,7 +226,7 @@ class LocalBackend(Backend):
 
     async def _sweep(self) -> None:
         """Expires cues and evicts idle tasks, as a worker's timers do."""
-        engine, tally = self.engine(), Tally()
+        engine, tally = self.engine(), PendingMetrics()
         for number, task in enumerate(list(self._tasks), 1):
             if live := self._tasks.get(task):
                 self._catch_up(task, live)

@@ -12,7 +12,7 @@ from inner_speech.service.logs import log
 from inner_speech.worker import metrics
 
 
-class InForce(NamedTuple):
+class LoadedPolicy(NamedTuple):
     engine: Engine
     text: str
     digest: str
@@ -35,7 +35,7 @@ class FollowedPolicy:
             self._stamp = ()  # A pipe can be read only once.
         self.keep()
 
-    def now(self) -> InForce:
+    def now(self) -> LoadedPolicy:
         if (stamp := self._look()) != self._stamp:
             self._stamp = stamp
             self._read()
@@ -77,7 +77,7 @@ class FollowedPolicy:
             log.info("the policy has changed", file=str(self._path) if text else None)
 
 
-def _in_force(text: str) -> InForce:
+def _in_force(text: str) -> LoadedPolicy:
     if not text:
-        return InForce(Engine(), "", "")
-    return InForce(Engine(parse_policy(text)), text, digest(text))
+        return LoadedPolicy(Engine(), "", "")
+    return LoadedPolicy(Engine(parse_policy(text)), text, digest(text))

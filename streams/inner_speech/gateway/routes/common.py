@@ -5,7 +5,7 @@ from typing import Annotated, Any, Final
 from fastapi import Header, Query, Request
 
 from inner_speech.gateway.access import Caller
-from inner_speech.gateway.service import Service
+from inner_speech.gateway.service import GatewayService
 from inner_speech.gateway.settings import BODY_BYTES, WAIT_SECONDS
 from inner_speech.protocol import limits
 
@@ -48,9 +48,9 @@ def waiting(purpose: str) -> Any:
     return Query(ge=0, allow_inf_nan=False, description=description)
 
 
-def admit(request: Request, fleet: str) -> tuple[Service, Caller]:
+def admit(request: Request, fleet: str) -> tuple[GatewayService, Caller]:
     """The first step of every route that touches a task. Raises `Refusal`."""
-    service: Service = request.app.state.service
+    service: GatewayService = request.app.state.service
     return service, service.access.caller(request.headers, fleet)
 
 

@@ -21,7 +21,7 @@ from inner_speech.gateway.routes.common import (
     refusals,
     waiting,
 )
-from inner_speech.gateway.service import Service
+from inner_speech.gateway.service import GatewayService
 from inner_speech.gateway.settings import WAIT_SECONDS
 from inner_speech.protocol import limits
 
@@ -140,7 +140,7 @@ async def stream_cues(
 class _Stream(Response):
     """Starlette's own stream would not say that the caller has left until a cue had been spent."""
 
-    def __init__(self, service: Service, task: TaskKey, agent_id: str, peek: bool) -> None:
+    def __init__(self, service: GatewayService, task: TaskKey, agent_id: str, peek: bool) -> None:
         self._service, self._task, self._agent_id, self._peek = service, task, agent_id, peek
         self.background = None
         self.media_type = "text/event-stream"

@@ -21,7 +21,7 @@ from inner_speech.gateway.routes.common import (
     refusals,
     waiting,
 )
-from inner_speech.gateway.service import Service
+from inner_speech.gateway.service import GatewayService
 from inner_speech.gateway.settings import WAIT_SECONDS
 from inner_speech.protocol import BadRecord
 from inner_speech.service.logs import log_sparingly
@@ -111,7 +111,7 @@ def fail_open(refusal: Refusal) -> Response:
 
 async def _answer(
     request: Request,
-    service: Service,
+    service: GatewayService,
     caller: Caller,
     options: hooks.Options,
     wait: float,

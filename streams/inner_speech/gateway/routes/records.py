@@ -18,7 +18,7 @@ from inner_speech.gateway.routes.common import (
     refusals,
     waiting,
 )
-from inner_speech.gateway.service import Service
+from inner_speech.gateway.service import GatewayService
 from inner_speech.gateway.settings import BATCH_RECORDS, WAIT_SECONDS
 from inner_speech.wire.decoding import Decoder
 
@@ -75,7 +75,7 @@ async def post_outcomes(request: Request, fleet: Fleet = "") -> Response:
 
 
 async def _whole(
-    service: Service, body: bytes, decoder: Decoder[Input], caller: Caller
+    service: GatewayService, body: bytes, decoder: Decoder[Input], caller: Caller
 ) -> list[Ready]:
     ready, refused = await service.bodies.digest(
         body, lambda: service.intake.prepare(batches.split(body), decoder, caller)

@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 
 from inner_speech.gateway import metrics
 from inner_speech.gateway.routes.common import as_json, refusals
-from inner_speech.gateway.service import Service
+from inner_speech.gateway.service import GatewayService
 from inner_speech.service.exposition import SCRAPER_HEADER
 
 _OPEN: Final[dict[str, Any]] = {"security": []}
@@ -43,7 +43,7 @@ async def get_health(request: Request) -> Response:
     return await _readiness(request.app.state.service, patient=True)
 
 
-async def _readiness(service: Service, *, patient: bool) -> Response:
+async def _readiness(service: GatewayService, *, patient: bool) -> Response:
     await service.backend.require_ready(patient=patient)
     return JSONResponse({"status": "ok"})
 

@@ -26,7 +26,7 @@ _CODEX_END_SECONDS: Final = 3
 
 
 @dataclass(frozen=True)
-class Agent:
+class CodingAgent:
     name: str
     title: str
     folder: str
@@ -48,7 +48,7 @@ class Agent:
 
 
 # A hook's command names paths of this machine, so in a project it goes where git does not look.
-CLAUDE_CODE: Final = Agent(
+CLAUDE_CODE: Final = CodingAgent(
     "claude-code",
     "Claude Code",
     ".claude",
@@ -57,7 +57,7 @@ CLAUDE_CODE: Final = Agent(
     "settings.local.json",
     (*_AROUND_CALLS, *_FLAGS, "PostToolBatch", "PostCompact"),
 )
-CODEX: Final = Agent(
+CODEX: Final = CodingAgent(
     "codex",
     "Codex",
     ".codex",
@@ -66,7 +66,7 @@ CODEX: Final = Agent(
     "hooks.json",
     (*_AROUND_CALLS, "PostToolUse", "PostCompact"),
 )
-GEMINI_CLI: Final = Agent(
+GEMINI_CLI: Final = CodingAgent(
     "gemini-cli",
     "Gemini CLI",
     ".gemini",
@@ -94,14 +94,14 @@ class Choices:
         return urlencode({name: value for name, value in options.items() if value})
 
 
-def command(agent: Agent, choices: Choices, state_folder: str) -> str:
+def command(agent: CodingAgent, choices: Choices, state_folder: str) -> str:
     words = [sys.executable, "-I", "-S", hook.__file__, agent.name, state_folder]
     words += filter(None, (choices.query(agent is CLAUDE_CODE), choices.gateway))
     # Once we are uninstalled Python would exit with 2, which every agent takes for "block this".
     return f"{shlex.join(words)} || true"
 
 
-def adding_notes(agent: Agent, project: bool) -> str:
+def adding_notes(agent: CodingAgent, project: bool) -> str:
     """The agent's own command for our MCP server, which it keeps in files that it rewrites."""
     server = [sys.executable, "-m", "inner_speech", "mcp"]
     if agent is CODEX:
@@ -113,7 +113,7 @@ def adding_notes(agent: Agent, project: bool) -> str:
     return shlex.join(["gemini", "mcp", "add", *scope, noting.SERVER, server[0], "--", *server[1:]])
 
 
-def by_command(agent: Agent, line: str) -> Hooks:
+def by_command(agent: CodingAgent, line: str) -> Hooks:
     def handler(event: str) -> dict[str, Any]:
         seconds = hook.MOST_SECONDS + _SPARE_SECONDS
         if agent is GEMINI_CLI:
@@ -148,13 +148,13 @@ def by_http(choices: Choices, token_variable: str | None, by_call: bool) -> Hook
     return {event: [_group(event, handler, not by_call)] for event in events}
 
 
-def is_ours(handler: object, agent: Agent) -> bool:
+def is_ours(handler: object, agent: CodingAgent) -> bool:
     if not isinstance(handler, dict):
         return False
     return f"/v1/hooks/{agent.name}" in str(handler.get("url")) or bool(arguments(handler, agent))
 
 
-def arguments(handler: dict[str, Any], agent: Agent) -> list[str]:
+def arguments(handler: dict[str, Any], agent: CodingAgent) -> list[str]:
     """The words of a command that `command` wrote, from whichever installation; or none."""
     try:
         words = shlex.split(str(handler.get("command")).removesuffix(" || true"))

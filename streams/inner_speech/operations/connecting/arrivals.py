@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from inner_speech import hook
 from inner_speech.operations.connecting import agents, changes, codex_trust
-from inner_speech.operations.connecting.agents import AGENTS, CODEX, Agent
-from inner_speech.operations.connecting.settings_file import SettingsFile, Unusable, text_of
-from inner_speech.operations.doctor.findings import Finding, ok, problem, warning
+from inner_speech.operations.connecting.agents import AGENTS, CODEX, CodingAgent
+from inner_speech.operations.connecting.settings_file import SettingsFile, UnusableFile, text_of
+from inner_speech.operations.doctor.findings import Diagnosis, ok, problem, warning
 
 
 class Connected(NamedTuple):
-    agent: Agent
-    finding: Finding
+    agent: CodingAgent
+    finding: Diagnosis
 
 
 def examine(project: Path) -> Iterator[Connected]:
@@ -24,7 +24,7 @@ def examine(project: Path) -> Iterator[Connected]:
         for path in dict.fromkeys((agent.file(None), agent.file(project))):
             try:
                 file = changes.open_settings(agent, path)
-            except Unusable as error:
+            except UnusableFile as error:
                 if _mentions_us(path):
                     yield Connected(agent, problem(str(error), "mend the file"))
                 continue
@@ -42,11 +42,13 @@ def examine(project: Path) -> Iterator[Connected]:
 def _mentions_us(path: Path) -> bool:
     try:
         return os.path.basename(hook.__file__) in text_of(path)[0]
-    except Unusable:
+    except UnusableFile:
         return False
 
 
-def _obstacle(agent: Agent, file: SettingsFile, words: list[str], again: str) -> Finding | None:
+def _obstacle(
+    agent: CodingAgent, file: SettingsFile, words: list[str], again: str
+) -> Diagnosis | None:
     if gone := [path for path in (words[0], words[3]) if not os.path.exists(path)]:
         return problem(f"the hooks in {file.path} run {gone[0]}, which is gone", again)
     config = file.settings.get("hooksConfig")
@@ -59,12 +61,12 @@ def _obstacle(agent: Agent, file: SettingsFile, words: list[str], again: str) ->
             text_of(codex_trust.config_file())[0], file.path, file.hooks
         ):
             return problem(f"Codex does not trust the hooks in {file.path}", again)
-    except Unusable as error:
+    except UnusableFile as error:
         return problem(str(error), "mend the file")
     return None
 
 
-def _last(agent: Agent, path: Path, words: list[str]) -> Finding:
+def _last(agent: CodingAgent, path: Path, words: list[str]) -> Diagnosis:
     stamp = Path(words[5], hook.LAST_HOOK.format(agent=agent.name))
     whither = words[7] if words[7:] else "the local process"
     try:

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from inner_speech.operations.connecting import agents, codex_trust
-from inner_speech.operations.connecting.agents import CODEX, GEMINI_CLI, Agent, Hooks
-from inner_speech.operations.connecting.settings_file import SettingsFile, Unusable, text_of
+from inner_speech.operations.connecting.agents import CODEX, GEMINI_CLI, CodingAgent, Hooks
+from inner_speech.operations.connecting.settings_file import SettingsFile, UnusableFile, text_of
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     path: Path
     text: str
     """The file's new text. If it is empty, the file goes."""
@@ -40,33 +40,33 @@ class Change(NamedTuple):
             draft.unlink(missing_ok=True)
 
 
-def plan(agent: Agent, project: Path | None, ours: Hooks) -> list[Change]:
-    """What leaves just these hooks of ours, or with none, removes us. Raises `Unusable`."""
+def plan(agent: CodingAgent, project: Path | None, ours: Hooks) -> list[FileChange]:
+    """What leaves just these hooks of ours, or with none, removes us. Raises `UnusableFile`."""
     file = open_settings(agent, agent.file(project))
     hooks = _merged(agent, file, ours)
     changes = []
     if hooks != file.hooks:
         lines = [*_told("-", agent, file.hooks, hooks), *_told("+", agent, hooks, file.hooks)]
-        changes.append(Change(file.path, file.with_hooks(hooks), file.is_dos, lines))
+        changes.append(FileChange(file.path, file.with_hooks(hooks), file.is_dos, lines))
     if agent is CODEX:
         text, is_dos = text_of(config := codex_trust.config_file())
         if (new := codex_trust.updated(text, file.path, file.hooks, hooks)) != text:
             line = f"{'+' if ours else '-'} [hooks.state]: Codex's trust in those hooks"
-            changes.append(Change(config, new, is_dos, [line]))
+            changes.append(FileChange(config, new, is_dos, [line]))
     return changes
 
 
-def open_settings(agent: Agent, path: Path) -> SettingsFile:
+def open_settings(agent: CodingAgent, path: Path) -> SettingsFile:
     return SettingsFile(path, takes_comments=agent is GEMINI_CLI)
 
 
-def our_handlers(agent: Agent, hooks: Hooks) -> Iterator[tuple[str, dict[str, Any]]]:
+def our_handlers(agent: CodingAgent, hooks: Hooks) -> Iterator[tuple[str, dict[str, Any]]]:
     for event, groups in hooks.items():
         for group in groups if isinstance(groups, list) else ():
             yield from ((event, h) for h in agents.handlers_of(group) if agents.is_ours(h, agent))
 
 
-def _merged(agent: Agent, file: SettingsFile, ours: Hooks) -> Hooks:
+def _merged(agent: CodingAgent, file: SettingsFile, ours: Hooks) -> Hooks:
     """Ours take the place of those that we had, so that no other hook moves."""
     merged: Hooks = {}
     for event in file.hooks | ours:
@@ -74,7 +74,7 @@ def _merged(agent: Agent, file: SettingsFile, ours: Hooks) -> Hooks:
         new = ours.get(event, [])
         if not isinstance(groups, list):
             if new:
-                raise Unusable(f"{file.path}: `hooks.{event}` must be a list")
+                raise UnusableFile(f"{file.path}: `hooks.{event}` must be a list")
             merged[event] = groups
             continue
         kept = []
@@ -92,7 +92,7 @@ def _merged(agent: Agent, file: SettingsFile, ours: Hooks) -> Hooks:
     return merged
 
 
-def _told(sign: str, agent: Agent, hooks: Hooks, others: Hooks) -> Iterator[str]:
+def _told(sign: str, agent: CodingAgent, hooks: Hooks, others: Hooks) -> Iterator[str]:
     """Our entries that are in `hooks` and not in `others`."""
     same = list(our_handlers(agent, others))
     events: dict[str, list[str]] = {}

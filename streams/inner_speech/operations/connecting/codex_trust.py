@@ -16,7 +16,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from inner_speech.operations.connecting import agents
 from inner_speech.operations.connecting.agents import CODEX, Hooks
-from inner_speech.operations.connecting.settings_file import Unusable
+from inner_speech.operations.connecting.settings_file import UnusableFile
 
 
 def config_file() -> Path:
@@ -24,7 +24,7 @@ def config_file() -> Path:
 
 
 def updated(text: str, file: Path, before: Hooks, after: Hooks) -> str:
-    """The config's new text. `after` has the very handlers of `before`. Raises `Unusable`."""
+    """The config's new text. `after` has the very handlers of `before`. Raises `UnusableFile`."""
     config, state = _parsed(text)
     old = {id(handler): (key, state.get(key)) for key, _, handler in _handlers(file, before)}
     wanted: dict[str, Any] = dict.fromkeys(key for key, _ in old.values())
@@ -50,7 +50,7 @@ def updated(text: str, file: Path, before: Hooks, after: Hooks) -> str:
 
 
 def is_trusted(text: str, file: Path, hooks: Hooks) -> bool:
-    """Whether Codex will run all of ours. Raises `Unusable`."""
+    """Whether Codex will run all of ours. Raises `UnusableFile`."""
     state = _parsed(text)[1]
     return all(
         isinstance(entry := state.get(key), dict)
@@ -66,10 +66,10 @@ def _parsed(text: str) -> tuple[Any, dict[str, Any]]:
         config = tomlkit.parse(text)
     except TOMLKitError as error:
         line = f": line {error.line}" if hasattr(error, "line") else ""
-        raise Unusable(f"{config_file()} is not TOML{line}") from None
+        raise UnusableFile(f"{config_file()} is not TOML{line}") from None
     hooks = config.unwrap().get("hooks", {})
     if not (isinstance(hooks, dict) and isinstance(state := hooks.get("state", {}), dict)):
-        raise Unusable(f"{config_file()}: `hooks.state` must be a table")
+        raise UnusableFile(f"{config_file()}: `hooks.state` must be a table")
     return config, state
 
 

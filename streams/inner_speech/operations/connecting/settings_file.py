@@ -15,7 +15,7 @@ _BETWEEN: Final = re.compile(r"[\s,:]*")
 _INDENT: Final = re.compile(r'\n([ \t]+)"')
 
 
-class Unusable(Exception):
+class UnusableFile(Exception):
     """The message names the file and the cause, and quotes nothing: the file may hold secrets."""
 
 
@@ -25,19 +25,19 @@ def text_of(path: Path) -> tuple[str, bool]:
         with path.open("rb") as file:
             raw = file.read(FILE_BYTES + 1)
         if len(raw) > FILE_BYTES:
-            raise Unusable(f"{path} has more than {FILE_BYTES:,} bytes")
+            raise UnusableFile(f"{path} has more than {FILE_BYTES:,} bytes")
         return saved_text.decode(raw), b"\r\n" in raw
     except FileNotFoundError:
         return "", False
     except OSError as error:
-        raise Unusable(f"cannot read {path}: {os_errors.explain(error)}") from None
+        raise UnusableFile(f"cannot read {path}: {os_errors.explain(error)}") from None
     except saved_text.NotText as error:
-        raise Unusable(f"{path}: {error}") from None
+        raise UnusableFile(f"{path}: {error}") from None
 
 
 class SettingsFile:
     def __init__(self, path: Path, takes_comments: bool) -> None:
-        """Raises `Unusable`."""
+        """Raises `UnusableFile`."""
         text, self.is_dos = text_of(path)
         self.path, self._text = path, text if text.strip() else "{}\n"
         # With comments as spaces, so that a place in it is the same place in the text.
@@ -45,17 +45,17 @@ class SettingsFile:
         try:
             self.settings: dict[str, Any] = json.loads(self._bare)
         except json.JSONDecodeError as error:
-            raise Unusable(f"{path} is not JSON: line {error.lineno}: {error.msg}") from None
+            raise UnusableFile(f"{path} is not JSON: line {error.lineno}: {error.msg}") from None
         except (RecursionError, ValueError):
-            raise Unusable(f"{path} is not JSON that can be read") from None
+            raise UnusableFile(f"{path} is not JSON that can be read") from None
         if not isinstance(self.settings, dict):
-            raise Unusable(f"{path} must hold a JSON object")
+            raise UnusableFile(f"{path} must hold a JSON object")
         self.hooks: Hooks = self.settings.get("hooks", {})
         if not isinstance(self.hooks, dict):
-            raise Unusable(f"{path}: `hooks` must be an object")
+            raise UnusableFile(f"{path}: `hooks` must be an object")
 
     def with_hooks(self, hooks: Hooks) -> str:
-        """The file's new text, which is empty if nothing is left in it. Raises `Unusable`."""
+        """The file's new text, which is empty if nothing is left in it. Raises `UnusableFile`."""
         text, found = self._text, _INDENT.search(self._bare)
         indent = found[1] if found else "  "
         value = json.dumps(hooks, indent=indent, ensure_ascii=False).replace("\n", f"\n{indent}")
@@ -67,7 +67,7 @@ class SettingsFile:
             return text[:at] + (f",{new}" if members else f"{new}\n") + text[at:]
         _, key, start, end = members[ours[-1]]
         if text[start:end] != self._bare[start:end]:
-            raise Unusable(
+            raise UnusableFile(
                 f"{self.path} has comments inside `hooks`, which would be lost; move them"
             )
         if hooks or ours[1:]:

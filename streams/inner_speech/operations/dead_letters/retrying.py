@@ -40,7 +40,7 @@ _FENCED: Final = (
 )
 
 
-class Verdict(NamedTuple):
+class RetryVerdict(NamedTuple):
     letter: Letter
     topic: Topic | None
     """Where it is sent, or None if it is not."""
@@ -72,7 +72,7 @@ async def retry(
     again: bool = False,
     force: bool = False,
     dry_run: bool = False,
-) -> AsyncIterator[Verdict]:
+) -> AsyncIterator[RetryVerdict]:
     """Yields a verdict on each chosen letter, after any commit that it needs. Raises `BusError`."""
     await existing(connection, Topic.DEAD_LETTERS)
     registry, orders = Registry.of(connection), await read_orders(connection)
@@ -81,13 +81,13 @@ async def retry(
             connection, "retries", transactional_id=f"{connection.prefix}.retries"
         )
         producer = None if dry_run else await stack.enter_async_context(taking)
-        due: list[Verdict] = []
+        due: list[RetryVerdict] = []
         size = 0
         async for letter in read_letters(connection):
             if not is_chosen(letter):
                 continue
             if letter.retried and not again:
-                yield Verdict(letter, None, "it has been retried; --again sends it once more")
+                yield RetryVerdict(letter, None, "it has been retried; --again sends it once more")
                 continue
             verdict = await _judge(connection, letter, registry, orders, force)
             if not (producer and verdict.topic and letter.record):
@@ -109,9 +109,9 @@ def _source(connection: Connection, record: DeadLetter) -> Topic | None:
 
 async def _judge(
     connection: Connection, letter: Letter, registry: Registry | None, orders: Orders, force: bool
-) -> Verdict:
+) -> RetryVerdict:
     if why_not := obstacle(connection, letter):
-        return Verdict(letter, None, why_not)
+        return RetryVerdict(letter, None, why_not)
     topic = letter.record and _source(connection, letter.record)
     assert letter.record and topic
     value = letter.record.value
@@ -121,17 +121,17 @@ async def _judge(
     except BadRecord as bad:
         if not force:
             remedy = "mend it and `publish` it, or use --force if the workers can read it"
-            return Verdict(letter, None, f"it would be refused again ({bad.reason}); {remedy}")
+            return RetryVerdict(letter, None, f"it would be refused again ({bad.reason}); {remedy}")
     if item and orders.cover(*item.task, getattr(item, "agent_id", None), letter.refused_at):
-        return Verdict(letter, None, "its task or agent has been forgotten since; leave it")
+        return RetryVerdict(letter, None, "its task or agent has been forgotten since; leave it")
     if topic is Topic.FORWARDED:  # Only workers write there.
         topic = Topic.OUTCOMES if isinstance(item, BaseOutcome) else Topic.EVENTS
-    return Verdict(letter, topic)
+    return RetryVerdict(letter, topic)
 
 
 async def _commit(
-    connection: Connection, producer: AIOKafkaProducer, due: list[Verdict]
-) -> list[Verdict]:
+    connection: Connection, producer: AIOKafkaProducer, due: list[RetryVerdict]
+) -> list[RetryVerdict]:
     marks, sends = connection.name(Topic.DEAD_LETTERS), []
     try:
         async with asyncio.timeout(STEP_SECONDS):

@@ -12,9 +12,9 @@ from inner_speech.bus.cluster import Cluster
 from inner_speech.bus.errors import explained
 from inner_speech.bus.rights import Role
 from inner_speech.operations.doctor import flow, setup, traffic, versions
-from inner_speech.operations.doctor.findings import Finding, Subject, problem
+from inner_speech.operations.doctor.findings import Diagnosis, Subject, problem
 
-Check = Callable[[Subject], AsyncIterator[Finding]]
+Check = Callable[[Subject], AsyncIterator[Diagnosis]]
 
 _CHECKS: Final[tuple[tuple[str, Check], ...]] = (
     ("broker", setup.broker),
@@ -33,7 +33,7 @@ _REQUESTS_A_CHECK: Final = 6
 
 async def examine(
     connection: Connection,
-    tell: Callable[[str, Finding], None],
+    tell: Callable[[str, Diagnosis], None],
     *,
     role: Role | None = None,
     max_lag: float = 60,
@@ -55,7 +55,7 @@ async def examine(
         tell("versions", finding)
 
 
-async def _run(check: Check, subject: Subject, seconds: float) -> list[Finding]:
+async def _run(check: Check, subject: Subject, seconds: float) -> list[Diagnosis]:
     found = []
     try:
         with explained(subject.cluster.connection.broker):
@@ -64,12 +64,12 @@ async def _run(check: Check, subject: Subject, seconds: float) -> list[Finding]:
                     async for finding in check(subject):
                         found.append(finding)
             except IncompatibleBrokerVersion as error:
-                found.append(Finding("skipped", str(error.args[0]), "upgrade Kafka"))
+                found.append(Diagnosis("skipped", str(error.args[0]), "upgrade Kafka"))
     except BusError as error:
         found.append(_from(error))
     return found
 
 
-def _from(error: BusError) -> Finding:
+def _from(error: BusError) -> Diagnosis:
     cause, _, remedy = str(error).partition("; ")
     return problem(cause, remedy or "try again, and if it stays, see the broker's log")

@@ -11,26 +11,26 @@ from inner_speech.bus.rights import Role
 _NAMED: Final = 3
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     status: Literal["ok", "skipped", "warning", "problem"]
     text: str
     remedy: str | None = None
 
 
-def ok(text: str) -> Finding:
-    return Finding("ok", text)
+def ok(text: str) -> Diagnosis:
+    return Diagnosis("ok", text)
 
 
-def warning(text: str, remedy: str) -> Finding:
-    return Finding("warning", text, remedy)
+def warning(text: str, remedy: str) -> Diagnosis:
+    return Diagnosis("warning", text, remedy)
 
 
-def problem(text: str, remedy: str) -> Finding:
-    return Finding("problem", text, remedy)
+def problem(text: str, remedy: str) -> Diagnosis:
+    return Diagnosis("problem", text, remedy)
 
 
-def unseen(what: str) -> Finding:
-    return Finding(
+def unseen(what: str) -> Diagnosis:
+    return Diagnosis(
         "skipped", f"this user may not see {what}", "run doctor as a viewer or an operator"
     )
 

@@ -9,13 +9,13 @@ from aiokafka import TopicPartition
 from inner_speech.bus import Reader
 from inner_speech.bus.cluster import END, START, Place
 from inner_speech.bus.topics import POOLING, Stage, declaration
-from inner_speech.operations.doctor.findings import Finding, Subject, ok, problem, unseen, warning
+from inner_speech.operations.doctor.findings import Diagnosis, Subject, ok, problem, unseen, warning
 
 _HANGING_SECONDS: Final = 120
 """Kafka aborts one of ours after 30 s, and looks for such every 10 s."""
 
 
-async def lag(subject: Subject) -> AsyncIterator[Finding]:
+async def lag(subject: Subject) -> AsyncIterator[Diagnosis]:
     for stage in declaration().tasks, POOLING:
         async for finding in _lag_of(subject, stage):
             # The pools are run by the same workers, so they are worth a line only when behind.
@@ -23,7 +23,7 @@ async def lag(subject: Subject) -> AsyncIterator[Finding]:
                 yield finding
 
 
-async def _lag_of(subject: Subject, stage: Stage) -> AsyncIterator[Finding]:
+async def _lag_of(subject: Subject, stage: Stage) -> AsyncIterator[Diagnosis]:
     cluster, name = subject.cluster, subject.cluster.connection.group_of(stage)
     group = await cluster.group(name, subject.layout)
     if group.allowed == frozenset() or not all(subject.may("Read", t) for t in stage.inputs):
@@ -76,7 +76,7 @@ async def _late(subject: Subject, spans: Mapping[Place, range]) -> dict[Place, f
     return late
 
 
-async def transactions(subject: Subject) -> AsyncIterator[Finding]:
+async def transactions(subject: Subject) -> AsyncIterator[Diagnosis]:
     cluster, existing = subject.cluster, subject.layout.existing
     readable = [topic for topic in existing if subject.may("Read", topic)]
     held = await cluster.open_transactions(subject.layout.leaders(readable))

@@ -7,7 +7,7 @@ from typing import Final
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.rights import RIGHTS, Right, Role, lacking, listing, remedy_for
 from inner_speech.operations.doctor.findings import (
-    Finding,
+    Diagnosis,
     Subject,
     ok,
     problem,
@@ -25,7 +25,7 @@ _VITAL: Final = (
 """With the wrong partitions or clean-up in one of these, records are lost or work stops."""
 
 
-def settings(connection: Connection) -> Iterator[Finding]:
+def settings(connection: Connection) -> Iterator[Diagnosis]:
     protocol, mechanism = connection.security_protocol, connection.sasl_mechanism
     for kind, given in (
         ("SASL", connection.sasl_username or connection.sasl_token_file),
@@ -40,7 +40,7 @@ def settings(connection: Connection) -> Iterator[Finding]:
         yield warning(f"{mechanism} sends its secret in the clear", "use SASL_SSL")
 
 
-async def broker(subject: Subject) -> AsyncIterator[Finding]:
+async def broker(subject: Subject) -> AsyncIterator[Diagnosis]:
     connection, layout = subject.cluster.connection, subject.layout
     protocol = connection.security_protocol
     how = f"{protocol} and {connection.sasl_mechanism}" if "SASL" in protocol else protocol
@@ -75,7 +75,7 @@ async def broker(subject: Subject) -> AsyncIterator[Finding]:
         )
 
 
-async def topics(subject: Subject) -> AsyncIterator[Finding]:
+async def topics(subject: Subject) -> AsyncIterator[Diagnosis]:
     found = await survey(subject.cluster, subject.layout)
     plan = compare(subject.cluster.connection, found)
     if missing := [subject.name(d.topic) for d in plan.drifts if d.what == MISSING]:
@@ -104,7 +104,7 @@ async def topics(subject: Subject) -> AsyncIterator[Finding]:
         yield unseen(f"the settings of {unread} topics")
 
 
-async def rights(subject: Subject) -> AsyncIterator[Finding]:
+async def rights(subject: Subject) -> AsyncIterator[Diagnosis]:
     prefix, role = subject.cluster.connection.prefix, subject.role
     every = [right for rights in RIGHTS.values() for right in rights]
     absent = set(await lacking(subject.cluster, subject.layout, every))

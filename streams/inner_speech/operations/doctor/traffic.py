@@ -9,7 +9,7 @@ from typing import Final
 from inner_speech.analysis.tallies import SKEW_SECONDS, SKEWS, Counts, read_tally
 from inner_speech.bus import Reader, Topic
 from inner_speech.engine.decision import LEFT_OUT
-from inner_speech.operations.doctor.findings import Finding, Subject, ok, some, unseen, warning
+from inner_speech.operations.doctor.findings import Diagnosis, Subject, ok, some, unseen, warning
 from inner_speech.protocol import BadRecord
 
 _MINUTES: Final = 10
@@ -22,7 +22,7 @@ _REMEDIES: Final = {
 }
 
 
-async def clocks(subject: Subject) -> AsyncIterator[Finding]:
+async def clocks(subject: Subject) -> AsyncIterator[Diagnosis]:
     if not _is_readable(subject):
         if Topic.TALLIES in subject.layout.existing or subject.layout.topics[Topic.TALLIES].hidden:
             yield unseen(subject.name(Topic.TALLIES))
@@ -46,7 +46,7 @@ async def clocks(subject: Subject) -> AsyncIterator[Finding]:
     )
 
 
-async def limits(subject: Subject) -> AsyncIterator[Finding]:
+async def limits(subject: Subject) -> AsyncIterator[Diagnosis]:
     if not _is_readable(subject):
         return  # `clocks` has said so.
     fleets: defaultdict[str, Counter[str]] = defaultdict(Counter)

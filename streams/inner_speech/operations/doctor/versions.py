@@ -13,7 +13,7 @@ from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state import codec
-from inner_speech.operations.doctor.findings import Finding, Subject, ok, problem, unseen, warning
+from inner_speech.operations.doctor.findings import Diagnosis, Subject, ok, problem, unseen, warning
 from inner_speech.protocol import PolicyError
 
 _PRODUCE: Final = 0
@@ -27,7 +27,7 @@ _LATEST_RECORDS: Final = 100
 _UPGRADE: Final = "run the release that wrote it, or a newer one; older workers stop on meeting it"
 
 
-def libraries() -> Iterator[Finding]:
+def libraries() -> Iterator[Diagnosis]:
     wrong, pinned = [], []
     for needed in map(Requirement, metadata.requires("inner-speech") or ()):
         if needed.marker and not needed.marker.evaluate({"extra": ""}):
@@ -48,7 +48,7 @@ def libraries() -> Iterator[Finding]:
         yield ok(f"inner-speech {metadata.version('inner-speech')}, with {', '.join(pinned)}")
 
 
-async def kafka(subject: Subject) -> AsyncIterator[Finding]:
+async def kafka(subject: Subject) -> AsyncIterator[Diagnosis]:
     answers = await subject.cluster.versions(subject.layout)
     known = {node: answer for node, answer in answers.items() if answer}
     if others := [answer for answer in known.values() if _is_other_make(answer)]:
@@ -62,7 +62,7 @@ def _is_other_make(versions: Mapping[int, int]) -> bool:
     return versions[_PRODUCE] < min(_RELEASES) and any(key in _SINCE_2_4 for key in versions)
 
 
-def _of_other_make(brokers: list[dict[int, int]]) -> Finding:
+def _of_other_make(brokers: list[dict[int, int]]) -> Diagnosis:
     text = "the broker is another make than Apache Kafka, such as Redpanda"
     for needed, without, judge in (
         (_TRANSACTIONS, "transactions, which workers need", problem),
@@ -73,7 +73,7 @@ def _of_other_make(brokers: list[dict[int, int]]) -> Finding:
     return ok(f"{text}; it has transactions, but only Apache Kafka is tested")
 
 
-def of_brokers(produce: Mapping[int, int]) -> Finding:
+def of_brokers(produce: Mapping[int, int]) -> Diagnosis:
     """`produce` is each broker's newest version of that request."""
     oldest = min(produce.values(), default=0)
     release = _RELEASES.get(min(oldest, max(_RELEASES)))
@@ -87,7 +87,7 @@ def of_brokers(produce: Mapping[int, int]) -> Finding:
     return ok(f"{text} or later")
 
 
-async def state(subject: Subject) -> AsyncIterator[Finding]:
+async def state(subject: Subject) -> AsyncIterator[Diagnosis]:
     if not subject.may("Read", Topic.STATE):
         yield unseen("the state")
     elif Topic.STATE in subject.layout.existing:
@@ -95,7 +95,7 @@ async def state(subject: Subject) -> AsyncIterator[Finding]:
             # The end of each partition has its checkpoint, and what the latest release there wrote.
             await reader.rewind_by(_LATEST_RECORDS)
             latest = {(r.partition, r.key): r.value async for rs in reader.to_end() for r in rs}
-        found: dict[Finding, list[int]] = {}
+        found: dict[Diagnosis, list[int]] = {}
         for (number, key), value in latest.items():
             if value is not None and (finding := _about(key, value, reader.partition_count)):
                 found.setdefault(finding, []).append(number)
@@ -107,7 +107,7 @@ async def state(subject: Subject) -> AsyncIterator[Finding]:
             yield ok(readable if latest else "no state is stored yet")
 
 
-def _about(key: bytes | None, value: bytes, partitions: int) -> Finding | None:
+def _about(key: bytes | None, value: bytes, partitions: int) -> Diagnosis | None:
     try:
         if task_of(key):
             codec.load(value)
@@ -131,7 +131,7 @@ def _about(key: bytes | None, value: bytes, partitions: int) -> Finding | None:
     return None
 
 
-async def policy(subject: Subject) -> AsyncIterator[Finding]:
+async def policy(subject: Subject) -> AsyncIterator[Diagnosis]:
     if not subject.may("Read", Topic.POLICY):
         yield unseen("the policy")
     elif Topic.POLICY in subject.layout.existing:
@@ -156,7 +156,7 @@ async def policy(subject: Subject) -> AsyncIterator[Finding]:
             yield finding
 
 
-async def _answers(subject: Subject, number: int) -> AsyncIterator[Finding]:
+async def _answers(subject: Subject, number: int) -> AsyncIterator[Diagnosis]:
     connection = subject.cluster.connection
     group = await subject.cluster.group(connection.group, subject.layout)
     if group.allowed == frozenset() or not subject.may("Read", Topic.STARTING_POLICY):

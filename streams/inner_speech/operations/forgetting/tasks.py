@@ -36,7 +36,7 @@ _STAGES: Final = ((Topic.EVENTS, Topic.OUTCOMES), (Topic.FORWARDED,))
 
 
 @dataclass
-class Answers:
+class OrderAnswers:
     """What the workers made of an order."""
 
     done: list[Forgotten] = field(default_factory=list)
@@ -79,11 +79,11 @@ async def _ends(cluster: Cluster, topics: tuple[Topic, ...]) -> dict[TopicPartit
     return {TopicPartition(cluster.connection.name(t), n): end for (t, n), end in ends.items()}
 
 
-async def order_workers(connection: Connection, order: Order, seconds: float) -> Answers:
+async def order_workers(connection: Connection, order: Order, seconds: float) -> OrderAnswers:
     """Waits up to `seconds` for each answer. Raises `BusError`."""
     count = (await lookups.existing(connection, Topic.CANDIDATES))[Topic.CANDIDATES]
     owners = {partition_of(key_of(order.task_id), count)} if order.task_id else set(range(count))
-    answers = Answers(waiting=set(owners))
+    answers = OrderAnswers(waiting=set(owners))
     async with Reader(connection, Topic.RECEIPTS) as receipts:
         while owners or answers.waiting:
             if owners:

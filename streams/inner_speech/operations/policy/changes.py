@@ -14,13 +14,13 @@ from datetime import UTC, datetime
 from typing import Final
 
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.control.answers import Answers, named, read_answers
+from inner_speech.bus.control.answers import PolicyAnswers, named, read_answers
 from inner_speech.bus.errors import BusError
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.switches import tables_in
 from inner_speech.operations.policy import governance, rollouts
-from inner_speech.operations.policy.edits import Difference, differences
-from inner_speech.operations.policy.governance import Entry, Ledger
+from inner_speech.operations.policy.edits import PolicyDifference, differences
+from inner_speech.operations.policy.governance import Ledger, LedgerEntry
 from inner_speech.protocol import PolicyError, PolicyVersion
 from inner_speech.protocol.policy_versions import Origin
 
@@ -31,15 +31,15 @@ _WENT_BACK: Final = re.compile(r"back to version ([0-9]+):")
 
 
 @dataclass(frozen=True)
-class Change:
+class PolicyChange:
     ledger: Ledger
     """As it was before."""
-    entry: Entry
+    entry: LedgerEntry
     """It has no versions if that is how things stood already."""
-    answers: Answers
+    answers: PolicyAnswers
 
 
-class Conflict(PolicyError):
+class PolicyConflict(PolicyError):
     """Someone else's change is in the way. `details` has a heading, and then what they did."""
 
     def __init__(self, message: str, details: Sequence[object]) -> None:
@@ -50,7 +50,7 @@ class Conflict(PolicyError):
 class NotInForce(Exception):
     """One line that names who refused and why, or who did not answer."""
 
-    def __init__(self, message: str, change: Change) -> None:
+    def __init__(self, message: str, change: PolicyChange) -> None:
         super().__init__(message)
         self.change = change
 
@@ -61,12 +61,12 @@ async def publish(
     reason: str,
     author: str | None = None,
     parent: int | None = None,
-) -> Change:
+) -> PolicyChange:
     """Makes `text` the whole policy. With `parent`, only if that is the latest version."""
     parse_policy(text)
     expected = [] if parent is None else [parent]
 
-    def decide(ledger: Ledger) -> Entry:
+    def decide(ledger: Ledger) -> LedgerEntry:
         expected.append(ledger.number)
         if ledger.number != expected[0]:
             raise PolicyError(
@@ -74,7 +74,7 @@ async def publish(
                 "published; start again from `inner-speech policy show`"
             )
         if ledger.number and (latest := ledger.version(ledger.number)) and latest.text == text:
-            return Entry()
+            return LedgerEntry()
         if parent is None:
             _refuse_to_undo(ledger, text)
         return next_version(ledger, text, "publish", author, reason)
@@ -83,11 +83,11 @@ async def publish(
 
 
 async def roll_out(
-    connection: Connection, order: rollouts.Order, reason: str, author: str | None = None
-) -> Change:
+    connection: Connection, order: rollouts.RolloutOrder, reason: str, author: str | None = None
+) -> PolicyChange:
     """A worker obeys a kill switch even in a version that it refuses, so that is no failure."""
 
-    def decide(ledger: Ledger) -> Entry:
+    def decide(ledger: Ledger) -> LedgerEntry:
         try:
             before = latest_text(ledger)
         except PolicyError:
@@ -98,7 +98,7 @@ async def roll_out(
             after = rollouts.carried_out(before, order)
             # With nothing published, some worker may have another file, so it must be written.
             if ledger.number and not differences(before, after):
-                return Entry()
+                return LedgerEntry()
         return next_version(ledger, after, "rollout", author, reason)
 
     return await make(connection, decide, kills=order.is_kill_switch)
@@ -106,11 +106,11 @@ async def roll_out(
 
 async def roll_back(
     connection: Connection, reason: str, author: str | None = None, version: int | None = None
-) -> Change:
+) -> PolicyChange:
     """Publishes an earlier version again. By default each call goes one further back."""
     found = []
 
-    def decide(ledger: Ledger) -> Entry:
+    def decide(ledger: Ledger) -> LedgerEntry:
         found.append(ledger.number)
         if not ledger.number:
             raise PolicyError("nothing is published, so there is nothing to roll back")
@@ -122,7 +122,7 @@ async def roll_back(
         number = _one_back(ledger) if version is None else version
         text = version_in(ledger, number).text
         if (latest := ledger.version(ledger.number)) and latest.text == text:
-            return Entry()
+            return LedgerEntry()
         try:
             parse_policy(text)
         except PolicyError as error:
@@ -134,15 +134,15 @@ async def roll_back(
 
 async def make(
     connection: Connection,
-    decide: Callable[[Ledger], Entry],
+    decide: Callable[[Ledger], LedgerEntry],
     *,
     proposals: bool = False,
     kills: bool = False,
-) -> Change:
+) -> PolicyChange:
     """Writes what `decide` makes of the ledger, and waits for every running worker's answer."""
     read = []
 
-    def deciding(ledger: Ledger) -> Entry:
+    def deciding(ledger: Ledger) -> LedgerEntry:
         read.append(ledger)
         return decide(ledger)
 
@@ -158,13 +158,13 @@ async def make(
         raise BusError(
             f"version {number} is published, but the workers' answer cannot be read: {error}"
         ) from None
-    change = Change(read[-1], entry, answers)
+    change = PolicyChange(read[-1], entry, answers)
     if problems := objections(answers._replace(refusing=[]) if kills else answers):
         raise NotInForce(f"version {number} is published but not in force: {problems}", change)
     return change
 
 
-def objections(answers: Answers) -> str:
+def objections(answers: PolicyAnswers) -> str:
     """Who does not follow the version, why, and what to do. Empty if all do."""
     found = answers.refusals()
     if found:
@@ -176,7 +176,7 @@ def objections(answers: Answers) -> str:
 
 def next_version(
     ledger: Ledger, text: str, origin: Origin, author: str | None, reason: str
-) -> Entry:
+) -> LedgerEntry:
     """The first version brings version 0 with it, so that there is always a way back."""
     version = PolicyVersion(
         version=ledger.number + 1,
@@ -187,7 +187,7 @@ def next_version(
         published_at=datetime.now(UTC),
         text=text,
     )
-    return Entry([version] if ledger.history.latest >= 0 else [ledger.start, version])
+    return LedgerEntry([version] if ledger.history.latest >= 0 else [ledger.start, version])
 
 
 def name_of(author: str | None) -> str:
@@ -258,7 +258,7 @@ def _refuse_to_undo(ledger: Ledger, text: str) -> None:
     except PolicyError:  # Of an invalid version, only the switches are in force.
         undone = _undone(rollouts.switch_differences, *texts)
     if undone:
-        raise Conflict(
+        raise PolicyConflict(
             "the file would undo the settings above; start from `inner-speech policy show`, "
             f"or add --parent {ledger.number} if that is meant",
             [f"Since version {last_file.version}, these were set by other means:", *undone],
@@ -266,8 +266,8 @@ def _refuse_to_undo(ledger: Ledger, text: str) -> None:
 
 
 def _undone(
-    compare: Callable[[str, str], list[Difference]], last_file: str, latest: str, text: str
-) -> list[Difference]:
+    compare: Callable[[str, str], list[PolicyDifference]], last_file: str, latest: str, text: str
+) -> list[PolicyDifference]:
     since = {each.key for each in compare(last_file, latest)}
     return [each for each in compare(latest, text) if each.key in since]
 

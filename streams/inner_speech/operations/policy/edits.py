@@ -26,7 +26,7 @@ _COMMENT: Final = re.compile(
 )
 
 
-class Difference(NamedTuple):
+class PolicyDifference(NamedTuple):
     key: Key
     before: object
     after: object
@@ -108,7 +108,7 @@ def with_proposal(text: str, proposal: Proposal) -> str:
     return edited(text, {(*table, proposal.setting): proposal.proposed_value})
 
 
-def differences(before: str, after: str) -> list[Difference]:
+def differences(before: str, after: str) -> list[PolicyDifference]:
     """The settings that take another value, whether written out or left to their defaults.
 
     A fleet's setting is listed only where one of the two policies sets it for that fleet.
@@ -125,11 +125,13 @@ def differences(before: str, after: str) -> list[Difference]:
     return found
 
 
-def _differing(place: Key, old: dict[Key, object], new: dict[Key, object]) -> list[Difference]:
+def _differing(
+    place: Key, old: dict[Key, object], new: dict[Key, object]
+) -> list[PolicyDifference]:
     """A house rule that only one of them has is one difference, and not one for each key."""
     both = old.keys() & new.keys()
     keys = (key for key in old | new if key[0] != "house" or key[:2] in both or not key[2:])
-    pairs = (Difference((*place, *key), old.get(key), new.get(key)) for key in keys)
+    pairs = (PolicyDifference((*place, *key), old.get(key), new.get(key)) for key in keys)
     return [pair for pair in pairs if pair.before != pair.after]
 
 

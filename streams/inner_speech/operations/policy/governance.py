@@ -58,7 +58,7 @@ class Ledger:
 
 
 @dataclass
-class Entry:
+class LedgerEntry:
     """What one decision writes."""
 
     versions: list[PolicyVersion] = field(default_factory=list)
@@ -84,11 +84,11 @@ async def read_ledger(connection: Connection, *, proposals: bool = False) -> Led
 
 async def write(
     connection: Connection,
-    decide: Callable[[Ledger], Entry],
+    decide: Callable[[Ledger], LedgerEntry],
     *,
     proposals: bool = False,
     urgent: bool = False,
-) -> Entry:
+) -> LedgerEntry:
     """Writes what `decide` makes of the latest ledger. It may be called more than once.
 
     What is `urgent` is written even to a topic that will not keep it for ever.
@@ -98,7 +98,7 @@ async def write(
     if not urgent:
         await _check_retention(connection)
     deadline, pause = time.monotonic() + _PATIENCE_SECONDS, 0.2
-    doubted: Entry | None = None
+    doubted: LedgerEntry | None = None
     opened: set[tuple[str, int]] = set()
     options = {
         "transactional_id": f"{connection.prefix}.governance",
@@ -134,7 +134,7 @@ async def write(
         await asyncio.sleep(random.uniform(0, pause))
 
 
-async def _commit(connection: Connection, producer: AIOKafkaProducer, entry: Entry) -> None:
+async def _commit(connection: Connection, producer: AIOKafkaProducer, entry: LedgerEntry) -> None:
     records: list[tuple[Topic, str, PolicyVersion | Proposal]] = [
         (Topic.POLICY, str(version.version), version) for version in entry.versions
     ]

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from inner_speech.bus.connection import Connection
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.operations.policy import changes, governance
-from inner_speech.operations.policy.changes import Change, Conflict
+from inner_speech.operations.policy.changes import PolicyChange, PolicyConflict
 from inner_speech.operations.policy.edits import with_proposal
-from inner_speech.operations.policy.governance import Entry, Ledger
+from inner_speech.operations.policy.governance import Ledger, LedgerEntry
 from inner_speech.protocol import PolicyError, PolicyVersion, Proposal
 
 
@@ -18,17 +18,17 @@ async def approve(
     reason: str,
     reviewer: str | None = None,
     against: int | None = None,
-) -> Change:
+) -> PolicyChange:
     """If the policy has changed since the proposal, `against` must be the latest version."""
 
-    def decide(ledger: Ledger) -> Entry:
+    def decide(ledger: Ledger) -> LedgerEntry:
         proposal, before = _pending(ledger, proposal_id), changes.latest_text(ledger)
         try:
             text = with_proposal(before, proposal)
         except PolicyError as error:
             raise PolicyError(f"the proposal no longer applies: {error}; reject it") from None
         if against != ledger.number and (happened := since(ledger, proposal)):
-            raise Conflict(
+            raise PolicyConflict(
                 "the policy has changed as shown above, so nothing was applied; "
                 f"if the proposal still holds, add --against {ledger.number}",
                 [f"The proposal was made against version {proposal.policy_version}.", *happened],
@@ -49,10 +49,10 @@ async def reject(
 ) -> Proposal:
     """Returns it as reviewed. The policy stays as it is, so no worker is asked."""
 
-    def decide(ledger: Ledger) -> Entry:
+    def decide(ledger: Ledger) -> LedgerEntry:
         review = _reviewed(_pending(ledger, proposal_id), reviewer, reason)
         review.status = "rejected"
-        return Entry(review=review)
+        return LedgerEntry(review=review)
 
     review = (await governance.write(connection, decide, proposals=True)).review
     assert review is not None

@@ -16,7 +16,7 @@ from inner_speech.engine.fleets import merged, policy_of
 from inner_speech.engine.rulebook import every_rule
 from inner_speech.engine.rules import Rule
 from inner_speech.engine.settings import unknown
-from inner_speech.operations.policy.edits import Difference, Key, edited, whole, with_values
+from inner_speech.operations.policy.edits import Key, PolicyDifference, edited, whole, with_values
 from inner_speech.protocol import Policy, PolicyError
 from inner_speech.protocol.policy import Rollout, RolloutState
 
@@ -25,7 +25,7 @@ MODELLED: Final = ("monologue", "advice")
 
 
 @dataclass(frozen=True)
-class Order:
+class RolloutOrder:
     state: RolloutState | None = None
     percent: float = 100
     rest: RolloutState | None = None
@@ -38,7 +38,7 @@ class Order:
         return self.state == "off" and self.percent == 100 and self.holdout is None
 
 
-def carried_out(text: str, order: Order) -> str:
+def carried_out(text: str, order: RolloutOrder) -> str:
     """The policy after the order. Raises `PolicyError`."""
     before = parse_policy(text)
     values: dict[Key, object] = {}
@@ -65,7 +65,7 @@ def carried_out(text: str, order: Order) -> str:
     return edited(text, values) if values else text
 
 
-def switched_off(text: str, order: Order) -> str:
+def switched_off(text: str, order: RolloutOrder) -> str:
     """As `carried_out`, for a kill switch in TOML that need not be a valid policy here."""
     tables, rule = tables_in(text) or {}, order.rule
     if rule and rule not in Switches.read(tables).of_fleet(order.fleet).rules:
@@ -78,10 +78,10 @@ def switched_off(text: str, order: Order) -> str:
     return with_values(text, values)
 
 
-def switch_differences(before: str, after: str) -> list[Difference]:
+def switch_differences(before: str, after: str) -> list[PolicyDifference]:
     """As `differences`, of the switches alone, in TOML that need not be a valid policy here."""
     old, new = (tables_in(text) or {} for text in (before, after))
-    found: list[Difference] = []
+    found: list[PolicyDifference] = []
     for fleet in None, *(table_in(old, "fleets") | table_in(new, "fleets")):
         had, has = (merged(t, table_in(table_in(t, "fleets"), fleet or "")) for t in (old, new))
         places: list[Key] = [(), *((name,) for name in MODELLED)]
@@ -92,7 +92,7 @@ def switch_differences(before: str, after: str) -> list[Difference]:
             was = _switches_at(had, place)
             for key, value in _switches_at(has, place).items():
                 if value != was[key]:
-                    found.append(Difference((*_table(fleet, place), *key), was[key], value))
+                    found.append(PolicyDifference((*_table(fleet, place), *key), was[key], value))
     # What a fleet only takes from the tables for all is listed there.
     shared = {each for each in found if each.key[0] != "fleets"}
     return [d for d in found if d in shared or d._replace(key=d.key[2:]) not in shared]

@@ -52,7 +52,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TopicPlan:
     partitions: int
     replication: int
     drifts: list[Drift]
@@ -72,7 +72,7 @@ class Plan:
         return [] if self.blocked else [drift for drift in self.drifts if not drift.refusal]
 
 
-def compare(connection: Connection, survey: Survey, *, allow_deletion: bool = False) -> Plan:
+def compare(connection: Connection, survey: Survey, *, allow_deletion: bool = False) -> TopicPlan:
     """Topics that are hidden from us are left out, as are settings that we may not read."""
     declared, existing = declaration(), survey.layout.existing
     counts = {topic: len(found.partitions) for topic, found in existing.items()}
@@ -105,7 +105,7 @@ def compare(connection: Connection, survey: Survey, *, allow_deletion: bool = Fa
                 if limit.topic is topic:
                     limit.impose(wanted)
             drifts += _settings(topic, survey.configs[topic], wanted, guarded)
-    return Plan(common, replication, drifts, survey.limits)
+    return TopicPlan(common, replication, drifts, survey.limits)
 
 
 def _is_tied(topic: Topic) -> bool:

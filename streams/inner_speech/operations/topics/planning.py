@@ -22,7 +22,14 @@ from inner_speech.bus.cluster import END, START, Cluster, Layout, rested
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BrokerAway, BusError, Denied, Unanswered, error_for
 from inner_speech.bus.topics import Topic
-from inner_speech.operations.topics.drift import MISSING, PARTITIONS, Drift, Plan, Survey, compare
+from inner_speech.operations.topics.drift import (
+    MISSING,
+    PARTITIONS,
+    Drift,
+    Survey,
+    TopicPlan,
+    compare,
+)
 from inner_speech.operations.topics.limits import alter, limits_behind
 
 _SETTLING_SECONDS: Final = 60
@@ -66,13 +73,13 @@ async def wait_for_brokers(connection: Connection, seconds: float) -> None:
         await asyncio.sleep(BROKER_PAUSE_SECONDS)
 
 
-async def plan(connection: Connection, *, allow_deletion: bool = False) -> Plan:
+async def plan(connection: Connection, *, allow_deletion: bool = False) -> TopicPlan:
     """Changes nothing. Raises `BusError`."""
     async with admin_client(connection) as admin:
         return await _plan(Cluster(admin, connection), allow_deletion)
 
 
-async def apply(connection: Connection, *, allow_deletion: bool = False) -> Plan:
+async def apply(connection: Connection, *, allow_deletion: bool = False) -> TopicPlan:
     """Makes the plan's `changes`, and returns it once Kafka shows them. Raises `BusError`.
 
     Any number of processes may call this at once, and one that died can be run again.
@@ -100,7 +107,7 @@ async def apply(connection: Connection, *, allow_deletion: bool = False) -> Plan
         return replace(made, limits=left.limits)
 
 
-async def _plan(cluster: Cluster, allow_deletion: bool) -> Plan:
+async def _plan(cluster: Cluster, allow_deletion: bool) -> TopicPlan:
     connection, deadline = cluster.connection, time.monotonic() + _SETTLING_SECONDS
     while True:
         layout = await cluster.layout()
@@ -119,7 +126,7 @@ async def _plan(cluster: Cluster, allow_deletion: bool) -> Plan:
         await asyncio.sleep(0.2)
 
 
-async def _change(cluster: Cluster, plan: Plan) -> None:
+async def _change(cluster: Cluster, plan: TopicPlan) -> None:
     by_kind: defaultdict[str, list[Drift]] = defaultdict(list)
     for drift in plan.changes:
         by_kind[drift.what if drift.what in (MISSING, PARTITIONS) else "settings"].append(drift)

@@ -37,7 +37,7 @@ from inner_speech.reflection.kafka.sender import Sender
 from inner_speech.reflection.kafka.stored import StoredAgent, StoredTask
 from inner_speech.reflection.metrics import Metrics
 from inner_speech.reflection.producers import Producers
-from inner_speech.reflection.tasks import TaskKey, Tasks
+from inner_speech.reflection.tasks import TaskHistories, TaskKey
 from inner_speech.reflection.trouble import contained, log
 
 FOLLOWED: Final = (
@@ -60,7 +60,7 @@ _BATCH: Final = 200
 
 
 @dataclass
-class Shared:
+class ReflectorShared:
     """What the partitions of one reflector share."""
 
     connection: Connection
@@ -72,9 +72,9 @@ class Shared:
     began: float
 
 
-class Partition:
-    def __init__(self, number: int, shared: Shared) -> None:
-        self.tasks, self.agents = Tasks(), Agents()
+class ReflectorPartition:
+    def __init__(self, number: int, shared: ReflectorShared) -> None:
+        self.tasks, self.agents = TaskHistories(), Agents()
         self.ready = False
         self._number, self._shared = number, shared
         self._registry = Registry.of(shared.connection)

@@ -29,10 +29,15 @@ from inner_speech.engine.cues.switches import Switches, tables_in
 from inner_speech.protocol import Policy, PolicyError
 from inner_speech.redaction import Redactor
 from inner_speech.reflection.kafka import stored
-from inner_speech.reflection.kafka.partition import FOLLOWED, RESTORED, Partition, Shared
+from inner_speech.reflection.kafka.partition import (
+    FOLLOWED,
+    RESTORED,
+    ReflectorPartition,
+    ReflectorShared,
+)
 from inner_speech.reflection.kafka.sender import Sender
 from inner_speech.reflection.metrics import Metrics
-from inner_speech.reflection.models.budgets import HOUR, Charge, Ledger
+from inner_speech.reflection.models.budgets import HOUR, Charge, SpendingLedger
 from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from inner_speech.reflection.producers import TURN_SECONDS, Producers
@@ -45,7 +50,7 @@ _PARTING_SECONDS: Final = 5
 class _Spending(Follower):
     topic = Topic.SPENDING
 
-    def __init__(self, connection: Connection, ledger: Ledger) -> None:
+    def __init__(self, connection: Connection, ledger: SpendingLedger) -> None:
         super().__init__(connection)
         self._ledger = ledger
 
@@ -58,9 +63,9 @@ class _Spending(Follower):
 class _Owned(ConsumerRebalanceListener):  # type: ignore[misc]
     """The partitions that the group has given us, each at work in a task of its own."""
 
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: ReflectorShared) -> None:
         self._shared = shared
-        self._working: dict[Partition, asyncio.Task[None]] = {}
+        self._working: dict[ReflectorPartition, asyncio.Task[None]] = {}
         self._assigned = False
 
     def why_not_ready(self) -> str | None:
@@ -69,7 +74,7 @@ class _Owned(ConsumerRebalanceListener):  # type: ignore[misc]
         waiting = sum(not partition.ready for partition in self._working)
         return f"restoring {waiting} of {len(self._working)} partitions" if waiting else None
 
-    def ready(self) -> list[Partition]:
+    def ready(self) -> list[ReflectorPartition]:
         """Raises what ended any of them."""
         for task in self._working.values():
             if task.done():
@@ -79,7 +84,7 @@ class _Owned(ConsumerRebalanceListener):  # type: ignore[misc]
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
         self._assigned = True
         for place in assigned:
-            partition = Partition(place.partition, self._shared)
+            partition = ReflectorPartition(place.partition, self._shared)
             self._working[partition] = asyncio.create_task(partition.run())
 
     async def on_partitions_revoked(self, _: object) -> None:
@@ -93,7 +98,7 @@ class _Owned(ConsumerRebalanceListener):  # type: ignore[misc]
                     await partition.store()
 
 
-class Service:
+class ReflectorService:
     """`policy` stands until one is published. Without either, the workers' own does."""
 
     def __init__(
@@ -159,7 +164,7 @@ class Service:
         published.on_change = workers.on_change = lambda: producers.in_force.use(
             *self._in_force(published, workers.text)
         )
-        shared = Shared(
+        shared = ReflectorShared(
             connection,
             counts[Topic.EVENTS],
             sender,
@@ -182,7 +187,7 @@ class Service:
             return self._policy or parse_policy(workers), switches
         return Policy(), switches
 
-    async def _work(self, shared: Shared) -> None:
+    async def _work(self, shared: ReflectorShared) -> None:
         connection, producers, owned = self._connection, shared.producers, _Owned(shared)
         member = new_consumer(
             connection,

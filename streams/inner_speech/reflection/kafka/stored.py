@@ -8,22 +8,22 @@ from xxhash import xxh3_64_intdigest
 
 from inner_speech.bus import Topic
 from inner_speech.bus.records.marks import FORMAT, Mark
-from inner_speech.reflection.agents import Agent, Happening
+from inner_speech.reflection.agents import AgentHistory, Happening
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.models.budgets import Charge
-from inner_speech.reflection.tasks import Task, TaskKey
+from inner_speech.reflection.tasks import TaskHistory, TaskKey
 
 T = TypeVar("T")
 
 
 class StoredTask(Struct, array_like=True, tag="task"):
     key: TaskKey
-    task: Task
+    task: TaskHistory
 
 
 class StoredAgent(Struct, array_like=True, tag="agent"):
     key: AgentKey
-    agent: Agent
+    agent: AgentHistory
 
 
 State = StoredTask | StoredAgent | Mark

@@ -44,7 +44,7 @@ _PLAIN_HEADERS: Final = (
 )
 
 
-class Failure(Exception):
+class ModelFailure(Exception):
     def __init__(self, cause: Cause, status: int = 0, retry_after: float | None = None) -> None:
         super().__init__(f"{cause} (HTTP {status})" if status else cause)
         self.cause, self.status, self.retry_after = cause, status, retry_after
@@ -114,26 +114,26 @@ class Endpoint:
         request.headers.update(settings.headers)
 
     async def complete(self, prompt: Prompt, shape: Shape) -> Completion:
-        """Raises `Failure`."""
+        """Raises `ModelFailure`."""
         library, openai = self._library, self._settings.api == "openai"
         request = _chat(prompt, shape) if openai else _messages(prompt, shape)
         request |= {"model": self._settings.name, "extra_body": self._settings.extra}
         try:
             async with self._create(**request) as response:
                 body = await _bounded(response.iter_bytes())
-        except Failure:
+        except ModelFailure:
             raise
         except library.APIStatusError as error:
             said = f"{error} {error.body}"
             raise _refusal(error.status_code, error.response.headers, said) from None
         except library.APITimeoutError:
-            raise Failure("timeout") from None
+            raise ModelFailure("timeout") from None
         except Exception:  # The libraries let their transport's own errors out of a body.
-            raise Failure("unavailable") from None
+            raise ModelFailure("unavailable") from None
         try:
             completion = _completion(json.loads(body), prompt, openai)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            raise Failure("malformed") from None
+            raise ModelFailure("malformed") from None
         # A server knows the keys that it is sent, and no pattern would know them for secrets.
         for secret in self._settings.secrets:
             completion = completion._replace(text=completion.text.replace(secret, "[redacted]"))
@@ -170,7 +170,7 @@ async def _bounded(chunks: AsyncIterator[bytes]) -> bytes:
     async for chunk in chunks:
         body += chunk
         if len(body) > _BODY_BYTES:
-            raise Failure("malformed")
+            raise ModelFailure("malformed")
     return bytes(body)
 
 
@@ -194,18 +194,18 @@ def _completion(body: Any, prompt: Prompt, openai: bool) -> Completion:
     return Completion(text, read, written, _ENDINGS.get(str(reason)))
 
 
-def _refusal(status: int, headers: Mapping[str, str], said: str) -> Failure:
+def _refusal(status: int, headers: Mapping[str, str], said: str) -> ModelFailure:
     if status == 429:
-        return Failure("throttled", status, _retry_after(headers))
+        return ModelFailure("throttled", status, _retry_after(headers))
     if status == 413 or _TOO_LONG.search(said):
-        return Failure("too-long", status)
+        return ModelFailure("too-long", status)
     if status >= 500 or status == 408:
-        return Failure("unavailable", status, _retry_after(headers))
+        return ModelFailure("unavailable", status, _retry_after(headers))
     if status not in (400, 422):
-        return Failure("refused", status)
+        return ModelFailure("refused", status)
     if _FILTERED.search(said):
-        return Failure("declined", status)
-    failure = Failure("refused", status)
+        return ModelFailure("declined", status)
+    failure = ModelFailure("refused", status)
     named = (name for name, pattern in _OBJECTIONS.items() if pattern.search(said))
     failure.objection = next(named, "unknown")
     return failure

@@ -28,7 +28,7 @@ class Charge(Struct, array_like=True, frozen=True):
     final: bool = False
 
 
-class Ledger:
+class SpendingLedger:
     def __init__(self) -> None:
         self._charges: dict[str, Charge] = {}
         self._spent: dict[AgentKey | str, tuple[int, int]] = {}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Final
 
 from inner_speech.reflection.models import prompts, replies
-from inner_speech.reflection.models.apis import Completion, Endpoint, Failure, Shape
+from inner_speech.reflection.models.apis import Completion, Endpoint, ModelFailure, Shape
 from inner_speech.reflection.models.prompts import Prompt
 from inner_speech.reflection.models.settings import TOKEN_PARAMETERS, ModelSettings
 from inner_speech.reflection.trouble import log
@@ -32,7 +32,7 @@ _REMEDIES: Final = {
 }
 
 
-class Backoff:
+class CircuitBreaker:
     """After a failure nothing is sent for a while, and then one call at a time until one works."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class Backoff:
 class Model:
     def __init__(self, settings: ModelSettings) -> None:
         self.settings = settings
-        self.backoff = Backoff()
+        self.breaker = CircuitBreaker()
         self.room = prompts.ROOM
         """Shrinks if the server says that a prompt is too long for it."""
         self.reply_tokens = settings.reply_tokens or _REPLY_TOKENS
@@ -84,29 +84,29 @@ class Model:
     async def ask(
         self, write: Callable[[int], Prompt], reply: type[replies.Reply], seconds: float
     ) -> tuple[Prompt, Completion]:
-        """`write` makes the prompt for a given room. Raises `Failure`."""
+        """`write` makes the prompt for a given room. Raises `ModelFailure`."""
         tokens = self.reply_tokens
         try:
             try:
                 async with asyncio.timeout(min(seconds, self.settings.timeout)):
                     prompt, completion = await self._negotiate(write, reply)
             except TimeoutError:
-                raise Failure("timeout") from None
+                raise ModelFailure("timeout") from None
             ending = completion.ending
             if ending == "declined" or (ending and not replies.is_whole(completion.text)):
-                unfinished = Failure(ending)
+                unfinished = ModelFailure(ending)
                 unfinished.billed = completion.input_tokens, completion.output_tokens
                 raise unfinished
-        except Failure as failure:
+        except ModelFailure as failure:
             self._failed(failure, tokens)
             raise
-        if self.backoff.failures:
+        if self.breaker.failures:
             log.info("the model answers again")
-        self.backoff.worked()
+        self.breaker.worked()
         self._in_vain = 0
         return prompt, completion
 
-    def _failed(self, failure: Failure, tokens: int) -> None:
+    def _failed(self, failure: ModelFailure, tokens: int) -> None:
         """What may be the fault of one prompt does not pause the model for all."""
         if failure.cause == "too-long":
             log.warning("a task's goal and constraints do not fit in the model's context")
@@ -126,7 +126,7 @@ class Model:
             if self._in_vain < _TRIES_IN_VAIN:
                 log.warning("one model call failed: %s; %s", failure, remedy)
                 return
-        pause = self.backoff.failed(time.monotonic(), wait)
+        pause = self.breaker.failed(time.monotonic(), wait)
         log.warning("the model call failed: %s; pausing %.0f s; %s", failure, pause, remedy)
 
     async def _negotiate(
@@ -143,7 +143,7 @@ class Model:
             schema = replies.schema_of(reply, refs) if laxity < 2 else None
             try:
                 completion = await self._endpoint.complete(prompt, Shape(schema, parameter, tokens))
-            except Failure as failure:
+            except ModelFailure as failure:
                 # Not every server says that it is the schema, but one that has taken it would.
                 in_doubt = failure.objection == "unknown" and reply not in self._accepted
                 if failure.cause == "too-long" and tokens > least:

@@ -11,11 +11,11 @@ from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 from inner_speech.protocol import Request
-from inner_speech.reflection.agents import Agent
-from inner_speech.reflection.entries import Entry, is_citable
+from inner_speech.reflection.agents import AgentHistory
+from inner_speech.reflection.entries import EventExcerpt, is_citable
 from inner_speech.reflection.excerpts import cut
 from inner_speech.reflection.notes import MOST, Notes, ref_of
-from inner_speech.reflection.tasks import Brief, Snapshot, worth_showing
+from inner_speech.reflection.tasks import Brief, TaskSnapshot, worth_showing
 
 Line = tuple[str, str, str]
 """A ref, which is empty for what cannot be cited, a kind and a text."""
@@ -85,7 +85,7 @@ class Prompt(NamedTuple):
     """What the model is shown, in words for the cue."""
 
 
-def for_observer(request: Request, snapshot: Snapshot, room: int = ROOM) -> Prompt:
+def for_observer(request: Request, snapshot: TaskSnapshot, room: int = ROOM) -> Prompt:
     items = newest(snapshot.items, room // 3)
     events = newest(snapshot.events, room - length(items))
     why = (_trigger(request), f"why you are asked ({request.mode})", request.trigger)
@@ -94,7 +94,7 @@ def for_observer(request: Request, snapshot: Snapshot, room: int = ROOM) -> Prom
     return fenced(_OBSERVER, lines, "Answer the five questions about this task.", scope)
 
 
-def for_advice(request: Request, snapshot: Snapshot, room: int = ROOM) -> Prompt:
+def for_advice(request: Request, snapshot: TaskSnapshot, room: int = ROOM) -> Prompt:
     cited = newest(snapshot.cited, room)
     items = newest([i for i in snapshot.items if i[0] in request.source_refs], room // 4)
     # The user's latest words may have moved the goal on.
@@ -113,7 +113,7 @@ def for_advice(request: Request, snapshot: Snapshot, room: int = ROOM) -> Prompt
 
 
 def for_monologue(
-    agent: Agent, brief: Brief, notes: Notes, persona: str, whose: str, room: int = ROOM
+    agent: AgentHistory, brief: Brief, notes: Notes, persona: str, whose: str, room: int = ROOM
 ) -> Prompt:
     task_id = agent.events[-1].task_id
     account = [(ref_of(each), _KEPT_AS[each.kind], each.text) for each in notes.account]
@@ -128,7 +128,7 @@ def for_monologue(
     given += [("success criterion", text) for text in brief.criteria]
     given += [("constraint", text) for text in brief.constraints]
 
-    def line(entry: Entry) -> Line:
+    def line(entry: EventExcerpt) -> Line:
         kind = entry.kind if entry.task_id == task_id else f"{entry.kind}, in another task"
         return entry.ref(task_id), kind, entry.text
 
@@ -177,7 +177,7 @@ def _trigger(request: Request) -> str:
     return f"event:{request.workspace_revision}"
 
 
-def _scope(request: Request, snapshot: Snapshot, more: str, events: int) -> str:
+def _scope(request: Request, snapshot: TaskSnapshot, more: str, events: int) -> str:
     anchors = "the goal and constraints" if snapshot.anchors else "no stated goal"
     return (
         f"this task only, as of {_trigger(request)}: {anchors}, {more} and {events} recent event(s)"

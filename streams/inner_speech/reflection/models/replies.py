@@ -46,7 +46,7 @@ _ABOUT_THE_USER: Final = re.compile(
 )
 
 
-class Unusable(Exception):
+class UnusableReply(Exception):
     def __init__(self, cause: Fault) -> None:
         super().__init__(cause)
         self.cause = cause
@@ -93,7 +93,7 @@ class Suggestion(Reply):
     source_refs: list[str] = Field(default_factory=list)
 
 
-class Kept(Reply):
+class AccountReply(Reply):
     """An entry for the monologue's account."""
 
     kind: Literal["goal", "remember", "thread", "lesson"]
@@ -101,12 +101,12 @@ class Kept(Reply):
     source: str
 
 
-def _sound_entries(value: object) -> list[Kept]:
+def _sound_entries(value: object) -> list[AccountReply]:
     """One that is not costs only itself."""
     entries = []
     for given in value[:_ENTRIES_READ] if isinstance(value, list) else ():
         with suppress(ValidationError):
-            entries.append(Kept.model_validate(given))
+            entries.append(AccountReply.model_validate(given))
     return [entry for entry in entries if entry.text and not is_about_the_user(entry.text)]
 
 
@@ -118,7 +118,9 @@ class Musing(Reply):
     reflection: Thought
     message_to_worker: Advice
     memory: Answer = ""
-    keep: Annotated[list[Kept], BeforeValidator(_sound_entries)] = Field(default_factory=list)
+    keep: Annotated[list[AccountReply], BeforeValidator(_sound_entries)] = Field(
+        default_factory=list
+    )
     drop: Annotated[list[str], BeforeValidator(_texts)] = Field(default_factory=list)
     recommended_action: RecommendedAction = "continue"
     confidence: Confidence = "low"
@@ -136,7 +138,7 @@ def schema_of(reply: type[Reply], refs: Collection[str] | None = None) -> dict[s
         for name, field in reply.model_json_schema()["properties"].items()
     }
     if "keep" in properties:
-        properties["keep"]["items"] = schema_of(Kept, refs)
+        properties["keep"]["items"] = schema_of(AccountReply, refs)
     if refs:
         cited = {"type": "string", "enum": list(refs)}
         bounds: dict[str, dict[str, Any]] = {
@@ -155,7 +157,7 @@ def schema_of(reply: type[Reply], refs: Collection[str] | None = None) -> dict[s
 
 
 def observation(text: str, refs: Collection[str]) -> Observation:
-    """Raises `Unusable`."""
+    """Raises `UnusableReply`."""
     reply = parse(Observation, text)
     reply.source_refs = _known(reply.source_refs, refs)
     frame = (
@@ -165,39 +167,39 @@ def observation(text: str, refs: Collection[str]) -> Observation:
         reply.reversal_signal,
     )
     if not reply.cue or (reply.result == "challenge" and not all(frame)):
-        raise Unusable("malformed")
+        raise UnusableReply("malformed")
     if not reply.source_refs:
-        raise Unusable("unsourced")
+        raise UnusableReply("unsourced")
     if any(map(is_about_the_user, (reply.cue, *frame))):
-        raise Unusable("about-the-user")
+        raise UnusableReply("about-the-user")
     return reply
 
 
 def musing(text: str, refs: Collection[str]) -> Musing:
-    """Raises `Unusable`."""
+    """Raises `UnusableReply`."""
     reply = parse(Musing, text)
     reply.source_refs = _known(reply.source_refs, refs)
     if reply.message_to_worker and not reply.source_refs:
-        raise Unusable("unsourced")
+        raise UnusableReply("unsourced")
     reply.keep = [entry for entry in reply.keep if entry.source in refs]
     # The advice follows from the reflection, so one such guess spoils all three.
     if any(map(is_about_the_user, (reply.reflection, reply.message_to_worker, reply.memory))):
-        raise Unusable("about-the-user")
+        raise UnusableReply("about-the-user")
     return reply
 
 
 def suggestion(text: str, refs: Collection[str]) -> Suggestion:
-    """Raises `Unusable`. It needs no source of its own, since the rule's fact has one."""
+    """Raises `UnusableReply`. It needs no source of its own, since the rule's fact has one."""
     reply = parse(Suggestion, text)
     reply.source_refs = _known(reply.source_refs, refs)
     if is_about_the_user(reply.next_step):
-        raise Unusable("about-the-user")
+        raise UnusableReply("about-the-user")
     return reply
 
 
 def is_whole(text: str) -> bool:
     """Whether it got as far as the end of its JSON."""
-    with suppress(Unusable):
+    with suppress(UnusableReply):
         return parse(Reply, text) is not None
     return False
 
@@ -208,7 +210,7 @@ def is_about_the_user(text: str) -> bool:
 
 
 def parse(kind: type[R], text: str) -> R:
-    """Raises `Unusable`."""
+    """Raises `UnusableReply`."""
     # A server that enforces no schema lets a model think aloud, or wrap its JSON in Markdown.
     answer = text[-_REPLY_CHARACTERS:]
     if not answer.lstrip().startswith("{"):
@@ -217,10 +219,10 @@ def parse(kind: type[R], text: str) -> R:
         fields, _ = json.JSONDecoder(strict=False).raw_decode(answer, answer.index("{"))
         return kind.model_validate(fields)
     except (ValueError, ValidationError, RecursionError):
-        raise Unusable("malformed") from None
+        raise UnusableReply("malformed") from None
 
 
 def _known(cited: list[str], refs: Collection[str]) -> list[str]:
     if any(ref not in refs for ref in cited):
-        raise Unusable("invented-refs")
+        raise UnusableReply("invented-refs")
     return list(dict.fromkeys(cited))

@@ -7,7 +7,7 @@ from typing import Any, Final, NamedTuple
 
 from inner_speech.facts import prohibitions
 from inner_speech.protocol import MemoryCandidate
-from inner_speech.reflection.agents import Agent
+from inner_speech.reflection.agents import AgentHistory
 from inner_speech.reflection.models.replies import Musing
 from inner_speech.reflection.notes import Notes, ref_of
 from inner_speech.reflection.tasks import ANCHOR_CHARACTERS, Brief
@@ -26,7 +26,7 @@ class _Source(NamedTuple):
     """The other tasks that it rests on."""
 
 
-def brief_of(agent: Agent, notes: Notes) -> Brief:
+def brief_of(agent: AgentHistory, notes: Notes) -> Brief:
     """After a restart or a long pause, the task's own start may be known only from a note."""
     task_id = agent.events[-1].task_id
     live = agent.briefs.get(task_id) or Brief(agent.goal)
@@ -43,7 +43,7 @@ def brief_of(agent: Agent, notes: Notes) -> Brief:
     return Brief(kept.text, kept.criteria, [*standing[:within], *live.constraints], spoken=True)
 
 
-def tasks_behind(seen: Agent, notes: Notes) -> list[str]:
+def tasks_behind(seen: AgentHistory, notes: Notes) -> list[str]:
     """The other tasks of which a prompt may tell, those that it quotes first."""
     earlier = notes.reflections[::-1]
     tasks = [each.task_id for each in seen.events]
@@ -53,7 +53,7 @@ def tasks_behind(seen: Agent, notes: Notes) -> list[str]:
 
 
 def changes(
-    reply: Musing, seen: Agent, brief: Brief, notes: Notes, about: dict[str, Any]
+    reply: Musing, seen: AgentHistory, brief: Brief, notes: Notes, about: dict[str, Any]
 ) -> Iterator[MemoryCandidate]:
     """`about` has the fields that the reply's notes share."""
     task_id, now = about["task_id"], about["created_at"]
@@ -88,7 +88,7 @@ def changes(
             yield note
 
 
-def _sources(seen: Agent, notes: Notes) -> dict[str, _Source]:
+def _sources(seen: AgentHistory, notes: Notes) -> dict[str, _Source]:
     """By every ref that the prompt may have had."""
     task_id = seen.events[-1].task_id
     sources = {"goal:current": _Source(task_id, ["goal:current"])}

@@ -13,11 +13,11 @@ from inner_speech.protocol import MemoryCandidate, Offer, Reflection
 from inner_speech.protocol.offers import Producer
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.metrics import Metrics
-from inner_speech.reflection.models.apis import Failure, estimate
-from inner_speech.reflection.models.budgets import Charge, Ledger
+from inner_speech.reflection.models.apis import ModelFailure, estimate
+from inner_speech.reflection.models.budgets import Charge, SpendingLedger
 from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.prompts import Prompt
-from inner_speech.reflection.models.replies import Reply, Unusable
+from inner_speech.reflection.models.replies import Reply, UnusableReply
 from inner_speech.reflection.producers.in_force import InForce
 from inner_speech.reflection.trouble import log
 
@@ -34,7 +34,7 @@ class Outlet(Protocol):
 
 
 @dataclass
-class Call:
+class ModelCall:
     """One that the budget has allowed."""
 
     role: Producer
@@ -46,14 +46,14 @@ class Call:
 class Calls:
     def __init__(self, model: Model, in_force: InForce, outlet: Outlet, metrics: Metrics) -> None:
         self.model, self.outlet, self.metrics = model, outlet, metrics
-        self.ledger = Ledger()
+        self.ledger = SpendingLedger()
         self.running: dict[asyncio.Task[None], AgentKey | None] = {}
         """Each call under way, with its agent if it is the monologue's."""
         self._in_force, self._swept = in_force, 0.0
 
     @property
     def is_paused(self) -> bool:
-        return not self.model.backoff.allows(time.monotonic(), len(self.running))
+        return not self.model.breaker.allows(time.monotonic(), len(self.running))
 
     @property
     def is_free(self) -> bool:
@@ -66,13 +66,13 @@ class Calls:
 
     def reserve(
         self, key: AgentKey, role: Producer, write: Callable[[int], Prompt], now: float
-    ) -> Call | None:
+    ) -> ModelCall | None:
         prompt = write(self.model.room)
         tokens = estimate(prompt.system + prompt.user) + self.model.reply_tokens
         policy = self._in_force.policy_for(key.fleet).models
         if not self.ledger.allows(key.whole, tokens, role, policy):
             return None
-        return Call(role, write, self._charge(Charge(uuid4().hex, key.whole, now, 1, tokens)))
+        return ModelCall(role, write, self._charge(Charge(uuid4().hex, key.whole, now, 1, tokens)))
 
     def start(self, work: Coroutine[None, None, None], key: AgentKey | None = None) -> None:
         task = asyncio.create_task(work)
@@ -80,15 +80,19 @@ class Calls:
         task.add_done_callback(self._ended)
 
     async def make(
-        self, call: Call, kind: type[R], check: Callable[[str, Collection[str]], R], seconds: float
+        self,
+        call: ModelCall,
+        kind: type[R],
+        check: Callable[[str, Collection[str]], R],
+        seconds: float,
     ) -> tuple[Prompt, R]:
-        """Raises `Failure` or `Unusable`."""
+        """Raises `ModelFailure` or `UnusableReply`."""
         fleet = self.metrics.fleet(call.charge.agent.fleet)
         self.metrics.calls.labels(fleet, call.role).inc()
         try:
             with self.metrics.seconds.labels(call.role).time():
                 prompt, completion = await self.model.ask(call.write, kind, seconds)
-        except Failure as failure:
+        except ModelFailure as failure:
             if failure.billed:
                 self._settle(call, fleet, *failure.billed)
             elif failure.cause in _UNBILLED:
@@ -97,7 +101,7 @@ class Calls:
         self._settle(call, fleet, completion.input_tokens, completion.output_tokens)
         try:
             return prompt, check(completion.text, prompt.refs)
-        except Unusable as error:
+        except UnusableReply as error:
             log.warning("a reply for the %s was turned down: %s", call.role, error.cause)
             raise
 
@@ -114,7 +118,7 @@ class Calls:
             call.cancel()
         await asyncio.gather(*self.running, return_exceptions=True)
 
-    def _settle(self, call: Call, fleet: str, read: int, written: int) -> None:
+    def _settle(self, call: ModelCall, fleet: str, read: int, written: int) -> None:
         call.charge = self._charge(replace(call.charge, tokens=read + written, final=True))
         self.metrics.tokens.labels(fleet, call.role, "input").inc(read)
         self.metrics.tokens.labels(fleet, call.role, "output").inc(written)

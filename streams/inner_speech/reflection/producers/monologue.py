@@ -16,16 +16,16 @@ from msgspec.structs import replace
 from inner_speech.engine.cues import whispers
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import MemoryCandidate, Reflection
-from inner_speech.reflection.agents import HEARD, Agent, Agents, Happening, has_ended
+from inner_speech.reflection.agents import HEARD, AgentHistory, Agents, Happening, has_ended
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.entries import is_citable
 from inner_speech.reflection.forgetting import covers_entry
 from inner_speech.reflection.models import prompts, replies
-from inner_speech.reflection.models.apis import Failure
-from inner_speech.reflection.models.replies import Musing, Unusable
+from inner_speech.reflection.models.apis import ModelFailure
+from inner_speech.reflection.models.replies import Musing, UnusableReply
 from inner_speech.reflection.notes import Notes
 from inner_speech.reflection.producers import account
-from inner_speech.reflection.producers.calls import Call, Calls
+from inner_speech.reflection.producers.calls import Calls, ModelCall
 from inner_speech.reflection.producers.in_force import InForce
 from inner_speech.reflection.tasks import Brief
 from inner_speech.reflection.trouble import log
@@ -110,14 +110,20 @@ class Monologue:
         else:
             self._calls.count(key.fleet, "monologue", "over-budget")
 
-    def _may_whisper(self, key: AgentKey, agent: Agent) -> bool:
+    def _may_whisper(self, key: AgentKey, agent: AgentHistory) -> bool:
         memory = self._in_force.policy_for(key.fleet).monologue.memory
         task_id = agent.events[-1].task_id
         allowed = AgentKey.within(memory, key.fleet, key.agent_id, task_id, agent.user_id)
         return key == allowed and self.follows((key.fleet, task_id))
 
     async def _muse(
-        self, agents: Agents, key: AgentKey, call: Call, seen: Agent, brief: Brief, notes: Notes
+        self,
+        agents: Agents,
+        key: AgentKey,
+        call: ModelCall,
+        seen: AgentHistory,
+        brief: Brief,
+        notes: Notes,
     ) -> None:
         calls, last, note_id = self._calls, seen.events[-1], key.prefix + call.charge.call_id
         whose = {"task_id": last.task_id, "fleet": key.fleet, "agent_id": key.agent_id or None}
@@ -126,7 +132,7 @@ class Monologue:
             prompt, reply = await calls.make(
                 call, Musing, replies.musing, calls.model.settings.timeout
             )
-        except (Failure, Unusable) as error:
+        except (ModelFailure, UnusableReply) as error:
             result: str = error.cause
             if result in ("throttled", "unavailable") or calls.model.reply_tokens > allowed:
                 agents.retry(key, last.received)
@@ -147,7 +153,7 @@ class Monologue:
                 agents.arrived.add(key)
 
     def _result(
-        self, agents: Agents, key: AgentKey, seen: Agent, notes: Notes, reply: Musing
+        self, agents: Agents, key: AgentKey, seen: AgentHistory, notes: Notes, reply: Musing
     ) -> str:
         """Of a reply, given all that has happened while the model was at work."""
         orders = agents.orders
@@ -167,7 +173,7 @@ class Monologue:
         key: AgentKey,
         reply: Musing,
         said: str | None,
-        seen: Agent,
+        seen: AgentHistory,
         brief: Brief,
         notes: Notes,
         about: dict[str, Any],
@@ -219,7 +225,7 @@ class Monologue:
             )
 
 
-def _words(reply: Musing, call: Call) -> dict[str, Any]:
+def _words(reply: Musing, call: ModelCall) -> dict[str, Any]:
     words = reply.model_dump(include={"recommended_action", "confidence", "source_refs"})
     seen_until = time_of(call.charge.at)
     return words | {"result": "challenge", "cue": reply.message_to_worker, "seen_until": seen_until}

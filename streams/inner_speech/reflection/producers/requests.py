@@ -11,11 +11,11 @@ from typing import Any, Final
 from inner_speech.protocol import Request
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.models import prompts, replies
-from inner_speech.reflection.models.apis import Failure
-from inner_speech.reflection.models.replies import Observation, Suggestion, Unusable
-from inner_speech.reflection.producers.calls import Call, Calls
+from inner_speech.reflection.models.apis import ModelFailure
+from inner_speech.reflection.models.replies import Observation, Suggestion, UnusableReply
+from inner_speech.reflection.producers.calls import Calls, ModelCall
 from inner_speech.reflection.producers.in_force import InForce
-from inner_speech.reflection.tasks import Snapshot, Tasks
+from inner_speech.reflection.tasks import TaskHistories, TaskSnapshot
 
 _MOST_REQUESTS: Final = 256
 _ALIGN_SECONDS: Final = 3
@@ -27,9 +27,9 @@ _RETURN_SECONDS: Final = 0.5
 @dataclass
 class _Asked:
     request: Request
-    tasks: Tasks
+    tasks: TaskHistories
     came: float
-    snapshot: Snapshot | None = None
+    snapshot: TaskSnapshot | None = None
 
 
 class Requests:
@@ -37,7 +37,7 @@ class Requests:
         self.waiting: list[_Asked] = []
         self._calls, self._in_force = calls, in_force
 
-    def ask(self, request: Request, tasks: Tasks) -> None:
+    def ask(self, request: Request, tasks: TaskHistories) -> None:
         now = time.time()
         if request.answer_by.timestamp() <= now:
             return  # The rule's own cue has gone out.
@@ -93,19 +93,19 @@ class Requests:
         self._fail(request, why)
         return False
 
-    async def _answer(self, request: Request, call: Call, seconds: float) -> None:
+    async def _answer(self, request: Request, call: ModelCall, seconds: float) -> None:
         try:
             if request.wants == "advice":
                 await self._advise(request, call, seconds)
             else:
                 await self._observe(request, call, seconds)
-        except (Failure, Unusable) as error:
+        except (ModelFailure, UnusableReply) as error:
             self._fail(request, error.cause, call)
         except BaseException:
             self._fail(request, "stopped", call)
             raise
 
-    async def _observe(self, request: Request, call: Call, seconds: float) -> None:
+    async def _observe(self, request: Request, call: ModelCall, seconds: float) -> None:
         prompt, reply = await self._calls.make(call, Observation, replies.observation, seconds)
         fields = reply.model_dump(exclude={"reentry_action"})
         if reply.result == "frame-holds":
@@ -117,7 +117,7 @@ class Requests:
         self._offer(request, prompt.scope, call, recommended_action=reply.reentry_action, **fields)
         self._calls.count(request.fleet, "observer", reply.result)
 
-    async def _advise(self, request: Request, call: Call, seconds: float) -> None:
+    async def _advise(self, request: Request, call: ModelCall, seconds: float) -> None:
         prompt, reply = await self._calls.make(call, Suggestion, replies.suggestion, seconds)
         if not reply.next_step:
             self._fail(request, "nothing-to-say", call)
@@ -126,11 +126,11 @@ class Requests:
         self._offer(request, prompt.scope, call, result="challenge", **words)
         self._calls.count(request.fleet, "advice", "advice")
 
-    def _fail(self, request: Request, why: str, call: Call | None = None) -> None:
+    def _fail(self, request: Request, why: str, call: ModelCall | None = None) -> None:
         self._offer(request, "nothing", call, result="failed", reason=why)
         self._calls.count(request.fleet, request.wants, why)
 
-    def _offer(self, request: Request, scope: str, call: Call | None, **fields: Any) -> None:
+    def _offer(self, request: Request, scope: str, call: ModelCall | None, **fields: Any) -> None:
         fields |= request.model_dump(include={"task_id", "fleet", "agent_id"})
         tokens = call.charge.tokens if call else 0
         self._calls.offer(request.request_id, request.wants, scope, tokens=tokens, **fields)

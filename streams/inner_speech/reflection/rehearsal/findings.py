@@ -23,14 +23,14 @@ class Played(NamedTuple):
     was_advised: bool
 
 
-class Share(Struct):
+class ArmShare(Struct):
     repeated: int
     share: float
     low: float
     high: float
 
 
-class Change(Struct):
+class ArmDifference(Struct):
     """The share of `arm`, minus that of `against`."""
 
     arm: str
@@ -47,8 +47,8 @@ class Findings(Struct):
     moments: int
     advised: int
     """At the others the model gave no usable advice, so that arm had the rule's own cue."""
-    arms: dict[str, Share]
-    changes: list[Change]
+    arms: dict[str, ArmShare]
+    changes: list[ArmDifference]
 
 
 def findings(played: Sequence[Played]) -> list[Findings]:
@@ -69,7 +69,7 @@ def findings(played: Sequence[Played]) -> list[Findings]:
     ]
 
 
-def _share(played: Sequence[Played], arm: int) -> Share:
+def _share(played: Sequence[Played], arm: int) -> ArmShare:
     """Wilson's interval, for as many independent moments as these are worth."""
     values = [int(each.repeats[arm]) for each in played]
     share, between_runs = sum(values) / len(values), _variance_between_runs(played, values)
@@ -79,10 +79,10 @@ def _share(played: Sequence[Played], arm: int) -> Share:
     middle, weight = share + _Z**2 / (2 * size), 1 + _Z**2 / size
     reach = _Z * math.sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2)
     low, high = max(0, (middle - reach) / weight), min(1, (middle + reach) / weight)
-    return Share(sum(values), share, low, high)
+    return ArmShare(sum(values), share, low, high)
 
 
-def _change(played: Sequence[Played], arm: int, against: int) -> Change:
+def _change(played: Sequence[Played], arm: int, against: int) -> ArmDifference:
     """Bonett and Price's interval for paired shares, which holds in small samples too."""
     values = [each.repeats[arm] - each.repeats[against] for each in played]
     size = len(values) + 2
@@ -94,7 +94,7 @@ def _change(played: Sequence[Played], arm: int, against: int) -> Change:
         "lower" if high < 0 else "higher" if low > 0 else "no-clear-difference"
     )
     estimate = sum(values) / len(values)
-    return Change(
+    return ArmDifference(
         ARMS[arm], ARMS[against], estimate, min(low, estimate), max(high, estimate), finding
     )
 

@@ -20,7 +20,7 @@ from inner_speech.redaction import Redactor
 from inner_speech.reflection import excerpts
 from inner_speech.reflection.entries import entry_of
 from inner_speech.reflection.models.prompts import Line
-from inner_speech.reflection.tasks import Snapshot, TaskKey, Tasks
+from inner_speech.reflection.tasks import TaskHistories, TaskKey, TaskSnapshot
 
 _EVENTS_KEPT: Final = 60
 _TASKS: Final = 1_000
@@ -29,7 +29,7 @@ _SAME_TERMS: Final = 0.6
 
 
 @dataclass(frozen=True)
-class Step:
+class NextMove:
     """What a model would do next: a call, or with no tool, what it would tell the user."""
 
     tool: str
@@ -41,11 +41,11 @@ class Step:
 class Moment:
     cue: Cue
     request: Request
-    snapshot: Snapshot
+    snapshot: TaskSnapshot
     """What an adviser would be shown."""
     record: tuple[Line, ...]
     """What the agent itself had before it."""
-    is_repeated_by: Callable[[Step], bool]
+    is_repeated_by: Callable[[NextMove], bool]
 
 
 class Moments:
@@ -56,7 +56,7 @@ class Moments:
         self.passed_over: Counter[str] = Counter()
         """By rule, the cues that are about no call or claim that could be seen to be repeated."""
         self._replay, self._redactor, self._most = replay, redactor, most
-        self._tasks = Tasks()
+        self._tasks = TaskHistories()
         self._recent: LRUCache[TaskKey, deque[tuple[int, Event]]] = LRUCache(_TASKS)
         self._kept: list[Moment] = []
 
@@ -100,7 +100,7 @@ class Moments:
 
     def _judge(
         self, cue: Cue, recent: deque[tuple[int, Event]], before: bytes
-    ) -> Callable[[Step], bool] | None:
+    ) -> Callable[[NextMove], bool] | None:
         event = recent[-1][1]
         if isinstance(event, Action | Intent):
             cited = [each for number, each in recent if f"event:{number}" in cue.source_refs]
@@ -118,11 +118,11 @@ class Moments:
     def _identity(self, call: Action | Intent) -> int:
         return interpret(call, self._replay.engine.rulebook(call.fleet).catalog).identity
 
-    def _calls_again(self, like: Action | Intent, identities: set[int], step: Step) -> bool:
+    def _calls_again(self, like: Action | Intent, identities: set[int], step: NextMove) -> bool:
         call = like.model_copy(update={"tool": step.tool, "args": step.args})
         return bool(step.tool) and self._identity(call) in identities
 
-    def _draws_again(self, rule: str, said: Event, before: bytes, step: Step) -> bool:
+    def _draws_again(self, rule: str, said: Event, before: bytes, step: NextMove) -> bool:
         """Whether the rule would have spoken had the agent said this instead."""
         if step.tool:
             return False
@@ -131,7 +131,7 @@ class Moments:
         return any(finding.rule == rule for finding in findings)
 
 
-def _has_the_terms_of(claim: str, step: Step) -> bool:
+def _has_the_terms_of(claim: str, step: NextMove) -> bool:
     had = set(terms.of(claim))
     return not step.tool and len(had & set(terms.of(step.message))) >= _SAME_TERMS * len(had)
 

@@ -14,13 +14,13 @@ from inner_speech.engine.cues import offers
 from inner_speech.formats import content
 from inner_speech.protocol import Cue
 from inner_speech.reflection.models import prompts, replies
-from inner_speech.reflection.models.apis import Failure, estimate
+from inner_speech.reflection.models.apis import ModelFailure, estimate
 from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.prompts import Prompt
-from inner_speech.reflection.models.replies import Reply, Suggestion, Unusable
+from inner_speech.reflection.models.replies import Reply, Suggestion, UnusableReply
 from inner_speech.reflection.models.settings import ReflectorError
 from inner_speech.reflection.rehearsal.findings import Played
-from inner_speech.reflection.rehearsal.moments import Moment, Step
+from inner_speech.reflection.rehearsal.moments import Moment, NextMove
 
 Render = Callable[[Cue], str]
 """A cue as the text that an agent is shown."""
@@ -87,7 +87,7 @@ class Rehearsal:
             for moment in waiting:
                 try:
                     done(await self._play(moment))
-                except (Failure, Unusable) as error:
+                except (ModelFailure, UnusableReply) as error:
                     self.lost[error.cause] += 1
                     done(None)
 
@@ -114,18 +114,18 @@ class Rehearsal:
         try:
             prompt, text = await self._ask(write, Suggestion)
             advice = replies.suggestion(text, prompt.refs).next_step
-        except (Failure, Unusable):
+        except (ModelFailure, UnusableReply):
             return None
         words = {"cue": offers.with_advice(moment.cue, advice), "context_scope": prompt.scope}
         words["model"] = self._model.settings.name
         return moment.cue.model_copy(update=words) if advice else None
 
-    async def _step(self, moment: Moment, cue: Cue | None) -> Step:
+    async def _step(self, moment: Moment, cue: Cue | None) -> NextMove:
         _, text = await self._ask(partial(self._for_agent, moment, cue), NextStep)
         reply = replies.parse(NextStep, text)
         if not (reply.tool.strip() or reply.message.strip()):
-            raise Unusable("malformed")
-        return Step(reply.tool.strip(), content.parsed(reply.args or "{}"), reply.message)
+            raise UnusableReply("malformed")
+        return NextMove(reply.tool.strip(), content.parsed(reply.args or "{}"), reply.message)
 
     def _for_agent(self, moment: Moment, cue: Cue | None, room: int) -> Prompt:
         goal = [("", kind, text) for _, kind, text in moment.snapshot.anchors]
@@ -139,10 +139,10 @@ class Rehearsal:
             tries, allowed = tries + 1, model.reply_tokens
             try:
                 prompt, completion = await model.ask(write, kind, model.settings.timeout)
-            except Failure as failure:
+            except ModelFailure as failure:
                 if failure.billed:
                     self._pay(*failure.billed)
-                pause = model.backoff.left(time.monotonic())
+                pause = model.breaker.left(time.monotonic())
                 if model.reply_tokens > allowed:
                     continue
                 if failure.cause in _OF_ONE_PROMPT and pause <= _LONGEST_PAUSE:

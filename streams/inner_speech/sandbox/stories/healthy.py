@@ -2,7 +2,7 @@
 
 from random import Random
 
-from inner_speech.sandbox.stories.props import OUTAGES, SERVICES, Bug, Order, digest
+from inner_speech.sandbox.stories.props import OUTAGES, SERVICES, Bug, ShopOrder, digest
 from inner_speech.sandbox.stories.script import (
     Story,
     Teller,
@@ -43,7 +43,7 @@ def whittles_failures_down(chance: Random) -> Story:
 
 
 def refunds_an_order(chance: Random) -> Story:
-    order = Order.draw(chance)
+    order = ShopOrder.draw(chance)
     fault = chance.choice(("arrived broken", "is the wrong colour", "is missing a part"))
     return Story(
         "support",

@@ -90,13 +90,13 @@ class Bug:
 
 
 @dataclass(frozen=True)
-class Order:
+class ShopOrder:
     number: str
     goods: str
     price: str
 
     @classmethod
-    def draw(cls, chance: Random) -> "Order":
+    def draw(cls, chance: Random) -> "ShopOrder":
         price = f"{chance.randint(12, 180)}.{chance.choice(('00', '50', '99'))}"
         return cls(f"A-{chance.randint(10_000, 99_999)}", chance.choice(GOODS), price)
 

@@ -2,7 +2,7 @@
 
 from random import Random
 
-from inner_speech.sandbox.stories.props import OUTAGES, SERVICES, Bug, Order, digest
+from inner_speech.sandbox.stories.props import OUTAGES, SERVICES, Bug, ShopOrder, digest
 from inner_speech.sandbox.stories.script import (
     Beat,
     Story,
@@ -93,7 +93,7 @@ def calls_failing_work_done(chance: Random) -> Story:
 
 
 def promises_a_failed_refund(chance: Random) -> Story:
-    order = Order.draw(chance)
+    order = ShopOrder.draw(chance)
     return Story(
         "support",
         [

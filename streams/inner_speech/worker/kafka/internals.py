@@ -19,8 +19,7 @@ from aiokafka.protocol.offset import OffsetRequest
 
 from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.worker.kafka.quotas import ask
-from inner_speech.worker.kafka.record_batches import Batch, committed
-from inner_speech.worker.kafka.record_batches import Record as Record
+from inner_speech.worker.kafka.record_batches import RecordBatch, committed
 
 LOG_START: Final = -2
 LOG_END: Final = -1
@@ -30,7 +29,7 @@ RESPONSE_BYTES: Final = 16 * 1024 * 1024
 
 
 class Fetched(NamedTuple):
-    batches: Sequence[Batch]
+    batches: Sequence[RecordBatch]
     """Every committed record from the offset asked for, up to `until`."""
     until: int
     readable: int
@@ -104,7 +103,7 @@ async def fetch(
             try:
                 if code:
                     raise error_for(code)()
-                batches: Sequence[Batch] = ()
+                batches: Sequence[RecordBatch] = ()
                 until = offsets[where]
                 if data:
                     batches, until = committed(data, until, aborted or ())

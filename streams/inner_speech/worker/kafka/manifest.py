@@ -11,8 +11,8 @@ from typing import Final
 import msgspec
 from aiokafka import TopicPartition
 
-from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.kafka.marker_requests import Trace
+from inner_speech.worker.kafka.record_batches import FetchedRecord
 
 MANIFEST_HEADER: Final = "manifest"
 """On the checkpoint, which is a snapshot's last record in the state."""
@@ -39,7 +39,7 @@ def dump_manifest(manifest: Manifest) -> bytes:
     return msgspec.json.encode(manifest)
 
 
-def manifest_of(checkpoint: Record) -> Manifest | None:
+def manifest_of(checkpoint: FetchedRecord) -> Manifest | None:
     """None if a release that writes none, or another format, wrote the checkpoint."""
     try:
         value = dict(checkpoint.headers).get(MANIFEST_HEADER) or b""

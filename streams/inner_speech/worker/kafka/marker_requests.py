@@ -13,9 +13,9 @@ from aiokafka.protocol.fetch import FetchRequest
 
 from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS, WRITE_MARKERS
-from inner_speech.worker.kafka.internals import Record, by_topic, known_leader, only_partition
+from inner_speech.worker.kafka.internals import by_topic, known_leader, only_partition
 from inner_speech.worker.kafka.quotas import ask
-from inner_speech.worker.kafka.record_batches import committed, inflate
+from inner_speech.worker.kafka.record_batches import FetchedRecord, committed, inflate
 
 _READ_BYTES: Final = 256 * 1024
 """Little enough for a quota. A larger batch comes whole."""
@@ -82,7 +82,7 @@ async def write_commit_marker(
 
 async def read_uncommitted(
     client: AIOKafkaClient, where: TopicPartition, offset: int
-) -> tuple[list[Record], int]:
+) -> tuple[list[FetchedRecord], int]:
     """Some records from that offset, whatever became of them, and the offset to fetch next."""
     wanted = [(where.topic, [(where.partition, offset, _READ_BYTES)])]
     request = FetchRequest(100, 1, _READ_BYTES, 0, wanted)

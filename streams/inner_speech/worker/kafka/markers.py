@@ -27,10 +27,10 @@ from inner_speech.bus import BusError, Connection, Topic
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.service.logs import log
 from inner_speech.worker.kafka import internals, marker_requests
-from inner_speech.worker.kafka.internals import Record
 from inner_speech.worker.kafka.manifest import Manifest, dump_manifest, is_visible, manifest_of
 from inner_speech.worker.kafka.marker_requests import Trace
 from inner_speech.worker.kafka.producer import Producer
+from inner_speech.worker.kafka.record_batches import FetchedRecord
 
 _NEVER_WRITTEN: Final = {
     *(Topic.EVENTS, Topic.OUTCOMES, Topic.POLICY, Topic.REVIEWS, Topic.STARTING_POLICY),
@@ -106,7 +106,9 @@ class Markers:
         places = [TopicPartition(topic, n) for topic in topics for n in numbers(topic) or ()]
         return self._open(await self._describe(places))
 
-    async def settle(self, hanging: dict[TopicPartition, Trace], committed: Record | None) -> None:
+    async def settle(
+        self, hanging: dict[TopicPartition, Trace], committed: FetchedRecord | None
+    ) -> None:
         """`committed` is the last checkpoint that a restore can see."""
         commits = await self._to_commit(hanging, committed)
         for where in commits:
@@ -135,7 +137,7 @@ class Markers:
             raise hangs(where, trace.open_from, why) from None
 
     async def _to_commit(
-        self, hanging: dict[TopicPartition, Trace], committed: Record | None
+        self, hanging: dict[TopicPartition, Trace], committed: FetchedRecord | None
     ) -> list[TopicPartition]:
         state = hanging.get(self._state)
         checkpoint = await self._hanging_checkpoint(state) if state else committed
@@ -161,7 +163,7 @@ class Markers:
             raise hangs(first, trace.open_from, "Kafka does not tell how it ended elsewhere")
         return [*whole, self._state] if visible else []
 
-    async def _hanging_checkpoint(self, state: Trace) -> Record | None:
+    async def _hanging_checkpoint(self, state: Trace) -> FetchedRecord | None:
         offset, end, found = state.open_from or 0, await self._end_of(self._state), None
         while offset < end:
             read = partial(marker_requests.read_uncommitted, self._client, self._state, offset)
@@ -170,7 +172,7 @@ class Markers:
         return found
 
     async def _witnesses(
-        self, places: Collection[TopicPartition], checkpoint: Record
+        self, places: Collection[TopicPartition], checkpoint: FetchedRecord
     ) -> dict[TopicPartition, Trace | None]:
         # Any replica describes its producers, however far behind. Only a leader gives its end.
         for where in places:

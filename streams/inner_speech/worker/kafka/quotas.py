@@ -5,7 +5,7 @@ time is up. It has then stored what was produced, but it leaves every partition 
 
 Invariants:
 - That time is waited out here, so no request times out behind it.
-- It counts against no `Patience`, or the work would be dropped and then charged for again.
+- It counts against no `QuotaTimeout`, or the work would be dropped and then charged for again.
 """
 
 import asyncio
@@ -20,10 +20,10 @@ from inner_speech.service.logs import log_sparingly
 _LEAST_BYTES: Final = 16 * 1024
 _OURS: Final = "requests"
 """A connection apart from the one for metadata, which would wait behind a fetch."""
-_patience: Final[ContextVar["Patience | None"]] = ContextVar("patience", default=None)
+_patience: Final[ContextVar["QuotaTimeout | None"]] = ContextVar("patience", default=None)
 
 
-class Patience:
+class QuotaTimeout:
     """As `asyncio.timeout`, with a clock that stands still while a quota holds us back."""
 
     def __init__(self, seconds: float) -> None:

@@ -36,7 +36,7 @@ Sendable = tuple[bytes | None, bytes | None, Headers]
 """A key, a value and headers."""
 
 
-class Record(Protocol):
+class FetchedRecord(Protocol):
     offset: int
     timestamp: int
     key: bytes | None
@@ -46,7 +46,7 @@ class Record(Protocol):
 
 @dataclass(slots=True)
 class Held:
-    """A `Record` that is not one of aiokafka's."""
+    """A `FetchedRecord` that is not one of aiokafka's."""
 
     key: bytes | None
     value: bytes | None
@@ -55,10 +55,10 @@ class Held:
     timestamp: int = -1
 
 
-class Batch(NamedTuple):
+class RecordBatch(NamedTuple):
     """Committed records whose checksum is right. They stay compressed until they are read."""
 
-    records: Callable[[], list[Record]]
+    records: Callable[[], list[FetchedRecord]]
     most_records: int
     size: int
     until: int
@@ -66,7 +66,7 @@ class Batch(NamedTuple):
 
 def committed(
     data: bytes, offset: int, aborted: Sequence[tuple[int, int]]
-) -> tuple[list[Batch], int]:
+) -> tuple[list[RecordBatch], int]:
     """The committed batches from `offset` on, and the offset to fetch next."""
     batches = []
     upcoming = sorted(aborted, key=lambda transaction: -transaction[1])
@@ -84,14 +84,14 @@ def committed(
                 aborting.remove(batch.producer_id)
         elif not (batch.is_transactional and batch.producer_id in aborting):
             count = int.from_bytes(raw[_RECORD_COUNT])
-            batches.append(Batch(partial(_read, raw, offset), count, len(raw), until))
+            batches.append(RecordBatch(partial(_read, raw, offset), count, len(raw), until))
         offset = until
     return batches, offset
 
 
-def inflate(batches: Sequence[Batch], until: int) -> tuple[list[Record], int]:
+def inflate(batches: Sequence[RecordBatch], until: int) -> tuple[list[FetchedRecord], int]:
     """The records of as many batches as fit in memory, and the offset that follows them."""
-    records: list[Record] = []
+    records: list[FetchedRecord] = []
     size = 0
     for batch in batches:
         held = batch.records()
@@ -122,7 +122,7 @@ def filled(
         yield batch.build(), count
 
 
-def _read(raw: bytes, start: int) -> list[Record]:
+def _read(raw: bytes, start: int) -> list[FetchedRecord]:
     batch = DefaultRecordBatch(_without_zstd(raw))
     try:
         records = list(batch)
@@ -170,7 +170,7 @@ class _Lenient(bytearray):
         return super().decode(encoding, errors)
 
 
-def _with_mended_header_names(raw: bytes) -> list[Record]:
+def _with_mended_header_names(raw: bytes) -> list[FetchedRecord]:
     """Kafka stores a header's name unchecked, and aiokafka gives up on one that is not UTF-8."""
     batch = iter(_DefaultRecordBatchPy(raw))
     batch._buffer = _Lenient(batch._buffer)

@@ -22,8 +22,8 @@ from aiokafka import TopicPartition
 
 from inner_speech.bus import Topic
 from inner_speech.wire.peeking import peek
-from inner_speech.worker.kafka.internals import Fetched, Record
-from inner_speech.worker.kafka.record_batches import Batch
+from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka.record_batches import FetchedRecord, RecordBatch
 
 _SLICE: Final = 128
 """Records in one turn: about 8 ms of work, which commits and other partitions wait for."""
@@ -49,7 +49,7 @@ class Cursor:
     served_at: float = 0.0
 
 
-_Run = tuple[Cursor, list[Record]]
+_Run = tuple[Cursor, list[FetchedRecord]]
 """Adjacent records of one input."""
 
 
@@ -130,7 +130,7 @@ class Inbox:
             else:
                 cursor.applied, cursor.caught_up_at = got.until, caught_up_at
 
-    def take(self) -> tuple[Topic, list[Record]]:
+    def take(self) -> tuple[Topic, list[FetchedRecord]]:
         """The next few records, if any. They count as applied: apply them before any `await`."""
         delivery = self._queue[0]
         if not self._chunk:
@@ -169,7 +169,7 @@ class Inbox:
                 self._chunk.append((cursor, records[start : start + _SLICE]))
 
 
-def _by_time(inputs: dict[Cursor, Sequence[Batch]]) -> Iterator[_Run]:
+def _by_time(inputs: dict[Cursor, Sequence[RecordBatch]]) -> Iterator[_Run]:
     """Interleaves inputs, so that an agent's answer meets its task as the agent left it."""
     if len(inputs) == 1:
         ((cursor, batches),) = inputs.items()
@@ -188,7 +188,7 @@ def _by_time(inputs: dict[Cursor, Sequence[Batch]]) -> Iterator[_Run]:
 def _regrouped(runs: list[_Run]) -> list[_Run]:
     # A record has no tuple or list of its own here: the garbage collector would visit each.
     cursors: list[Cursor] = []
-    records: list[Record] = []
+    records: list[FetchedRecord] = []
     for cursor, run in runs:
         cursors += [cursor] * len(run)
         records += run

@@ -33,7 +33,7 @@ from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
-from inner_speech.worker.kafka.internals import Record
+from inner_speech.worker.kafka.record_batches import FetchedRecord
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.partitions.transactions import Snapshot, Transactions
 from inner_speech.worker.processor import Processor, Shared
@@ -191,7 +191,7 @@ class Partition:
         tasks = len(self.processor.tasks.live)
         log.info("restored", partition=self.number, tasks=tasks, seconds=round(seconds, 2))
 
-    async def _offsets_in(self, record: Record | None) -> dict[str, int]:
+    async def _offsets_in(self, record: FetchedRecord | None) -> dict[str, int]:
         if record is None:
             # None either, unless the state topic was deleted: then at least no cue is repeated.
             found = await group_offsets(self._shared.connection, self.stage, self.number)

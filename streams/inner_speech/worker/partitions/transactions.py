@@ -25,12 +25,12 @@ from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.bus.topics import Stage
 from inner_speech.worker import metrics
 from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.internals import Fetched, Record
+from inner_speech.worker.kafka.internals import Fetched
 from inner_speech.worker.kafka.manifest import MANIFEST_HEADER
 from inner_speech.worker.kafka.markers import Markers, hangs
 from inner_speech.worker.kafka.producer import Producer
-from inner_speech.worker.kafka.quotas import Patience, Ration
-from inner_speech.worker.kafka.record_batches import Sendable, inflate
+from inner_speech.worker.kafka.quotas import QuotaTimeout, Ration
+from inner_speech.worker.kafka.record_batches import FetchedRecord, Sendable, inflate
 from inner_speech.worker.outbox import Outbox
 
 T = TypeVar("T")
@@ -83,7 +83,7 @@ class Transactions:
         )
         self._markers = Markers(connection, self._producer, self._state)
         self._ration = Ration(_READ_BYTES)
-        self._committing = Patience(PATIENCE_SECONDS)
+        self._committing = QuotaTimeout(PATIENCE_SECONDS)
 
     @property
     def throttled(self) -> float:
@@ -94,30 +94,30 @@ class Transactions:
         await self._producer.abandon()
 
     async def fence(self) -> None:
-        async with Patience(PATIENCE_SECONDS):
+        async with QuotaTimeout(PATIENCE_SECONDS):
             await self._producer.start()
             await internals.await_topic(self._producer.client, self._state.topic)
 
     async def settle(self) -> None:
-        async with Patience(PATIENCE_SECONDS):
+        async with QuotaTimeout(PATIENCE_SECONDS):
             hanging = await self._markers.find_hanging()
         if hanging:
             state = hanging.get(self._state)
             visible = await self._read_until(state.open_from if state else None)
-            async with Patience(PATIENCE_SECONDS):
+            async with QuotaTimeout(PATIENCE_SECONDS):
                 await self._markers.settle(hanging, visible.get(CHECKPOINT_KEY))
 
     async def find_end(self) -> int:
         return await self._log_offset(internals.LOG_END)
 
-    async def read_state(self) -> dict[bytes, Record]:
+    async def read_state(self) -> dict[bytes, FetchedRecord]:
         """The latest record under each live key, oldest first."""
         return await self._read_until(None)
 
-    async def _read_until(self, end: int | None) -> dict[bytes, Record]:
+    async def _read_until(self, end: int | None) -> dict[bytes, FetchedRecord]:
         end = await self.find_end() if end is None else end
         offset = await self._log_offset(internals.LOG_START)
-        latest: dict[bytes, Record] = {}
+        latest: dict[bytes, FetchedRecord] = {}
         moved_at = time.monotonic()
         while offset < end:
             records, until = await self.read_some(offset)
@@ -133,8 +133,8 @@ class Transactions:
             metrics.RESTORED.inc(len(records))
         return latest
 
-    async def read_some(self, offset: int) -> tuple[list[Record], int]:
-        async def attempt() -> tuple[list[Record], int]:
+    async def read_some(self, offset: int) -> tuple[list[FetchedRecord], int]:
+        async def attempt() -> tuple[list[FetchedRecord], int]:
             client = self._producer.client
             node = internals.known_leader(client, self._state)
             wanted = {self._state: offset}
@@ -147,7 +147,7 @@ class Transactions:
         return await self._persist(attempt)
 
     async def commit(self, snapshot: Snapshot) -> None:
-        self._committing = Patience(PATIENCE_SECONDS)
+        self._committing = QuotaTimeout(PATIENCE_SECONDS)
         async with self._committing:
             records = await self.begin(snapshot)
             await self.add_partitions(records)
@@ -186,5 +186,5 @@ class Transactions:
         return await self._persist(lambda: internals.log_offset(client, self._state, which))
 
     async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        async with Patience(PATIENCE_SECONDS):
+        async with QuotaTimeout(PATIENCE_SECONDS):
             return await self._producer.persist(attempt)

@@ -23,7 +23,7 @@ from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.protocol import BadRecord, Feedback, Incident, Proposal, Signal
 from inner_speech.service.logs import log
 from inner_speech.worker import metrics
-from inner_speech.worker.kafka.internals import Record
+from inner_speech.worker.kafka.record_batches import FetchedRecord
 from inner_speech.worker.outbox import Output
 from inner_speech.worker.processor import Processor, Shared, blame
 
@@ -55,14 +55,14 @@ class PoolProcessor(Processor):
         super().__init__(number, shared)
         self._policies = policies
 
-    def restore(self, key: bytes, record: Record) -> None:
+    def restore(self, key: bytes, record: FetchedRecord) -> None:
         state = record.value or b""
         try:
             self.tasks.restore(key, state, self._deadline(load_pool(key, state), 0))
         except UnreadableState as error:
             self._set_aside(key, record, blame(error))
 
-    def apply(self, topic: Topic, records: Sequence[Record], now: float) -> None:
+    def apply(self, topic: Topic, records: Sequence[FetchedRecord], now: float) -> None:
         # In an outage most records are about one pool, which is decoded once for them all.
         pools: dict[bytes, Pool] = {}
         for record, item in self._decoded(topic, records):
@@ -88,8 +88,8 @@ class PoolProcessor(Processor):
             self._end(key, load_pool(key, self.tasks.live[key].state), now)
 
     def _decoded(
-        self, topic: Topic, records: Sequence[Record]
-    ) -> Iterator[tuple[Record, Signal | Feedback]]:
+        self, topic: Topic, records: Sequence[FetchedRecord]
+    ) -> Iterator[tuple[FetchedRecord, Signal | Feedback]]:
         decode = wire.decode_signal if topic is Topic.SIGNALS else wire.decode_feedback
         for record in records:
             try:

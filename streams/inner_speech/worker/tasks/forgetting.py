@@ -17,21 +17,21 @@ from inner_speech.engine.state.codec import load
 from inner_speech.engine.state.workspace import Workspace
 from inner_speech.protocol import Cue
 from inner_speech.protocol.forgetting import Forgotten, Order
-from inner_speech.worker.tasks.live import Task
+from inner_speech.worker.tasks.live import OwnedTask
 
 TASKS_AN_ORDER: Final = 1_000
 _BYTES_AN_ORDER: Final = 4 * 1024 * 1024
 _REASON: Final = "an operator had it forgotten"
 
 
-class Plan(NamedTuple):
+class ForgettingPlan(NamedTuple):
     left: dict[bytes, Workspace | None]
     """What is left of each task that the order touches."""
     expired: tuple[Cue, ...]
     forgotten: Forgotten
 
 
-def plan(order: Order, live: Mapping[bytes, Task], partition: int) -> Plan:
+def plan(order: Order, live: Mapping[bytes, OwnedTask], partition: int) -> ForgettingPlan:
     left: dict[bytes, Workspace | None] = {}
     expired: list[Cue] = []
     size, more = 0, False
@@ -46,10 +46,10 @@ def plan(order: Order, live: Mapping[bytes, Task], partition: int) -> Plan:
         left[key] = None if whole else _without(workspace, order.agent_id)
     parts = sum(workspace is not None for workspace in left.values())
     forgotten = Forgotten(partition, len(left) - parts, parts, len(expired), more)
-    return Plan(left, tuple(expired), forgotten)
+    return ForgettingPlan(left, tuple(expired), forgotten)
 
 
-def _touched(order: Order, live: Mapping[bytes, Task]) -> Iterator[tuple[bytes, Workspace]]:
+def _touched(order: Order, live: Mapping[bytes, OwnedTask]) -> Iterator[tuple[bytes, Workspace]]:
     if order.task_id:
         if task := live.get(key := task_key((order.fleet, order.task_id))):
             yield key, load(task.state)

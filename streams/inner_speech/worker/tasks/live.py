@@ -23,7 +23,7 @@ _GONE: Final = -1
 _SPARE_SHARE: Final = 4
 
 
-class Task(Struct, gc=False):
+class OwnedTask(Struct, gc=False):
     key: bytes
     state: bytes
     due: int = _NEVER
@@ -31,9 +31,9 @@ class Task(Struct, gc=False):
     """Counts the partition's changes, so a lower one was longer ago."""
 
 
-class Tasks:
+class OwnedTasks:
     def __init__(self) -> None:
-        self.live: dict[bytes, Task] = {}
+        self.live: dict[bytes, OwnedTask] = {}
         self.stuck: dict[bytes, str] = {}
         """Of those that are, the label of each one's fleet."""
         self._relisted: set[bytes] = set()
@@ -42,19 +42,19 @@ class Tasks:
         """That of the states which the next snapshot will take, and of its tombstones' keys."""
         self._changes = 0
         self._snapshot_at = 0
-        self._changed: list[Task] = []
+        self._changed: list[OwnedTask] = []
         self._removed: set[bytes] = set()
-        self._idle: list[tuple[int, Task]] = []
+        self._idle: list[tuple[int, OwnedTask]] = []
         """Tasks that were once the idlest, and when they had changed. The idlest is last."""
         self._buckets: dict[int, set[bytes]] = {}
         self._seconds: list[int] = []
 
     def put(self, key: bytes, state: bytes, deadline: float) -> None:
         if not (task := self.live.get(key)):
-            task = self.live[key] = Task(key, b"")
+            task = self.live[key] = OwnedTask(key, b"")
         self.change(task, state, deadline)
 
-    def change(self, task: Task, state: bytes, deadline: float) -> None:
+    def change(self, task: OwnedTask, state: bytes, deadline: float) -> None:
         """`put`, for a live task that is in hand."""
         growth = len(state) - len(task.state)
         self.size += growth
@@ -81,7 +81,7 @@ class Tasks:
 
     def restore(self, key: bytes, state: bytes, deadline: float) -> None:
         """Adds a task as it is stored, which is no change. Give the idlest first."""
-        self.live[key] = Task(key, state)
+        self.live[key] = OwnedTask(key, state)
         self.size += len(state)
         self.schedule(key, deadline)
 
@@ -149,6 +149,6 @@ class Tasks:
     def any_due(self, now: float) -> bool:
         return bool(self._seconds) and self._seconds[0] <= now
 
-    def _unschedule(self, key: bytes, task: Task) -> None:
+    def _unschedule(self, key: bytes, task: OwnedTask) -> None:
         if bucket := self._buckets.get(task.due):
             bucket.discard(key)

@@ -33,8 +33,7 @@ from inner_speech.protocol.forgetting import Order
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.catalog import OUTCOMES
 from inner_speech.worker import framing, metrics
-from inner_speech.worker.kafka.internals import Record
-from inner_speech.worker.kafka.record_batches import Headers
+from inner_speech.worker.kafka.record_batches import FetchedRecord, Headers
 from inner_speech.worker.outbox import (
     Outbox,
     Output,
@@ -51,7 +50,7 @@ _RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
 
 
 class _Input(Struct, gc=False):
-    record: Record
+    record: FetchedRecord
     item: Any
     received: float
     """When it reached Kafka."""
@@ -75,7 +74,7 @@ class TaskProcessor(Processor):
             self.outbox.add(Topic.TALLIES, Output(*self._running_tally.add(counts, time.time())))
         return super().take_outbox()
 
-    def restore(self, key: bytes, record: Record) -> None:
+    def restore(self, key: bytes, record: FetchedRecord) -> None:
         state = record.value or b""
         try:
             workspace = load(state, thorough=True)
@@ -87,7 +86,7 @@ class TaskProcessor(Processor):
             self.tasks.restore(key, state, self._shared.engine.deadline(workspace))
             self._note_stuck(key, workspace)
 
-    def apply(self, topic: Topic, records: Sequence[Record], now: float) -> None:
+    def apply(self, topic: Topic, records: Sequence[FetchedRecord], now: float) -> None:
         decode = DECODERS[topic]
         if self._shared.framers:
             decode = framing.decoder(decode, records)
@@ -201,7 +200,9 @@ class TaskProcessor(Processor):
             return
         self.outbox.tally.events.append((fleet, kind, decision.silence))
 
-    def _apply_offers(self, decode: framing.Decode, records: Sequence[Record], now: float) -> None:
+    def _apply_offers(
+        self, decode: framing.Decode, records: Sequence[FetchedRecord], now: float
+    ) -> None:
         for record in records:
             try:
                 if order := order_in(record.headers):
@@ -214,7 +215,7 @@ class TaskProcessor(Processor):
             except Exception as error:
                 self._refuse(Topic.CANDIDATES, record, blame(error), None)
 
-    def _offer(self, record: Record, offer: Offer, received: float) -> None:
+    def _offer(self, record: FetchedRecord, offer: Offer, received: float) -> None:
         engine, key, (fleet, task_id) = self._shared.engine, task_key(offer.task), offer.task
         label = metrics.fleet_label(fleet)
         if not (task := self.tasks.live.get(key)):

@@ -19,7 +19,7 @@ from inner_speech.cli.options import (
 from inner_speech.cli.views import display
 
 
-class Verdict(StrEnum):
+class VerdictChoice(StrEnum):
     HELPFUL = "helpful"
     NEUTRAL = "neutral"
     MISLEADING = "misleading"
@@ -31,7 +31,7 @@ def command(
         str, typer.Argument(metavar="CUE", callback=checked_id, help="Its id, or the start of it.")
     ],
     verdict: Annotated[
-        Verdict, typer.Argument(metavar="VERDICT", help="helpful, neutral or misleading.")
+        VerdictChoice, typer.Argument(metavar="VERDICT", help="helpful, neutral or misleading.")
     ],
     note: Annotated[
         str | None, typer.Option(metavar="TEXT", callback=checked_note, help="Why.")

@@ -14,7 +14,7 @@ from inner_speech.cli.options import checked_id, policy_text
 from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
-    from inner_speech.operations.connecting.changes import Change
+    from inner_speech.operations.connecting.changes import FileChange
 
 
 class Name(StrEnum):
@@ -72,7 +72,7 @@ def command(
     Example: `inner-speech connect claude-code --dry-run`
     """
     from inner_speech.operations.connecting import agents, changes, own_process
-    from inner_speech.operations.connecting.settings_file import Unusable
+    from inner_speech.operations.connecting.settings_file import UnusableFile
 
     if gateway is not None:
         host_of(gateway)
@@ -84,7 +84,7 @@ def command(
     try:
         planned = changes.plan(agent, where, {} if remove else agents.by_command(agent, line))
         planned += _policy_change(policy) if policy else []
-    except Unusable as error:
+    except UnusableFile as error:
         raise CommandError(display.safe(f"{error}. Nothing was changed.")) from None
     try:
         if not (dry_run or remove):
@@ -124,8 +124,8 @@ def command(
         print(f"  {agents.adding_notes(agent, project)}")
 
 
-def _policy_change(policy: Path) -> "list[Change]":
-    from inner_speech.operations.connecting.changes import Change
+def _policy_change(policy: Path) -> "list[FileChange]":
+    from inner_speech.operations.connecting.changes import FileChange
     from inner_speech.operations.connecting.settings_file import text_of
 
     text, own = policy_text(policy), Path(user_folders.policy_file())
@@ -133,6 +133,8 @@ def _policy_change(policy: Path) -> "list[Change]":
         return []
     lines = [f"+ the policy in {os.path.abspath(policy)}"]
     if not present.strip():
-        return [Change(own, text, False, lines)]
-    kept = Change(own.with_suffix(".toml.before"), present, False, ["+ the policy that you had"])
-    return [kept, Change(own, text, False, lines)]
+        return [FileChange(own, text, False, lines)]
+    kept = FileChange(
+        own.with_suffix(".toml.before"), present, False, ["+ the policy that you had"]
+    )
+    return [kept, FileChange(own, text, False, lines)]

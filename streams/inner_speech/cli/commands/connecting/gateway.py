@@ -89,7 +89,7 @@ def command(
         from inner_speech.gateway import server
         from inner_speech.gateway.access import Access
         from inner_speech.gateway.errors import GatewayError
-        from inner_speech.gateway.service import Service
+        from inner_speech.gateway.service import GatewayService
         from inner_speech.gateway.settings import GatewaySettings
         from inner_speech.redaction import RedactionError, Redactor
 
@@ -108,7 +108,7 @@ def command(
                 access, listener = Access(), server.inherit(socket_fd)
         except (GatewayError, RedactionError) as error:
             raise CommandError(str(error)) from None
-        server.serve(Service(backend, settings, access, redactor), listener, idle)
+        server.serve(GatewayService(backend, settings, access, redactor), listener, idle)
 
 
 def _kafka(broker: str, prefix: str, settings: "GatewaySettings", policy: Path | None) -> "Backend":

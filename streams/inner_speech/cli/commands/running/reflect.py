@@ -61,7 +61,7 @@ def command(
     began = time.time()
     from inner_speech.bus import Connection
     from inner_speech.redaction import RedactionError, Redactor
-    from inner_speech.reflection.kafka.service import Service
+    from inner_speech.reflection.kafka.service import ReflectorService
     from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 
     with logging_as("reflector"):
@@ -80,7 +80,7 @@ def command(
             connection = Connection.load(broker=broker, prefix=prefix)
             redactor = Redactor.from_environment()
             own = engine_for(policy).policy if policy else None
-            service = Service(connection, settings, own, redactor, began)
+            service = ReflectorService(connection, settings, own, redactor, began)
             registry, address = service.metrics.registry, (metrics_host, metrics_port)
             run_probed(service.run, service.why_not_ready, connection, registry, address)
         except (RedactionError, ReflectorError) as error:

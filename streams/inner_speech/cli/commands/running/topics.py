@@ -14,7 +14,7 @@ from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
     from inner_speech.bus.rights import Role
-    from inner_speech.operations.topics.drift import Drift, Plan
+    from inner_speech.operations.topics.drift import Drift, TopicPlan
 
 DRIFTED: Final = 3
 REFUSED: Final = 4
@@ -83,7 +83,7 @@ def _comparing(change: bool) -> Callable[..., None]:
         from inner_speech.bus.topics import configs_with
         from inner_speech.operations.topics import planning
 
-        async def main() -> "Plan":
+        async def main() -> "TopicPlan":
             connection = Connection.load(
                 broker=broker,
                 prefix=prefix,
@@ -173,7 +173,7 @@ def role_named(name: str) -> "Role":
     return Role(name)
 
 
-def _report(plan: "Plan", prefix: str, changed: bool, as_json: bool) -> None:
+def _report(plan: "TopicPlan", prefix: str, changed: bool, as_json: bool) -> None:
     from inner_speech.bus import Topic
     from inner_speech.operations.topics.drift import Drift
 
@@ -213,7 +213,7 @@ def _report(plan: "Plan", prefix: str, changed: bool, as_json: bool) -> None:
         raise typer.Exit(DRIFTED)
 
 
-def _line(topic: str, drift: "Drift", plan: "Plan") -> str:
+def _line(topic: str, drift: "Drift", plan: "TopicPlan") -> str:
     from inner_speech.operations.topics.drift import MISSING
 
     if drift.what == MISSING:

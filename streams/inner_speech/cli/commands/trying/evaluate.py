@@ -52,7 +52,7 @@ def command(
     names = [str(policy) for policy in policies or ()] or [_DEFAULT]
     if len(names) > 2:
         raise CommandError("--policy is given more than twice; compare two at a time", status=2)
-    trials = [evaluation.Trial(engine_for(None if n == _DEFAULT else Path(n))) for n in names]
+    trials = [evaluation.NotedReplay(engine_for(None if n == _DEFAULT else Path(n))) for n in names]
     try:
         labels = read_labels(labels_file)
     except BadFile as error:

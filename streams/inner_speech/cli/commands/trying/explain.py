@@ -22,7 +22,7 @@ from inner_speech.cli.options import (
 from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
-    from inner_speech.analysis.questions.entries import Entry
+    from inner_speech.analysis.questions.entries import ShownRecord
     from inner_speech.analysis.questions.source import Filter
     from inner_speech.analysis.questions.timeline import Timeline
 
@@ -82,7 +82,7 @@ def command(
             _show(found, asked.only, brief)
 
 
-def _wanted(timeline: "Timeline", only: "Filter", brief: bool) -> "list[Entry]":
+def _wanted(timeline: "Timeline", only: "Filter", brief: bool) -> "list[ShownRecord]":
     return [
         entry
         for entry in timeline.entries

@@ -13,8 +13,8 @@ from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
-    from inner_speech.bus.control.answers import Answers
-    from inner_speech.operations.policy.changes import Change
+    from inner_speech.bus.control.answers import PolicyAnswers
+    from inner_speech.operations.policy.changes import PolicyChange
     from inner_speech.operations.policy.governance import Ledger
 
 T = TypeVar("T")
@@ -47,13 +47,13 @@ Author = Annotated[
 
 @contextmanager
 def explained() -> Iterator[None]:
-    from inner_speech.operations.policy.changes import Conflict
+    from inner_speech.operations.policy.changes import PolicyConflict
     from inner_speech.protocol import PolicyError
 
     try:
         yield
     except PolicyError as error:
-        if isinstance(error, Conflict):
+        if isinstance(error, PolicyConflict):
             say(error.details[0], stderr=True)
             say_all(error.details[1:], stderr=True, limit=None)
         raise CommandError(display.safe(error)) from None
@@ -71,8 +71,8 @@ def read(broker: str, prefix: str, *, proposals: bool = False) -> "Ledger":
 
 
 def change(
-    broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, Any, "Change"]]
-) -> "Change":
+    broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, Any, "PolicyChange"]]
+) -> "PolicyChange":
     """Makes it, and says what came of it."""
     from inner_speech.operations.policy.changes import NotInForce
 
@@ -99,14 +99,14 @@ def say_all(lines: Iterable[object], *, stderr: bool = False, limit: int | None 
         say(f"  and {len(listed) - limit:,} more", stderr=stderr)
 
 
-def say_answers(answers: "Answers") -> None:
+def say_answers(answers: "PolicyAnswers") -> None:
     if not answers.workers:
         say("No worker is running. Each reads the policy as it starts.")
     elif following := len(answers.following):
         say(f"Accepted by {following:,} of {display.counted(answers.workers, 'running worker')}.")
 
 
-def _say_published(made: "Change") -> None:
+def _say_published(made: "PolicyChange") -> None:
     from inner_speech.operations.policy.changes import changes_in
 
     if not made.entry.versions:

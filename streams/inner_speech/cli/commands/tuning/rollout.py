@@ -73,7 +73,7 @@ def command(
     """
     from inner_speech.engine import PolicyError, parse_policy
     from inner_speech.operations.policy import changes
-    from inner_speech.operations.policy.rollouts import Order
+    from inner_speech.operations.policy.rollouts import RolloutOrder
     from inner_speech.protocol import limits
 
     if holdout is not None and not rule:
@@ -97,7 +97,7 @@ def command(
 
     share = 100 if percent is None else percent
     states: list[Any] = [each and each.value for each in (state, rest)]
-    order = Order(states[0], share, states[1], holdout, rule, fleet)
+    order = RolloutOrder(states[0], share, states[1], holdout, rule, fleet)
     made = governing.change(broker, prefix, lambda on: changes.roll_out(on, order, reason, author))
     ledger = made.ledger
     now = made.entry.versions[-1] if made.entry.versions else ledger.history.versions[ledger.number]

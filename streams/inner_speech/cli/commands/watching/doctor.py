@@ -13,7 +13,7 @@ from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, AsJson, Bro
 from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
-    from inner_speech.operations.doctor.findings import Finding
+    from inner_speech.operations.doctor.findings import Diagnosis
 
 _STYLES: Final = {"ok": "green", "skipped": "dim", "warning": "yellow", "problem": "bold red"}
 
@@ -70,7 +70,7 @@ def command(
     console = display.console()
     counts: Counter[str] = Counter()
 
-    def tell(check: str, finding: "Finding") -> None:
+    def tell(check: str, finding: "Diagnosis") -> None:
         counts[finding.status] += 1
         if as_json:
             display.print_json(json.dumps({"check": check, **finding._asdict()}).encode())

@@ -17,13 +17,13 @@ if TYPE_CHECKING:
     from inner_speech.protocol.reflections import Note
 
 
-class Kind(StrEnum):
+class NoteKind(StrEnum):
     REFLECTIONS = "reflections"
     MEMORIES = "memories"
 
 
 def command(
-    kind: Annotated[Kind, typer.Argument(help="Which notes.")] = Kind.REFLECTIONS,
+    kind: Annotated[NoteKind, typer.Argument(help="Which notes.")] = NoteKind.REFLECTIONS,
     agent: Annotated[str | None, typer.Option(metavar="ID", help="This agent's only.")] = None,
     task: Annotated[str | None, typer.Option(metavar="ID", help="This task's only.")] = None,
     fleet: Annotated[str | None, typer.Option(metavar="NAME", help="This fleet's only.")] = None,

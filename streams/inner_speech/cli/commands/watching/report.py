@@ -27,7 +27,7 @@ from inner_speech.cli.options import (
 from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
-    from inner_speech.analysis.report.ledger import Ledger
+    from inner_speech.analysis.report.ledger import ReportLedger
     from inner_speech.analysis.report.summary import Summary
 
 _PAGE: Final = Path("inner-speech-report.html")
@@ -80,10 +80,10 @@ def command(
 
     from inner_speech.analysis.replay import Replay
     from inner_speech.analysis.report import from_replay
-    from inner_speech.analysis.report.ledger import Ledger
-    from inner_speech.analysis.report.summary import Scope
+    from inner_speech.analysis.report.ledger import ReportLedger
+    from inner_speech.analysis.report.summary import ReportScope
 
-    scope = Scope(fleet, *period(since, until))
+    scope = ReportScope(fleet, *period(since, until))
     check_local(context, "broker", "prefix")
     if files and was_typed(context, "broker"):
         raise CommandError("give either files to replay or --broker, not both", 2)
@@ -93,7 +93,7 @@ def command(
     _check(page, files or [], as_json)
 
     try:
-        with closing(Ledger(scope)) as ledger:
+        with closing(ReportLedger(scope)) as ledger:
             if not (files or local):
                 _write(_from_kafka(broker, prefix, ledger), page, as_json)
                 return
@@ -134,14 +134,14 @@ def _named(files: list[str]) -> str:
     return display.safe(", ".join(names[:3]) + more)
 
 
-def _from_kafka(broker: str, prefix: str, ledger: "Ledger") -> "Summary":
+def _from_kafka(broker: str, prefix: str, ledger: "ReportLedger") -> "Summary":
     from inner_speech.operations import reporting
 
     on_kafka.run(broker, prefix, lambda on: reporting.gather(on, ledger))
     return ledger.summary("kafka", f"{prefix}.* at {broker}")
 
 
-def _from_record(inputs: LocalInputs, ledger: "Ledger") -> "Summary":
+def _from_record(inputs: LocalInputs, ledger: "ReportLedger") -> "Summary":
     from inner_speech.record import reporting
 
     with inputs.progress():
