@@ -5,7 +5,7 @@ import time
 from datetime import UTC, datetime
 
 from inner_speech.bus import Topic
-from inner_speech.client.kafka_cues import KafkaCues
+from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.operations.doctor.examination import examine
 from tests.worker.harness import counted, phase, trouble, until
 

@@ -204,7 +204,7 @@ class Registry:
         return answer
 
     async def _ask(self, path: str, body: object = None) -> tuple[int, dict[str, Any]]:
-        import aiohttp
+        import aiohttp  # Slow to import, and most clusters have no registry.
 
         if time.monotonic() < self._resting_until:
             raise RegistryAway(self._failure)

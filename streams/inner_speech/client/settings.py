@@ -59,6 +59,7 @@ def open_end(
         return LocalEnd(Engine(policy), redactor, trouble, reflector)
     if reflector:
         raise SettingsError("a reflector is for local:// only; run `inner-speech reflect` instead")
+    # Each of these ends takes a fifth of a second to import, and a program uses one at most.
     if scheme == "kafka":
         from inner_speech.bus import BusError, Connection
         from inner_speech.client.ends.kafka import KafkaEnd

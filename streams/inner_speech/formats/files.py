@@ -1,8 +1,11 @@
 """Finds files and turns each into lines of UTF-8, however it was compressed or encoded."""
 
 import codecs
+import gzip
 import io
+import lzma
 import os
+import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -66,10 +69,6 @@ def _unpacked(stream: io.BufferedReader) -> Iterator[bytes]:
     if not start.startswith((_GZIP, _XZ)):
         yield from iter(lambda: stream.read1(_CHUNK_BYTES), b"")
         return
-
-    import gzip
-    import lzma
-    import zlib
 
     opened = gzip.open(stream) if start.startswith(_GZIP) else lzma.open(stream)  # noqa: SIM115
     try:

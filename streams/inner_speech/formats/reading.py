@@ -218,7 +218,7 @@ def _format_of_values(
 
 
 def _calls_in(parsed: Iterable[Value | Flaw]) -> list[Flaw]:
-    from inner_speech.formats import foreign_calls
+    from inner_speech.formats import foreign_calls  # Our own format loads no converter.
 
     calls = NotUnderstood()
     for item in parsed:

@@ -11,8 +11,8 @@ from inner_speech import wire
 from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.analysis.tallies import PERIOD_SECONDS, read_tally, writer_of
 from inner_speech.bus import Connection, Reader, Topic
-from inner_speech.bus.control.proposals import read_proposals
 from inner_speech.bus.reader import read_all
+from inner_speech.operations.proposals import read_proposals
 from inner_speech.protocol import BadRecord
 
 _T = TypeVar("_T")

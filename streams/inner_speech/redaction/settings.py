@@ -1,6 +1,7 @@
 """The redactor's settings, as the environment gives them."""
 
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Final
 
@@ -27,8 +28,6 @@ def read(environment: Mapping[str, str]) -> dict[str, Any]:
     }
     # A mistyped name would let through what the operator believes to be masked.
     for name in sorted(given.keys() - _NAMES):
-        from difflib import get_close_matches
-
         nearest = get_close_matches(name, _NAMES, n=1, cutoff=0)[0]
         raise RedactionError(f"{PREFIX}{name} is not a setting; did you mean {PREFIX}{nearest}?")
 

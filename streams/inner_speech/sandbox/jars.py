@@ -111,7 +111,7 @@ def _copy(jar: Jar, mirror: str, staging: Path) -> Path:
 
 
 def _download(jar: Jar, mirror: str, staging: Path) -> Path:
-    from jgo.maven import MavenContext
+    from jgo.maven import MavenContext  # Slow to import, and needed only the first time.
 
     maven = MavenContext(
         repo_cache=staging,

@@ -8,14 +8,14 @@ Invariants:
 
 import re
 import threading
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
 
 from inner_speech.shell.limits import LAST_KEPT, MAX_DEPTH, MAX_PATH, MAX_VALUES, MAX_WORDS
 from inner_speech.shell.pieces import Piece
 from inner_speech.shell.script import Simple
-
-if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
 
 T = TypeVar("T")
 
@@ -33,13 +33,9 @@ _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 _local = threading.local()  # a parser must not be shared between threads
 
 
-def _parser() -> "Parser":
+def _parser() -> Parser:
     if not hasattr(_local, "parser"):
-        # Imported late: it takes longer than the rest of the package, and most commands are flat.
-        import tree_sitter
-        import tree_sitter_bash
-
-        _local.parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
+        _local.parser = Parser(Language(tree_sitter_bash.language()))
     parser: Parser = _local.parser
     return parser
 
@@ -94,10 +90,10 @@ class Walk:
         self.cut = True
         return values[: MAX_VALUES - LAST_KEPT] + values[-LAST_KEPT:]
 
-    def source(self, node: "Node") -> str:
+    def source(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte]
 
-    def statements(self, nodes: list["Node"], outer: tuple[int, ...], depth: int) -> Simple | None:
+    def statements(self, nodes: list[Node], outer: tuple[int, ...], depth: int) -> Simple | None:
         stack = [(node, outer) for node in reversed(nodes)]
         last: Simple | None = None
         while stack:
@@ -130,11 +126,11 @@ class Walk:
                 stack += [(child, scope) for child in reversed(children)]
         return last
 
-    def called(self, function: "Node") -> bool:
+    def called(self, function: Node) -> bool:
         name = function.child_by_field_name("name")
         return name is None or self.script.count(self.source(name)) > 1
 
-    def loop(self, node: "Node", scope: tuple[int, ...], depth: int) -> list["Node"]:
+    def loop(self, node: Node, scope: tuple[int, ...], depth: int) -> list[Node]:
         """Gives the loop's variable all of its values at once, and returns the body."""
         items = node.children_by_field_name("value")
         words = [word for item in items for word in self.expand(item, scope, depth)]
@@ -142,7 +138,7 @@ class Walk:
             self.variables[self.source(variable)] = self.few(words) or [UNKNOWN]
         return node.children_by_field_name("body")
 
-    def command(self, node: "Node", scope: tuple[int, ...], depth: int) -> Simple:
+    def command(self, node: Node, scope: tuple[int, ...], depth: int) -> Simple:
         simple = Simple([], scope=scope)
         kind = node.type
         for child in [node] if kind == "variable_assignment" else node.children:
@@ -163,7 +159,7 @@ class Walk:
             self.found.append(simple)
         return simple
 
-    def redirect(self, node: "Node", simple: Simple, depth: int) -> None:
+    def redirect(self, node: Node, simple: Simple, depth: int) -> None:
         parts = [part for part in node.children if part.type != "file_descriptor"]
         if node.type == "heredoc_redirect" or not parts:
             self.whole = False  # one that could not be lifted
@@ -182,7 +178,7 @@ class Walk:
             simple.outputs = (*simple.outputs[:MAX_VALUES], words[0])
             simple.appends |= ">>" in arrow
 
-    def expand(self, node: "Node", scope: tuple[int, ...], depth: int) -> list[str]:
+    def expand(self, node: Node, scope: tuple[int, ...], depth: int) -> list[str]:
         """The values of one word."""
         kind, text = node.type, self.source(node)
         if kind == "word":
@@ -215,7 +211,7 @@ class Walk:
         self.inside(node, scope, depth)
         return [text]
 
-    def string(self, node: "Node", scope: tuple[int, ...], depth: int) -> list[str]:
+    def string(self, node: Node, scope: tuple[int, ...], depth: int) -> list[str]:
         words, at = [""], node.start_byte + 1
         for child in node.named_children:
             if child.type == "string_content":
@@ -264,7 +260,7 @@ class Walk:
             return known
         return [default] if default and operator != "?" else [f"${name}"]
 
-    def inside(self, node: "Node", scope: tuple[int, ...], depth: int) -> None:
+    def inside(self, node: Node, scope: tuple[int, ...], depth: int) -> None:
         """Finds the substitutions in a node that is not itself a statement."""
         text = self.source(node)
         if "(" in text or "`" in text:
@@ -276,7 +272,7 @@ class Walk:
                 else:
                     stack += reversed(child.children)
 
-    def substitute(self, node: "Node", scope: tuple[int, ...], depth: int) -> str:
+    def substitute(self, node: Node, scope: tuple[int, ...], depth: int) -> str:
         """Notes the commands of a substitution, and returns its value if that is plain."""
         if depth > 2 * MAX_DEPTH:
             self.cut = True

@@ -2,6 +2,8 @@
 
 Bad input raises `protocol.BadRecord` and nothing else. Its reason names the field and never
 quotes the record, which may hold a secret.
+
+fastavro is imported where it is used: it is slow to import, and JSON needs none of it.
 """
 
 from inner_speech.wire.decoding import (

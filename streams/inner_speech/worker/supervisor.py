@@ -49,6 +49,7 @@ def run(
             status_port.serve(*metrics_at, registry, pulses, settings.stuck_seconds)
 
     if processes == 1:
+        # Not at the top: a parent needs none of it, and a child must first know where to count.
         from inner_speech.worker import metrics, process
 
         pulse = Pulse()

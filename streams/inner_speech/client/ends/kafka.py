@@ -19,7 +19,6 @@ from aiokafka.errors import (
 )
 
 from inner_speech.bus import BusError, Connection, Publisher
-from inner_speech.bus.control.local_policy import follow_policy
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
 from inner_speech.client.claims import RESERVED_SECONDS, CueClaim
@@ -28,8 +27,9 @@ from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
 from inner_speech.client.ends.base import Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
-from inner_speech.client.kafka_clock import KafkaClock
-from inner_speech.client.kafka_cues import KafkaCues
+from inner_speech.client.kafka.clock import KafkaClock
+from inner_speech.client.kafka.cues import KafkaCues
+from inner_speech.client.kafka.policy import follow_policy
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import TroubleLog, log
 from inner_speech.engine.local_policy import LocalPolicy

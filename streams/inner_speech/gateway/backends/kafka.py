@@ -13,12 +13,12 @@ from functools import lru_cache
 from typing import Final
 
 from inner_speech.bus import Connection
-from inner_speech.bus.control.local_policy import follow_policy
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.client.claims import CueClaim
 from inner_speech.client.current import TaskKey
-from inner_speech.client.kafka_cues import KafkaCues
+from inner_speech.client.kafka.cues import KafkaCues
+from inner_speech.client.kafka.policy import follow_policy
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.local_policy import LocalPolicy

@@ -4,6 +4,7 @@ import math
 import os
 import shlex
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final
@@ -168,6 +169,14 @@ def _group(event: str, handler: dict[str, Any], batches: bool) -> dict[str, Any]
     return ({"matcher": _NEEDS_A_FLAG} if batches and event in _FLAGS else {}) | {
         "hooks": [handler]
     }
+
+
+def placed_handlers(hooks: Hooks) -> Iterator[tuple[str, int, int, Any]]:
+    """Each handler, after its event, its group's place and its own place in that group."""
+    for event, groups in hooks.items():
+        for i, group in enumerate(groups if isinstance(groups, list) else ()):
+            for j, handler in enumerate(handlers_of(group)):
+                yield event, i, j, handler
 
 
 def handlers_of(group: object) -> list[Any]:

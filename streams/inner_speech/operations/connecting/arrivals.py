@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from inner_speech import hook
+from inner_speech.analysis.times import lasting
 from inner_speech.operations.connecting import agents, changes, codex_trust
 from inner_speech.operations.connecting.agents import AGENTS, CODEX, CodingAgent
 from inner_speech.operations.connecting.settings_file import SettingsFile, UnusableFile, text_of
@@ -76,16 +77,10 @@ def _last(agent: CodingAgent, path: Path, words: list[str]) -> Diagnosis:
             f"connected in {path}, but no hook has arrived yet",
             f"start a new session of {agent.title}, in a folder that it trusts, and prompt it",
         )
+    ago = f"{lasting(max(round(age), 0))} ago"
     if trouble:
         return problem(
-            f"the last hook, {_ago(age)}, did not reach {whither}: {trouble}",
+            f"the last hook, {ago}, did not reach {whither}: {trouble}",
             f"{agent.title} carries on without cues until that is mended",
         )
-    return ok(f"hooks are arriving at {whither}; the last came {_ago(age)}")
-
-
-def _ago(seconds: float) -> str:
-    for unit, length in ("days", 86_400), ("hours", 3_600), ("minutes", 60):
-        if seconds >= 2 * length:
-            return f"{seconds // length:.0f} {unit} ago"
-    return f"{max(seconds, 0):.0f} s ago"
+    return ok(f"hooks are arriving at {whither}; the last came {ago}")

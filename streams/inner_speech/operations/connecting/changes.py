@@ -61,9 +61,9 @@ def open_settings(agent: CodingAgent, path: Path) -> SettingsFile:
 
 
 def our_handlers(agent: CodingAgent, hooks: Hooks) -> Iterator[tuple[str, dict[str, Any]]]:
-    for event, groups in hooks.items():
-        for group in groups if isinstance(groups, list) else ():
-            yield from ((event, h) for h in agents.handlers_of(group) if agents.is_ours(h, agent))
+    for event, _, _, handler in agents.placed_handlers(hooks):
+        if agents.is_ours(handler, agent):
+            yield event, handler
 
 
 def _merged(agent: CodingAgent, file: SettingsFile, ours: Hooks) -> Hooks:

@@ -74,11 +74,9 @@ def _parsed(text: str) -> tuple[Any, dict[str, Any]]:
 
 
 def _handlers(file: Path, hooks: Hooks) -> Iterator[tuple[str, str, Any]]:
-    for name, groups in hooks.items():
+    for name, i, j, handler in agents.placed_handlers(hooks):
         event = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-        for i, group in enumerate(groups if isinstance(groups, list) else ()):
-            for j, handler in enumerate(agents.handlers_of(group)):
-                yield f"{file}:{event}:{i}:{j}", event, handler
+        yield f"{file}:{event}:{i}:{j}", event, handler
 
 
 def _digest(event: str, handler: dict[str, Any]) -> str:

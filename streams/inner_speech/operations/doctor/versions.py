@@ -7,12 +7,12 @@ from typing import Final
 from packaging.requirements import Requirement
 
 from inner_speech.bus import Reader, Topic
-from inner_speech.bus.control.answers import named, read_answers
 from inner_speech.bus.control.policies import read_history
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state import codec
+from inner_speech.operations.answers import named, read_answers
 from inner_speech.operations.doctor.findings import Diagnosis, Subject, ok, problem, unseen, warning
 from inner_speech.protocol import PolicyError
 

@@ -14,10 +14,10 @@ from datetime import UTC, datetime
 from typing import Final
 
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.control.answers import PolicyAnswers, named, read_answers
 from inner_speech.bus.errors import BusError
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.switches import tables_in
+from inner_speech.operations.answers import PolicyAnswers, named, read_answers
 from inner_speech.operations.policy import governance, rollouts
 from inner_speech.operations.policy.edits import PolicyDifference, differences
 from inner_speech.operations.policy.governance import Ledger, LedgerEntry

@@ -24,10 +24,10 @@ from inner_speech.bus.admin import ensure_topics, topic_configs
 from inner_speech.bus.clients import FAILED_ALREADY, STEP_SECONDS, consumer_for, producer_for
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.control.policies import History, read_history
-from inner_speech.bus.control.proposals import read_proposals
 from inner_speech.bus.control.starting_policy import read_announced, version_zero
 from inner_speech.bus.errors import BrokerAway, BusError
 from inner_speech.bus.topics import Topic
+from inner_speech.operations.proposals import read_proposals
 from inner_speech.protocol import PolicyVersion, Proposal
 
 _PATIENCE_SECONDS: Final = 60

@@ -48,7 +48,7 @@ def command(
     Example: `inner-speech publish run.jsonl --broker 127.0.0.1:9092`
     """
     from inner_speech.bus import BusError, Connection
-    from inner_speech.bus.blocking import BlockingPublisher
+    from inner_speech.operations.publishing import BlockingPublisher
     from inner_speech.protocol import BadRecord, BaseOutcome
     from inner_speech.redaction import RedactionError, Redactor
 

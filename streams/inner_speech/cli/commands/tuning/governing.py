@@ -13,7 +13,7 @@ from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
-    from inner_speech.bus.control.answers import PolicyAnswers
+    from inner_speech.operations.answers import PolicyAnswers
     from inner_speech.operations.policy.changes import PolicyChange
     from inner_speech.operations.policy.governance import Ledger
 

@@ -108,8 +108,8 @@ def command(
 
 
 async def _show_standing(connection: "Connection", fleet: str | None, rule: str | None) -> None:
-    from inner_speech.bus.control.answers import read_answers
     from inner_speech.engine import PolicyError, parse_policy
+    from inner_speech.operations.answers import read_answers
     from inner_speech.operations.policy import changes, governance
 
     ledger = await governance.read_ledger(connection)

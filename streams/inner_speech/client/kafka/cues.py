@@ -22,9 +22,9 @@ from inner_speech.bus import Connection, Topic, decode_receipt, key_of
 from inner_speech.bus.registry import Registry
 from inner_speech.client.claims import RESERVED_SECONDS, Claims, CueClaim, new_id
 from inner_speech.client.current import Progress, TaskKey, current, is_live
-from inner_speech.client.kafka_clock import KafkaClock
+from inner_speech.client.kafka.clock import KafkaClock
+from inner_speech.client.kafka.task_partitions import TaskPartitions
 from inner_speech.client.open_cues import OpenCues
-from inner_speech.client.task_partitions import TaskPartitions
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.state.repeats import REMINDER
