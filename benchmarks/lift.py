@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from inner_speech.analysis.lift import lifts
 from inner_speech.engine import Engine, Workspace, parse_policy
-from inner_speech.sandbox.fleet import Agent
+from inner_speech.sandbox.fleet import SimulatedAgent
 from inner_speech.sandbox.stories.script import call
 from inner_speech.sandbox.stories.troubled import retries_a_lost_cause
 
@@ -75,7 +75,7 @@ def measure(heeds, trials=200, tasks=60):
         chance, ended = Random(f"{heeds}/{seed}"), []
         for number in range(tasks):
             share = 25 if number < tasks // 2 else 50
-            agent = Agent(
+            agent = SimulatedAgent(
                 seed * tasks + number,
                 chance.choice(stories),
                 "repeated-failure",

@@ -13,7 +13,7 @@ from pydantic import Field, FilePath, SecretStr, field_validator, model_validato
 
 from inner_speech.bus.errors import BusError
 from inner_speech.bus.topics import Stage, Topic
-from inner_speech.environment import Settings
+from inner_speech.environment import EnvironmentSettings
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?")
 _URL = re.compile(rf"https?://(?:[^\s/?#\[\]]*@)?{_ADDRESS.pattern}(?:/[^\s,?#@]*)?", re.ASCII)
@@ -39,7 +39,7 @@ def _holds_no_credentials(record: logging.LogRecord) -> bool:
 logging.getLogger("aiokafka.conn").addFilter(_holds_no_credentials)
 
 
-class Connection(Settings):
+class Connection(EnvironmentSettings):
     refusal = BusError
 
     broker: str = "127.0.0.1:9092"

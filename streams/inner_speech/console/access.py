@@ -19,15 +19,15 @@ from typing import Final
 from pydantic import SecretStr
 
 from inner_speech import os_errors, saved_text
-from inner_speech.console.errors import Refusal
-from inner_speech.environment import Settings
+from inner_speech.console.errors import ErrorPage
+from inner_speech.environment import EnvironmentSettings
 from inner_speech.service.errors import ServiceError
 
 _TOKEN: Final = re.compile(r"[!-~]{16,512}")
 _FILE_BYTES: Final = 4096
 
 
-class ConsoleSettings(Settings):
+class ConsoleSettings(EnvironmentSettings):
     refusal = ServiceError
 
     console_token: SecretStr | None = None
@@ -57,20 +57,22 @@ def read_token(file: Path | None) -> str | None:
 
 
 def admit(method: str, headers: Mapping[str, str], token: str | None) -> None:
-    """Raises `Refusal`."""
+    """Raises `ErrorPage`."""
     host, site = headers.get("host", ""), headers.get("sec-fetch-site")
     # A site's own name can be made to resolve to loopback, but it stays in this header.
     if token is None and not _names_loopback(host):
-        raise Refusal(403, "Refused", "without a token, the console answers only to localhost")
+        raise ErrorPage(403, "Refused", "without a token, the console answers only to localhost")
     if method in ("GET", "HEAD"):
         foreign = site in ("same-site", "cross-site")
         if foreign and headers.get("sec-fetch-dest") != "document":
-            raise Refusal(403, "Refused", "another site can link to the console, but not load it")
+            raise ErrorPage(403, "Refused", "another site can link to the console, but not load it")
     # Browsers say which site asks only over HTTPS and on loopback. A post always has its origin.
     elif site != "same-origin" and (site or headers.get("origin", "").partition("://")[2] != host):
-        raise Refusal(403, "Refused", "only the console's own pages can post to it")
+        raise ErrorPage(403, "Refused", "only the console's own pages can post to it")
     if token and not hmac.compare_digest(_password(headers), token.encode()):
-        raise Refusal(401, "Sign in", "give any user name, and the console's token as the password")
+        raise ErrorPage(
+            401, "Sign in", "give any user name, and the console's token as the password"
+        )
 
 
 def _names_loopback(host: str) -> bool:

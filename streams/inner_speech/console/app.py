@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from inner_speech.console import views
 from inner_speech.console.access import admit
-from inner_speech.console.errors import Refusal
+from inner_speech.console.errors import ErrorPage
 from inner_speech.console.visit import Site, Unfinished, Visit
 from inner_speech.service import logs
 
@@ -67,7 +67,7 @@ def _static(name: str, kind: str) -> Route:
 
 
 async def _nowhere(visit: Visit) -> Response:
-    raise Refusal(404, "Not found", "the console has no such page; choose one above")
+    raise ErrorPage(404, "Not found", "the console has no such page; choose one above")
 
 
 async def _answer(view: View, visit: Visit) -> Response:
@@ -82,11 +82,13 @@ async def _answer(view: View, visit: Visit) -> Response:
         response = visit.show("scanning", 202, percent=percent)
         response.headers["scan-percent"] = str(percent)
         return response
-    except Refusal as error:
+    except ErrorPage as error:
         refusal = error
     except Exception as error:
         logs.log_bug(error)
-        refusal = Refusal(500, "The console has a bug", "please report it, with the console's log")
+        refusal = ErrorPage(
+            500, "The console has a bug", "please report it, with the console's log"
+        )
     response = visit.show("refused", refusal.status, refusal=refusal)
     if refusal.status == 401:
         response.headers["www-authenticate"] = 'Basic realm="inner-speech console"'

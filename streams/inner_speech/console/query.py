@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 
 from inner_speech.analysis.questions.source import Filter
 from inner_speech.analysis.times import read_time
-from inner_speech.console.errors import Refusal
+from inner_speech.console.errors import ErrorPage
 from inner_speech.protocol.limits import ID_CHARACTERS
 
 FILTERS: Final = ("fleet", "rule", "since", "until")
@@ -20,7 +20,7 @@ def link(path: str, /, **values: object) -> str:
 
 
 class Query:
-    """Its methods raise `Refusal`."""
+    """Its methods raise `ErrorPage`."""
 
     def __init__(self, path: str, given: Mapping[str, str]) -> None:
         self.path, self.given = path, dict(given)
@@ -37,22 +37,22 @@ class Query:
     def text(self, name: str) -> str | None:
         # A task may be named as FLEET/ID.
         if len(text := self.given.get(name, "")) > (most := 2 * ID_CHARACTERS + 1):
-            raise Refusal(400, _BAD, f"{name} has more than {most:,} characters")
+            raise ErrorPage(400, _BAD, f"{name} has more than {most:,} characters")
         return text or None
 
     def number(self, name: str) -> int | None:
         if (text := self.text(name)) and not (text.isdecimal() and len(text) < 16):
-            raise Refusal(400, _BAD, f"{name} must be a whole number")
+            raise ErrorPage(400, _BAD, f"{name} must be a whole number")
         return int(text) if text else None
 
     def only(self) -> Filter:
         since, until = self._time("since"), self._time("until")
         if since and until and since >= until:
-            raise Refusal(400, _BAD, "since must be earlier than until")
+            raise ErrorPage(400, _BAD, "since must be earlier than until")
         return Filter(self.text("fleet"), self.text("rule"), since, until)
 
     def _time(self, name: str) -> datetime | None:
         try:
             return read_time(text) if (text := (self.text(name) or "").strip()) else None
         except ValueError as error:
-            raise Refusal(400, _BAD, f"{name}: {error}") from None
+            raise ErrorPage(400, _BAD, f"{name}: {error}") from None

@@ -15,7 +15,7 @@ from datetime import UTC, datetime
 from typing import Any, Final, Generic, TypeVar
 
 from inner_speech.analysis.questions.source import Source
-from inner_speech.console.errors import Refusal
+from inner_speech.console.errors import ErrorPage
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ class Scan(Generic[T]):
             self.answer.set_result(found)
 
 
-class Scans:
+class SharedScans:
     """Use it from the event loop only."""
 
     def __init__(self, new_source: Callable[[], Source], patience: float) -> None:
@@ -89,7 +89,7 @@ class Scans:
         done = [key for key, scan in self._scans.items() if scan.answer.done()]
         if len(self._scans) - len(done) >= AT_ONCE:
             cause = f"{AT_ONCE} scans are under way; stop one, or try again when one has ended"
-            raise Refusal(503, "The console is busy", cause)
+            raise ErrorPage(503, "The console is busy", cause)
         for oldest in done[:-_KEPT]:
             del self._scans[oldest]
         scan = self._scans[key] = Scan(self._new_source(), question)

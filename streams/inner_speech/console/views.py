@@ -13,7 +13,7 @@ from inner_speech.analysis.questions.source import Unanswerable
 from inner_speech.analysis.questions.stuck import stuck as stuck_tasks
 from inner_speech.analysis.questions.timeline import Timeline, timelines
 from inner_speech.analysis.questions.troubles import troubles as recurring
-from inner_speech.console.errors import Refusal
+from inner_speech.console.errors import ErrorPage
 from inner_speech.console.pages import Page
 from inner_speech.console.query import link
 from inner_speech.console.visit import Visit
@@ -55,7 +55,7 @@ async def troubles(visit: Visit) -> Response:
 async def task(visit: Visit) -> Response:
     query = visit.query
     if not (name := query.text("id")):
-        raise Refusal(400, "Which task?", "give a task's id in the box above")
+        raise ErrorPage(400, "Which task?", "give a task's id in the box above")
     event, number = query.number("event"), query.number("page")
     found = await _timelines(visit, name, query.text("fleet"))
     if len(found) > 1:
@@ -110,9 +110,9 @@ async def verdict(visit: Visit) -> Response:
     onward = query.given.get("next", "")
     heading = "The verdict could not be given"
     if not (cue_id and task_id and given in _VERDICTS):
-        raise Refusal(400, heading, "name a cue and its task, and helpful, neutral or misleading")
+        raise ErrorPage(400, heading, "name a cue and its task, and helpful, neutral or misleading")
     if len(note) > NOTE_CHARACTERS:
-        raise Refusal(400, heading, f"a note has at most {NOTE_CHARACTERS:,} characters", back)
+        raise ErrorPage(400, heading, f"a note has at most {NOTE_CHARACTERS:,} characters", back)
 
     def judge() -> None:
         with visit.site.new_source() as source:
@@ -123,7 +123,7 @@ async def verdict(visit: Visit) -> Response:
     try:
         await asyncio.to_thread(judge)
     except Unanswerable as error:
-        raise Refusal(409, heading, str(error), onward if from_queue else back) from None
+        raise ErrorPage(409, heading, str(error), onward if from_queue else back) from None
     visit.site.verdicts += 1
     return RedirectResponse(f"{onward}&judged={given}" if from_queue else back, 303)
 
@@ -136,7 +136,7 @@ async def _timelines(visit: Visit, name: str, fleet: str | None) -> list[Timelin
 async def _timeline_of(visit: Visit, cue: Cue) -> Timeline | None:
     try:
         found = await _timelines(visit, cue.task_id, cue.fleet)
-    except Refusal as refusal:
+    except ErrorPage as refusal:
         if refusal.status == 404:
             return None
         raise
@@ -147,5 +147,5 @@ async def _form(visit: Visit) -> dict[str, str]:
     body = b""
     async for chunk in visit.request.stream():
         if len(body := body + chunk) > _FORM_BYTES:
-            raise Refusal(413, "Too long", f"a form has at most {_FORM_BYTES:,} bytes")
+            raise ErrorPage(413, "Too long", f"a form has at most {_FORM_BYTES:,} bytes")
     return dict(parse_qsl(body.decode(errors="replace")))

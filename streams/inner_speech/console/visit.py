@@ -10,9 +10,9 @@ from starlette.responses import HTMLResponse
 
 from inner_speech.analysis.questions.source import Kind, Source, Unanswerable, Unknown
 from inner_speech.console import pages
-from inner_speech.console.errors import Refusal
+from inner_speech.console.errors import ErrorPage
 from inner_speech.console.query import Query
-from inner_speech.console.scans import Scan, Scans
+from inner_speech.console.scans import Scan, SharedScans
 
 T = TypeVar("T")
 
@@ -29,7 +29,7 @@ class Site:
     """How long a request waits for an answer before it shows progress."""
 
     def __post_init__(self) -> None:
-        self.scans = Scans(self.new_source, self.patience)
+        self.scans = SharedScans(self.new_source, self.patience)
         self.verdicts = 0
         """In a scan's key, it keeps a page from showing what was read before a verdict."""
 
@@ -49,7 +49,7 @@ class Visit:
         self._as_of: datetime | None = None
 
     async def ask(self, key: Hashable, question: Callable[[Source], T], keep: float = 0) -> T:
-        """Raises `Refusal` or `Unfinished`. POST stops the scan, and HEAD only waits for it."""
+        """Raises `ErrorPage` or `Unfinished`. POST stops the scan, and HEAD only waits for it."""
         if self.request.method == "POST" and self.site.scans.stop(key):
             raise Unfinished(None)
         scan = await self.site.scans.ask(key, question)
@@ -60,9 +60,9 @@ class Visit:
         try:
             answer = scan.answer.result()
         except Unknown as error:
-            raise Refusal(404, "Not found", str(error)) from None
+            raise ErrorPage(404, "Not found", str(error)) from None
         except Unanswerable as error:
-            raise Refusal(503, "This cannot be answered now", str(error)) from None
+            raise ErrorPage(503, "This cannot be answered now", str(error)) from None
         self.notes += [note for note in scan.source.notes if note not in self.notes]
         self._as_of = scan.began
         return answer

@@ -4,7 +4,7 @@ from typing import Final
 
 from pydantic import Field, SecretStr
 
-from inner_speech.environment import Settings
+from inner_speech.environment import EnvironmentSettings
 from inner_speech.gateway.errors import GatewayError
 
 BODY_BYTES: Final = 16 * 1024 * 1024
@@ -13,7 +13,7 @@ BATCH_RECORDS: Final = 10_000
 WAIT_SECONDS: Final = 60
 
 
-class GatewaySettings(Settings):
+class GatewaySettings(EnvironmentSettings):
     refusal = GatewayError
 
     gateway_tokens: SecretStr | None = None

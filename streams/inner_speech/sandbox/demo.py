@@ -24,7 +24,7 @@ from inner_speech.protocol import BadRecord, Cue, Event, Feedback, Outcome, Prop
 from inner_speech.sandbox import fleet, mishaps
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.console import LocalConsole
-from inner_speech.sandbox.figures import Figures
+from inner_speech.sandbox.figures import HeadlineFigures
 from inner_speech.sandbox.jars import KAFKA_VERSION, obtain
 from inner_speech.sandbox.worker import LocalWorker, Samples, local_connection
 
@@ -44,7 +44,7 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Stage:
+class DemoStage:
     broker: LocalBroker
     worker: LocalWorker
     connection: Connection
@@ -52,7 +52,7 @@ class Stage:
 
 
 @contextmanager
-def stage(policy: Path | None, report: Callable[[str], None]) -> Iterator[Stage]:
+def stage(policy: Path | None, report: Callable[[str], None]) -> Iterator[DemoStage]:
     """A Kafka, a worker and a console that are ready for work, and leave nothing behind."""
     obtain(report)
     report(f"Starting Apache Kafka {KAFKA_VERSION} and a worker")
@@ -73,14 +73,14 @@ def stage(policy: Path | None, report: Callable[[str], None]) -> Iterator[Stage]
         broker.start()
         worker.wait_until_working(declaration().partitions)
         console.wait_until_listening()
-        yield Stage(broker, worker, connection, console)
+        yield DemoStage(broker, worker, connection, console)
 
 
 @dataclass
 class Desk:
     """Where one agent after another does its task."""
 
-    agent: fleet.Agent
+    agent: fleet.SimulatedAgent
     watched: bool
     """Whether its cues and verdicts are news."""
     trail: list[Event | Cue] = field(default_factory=list)
@@ -90,7 +90,7 @@ class Demo:
     """While `run` goes on, its figures are current, and `news` gathers for the viewer."""
 
     def __init__(
-        self, stage: Stage, seed: int, seconds: float | None, *, with_mishaps: bool = False
+        self, stage: DemoStage, seed: int, seconds: float | None, *, with_mishaps: bool = False
     ) -> None:
         self.stage = stage
         self.seconds = seconds
@@ -98,7 +98,7 @@ class Demo:
         self._with_mishaps = with_mishaps
         self._queue = fleet.demo_agents(seed)
         self.desks = [Desk(next(self._queue), number < WATCHED) for number in range(AGENTS)]
-        self.figures = Figures(Samples())
+        self.figures = HeadlineFigures(Samples())
         self.lift: Lift | None = None
         """Of the rule with the most tasks in its trial."""
         self.proposals: list[Proposal] = []
@@ -257,7 +257,7 @@ class Demo:
             if self.stage.broker.pid is None:
                 raise self.stage.broker.wait()
             if samples := await asyncio.to_thread(self.stage.worker.samples):
-                self.figures = Figures(samples)
+                self.figures = HeadlineFigures(samples)
             self._estimate()
             await asyncio.sleep(0.25)
 

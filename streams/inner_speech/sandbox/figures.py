@@ -17,7 +17,7 @@ class Share:
         return self.part / self.whole if self.whole else None
 
 
-class Figures:
+class HeadlineFigures:
     def __init__(self, samples: Samples) -> None:
         self._samples = samples
         self.events = self._count("events_total")

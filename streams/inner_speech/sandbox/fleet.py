@@ -24,7 +24,7 @@ _DEMO_PARTS = "Mh.hMh?hMhhhhMhhhhhh"
 _DEMO_MENDS = 0.3
 
 
-class Agent:
+class SimulatedAgent:
     """Acts out one task. `trouble` names what goes wrong in it, if anything.
 
     One that `heeds` recovers on hearing a cue. One that `mends` does so in the end with none.
@@ -91,7 +91,7 @@ class Agent:
         return verdicts
 
 
-def agents(seed: int = 0, trouble: float = 0.2) -> Iterator[Agent]:
+def agents(seed: int = 0, trouble: float = 0.2) -> Iterator[SimulatedAgent]:
     """Agents without end. That share of them is in trouble, the first too, each kind in turn."""
     kinds = list(TROUBLED)
     number = troubled = 0
@@ -102,12 +102,12 @@ def agents(seed: int = 0, trouble: float = 0.2) -> Iterator[Agent]:
             kind = kinds[troubled % len(kinds)]
             story = chance.choice(TROUBLED[kind])(chance)
             troubled += 1
-            yield Agent(number, story, kind, heeds=troubled % _STUBBORN_EVERY != 0)
+            yield SimulatedAgent(number, story, kind, heeds=troubled % _STUBBORN_EVERY != 0)
         else:
-            yield Agent(number, chance.choice(HEALTHY)(chance), None, heeds=True)
+            yield SimulatedAgent(number, chance.choice(HEALTHY)(chance), None, heeds=True)
 
 
-def demo_agents(seed: int = 0) -> Iterator[Agent]:
+def demo_agents(seed: int = 0) -> Iterator[SimulatedAgent]:
     """Agents without end, with a planted effect of cues, and a task that one rule gets wrong."""
     others = cycle(kind for kind in TROUBLED if kind != MEASURED_RULE)
     for number, part in zip(count(1), cycle(_DEMO_PARTS)):
@@ -119,7 +119,7 @@ def demo_agents(seed: int = 0) -> Iterator[Agent]:
         story = chance.choice(tellers)(chance)
         if mends:  # Before a second cue would be due, so that the baseline of recovery shows it.
             del story.trouble[len(story.trouble) * 2 // 3 :]
-        yield Agent(number, story, kind, heeds, mends)
+        yield SimulatedAgent(number, story, kind, heeds, mends)
 
 
 def generate(
@@ -137,7 +137,7 @@ def generate(
     """
     chance = Random(seed)
     queue = agents(seed, trouble)
-    active: list[Agent] = []
+    active: list[SimulatedAgent] = []
     while tasks or active:
         while tasks and len(active) < at_once:
             active.append(next(queue))

@@ -31,7 +31,7 @@ class Simulation:
         self._pace = Random(seed)
         # Workers remember tasks, and would take another run's events for repeats of this one's.
         self._run = os.urandom(4).hex()
-        self._known: dict[str, fleet.Agent] = {}
+        self._known: dict[str, fleet.SimulatedAgent] = {}
         self._playing = False
 
     def why_not_ready(self) -> str | None:
@@ -82,7 +82,7 @@ class Simulation:
                 await publisher.send(verdict)
             self.tasks += 1
 
-    def _remember(self, agent: fleet.Agent) -> None:
+    def _remember(self, agent: fleet.SimulatedAgent) -> None:
         self._known[agent.task_id] = agent
         if len(self._known) > self._agents + _FINISHED_KEPT:
             # After an outage the oldest were abandoned, and are never done.

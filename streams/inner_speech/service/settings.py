@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from inner_speech.environment import Settings
+from inner_speech.environment import EnvironmentSettings
 from inner_speech.service.errors import ServiceError
 
 
-class ServiceSettings(Settings):
+class ServiceSettings(EnvironmentSettings):
     refusal = ServiceError
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"

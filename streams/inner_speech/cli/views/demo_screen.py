@@ -28,7 +28,7 @@ from inner_speech.protocol import (
     TaskStarted,
 )
 from inner_speech.sandbox.demo import AGENTS, WATCHED, Demo, Desk
-from inner_speech.sandbox.figures import Figures, Share
+from inner_speech.sandbox.figures import HeadlineFigures, Share
 from inner_speech.sandbox.fleet import FLEET
 
 _VERDICT_STYLES: Final = {"helpful": "green", "misleading": "red"}
@@ -154,7 +154,7 @@ def _grid(*columns: Column) -> Table:
     return Table.grid(*columns, padding=(0, 1), expand=True)
 
 
-def _headlines(figures: Figures) -> Table:
+def _headlines(figures: HeadlineFigures) -> Table:
     helpfulness = figures.helpfulness
     tiles = (
         ("Silence rate", _percent(figures.silence, 1), _of(figures.silence, "events")),
@@ -239,7 +239,7 @@ def _verdict(feedback: Feedback) -> Text:
     )
 
 
-def _counts(figures: Figures) -> str:
+def _counts(figures: HeadlineFigures) -> str:
     return f"{display.counted(figures.events, 'event')}, {display.counted(figures.cues, 'cue')}"
 
 
@@ -251,5 +251,5 @@ def _of(share: Share, things: str) -> str:
     return f"{share.part:,} of {share.whole:,} {things}"
 
 
-def _latency(figures: Figures) -> str:
+def _latency(figures: HeadlineFigures) -> str:
     return "-" if figures.mean_latency is None else f"{figures.mean_latency * 1000:,.0f} ms"
