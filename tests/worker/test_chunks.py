@@ -13,9 +13,9 @@ from inner_speech.bus import RECEIPT_HEADER, Connection, Topic
 from inner_speech.engine import Engine
 from inner_speech.worker.kafka.internals import Fetched
 from inner_speech.worker.kafka.record_batches import RecordBatch, committed
+from inner_speech.worker.live import OwnedTasks
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.processor import Shared
-from inner_speech.worker.tasks.live import OwnedTasks
 from inner_speech.worker.tasks.processor import TaskProcessor
 from tests.worker.harness import phase, trouble
 from tests.worker.test_internals import batch

@@ -8,7 +8,7 @@ from inner_speech.bus import Topic
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state.codec import load
 from inner_speech.operations.doctor.examination import examine
-from inner_speech.worker.tasks.live import OwnedTasks
+from inner_speech.worker.live import OwnedTasks
 from tests.worker.harness import counted, phase, task_in, trouble, until
 
 

@@ -17,7 +17,7 @@ from inner_speech.engine.state.codec import load
 from inner_speech.engine.state.workspace import Workspace
 from inner_speech.protocol import Cue
 from inner_speech.protocol.forgetting import Forgotten, Order
-from inner_speech.worker.tasks.live import OwnedTask
+from inner_speech.worker.live import OwnedTask
 
 TASKS_AN_ORDER: Final = 1_000
 _BYTES_AN_ORDER: Final = 4 * 1024 * 1024
