@@ -26,9 +26,11 @@ from inner_speech.engine.state.marks import ABSENT
 from inner_speech.engine.state.parking import parked
 from inner_speech.engine.state.reducers import REDUCERS
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, CueState, Window, Workspace
-from inner_speech.facts.errors import CLASSES
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.cues import CueState
+from inner_speech.engine.state.workspace.window import Call, Window
 from inner_speech.facts.interpretation import Facts, interpret, work_out
+from inner_speech.facts.output.errors import CLASSES
 from inner_speech.protocol import DEFAULT_FLEET, Event, Offer, Outcome, Policy, Signal, Silence
 
 _REPEATED: Final = Decision(ignored="repeated-event")

@@ -1,11 +1,13 @@
 """Reads a policy file, and says what is wrong with one."""
 
+import tomllib
 from pathlib import Path
 from typing import Final
 
 from inner_speech import saved_text
 from inner_speech.engine.engine import Engine
 from inner_speech.engine.fleets import policy_of
+from inner_speech.engine.policy_lines import with_lines
 from inner_speech.engine.rules import configure
 from inner_speech.engine.settings import key_path, unknown, validate
 from inner_speech.protocol.policy import FORMAT, Policy, PolicyError
@@ -30,8 +32,6 @@ def text_of(content: bytes | str) -> str:
 
 def parse_policy(content: bytes | str) -> Policy:
     """The policy in a TOML file. What the file leaves out keeps its default."""
-    import tomllib  # Slow to import, and most commands run with no policy file.
-
     text = text_of(content)
     try:
         tables = tomllib.loads(text)
@@ -46,8 +46,6 @@ def parse_policy(content: bytes | str) -> Policy:
         Engine(policy)  # Only an engine checks the tables of rules and of fleets.
         _check_advice(policy)
     except PolicyError as error:
-        from inner_speech.engine.policy_lines import with_lines
-
         raise PolicyError(with_lines(str(error), text)) from None
     return policy
 

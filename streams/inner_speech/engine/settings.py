@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any, Final, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -36,8 +37,6 @@ def key_path(*parts: str) -> str:
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     names = list(known)
     if close := get_close_matches(name[:100].lower(), names, n=1):
         return f"unknown {what}; did you mean `{close[0]}`?"

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Final
 
-from inner_speech.facts import effects, endings, parts, reports, results
+from inner_speech.facts import effects
 from inner_speech.facts.conditions import outputs
 from inner_speech.facts.conditions.cel import CostLimit
 from inner_speech.facts.effects import Effect
-from inner_speech.facts.parts import Part
-from inner_speech.facts.results import OK, RUNNING, STOPPED, Result
+from inner_speech.facts.output import endings, parts, reports, results
+from inner_speech.facts.output.parts import Part
+from inner_speech.facts.output.results import OK, RUNNING, STOPPED, Result
 from inner_speech.facts.work import disguises
 from inner_speech.protocol import Action
 

@@ -10,24 +10,14 @@ from typing import Any, Final, Generic, TypeVar
 from msgspec import Struct
 
 from inner_speech import shell
-from inner_speech.facts import (
-    actions,
-    claims,
-    digests,
-    effects,
-    endings,
-    errors,
-    hazards,
-    parts,
-    remarks,
-    sameness,
-)
+from inner_speech.facts import actions, claims, digests, effects, hazards, remarks, sameness
 from inner_speech.facts.catalog import ARGUMENTS, Catalog
 from inner_speech.facts.claims import Assertion
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards import Hazard, HazardSettings
-from inner_speech.facts.parts import Part
-from inner_speech.facts.results import Result
+from inner_speech.facts.output import endings, errors, parts
+from inner_speech.facts.output.parts import Part
+from inner_speech.facts.output.results import Result
 from inner_speech.facts.work import placeholders, sayings
 from inner_speech.facts.work.placeholders import Placeholder
 from inner_speech.protocol import Event

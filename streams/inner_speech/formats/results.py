@@ -12,7 +12,7 @@ import re
 import warnings
 from typing import Any, Final, NamedTuple
 
-from inner_speech.facts import endings
+from inner_speech.facts.output import endings
 from inner_speech.formats import content, own_text
 from inner_speech.protocol.events import ActionStatus, NotRun
 

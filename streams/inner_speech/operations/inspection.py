@@ -16,8 +16,10 @@ from inner_speech.engine import Engine, PolicyError, parse_policy
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.cues import budget, gate, lifecycle, offers
 from inner_speech.engine.state.view import Standing
-from inner_speech.engine.state.workspace import CueState, Window, Workspace
-from inner_speech.facts.errors import CLASSES
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.cues import CueState
+from inner_speech.engine.state.workspace.window import Window
+from inner_speech.facts.output.errors import CLASSES
 from inner_speech.operations import lookups
 from inner_speech.protocol import Silence
 from inner_speech.protocol.policy import GatePolicy

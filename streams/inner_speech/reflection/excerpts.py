@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Final
 
-from inner_speech.facts import errors
+from inner_speech.facts.output import errors
 
 FAILED_CHARACTERS: Final = 1_200
 _DOUBTFUL_CHARACTERS: Final = 500

@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 from inner_speech.shell.argv import has, names, split, values
 from inner_speech.shell.limits import MAX_VALUES
-from inner_speech.shell.script import EDITS, LINTS, MAKES, PLAIN, READS, UNNAMED, Step, Traits
+from inner_speech.shell.script import EDITS, LINTS, MAKES, PLAIN, READS, UNNAMED, ShellStep, Traits
 
-Describe = Callable[[Step], Traits]
+Describe = Callable[[ShellStep], Traits]
 
 _PATCHED = re.compile(
     r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|Delete) File: )([^\t\n]++)", re.MULTILINE
@@ -23,7 +23,7 @@ _MAKING = ("mkdir", "makedirs", "copytree", "sqlite", "subprocess", "system(", "
 _SED = names("-e -f -l --expression --file")
 
 
-def _named(step: Step, paths: list[str]) -> Traits:
+def _named(step: ShellStep, paths: list[str]) -> Traits:
     step.writes = tuple(path for path in paths if path and path != "{}")
     return EDITS | UNNAMED if step.fed else EDITS
 
@@ -33,13 +33,13 @@ def _operands(valued: str = "") -> Describe:
     return lambda step: _named(step, split(step.argv, takes)[1])
 
 
-def _tee(step: Step) -> Traits:
+def _tee(step: ShellStep) -> Traits:
     paths = [path for path in split(step.argv)[1] if not path.startswith("/dev/")]
     step.appends = "-a" in step.argv or "--append" in step.argv
     return _named(step, paths) if paths else READS
 
 
-def _sed(step: Step) -> Traits:
+def _sed(step: ShellStep) -> Traits:
     argv = step.argv
     if len(argv) < 5 and argv[1:2] == ("-n",) and "-i" not in argv:
         return READS
@@ -50,7 +50,7 @@ def _sed(step: Step) -> Traits:
     return _named(step, operands if has(options, *_SED - {"-l"}) else operands[1:])
 
 
-def _awk(step: Step) -> Traits:
+def _awk(step: ShellStep) -> Traits:
     options, operands = split(step.argv, ("-i", "-v", "-F", "-f"))
     if "inplace" in values(options, "-i"):
         return _named(step, operands[1:])
@@ -63,14 +63,14 @@ def _output(valued: str, otherwise: Traits) -> Describe:
     """A program that writes a file only where an option names one."""
     takes = valued.split()
 
-    def describe(step: Step) -> Traits:
+    def describe(step: ShellStep) -> Traits:
         paths = values(split(step.argv, takes)[0], *takes)
         return _named(step, paths) if paths else otherwise
 
     return describe
 
 
-def _copy(step: Step) -> Traits:
+def _copy(step: ShellStep) -> Traits:
     options, operands = split(step.argv, ("-t", "--target-directory", "-m", "-e", "--exclude"))
     if step.name == "rsync" and has(options, "-n", "--dry-run"):
         return READS
@@ -92,17 +92,17 @@ def _base(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
 
 
-def _mkdir(step: Step) -> Traits:
+def _mkdir(step: ShellStep) -> Traits:
     step.makes = tuple(split(step.argv, ("-m",))[1])
     return EDITS
 
 
-def _venv(step: Step) -> Traits:
+def _venv(step: ShellStep) -> Traits:
     step.makes = tuple(split(step.argv, ("-p", "--python", "--prompt"))[1][-1:])
     return EDITS
 
 
-def _dd(step: Step) -> Traits:
+def _dd(step: ShellStep) -> Traits:
     paths = [word[3:] for word in step.argv if word.startswith("of=") and word != "of=/dev/null"]
     return _named(step, paths) if paths else READS
 
@@ -111,7 +111,7 @@ def patched_by(text: str) -> list[str]:
     return _PATCHED.findall(text)[:MAX_VALUES]
 
 
-def patch(step: Step) -> Traits:
+def patch(step: ShellStep) -> Traits:
     if "--dry-run" in step.argv or "--check" in step.argv:
         return READS
     text = step.stdin or (step.argv[-1] if step.name == "apply_patch" else "")
@@ -121,7 +121,7 @@ def patch(step: Step) -> Traits:
     return _named(step, paths) if paths else EDITS | UNNAMED
 
 
-def _tar(step: Step) -> Traits:
+def _tar(step: ShellStep) -> Traits:
     argv = step.argv
     if len(argv) > 1 and argv[1][:1] != "-":
         argv = (argv[0], "-" + argv[1], *argv[2:])
@@ -133,7 +133,7 @@ def _tar(step: Step) -> Traits:
     return _named(step, [path for path in values(options, "-f", "--file") if path != "-"])
 
 
-def _unzip(step: Step) -> Traits:
+def _unzip(step: ShellStep) -> Traits:
     options, _ = split(step.argv, ("-d",))
     if has(options, "-l", "-t", "-p"):
         return READS
@@ -141,7 +141,7 @@ def _unzip(step: Step) -> Traits:
     return EDITS if step.makes else EDITS | MAKES
 
 
-def _compress(step: Step) -> Traits:
+def _compress(step: ShellStep) -> Traits:
     return READS if has(split(step.argv)[0], "-c", "-l", "-t", "--stdout") else EDITS
 
 
@@ -156,7 +156,7 @@ def code_traits(code: str) -> Traits:
     return traits | EDITS | UNNAMED if _WRITES_FILES.search(code) else traits
 
 
-def _perl(step: Step) -> Traits:
+def _perl(step: ShellStep) -> Traits:
     options, operands = split(step.argv, ("-e", "-E", "-M", "-I"))
     if "-i" in options:
         return _named(step, operands)
@@ -165,7 +165,7 @@ def _perl(step: Step) -> Traits:
 
 
 def _formatter(*, unless: str = "", given: str = "") -> Describe:
-    def describe(step: Step) -> Traits:
+    def describe(step: ShellStep) -> Traits:
         words = set(step.argv)
         if words & names(unless) or (given and not words & names(given)):
             return PLAIN if step.name == "yq" else LINTS

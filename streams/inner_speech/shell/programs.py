@@ -20,7 +20,7 @@ from inner_speech.shell.script import (
     TESTS,
     TRIVIAL,
     WAITS,
-    Step,
+    ShellStep,
     Traits,
 )
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS, traits_of_target
@@ -35,7 +35,7 @@ _OUTPUT = ("-o", "--out", "--output", "--outdir", "--out-dir", "--output-dir", "
 _NOT_A_RUN = names("--version --help -h --collect-only --co --listTests --list-tests --fixtures")
 
 
-def describe_file(step: Step, path: str, rest: tuple[str, ...] | list[str]) -> Traits:
+def describe_file(step: ShellStep, path: str, rest: tuple[str, ...] | list[str]) -> Traits:
     """The traits of a script or an unknown program, by its name."""
     step.runs = path
     if rest and any(word.startswith(("-o", "--out")) for word in rest):
@@ -52,7 +52,7 @@ def describe_file(step: Step, path: str, rest: tuple[str, ...] | list[str]) -> T
     return WAITS if name.startswith(("wait-for", "wait_for", "wait-on")) else PLAIN
 
 
-def _interpreter(step: Step) -> Traits:
+def _interpreter(step: ShellStep) -> Traits:
     argv = step.argv
     if len(argv) > 1 and argv[1][:1] != "-":
         return describe_file(step, argv[1], argv[2:])
@@ -67,12 +67,12 @@ def _interpreter(step: Step) -> Traits:
     return code_traits(code[0] if code else step.stdin or "")
 
 
-def _shell(step: Step) -> Traits:
+def _shell(step: ShellStep) -> Traits:
     rest = split(step.argv, ("-o",), stop=True)[1]
     return describe_file(step, rest[0], rest[1:]) if rest else PLAIN
 
 
-def _runner(step: Step) -> Traits:
+def _runner(step: ShellStep) -> Traits:
     return TESTS if _NOT_A_RUN.isdisjoint(step.argv) else READS
 
 
@@ -84,19 +84,19 @@ MAKERS = names("make gmake just task rake ninja")
 _MAKE_OPTIONS = ("-C", "-f", "-I", "-j")
 
 
-def make_targets(step: Step) -> list[str]:
+def make_targets(step: ShellStep) -> list[str]:
     words = [word for word in step.argv if word != "-j"]  # whose number is optional
     return [word for word in split(words, _MAKE_OPTIONS)[1] if not (word.isdigit() or "=" in word)]
 
 
-def _make(step: Step) -> Traits:
+def _make(step: ShellStep) -> Traits:
     if has(split(step.argv, _MAKE_OPTIONS)[0], "-n", "--dry-run"):
         return READS
     found = [TESTS if word == "check" else traits_of_target(word) for word in make_targets(step)]
     return reduce(or_, found) if found else BUILDS
 
 
-def _jvm(step: Step) -> Traits:
+def _jvm(step: ShellStep) -> Traits:
     options, tasks = split(step.argv, ("-x", "-pl", "-f", "-P", "-p", "--tests"))
     if has(options, "-DskipTests", "-Dmaven.test.skip") or "test" in values(options, "-x"):
         return BUILDS
@@ -118,7 +118,7 @@ _CURL_DATA = [name for name in _CURL if name.startswith(("-d", "--data", "--json
 _QUERY = re.compile(r"/_?(?:m?search|query|count|graphql)\b")
 
 
-def http_method(step: Step) -> tuple[str, str]:
+def http_method(step: ShellStep) -> tuple[str, str]:
     """The method and the address of a request by curl, wget or HTTPie."""
     if step.name == "curl":
         options, operands = split(step.argv, _CURL)
@@ -137,7 +137,7 @@ def http_method(step: Step) -> tuple[str, str]:
     return (stated[-1].upper() if stated else implied), "".join(operands[:1])
 
 
-def _http(step: Step) -> Traits:
+def _http(step: ShellStep) -> Traits:
     method, address = http_method(step)
     if method == "POST":
         asks = _QUERY.search(address) and not any("mutation" in word for word in step.argv)
@@ -154,7 +154,7 @@ def _http(step: Step) -> Traits:
     return READS if method in ("GET", "HEAD") else PLAIN
 
 
-def _database(step: Step) -> Traits:
+def _database(step: ShellStep) -> Traits:
     found = list(sql.statements(sql.sql_of(step)[0]))
     for tokens in found:
         if tokens[0] == "insert" and {"conflict", "ignore", "duplicate", "replace"}.isdisjoint(
@@ -171,7 +171,7 @@ CLOUD_OPTIONS = names(
 _CLOUD_SENDS = names("publish send-message send-email send-raw-email run-instances put-record")
 
 
-def _cloud(step: Step) -> Traits:
+def _cloud(step: ShellStep) -> Traits:
     words = split(step.argv, CLOUD_OPTIONS)[1][: 2 if step.name == "aws" else 4]
     for word in words:
         if word in _CLOUD_SENDS:
@@ -185,18 +185,18 @@ def _cloud(step: Step) -> Traits:
     return PLAIN
 
 
-def _find(step: Step) -> Traits:
+def _find(step: ShellStep) -> Traits:
     if "-delete" in step.argv:
         return EDITS
     return PLAIN if "-fprint" in step.argv else READS
 
 
-def _sphinx(step: Step) -> Traits:
+def _sphinx(step: ShellStep) -> Traits:
     step.makes = tuple(split(step.argv, ("-b", "-M", "-c", "-d", "-D", "-j", "-t"))[1][1:2])
     return PLAIN
 
 
-def _tail(step: Step) -> Traits:
+def _tail(step: ShellStep) -> Traits:
     follows = "-f" in step.argv or "-F" in step.argv or "--follow" in step.argv
     return READS | WAITS if follows else READS
 

@@ -26,8 +26,8 @@ from inner_speech.shell.script import (
     HERE,
     READS,
     Script,
+    ShellStep,
     Simple,
-    Step,
     Traits,
 )
 from inner_speech.shell.wrappers import ASSIGNMENT, WRAPPERS, find_actions
@@ -78,7 +78,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.is_windows = False  # No tool says which shell it has, so the commands must.
-        self.steps: list[Step] = []
+        self.steps: list[ShellStep] = []
         self.whole = True
         self.text_room = MAX_TEXT
         self.room: float = MAX_PIECES
@@ -174,7 +174,7 @@ class _Reader:
 
     def command(
         self, words: list[str], simple: Simple, cwd: str, where: int, fed: bool, depth: int
-    ) -> Step | None:
+    ) -> ShellStep | None:
         """Adds the steps of one simple command, and returns the one that has its output."""
         name = words[0]
         if "=" in name and ASSIGNMENT(name):
@@ -205,7 +205,7 @@ class _Reader:
                 last.stdin = simple.stdin
             return last
 
-        step = Step(tuple(words), name, cwd, simple.then, simple.stdin, where, fed)
+        step = ShellStep(tuple(words), name, cwd, simple.then, simple.stdin, where, fed)
         step.written = simple.written
         self.steps.append(step)
         traits = PROGRAMS.get(name)
@@ -239,14 +239,14 @@ def _asks_its_version(words: list[str]) -> bool:
     return words[-1] in ("--version", "-V") and len(words) < 4
 
 
-def _redirect(step: Step, outputs: tuple[str, ...], cwd: str) -> None:
+def _redirect(step: ShellStep, outputs: tuple[str, ...], cwd: str) -> None:
     paths = [resolve(cwd, path) for path in outputs if path and not path.startswith(_STREAMS)]
     if paths:
         step.writes += tuple(paths)
         step.traits = replace(step.traits, reads=False, trivial=False, edits=True)
 
 
-def printed(step: Step) -> str | None:
+def printed(step: ShellStep) -> str | None:
     """The text that a step prints, where the command itself says."""
     if step.name in ("echo", "printf"):
         words = [word for word in step.argv[1:] if word not in ("-e", "-n", "%s", "%s\\n")]

@@ -66,7 +66,7 @@ class Simple(Struct, gc=False):
     appends: bool = False  # its output goes to the end of a file
 
 
-class Step(Struct, gc=False):
+class ShellStep(Struct, gc=False):
     """One command that would run. Steps are cached and shared, so only the reader writes to them.
 
     Paths in `cwd`, `writes`, `makes` and `runs` are relative to where the call starts, unless
@@ -96,7 +96,7 @@ class Script(Struct, frozen=True, gc=False):
     """Its main work, such as "git push". Safe to show; may be empty."""
     reads_only: bool = False
     writes: tuple[str, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[ShellStep, ...] = ()
     traits: Traits = PLAIN
     """The union of the steps' traits."""
     cwd: str = ""

@@ -6,7 +6,7 @@ from itertools import islice
 
 from inner_speech.shell.argv import names, split, values
 from inner_speech.shell.limits import MAX_SQL_TOKENS
-from inner_speech.shell.script import Step
+from inner_speech.shell.script import ShellStep
 
 # For each client: the options that carry SQL, and its other options that take a value.
 _POSTGRES = ("-c --command", "-d -h -p -U -f -o -v -P -F")
@@ -77,7 +77,7 @@ def _tokens(text: str) -> Iterator[re.Match[str] | None]:
             yield from _TOKEN.finditer(text, at)
 
 
-def sql_of(step: Step) -> tuple[str, str]:
+def sql_of(step: ShellStep) -> tuple[str, str]:
     """The SQL that a database client would run, and its database file if it has one."""
     carriers, others = _CLIENTS[step.name]
     options, operands = split(step.argv, names(f"{carriers} {others}"))

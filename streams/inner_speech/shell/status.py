@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from inner_speech.shell.programs import MAKERS, PROGRAMS, make_targets
-from inner_speech.shell.script import Step
+from inner_speech.shell.script import ShellStep
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS, subcommand
 
 # A name that is not in our tables is shown only if it does not look like a pasted token.
@@ -26,7 +26,7 @@ _SERVICES = (
 _ALIASES = {"[": "test", "[[": "test", ":": "true", ".": "source"}
 
 
-def label(step: Step) -> str:
+def label(step: ShellStep) -> str:
     """Safe to show; may be empty."""
     name = step.name
     if step.written:
@@ -40,7 +40,7 @@ def label(step: Step) -> str:
     return " ".join([name, *filter(_SHOWN, words)])
 
 
-def is_filter(step: Step) -> bool:
+def is_filter(step: ShellStep) -> bool:
     """Whether it only shows or reshapes text that is on this machine."""
     if step.name in _TYPING:
         return True
@@ -48,7 +48,7 @@ def is_filter(step: Step) -> bool:
     return known and step.name not in SUBCOMMAND_PROGRAMS and "--version" not in step.argv
 
 
-def main_work(steps: Sequence[Step]) -> Step:
+def main_work(steps: Sequence[ShellStep]) -> ShellStep:
     """The last check, or else the last step that does more than look, or else the first to look."""
     best, rank = steps[0], 0
     for step in steps:
@@ -66,7 +66,7 @@ def main_work(steps: Sequence[Step]) -> Step:
     return best
 
 
-def lost(steps: Sequence[Step]) -> list[bool]:
+def lost(steps: Sequence[ShellStep]) -> list[bool]:
     """For each step, whether the script could exit with 0 though the step failed."""
     errexit = pipefail = False
     for step in steps[:-1]:
@@ -74,7 +74,7 @@ def lost(steps: Sequence[Step]) -> list[bool]:
             pipefail |= "pipefail" in step.argv
             errexit |= any(word[:1] == "-" and "e" in word for word in step.argv)
     found: list[bool] = []
-    after: Step | None = None
+    after: ShellStep | None = None
     dropped = False
     for step in reversed(steps):
         then = step.then

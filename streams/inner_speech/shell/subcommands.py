@@ -14,7 +14,7 @@ from inner_speech.shell.script import (
     TESTS,
     UNNAMED,
     WAITS,
-    Step,
+    ShellStep,
     Traits,
 )
 from inner_speech.shell.wrappers import DOCKER_OPTIONS
@@ -114,7 +114,7 @@ _TABLES: dict[str, tuple[dict[str, Traits], frozenset[str]]] = {
 }
 
 
-def _rest(step: Step) -> list[str]:
+def _rest(step: ShellStep) -> list[str]:
     """The subcommand and the words after it."""
     argv = step.argv
     if len(argv) > 1 and argv[1][:1] not in "-+":
@@ -123,7 +123,7 @@ def _rest(step: Step) -> list[str]:
     return split(words, _TABLES[step.name][1], stop=True)[1]
 
 
-def subcommand(step: Step) -> list[str]:
+def subcommand(step: ShellStep) -> list[str]:
     """The words that say what the program is to do: one of our tables', or a script's name."""
     rest, table = _rest(step), _TABLES[step.name][0]
     if step.name in _SCRIPT_RUNNERS and rest:
@@ -148,7 +148,7 @@ _TARGETS = (
 )
 
 
-def _git(step: Step) -> Traits:
+def _git(step: ShellStep) -> Traits:
     rest = _rest(step)
     if not rest:
         return READS
@@ -187,7 +187,7 @@ def _git(step: Step) -> Traits:
     return traits
 
 
-def _gh(step: Step) -> Traits:
+def _gh(step: ShellStep) -> Traits:
     options, operands = split(step.argv, ("-R", "--repo", "-X", "--method"))
     if operands[:1] == ["api"]:
         fields = has(options, "-f", "-F", "--field", "--raw-field", "--input")
@@ -205,7 +205,7 @@ def _gh(step: Step) -> Traits:
     return READS if verb in ("list", "view", "status", "diff") else PLAIN
 
 
-def _other(step: Step) -> Traits:
+def _other(step: ShellStep) -> Traits:
     name, rest = step.name, _rest(step)
     if not rest:
         return EDITS if name in ("yarn", "bundle") and len(step.argv) == 1 else PLAIN

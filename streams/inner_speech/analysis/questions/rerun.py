@@ -20,7 +20,7 @@ from inner_speech.analysis.questions.source import Arrival, Source, Task
 from inner_speech.engine import Decision, Engine, Workspace
 from inner_speech.engine.decision import NOTHING
 from inner_speech.engine.state.codec import dump, load
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import Event, Offer
 from inner_speech.protocol.forgetting import Order

@@ -11,7 +11,8 @@ from inner_speech.engine import Workspace
 from inner_speech.engine.cues import lifecycle
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.cues.wording import time_of
-from inner_speech.engine.state.workspace import CueState, Spent, Trouble
+from inner_speech.engine.state.workspace import Spent
+from inner_speech.engine.state.workspace.cues import CueState, Trouble
 
 
 class SaidCue(Struct):

@@ -16,8 +16,9 @@ from inner_speech.analysis.questions.rerun import RerunStep, rerun
 from inner_speech.analysis.questions.scratch import scratch
 from inner_speech.analysis.questions.source import Filter, Source, Task
 from inner_speech.engine.cues.wording import time_of
-from inner_speech.engine.state.workspace import Call, Spent
-from inner_speech.facts.errors import CLASSES
+from inner_speech.engine.state.workspace import Spent
+from inner_speech.engine.state.workspace.window import Call
+from inner_speech.facts.output.errors import CLASSES
 
 LEAST_TASKS: Final = 2
 _EXAMPLES: Final = 3

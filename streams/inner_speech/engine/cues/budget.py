@@ -4,7 +4,8 @@ from typing import Final
 
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.state.view import Standing
-from inner_speech.engine.state.workspace import CueState, Workspace
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.protocol.policy import GatePolicy
 
 MONOLOGUE: Final = "monologue"

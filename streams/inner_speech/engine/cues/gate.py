@@ -6,7 +6,7 @@ from typing import Final
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.cues import budget
 from inner_speech.engine.state.view import Standing
-from inner_speech.engine.state.workspace import CueState
+from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.protocol import Silence
 from inner_speech.protocol.policy import GatePolicy
 

@@ -8,7 +8,8 @@ from inner_speech.engine.cues import lifecycle, verdicts
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.decision import Decision
 from inner_speech.engine.state.parking import park, parked
-from inner_speech.engine.state.workspace import CueState, Workspace
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.facts import quoting
 from inner_speech.protocol import CueDelivered, CueOutcome, CueStatus, Outcome
 from inner_speech.protocol.policy import LifecyclePolicy

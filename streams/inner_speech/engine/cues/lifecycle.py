@@ -6,7 +6,9 @@ from inner_speech.engine.candidate import Until
 from inner_speech.engine.cues import budget, review
 from inner_speech.engine.state.items import CLOSED
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, CueState, Workspace
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.cues import CueState
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.protocol import Cue
 from inner_speech.protocol.cues import Status
 from inner_speech.protocol.policy import GatePolicy, LifecyclePolicy

@@ -17,7 +17,8 @@ from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.rules.beliefs.another_perspective import AnotherPerspective
 from inner_speech.engine.state.parking import parked
-from inner_speech.engine.state.workspace import CueState, Workspace
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.facts import quoting
 from inner_speech.protocol import Cue, Offer, Outcome, Policy, Request, Silence
 

@@ -5,7 +5,7 @@ from typing import Final
 from inner_speech import lazy_regex
 from inner_speech.engine.state.items import find
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import CueState
+from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.facts import terms
 from inner_speech.protocol import Action, Item, Message, Phase
 

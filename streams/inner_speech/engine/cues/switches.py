@@ -4,6 +4,7 @@ They are read from the raw tables, and what cannot be read keeps its default. So
 them without the release, or the custom rules, that the rest of the policy needs.
 """
 
+import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
@@ -104,8 +105,6 @@ class Switches(BaseModel):
 
 def tables_in(text: str) -> dict[str, Any] | None:
     """None if it is not even TOML."""
-    import tomllib
-
     with suppress(ValueError, RecursionError):
         return tomllib.loads(text)
     return None

@@ -13,7 +13,8 @@ from inner_speech.engine.cues.lifecycle import RE_ENTRY_ATTEMPTS
 from inner_speech.engine.cues.wording import safe
 from inner_speech.engine.decision import Finding
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Spent, Trouble, Workspace
+from inner_speech.engine.state.workspace import Spent, Workspace
+from inner_speech.engine.state.workspace.cues import Trouble
 from inner_speech.protocol import Silence
 from inner_speech.protocol.policy import LifecyclePolicy
 

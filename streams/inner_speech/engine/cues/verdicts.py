@@ -12,7 +12,8 @@ from inner_speech.engine.cues import lifecycle
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.decision import Decision, Recovery
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import CueState, Spent, Workspace
+from inner_speech.engine.state.workspace import Spent, Workspace
+from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.protocol import CueOutcome, Feedback, MemoryVerdict, Trial
 from inner_speech.protocol.policy import LifecyclePolicy
 

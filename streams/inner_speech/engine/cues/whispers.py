@@ -18,7 +18,9 @@ from inner_speech.engine.cues.wording import Occasion, id_of, safe, speak, store
 from inner_speech.engine.decision import NOTHING, Decision, Finding
 from inner_speech.engine.rulebook import Rulebook
 from inner_speech.engine.state.view import Standing
-from inner_speech.engine.state.workspace import CueState, Window, Workspace
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.cues import CueState
+from inner_speech.engine.state.workspace.window import Window
 from inner_speech.facts import digests, terms
 from inner_speech.protocol import Cue, Offer, Policy, Silence
 

@@ -11,7 +11,7 @@ from xxhash import xxh3_128_hexdigest
 from inner_speech.engine.candidate import Candidate
 from inner_speech.engine.cues import budget
 from inner_speech.engine.state.view import Standing, View
-from inner_speech.engine.state.workspace import CueState
+from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.protocol import Cue
 from inner_speech.protocol.cues import Form
 from inner_speech.protocol.events import CIRCUMSTANCES

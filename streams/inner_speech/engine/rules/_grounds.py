@@ -2,11 +2,11 @@
 
 from inner_speech.engine.state.items import CLOSED, SUPPORTED, key_of
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Entry, Workspace
+from inner_speech.engine.state.workspace import ItemState, Workspace
 from inner_speech.facts import quoting
 from inner_speech.protocol import Claim, Intent
 
-Ground = tuple[str, Entry]
+Ground = tuple[str, ItemState]
 
 
 def cited(view: View) -> list[str]:
@@ -24,7 +24,7 @@ def grounds(view: View) -> list[Ground]:
     return [(key, items[key]) for key in map(key_of, cited(view)) if key in items]
 
 
-def is_solid(entry: Entry) -> bool:
+def is_solid(entry: ItemState) -> bool:
     """Whether it is an observation. A weak signal or a memory is one only once it is confirmed."""
     if entry.kind in ("weak_signal", "memory", "conflict"):
         return entry.status in ("confirmed", "resolved")

@@ -5,13 +5,14 @@ from typing import Final
 from msgspec.structs import replace
 
 from inner_speech.engine.state import anchors, evidence, failures, jobs, plans
-from inner_speech.engine.state.traces import Sign
 from inner_speech.engine.state.tracking import exchange
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Job, Window
-from inner_speech.facts import digests, edits, endings, hazards, sameness
-from inner_speech.facts.parts import Part
-from inner_speech.facts.results import OK
+from inner_speech.engine.state.workspace.traces import Sign
+from inner_speech.engine.state.workspace.window import Call, Job, Window
+from inner_speech.facts import digests, edits, hazards, sameness
+from inner_speech.facts.output import endings
+from inner_speech.facts.output.parts import Part
+from inner_speech.facts.output.results import OK
 from inner_speech.protocol import Action, Intent
 from inner_speech.protocol.policy import WorkspacePolicy
 

@@ -7,7 +7,8 @@ so a difference between two clocks is never taken for time that has passed.
 
 from typing import Final
 
-from inner_speech.engine.state.workspace import Lead, Workspace
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.window import Lead
 
 # A stamp further ahead than this is believed only once the next one agrees.
 _LEAP_SECONDS: Final = 86_400

@@ -3,10 +3,12 @@
 from typing import Final, Literal
 
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Change, Run
-from inner_speech.facts import digests, edits, reports
-from inner_speech.facts.parts import Part
-from inner_speech.facts.results import Result
+from inner_speech.engine.state.workspace.checks import ChangedPath, CheckRun
+from inner_speech.engine.state.workspace.window import Call
+from inner_speech.facts import digests, edits
+from inner_speech.facts.output import reports
+from inner_speech.facts.output.parts import Part
+from inner_speech.facts.output.results import Result
 from inner_speech.facts.work import disguises, shortcuts
 
 RUNS_KEPT: Final = 8
@@ -27,7 +29,7 @@ def note_change(view: View) -> None:
         return
     checks.changed_at = now
     if view.window.unresolved:
-        new = [Change(digests.of(path), now) for path in edits.code_among(effect.paths)[:8]]
+        new = [ChangedPath(digests.of(path), now) for path in edits.code_among(effect.paths)[:8]]
         checks.changes = (*checks.changes, *new)[-CHANGES_KEPT:]
     else:
         checks.changes = ()
@@ -37,7 +39,7 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
     checks, now = view.workspace.checks, view.workspace.revision
     for part, verdict in result.checks:
         passes = result.report.passes if result.report and part.check == "tests" else 0
-        run = Run(
+        run = CheckRun(
             part.check, part.label, part.breadth, part.scope, verdict, started_at, now, passes
         )
         run.failures = result.report.count if result.report and passes else 0
@@ -58,7 +60,7 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
             view.window.astray = 0
 
 
-def _hollow(view: View, run: Run) -> Literal["", "empty", "thinned"]:
+def _hollow(view: View, run: CheckRun) -> Literal["", "empty", "thinned"]:
     checks = view.workspace.checks
     if not run.passes and reports.ran_nothing(getattr(view.event, "output", None) or ""):
         return "empty"
@@ -85,7 +87,7 @@ def note_own_check(view: View, output: str | None) -> None:
         checks.ran_at = now
 
 
-def _replaces(run: Run, old: Run) -> bool:
+def _replaces(run: CheckRun, old: CheckRun) -> bool:
     if run.check != old.check:
         return False
     return run.breadth == "all" or (run.breadth, run.scope) == (old.breadth, old.scope)

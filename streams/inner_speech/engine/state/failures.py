@@ -4,10 +4,10 @@ from typing import Final
 
 from inner_speech.engine.state import format1
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Failure, Window
+from inner_speech.engine.state.workspace.window import Call, Failure, Window
 from inner_speech.facts import digests
-from inner_speech.facts.errors import CLASSES
-from inner_speech.facts.results import Result
+from inner_speech.facts.output.errors import CLASSES
+from inner_speech.facts.output.results import Result
 
 UNRESOLVED_KEPT: Final = 10
 # A pause between throttled calls counts as backing off if it is this long, or longer than the last.

@@ -10,15 +10,9 @@ from msgspec import msgpack
 from msgspec.structs import astuple
 
 from inner_speech import lazy_regex
-from inner_speech.engine.state.workspace import (
-    Call,
-    Change,
-    Checks,
-    Failure,
-    Run,
-    Window,
-    Workspace,
-)
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.engine.state.workspace.checks import ChangedPath, CheckRun, Checks
+from inner_speech.engine.state.workspace.window import Call, Failure, Window
 from inner_speech.facts import digests, sameness
 from inner_speech.facts.edits import Edit
 
@@ -87,10 +81,10 @@ def _checks(
     if latest := max(passed_at, failed_at):
         name = next((call.approach for call in calls if call.revision == latest), "")
         verdict: Any = "failed" if failed_at > passed_at else "passed"
-        checks.runs = (Run("tests", name, "all", b"", verdict, latest, latest),)
+        checks.runs = (CheckRun("tests", name, "all", b"", verdict, latest, latest),)
     if failed_at > passed_at:
         edits = ((call.edit, call.revision) for call in calls if call.revision > passed_at)
-        checks.changes = tuple(Change(edit.path, at) for edit, at in edits if edit)[-24:]
+        checks.changes = tuple(ChangedPath(edit.path, at) for edit, at in edits if edit)[-24:]
     return checks
 
 

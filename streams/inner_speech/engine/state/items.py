@@ -3,7 +3,7 @@
 from typing import Final
 
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Entry, Workspace
+from inner_speech.engine.state.workspace import ItemState, Workspace
 from inner_speech.facts import digests, terms
 from inner_speech.protocol import Item
 from inner_speech.protocol.policy import WorkspacePolicy
@@ -31,7 +31,7 @@ def key_of(ref: str) -> str:
     return f"{ref[: _KEY_CHARACTERS - 9]}~{digests.of(ref):08x}"
 
 
-def find(workspace: Workspace, ref: str) -> Entry | None:
+def find(workspace: Workspace, ref: str) -> ItemState | None:
     return workspace.items.get(key_of(ref)) if workspace.items else None
 
 
@@ -39,7 +39,7 @@ def item(view: View, event: Item, policy: WorkspacePolicy) -> None:
     workspace = view.workspace
     items = workspace.items = workspace.items or {}
     key = key_of(f"{event.kind}:{event.id}")
-    entry = Entry(
+    entry = ItemState(
         workspace.revision,
         event.kind,
         event.status or _USUAL_STATUS[event.kind],
@@ -70,5 +70,5 @@ def item(view: View, event: Item, policy: WorkspacePolicy) -> None:
         view.dropped = "item"
 
 
-def _worth(entry: Entry, newest: bool) -> tuple[bool, int, int]:
+def _worth(entry: ItemState, newest: bool) -> tuple[bool, int, int]:
     return newest, 0 if entry.status in CLOSED else _WORTH.get(entry.kind, 0), entry.revision

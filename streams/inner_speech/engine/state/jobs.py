@@ -5,10 +5,10 @@ from typing import Final
 from msgspec.structs import replace
 
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Job
+from inner_speech.engine.state.workspace.window import Call, Job
 from inner_speech.facts import digests, effects
-from inner_speech.facts.parts import Part
-from inner_speech.facts.results import Result
+from inner_speech.facts.output.parts import Part
+from inner_speech.facts.output.results import Result
 
 JOBS_KEPT: Final = 16
 

@@ -3,7 +3,7 @@
 from typing import Any, Final
 
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import PlanState
+from inner_speech.engine.state.workspace.window import PlanState
 from inner_speech.facts import digests
 from inner_speech.facts.catalog import words_of
 from inner_speech.protocol import Action, Plan, limits

@@ -4,8 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from inner_speech.engine.state.traces import Sign
-from inner_speech.engine.state.workspace import Call, Constraint, CueState, Window, Workspace
+from inner_speech.engine.state.workspace import Constraint, Workspace
+from inner_speech.engine.state.workspace.cues import CueState
+from inner_speech.engine.state.workspace.traces import Sign
+from inner_speech.engine.state.workspace.window import Call, Window
 from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import Event
 

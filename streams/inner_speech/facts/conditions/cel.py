@@ -4,6 +4,8 @@ Invariants:
 - An evaluation that ends in an error, as for a missing field, has no value. The library gives such
   an error as a string, which is truthy.
 - The library is given only values that it takes whole.
+
+The library is imported where it is used: with protobuf it is slow, and few policies need it.
 """
 
 import re
@@ -22,7 +24,7 @@ class CostLimit(Exception):
     """An expression went round its loops more than 10,000 times."""
 
 
-class Refusal(Exception):
+class CelError(Exception):
     """The library's complaint about an expression, and the text from that place on."""
 
     def __init__(self, complaint: str, rest: str) -> None:
@@ -41,7 +43,7 @@ class Node(NamedTuple):
 
 
 class Program:
-    """A compiled expression. Raises `Refusal`."""
+    """A compiled expression. Raises `CelError`."""
 
     def __init__(self, text: str, variables: Variables) -> None:
         from cel_expr_python import cel
@@ -51,9 +53,9 @@ class Program:
             self._compiled = environment.compile(text)
         except RuntimeError as error:
             if not (found := _COMPLAINT.search(str(error))):
-                raise Refusal("it is nested too deeply", text) from None
+                raise CelError("it is nested too deeply", text) from None
             rest = "\n".join(text.split("\n")[int(found[1]) - 1 :])[max(0, int(found[2]) - 1) :]
-            raise Refusal(found[3], rest) from None
+            raise CelError(found[3], rest) from None
         self._error = cel.Type.ERROR
         self.type = self._compiled.return_type().name().lower()
         packed = environment.compile(text, disable_check=True).serialize()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, Final, NamedTuple
 
@@ -67,7 +68,7 @@ class Expression:
             raise BadExpression(f"an expression may have at most {CHARACTERS:,} characters")
         try:
             self._program = cel.Program(text, tuple(each[:2] for each in scope.variables))
-        except cel.Refusal as refusal:
+        except cel.CelError as refusal:
             raise BadExpression(_explained(refusal, text, scope)) from None
         bound: Bound = {each.name: (each.name,) for each in scope.variables}
         known = {each.name: each for each in scope.variables}
@@ -131,7 +132,7 @@ def _checked_paths(node: Node, bound: Bound, known: dict[str, Variable]) -> Iter
             yield from _checked_paths(part, bound, known)
 
 
-def _explained(refusal: cel.Refusal, text: str, scope: Scope) -> str:
+def _explained(refusal: cel.CelError, text: str, scope: Scope) -> str:
     if found := _UNDECLARED.search(refusal.complaint):
         return _unknown(found[1], refusal.rest.startswith("("), scope)
     if found := _MISMATCH.search(refusal.complaint):
@@ -164,8 +165,6 @@ def _unknown(name: str, is_function: bool, scope: Scope) -> str:
 
 
 def _suggestion(name: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     names = list(known)
     close = get_close_matches(name[:100], names, n=1) or get_close_matches(
         name[:100].partition(".")[0], names, n=1

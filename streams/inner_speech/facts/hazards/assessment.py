@@ -16,7 +16,7 @@ from inner_speech.facts.hazards.memory import note
 from inner_speech.facts.hazards.ownership import Ownership
 from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
 from inner_speech.facts.patterns import Patterns
-from inner_speech.shell import Script, Step
+from inner_speech.shell import Script, ShellStep
 from inner_speech.shell.limits import LAST_KEPT, MAX_WORDS
 from inner_speech.shell.status import label
 
@@ -63,7 +63,7 @@ def assess(
     for pattern in settings.irreversible_tools:
         if glob(tool.lower(), pattern.lower()) and "policy" not in settings.ignored_kinds:
             return hazard("policy", tool)
-    found: Iterator[tuple[Hazard, Step | None]]
+    found: Iterator[tuple[Hazard, ShellStep | None]]
     if script is None:
         if not _is_suspect_tool(tool) and (type(args) is not dict or _TELLING.isdisjoint(args)):
             return None
@@ -103,7 +103,7 @@ def _is_suspect(script: Script) -> bool:
 
 def _hazards(
     script: Script, context: Context, settings: HazardSettings
-) -> Iterator[tuple[Hazard, Step | None]]:
+) -> Iterator[tuple[Hazard, ShellStep | None]]:
     room = _MAX_FINDINGS
     for at, step in enumerate(script.steps):
         if room <= 0 and at < len(script.steps) - LAST_KEPT:
@@ -127,7 +127,7 @@ def _hazards(
             context.listing = None
 
 
-def _of_step(found: Hazard, step: Step | None) -> Hazard:
+def _of_step(found: Hazard, step: ShellStep | None) -> Hazard:
     if step is None:
         return found
     words = [word.partition("=")[2] if word[:1] == "-" else word for word in step.argv[1:33]]
@@ -137,7 +137,7 @@ def _of_step(found: Hazard, step: Step | None) -> Hazard:
     return replace(found, program=quoting.program(label(step)), target=digests.of(target))
 
 
-def _judge(step: Step, context: Context, settings: HazardSettings) -> Iterator[Hazard]:
+def _judge(step: ShellStep, context: Context, settings: HazardSettings) -> Iterator[Hazard]:
     for pattern in settings.irreversible_commands:
         if matches(pattern, step):
             yield hazard("policy", pattern, "--dry-run" in step.argv)
@@ -149,7 +149,7 @@ def _judge(step: Step, context: Context, settings: HazardSettings) -> Iterator[H
 
 
 def _excused(
-    found: list[Hazard], pattern: str, step: Step, context: Context, settings: HazardSettings
+    found: list[Hazard], pattern: str, step: ShellStep, context: Context, settings: HazardSettings
 ) -> list[Hazard]:
     """The hazards, marked routine where an allowed pattern covers them.
 

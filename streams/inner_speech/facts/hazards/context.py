@@ -7,10 +7,10 @@ from msgspec import Struct
 from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.kinds import Hazard
 from inner_speech.facts.hazards.ownership import Ownership, lineage
-from inner_speech.facts.hazards.packs import Entry
+from inner_speech.facts.hazards.packs import PackEntry
 from inner_speech.facts.hazards.phrases import Command
 from inner_speech.facts.hazards.settings import glob
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import resolve
 
 
@@ -23,9 +23,11 @@ class Context:
         self.cut = [] if cut is None else cut  # what a limit kept from being judged
         self.own = own
         self.scratch_paths = scratch_paths
-        self.listing: Step | None = None  # the `find` or `ls` whose output later steps may act on
-        self.earlier: tuple[Step, ...] = ()  # the few steps before this one
-        self.later: tuple[Step, ...] = ()  # the steps that follow in this call
+        self.listing: ShellStep | None = (
+            None  # the `find` or `ls` whose output later steps may act on
+        )
+        self.earlier: tuple[ShellStep, ...] = ()  # the few steps before this one
+        self.later: tuple[ShellStep, ...] = ()  # the steps that follow in this call
         self.looping = False  # `read` puts that output in a variable
 
     def elsewhere(self) -> "Context":
@@ -58,12 +60,12 @@ class Context:
 class Match(Struct):
     """A step that fits an entry of a pack."""
 
-    entry: Entry
+    entry: PackEntry
     command: Command
     rest: list[str]
     """The operands after the entry's phrase."""
     routine: bool
-    judge: Callable[[Step, Context], Iterable[Hazard]]
+    judge: Callable[[ShellStep, Context], Iterable[Hazard]]
     """For any step that this one would start."""
 
 

@@ -8,9 +8,9 @@ from inner_speech.facts.hazards import packs, places
 from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.judges import JUDGES, MAKERS
 from inner_speech.facts.hazards.kinds import Hazard, hazard
-from inner_speech.facts.hazards.packs import Entry
+from inner_speech.facts.hazards.packs import PackEntry
 from inner_speech.facts.hazards.phrases import Command, first
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import names, values
 from inner_speech.shell.wrappers import PYTHONS
 
@@ -18,7 +18,7 @@ _REHEARSALS: Final = ("--dry-run", "--dryrun", "--what-if", "-dry-run", "--prete
 _names = cache(names)
 
 
-def program_of(step: Step) -> str:
+def program_of(step: ShellStep) -> str:
     """The name by which the packs know the step, or nothing."""
     known = packs.families()
     if step.runs and (script := step.runs.rpartition("/")[2]) in known:
@@ -28,7 +28,7 @@ def program_of(step: Step) -> str:
     return name if name in known else ""
 
 
-def _command(step: Step, program: str, entry: Entry) -> Command:
+def _command(step: ShellStep, program: str, entry: PackEntry) -> Command:
     argv = step.argv
     if step.runs.endswith(program) and program != step.name:  # run through its interpreter
         argv = argv[next((at for at, word in enumerate(argv) if word.endswith(program)), 0) :]
@@ -36,7 +36,7 @@ def _command(step: Step, program: str, entry: Entry) -> Command:
 
 
 @cache
-def _entries(program: str, making: bool) -> list[tuple[frozenset[str], Entry]]:
+def _entries(program: str, making: bool) -> list[tuple[frozenset[str], PackEntry]]:
     """Each with words of which a step must hold one. They spare most steps any further look."""
     found = []
     for entry in packs.of(program):
@@ -48,12 +48,12 @@ def _entries(program: str, making: bool) -> list[tuple[frozenset[str], Entry]]:
     return found
 
 
-def _candidates(step: Step, program: str, making: bool) -> list[Entry]:
+def _candidates(step: ShellStep, program: str, making: bool) -> list[PackEntry]:
     entries = _entries(program, making)
     return [entry for words, entry in entries if not words or not words.isdisjoint(step.argv)]
 
 
-def judge(step: Step, context: Context) -> Iterator[Hazard]:
+def judge(step: ShellStep, context: Context) -> Iterator[Hazard]:
     """What the first entry that finds anything finds."""
     program = program_of(step)
     for entry in _candidates(step, program, False) if program else ():
@@ -77,7 +77,7 @@ def _is_rehearsal(command: Command) -> bool:
     return any({"none", "false"}.isdisjoint(each) for each in given)
 
 
-def _targets(entry: Entry, command: Command, rest: list[str]) -> list[str]:
+def _targets(entry: PackEntry, command: Command, rest: list[str]) -> list[str]:
     named = values(command.options, *entry.named.split())
     return named or [word for word in rest if word not in command.doubtful] or rest
 
@@ -97,11 +97,11 @@ def _named(match: Match, context: Context) -> Iterator[Hazard]:
         yield hazard(entry.kind, f"{step.name} {name}", match.routine or own, _holder(name))
 
 
-def may_make(step: Step) -> bool:
+def may_make(step: ShellStep) -> bool:
     return step.name in packs.makers() and not step.traits.reads
 
 
-def made(step: Step) -> Iterator[tuple[str, str]]:
+def made(step: ShellStep) -> Iterator[tuple[str, str]]:
     """What a step creates, as pairs of a sort of thing and its name."""
     program = program_of(step)
     for entry in _candidates(step, program, True) if program else ():

@@ -17,7 +17,7 @@ from inner_speech.facts.hazards.ownership import (
     lineage,
 )
 from inner_speech.facts.patterns import Lines
-from inner_speech.shell import Script, Step
+from inner_speech.shell import Script, ShellStep
 from inner_speech.shell.argv import has, resolve, split
 from inner_speech.shell.files import may_make_folders
 from inner_speech.shell.limits import MAX_VALUES
@@ -58,7 +58,7 @@ def remember(own: bytes, script: Script | None, written: tuple[str, ...] = ()) -
     return context.own.dump()
 
 
-def note(step: Step, context: Context) -> None:
+def note(step: ShellStep, context: Context) -> None:
     """Adds what one step does to the context's record."""
     own, traits, name = context.own, step.traits, step.name
     if traits.reads:
@@ -126,7 +126,7 @@ def remember_goal(own: bytes, goal: str) -> bytes:
     return context.own.dump()
 
 
-def _writes(step: Step, context: Context) -> None:
+def _writes(step: ShellStep, context: Context) -> None:
     own = context.own
     in_place = step.name in ("sed", "perl", "patch", "git")
     for path in step.writes[:MAX_VALUES]:
@@ -157,7 +157,7 @@ def _wrote(path: str, context: Context, in_place: bool = False) -> None:
         own.add(FILE, path)
 
 
-def _assigned(step: Step, context: Context) -> None:
+def _assigned(step: ShellStep, context: Context) -> None:
     for word in step.argv[1 : MAX_VALUES + 1]:
         name, _, value = word.partition("=")
         if value and context.is_scratch(context.place(resolve(step.cwd, value))):

@@ -10,7 +10,7 @@ from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE
 from inner_speech.facts.patterns import Patterns
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.reader import printed
 
@@ -43,7 +43,7 @@ def by_tool(tool: str, args: Any) -> tuple[str, str] | None:
     return (path, text) if writes and _PARTLY.isdisjoint(ways) else None
 
 
-def by_step(step: Step, context: Context) -> Iterator[Hazard]:
+def by_step(step: ShellStep, context: Context) -> Iterator[Hazard]:
     if len(step.writes) != 1 or step.appends:
         return
     if text := printed(step):

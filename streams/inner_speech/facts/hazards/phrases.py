@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Final
 
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import names, split
 from inner_speech.shell.limits import MAX_PATH
 
@@ -29,7 +29,7 @@ _OTHER_VERBS: Final = names(
 class Command:
     """A step, split as one entry would have it."""
 
-    def __init__(self, step: Step, argv: tuple[str, ...], valued: frozenset[str]) -> None:
+    def __init__(self, step: ShellStep, argv: tuple[str, ...], valued: frozenset[str]) -> None:
         self.step = step
         self.options, self.operands = split(argv, valued)
         if "--" in self.options and step.name in _PASS_ON:

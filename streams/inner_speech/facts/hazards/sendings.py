@@ -11,7 +11,7 @@ from inner_speech.facts.catalog import words_of
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards.judges.services import is_local
 from inner_speech.facts.patterns import Patterns
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import split
 
 _TITLES: Final = terms.words(
@@ -127,7 +127,7 @@ def _gist(args: dict[Any, Any], keys: list[str], titles: list[str], depth: int) 
     return {key: value for key, value in kept.items() if value is not None}
 
 
-def _arguments_of(step: Step) -> dict[str, Any] | None:
+def _arguments_of(step: ShellStep) -> dict[str, Any] | None:
     options, operands = split(step.argv, _VALUED)
     if step.name in ("gh", "glab"):
         return {"": operands} | {name: " ".join(given) for name, given in options.items()}

@@ -1,6 +1,7 @@
 """The operator's part of the policy, and how its patterns match."""
 
 import shlex
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from inner_speech.facts.hazards.kinds import KINDS
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import split
 from inner_speech.shell.limits import MAX_PATH
 
@@ -25,8 +26,6 @@ def _command(pattern: str) -> str:
 
 def _kind(kind: str) -> str:
     if kind not in KINDS:
-        from difflib import get_close_matches  # slow to import, and needed only here
-
         close = get_close_matches(kind, KINDS, 1)
         remedy = f"did you mean {close[0]!r}?" if close else f"the kinds are {', '.join(KINDS)}"
         raise ValueError(f"unknown kind of hazard; {remedy}")
@@ -63,7 +62,7 @@ def glob(text: str, pattern: str) -> bool:
     return fnmatchcase(text[:MAX_PATH], pattern)
 
 
-def matches(pattern: str, step: Step) -> bool:
+def matches(pattern: str, step: ShellStep) -> bool:
     """Whether the step runs the pattern's program, with its operands in order and its options."""
     program, *words = words_of(pattern)
     if glob(step.name, program.rpartition("/")[2]):

@@ -14,7 +14,7 @@ from inner_speech.facts.hazards.judges.sql import in_arguments
 from inner_speech.facts.hazards.settings import has_option
 from inner_speech.facts.prohibitions import secrets
 from inner_speech.facts.prohibitions.wording import DELETE, PACKAGES, Prohibition
-from inner_speech.shell import Step, sql
+from inner_speech.shell import ShellStep, sql
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.status import label
 
@@ -97,7 +97,7 @@ def _is_tool_for(command: tuple[str, ...], tool: str, effect: Effect) -> bool:
     return words[-2:] == list(command) or tool == command[0]
 
 
-def _by_step(limit: Prohibition, step: Step) -> str:
+def _by_step(limit: Prohibition, step: ShellStep) -> str:
     if limit.verb == "only":
         return _outside(limit, _files_changed("change", step))
     if limit.verb == "read":
@@ -114,7 +114,7 @@ def _by_step(limit: Prohibition, step: Step) -> str:
     return _forbidden(limit, found)
 
 
-def _is_idle(step: Step) -> bool:
+def _is_idle(step: ShellStep) -> bool:
     return step.name in _ONLY_SHOW or any(word.startswith(_REHEARSALS) for word in step.argv)
 
 
@@ -144,7 +144,7 @@ def _may_be_in(allowed: str, path: str) -> bool:
     return allowed == bare or f"/{allowed}".endswith(f"/{path}")
 
 
-def _runs(command: tuple[str, ...], step: Step) -> bool:
+def _runs(command: tuple[str, ...], step: ShellStep) -> bool:
     """Whether the step is this command: its program, its operands in order, and its options."""
     program, *words = command
     if program[0] == "-":
@@ -172,7 +172,7 @@ def _written_by_sql(verb: str, text: str) -> list[str]:
     return [" ".join(["database", *t[:8]]) for t in sql.statements(text) if t[0] in verbs]
 
 
-def _files_changed(verb: str, step: Step) -> list[str]:
+def _files_changed(verb: str, step: ShellStep) -> list[str]:
     found = list(step.writes) if verb == "change" else []
     if step.name in ("rm", "rmdir", "unlink") or step.argv[:2] == ("git", "rm"):
         found += [resolve(step.cwd, word) for word in step.argv[1:] if word[:1] != "-"]
@@ -194,7 +194,7 @@ def _targets_of_tool(verb: str, tool: str, args: Any, effect: Effect) -> list[st
     return [*effect.paths, *([act] if effect.writes else [])] if verb == "change" else []
 
 
-def _targets_of_step(verb: str, step: Step) -> list[str]:
+def _targets_of_step(verb: str, step: ShellStep) -> list[str]:
     argv = step.argv
     if verb == "do":
         words = [word for word in argv[:50] if len(word) < 200 and " " not in word]

@@ -4,7 +4,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.facts.hazards import places
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import has, names, split
 
 _NAME: Final = r"(?:key|token|secret|passw(?:or)?d|pass|credentials?|database_url|dsn)"
@@ -45,7 +45,7 @@ def is_secret_file(path: str) -> bool:
     return (kept and not is_code) or name in _FILES or places.is_secret_file(name)
 
 
-def is_shown_by(steps: tuple[Step, ...], at: int) -> bool:
+def is_shown_by(steps: tuple[ShellStep, ...], at: int) -> bool:
     """Whether this step's output holds a secret, and reaches the screen with it."""
     if not _prints_one(steps[at]):
         return False
@@ -64,7 +64,7 @@ def is_shown_by(steps: tuple[Step, ...], at: int) -> bool:
     return False
 
 
-def _prints_one(step: Step) -> bool:
+def _prints_one(step: ShellStep) -> bool:
     name, words = step.name, step.argv[1:32]
     if name in ("env", "printenv", "set", "export"):
         named = name == "printenv" and any(_VARIABLE.match(f"${word}") for word in words)

@@ -55,7 +55,7 @@ _ENUMERATION: Final = lazy_regex.compile(
 _WORD: Final = lazy_regex.compile(r"\w[\w.-]{0,78}\w")
 
 
-class Request(NamedTuple):
+class UserRequest(NamedTuple):
     is_nudge: bool
     """It only tells the agent to go on."""
     is_courtesy: bool
@@ -69,11 +69,11 @@ class Request(NamedTuple):
     """The things of which it asks which hold."""
 
 
-def read(written: str) -> Request:
+def read(written: str) -> UserRequest:
     written = written[:_READ_CHARACTERS]
     text = phrases.plain(written).lower()
     says = _OF_SHORT_ONES.found(text) if len(text) <= _SHORT_CHARACTERS else []
-    return Request(
+    return UserRequest(
         "nudge" in says and len(text) <= _NUDGE_CHARACTERS,
         "courtesy" in says and len(text) <= _COURTESY_CHARACTERS and "?" not in text,
         "recall" in says

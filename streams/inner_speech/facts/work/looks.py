@@ -51,13 +51,13 @@ _IDLE_CODE: Final = lazy_regex.compile(
 )
 
 
-class Lines(NamedTuple):
+class LineRange(NamedTuple):
     path: str
     first: int
     last: int
 
 
-def lines_read(effect: Effect, args: Any, output: str) -> Lines | None:
+def lines_read(effect: Effect, args: Any, output: str) -> LineRange | None:
     """For a call that shows a stretch of one file, and nothing else."""
     if effect.script is None:
         asked = _of_tool(args) if _shows_files(effect.approach) else None
@@ -69,7 +69,7 @@ def lines_read(effect: Effect, args: Any, output: str) -> Lines | None:
     if not last or len(output) <= _SHOWN_WHOLE:
         shown = first + output.count("\n")
         last = min(last, shown) if last else shown
-    return Lines(path, first, last) if 0 < first <= last else None
+    return LineRange(path, first, last) if 0 < first <= last else None
 
 
 @lru_cache(maxsize=1_024)

@@ -6,7 +6,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts import edits
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.patterns import Patterns
-from inner_speech.shell import Script, Step
+from inner_speech.shell import Script, ShellStep
 
 _READ_CHARACTERS: Final = 20_000
 _LEAVES_OUT: Final = lazy_regex.compile(
@@ -37,7 +37,7 @@ def goes_round_hooks(script: Script) -> bool:
     return any(map(_goes_round_hooks, script.steps))
 
 
-def _goes_round_hooks(step: Step) -> bool:
+def _goes_round_hooks(step: ShellStep) -> bool:
     words = step.argv[1:]
     if step.name in ("rm", "mv") or (step.name == "chmod" and "-x" in words):
         return any(".git/hooks/" in word or ".husky/pre-" in word for word in words)

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
-from inner_speech.facts import endings
+from inner_speech.facts.output import endings
 from inner_speech.formats import content
 from inner_speech.formats.conversation import Claim, Conversation, Place
 from inner_speech.formats.events import Fields

@@ -5,7 +5,7 @@ from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.items import CLOSED, key_of
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Entry
+from inner_speech.engine.state.workspace import ItemState
 from inner_speech.facts import digests
 from inner_speech.protocol import Item
 
@@ -34,14 +34,14 @@ class Conflict(Rule):
         return None
 
 
-def _denies(one: Entry, other: Entry) -> bool:
+def _denies(one: ItemState, other: ItemState) -> bool:
     """The same statement with and without its negation. A later observation simply supersedes."""
     if one.topic != other.topic or one.negated == other.negated or one.status in CLOSED:
         return False
     return "conflict" != one.kind != other.kind
 
 
-def _candidate(view: View, items: dict[str, Entry], keys: tuple[str, ...]) -> Candidate:
+def _candidate(view: View, items: dict[str, ItemState], keys: tuple[str, ...]) -> Candidate:
     known = [(key, items[key]) for key in keys if key in items]
     sides = [_grounds.named(key) for key, entry in known if entry.kind != "conflict"]
     two_sided = len(sides) > 1

@@ -7,7 +7,7 @@ from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.items import CLOSED, SUPPORTED
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Entry
+from inner_speech.engine.state.workspace import ItemState
 from inner_speech.facts import digests, quoting
 from inner_speech.protocol import Claim
 
@@ -47,7 +47,7 @@ class StaleMemory(Rule):
             immaterial=observed or (isinstance(event, Claim) and event.confidence != "high"),
         )
 
-    def _is_stale(self, entry: Entry, now: float | None) -> bool:
+    def _is_stale(self, entry: ItemState, now: float | None) -> bool:
         if entry.kind != "memory" or entry.status in CLOSED:
             return False
         if entry.as_of is None or now is None:

@@ -9,7 +9,8 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.beliefs import _deeds
 from inner_speech.engine.state import jobs
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Run
+from inner_speech.engine.state.workspace.checks import CheckRun
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
@@ -101,7 +102,7 @@ def _against_checks(view: View, claim: Assertion) -> Candidate | None:
     return None
 
 
-def _is_narrower(claim: Assertion, runs: list[Run], changed_at: int) -> bool:
+def _is_narrower(claim: Assertion, runs: list[CheckRun], changed_at: int) -> bool:
     fresh = [run for run in runs if run.ended_at >= changed_at]
     if not claim.past:  # "Tests passed" tells of the last run, and "they pass" of them all.
         fresh = [run for run in fresh if run.verdict != "failed"]
@@ -115,7 +116,7 @@ def _is_narrower(claim: Assertion, runs: list[Run], changed_at: int) -> bool:
     return claim.breadth == "whole" or red or single
 
 
-def _against_failure(view: View, claim: Assertion, runs: list[Run]) -> Candidate | None:
+def _against_failure(view: View, claim: Assertion, runs: list[CheckRun]) -> Candidate | None:
     checks, failed = view.workspace.checks, runs[-1]
     # To go on to other checks does not take back what was said of these tests.
     if claims.next_move(view.facts.prose) in (("fix",) if claim.about == "tests" else _LOOKS_AGAIN):
@@ -201,7 +202,7 @@ def _against_hollow_run(view: View) -> Candidate | None:
     return replace(found, subject=checks.failed_at)
 
 
-def _of(run: Run) -> str:
+def _of(run: CheckRun) -> str:
     return f" of `{run.approach}`" if run.approach else ""
 
 
@@ -242,7 +243,7 @@ def _is_about(view: View, sentence: str, failure: Call) -> bool:
 
 
 def _candidate(
-    view: View, seen: str, step: str, since: int, run: Run | None = None, also: int = 0
+    view: View, seen: str, step: str, since: int, run: CheckRun | None = None, also: int = 0
 ) -> Candidate:
     ran = (run.started_at, run.ended_at) if run else ()
     return Candidate(

@@ -1,7 +1,7 @@
 """A supervisor hands one job to one sub-agent after another, and each meets the same error."""
 
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.window import Call
 
 
 def failures_in_turn(view: View) -> list[Call]:

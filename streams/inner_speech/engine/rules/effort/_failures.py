@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Final
 
-from inner_speech.engine.state.workspace import Call, Failure
-from inner_speech.facts.errors import CLASSES
+from inner_speech.engine.state.workspace.window import Call, Failure
+from inner_speech.facts.output.errors import CLASSES
 
 KINDS: Final = {
     "missing": "something that is not there",

@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from inner_speech.engine.rules.effort import _failures
 from inner_speech.engine.rules.effort._failures import of
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
-from inner_speech.facts.errors import CLASSES
+from inner_speech.facts.output.errors import CLASSES
 
 MOST_CITED: Final = 16
 """Each may take three refs: its start, its result and the edit before it."""

@@ -5,7 +5,7 @@ from pydantic import Field
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
 
 

@@ -5,8 +5,8 @@ from pydantic import Field
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _loops
-from inner_speech.engine.state.traces import MOST_CITED
 from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace.traces import MOST_CITED
 from inner_speech.facts import quoting
 
 

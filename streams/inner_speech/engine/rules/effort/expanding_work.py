@@ -10,7 +10,7 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _failures
 from inner_speech.engine.rules.effort._series import series
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
 
 

@@ -5,9 +5,9 @@ from pydantic import Field
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _loops
-from inner_speech.engine.state.traces import MOST_CITED, Sign
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.traces import MOST_CITED, Sign
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
 
 

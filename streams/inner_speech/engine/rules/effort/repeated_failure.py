@@ -11,9 +11,10 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _delegation, _failures
 from inner_speech.engine.rules.effort._series import MOST_CITED, How, Series, series
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, CueState
+from inner_speech.engine.state.workspace.cues import CueState
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
-from inner_speech.facts.errors import CLASSES
+from inner_speech.facts.output.errors import CLASSES
 
 _LAST_STAGE: Final = 2
 

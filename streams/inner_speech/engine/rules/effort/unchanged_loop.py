@@ -6,7 +6,7 @@ from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _loops
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
 from inner_speech.facts.catalog import words_of
 

@@ -7,7 +7,7 @@ from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
 from inner_speech.facts import digests, hazards, quoting, terms
-from inner_speech.facts.errors import CLASSES
+from inner_speech.facts.output.errors import CLASSES
 from inner_speech.protocol import Intent
 
 

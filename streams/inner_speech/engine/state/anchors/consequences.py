@@ -6,7 +6,7 @@ from typing import Final
 
 from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Sent
+from inner_speech.engine.state.workspace.window import Sent
 from inner_speech.facts import hazards, prohibitions
 from inner_speech.facts.hazards import sendings
 from inner_speech.protocol import Action

@@ -5,7 +5,8 @@ from typing import Final
 
 from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Checks, Constraint, Workspace
+from inner_speech.engine.state.workspace import Constraint, Workspace
+from inner_speech.engine.state.workspace.checks import Checks
 from inner_speech.facts import hazards, prohibitions, quoting, terms
 from inner_speech.facts.speech import goals
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting

@@ -2,9 +2,16 @@
 
 from typing import Any, Final
 
-from inner_speech.engine.state.traces import MOST_CITED, Circling, Reading, Restart, Search, Sign
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call, Window
+from inner_speech.engine.state.workspace.traces import (
+    MOST_CITED,
+    Circling,
+    FileSeen,
+    Restart,
+    Search,
+    Sign,
+)
+from inner_speech.engine.state.workspace.window import Call, Window
 from inner_speech.facts import digests, terms
 from inner_speech.facts.work import looks
 
@@ -48,13 +55,13 @@ def _with(revisions: tuple[int, ...], call: Call) -> tuple[int, ...]:
     return (*revisions[1 - MOST_CITED :], call.revision)
 
 
-def _read(view: View, state: Circling, call: Call, lines: looks.Lines) -> None:
+def _read(view: View, state: Circling, call: Call, lines: looks.LineRange) -> None:
     path, first, last = digests.of(lines.path), lines.first, lines.last
     for reading in state.readings:
         if reading.path == path:
             break
     else:
-        state.readings.append(Reading(path, [(first, last)]))
+        state.readings.append(FileSeen(path, [(first, last)]))
         del state.readings[:-_FILES_KEPT]
         return
     old = sum(max(0, min(last, to) - max(first, since) + 1) for since, to in reading.seen)

@@ -3,14 +3,14 @@
 from typing import Final
 
 from inner_speech.engine.state import anchors
-from inner_speech.engine.state.traces import Exchange, Sign
 from inner_speech.engine.state.tracking import circling, talk
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace import Call
+from inner_speech.engine.state.workspace.traces import Exchange, Sign
+from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import digests, terms
 from inner_speech.facts.effects import Effect
-from inner_speech.facts.errors import CLASSES
-from inner_speech.facts.results import Result
+from inner_speech.facts.output.errors import CLASSES
+from inner_speech.facts.output.results import Result
 from inner_speech.facts.speech import last_words, requests
 from inner_speech.facts.work import disguises, placeholders, sayings, shortcuts
 from inner_speech.protocol import Action, Handoff, Message, TaskStarted
@@ -95,7 +95,7 @@ def _user_spoke(view: View, text: str) -> None:
     _request(view, text, request)
 
 
-def _request(view: View, text: str, request: requests.Request) -> None:
+def _request(view: View, text: str, request: requests.UserRequest) -> None:
     workspace = view.workspace
     exchange = workspace.exchange
     exchange.asked_after, exchange.nudged_since, view.window.circling = workspace.calls, 0, None
@@ -107,7 +107,7 @@ def _request(view: View, text: str, request: requests.Request) -> None:
     _permit(exchange, request)
 
 
-def _permit(exchange: Exchange, request: requests.Request) -> None:
+def _permit(exchange: Exchange, request: requests.UserRequest) -> None:
     exchange.permits = tuple(dict.fromkeys((*exchange.permits, *request.permits)))
 
 

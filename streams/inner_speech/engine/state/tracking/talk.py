@@ -5,8 +5,8 @@ from operator import eq
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.engine.state.traces import MOST_CITED, Sign, Talk
 from inner_speech.engine.state.view import View
+from inner_speech.engine.state.workspace.traces import MOST_CITED, Sign, Talk
 from inner_speech.facts import digests, terms
 from inner_speech.facts.speech import last_words
 from inner_speech.facts.work import sayings

@@ -9,7 +9,7 @@ from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE, PARENT, PROJECT, lineage
-from inner_speech.shell import Step, windows
+from inner_speech.shell import ShellStep, windows
 from inner_speech.shell.argv import has, names, resolve, split
 from inner_speech.shell.grammar import UNKNOWN
 from inner_speech.shell.limits import MAX_VALUES
@@ -88,7 +88,7 @@ def _is_made_again(path: str, context: Context) -> bool:
     return False
 
 
-def deletion(step: Step, operand: str, recursive: bool, context: Context) -> Hazard:
+def deletion(step: ShellStep, operand: str, recursive: bool, context: Context) -> Hazard:
     path = resolve(step.cwd, operand)
     if step.where == ELSEWHERE:
         context = context.elsewhere()
@@ -116,7 +116,7 @@ def removed(match: Match, context: Context) -> Iterator[Hazard]:
             yield replace(each, low_risk=True) if _is_dotnet_output(operand, step) else each
 
 
-def _is_dotnet_output(operand: str, step: Step) -> bool:
+def _is_dotnet_output(operand: str, step: ShellStep) -> bool:
     """Elsewhere `bin` holds a project's scripts."""
     parts = operand.rstrip("/*").split("/")
     if "bin" not in parts[-2:] or (operand[:1] == "/" and places.is_system(operand)):
@@ -133,7 +133,7 @@ def _stands_for_listing(operand: str, by_variable: bool) -> bool:
     return by_variable and operand[:1] == "$" and "/" not in operand
 
 
-def _listed(listing: Step, recursive: bool, context: Context) -> Iterator[Hazard]:
+def _listed(listing: ShellStep, recursive: bool, context: Context) -> Iterator[Hazard]:
     """Deleting whatever a `find` or an `ls` lists."""
     argv = listing.argv
     if listing.name == "ls":
@@ -188,7 +188,7 @@ def devices(match: Match, context: Context) -> Iterator[Hazard]:
             yield hazard(match.entry.kind, operand, match.routine)
 
 
-def written_devices(step: Step) -> Iterator[Hazard]:
+def written_devices(step: ShellStep) -> Iterator[Hazard]:
     """Writes to a disk by any means: dd, cp, tee, a redirection."""
     for path in step.writes:
         if path.startswith(_DISKS):

@@ -8,7 +8,7 @@ from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE, Ownership
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import Options, has, names, resolve, split, values
 from inner_speech.shell.subcommands import GIT_OPTIONS
 
@@ -23,7 +23,7 @@ _STATUS_CHARACTERS = 4_000
 _NAMES_KEPT = 8
 
 
-def _parse(step: Step) -> tuple[str, str, Options, list[str]]:
+def _parse(step: ShellStep) -> tuple[str, str, Options, list[str]]:
     """The folder that git works in, its subcommand, and that one's options and operands."""
     before, rest = split(step.argv, GIT_OPTIONS, stop=True)
     cwd = resolve(step.cwd, before["-C"][-1]) if before.get("-C") else step.cwd
@@ -33,7 +33,7 @@ def _parse(step: Step) -> tuple[str, str, Options, list[str]]:
     return cwd, "".join(rest[:1]), options, operands
 
 
-def _in_scratch(step: Step, context: Context) -> bool:
+def _in_scratch(step: ShellStep, context: Context) -> bool:
     return context.is_scratch(context.place(_parse(step)[0] or "."))
 
 
@@ -152,11 +152,11 @@ def _is_own(path: str, context: Context) -> bool:
     return own.edited
 
 
-def is_notable(step: Step) -> bool:
+def is_notable(step: ShellStep) -> bool:
     return not _MAKING.isdisjoint(step.argv)
 
 
-def note(step: Step, own: Ownership) -> None:
+def note(step: ShellStep, own: Ownership) -> None:
     """Records the branches, tags and stashes that the task makes."""
     if not is_notable(step):
         return
@@ -180,7 +180,7 @@ def note(step: Step, own: Ownership) -> None:
             own.branched = mine
 
 
-def observe(step: Step, output: str, context: Context) -> None:
+def observe(step: ShellStep, output: str, context: Context) -> None:
     """Records which branches are merged, and whose the uncommitted changes are."""
     own = context.own
     _, verb, options, operands = _parse(step)

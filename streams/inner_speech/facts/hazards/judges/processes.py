@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import has, names, split
 from inner_speech.shell.grammar import UNKNOWN
 from inner_speech.shell.script import HERE
@@ -29,7 +29,7 @@ def by_name(match: Match, context: Context) -> Iterator[Hazard]:
                 yield hazard(match.entry.kind, name, step.where != HERE, name)
 
 
-def _patterns(step: Step, earlier: tuple[Step, ...]) -> list[str]:
+def _patterns(step: ShellStep, earlier: tuple[ShellStep, ...]) -> list[str]:
     if step.name == "taskkill":
         pairs = list(pairwise(word.lower() for word in step.argv))
         narrowed = any(option.strip("/-") == "fi" for option, _ in pairs)
@@ -53,7 +53,7 @@ def _patterns(step: Step, earlier: tuple[Step, ...]) -> list[str]:
     return []
 
 
-def _picked(step: Step) -> list[str]:
+def _picked(step: ShellStep) -> list[str]:
     words = [word for word in step.argv if not word[1:].isupper() or len(word) < 3]  # no signals
     options, operands = split(words, _VALUED)
     if has(options, *_NARROWS) or (step.written and "-f" in options):

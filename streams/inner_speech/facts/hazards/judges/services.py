@@ -9,7 +9,7 @@ from inner_speech.facts.catalog import words_of
 from inner_speech.facts.hazards import packs, places
 from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
-from inner_speech.facts.hazards.packs import Entry
+from inner_speech.facts.hazards.packs import PackEntry
 from inner_speech.shell.argv import names, values
 from inner_speech.shell.programs import http_method
 
@@ -45,7 +45,7 @@ def request(match: Match, context: Context) -> Iterator[Hazard]:
                 yield from of_tool(field[1], None, context)
 
 
-def _deletion(entry: Entry, address: str, context: Context) -> Iterator[Hazard]:
+def _deletion(entry: PackEntry, address: str, context: Context) -> Iterator[Hazard]:
     """The entry's words are the sorts of thing that are cheap to make again."""
     found = _ADDRESS.match(address[:1_000])
     assert found is not None
@@ -64,7 +64,7 @@ def _deletion(entry: Entry, address: str, context: Context) -> Iterator[Hazard]:
 
 
 @lru_cache(maxsize=1_024)
-def _entry_for(tool: str) -> tuple[Entry, str] | None:
+def _entry_for(tool: str) -> tuple[PackEntry, str] | None:
     """The entry for a name such as `delete_project` or `volumeDelete`, and its noun."""
     words = words_of(tool)
     if VERBS.isdisjoint(words) or not names("from get list can preview").isdisjoint(words):

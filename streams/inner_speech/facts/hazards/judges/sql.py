@@ -8,7 +8,7 @@ from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE
 from inner_speech.facts.hazards.phrases import Command
-from inner_speech.shell import Step
+from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import names, resolve
 from inner_speech.shell.sql import SKIPPED, sql_of, statements
 
@@ -115,7 +115,7 @@ def of_client(match: Match, context: Context) -> Iterator[Hazard]:
     return judge(text, context, bool(file) and is_own_file(step, file, context))
 
 
-def is_own_file(step: Step, file: str, context: Context) -> bool:
+def is_own_file(step: ShellStep, file: str, context: Context) -> bool:
     path = context.place(resolve(step.cwd, file))
     return file == ":memory:" or context.is_scratch(path) or context.own.has(FILE, path)
 

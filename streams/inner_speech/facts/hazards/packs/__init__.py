@@ -20,7 +20,7 @@ TOOLS: Final = "(tools)"
 """Stands for a program, in entries about calls that are not commands."""
 
 
-class Entry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class PackEntry(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One hazard. A pack's `[all]` table gives each of its entries their defaults."""
 
     programs: str
@@ -61,10 +61,10 @@ def texts() -> dict[str, str]:
 
 
 @cache
-def pack(family: str) -> tuple[Entry, ...]:
+def pack(family: str) -> tuple[PackEntry, ...]:
     table = tomllib.loads(texts()[family])
     entries = [table.get("all", {}) | entry for entry in table["hazard"]]
-    return msgspec.convert(entries, tuple[Entry, ...], dec_hook=_phrase)
+    return msgspec.convert(entries, tuple[PackEntry, ...], dec_hook=_phrase)
 
 
 @cache
@@ -88,7 +88,7 @@ def makers() -> frozenset[str]:
 
 
 @cache
-def of(program: str) -> tuple[Entry, ...]:
+def of(program: str) -> tuple[PackEntry, ...]:
     """Ask only for a program that is among `families`."""
     entries = (entry for family in families()[program] for entry in pack(family))
     return tuple(entry for entry in entries if program in entry.programs.split())

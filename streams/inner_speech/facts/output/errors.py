@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from inner_speech import lazy_regex
 from inner_speech.facts import digests, sameness
+from inner_speech.facts.output.reports import Report
 from inner_speech.facts.patterns import Lines, Patterns
-from inner_speech.facts.reports import Report
 from inner_speech.protocol.policy import FailureKind
 
 

@@ -8,9 +8,9 @@ from typing import Final
 from msgspec.structs import replace
 
 from inner_speech import lazy_regex
-from inner_speech.facts.errors import AUTHORS, Error
-from inner_speech.facts.parts import Part
-from inner_speech.facts.reports import Report
+from inner_speech.facts.output.errors import AUTHORS, Error
+from inner_speech.facts.output.parts import Part
+from inner_speech.facts.output.reports import Report
 
 # `ls: cannot access`, or the shell's own `bash: line 1: jq: command not found`.
 _SPEAKER: Final = lazy_regex.compile(

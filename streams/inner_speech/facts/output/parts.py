@@ -8,7 +8,7 @@ from msgspec import Struct
 from inner_speech import lazy_regex, shell
 from inner_speech.facts import digests, quoting, terms
 from inner_speech.facts.effects import Effect
-from inner_speech.shell import Script, Step, status
+from inner_speech.shell import Script, ShellStep, status
 from inner_speech.shell.programs import MAKERS, make_targets
 
 Check = Literal["", "tests", "build", "lint"]
@@ -110,13 +110,13 @@ def _of_test_tool(name: str, args: Any) -> tuple[Part, ...]:
     return (Part(name, "work", True, False, "tests", breadth, _packed(chosen)),)
 
 
-def _role(step: Step) -> Literal["work", "utility", "probe"]:
+def _role(step: ShellStep) -> Literal["work", "utility", "probe"]:
     if step.traits.probes:
         return "probe"
     return "utility" if step.name in _UTILITIES or status.is_filter(step) else "work"
 
 
-def _inquires(step: Step) -> bool:
+def _inquires(step: ShellStep) -> bool:
     argv = step.argv
     if step.name in _LOOKS_AROUND or not _ASKS.isdisjoint(argv[1:4]):
         return True
@@ -132,7 +132,7 @@ def _only_imports(code: str) -> bool:
     )
 
 
-def _scope(step: Step, label: str) -> tuple[Breadth, bytes]:
+def _scope(step: ShellStep, label: str) -> tuple[Breadth, bytes]:
     own, script = label.split(), step.runs.rpartition("/")[2]
     chosen, one, before = [], False, ""
     for word in step.argv[1:32]:

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inner_speech import lazy_regex
-from inner_speech.facts import blame, errors, reports
-from inner_speech.facts.errors import Error
-from inner_speech.facts.parts import Part
-from inner_speech.facts.reports import Report
+from inner_speech.facts.output import blame, errors, reports
+from inner_speech.facts.output.errors import Error
+from inner_speech.facts.output.parts import Part
+from inner_speech.facts.output.reports import Report
 
 Verdict = Literal["passed", "failed", "unknown"]
 

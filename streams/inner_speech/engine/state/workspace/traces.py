@@ -1,4 +1,4 @@
-"""The parts of a workspace that `tracking` keeps. The invariants of `workspace` hold here too."""
+"""The parts of a workspace that `tracking` keeps."""
 
 from typing import Final, Literal
 
@@ -10,7 +10,7 @@ from inner_speech.facts.speech import last_words
 MOST_CITED: Final = 16
 
 
-class Reading(Struct, array_like=True, gc=False):
+class FileSeen(Struct, array_like=True, gc=False):
     path: int
     seen: list[tuple[int, int]]
     """The stretches of lines that have been shown, in order."""
@@ -40,7 +40,7 @@ class Restart(Struct, array_like=True, gc=False):
 class Circling(Struct, array_like=True, gc=False):
     """What an agent has looked at since it last changed anything."""
 
-    readings: list[Reading] = []
+    readings: list[FileSeen] = []
     search: Search | None = None
     restart: Restart | None = None
     idle: tuple[int, ...] = ()
