@@ -1,4 +1,4 @@
-# The whole pipeline on one machine: `docker compose up --build`. See docs/deploying.md.
+# The whole pipeline on one machine: `docker compose up --build`. See docs/operate.md.
 #
 #   --profile demo      adds a simulated fleet
 #   --profile reflect   adds the reflector, with the model's settings in your environment

@@ -1,1 +1,1 @@
-"""Dashboards and alerts. docs/dashboards.md says what is where."""
+"""Dashboards and alerts. docs/operate.md says what is where."""

@@ -1,4 +1,4 @@
-"""`make faults`: see docs/faults.md."""
+"""`make faults`: see docs/measure.md#faults."""
 
 import argparse
 import os

@@ -1,1 +1,1 @@
-"""`make bench`: speed and memory against the targets. docs/performance.md gives the method."""
+"""`make bench`: speed and memory against the targets. docs/measure.md#speed gives the method."""

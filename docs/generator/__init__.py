@@ -1,1 +1,1 @@
-"""Writes the parts of the manual that the code decides. docs/development.md says how to run it."""
+"""Writes the parts of the manual that the code decides. docs/internals.md says how to run it."""

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from docs.generator import commands, metrics, records
+from docs.generator import client, commands, limits, metrics, records, rights, routes
+from inner_speech import Client, Task, connect
+from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.engine.policy_file import default_policy_text
 from inner_speech.gateway import metrics as gateway
 from inner_speech.protocol.cues import Cue
@@ -13,6 +15,13 @@ from inner_speech.worker import metrics as worker
 
 WRITERS: dict[str, Callable[[], str]] = {
     "commands": commands.reference,
+    "connect": lambda: client.arguments(connect),
+    "client": lambda: client.methods(Client),
+    "task": lambda: client.methods(Task),
+    "adapter": lambda: client.arguments(Adapter),
+    "routes": routes.reference,
+    "rights": rights.reference,
+    "limits": limits.reference,
     "event-fields": lambda: records.fields(BaseEvent),
     "events": lambda: records.kinds(Event, BaseEvent),
     "outcome-fields": lambda: records.fields(BaseOutcome),

@@ -1,4 +1,4 @@
-"""The commands behind docs/privacy.md, at a small size."""
+"""The commands behind the manual's costs, at a small size."""
 
 import re
 

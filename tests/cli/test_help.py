@@ -5,9 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from typer.main import get_command
 
-from inner_speech.cli.app import build, run
+from inner_speech.cli.app import run
 
 
 def help_of(capsys, *words):
@@ -37,18 +36,3 @@ def test_the_list_of_commands_loads_nothing_heavy():
 
     assert "typer" in loaded
     assert not {"pydantic", "aiokafka", "fastapi", "msgspec"} & {*loaded}
-
-
-def test_every_command_has_an_example():
-    def lacking(command, name):
-        if not hasattr(command, "commands"):
-            return (
-                []
-                if command.hidden or f"`{name}" in command.help.partition("Example")[2]
-                else [name]
-            )
-        return [
-            n for word, each in command.commands.items() for n in lacking(each, f"{name} {word}")
-        ]
-
-    assert lacking(get_command(build()), "inner-speech") == []

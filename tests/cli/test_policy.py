@@ -9,12 +9,13 @@ from tests.formats.support import save
 
 def test_the_printed_defaults_pass_the_check_and_so_do_the_manuals_scenarios(cli, tmp_path):
     save(tmp_path, cli("policy", "defaults").out, "policy.toml")
-    manual = (Path(__file__).parents[2] / "docs" / "scenarios.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "policy.md").read_text(encoding="utf-8")
+    manual = page.partition("\n## Scenarios\n")[2]
     save(tmp_path, "\n".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)), "manual.toml")
     status, out, err = cli("policy", "check", "policy.toml", tmp_path)
     assert err == ""
     assert out.startswith("policy.toml is valid")
-    assert out.endswith("3 scenarios passed, 0 failed.\n")
+    assert out.endswith("2 scenarios passed, 0 failed.\n")
     assert status == 0
 
 

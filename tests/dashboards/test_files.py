@@ -189,7 +189,7 @@ def test_the_panels_that_the_runbook_names_exist():
 
 
 def test_the_commands_that_we_advise_are_accepted():
-    texts = [RUNBOOK, (ROOT / "docs/dashboards.md").read_text()]
+    texts = [RUNBOOK]
     texts += [panel["description"] for dashboard in DASHBOARDS for panel in panels(dashboard)]
     texts += [alert["annotations"]["description"] for alert in ALERTS.values()]
     advised = {line for text in texts for line in re.findall(r"`inner-speech ([^`]+)`", text)}

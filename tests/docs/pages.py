@@ -1,4 +1,13 @@
-"""The manual as a Markdown reader sees it: its blocks, code spans, links and headings."""
+"""The manual as a Markdown reader sees it: its blocks, code spans, tables, links and headings.
+
+Each shell and Python block is run, and TOML, JSON and YAML go to their real readers. A `console`
+block must print all that it shows. A comment on the line above a block says more:
+
+    <!-- prints: TEXT -->      it must print that
+    <!-- serves: PORT -->      it is started once, and serves the other blocks on that port
+    <!-- run by: FILE -->      that test runs its commands, so they are only parsed here
+    <!-- not run: REASON -->   no test can run it
+"""
 
 import re
 from functools import cache
@@ -8,8 +17,12 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-_MARK = re.compile(r"<!-- (not run|prints|serves): (\S.*) -->")
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+_MARK = re.compile(r"<!-- (not run|run by|prints|serves): (\S.*) -->")
+
+
+def name_of(page):
+    return f"reference/{page.name}" if page.parent.name == "reference" else page.name
 
 
 class Block(NamedTuple):
@@ -21,7 +34,7 @@ class Block(NamedTuple):
     """What the comment on the line above says."""
 
     def __str__(self):
-        return f"{self.page.name}:{self.line}"
+        return f"{name_of(self.page)}:{self.line}"
 
     @property
     def script(self):
@@ -65,6 +78,15 @@ def links(page):
     return [part.attrs.get("href") or part.attrs.get("src", "") for part in parts]
 
 
+def table(page, headings):
+    """The table that starts with these headings, by each name in its first column."""
+    _, found, rest = page.read_text(encoding="utf-8").partition(f"\n| {headings} |")
+    assert found, f"{name_of(page)} has no such table"
+    lines = rest.partition("\n\n")[0].splitlines()[2:]
+    rows = ([cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines)
+    return {name.strip("`"): cells for first, *cells in rows for name in first.split(", ")}
+
+
 def anchors(page):
     """As GitHub makes them. It would number a repeated heading; link to none of those."""
     found = tokens(page)
@@ -77,4 +99,5 @@ BLOCKS = [block for page in PAGES for block in blocks(page)]
 
 
 def written_in(*languages):
-    return [one for one in BLOCKS if one.language in languages and "not run" not in one.mark]
+    ours = (one for one in BLOCKS if not one.mark.keys() & {"not run", "run by"})
+    return [one for one in ours if one.language in languages]

@@ -7,6 +7,7 @@ import shutil
 import sys
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from tests.docs.pages import ROOT, written_in
 from tests.formats.test_claude_code import entry
 from tests.gateway.harness import environment, eventually
+from tests.reflection.scripted import ScriptedModel, sensible
 
 _BROKERS = re.compile(r"(?:(?:127\.0\.0\.1|localhost|kafka-\d):9092,?)+")
 _ADDRESS = re.compile(r"[\w.-]+:\d{4,5}\b|(?<=://)[\w.:-]+")
@@ -28,9 +30,10 @@ def is_a_target(block):
 
 
 class Site:
-    def __init__(self, broker, folder):
+    def __init__(self, broker, folder, model):
         self.broker, self.folder, self.prefix = broker, folder, f"docs-{uuid4().hex[:12]}"
         self.ports = {9464: free_port(), 8787: free_port()}
+        self.model_port = urlsplit(model).port
         self.services = {}
         self.variables = {
             "INNER_SPEECH_BROKER": broker,
@@ -41,7 +44,7 @@ class Site:
             "no_proxy": LOOPBACK,
         }
         shutil.copytree(ROOT / "examples", folder / "examples")
-        shutil.copy(folder / "examples/patient.toml", folder / "policy.toml")
+        self._write("runs/first.jsonl", (ROOT / "examples/runs.jsonl").read_text())
         self._write("scenarios/mine.toml", _scenario())
         self._write(".claude/projects/shop/s1.jsonl", _session())
 
@@ -49,13 +52,13 @@ class Site:
         (self.folder / name).parent.mkdir(parents=True)
         (self.folder / name).write_text(text)
 
-    def localised(self, text):
+    def localised(self, text, moved=()):
         """With our addresses for the page's. A block may reach nothing that we did not start."""
-        text = text.replace("11434", "8787")  # A model's address, which no block that runs calls.
-        for shown, ours in self.ports.items():
+        ports = self.ports | {11434: self.model_port} | dict(moved)
+        for shown, ours in ports.items():
             text = re.sub(rf"\b{shown}\b", str(ours), text)
         text = _BROKERS.sub(self.broker, text).replace("-t inner-speech.", f"-t {self.prefix}.")
-        ours = {self.broker, *(f"{LOOPBACK}:{port}" for port in self.ports.values())}
+        ours = {self.broker, *(f"{LOOPBACK}:{port}" for port in ports.values())}
         others = {*_ADDRESS.findall(text)} - ours
         assert not others, f"use a local address in place of {others}, or mark the block `not run`"
         return text
@@ -72,20 +75,20 @@ class Site:
         assert self.services[port].status is None, self.services[port].output()
         return (self.ask(port, "/readyz") or [None])[0] == 200
 
-    def play_the_ticket(self):
+    def play_the_ticket(self, task_id="ticket-4711"):
         """The task that the pages inspect and forget."""
         url = f"http://{LOOPBACK}:{self.ports[8787]}"
         with inner_speech.connect(url, fleet="support") as speech:
-            task = speech.task("ticket-4711", "builder")
+            task = speech.task(task_id, "builder")
             for _ in range(3):
                 task.action("refund", {"order": 1182}, "error", "Permission denied")
-            task.cue(wait=60)
+            return task.cue(wait=60)
 
 
 @contextmanager
 def running(broker, folder):
-    site = Site(broker, folder)
     with ExitStack() as stack:
+        site = Site(broker, folder, stack.enter_context(ScriptedModel(_answer)).url)
         for block in written_in("sh"):
             if port := int(block.mark.get("serves", 0)):
                 command = ["sh", "-ec", site.localised(block.script)]
@@ -94,6 +97,10 @@ def running(broker, folder):
                 stack.callback(site.services[port].kill)
         eventually(lambda: all(map(site.is_ready, site.ports)), 180)
         yield site
+
+
+def _answer(call):
+    return {"message": "I will ask for help."} if call.role == "agent" else sensible(call)
 
 
 def _scenario():

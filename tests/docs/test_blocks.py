@@ -12,6 +12,7 @@ from inner_speech.analysis.scenario_file import read_scripts
 from inner_speech.bus import Topic
 from inner_speech.bus.topics import configs_with
 from inner_speech.engine import parse_policy
+from tests.docs.helps import EXAMPLES, IN_THE_MANUAL
 from tests.docs.pages import BLOCKS, ROOT, blocks, written_in
 from tests.docs.site import is_a_target
 
@@ -34,6 +35,21 @@ def unchecked(found):
 
 def test_every_block_is_checked_or_says_why_not():
     assert unchecked(BLOCKS) == []
+
+
+def test_a_block_that_runs_elsewhere_names_a_test_that_has_its_commands():
+    for block in (one for one in BLOCKS if "run by" in one.mark):
+        test = (ROOT / block.mark["run by"]).read_text(encoding="utf-8")
+        if block.mark["run by"].endswith("helps.py"):
+            assert block.text.strip() in EXAMPLES.values(), block
+        elif block.page.name not in test:  # Unless it reads the page itself.
+            for command in re.findall(r"^inner-speech (\w+)", block.text, re.M):
+                assert command in test, block
+
+
+def test_every_command_has_an_example_and_the_dearest_are_blocks():
+    assert [name for name, line in EXAMPLES.items() if not line] == []
+    assert {EXAMPLES[name] for name in IN_THE_MANUAL} <= {one.text.strip() for one in BLOCKS}
 
 
 def test_a_block_with_no_check_and_no_reason_is_found(tmp_path):
@@ -71,4 +87,4 @@ def test_json_is_a_record_or_what_a_service_says(block):
     if "type" in value:
         assert value.keys() <= wire.decode_event(block.text.encode()).model_fields_set
     else:
-        assert block.page.name in ("gateway.md", "deploying.md"), "check it in test_running.py"
+        assert block.page.name in ("http.md", "operate.md"), "check it in test_running.py"

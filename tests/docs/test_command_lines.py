@@ -8,7 +8,7 @@ import typer
 from typer.main import get_command
 
 from inner_speech.cli.app import COMMANDS, build
-from tests.docs.pages import PAGES, blocks, spans
+from tests.docs.pages import PAGES, blocks, name_of, spans
 
 CLI = get_command(build())
 # Up to where the shell takes over.
@@ -49,7 +49,7 @@ def lines_of(page):
             yield line, False
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_cli_takes_every_command_line(page):
     refused = {}
     for line, whole in lines_of(page):

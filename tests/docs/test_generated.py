@@ -2,10 +2,10 @@ import pytest
 
 from docs.generator.pages import REGION, filled
 from docs.generator.regions import WRITERS
-from tests.docs.pages import PAGES
+from tests.docs.pages import PAGES, name_of
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_what_is_generated_is_not_stale(page):
     text = page.read_text(encoding="utf-8")
 

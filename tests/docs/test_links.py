@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.docs.pages import PAGES, ROOT, anchors, links
+from tests.docs.pages import PAGES, ROOT, anchors, links, name_of, spans
 
 
 def broken(page):
@@ -16,7 +16,7 @@ def broken(page):
     return [link for link in ours if not leads_somewhere(link)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
 def test_every_link_leads_to_a_file_and_a_heading(page):
     assert broken(page) == []
 
@@ -31,7 +31,25 @@ def test_a_missing_file_or_heading_is_found(tmp_path):
 def test_the_readme_leads_to_every_page():
     readme, *others = PAGES
 
-    assert {f"docs/{page.name}" for page in others} - {*links(readme)} == set()
+    assert {f"docs/{name_of(page)}" for page in others} - {*links(readme)} == set()
+
+
+def test_every_page_that_the_code_names_exists():
+    ours = ("streams/**/*.py", "benchmarks/**/*.py", "grafana/**/*.*[ynl]", "docker-compose.yml")
+    texts = (file.read_text(encoding="utf-8") for pattern in ours for file in ROOT.glob(pattern))
+    named = {found for text in texts for found in re.findall(r"(docs/[\w/-]+\.md)#?([\w-]*)", text)}
+
+    assert len(named) > 10
+    for page, anchor in named:
+        assert anchor in {"", *anchors(ROOT / page)}, page
+
+
+def test_every_path_on_the_internals_page_exists():
+    named = [span for span in spans(ROOT / "docs/internals.md") if re.fullmatch(r"\S+/\S*", span)]
+    homes = ROOT, ROOT / "streams/inner_speech"
+
+    assert len(named) > 30
+    assert [path for path in named if not any((home / path).exists() for home in homes)] == []
 
 
 def test_the_picture_is_small_and_fetches_nothing():

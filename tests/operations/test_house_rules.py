@@ -12,7 +12,7 @@ from tests.worker.harness import counted
 
 
 async def test_a_newcomer_writes_tests_and_publishes_a_rule_while_tasks_run(rig, operate, cli):
-    policy, scenarios, check, commands = list(blocks(ROOT / "docs/house-rules.md"))[:4]
+    policy, scenarios, check, commands = list(blocks(ROOT / "docs/policy.md"))[1:5]
     publish, tail, go_live, show = (
         shlex.split(line, comments=True)[1:] for line in commands.text.splitlines()
     )

@@ -1,25 +1,19 @@
-"""docs/privacy.md, held to the topics and to what a model is really sent."""
+"""The manual, held to the topics and to what a model is really sent."""
 
 import json
 import re
-from pathlib import Path
 
 from inner_speech.bus import Topic
 from inner_speech.bus.topics import declaration
 from inner_speech.operations.forgetting.retention import IMPERSONAL, longest_stay
 from inner_speech.wire import catalog
+from tests.docs.pages import ROOT, table
 from tests.reflection.scripted import ScriptedModel
 from tests.reflection.support import ASK, EAGER, Rig
 from tests.wire.samples import full
 
-PAGE = (Path(__file__).parents[2] / "docs" / "privacy.md").read_text()
+TOPICS = ROOT / "docs/reference/topics.md"
 SECONDS = {"minute": 60, "hour": 3_600, "day": 86_400}
-
-
-def table(heading):
-    section = PAGE.split(f"## {heading}\n")[1].split("\n## ")[0]
-    rows = [line.strip("| ").split(" | ") for line in section.splitlines() if line.startswith("| ")]
-    return {name.strip("`"): cells for name, *cells in rows[1:]}
 
 
 def seconds(words):
@@ -28,10 +22,10 @@ def seconds(words):
 
 
 def test_every_topic_is_listed_with_its_declared_retention():
-    rows = table("What each topic holds")
+    rows = table(TOPICS, "Topic | Holds")
     assert rows.keys() == set(Topic)
     for topic, config in declaration().configs.items():
-        holds, retention, at_most = rows[topic]
+        *_, holds, retention, at_most = rows[topic]
         if config["cleanup.policy"] == "compact":
             assert retention == "Compacted", topic
         elif config["retention.ms"] == "-1":
@@ -43,13 +37,13 @@ def test_every_topic_is_listed_with_its_declared_retention():
 
 
 def test_the_disk_formula_follows_from_its_table_and_the_declared_retention():
-    rows, configs = table("Disk"), declaration().configs
+    rows, configs = table(TOPICS, "Topic | Bytes written an event"), declaration().configs
     timed = {name: cells for name, cells in rows.items() if name in configs and cells[-1] != "-"}
     for name, (each, megabytes) in timed.items():
         expected = float(each.replace(",", "")) * int(configs[name]["retention.ms"]) / 1e9
         assert abs(float(megabytes) - expected) < 0.06, name
     total = sum(float(megabytes) for _, megabytes in timed.values())
-    assert f"disk = events a second x {total:,.0f} MB" in PAGE
+    assert f"disk = events a second x {total:,.0f} MB" in TOPICS.read_text()
 
 
 def marked(kind):
@@ -93,7 +87,7 @@ async def test_a_model_is_sent_exactly_the_fields_that_are_listed():
     requests = json.dumps([(call.path, dict(call.headers), call.body) for call in model.calls])
     listed = {
         (kind, field)
-        for kind, (fields,) in table("What leaves for a model").items()
+        for kind, (fields,) in table(ROOT / "docs/security.md", "Event").items()
         for field in re.findall(r"`(\w+)`", fields)
     }
     assert set(re.findall(r"zq-(\w+)-(\w+)-zq", requests)) == listed

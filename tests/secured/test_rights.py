@@ -224,16 +224,3 @@ def test_the_printed_commands_grant_the_declared_rights_and_no_others(cli):
         assert {acl[3] for acl in acls} == {who}
     assert cli("topics", "acls", "king").status == 2
     assert cli("topics", "acls", "agent", "--principal", "ada").status == 2
-
-
-def test_the_manual_lists_exactly_the_declared_rights():
-    page = (ROOT / "docs" / "security.md").read_text().partition("\n## Rights\n")[2]
-    listed, role = set(), None
-    for first, operations, kind, names in re.findall(
-        r"^\| (?:`(\w+)` )?\| ([\w, ]+) \| (topic|group|transactional id)s? \| (.+) \|$", page, re.M
-    ):
-        role = first or role
-        for name in Topic if names == "all" else re.findall(r"`([^`*]+)\*?`", names):
-            listed |= {(role, o, kind.replace(" ", "-"), name) for o in operations.split(", ")}
-
-    assert listed == {(role, *right) for role in Role for right in RIGHTS[role]}

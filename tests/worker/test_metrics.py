@@ -1,10 +1,4 @@
-import re
-from pathlib import Path
-
-from inner_speech.bus import Topic
 from inner_speech.worker import metrics
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_fleet_labels_are_bounded_whatever_agents_send(monkeypatch):
@@ -16,9 +10,3 @@ def test_fleet_labels_are_bounded_whatever_agents_send(monkeypatch):
     assert odd == {metrics.OTHER_FLEETS}
     assert len(many) == metrics.FLEETS
     assert [metrics.fleet_label(name) for name in ("fleet-0", "default")] == ["fleet-0", "default"]
-
-
-def test_the_manual_lists_every_topic():
-    rows = re.findall(r"^\| `([\w-]+)` \|", (DOCS / "topics.md").read_text(), re.M)
-
-    assert sorted(rows) == sorted(Topic)

@@ -1,4 +1,4 @@
-"""Every metric of the worker, declared once. `make docs` writes docs/metrics.md from it.
+"""Every metric of the worker, declared once. `make docs` writes the reference from it.
 
 No label takes an unbounded value: agents choose only `fleet`, and `fleet_label` bounds that.
 """

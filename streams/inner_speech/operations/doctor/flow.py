@@ -86,7 +86,7 @@ async def transactions(subject: Subject) -> AsyncIterator[Diagnosis]:
             f"a transaction has been open for over {_HANGING_SECONDS} s in "
             f"{subject.places(hanging)}; readers of the first stop at offset {held[hanging[0]][0]}",
             "start a worker, which settles the workers' own; if it stays, stop the program that "
-            "wrote it, or see `a transaction hangs` in docs/operations.md",
+            "wrote it, or see `a transaction hangs` in docs/operate.md",
         )
     elif readable:
         yield ok(f"none hangs in the {len(readable)} topics that this user may read")

@@ -57,7 +57,7 @@ async def limits(subject: Subject) -> AsyncIterator[Diagnosis]:
         names = some([ascii(fleet) for fleet, _ in counts.most_common()])
         yield warning(
             f"{_LEFT_OUT[kind]}, {counts.total():,} time(s) {_LATELY}, in fleet {names}",
-            _REMEDIES.get(kind, "see docs/limits.md"),
+            _REMEDIES.get(kind, "see docs/reference/limits.md"),
         )
     if not fleets:
         yield ok(f"no limit left anything out {_LATELY}")

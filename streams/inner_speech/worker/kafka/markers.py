@@ -54,7 +54,7 @@ _unchecked: set[str] = set()
 def hangs(where: TopicPartition, offset: int | None, why: str) -> BusError:
     return BusError(
         f"a transaction hangs at offset {offset} of {where.topic}, partition {where.partition}: "
-        f"{why}; see `a transaction hangs` in docs/operations.md"
+        f"{why}; see `a transaction hangs` in docs/operate.md"
     )
 
 

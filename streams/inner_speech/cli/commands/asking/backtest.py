@@ -50,7 +50,7 @@ def command(
     It compares with what was really said, and writes nothing. For files, what was said is what
     `--policy` or the defaults would have said.
 
-    Example: `inner-speech backtest quieter.toml --broker 127.0.0.1:9092`
+    Example: `inner-speech backtest examples/patient.toml --broker 127.0.0.1:9092`
     """
     from itertools import islice
 

@@ -57,7 +57,7 @@ def command(
     yourself, use `connect`. They name the variable that holds the gateway's token, never the token.
     If the gateway or Kafka is down, Claude Code goes on without cues.
 
-    Example: `inner-speech hooks --gateway https://cues.example.com --check-finish`
+    Example: `inner-speech hooks --gateway http://127.0.0.1:8787 --check-finish`
     """
     from inner_speech.operations.connecting.agents import Choices, by_http
 

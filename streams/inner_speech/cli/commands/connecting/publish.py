@@ -45,7 +45,7 @@ def command(
     so a worker gives the same cues as `replay`. A bad line is reported on standard error, the rest
     is sent, and the exit status is 1.
 
-    Example: `inner-speech publish run.jsonl --broker 127.0.0.1:9092`
+    Example: `inner-speech publish examples/runs.jsonl --broker 127.0.0.1:9092`
     """
     from inner_speech.bus import BusError, Connection
     from inner_speech.operations.publishing import BlockingPublisher

@@ -73,7 +73,7 @@ def command(
     status is 0 only if everything was confirmed. With `--local` it erases a task's files, and a
     running gateway lets go of it too.
 
-    Example: `inner-speech forget --agent builder --fleet shop`
+    Example: `inner-speech forget --agent builder --fleet support`
     """
     from inner_speech.operations.forgetting.erasing import WhichFleet, forget, new_order
 

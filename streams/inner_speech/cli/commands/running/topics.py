@@ -146,7 +146,7 @@ def acls(
 
     It does not connect to Kafka.
 
-    Example: `inner-speech topics acls worker --principal User:cues-worker | sh -e`
+    Example: `inner-speech topics acls worker --principal User:cues-worker > grant.sh`
     """
     from inner_speech.bus import BusError, Connection
     from inner_speech.operations.topics.acls import acl_commands

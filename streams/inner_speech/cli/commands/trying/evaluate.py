@@ -43,7 +43,7 @@ def command(
 
     Reads whatever `replay` reads. A good policy cues many failed runs, early, and few others.
 
-    Example: `inner-speech evaluate runs/ --labels labels.tsv --policy default --policy new.toml`
+    Example: `inner-speech evaluate examples/runs.jsonl --labels examples/labels.tsv`
     """
     from inner_speech.analysis import evaluation
     from inner_speech.analysis.labels import read_labels

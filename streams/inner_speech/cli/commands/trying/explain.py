@@ -59,7 +59,7 @@ def command(
     the policy of its time, unless `--policy` names another. If more than five tasks are left to
     choose from, it lists them.
 
-    Example: `inner-speech explain runs.jsonl --task build-42 --brief`
+    Example: `inner-speech explain examples/runs.jsonl --task release --brief`
     """
     from inner_speech.analysis.questions.timeline import timelines
     from inner_speech.cli.views.timeline import as_json as json_of

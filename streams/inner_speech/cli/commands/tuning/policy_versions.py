@@ -115,7 +115,7 @@ def rollback(
 
     Version 0 is what the workers ran on before anything was published.
 
-    Example: `inner-speech policy rollback 4 --reason "Real loops were missed"`
+    Example: `inner-speech policy rollback --reason "Real loops were missed"`
     """
     from inner_speech.operations.policy import changes
 

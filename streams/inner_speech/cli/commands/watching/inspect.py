@@ -45,7 +45,7 @@ def command(
 
     It reads what the workers have committed, disturbs none of them, and needs none to be running.
 
-    Example: `inner-speech inspect deploy-42 --fleet shop`
+    Example: `inner-speech inspect ticket-4711 --fleet support`
     """
     facts = on_kafka.run(broker, prefix, lambda on: _read(on, fleet, task))
     if as_json:

@@ -46,7 +46,7 @@ def command(
     where they are valid UTF-8, and otherwise as base64, with a field such as `value_encoding` to
     say so.
 
-    Example: `inner-speech tail cues --from-start`
+    Example: `inner-speech tail cues --from-start --to-end`
     """
     from inner_speech.bus import Topic
 
