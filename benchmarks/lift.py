@@ -47,7 +47,8 @@ def _run(engine, agent):
     while not agent.done:
         decision = engine.step(workspace, agent.act(None))
         if decision.cue:
-            agent.hear(decision.cue)
+            delivered, _ = agent.hear(decision.cue)
+            engine.join(workspace, delivered)
     return decision.trials
 
 

@@ -213,7 +213,8 @@ async def test_the_report_in_shadow_has_what_would_have_been_said_and_the_verdic
     page = Page(await asyncio.to_thread(Path("page.html").read_text)).text
     shadow = figures["shadow"]
     assert (figures["cues"], shadow["cues"], shadow["tasks"]) == (0, 3, 3)
-    assert list(shadow["reported"].values()) == [1, 0, 1, 1, 0.5]
+    *counts, (low, high) = shadow["reported"].values()
+    assert counts == [1, 0, 1, 1, 0.5] and low < 0.5 < high
     assert figures["reported"]["helpfulness"] is None
     assert "3 cues in 3 tasks would have been sent" in page and cues[0].cue in page
     assert "Never cued" not in page and "No cue was found" not in page

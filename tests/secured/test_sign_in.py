@@ -5,7 +5,8 @@ import logging
 import os
 import socket
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 
 import pytest
 import trustme
@@ -136,11 +137,18 @@ def test_every_command_names_a_wrong_password(kafka, run, start, tmp_path, nowhe
         *("review", "judge cue-1 helpful", "export cues", f"tools --broker {wrong['broker']}"),
         *("dead-letters list", "inspect t", "forget --task t"),
     )
-    assert {*children, *(command.split()[0] for command in brief)} == on_kafka()
+    assert {"console", *children, *(command.split()[0] for command in brief)} == on_kafka()
+    start(wrong, "console", "--port", port := free_port())
     for command in brief:
         status, out, err = run(wrong, *command.split())
         assert status == 1 and "refused the SCRAM-SHA-512 password" in out + err, (command, err)
 
+    def shows_the_refusal():
+        with suppress(OSError), closing(HTTPConnection("127.0.0.1", port)) as http:
+            http.request("GET", "/stuck")
+            return b"refused the SCRAM-SHA-512 password" in http.getresponse().read()
+
+    until(shows_the_refusal, 120)
     for name, child in children.items():
         until(lambda child=child: "refused the SCRAM-SHA-512 password" in child.output(), 120)
         assert name in trying or child.wait(120) == 1

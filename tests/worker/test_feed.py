@@ -63,9 +63,9 @@ async def test_a_flood_does_not_starve_another_partition(rig):
     order = []
 
     class Watched(Engine):
-        def step(self, workspace, event, received=None):
+        def step(self, workspace, event, *more):
             order.append(event.task_id)
-            return super().step(workspace, event, received)
+            return super().step(workspace, event, *more)
 
     flood, quiet = task_in(0), task_in(1)
     rig.start(engine=Watched())
@@ -103,9 +103,9 @@ async def test_a_backlog_stays_in_kafka_while_commits_stall(rig, monkeypatch):
 
 async def test_a_stop_in_mid_chunk_commits_the_whole_chunk(rig):
     class Stopping(Engine):
-        def step(self, workspace, event, received=None):
+        def step(self, workspace, event, *more):
             worker.stop()
-            return super().step(workspace, event, received)
+            return super().step(workspace, event, *more)
 
     tasks = [task_in(0, stem=stem) for stem in "abcde"]
     await rig.send(*[phase(task) for task in tasks] * 400)

@@ -54,7 +54,7 @@ def test_a_task_goes_with_its_open_cue_and_leaves_no_feedback():
     forgotten, sent = forget(processor, task_id="t")
     assert forgotten == Forgotten(0, tasks=1, cues=1)
     assert [wire.decode_cue(cue).status for cue in sent.pop(Topic.CUES)] == ["expired"]
-    assert not sent
+    assert sent == {Topic.STUCK: [None]}
     assert processor.tasks.take_changes() == {task_key(("default", "t")): None}
     assert set(map(task_of, processor.tasks.live)) == {("other", "t"), ("default", "u")}
 

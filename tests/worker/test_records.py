@@ -138,8 +138,8 @@ async def test_a_receipt_answers_silence_a_cue_a_repeat_a_detour_and_a_refusal(r
 
 async def test_an_engine_that_raises_half_way_changes_nothing(rig):
     class Faulty(Engine):
-        def step(self, workspace, event, received=None):
-            decision = super().step(workspace, event, received)
+        def step(self, workspace, event, *more):
+            decision = super().step(workspace, event, *more)
             if event.name == "poison":
                 raise ZeroDivisionError("a secret from the event")
             return decision
@@ -157,8 +157,8 @@ async def test_an_engine_that_raises_half_way_changes_nothing(rig):
 
 async def test_a_workspace_that_cannot_be_read_back_does_not_block_its_task(rig):
     class Faulty(Engine):
-        def step(self, workspace, event, received=None):
-            decision = super().step(workspace, event, received)
+        def step(self, workspace, event, *more):
+            decision = super().step(workspace, event, *more)
             if event.name == "poison":
                 workspace.goal = None
             return decision
