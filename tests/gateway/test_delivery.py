@@ -58,7 +58,8 @@ def losing(gateway):
 
 
 def known_to_both(pair, **fields):
-    task_id = troubled(pair[0], **fields)
+    # Not an outage's error, which in this many tasks would make an incident and silence them.
+    task_id = troubled(pair[0], output="permission denied", **fields)
     eventually(lambda: pair[1].cue(task_id, peek="true").status == 200)
     return task_id
 
