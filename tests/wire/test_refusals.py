@@ -122,6 +122,13 @@ def test_avro_cut_short_anywhere_is_refused(name):
         assert refusal(value[:length], decoder(name)).startswith("broken-avro")
 
 
+@pytest.mark.parametrize("last", [{"output": "a\0\0"}, {"output": ""}, {"exit_code": 0}])
+def test_zeros_at_the_end_of_a_value_are_not_taken_for_nulls(last):
+    event = Action(**ACTION, **last)
+
+    assert wire.decode_event(wire.to_avro(event)) == event
+
+
 def test_a_list_may_come_in_blocks_that_give_their_size():
     step = b"\x02a\x08done"
     assert (

@@ -1,7 +1,9 @@
 """The body of an Avro record as a dictionary of its fields, by fastavro."""
 
 from collections.abc import Callable
+from functools import cache
 from io import BytesIO
+from itertools import takewhile
 from typing import Any
 
 from inner_speech.protocol import BadRecord
@@ -13,21 +15,39 @@ Reader = Callable[[bytes, int], dict[str, Any]]
 def reader(definition: dict[str, Any]) -> Reader:
     from fastavro import parse_schema, schemaless_reader
 
-    schema = _guarded(parse_schema(definition))
+    fields = definition["fields"]
+    optional = len([*takewhile(lambda field: field.get("default", 0) is None, reversed(fields))])
+
+    @cache
+    def first(count: int) -> Any:
+        return _guarded(parse_schema(definition | {"fields": fields[:count]}))
 
     def read(value: bytes, start: int) -> dict[str, Any]:
-        body = BytesIO(value)
-        body.seek(start)
-        try:
-            fields: Any = schemaless_reader(body, schema)
-        except MemoryError:
-            raise
-        except Exception as error:
-            raise _refusal(error, _broken_field(definition, value[start:])) from None
-        if body.read(1):
-            where = f"at byte {body.tell():,}"
-            raise BadRecord("broken-avro", f"more follows the end of the Avro record, {where}")
-        return fields  # type: ignore[no-any-return]
+        # fastavro takes as long over a null as over a text, and most records end in several. If
+        # the fields before them end just where these zeros begin, then nulls is what they are.
+        nulls = min(optional, len(value) - len(value.rstrip(b"\0")))
+        for left_out in nulls, 0:
+            body = BytesIO(value)
+            body.seek(start)
+            try:
+                found: Any = schemaless_reader(body, first(len(fields) - left_out))
+            except MemoryError:
+                raise
+            except Exception as error:
+                raise _refusal(error, broken_field(value[start:])) from None
+            if body.tell() + left_out == len(value):
+                return found  # type: ignore[no-any-return]
+        where = f"at byte {body.tell() + 1:,}"
+        raise BadRecord("broken-avro", f"more follows the end of the Avro record, {where}")
+
+    def broken_field(body: bytes) -> str:
+        """The first that cannot be read after those before it."""
+        for count, field in enumerate(fields, 1):
+            try:
+                schemaless_reader(BytesIO(body), first(count))
+            except Exception:
+                return str(field["name"])
+        return "the record"
 
     return read
 
@@ -43,19 +63,6 @@ def _guarded(kind: Any) -> Any:
     if isinstance(kind, dict) and "items" in kind:
         return kind | {"items": _guarded(kind["items"])}
     return kind
-
-
-def _broken_field(definition: dict[str, Any], body: bytes) -> str:
-    """The first that cannot be read after those before it."""
-    from fastavro import parse_schema, schemaless_reader
-
-    for count, field in enumerate(definition["fields"], 1):
-        schema = parse_schema(definition | {"fields": definition["fields"][:count]})
-        try:
-            schemaless_reader(BytesIO(body), _guarded(schema))
-        except Exception:
-            return str(field["name"])
-    return "the record"
 
 
 def _refusal(error: Exception, field: str) -> BadRecord:
