@@ -138,7 +138,7 @@ async def test_a_bug_in_the_runtime_stops_the_worker_and_commits_nothing(rig, mo
     def broken(*_):
         raise RuntimeError("a bug")
 
-    monkeypatch.setattr("inner_speech.worker.live.Tasks.put", broken)
+    monkeypatch.setattr("inner_speech.worker.live.OwnedTasks.put", broken)
     await rig.send(*trouble("t"))
     with pytest.raises(RuntimeError, match="a bug"):
         await rig.ended(rig.start())
