@@ -2,7 +2,6 @@ import asyncio
 import os
 import subprocess
 import sys
-import time
 
 from inner_speech import wire
 from inner_speech.bus import Reader, Topic
@@ -67,14 +66,6 @@ def stored(connection, topic, task_id=None):
 def reported(connection, task_id):
     feedback = stored(connection, Topic.FEEDBACK, task_id)
     return [each for each in feedback if each.verdict_source == "reported"]
-
-
-def eventually(look):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return found
 
 
 def kafka_url(connection):

@@ -17,17 +17,9 @@ import inner_speech
 from inner_speech.bus import Topic
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import Action
-from tests.client.support import (
-    PATIENCE,
-    RM,
-    eventually,
-    fail_thrice,
-    kafka_url,
-    python,
-    stored,
-    succeed,
-)
+from tests.client.support import PATIENCE, RM, fail_thrice, kafka_url, python, stored, succeed
 from tests.gateway.harness import TOKENS, GatewayProcess, Local
+from tests.suite.waiting import eventually
 
 HOLD = parse_policy("[rules.irreversible-action]\nhold = true")
 ON_KAFKA = [pytest.param(way, marks=pytest.mark.kafka) for way in ("kafka", "http")]

@@ -13,16 +13,8 @@ from inner_speech.bus import Topic
 from inner_speech.client.ends import buffer
 from inner_speech.sandbox.processes import free_port
 from inner_speech.sandbox.worker import LocalWorker, local_connection
-from tests.client.support import (
-    PATIENCE,
-    RM,
-    eventually,
-    fail_thrice,
-    kafka_url,
-    python,
-    stored,
-    succeed,
-)
+from tests.client.support import PATIENCE, RM, fail_thrice, kafka_url, python, stored, succeed
+from tests.suite.waiting import eventually
 
 
 @pytest.fixture(params=["kafka", "http"])

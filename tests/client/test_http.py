@@ -5,7 +5,8 @@ import json
 import pytest
 
 from inner_speech import wire
-from tests.client.support import PATIENCE, a_cue, eventually
+from tests.client.support import PATIENCE, a_cue
+from tests.suite.waiting import eventually
 
 
 def send(client, names):

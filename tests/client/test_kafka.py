@@ -17,7 +17,6 @@ from tests.client.support import (
     PATIENCE,
     RM,
     a_cue,
-    eventually,
     fail_thrice,
     kafka_url,
     python,
@@ -25,6 +24,7 @@ from tests.client.support import (
     stored,
     succeed,
 )
+from tests.suite.waiting import eventually
 
 TASK = ("default", "t")
 

@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 
 from docs.generator.browser import browser
 from inner_speech.sandbox.console import LocalConsole
-from tests.gateway.harness import eventually
 from tests.pipeline.conftest import commands as commands
 from tests.questions.support import PAYING, planted, task
+from tests.suite.waiting import eventually
 
 pytestmark = pytest.mark.programs
 

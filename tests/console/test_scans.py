@@ -5,7 +5,7 @@ import pytest
 from inner_speech.analysis.questions.source import Source, Unanswerable
 from inner_speech.console import scans
 from inner_speech.redaction import Redactor
-from tests.gateway.harness import eventually
+from tests.suite.waiting import eventually
 
 
 class Slow(Source):

@@ -14,9 +14,10 @@ from inner_speech.sandbox.processes import LOOPBACK
 from inner_speech.sandbox.worker import LocalWorker, Samples, local_connection
 from inner_speech.service.exposition import SCRAPER_HEADER
 from inner_speech.worker.metrics import FLEETS
-from tests.gateway.harness import GatewayProcess, eventually, failures
+from tests.gateway.harness import GatewayProcess, failures
 from tests.reflection.scripted import ScriptedModel, musing
 from tests.reflection.support import Kafka, LocalReflector
+from tests.suite.waiting import eventually
 from tests.worker.harness import Topics
 
 MARK = "chosen"

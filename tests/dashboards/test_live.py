@@ -26,10 +26,11 @@ from tests.dashboards.files import (
     query_of,
 )
 from tests.dashboards.prometheus import Prometheus
-from tests.gateway.harness import GatewayProcess, environment, eventually, failures
+from tests.gateway.harness import GatewayProcess, environment, failures
 from tests.pipeline.harness import PROGRAM
 from tests.reflection.scripted import ScriptedModel
 from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did
+from tests.suite.waiting import eventually
 from tests.worker.harness import task_in
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(420)]

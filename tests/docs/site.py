@@ -15,8 +15,9 @@ import inner_speech
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from tests.docs.pages import ROOT, written_in
 from tests.formats.test_claude_code import entry
-from tests.gateway.harness import environment, eventually
+from tests.gateway.harness import environment
 from tests.reflection.scripted import ScriptedModel, sensible
+from tests.suite.waiting import eventually
 
 _BROKERS = re.compile(r"(?:(?:127\.0\.0\.1|localhost|kafka-\d):9092,?)+")
 _ADDRESS = re.compile(r"[\w.-]+:\d{4,5}\b|(?<=://)[\w.:-]+")

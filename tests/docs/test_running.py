@@ -24,7 +24,7 @@ from tests.docs.helps import CHANGE_THE_POLICY, EXAMPLES, IN_THE_MANUAL, SERVICE
 from tests.docs.pages import written_in
 from tests.docs.site import is_a_target, running
 from tests.examples.test_examples import FRAMEWORKS
-from tests.gateway.harness import eventually
+from tests.suite.waiting import eventually
 
 
 @pytest.fixture(scope="module")

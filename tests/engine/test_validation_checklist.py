@@ -12,7 +12,7 @@ from inner_speech.engine.state.codec import dump
 from inner_speech.protocol import Cue
 from tests.engine.support import FAILURE, SURE, Task
 from tests.reflection.scripted import ScriptedModel
-from tests.reflection.support import until
+from tests.suite.waiting import eventually
 
 ASK = {"type": "message", "role": "user", "text": "What am I missing?"}
 START = {"type": "task_started", "goal": "Move the shop.", "constraints": ["Never drop orders"]}
@@ -120,7 +120,7 @@ def test_item_11_a_sub_agent_discloses_model_role_context_scope_and_authority():
         with inner_speech.connect("local://", reflector=reflector) as speech:
             for event in (START, FAILURE, ASK):
                 speech.publish(event | {"task_id": "t"})
-            cue = until(speech.task("t").cue)
+            cue = eventually(speech.task("t").cue)
     assert (cue.model, cue.role, cue.authority) == ("small", "observer", "advisory")
     assert cue.context_scope.startswith("this task only, as of event:3: the goal and constraints")
     with pytest.raises(ValidationError, match="context_scope"):

@@ -7,7 +7,8 @@ from inner_speech.bus.records.state import task_key
 from inner_speech.engine.state.codec import load
 from inner_speech.protocol import Policy, limits
 from tests.pipeline.harness import Commands
-from tests.worker.harness import Topics, phase, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import Topics, phase, trouble
 
 # Memory that it may write to, the stacks of its threads included, and CPU time.
 CAPPED = (

@@ -8,7 +8,8 @@ from aiokafka.errors import IncompatibleBrokerVersion
 
 from inner_speech.bus import Connection, Topic
 from inner_speech.worker.kafka import marker_requests
-from tests.worker.harness import Topics, started_producer, until
+from tests.suite.waiting import until
+from tests.worker.harness import Topics, started_producer
 
 
 @pytest.fixture

@@ -15,7 +15,8 @@ from inner_speech.worker.kafka import marker_requests, markers
 from inner_speech.worker.kafka.markers import Markers
 from inner_speech.worker.partitions import transactions
 from inner_speech.worker.partitions.transactions import Transactions
-from tests.worker.harness import Rig, counted, phase, trouble, until, wrap
+from tests.suite.waiting import until
+from tests.worker.harness import Rig, counted, phase, trouble, wrap
 
 CUES, STATE = Topic.CUES, Topic.STATE
 

@@ -16,7 +16,8 @@ from inner_speech.worker.kafka import quotas
 from inner_speech.worker.outbox import Outbox
 from inner_speech.worker.partitions import transactions
 from inner_speech.worker.partitions.transactions import Snapshot, Transactions
-from tests.worker.harness import Rig, started_producer, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import Rig, started_producer, trouble
 
 RATE = 100_000
 TASKS = declaration().tasks

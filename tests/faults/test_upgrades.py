@@ -6,7 +6,8 @@ from inner_speech.bus import Connection, Topic
 from inner_speech.bus.records.state import task_of
 from tests.faults import next_release
 from tests.pipeline.harness import Commands
-from tests.worker.harness import Rig, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import Rig, task_in, trouble
 
 
 async def test_tasks_go_on_through_a_mixed_group_and_a_rollback(broker, prefix, tmp_path):

@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import sys
-import time
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPMessage
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from inner_speech.record.folder import Folder
 from inner_speech.record.reading import RecordReading, RecordReplay
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from inner_speech.sandbox.worker import Samples
+from tests.suite.waiting import eventually
 
 COMMAND = (sys.executable, "-m", "inner_speech", "gateway")
 TOKENS = {"red": "red-0123456789abcdef", "blue": "blue-0123456789abcdef=="}
@@ -38,14 +38,6 @@ def environment(**settings):
     kept = {k: v for k, v in os.environ.items() if not k.upper().startswith("INNER_SPEECH_")}
     named = {k if k.isupper() else f"INNER_SPEECH_{k.upper()}": v for k, v in settings.items()}
     return kept | {name: str(value) for name, value in named.items()}
-
-
-def eventually(look, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
-    return found
 
 
 def failures(count=3, task_id=None, **fields):

@@ -5,7 +5,8 @@ from uuid import uuid4
 
 import pytest
 
-from tests.gateway.harness import cue_path, eventually, failures, finish
+from tests.gateway.harness import cue_path, failures, finish
+from tests.suite.waiting import eventually
 
 
 def troubled(gateway, **fields):

@@ -13,9 +13,10 @@ import pytest
 
 import inner_speech
 from inner_speech import hook
-from tests.gateway.harness import eventually, failures, finish
+from tests.gateway.harness import failures, finish
 from tests.gateway.test_cues import troubled
 from tests.gateway.test_hooks import PATH
+from tests.suite.waiting import eventually
 
 ROUNDS = 8
 

@@ -3,7 +3,8 @@ from jsonschema import Draft202012Validator
 
 from inner_speech import wire
 from inner_speech.sandbox import fleet
-from tests.gateway.harness import eventually, failures
+from tests.gateway.harness import failures
+from tests.suite.waiting import eventually
 
 CUE = "/v1/tasks/{task_id}/cue"
 

@@ -9,7 +9,8 @@ from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.gateway.settings import BODY_BYTES
 from inner_speech.protocol.policy_versions import Origin, PolicyVersion
-from tests.gateway.harness import eventually, published
+from tests.gateway.harness import published
+from tests.suite.waiting import eventually
 
 PATH = "/v1/hooks/claude-code"
 

@@ -11,16 +11,8 @@ import pytest
 
 import inner_speech
 from inner_speech.sandbox.processes import LOOPBACK
-from tests.gateway.harness import (
-    COMMAND,
-    TOKENS,
-    Local,
-    cue_path,
-    environment,
-    eventually,
-    failures,
-    finish,
-)
+from tests.gateway.harness import COMMAND, TOKENS, Local, cue_path, environment, failures, finish
+from tests.suite.waiting import eventually
 
 
 @pytest.fixture

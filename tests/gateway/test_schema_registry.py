@@ -18,7 +18,8 @@ from inner_speech.bus.registry import RegistryAway
 from inner_speech.sandbox.worker import LocalWorker
 from inner_speech.wire import schemas
 from tests.bus.registry_server import RegistryServer
-from tests.gateway.harness import GatewayProcess, environment, eventually, failures, published
+from tests.gateway.harness import GatewayProcess, environment, failures, published
+from tests.suite.waiting import eventually
 
 ACTION = schemas.newest("action").definition
 

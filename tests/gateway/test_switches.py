@@ -16,7 +16,8 @@ from inner_speech.sandbox.worker import local_connection
 from tests.cli.conftest import cli  # noqa: F401
 from tests.client.support import a_cue, kafka_url
 from tests.client.test_house_rules import POLICY
-from tests.gateway.harness import TOKENS, GatewayProcess, eventually
+from tests.gateway.harness import TOKENS, GatewayProcess
+from tests.suite.waiting import eventually
 
 
 def test_the_local_check_obeys_its_own_fleets_switches(cli, broker, prefix, tmp_path, monkeypatch):  # noqa: F811

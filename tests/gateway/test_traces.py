@@ -17,7 +17,8 @@ from opentelemetry.trace import StatusCode
 
 from inner_speech import wire
 from inner_speech.bus import Topic
-from tests.gateway.harness import eventually, finish, published
+from tests.gateway.harness import finish, published
+from tests.suite.waiting import eventually
 
 JSON = {"Content-Type": "application/json; charset=utf-8"}
 PROTOBUF = {"Content-Type": "application/x-protobuf"}

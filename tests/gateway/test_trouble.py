@@ -5,10 +5,11 @@ import signal
 from contextlib import closing, contextmanager
 
 from inner_speech.sandbox.worker import LocalWorker, local_connection
-from tests.gateway.harness import GatewayProcess, cue_path, eventually, failures, finish
+from tests.gateway.harness import GatewayProcess, cue_path, failures, finish
 from tests.gateway.test_hooks import PATH as HOOK
 from tests.gateway.test_hooks import failed_call
 from tests.gateway.test_traces import JSON, TracedAgent, export, genai, tool_span
+from tests.suite.waiting import eventually
 
 
 def asks_for_a_retry(answer, status=503):

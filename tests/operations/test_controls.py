@@ -22,7 +22,8 @@ from tests.client.adapters.support import GOAL, LOOK, TEST
 from tests.operations.test_forget import EAGER, reflecting
 from tests.reflection.scripted import ScriptedModel
 from tests.reflection.support import did
-from tests.worker.harness import phase, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import phase, trouble
 
 PLUG_IN = "[rules.theirs]\nlimit = 3\n[fleets.shop.rollout]\nstate = 'live'\n"
 LOOK_FIRST = """

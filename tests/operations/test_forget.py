@@ -22,7 +22,8 @@ from inner_speech.worker.tasks import forgetting, processor
 from tests.cli.support import parsed
 from tests.reflection.scripted import ScriptedModel, musing
 from tests.reflection.support import did
-from tests.worker.harness import phase, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import phase, task_in, trouble
 
 EAGER = "monologue = { quiet_seconds = 0.05, interval_seconds = 0.05 }"
 

@@ -4,7 +4,8 @@ import json
 from collections import Counter
 
 from inner_speech.bus import Topic
-from tests.worker.harness import Topics, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import Topics, task_in, trouble
 
 PARTITIONS = 4
 POLICY = "# Ours, and it must survive.\n[gate]\nbudget = 7\n"

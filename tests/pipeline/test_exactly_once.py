@@ -12,7 +12,8 @@ import pytest
 
 from inner_speech.bus import Publisher, Topic
 from inner_speech.sandbox import fleet
-from tests.worker.harness import Topics, until
+from tests.suite.waiting import until
+from tests.worker.harness import Topics
 
 EVENTS = list(fleet.generate(tasks=400, seed=3, trouble=0.5, at_once=100))
 REVISIONS = dict(Counter(event.task_id for event in EVENTS))

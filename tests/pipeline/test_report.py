@@ -4,7 +4,8 @@ from inner_speech.bus import Topic
 from inner_speech.sandbox import fleet
 from tests.analysis.report.support import Page
 from tests.analysis.test_tallies import STORED, stored
-from tests.worker.harness import Topics, until
+from tests.suite.waiting import until
+from tests.worker.harness import Topics
 
 DECIDED = ("events", "cues", "silences", "finished_tasks", "never_cued_tasks", "noisiest_tasks")
 

@@ -16,7 +16,8 @@ from inner_speech.bus.records.state import task_key
 from inner_speech.bus.topics import declaration
 from inner_speech.engine.state.codec import FORMAT
 from tests.pipeline.harness import Commands
-from tests.worker.harness import Topics, phase, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import Topics, phase, task_in, trouble
 
 
 async def test_a_verdict_reaches_the_feedback_topic_and_the_metrics(commands):

@@ -18,9 +18,10 @@ from inner_speech import wire
 from inner_speech.bus import Reader, Topic
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.worker import local_connection
-from tests.gateway.harness import environment, eventually
+from tests.gateway.harness import environment
 from tests.probes.harness import SILENT, Service
 from tests.reflection.scripted import Http, ScriptedModel
+from tests.suite.waiting import eventually
 
 pytestmark = pytest.mark.kafka
 

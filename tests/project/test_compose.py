@@ -16,10 +16,10 @@ from inner_speech.gateway.access import Access
 from inner_speech.sandbox.jars import KAFKA_VERSION
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from inner_speech.sandbox.worker import Samples
-from tests.gateway.harness import eventually
 from tests.project import composition
 from tests.project.composition import ROOT, entrypoint, parse, unknown_variables, variables
 from tests.reflection.scripted import ScriptedModel
+from tests.suite.waiting import eventually
 
 pytestmark = pytest.mark.programs
 

@@ -18,7 +18,8 @@ from tests.questions.support import (
     task,
     traffic,
 )
-from tests.worker.harness import Topics, until
+from tests.suite.waiting import until
+from tests.worker.harness import Topics
 
 
 async def test_each_question_finds_what_was_planted_and_agrees_with_the_workers(commands, cli):

@@ -19,6 +19,7 @@ from inner_speech.reflection.tasks import TaskHistories
 from inner_speech.sandbox.processes import Child, free_port
 from inner_speech.sandbox.worker import LocalWorker
 from tests.pipeline.harness import PROGRAM
+from tests.suite.waiting import eventually
 
 EAGER = "monologue.quiet_seconds = 0.000001\nmonologue.interval_seconds = 0.000001\n"
 WHOLE = EAGER + 'monologue.memory = "agent"\n'
@@ -45,14 +46,6 @@ def did(what):
 
 def event(fields, **more):
     return wire.parse_input({"task_id": "t"} | fields | more)
-
-
-def until(look, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return found
 
 
 class Rig:
@@ -183,4 +176,4 @@ class Kafka:
         return [cue for cue in cues if wanted.items() <= vars(cue).items()]
 
     def wait_for_observer(self, worker):
-        until(lambda: worker.samples().total("observer_present"))
+        eventually(lambda: worker.samples().total("observer_present"))

@@ -11,7 +11,8 @@ from inner_speech.engine import parse_policy
 from inner_speech.protocol import Offer
 from inner_speech.reflection.notebook import Notebook
 from tests.reflection.scripted import challenge, musing
-from tests.reflection.support import ASK, EAGER, FAILURE, FINISH, LAVISH, WHOLE, did, until
+from tests.reflection.support import ASK, EAGER, FAILURE, FINISH, LAVISH, WHOLE, did
+from tests.suite.waiting import eventually
 
 ADVISING = EAGER + LAVISH + 'advice.rules = ["repeated-failure"]\n'
 USERS = {"a": "ann", "b": "ann", "c": "cy", "d": None}
@@ -126,6 +127,6 @@ def test_a_note_of_the_first_release_opens_and_stays_out_of_a_conversation(
     with inner_speech.connect(policy=parse_policy(policy), reflector=reflector) as speech:
         task = speech.task("b", "ada")
         task.action("run", {}, "ok", "done")
-        until(task.cue)
+        eventually(task.cue)
     assert ("word-a" in model.calls[0].user) is is_prompted
     assert Notebook(tmp_path).read("memories")[0].text == "Recall word-a."

@@ -27,7 +27,8 @@ from inner_speech.sandbox.processes import Child
 from tests.engine.support import Task as EngineTask
 from tests.pipeline.harness import PROGRAM
 from tests.reflection.scripted import HANG
-from tests.reflection.support import ASK, EAGER, FAILURE, OBSERVER_ONLY, START, did, until
+from tests.reflection.support import ASK, EAGER, FAILURE, OBSERVER_ONLY, START, did
+from tests.suite.waiting import eventually
 
 WHISPER = "Run the linter before the tests."
 
@@ -41,12 +42,12 @@ def test_a_whisper_reaches_an_adapter_and_notes_survive_a_restart(model, tmp_pat
     with connect(model, EAGER, notes=tmp_path) as speech:
         run = Adapter(speech, placement="system", agent_id="ada")._begin("one", None)
         run.task.action("run", {"password": "hunter2hunter2"}, "ok", "done")
-        assert WHISPER in until(run.notes)[0] and run.in_system_prompt
+        assert WHISPER in eventually(run.notes)[0] and run.in_system_prompt
     assert "hunter2" not in model.calls[0].user
     with connect(model, EAGER, notes=tmp_path) as speech:
         for calls, task in enumerate((speech.task("one", "ada"), speech.task("two", "ada")), 2):
             task.action("run", {}, "ok", "done")
-            until(lambda calls=calls: len(model.calls) == calls)
+            eventually(lambda calls=calls: len(model.calls) == calls)
     assert ["Lint first" in call.user for call in model.calls] == [False, True, False]
 
 
@@ -55,14 +56,14 @@ def test_the_agent_never_waits_for_a_hanging_model(model):
     with connect(model, OBSERVER_ONLY) as speech:
         for event in (START, FAILURE, ASK):
             speech.publish(event | {"task_id": "t"})
-        until(lambda: model.calls)
+        eventually(lambda: model.calls)
         task = speech.task("t")
         assert task.cue(wait=300) is None
         task.claim("It is the cache.", "high")
         assert task.cue().rule == "confidence-mismatch"
         model.released.set()
-        assert until(task.cue).role == "observer"
-    until(lambda: "inner-speech-reflector" not in [t.name for t in threading.enumerate()])
+        assert eventually(task.cue).role == "observer"
+    eventually(lambda: "inner-speech-reflector" not in [t.name for t in threading.enumerate()])
 
 
 def test_a_reflector_is_refused_where_it_would_do_nothing(model):
@@ -91,7 +92,7 @@ def test_whisper_follows_a_rotated_log_and_empties_its_file_on_exit(model, tmp_p
         return json.loads(out.read_text())["message_to_worker"]
 
     try:
-        until(lambda: "following" in child.output())
+        eventually(lambda: "following" in child.output())
         assert said() == ""
         log.rename(tmp_path / "log.1")
         lines = [
@@ -101,7 +102,7 @@ def test_whisper_follows_a_rotated_log_and_empties_its_file_on_exit(model, tmp_p
             {"role": "tool", "name": "make", "content": "Error: no rule"},
         ]
         log.write_text("not json\r\n" + "".join(json.dumps(line) + "\r\n" for line in lines))
-        assert until(said) == WHISPER
+        assert eventually(said) == WHISPER
         child.stop()
     finally:
         child.kill()
@@ -246,7 +247,7 @@ def test_a_forked_child_has_a_reflector_of_its_own(model):
             try:
                 for event in (START, FAILURE, ASK):
                     speech.publish(event | {"task_id": "t"})
-                heard = until(speech.task("t").cue).role == "observer"
+                heard = eventually(speech.task("t").cue).role == "observer"
             finally:
                 os._exit(not heard)
         assert os.waitpid(child, 0)[1] == 0

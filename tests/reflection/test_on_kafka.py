@@ -19,9 +19,10 @@ from tests.client.support import kafka_url
 from tests.gateway.harness import GatewayProcess
 from tests.pipeline.harness import PROGRAM, Commands
 from tests.reflection.scripted import HANG, musing, sensible
-from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did, until
+from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did
 from tests.reflection.test_advice import waits_for_advice
 from tests.reflection.test_turns import TURNS, hears_whispers, through_hooks
+from tests.suite.waiting import eventually
 
 POLICY = """
 monologue = { quiet_seconds = 0.3, interval_seconds = 0.1, persona = "You keep shops." }
@@ -60,7 +61,7 @@ def pipeline(broker, prefix, tmp_path, model):
 
 
 def owning(reflector, partitions):
-    until(lambda: reflector.metric("reflector_partitions") == partitions)
+    eventually(lambda: reflector.metric("reflector_partitions") == partitions)
     return reflector
 
 
@@ -80,23 +81,23 @@ def test_both_producers_reach_the_agent_through_the_workers_gate(pipeline, model
     # The observer, also for events without ids that came to the wrong partition.
     pipeline.send(START, FAILURE, ASK, task_id="seen", fleet="watched")
     pipeline.misplace("astray", *(each | {"fleet": "watched"} for each in (START, FAILURE, ASK)))
-    until(lambda: len(pipeline.cues(role="observer")) == 2)
+    eventually(lambda: len(pipeline.cues(role="observer")) == 2)
     assert {tuple(cue.source_refs) for cue in pipeline.cues()} == {("event:3",)}
     assert [call.role for call in model.calls] == ["observer"] * 2
 
     # The monologue, under the worker's policy.
     pipeline.send(START, did("password=hunter2hunter2"), task_id="new", agent_id="ada")
-    said = until(lambda: (c := json.loads(file.read_text()))["message_to_worker"] and c)
+    said = eventually(lambda: (c := json.loads(file.read_text()))["message_to_worker"] and c)
     (call,) = model.of("monologue")
     assert "backlog" in call.user and "hunter2" not in call.user and "shops" in call.system
     assert (said["task_id"], said["source_refs"]) == ("new", ["event:2"])
     verdict = {"type": "cue_outcome", "cue_id": said["cue_id"], "verdict": "helpful"}
-    until(lambda: pipeline.read(Topic.OUTCOMES))
+    eventually(lambda: pipeline.read(Topic.OUTCOMES))
     pipeline.send(verdict, task_id="new")
-    feedback = wire.decode_feedback(until(lambda: pipeline.read(Topic.FEEDBACK))[0])
+    feedback = wire.decode_feedback(eventually(lambda: pipeline.read(Topic.FEEDBACK))[0])
     assert (feedback.rule, feedback.delivered) == ("monologue", True)
     pipeline.send({"type": "task_finished"}, task_id="new")
-    until(lambda: not json.loads(file.read_text())["message_to_worker"])
+    eventually(lambda: not json.loads(file.read_text())["message_to_worker"])
     notes = pipeline.commands.run("notes", "memories", "--agent", "ada", "--json").stdout
     assert json.loads(notes)["text"] == "Lint first in this repository."
     assert "come late twice" in pipeline.commands.run("notes").stdout
@@ -104,12 +105,12 @@ def test_both_producers_reach_the_agent_through_the_workers_gate(pipeline, model
     # A model that hangs, and then answers after all.
     model.script = lambda call: HANG
     pipeline.send(START, FAILURE, ASK, task_id="late", fleet="hurried")
-    until(lambda: pipeline.cues(task_id="late"))
+    eventually(lambda: pipeline.cues(task_id="late"))
     model.released.set()
     reflector.stop()
     assert [cue.model for cue in pipeline.cues(task_id="late")] == [None]
     assert reflector.status == 0 and "Traceback" not in reflector.output()
-    until(lambda: not pipeline.worker.samples().total("observer_present"))
+    eventually(lambda: not pipeline.worker.samples().total("observer_present"))
 
 
 def test_whispers_and_advice_reach_agents_by_every_way_and_are_in_the_report(pipeline, model):
@@ -137,7 +138,7 @@ def test_reflectors_share_agents_and_budgets_and_hand_over_what_they_know(pipeli
 
     model.script = script
     first, second = pipeline.reflector(), pipeline.reflector()
-    until(lambda: [each.metric("reflector_partitions") for each in (first, second)] == [1, 1])
+    eventually(lambda: [each.metric("reflector_partitions") for each in (first, second)] == [1, 1])
 
     def one_in_each(fleet):
         return {stored.home_of(AgentKey(fleet, name, ""), 2): name for name in "abcdefgh"}.values()
@@ -147,7 +148,7 @@ def test_reflectors_share_agents_and_budgets_and_hand_over_what_they_know(pipeli
     pipeline.send(
         *(did(f"mark-{n}") | {"agent_id": n, "task_id": t} for n in names for t in "wxyz")
     )
-    until(lambda: len(pipeline.read(Topic.MEMORIES)) >= 2)
+    eventually(lambda: len(pipeline.read(Topic.MEMORIES)) >= 2)
     assert all(each.metric("model_calls_total") for each in (first, second))
 
     def woken():
@@ -156,7 +157,7 @@ def test_reflectors_share_agents_and_budgets_and_hand_over_what_they_know(pipeli
     spender, latecomer = one_in_each("thrifty")
     for count, name in enumerate((spender, latecomer), 1):
         pipeline.send(did("spend"), agent_id=name, fleet="thrifty")
-        until(lambda count=count: sum(woken()) == count)
+        eventually(lambda count=count: sum(woken()) == count)
     assert woken() == [1, 1] and sum("spend" in call.user for call in model.calls) == 1
 
     first.stop()
@@ -167,7 +168,7 @@ def test_reflectors_share_agents_and_budgets_and_hand_over_what_they_know(pipeli
     assert model.calls == []
     pipeline.send(*(did("again") | {"agent_id": name} for name in names))
     pipeline.send(ASK, task_id="long", fleet="watched")
-    until(lambda: len(model.calls) == 3)
+    eventually(lambda: len(model.calls) == 3)
     for call in model.of("monologue"):
         (mark,) = set(re.findall(r"mark-\w+", call.user))
         assert f"lesson of {mark}" in call.user
@@ -176,6 +177,6 @@ def test_reflectors_share_agents_and_budgets_and_hand_over_what_they_know(pipeli
         ]
     url = f"kafka://{pipeline.connection.broker}?prefix={pipeline.connection.prefix}"
     with inner_speech.connect(url, fleet="thrifty") as speech:
-        assert until(speech.task("t", spender).cue).role == "monologue"
+        assert eventually(speech.task("t", spender).cue).role == "monologue"
     (observed,) = model.of("observer")
     assert (observed.lines[0][2], observed.refs[2]) == (START["goal"], "event:2")

@@ -16,8 +16,9 @@ from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.sandbox.processes import LOOPBACK, Child, free_port
 from inner_speech.sandbox.worker import LocalWorker, local_connection
-from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did, until
+from tests.reflection.support import ASK, FAILURE, START, Kafka, LocalReflector, did
 from tests.reflection.test_rehearsal import rehearse, runs
+from tests.suite.waiting import eventually
 
 pytestmark = [pytest.mark.programs, pytest.mark.timeout(900)]
 
@@ -41,7 +42,7 @@ class SmallModel(Child):
         # Its threads wait for each other by spinning, which crawls on a busy machine.
         command += ["--threads", "1", "--seed", "1", "--temp", "0.5"]
         super().__init__(command, log)
-        until(self._is_ready, 120)
+        eventually(self._is_ready, 120)
 
     def _is_ready(self):
         assert self.status is None, self.output()
@@ -66,7 +67,7 @@ def test_both_producers_act_on_a_real_models_replies(broker, prefix, tmp_path):
         worker.wait_until_working(2)
         log = tmp_path / "reflector.log"
         with LocalReflector(connection, log, model.url, "--model-timeout", "300") as reflector:
-            until(lambda: reflector.metric("reflector_partitions") == 2)
+            eventually(lambda: reflector.metric("reflector_partitions") == 2)
             kafka.wait_for_observer(worker)
 
             def first(role, success, events, **fields):
@@ -77,9 +78,9 @@ def test_both_producers_act_on_a_real_models_replies(broker, prefix, tmp_path):
                     def ended(**labels):
                         return reflector.metric("reflections_total", role=role, **labels)
 
-                    until(lambda number=number: ended() >= number, 330)
+                    eventually(lambda number=number: ended() >= number, 330)
                     if any(ended(result=result) for result in success):
-                        return until(lambda: kafka.cues(role=role))[0]
+                        return eventually(lambda: kafka.cues(role=role))[0]
                 raise AssertionError(reflector.samples().by("reflections_total", "result"))
 
             seen = first("observer", ["challenge", "frame-holds"], [FAILURE, ASK], fleet="watched")

@@ -13,7 +13,8 @@ from tests.client.adapters.langchain_chat import LangChainChat
 from tests.client.adapters.openai_chat import OpenAIChat
 from tests.client.adapters.pydantic_chat import PydanticChat
 from tests.reflection.scripted import musing
-from tests.reflection.support import LAVISH, until
+from tests.reflection.support import LAVISH
+from tests.suite.waiting import eventually
 
 CHATS = (LangChainChat, OpenAIChat, PydanticChat)
 PACED = LAVISH + "monologue = { quiet_seconds = 0.02, interval_seconds = 0.01 }\n"
@@ -28,7 +29,7 @@ def always_has_one(call):
 
 
 def pause(model, answer):
-    until(lambda: any(answer in call.user for call in model.calls[-30:]))
+    eventually(lambda: any(answer in call.user for call in model.calls[-30:]))
     time.sleep(0.05)
 
 

@@ -16,8 +16,9 @@ from inner_speech.operations.topics.planning import apply
 from inner_speech.sandbox.processes import free_port
 from tests.cli.support import parsed, stuck
 from tests.reflection.scripted import ScriptedModel
-from tests.reflection.support import ASK, FAILURE, START, did, until
+from tests.reflection.support import ASK, FAILURE, START, did
 from tests.secured.kafka import environment, parse_acls
+from tests.suite.waiting import eventually
 from tests.topics.support import Site, said
 
 ROOT = Path(__file__).parents[2]
@@ -62,7 +63,9 @@ def test_every_part_works_with_its_own_rights_and_is_denied_nothing(
     gateway = start(kafka.settings(Role.GATEWAY, "mutual TLS"), "gateway", "--port", port)
     whose = ("--fleet", "musing", "--agent", "ada", "--task", "mused")
     whisper = start(agent, "whisper", *whose, "--out", "said.json")
-    until(lambda: worker.output().count("restored") == 3 and "connected" in gateway.output(), 120)
+    eventually(
+        lambda: worker.output().count("restored") == 3 and "connected" in gateway.output(), 120
+    )
 
     for url in f"kafka://{agent['broker']}", f"http://127.0.0.1:{port}":
         with environment(agent | {"prefix": prefix}), inner_speech.connect(url) as client:
@@ -70,27 +73,27 @@ def test_every_part_works_with_its_own_rights_and_is_denied_nothing(
             task.started("Ship it.")
             for _ in range(3):
                 task.action("deploy", {}, "error", "No route")
-            task.outcome(until(lambda task=task: task.cue(wait=20), 120), "helpful")
+            task.outcome(eventually(lambda task=task: task.cue(wait=20), 120), "helpful")
             task.finished("success")
             assert client.flush(60)
-    until(lambda: len(tail("feedback")) == 2 and tail("evidence"))
+    eventually(lambda: len(tail("feedback")) == 2 and tail("evidence"))
 
     do(reviewer, "rollout shadow --rule goal-drift --reason Trial")
     assert "Trial" in do(reviewer, "policy history")
     do(reviewer, "proposals list --json")
-    until(lambda: "following the published policy" in worker.output())
+    eventually(lambda: "following the published policy" in worker.output())
 
     asking = ("--model-url", model.url, "--model", "small")
     reflector = start(kafka.settings(Role.REFLECTOR, "OAUTHBEARER"), "reflect", *asking)
-    until(lambda: "an observer is present" in worker.output(), 120)
+    eventually(lambda: "an observer is present" in worker.output(), 120)
     publish([START, FAILURE, ASK], task_id="seen", fleet="watched")
     publish([START, did("work")], task_id="mused", fleet="musing", agent_id="ada")
-    until(lambda: any(cue.get("model") == "small" for cue in tail("cues")))
-    until(lambda: json.loads((tmp_path / "said.json").read_text())["message_to_worker"])
-    assert "Lint first" in until(lambda: do(viewer, "notes memories"))
+    eventually(lambda: any(cue.get("model") == "small" for cue in tail("cues")))
+    eventually(lambda: json.loads((tmp_path / "said.json").read_text())["message_to_worker"])
+    assert "Lint first" in eventually(lambda: do(viewer, "notes memories"))
 
     Site(Connection(prefix=prefix, **agent), None).write(Topic.EVENTS, b"bad", b"{", acks="all")
-    until(lambda: do(viewer, "dead-letters list --json"))
+    eventually(lambda: do(viewer, "dead-letters list --json"))
     do(operator, "dead-letters retry --all --force")
     assert "seen" in do(viewer, "inspect seen --fleet watched")
     do(operator, "forget --agent ada --fleet musing")
@@ -99,7 +102,7 @@ def test_every_part_works_with_its_own_rights_and_is_denied_nothing(
     do(viewer, "doctor --role viewer")
 
     fleet = start(agent, "simulate", "--agents", 2, "--step", 0.05)
-    until(lambda: any(event.get("fleet") == "simulated" for event in tail("events")), 120)
+    eventually(lambda: any(event.get("fleet") == "simulated" for event in tail("events")), 120)
 
     for child in worker, gateway, reflector, whisper, fleet:
         assert child.status is None

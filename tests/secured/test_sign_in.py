@@ -19,8 +19,8 @@ from inner_speech.bus.rights import Role
 from inner_speech.cli import app
 from inner_speech.sandbox.processes import free_port
 from tests.cli.support import parsed, stuck
-from tests.reflection.support import until
 from tests.secured.kafka import KEY_PASSWORD, WAYS, environment, password_of, token_of
+from tests.suite.waiting import eventually
 
 WRONG = "not-the-s3cret"
 
@@ -148,9 +148,9 @@ def test_every_command_names_a_wrong_password(kafka, run, start, tmp_path, nowhe
             http.request("GET", "/stuck")
             return b"refused the SCRAM-SHA-512 password" in http.getresponse().read()
 
-    until(shows_the_refusal, 120)
+    eventually(shows_the_refusal, 120)
     for name, child in children.items():
-        until(lambda child=child: "refused the SCRAM-SHA-512 password" in child.output(), 120)
+        eventually(lambda child=child: "refused the SCRAM-SHA-512 password" in child.output(), 120)
         assert name in trying or child.wait(120) == 1
         assert "Traceback" not in child.output() and WRONG not in child.output()
 
@@ -162,7 +162,7 @@ def test_an_agent_carries_on_and_its_log_has_the_cause_but_no_secret(kafka, capl
         task = client.task("t")
         task.started("Ship it.")
         assert task.cue() is None
-        until(lambda: "refused the PLAIN password" in caplog.text)
+        eventually(lambda: "refused the PLAIN password" in caplog.text)
         client.close(timeout=0)
 
     assert WRONG not in caplog.text
@@ -210,13 +210,15 @@ def test_a_worker_says_when_its_token_lapses_and_goes_on_with_a_new_one(
     # On this listener the broker ends each connection after three seconds.
     settings = kafka.settings(Role.WORKER, "OAUTHBEARER") | {"broker": kafka.addresses["BRIEF"]}
     worker = start(settings, "worker")
-    until(lambda: "restored" in worker.output())
+    eventually(lambda: "restored" in worker.output())
 
     settings["sasl_token_file"].write_text(token_of("worker", seconds=-3600))
-    until(lambda: "turns us away" in worker.output() and "refused the token" in worker.output())
+    eventually(
+        lambda: "turns us away" in worker.output() and "refused the token" in worker.output()
+    )
     settings["sasl_token_file"].write_text(token_of("worker"))
 
     (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, stuck("t"))))
     run(admin, "publish", "run.jsonl")
-    until(lambda: run(admin, "tail", "cues", "--json", "--from-start", "--to-end").out, 120)
+    eventually(lambda: run(admin, "tail", "cues", "--json", "--from-start", "--to-end").out, 120)
     assert worker.status is None and "eyJ" not in worker.output()

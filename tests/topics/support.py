@@ -11,7 +11,7 @@ from inner_speech.bus import requests
 from inner_speech.bus.admin import admin_client, topic_configs
 from inner_speech.bus.cluster import Cluster
 from tests.cli.support import parsed
-from tests.reflection.support import until
+from tests.suite.waiting import eventually
 
 
 @contextmanager
@@ -66,12 +66,12 @@ class Site:
     def create(self, topic, partitions, **configs):
         new = NewTopic(self.connection.name(topic), partitions, 1, topic_configs=configs)
         self.ask(lambda cluster: cluster.admin.create_topics([new]))
-        until(lambda: topic in self.topics())
+        eventually(lambda: topic in self.topics())
 
     def set(self, topic, name, value):
         change = requests.SET_CONFIGS([(2, self.connection.name(topic), [(name, 0, value)])], False)
         self.ask(lambda cluster: cluster.send(change))
-        until(lambda: self.config(topic)[name] == value)
+        eventually(lambda: self.config(topic)[name] == value)
 
     def write(self, topic, key, value, *, timestamp_ms=None, **options):
         async def main():

@@ -22,7 +22,7 @@ from inner_speech.operations.doctor.findings import Subject
 from inner_speech.protocol import PolicyVersion
 from tests.cli.support import parsed, stuck
 from tests.pipeline.harness import Commands
-from tests.reflection.support import until
+from tests.suite.waiting import eventually
 from tests.topics.support import said
 
 CHECKPOINT = b'{"format":1,"partitions":1,"offsets":{},"cut_at":1.5}'
@@ -61,8 +61,8 @@ def test_a_working_pipeline_is_well_and_lag_is_told_from_its_cause(site, tmp_pat
 
     with Commands(site.connection.model_copy(update={"partitions": 1}), tmp_path) as commands:
         worker = commands.worker(INNER_SPEECH_SESSION_SECONDS="200")
-        until(lambda: worker.output().count("restored") == 2, 120)
-        until(lambda: "1 worker; 0 waiting" in said(site.findings(), "lag", "ok"))
+        eventually(lambda: worker.output().count("restored") == 2, 120)
+        eventually(lambda: "1 worker; 0 waiting" in said(site.findings(), "lag", "ok"))
         well = site.findings("--strict")
         assert {finding["status"] for finding in well} == {"ok"}
         assert {finding["check"] for finding in well} == {

@@ -12,8 +12,9 @@ from inner_speech.bus import BusError, Connection, Publisher, Topic, admin, ensu
 from inner_speech.bus.admin import topic_configs
 from inner_speech.operations.topics import planning
 from inner_speech.sandbox.broker import QUICK, LocalBroker, LocalCluster
-from tests.reflection.support import START, until
+from tests.reflection.support import START
 from tests.sandbox.support import read_first, write
+from tests.suite.waiting import eventually
 from tests.topics.support import Site, said
 
 pytestmark = pytest.mark.kafka
@@ -47,25 +48,25 @@ def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
         site.apply("--wait", 200, "--partitions", 1)
         starting.result()
         first_worker.result()
-    until(lambda: {found.replication for found in Site(early, cli).topics().values()} == {3})
+    eventually(lambda: {found.replication for found in Site(early, cli).topics().values()} == {3})
     cues = site.connection.name(Topic.CUES)
     site.ask(lambda cluster: cluster.admin.delete_topics([cues]))
-    until(lambda: all(Topic.CUES not in site.topics() for _ in range(12)))
+    eventually(lambda: all(Topic.CUES not in site.topics() for _ in range(12)))
     site.apply()
-    until(lambda: all(len(site.topics()) == len(Topic) for _ in range(12)))
+    eventually(lambda: all(len(site.topics()) == len(Topic) for _ in range(12)))
 
     assert {found.replication for found in site.topics().values()} == {3}
     configs = asyncio.run(topic_configs(site.connection))
     assert [config["min.insync.replicas"] for config in configs.values()] == ["2"] * len(Topic)
 
     cluster.brokers[2].stop()
-    until(lambda: "out of sync" in said(site.findings(), "broker", "warning"))
+    eventually(lambda: "out of sync" in said(site.findings(), "broker", "warning"))
     assert site.drift() == (0, {})
     asyncio.run(publish(60))
 
     # Kafka holds only `acks=all` to the minimum in sync.
     site.set(Topic.EVENTS, "min.insync.replicas", "3")
-    until(lambda: "too few replicas" in said(site.findings(), "broker", "problem"))
+    eventually(lambda: "too few replicas" in said(site.findings(), "broker", "problem"))
     site.write(Topic.EVENTS, b"t", b"{}", acks=1)
     with pytest.raises(BusError):
         asyncio.run(publish(1))

@@ -1,10 +1,8 @@
 """Workers inside the test's own process, on real Kafka, and plain ways to feed and read them."""
 
 import asyncio
-import inspect
 import itertools
 import json
-import time
 from contextlib import asynccontextmanager
 
 from aiokafka import AIOKafkaProducer
@@ -26,6 +24,7 @@ from inner_speech.worker.kafka.producer import Producer
 from inner_speech.worker.partitions.transactions import Transactions
 from inner_speech.worker.settings import WorkerSettings
 from inner_speech.worker.worker import Worker
+from tests.suite.waiting import until
 
 DECODERS = {
     Topic.CUES: wire.decode_cue,
@@ -63,17 +62,6 @@ def trouble(task, **fields):
 def task_in(number, partitions=2, stem="task"):
     names = (f"{stem}-{n}" for n in itertools.count())
     return next(name for name in names if partition_of(name.encode(), partitions) == number)
-
-
-async def until(condition, seconds=60):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while True:
-        value = condition()
-        if value := await value if inspect.isawaitable(value) else value:
-            return value
-        assert time.monotonic() < deadline, f"never came true: {inspect.getsource(condition)}"
-        await asyncio.sleep(0.05)
 
 
 def counted(name, **labels):

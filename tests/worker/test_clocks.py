@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from inner_speech.bus import Topic
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.operations.doctor.examination import examine
-from tests.worker.harness import counted, phase, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import counted, phase, trouble
 
 SKEWS = {"late": -660, "slow": -7 * 3600, "fast": 7 * 3600, "right": 0}
 

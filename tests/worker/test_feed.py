@@ -13,7 +13,8 @@ from inner_speech.bus.admin import admin_client
 from inner_speech.engine import Engine
 from inner_speech.worker.partitions import inbox, partition
 from inner_speech.worker.partitions.transactions import Transactions
-from tests.worker.harness import Topics, counted, phase, task_in, until, wrap
+from tests.suite.waiting import until
+from tests.worker.harness import Topics, counted, phase, task_in, wrap
 
 
 async def test_input_that_retention_removed_is_reported_and_counted(rig):

@@ -18,7 +18,8 @@ from inner_speech.worker import group
 from inner_speech.worker.group import Group
 from inner_speech.worker.kafka import internals
 from inner_speech.worker.kafka.record_batches import committed, inflate
-from tests.worker.harness import phase, until
+from tests.suite.waiting import until
+from tests.worker.harness import phase
 
 
 def test_the_hooked_libraries_are_the_pinned_ones():

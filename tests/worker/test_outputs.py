@@ -2,7 +2,8 @@
 
 from inner_speech.bus import Topic
 from inner_speech.bus.control.presence import Presence
-from tests.worker.harness import counted, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import counted, task_in, trouble
 
 FINISHED = {"type": "task_finished", "outcome": "failure"}
 OBSERVED = '[observer]\nmodes = ["inside-outsider"]\nanswer_seconds = {}\n'

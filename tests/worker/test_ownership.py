@@ -12,7 +12,8 @@ from inner_speech.sandbox.processes import free_port
 from inner_speech.service.errors import ServiceError
 from inner_speech.worker.group import Group
 from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES
-from tests.worker.harness import counted, phase, task_in, trouble, until, wrap
+from tests.suite.waiting import until
+from tests.worker.harness import counted, phase, task_in, trouble, wrap
 
 
 async def test_a_fenced_worker_recovers_by_itself(rig):

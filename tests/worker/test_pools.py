@@ -14,7 +14,8 @@ from inner_speech.engine.state.codec import NewerState
 from inner_speech.protocol import PolicyVersion
 from inner_speech.worker.partitions.transactions import Transactions
 from inner_speech.worker.pools.processor import dump_pool, load_pool
-from tests.worker.harness import counted, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import counted, trouble
 
 OUTAGE = "HTTP 503 Service Unavailable"
 STORED = {

@@ -13,7 +13,8 @@ from inner_speech.bus.admin import group_offsets
 from inner_speech.bus.topics import declaration
 from inner_speech.worker.kafka import producer as producing
 from inner_speech.worker.kafka import record_batches
-from tests.worker.harness import started_producer, until
+from tests.suite.waiting import until
+from tests.worker.harness import started_producer
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ from inner_speech import wire
 from inner_speech.bus import Topic, partition_of
 from inner_speech.engine import Engine
 from inner_speech.protocol import Phase, limits
-from tests.worker.harness import counted, phase, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import counted, phase, task_in, trouble
 
 AVRO = wire.to_avro(Phase(task_id="t", name="work"))
 BAD = [

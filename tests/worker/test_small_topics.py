@@ -7,7 +7,8 @@ from inner_speech.bus.admin import admin_client, topic_configs
 from inner_speech.bus.cluster import Cluster
 from inner_speech.operations.topics.limits import alter
 from inner_speech.protocol.dead_letters import TRUNCATED
-from tests.worker.harness import Rig, phase, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import Rig, phase, task_in, trouble
 
 MIB = 2**20
 

@@ -16,7 +16,8 @@ from inner_speech.engine import Workspace
 from inner_speech.engine.state.codec import FORMAT, dump, load
 from inner_speech.service.errors import ServiceError
 from inner_speech.worker import metrics
-from tests.worker.harness import Rig, counted, phase, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import Rig, counted, phase, task_in, trouble
 
 GOLDEN = b'{"format":1,"partitions":2,"offsets":{"events":7},"cut_at":1.5}'
 

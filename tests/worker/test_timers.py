@@ -9,7 +9,8 @@ from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state.codec import load
 from inner_speech.operations.doctor.examination import examine
 from inner_speech.worker.live import OwnedTasks
-from tests.worker.harness import counted, phase, task_in, trouble, until
+from tests.suite.waiting import until
+from tests.worker.harness import counted, phase, task_in, trouble
 
 
 async def test_a_cue_expires_and_its_task_is_evicted_on_an_idle_partition(rig):

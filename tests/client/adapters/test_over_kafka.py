@@ -29,7 +29,8 @@ from tests.client.adapters.support import (
     Script,
 )
 from tests.client.support import kafka_url
-from tests.gateway.harness import GatewayProcess, eventually, published
+from tests.gateway.harness import GatewayProcess, published
+from tests.suite.waiting import eventually
 
 CHATS = (LangChainChat, OpenAIChat, PydanticChat)
 PATIENT = 30
