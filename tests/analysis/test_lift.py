@@ -3,7 +3,6 @@ from random import Random
 
 import pytest
 
-from benchmarks import lift as validation
 from inner_speech.analysis.intervals import Sample, for_counts, for_shares
 from inner_speech.analysis.lift import lifts
 from tests.analysis.report.support import trials
@@ -103,13 +102,3 @@ def test_fleets_are_given_together_and_apart():
 
 
 # 200 trials of a true 95% give 182 to 197 in 99 runs of 100. Steps' interval is a little cautious.
-def test_through_the_engine_a_planted_effect_is_covered_and_found():
-    for name, rates in validation.measure(heeds=0.6).items():
-        assert 0.91 <= rates.covered <= 0.995, name
-        assert rates.claimed > 0.3 or name == "steps", name
-
-
-def test_through_the_engine_no_effect_is_seldom_claimed():
-    for name, rates in validation.measure(heeds=0).items():
-        assert rates.claimed <= 0.07, name
-        assert rates.covered >= 0.93, name

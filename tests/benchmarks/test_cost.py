@@ -5,15 +5,6 @@ import re
 import pytest
 
 from benchmarks import cost
-from inner_speech.bus import Topic
-
-
-@pytest.mark.kafka
-def test_disk_use_is_measured_on_every_topic(capsys):
-    cost.main(["disk", "--pool", "20", "--rate", "100", "--seconds", "1"])
-    found = dict(re.findall(r"^([a-z-]+) +([\d.]+)  ", capsys.readouterr().out, re.MULTILINE))
-    assert found.keys() == set(Topic)
-    assert all(float(found[topic]) > 0 for topic in ("events", "state", "receipts", "histories"))
 
 
 @pytest.mark.programs

@@ -1,13 +1,8 @@
 """That the benchmark runs, and that its load is what it says. No figure is judged here."""
 
 import statistics
-import subprocess
-import sys
 from collections import Counter, defaultdict
 
-import pytest
-
-from benchmarks import ROOT
 from benchmarks.speed import runs
 from benchmarks.speed.load import PARTITIONS, Load, Pool, interleave
 from benchmarks.speed.report import Report
@@ -60,17 +55,3 @@ def test_a_figure_on_the_wrong_side_of_its_target_is_missed():
     report.judge("late", 40, "under", 40, " ms")
     report.judge("cheap", 1.3, "at most", 1.3, "x")
     assert [row[-1] for row in report.rows] == ["MISSED", "MISSED", "met"]
-
-
-@pytest.mark.kafka
-def test_the_worker_and_stock_faust_give_the_same_cues_in_a_tiny_run():
-    options = ["throughput", "--scale", "0.005", "--peers", "faust", "--encodings", "avro"]
-    options += ["--rounds", "1"]
-    done = subprocess.run(
-        [sys.executable, "-m", "benchmarks.speed", *options],
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("against Faust") == done.stdout.count("the same as ours") == 2

@@ -1,9 +1,13 @@
 """Which of the checks in checks.toml are due. It needs nothing installed, since CI asks it first.
 
-python -m tests.suite.checks tests          their files; it also says which are not due
+python -m tests.suite.checks tests          the files of those that are, and need programs
 python -m tests.suite.checks programs       what they need
+python -m tests.suite.checks spared         pytest's options to leave out the slow ones that are not
 python -m tests.suite.checks all-programs   what all checks need
+python -m tests.suite.checks all-slow       the files of all that are only slow
 python -m tests.suite.checks digests        what passed.sha256 is to hold, once all have passed
+
+`tests` and `spared` also say which checks will not run.
 """
 
 import ast
@@ -15,6 +19,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 TABLE, PASSED, INSTALLER = "tests/suite/checks.toml", "tests/suite/passed.sha256", ".ci/install"
+QUESTIONS = ("tests", "programs", "spared", "all-programs", "all-slow", "digests")
 NOT_OUTSIDE = {"inner_speech", *sys.stdlib_module_names}
 
 
@@ -66,24 +71,34 @@ def digests(root):
 
 
 def answer(question, root=ROOT):
+    checks = table(root)
+    slow = {name for name, check in checks.items() if "programs" not in check}
+
+    def values(key, names):
+        return sorted({value for name in names for value in checks[name][key]})
+
     if question == "all-programs":
-        return sorted({name for check in table(root).values() for name in check["programs"]})
+        return values("programs", checks.keys() - slow)
+    if question == "all-slow":
+        return values("tests", slow)
     now = digests(root)
     if question == "digests":
         return [*now.values()]
-    passed, due = (root / PASSED).read_text().splitlines(), set()
-    for name, check in table(root).items():
-        if now.get(name) in passed:
-            news = f"NOT RUN: {name}, whose inputs are as they were when it last passed"
-        else:
+    passed = (root / PASSED).read_text().splitlines()
+    asked = slow if question == "spared" else checks.keys() - slow
+    due = {name for name in asked if now.get(name) not in passed}
+    for name in sorted(asked) if question != "programs" else ():
+        if name in due:
             news = f"To run: {name}, " + ("whose inputs have changed" if name in now else "always")
-            due.update(check[question])
-        if question == "tests":
-            print(news, file=sys.stderr)
-    return sorted(due)
+        else:
+            news = f"NOT RUN: {name}, whose inputs are as they were when it last passed"
+        print(news, file=sys.stderr)
+    if question == "spared":
+        return [f"--ignore={file}" for file in values("tests", asked - due)]
+    return values(question, due)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] not in (["tests"], ["programs"], ["all-programs"], ["digests"]):
+    if len(sys.argv) != 2 or sys.argv[1] not in QUESTIONS:
         sys.exit(__doc__)
-    print(*answer(sys.argv[1]), sep="\n")
+    print(*answer(sys.argv[1]), sep="\n" if sys.argv[1] == "digests" else " ")

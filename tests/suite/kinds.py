@@ -14,10 +14,7 @@ MARKED = {
         "tests/sandbox/test_demo.py::test_on_a_terminal",
         "tests/sandbox/test_demo.py::test_sigterm",
     ),
-    "slow": (
-        "tests/analysis/test_lift.py::test_through_the_engine",
-        "tests/engine/test_properties.py",
-    ),
+    "slow": ("tests/engine/test_properties.py",),
 }
 """By how their ids start."""
 ADVICE = "this test uses Kafka, so mark it `kafka`"

@@ -7,6 +7,7 @@ from tests.suite.checks import INSTALLER, PASSED, ROOT, TABLE, answer, table
 PROJECT = {
     TABLE: """
         always = { tests = ["test_always.py"], programs = ["curl"] }
+        slow = { tests = ["test_slow.py"], inputs = ["slow.py"] }
         [rare]
         tests = ["test_rare.py"]
         programs = ["zsh"]
@@ -15,6 +16,8 @@ PROJECT = {
         imports = ["code/**/*.py"]
     """,
     INSTALLER: "",
+    "test_slow.py": "",
+    "slow.py": "",
     "test_rare.py": "",
     "whole/page.css": "",
     "pins.txt": "typer==1\n",
@@ -76,6 +79,17 @@ def test_a_change_to_an_input_makes_its_check_due(add, tmp_path, capsys, name, t
     assert "NOT RUN" not in capsys.readouterr().err
 
 
+def test_a_slow_test_is_spared_aloud_until_its_input_changes(add, tmp_path, capsys):
+    assert answer("all-slow", tmp_path) == ["test_slow.py"]
+    assert answer("spared", tmp_path) == ["--ignore=test_slow.py"]
+    assert "NOT RUN: slow" in capsys.readouterr().err
+
+    add("slow.py", "#")
+
+    assert answer("spared", tmp_path) == []
+    assert answer("tests", tmp_path) == ["test_always.py"]
+
+
 def test_an_input_that_has_moved_away_is_an_error(add, tmp_path):
     (tmp_path / "whole").rename(tmp_path / "moved")
 
@@ -85,6 +99,7 @@ def test_an_input_that_has_moved_away_is_an_error(add, tmp_path):
 
 def test_every_test_that_needs_a_program_is_in_a_check():
     marking = (p for p in ROOT.glob("tests/**/*.py") if re.search(r"mark\.programs", p.read_text()))
-    listed = {name for check in table(ROOT).values() for name in check["tests"]}
+    checks = (check for check in table(ROOT).values() if "programs" in check)
+    listed = {name for check in checks for name in check["tests"]}
 
     assert {str(path.relative_to(ROOT)) for path in marking} == listed, f"correct {TABLE}"
