@@ -31,8 +31,9 @@ from inner_speech.operations.forgetting.retention import longest_stay
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.processes import LOOPBACK
 from tests.reflection.scripted import ScriptedModel, challenge, musing
-from tests.reflection.support import LocalReflector, until
+from tests.reflection.support import LocalReflector
 from tests.reflection.test_real_model import SmallModel
+from tests.suite.waiting import eventually
 
 PACE_SECONDS = 5
 """Between one task's events."""
@@ -96,7 +97,7 @@ async def written(broker, model, options):
         ):
 
             def reaches(count, name):
-                return asyncio.to_thread(until, lambda: reflector.metric(name) >= count, 240)
+                return asyncio.to_thread(eventually, lambda: reflector.metric(name) >= count, 240)
 
             await hosts.working(worker)
             await reaches(PARTITIONS, "reflector_partitions")
@@ -104,7 +105,7 @@ async def written(broker, model, options):
             await play(setup.connection, records, options.rate)
             await reaches(len(records), "reflector_events_total")
             await asyncio.to_thread(
-                until, lambda: worker.samples().total("events_total") >= len(records)
+                eventually, lambda: worker.samples().total("events_total") >= len(records)
             )
             await asyncio.to_thread(reflector.stop)
             return sizes(setup) - before, len(records), len(model.calls)

@@ -40,8 +40,9 @@ from inner_speech.sandbox.broker import LocalBroker
 from inner_speech.sandbox.processes import LOOPBACK
 from inner_speech.sandbox.worker import LocalWorker, local_connection
 from tests.reflection.scripted import HANG, ScriptedModel, challenge, musing
-from tests.reflection.support import LocalReflector, until
+from tests.reflection.support import LocalReflector
 from tests.reflection.test_real_model import SmallModel
+from tests.suite.waiting import eventually
 
 PARTITIONS = 2
 
@@ -93,11 +94,13 @@ def latency(options, folder):
                         if arm in urls:
                             reflector = LocalReflector(connection, folder / "log", urls[arm])
                             stack.callback(reflector.stop)
-                            until(
+                            eventually(
                                 lambda r=reflector: r.metric("reflector_partitions") == PARTITIONS
                             )
                         present = arm in urls
-                        until(lambda p=present: worker.samples().total("observer_present") == p)
+                        eventually(
+                            lambda p=present: worker.samples().total("observer_present") == p
+                        )
                         load = (f"{arm}-{turn}", turn, options.rate, options.seconds)
                         found[arm] += asyncio.run(waits(connection, *load))
     if not model.calls:
