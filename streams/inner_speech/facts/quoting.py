@@ -11,7 +11,9 @@ from typing import Final
 
 from inner_speech.redaction import scrub
 
-_NAME_CHARACTERS: Final = 40
+# The most that OpenAI allows for a function. MCP tools come close, with their server's name first.
+_NAME_CHARACTERS: Final = 64
+_NAME_START: Final = 23
 _EXCERPT_CHARACTERS: Final = 160
 # Scrubbing reads well past the cut, so that a secret which straddles it is still seen whole.
 _SCRUB_CHARACTERS: Final = 600
@@ -24,7 +26,11 @@ _UNSAFE_IN_EXCERPT: Final = str.maketrans({'"': "'", "`": "'", "<": "\u2039", ">
 def name(text: str) -> str:
     """A tool's, an item's or a phase's name, cut down to what cannot be read as a sentence."""
     words = _UNSAFE_IN_NAME.sub(" ", scrub(text[:_SCRUB_CHARACTERS])).split()
-    return " ".join(words[:3])[:_NAME_CHARACTERS] or "unnamed"
+    found = " ".join(words[:3])
+    if len(found) > _NAME_CHARACTERS:
+        # The end tells one tool of a server from another, and the mark says that it is not whole.
+        return f"{found[:_NAME_START]}…{found[_NAME_START + 1 - _NAME_CHARACTERS :]}"
+    return found or "unnamed"
 
 
 @lru_cache(maxsize=4_096)

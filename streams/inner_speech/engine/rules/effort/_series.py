@@ -97,8 +97,9 @@ class Series(Struct, frozen=True):
             return f"{seen}, despite the edits between"
         if self._is_one_call:
             return f"{seen}, and the call has not changed"
-        known = all(call.identity for call in self.failures)
-        return f"{seen}, though the call was varied" if self.error and known else seen
+        # "One call or another" has said so already.
+        varied = self.who.startswith("`") and all(call.identity for call in self.failures)
+        return f"{seen}, though the call was varied" if self.error and varied else seen
 
     @property
     def step(self) -> str:
