@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from benchmarks.faults import campaign, rigged
 from benchmarks.faults.plans import Act
-from inner_speech.sandbox import processes
 from inner_speech.sandbox.broker import LocalCluster
 from inner_speech.sandbox.errors import SandboxError
 
@@ -34,19 +33,18 @@ def folder_of(folder: Path, seed: int, act: Act) -> Path:
 
 def play(lanes: list[Lane], at_once: int, folder: Path) -> list[campaign.Result]:
     waiting, spawn = list(lanes), multiprocessing.get_context("spawn")
-    slots: dict[int, BaseProcess] = {}
+    playing: list[BaseProcess] = []
     try:
-        while waiting or slots:
-            for slot in sorted(set(range(at_once)) - slots.keys())[: len(waiting)]:
-                arguments = waiting.pop(0), slot, at_once, folder
-                slots[slot] = spawn.Process(target=_run, args=arguments)
-                slots[slot].start()
-            wait([process.sentinel for process in slots.values()])
-            slots = {slot: process for slot, process in slots.items() if process.is_alive()}
+        while waiting or playing:
+            while waiting and len(playing) < at_once:
+                playing.append(spawn.Process(target=_run, args=(waiting.pop(0), folder)))
+                playing[-1].start()
+            wait([process.sentinel for process in playing])
+            playing = [process for process in playing if process.is_alive()]
     finally:
-        for process in slots.values():
+        for process in playing:
             process.terminate()
-        for process in slots.values():
+        for process in playing:
             process.join()
     return [_result(folder, lane.seed, act) for lane in lanes for act in lane.acts]
 
@@ -57,7 +55,7 @@ def _result(folder: Path, seed: int, act: Act) -> campaign.Result:
     return campaign.Result(act, seed, trouble="it was not played to its end; see the error above")
 
 
-def _run(lane: Lane, slot: int, slots: int, folder: Path) -> None:
+def _run(lane: Lane, folder: Path) -> None:
     def say(news: str) -> None:
         line = f"{time.strftime('%H:%M:%S', time.gmtime())} seed {lane.seed}, {news}\n"
         sys.stderr.write(line)
@@ -68,8 +66,6 @@ def _run(lane: Lane, slot: int, slots: int, folder: Path) -> None:
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=rigged.die_with_the_campaign, daemon=True).start()
-    # The port of another lane's broker looks free while that is down.
-    processes._handed_out.update(port for port in range(2**16) if port % slots != slot)
     say(f"starting Kafka with {lane.brokers} {'node' if lane.brokers == 1 else 'nodes'}")
     properties = campaign.broker_properties(lane.brokers)
     try:

@@ -25,7 +25,7 @@ async def test_the_command_keeps_its_data_through_kill_9_and_leaves_no_process(t
             assert rival.wait() == 1
 
     with running("kafka", "--port", port, "--data", data) as second:
-        read_until(second, "ready")
+        read_until(second, "is ready at")
         assert not survivors(started)
         assert await read_first(f"127.0.0.1:{port}") == b"kept"
         started = descendants(second)

@@ -90,15 +90,23 @@ def check_port(port: int) -> None:
         probe.listen()
 
 
-_handed_out: set[int] = set()
+_claims: list[socket.socket] = []
 
 
 def free_port() -> int:
-    """A free port below those of outgoing connections, which could take it during a restart."""
+    """A free port below those of outgoing connections, which could take it during a restart.
+
+    Its server may take seconds to bind it. So this process holds the UDP port of the same number
+    from now on, and no other process's `free_port` gives it out.
+    """
     for port in random.SystemRandom().sample(range(20_000, 32_000), 200):
-        if port not in _handed_out:
-            with contextlib.suppress(OSError):
-                check_port(port)
-                _handed_out.add(port)
-                return port
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind((LOOPBACK, port))
+            check_port(port)
+        except OSError:
+            claim.close()
+        else:
+            _claims.append(claim)
+            return port
     raise OSError(f"no free port on {LOOPBACK}")
