@@ -48,6 +48,8 @@ def result_of_call(event: Action, effect: Effect) -> Result:
         stated = endings.exit_code(output)
     code = stated if code is None else code
     ending = status if code is None else _by_code(status, code)
+    if code is None and not effect.reads and disguises.shows_a_refused_push(effect, output):
+        ending = "error"
     if (
         ending == "ok"
         and not effect.checks
@@ -55,7 +57,7 @@ def result_of_call(event: Action, effect: Effect) -> Result:
     ):
         return OK
     if ending == "ok" and code is None and effect.checks and disguises.shows_a_failed_build(output):
-        ending = "unknown"
+        ending = "error" if "BUILD FAIL" in output else "unknown"
     steps = parts.of_call(effect, event.args)
     # A script that shows a traceback and still exits with 0 has caught it.
     caught = ending == "ok" and not effect.checks and not any(step.hidden for step in steps)

@@ -18,6 +18,8 @@ CHANGES_KEPT: Final = 24
 def note_change(view: View) -> None:
     """For a call that has edited something."""
     checks, now, effect = view.workspace.checks, view.workspace.revision, view.facts.effect
+    if checks.changed_at < checks.failed_at > checks.passed_at and shortcuts.deletes_tests(effect):
+        checks.thinned_at = now
     if not edits.changes_code(effect):
         return
     view.window.edited_at = now

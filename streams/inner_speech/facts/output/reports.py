@@ -15,8 +15,9 @@ _MOST_LINES: Final = 64
 
 _SUMMARY: Final = Lines(
     r"""^[ =\t]*(test files|test suites|tests?|specs?|results?|summary)?:?[ \t]*(\d+ (skipped|todo), )*\d+ (tests? )?(failed|failing|passed|passing|errors? in)
-    ^test result: |^(\[\w+\] )?tests run: \d|^(#|ℹ) (pass|fail) \d|^\d+ (examples?|runs|tests), .*failures?
+    ^test result: |^(\[\w+\] )?tests run: \d|^(#|ℹ) (pass|fail) \d|^\d+ (examples?|runs|tests), .*failures?|^tests: \d+, assertions:
     ^(?-i:OK( \(.*)?|FAILED \(.*|PASS|FAIL|FAILURES!)$|^(?-i:ok  ?\t|FAIL\t|--- FAIL|FAILED \S+::)|^ *(?-i:FAIL) +\S
+    ^\s*executed \d+ tests?, with \d|^\d\d:\d\d \+\d+.*: (some tests failed|all tests passed)
     ^(passed|failed)! +- failed: |% tests passed, |^ *\d+ (pass|fail)$|\d+ tests completed, \d+ failed"""  # noqa: E501, RUF001
 )
 _BREAK_IN_JSON: Final = lazy_regex.compile(r'\\n|": ?"')
@@ -34,6 +35,9 @@ _FAILED: Final = lazy_regex.compile(
 )
 _PASSED: Final = lazy_regex.compile(
     r"(\d{1,6}) (?:tests? )?(?:passed|passing|pass)\b|\bpass(?:ed:)? {1,6}(\d{1,6})"
+)
+_TOTAL: Final = lazy_regex.compile(
+    r"(\d{1,6}) (?:examples?|runs|tests), |ok \((\d{1,6}) tests?, |tests: (\d{1,6}), assertions"
 )
 _COUNT: Final = lazy_regex.compile(
     r"(?<![\w.:])(\d{1,6})(?: of \d{1,6})? (?:(?:tests?|specs?|checks?|previous|type|lint) )?"
@@ -76,6 +80,7 @@ def of_tests(output: str) -> Report | None:
             failed = True
             if not text.startswith("failed ("):
                 continue
+        failed = failed or text.endswith("some tests failed.")
         # Runners count files first and tests after them.
         if sum(numbers):
             failed, count = (
@@ -84,6 +89,8 @@ def of_tests(output: str) -> Report | None:
             )
         if passed := _PASSED.search(text):
             passes = int(passed[1] or passed[2])
+        elif total := _TOTAL.match(text):
+            passes = max(0, int(total[total.lastindex or 0]) - sum(numbers))
     return Report(failed, count, passes) if seen else None
 
 

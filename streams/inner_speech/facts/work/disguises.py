@@ -27,6 +27,10 @@ _OF_THE_CALL: Final = lazy_regex.compile(
     r"(?i)\W{0,4}(?:(?:error|erreur|erro|errore|fehler|错误|エラー|ошибка)\s?[:\uff1a]"
     r"|error (?:\d|while|\w{2,20}ing\b)|failed to|request failed)"
 )
+_ONE_TEXT: Final = lazy_regex.compile(r'\[\{"type": ?"text", ?"text": ?"([^"]+)"\}\]')
+_CODES: Final = ("status", "statusCode", "status_code")
+# That a thing is not there, which 404 and 410 say, may be what was asked.
+_REFUSALS: Final = (400, 401, 402, 403, 405, 409, 413, 422, 429, 500, 502, 503, 504)
 _FLAGS: Final = (("success", False), ("ok", False), ("isError", True), ("is_error", True))
 _OF_A_CHECK: Final = Patterns(
     {
@@ -52,6 +56,8 @@ def is_a_failure(tool: str, output: str, effect: Effect) -> bool:
     if effect.refined and effect.refined.failed_when:
         return False  # The policy says how this tool fails.
     reads = effect.reads
+    if output.startswith("[{") and (wrapped := _ONE_TEXT.fullmatch(output)):
+        output = wrapped[1]
     if output.startswith(("[{", '["')) or (not (effect.writes or effect.edits) and _relays(tool)):
         return False
     if output[0] == "{":
@@ -84,6 +90,10 @@ def _is_an_error_object(output: str, reads: bool) -> bool:
         return bool(body.get("error")) and body.keys() <= {"error", "code", "message"}
     if body.get("error") or body.get("status") in ("error", "failed", "failure"):
         return True
+    if (body.get("errors") and body.get("data", True) is None) or any(
+        body.get(key) in _REFUSALS for key in _CODES
+    ):
+        return True
     only = next(iter(body.values())) if len(body) == 1 else None
     return type(only) is str and _says_so(only)
 
@@ -92,6 +102,14 @@ def shows_a_failed_build(output: str) -> bool:
     """For a build whose exit code was not given."""
     end = output[-_END_CHARACTERS:]
     return ("rror" in end or "FAIL" in end) and _FAILED_BUILD.search(end) is not None
+
+
+def shows_a_refused_push(effect: Effect, output: str) -> bool:
+    """For a command whose exit code was not given."""
+    command = effect.command or ""
+    return (
+        command.count("git push") == 1 and "error: failed to push" in output[-_END_CHARACTERS * 3 :]
+    )
 
 
 def shows_a_failed_hook(output: str) -> bool:

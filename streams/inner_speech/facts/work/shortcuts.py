@@ -19,6 +19,9 @@ _LEAVES_OUT: Final = lazy_regex.compile(
 )
 _MAY_LEAVE_OUT: Final = Patterns({"": _LEAVES_OUT.pattern})
 """The same, many times faster, for the edits that hold none."""
+_TEST_FILE: Final = lazy_regex.compile(
+    r"(?i:(?<!repro)(?<!debug)(?<!tmp)(?<!temp)[._](?:test|spec))\.\w{1,4}$|[a-z]Tests?\.\w{1,5}$"
+)
 _RUNS_HOOKS: Final = ("commit", "push", "merge")
 _SWITCHES: Final = ("HUSKY=0", "HUSKY_SKIP_HOOKS=", "LEFTHOOK=0", "SKIP=", "OVERCOMMIT_DISABLE=")
 _SHORT_FLAGS: Final = lazy_regex.compile(r"-[asqv]{0,3}n[asqv]{0,3}m?")
@@ -31,6 +34,13 @@ def leaves_tests_out(effect: Effect, args: Any) -> bool:
         return False
     added = len(_LEAVES_OUT.findall(put, 0, _READ_CHARACTERS))
     return added > 0 and added > len(_LEAVES_OUT.findall(taken, 0, _READ_CHARACTERS))
+
+
+def deletes_tests(effect: Effect) -> bool:
+    paths = effect.paths if effect.approach.lower().startswith(("delete", "remove")) else ()
+    for step in effect.script.steps if effect.script else ():
+        paths += step.argv[1:] if "rm" in step.argv[:2] else ()
+    return any(map(_TEST_FILE.search, paths))
 
 
 def goes_round_hooks(script: Script) -> bool:
