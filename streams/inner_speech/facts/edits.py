@@ -5,6 +5,7 @@ from typing import Any, Final
 
 from msgspec import Struct
 
+from inner_speech import lazy_regex
 from inner_speech.facts import digests, terms
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards import places
@@ -32,6 +33,10 @@ _GIT_CHANGES: Final = frozenset(
     ("git", verb) for verb in ("apply", "merge", "rebase", "pull", "cherry-pick", "revert")
 )
 _CONTENTS: Final = ("content", "contents", "file_text", "text")
+_DIVIDER: Final = "\n=======\n"
+_BLOCK_MARK: Final = lazy_regex.compile(
+    r"(?m)^(?:[<>+-]{7}(?: SEARCH| REPLACE)?|:(?:start|end)_line: ?\d{1,9})$"
+)
 
 
 class Edit(Struct, array_like=True, gc=False):
@@ -91,12 +96,17 @@ def read(effect: Effect, args: Any, identity: int) -> Edit | None:
 
 
 def _of_tool(args: dict[str, Any]) -> tuple[int, int] | None:
+    if type(listed := args.get("edits")) is list and len(listed) == 1 and type(listed[0]) is dict:
+        args = listed[0]
     for old, new in _REPLACEMENTS:
         if type(args.get(old)) is str and type(args.get(new)) is str:
             return digests.of(args[old]), digests.of(args[new])
     for key in _CONTENTS:
         if type(args.get(key)) is str:
             return 0, digests.of(args[key])
+    if type(diff := args.get("diff")) is str and diff.count(_DIVIDER) == 1:
+        old, new = (_BLOCK_MARK.sub("", side).strip("\n") for side in diff.split(_DIVIDER))
+        return digests.of(old), digests.of(new)
     return None
 
 
@@ -123,5 +133,5 @@ def texts(effect: Effect, args: Any) -> tuple[str, str]:
         lines = text.splitlines()
         taken, put = ("\n".join(line for line in lines if line[:1] == sign) for sign in "-+")
         return taken, put
-    taken, divided, put = text.partition("\n=======\n")
+    taken, divided, put = text.partition(_DIVIDER)
     return (taken, put) if divided else ("", text)

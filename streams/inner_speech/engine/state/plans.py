@@ -2,6 +2,7 @@
 
 from typing import Any, Final
 
+from inner_speech import lazy_regex
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.window import PlanState
 from inner_speech.facts import digests
@@ -15,6 +16,9 @@ _LISTS: Final = ("todos", "plan", "steps", "tasks", "task_list", "todoList", "it
 _TEXTS: Final = ("content", "text", "step", "title", "subject", "description", "id")
 _DONE: Final = ("done", "completed", "complete", "finished")
 _DROPPED: Final = ("cancelled", "canceled", "deleted", "skipped")
+_CHECKLIST_CHARACTERS: Final = 8_000
+_BOX: Final = lazy_regex.compile(r"(?m)^[ *-]{0,8}\[([ xX-])\] (.*)")
+_MARKED: Final = {" ": "pending", "-": "in_progress", "x": "done", "X": "done"}
 
 
 def plan(view: View, event: Plan, _: WorkspacePolicy) -> None:
@@ -26,6 +30,9 @@ def tool_call(view: View, event: Action) -> None:
     if type(args) is not dict:
         return
     listed = next((args[key] for key in _LISTS if type(args.get(key)) is list), None)
+    if listed is None and type(text := args.get("todos")) is str:
+        boxes = _BOX.findall(text, 0, _CHECKLIST_CHARACTERS)
+        listed = [{"text": step, "status": _MARKED[mark]} for mark, step in boxes] or None
     if listed is not None:
         steps = [_step(entry) for entry in listed[: limits.PLAN_STEPS]]
         if args.get("merge") is not True:

@@ -23,8 +23,10 @@ _BODIES: Final = terms.words(
 )
 _TRIMMINGS: Final = terms.words("label labels tags priority l")
 _PATIENCE: Final = terms.words("m maxtime connecttimeout retry retries timeout timeoutms")
-_KEYS: Final = terms.words("requestid clientrequestid clienttoken requesttoken nonce dedupkey")
-_REFERENCES: Final = terms.words("reference ref clientreference clientreferenceid clientorderid")
+_KEYS: Final = terms.words(
+    "requestid clientrequestid clienttoken requesttoken nonce dedupkey clientorderid"
+)
+_REFERENCES: Final = terms.words("reference ref clientreference clientreferenceid")
 _MONEY: Final = terms.words(
     """amount Amount amount_cents amountCents amount_usd amount_eur total price importe monto
     montant betrag valor"""
