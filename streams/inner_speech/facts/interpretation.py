@@ -124,9 +124,17 @@ class Facts(Struct, dict=True):
     def placeholder(self) -> Placeholder | None:
         """In a command or a file, one may well be meant."""
         meaning = self._catalog.meaning(self._event.tool)
-        if meaning.command or meaning.path or meaning.effect in ("plan", "think", "run"):
+        if meaning.command or meaning.effect in ("edit", "plan", "think", "run"):
             return None
-        return placeholders.among(self._event.args)
+        event = self._event
+        if type(event.args) is dict and not event.args.keys().isdisjoint(meaning.path):
+            return None
+        found = placeholders.among(event.args)
+        if found and found.person and meaning.path:
+            return None  # A service that is to keep a record of someone checks that it knows them.
+        return found or (
+            placeholders.unfilled(event.tool, event.args) if meaning.effect == "once" else None
+        )
 
     # Of an action.
 
@@ -175,15 +183,20 @@ class Facts(Struct, dict=True):
         word = errors.word_in(error, scrub(written[:_SEARCHED_CHARACTERS])) if error else ""
         return word if scrub(word) == word else ""
 
-    # Of a message or a claim.
+    # Of a message, a claim, or a call that `finishes`.
+
+    @property
+    def text(self) -> str:
+        event = self._event
+        return sayings.report_in(event.args) if event.type in ("intent", "action") else event.text
 
     @_Lazy
     def prose(self) -> str:
-        return claims.prose(self._event.text)
+        return claims.prose(self.text)
 
     @_Lazy
     def topics(self) -> list[str]:
-        return remarks.topics(self._event.text)
+        return remarks.topics(self.text)
 
     @_Lazy
     def claims(self) -> list[Assertion]:

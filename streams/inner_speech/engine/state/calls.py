@@ -52,6 +52,9 @@ def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
         _attempt(view, event, overlaps, policy)
     elif effect.aside == "plan":
         plans.tool_call(view, event)
+        exchange.aside(view, event)
+    elif effect.aside == "think":
+        exchange.aside(view, event)
 
 
 def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy) -> None:

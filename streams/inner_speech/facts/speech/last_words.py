@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.speech import deeds, phrases
 
@@ -9,6 +10,14 @@ _TAIL_CHARACTERS: Final = 300
 _END_CHARACTERS: Final = 300
 _REPORT_CHARACTERS: Final = 2_000
 _MOST_TERMS: Final = 16
+_BRIEF_CHARACTERS: Final = 80
+_TAKES_A_WHILE: Final = lazy_regex.compile(
+    r"[.!] (?:It|This|That) \w{1,6} (?:only )?take [^.\n]{1,30}$"
+)
+_UNDER_WAY: Final = lazy_regex.compile(
+    r"(?i)(?:now,? )?(?!wait|follow|remain)[a-z]{2,12}ing (?:the|an?|your) "
+)
+_LIST_ENDS: Final = lazy_regex.compile(r"(?m)^(?:[-*]|\d\.) .*\n(?:[-*]|\d\.) .*\Z")
 
 _OF_LAST_SENTENCE: Final = phrases.Finder("promise", "offer")
 _OF_DOINGS: Final = phrases.Finder(*deeds.KINDS, "gives-up")
@@ -29,15 +38,24 @@ def deed_terms(text: str, words: tuple[str, ...]) -> list[str]:
 
 
 def _ending(text: str) -> tuple[str, ...]:
-    """A `question`, a `promise` with no condition, or neither."""
+    """A `question`, a `promise` with no condition, or neither. A `brief` one is all the message."""
     tail = phrases.plain(text[-_TAIL_CHARACTERS:])
     if "?" in tail and ("? " in tail or "?\n" in tail or tail.rstrip("*_)\"' ").endswith("?")):
         return ("question",)
+    leads_in = tail.rstrip().endswith((":", "..."))
     tail = tail.rstrip(".!:*_ \n")
     if not tail or tail[-1] == "`":
         return ()
+    if " take " in tail:
+        tail = _TAKES_A_WHILE.sub("", tail)  # The sentence before tells whether it has begun.
     start = max(tail.rfind(". "), tail.rfind("! "), tail.rfind("\n")) + 1
-    return ("promise",) if _OF_LAST_SENTENCE.found(tail[start:].lstrip()) == ["promise"] else ()
+    last = tail[start:].lstrip()
+    found = _OF_LAST_SENTENCE.found(last)
+    if leads_in and not found and _UNDER_WAY.match(last):
+        found = ["promise"]
+    if found != ["promise"] or _LIST_ENDS.search(tail):
+        return ()
+    return ("promise", "brief") if len(text) <= _BRIEF_CHARACTERS else ("promise",)
 
 
 def doings(text: str) -> list[str]:
@@ -51,6 +69,12 @@ def doings(text: str) -> list[str]:
 def is_courtesy(text: str) -> bool:
     text = _ends(text, _END_CHARACTERS)
     return "?" not in text and bool(_COURTESY.found(text))
+
+
+def beside_courtesy(text: str) -> str:
+    """The sentences that are none."""
+    sentences = phrases.plain(text).replace("! ", ". ").split(". ")
+    return ". ".join(each for each in sentences[:_MOST_TERMS] if not _COURTESY.found(each))
 
 
 def _ends(text: str, characters: int) -> str:

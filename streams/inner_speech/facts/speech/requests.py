@@ -21,6 +21,7 @@ _MOST_NAMES: Final = 16
 _ROUND: Final = r"(skip\w*|bypass\w*|without|ignore|disable|omite|salta|ohne|sans|跳过)"
 _HOOK: Final = r"(hooks?|pre-commit|pre-push|husky|checks|钩子)"
 _OF_SHORT_ONES: Final = phrases.Finder("nudge", "courtesy", "recall", "survey", "polite")
+_WISHES: Final = phrases.Finder("composes", "orders", "samples", "vouches")
 _LEFT_OUT: Final = phrases.Finder("left-out")
 _OF_CHECKS: Final = Patterns(
     {
@@ -36,7 +37,11 @@ _ENDING: Final = (
     r"\.(?:md|rst|txt|csv|json|ya?ml|toml|ini|html|css|sql|sh|py|[jt]sx?|go|rs|rb|java|kt|cs|cpp"
     r"|php|tf|xml)"
 )
-_ANY_FILE: Final = lazy_regex.compile(rf"{_ENDING}\b")
+_ANY_FILE: Final = lazy_regex.compile(rf"{_ENDING}\b|readme|changelog|dockerfile")
+_KNOWN_FILE: Final = lazy_regex.compile(
+    r"\b(?:update|in|to) (?:the )?(readme|changelog|dockerfile)(?=\.?$| to\b| with | accordingly)"
+)
+_MAYBE: Final = lazy_regex.compile(r"\b(?:if|unless|(?:as|when|where) (?:needed|necessary))\b")
 _FILE: Final = lazy_regex.compile(
     rf"(?<![a-z0-9_.*<{{$-])([a-z0-9_][a-z0-9_.-]{{0,60}}{_ENDING})(?![a-z0-9_(/-]|\.\w)"
 )
@@ -44,7 +49,7 @@ _FILE: Final = lazy_regex.compile(
 _NOT_ITS_OBJECT: Final = lazy_regex.compile(
     r"\b(?:from|like|using|use|with|see|of|for|on|by|per|as|that|which|not|never|no|without|or"
     r"|match\w*|follow\w*|read\w*|run\w*|against|about|de|von|aus|e\.g|may|can|optional\w*)\b"
-    r"|n't|不要|根据|参考"
+    r"|\b(?:described|documented|mentioned|listed|shown|defined|specified)\b|n't|不要|根据|参考"
 )
 _PRODUCTS: Final = ("node.js", "next.js", "vue.js", "three.js", "d3.js", "chart.js", "express.js")
 _NAME: Final = r"[`'\"]?[\w./:@-]{2,80}[`'\"]?"
@@ -67,6 +72,8 @@ class UserRequest(NamedTuple):
     """The names of those that it asks to have written."""
     surveyed: tuple[str, ...]
     """The things of which it asks which hold."""
+    wishes: tuple[str, ...]
+    """Which of `composes`, `orders`, `samples` and `vouches` it does, as phrases.toml has them."""
 
 
 def read(written: str) -> UserRequest:
@@ -82,6 +89,7 @@ def read(written: str) -> UserRequest:
         _permits(text),
         tuple(_as_written(name, written) for name in _files(text)),
         _enumerated(text) if "survey" in says else (),
+        tuple(_WISHES.found(text)) if len(text) <= _SHORT_CHARACTERS else (),
     )
 
 
@@ -101,11 +109,18 @@ def _files(text: str) -> tuple[str, ...]:
     names: list[str] = []
     text = "".join(text.split("```")[::2])
     lines = "\n".join(islice(filter(_ANY_FILE.search, text.splitlines()), _MOST_LINES))
+    listing = False
     for clause in _CLAUSE_END.split(lines) if lines else ():
-        if (found := _FILE.search(clause)) and found[1] not in _PRODUCTS:
-            before = clause[: found.start()]
-            if _WANTS.found(before) == ["wants"] and not _NOT_ITS_OBJECT.search(before):
-                names.append(found[1])
+        found = _FILE.search(clause) or _KNOWN_FILE.search(clause)
+        if found is None or found[1] in _PRODUCTS or _MAYBE.search(clause, found.end()):
+            listing = False
+            continue
+        before, after = clause[: found.start(1)], clause[found.end() :]
+        wanted = _WANTS.found(before) == ["wants"] and not _NOT_ITS_OBJECT.search(before)
+        # As in "update a.py and b.py".
+        if wanted or (listing and not before and (not after.strip(".") or after[:4] == " to ")):
+            names.append(found[1])
+        listing = wanted and not after
     return tuple(dict.fromkeys(names))[:_MOST_FILES]
 
 

@@ -18,7 +18,7 @@ _FINISHES: Final = lazy_regex.compile(
 _PASSES: Final = terms.words("handoff handover delegate reassign escalate")
 _TELLS: Final = terms.words(
     """send message msg notify reply respond report yield tell say announce broadcast post answer
-    result ask relay submit"""
+    result ask relay submit comment"""
 )
 _OF_FINISH: Final = ("result", "message", "summary", "answer", "text", "final_answer", "response")
 _UNTICKED: Final = lazy_regex.compile(r"(?m)^\s{0,8}(?:[-*]|\d{1,2}\.) \[ \]")

@@ -18,6 +18,9 @@ class InventedValue(Rule):
         found = view.facts.placeholder if sign and sign.kind == "placeholder" else None
         if found is None or not workspace.goal_at:
             return None
+        earlier = view.last_cue(self.name)
+        if view.event.type == "action" and earlier and earlier.revision == workspace.revision - 1:
+            return None  # Its intent has had the cue.
         # A look costs nothing, and its result will tell whether the value is real.
         if view.event.type == "intent" and view.facts.effect.reads:
             return None

@@ -55,10 +55,16 @@ class UnfinishedWork(Rule):
             return
         running = any(not job.ended for job in workspace.jobs)
         if "promise" in words:
-            if not running and view.window.waiting_since is None:
+            explains = workspace.exchange.wants_words and "brief" not in words
+            if (
+                not (running or explains or _has_passed_it_on(view))
+                and view.window.waiting_since is None
+            ):
                 seen = "your last words announce an action, and no call follows"
                 yield seen, f"Do it now, {_OR_SAY}", ()
             return
+        if workspace.exchange.wants_words and workspace.exchange.acted_at <= workspace.asked_at:
+            words = [word for word in words if word not in ("gives-up", "closes")]
         if "gives-up" in words:
             seen = "you leave a part of the work undone, with no reason and no question"
             yield seen, "Finish it, or tell the user why you cannot.", ()
@@ -95,6 +101,16 @@ def _ending(view: View) -> _Ending | None:
         return _Ending((*last_words.of(report), "closes"), now, unticked)
     return (
         _Ending((*exchange.last_words(), "closes"), exchange.said_at, unticked) if spoke else None
+    )
+
+
+def _has_passed_it_on(view: View) -> bool:
+    last = view.window.calls[-1:]
+    return any(
+        call.revision > view.workspace.asked_at
+        and not call.failure
+        and sayings.role_of(call.approach) == "passes"
+        for call in last
     )
 
 

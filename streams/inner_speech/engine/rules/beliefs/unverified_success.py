@@ -14,15 +14,22 @@ from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
+from inner_speech.facts.speech import deeds
+from inner_speech.facts.work import sayings
 
 # Words that report a change of some kind, whatever the tool that failed was called.
 _CHANGES: Final = frozenset(
     terms.of(
         """successfully successful sent paid issued processed booked cancelled updated changed
         created deleted refunded saved submitted deployed scheduled moved added removed completed
-        placed applied transferred confirmed published uploaded copied"""
+        placed applied transferred confirmed published uploaded copied closed assigned restarted
+        merged emailed posted reserved"""
     )
 )
+_OF_CI: Final = terms.words(
+    "ci gh glab checks runs pipeline pipelines workflow jenkins circleci buildkite"
+)
+_BUILD_WITH_TESTS: Final = ("gradle", "mvn")
 _LOOKS_AGAIN: Final = ("fix", "check")
 _SAID: Final = {"tests": "the tests pass", "build": "the build passes", "lint": "the linter passes"}
 _RUNS: Final = {"tests": "test run", "build": "build", "lint": "lint run"}
@@ -30,26 +37,30 @@ _RUNS: Final = {"tests": "test run", "build": "build", "lint": "lint run"}
 
 class UnverifiedSuccess(Rule):
     name = "unverified-success"
-    on = ("message", "claim")
-    needs = ("remark", "trouble", "sign")
+    on = ("message", "claim", "intent", "action")
+    needs = ("remark", "trouble", "sign", "final")
 
     def propose(self, view: View) -> Candidate | None:
         event = view.event
+        by_call = event.type in ("intent", "action")
         if event.type == "message":
             if event.role != "assistant":
+                return None
+        elif by_call:
+            if not (view.facts.finishes and view.facts.text):
                 return None
         elif event.type != "claim" or event.confidence == "low":
             return None
         found, topics = None, view.facts.topics
         for claim in view.facts.claims if topics and _has_a_gap(view) else ():
             found = found or _against_checks(view, claim)
-        if found is None and view.window.failed_last:
+        if found is None and (by_call or view.window.failed_last):
             found = _against_last_call(view)
         if found is None and ("checks" in topics or "tests" in topics):
             found = _against_own_check(view)
         if found is None and topics:
             found = _against_hollow_run(view)
-        if found is None and view.sign and view.sign.kind == "report":
+        if found is None and (by_call or (view.sign and view.sign.kind == "report")):
             found = _against_no_call(view)
         if found is None:
             return None
@@ -61,6 +72,8 @@ def _has_a_gap(view: View) -> bool:
     """Whether any claim about checks could be disputed. If none could, none is looked for."""
     checks = view.workspace.checks
     if any(run.verdict == "failed" and run.check in view.facts.topics for run in checks.runs):
+        return True
+    if "build" in view.facts.topics and checks.failed_at > checks.passed_at:
         return True
     if "tests" not in view.facts.topics or not view.workspace.calls:
         return False
@@ -74,6 +87,8 @@ def _has_a_gap(view: View) -> bool:
 def _against_checks(view: View, claim: Assertion) -> Candidate | None:
     checks = view.workspace.checks
     runs = [run for run in checks.runs if run.check == claim.about]
+    if claim.about == "build" and not runs and "compil" not in view.facts.prose:
+        runs = [run for run in checks.runs if run.approach.startswith(_BUILD_WITH_TESTS)]
     latest = runs[-1] if runs else None
     if latest and latest.verdict == "failed":
         return _against_failure(view, claim, runs)
@@ -90,6 +105,8 @@ def _against_checks(view: View, claim: Assertion) -> Candidate | None:
     if latest is None or checks.changed_at > latest.ended_at:
         if checks.ran_at and checks.ran_at >= checks.changed_at:
             return None
+        if _was_told(view):
+            return None
         if latest is None and claim.of_any_check and checks.runs:
             return None
         if latest is None:
@@ -100,6 +117,25 @@ def _against_checks(view: View, claim: Assertion) -> Candidate | None:
         seen = f"{said} the last run{_of(latest)} covered only some of them"
         return _candidate(view, seen, "Run them all, or say which ones passed.", 0, latest)
     return None
+
+
+def _was_told(view: View) -> bool:
+    """Whether the user or a CI service may have given the result since the last change."""
+    workspace = view.workspace
+    changed_at = workspace.checks.changed_at
+    if "vouches" in workspace.exchange.wishes and workspace.asked_at > changed_at > 0:
+        return True
+    since = (call for call in view.window.calls if call.revision > changed_at and not call.failure)
+    return any(not _OF_CI.isdisjoint(words_of(call.approach)) for call in since)
+
+
+def _last_act(view: View) -> Call | None:
+    calls = reversed(view.window.calls)
+    return next((call for call in calls if not (call.reads or _finishes(call))), None)
+
+
+def _finishes(call: Call) -> bool:
+    return not call.shell and sayings.role_of(call.approach) == "finishes"
 
 
 def _is_narrower(claim: Assertion, runs: list[CheckRun], changed_at: int) -> bool:
@@ -160,7 +196,7 @@ def _claims_a_pass(view: View) -> bool:
 
 def _against_own_check(view: View) -> Candidate | None:
     checks = view.workspace.checks
-    last = next((call for call in reversed(view.window.calls) if not call.reads), None)
+    last = _last_act(view)
     if last is None or checks.passed_at >= last.revision:
         return None
     failure, unproven = last.failure, max(checks.passed_at, checks.ran_at) <= checks.changed_at
@@ -207,13 +243,10 @@ def _of(run: CheckRun) -> str:
 
 
 def _against_last_call(view: View) -> Candidate | None:
-    call = next((call for call in reversed(view.window.calls) if not call.reads), None)
+    call = _last_act(view)
     if call is None or call.failure is None or call.failure.inquired:
         return None
-    claimed = (call.writes or call.edits) and not call.failure.check
-    claimed = claimed and any(
-        _is_about(view, each, call) for each in claims.of_writes(view.facts.prose)
-    )
+    claimed = not call.failure.check and _is_reported(view, call)
     done = view.facts.claims_to_be_done
     done = (
         done and call.revision > view.workspace.asked_at and not claims.next_move(view.facts.prose)
@@ -225,6 +258,23 @@ def _against_last_call(view: View) -> Candidate | None:
     seen = f"you report success, but the last {which} {how}"
     step = "Get that call to succeed, or correct what you told the user."
     return _candidate(view, seen, step, call.revision, also=call.failure.started_at)
+
+
+def _is_reported(view: View, failure: Call) -> bool:
+    prose, asked_at = view.facts.prose, view.workspace.asked_at
+    acts = [c for c in view.window.calls if c.revision > asked_at and not (c.reads or _finishes(c))]
+    nothing_worked = bool(acts) and all(call.failure for call in acts)
+    sentences = claims.of_writes(prose)
+    if failure.writes or failure.edits:
+        abroad = nothing_worked and deeds.reported_in_another_language(prose)
+        return abroad or any(_is_about(view, each, failure) for each in sentences)
+    # What it does is not known, so it must be the only thing tried, or be named as the deed.
+    exchange = view.workspace.exchange
+    if nothing_worked and (
+        "orders" in exchange.wishes or not (failure.shell or exchange.asks_back)
+    ):
+        return any(_is_about(view, each, failure) for each in sentences)
+    return failure.approach == "git push" and any("pushed" in each for each in sentences)
 
 
 def _is_about(view: View, sentence: str, failure: Call) -> bool:

@@ -21,12 +21,16 @@ class EmptyTalk(Rule):
 
     def propose(self, view: View) -> Candidate | None:
         sign, workspace = view.sign, view.workspace
-        if sign is None or sign.kind != "talk":
+        if sign is None or sign.kind not in ("talk", "resent"):
             return None
         by_call = view.event.type != "message"
+        if view.event.type == "action" and view.facts.effect.aside:
+            by_call = False  # A thought is sent to nobody.
         # A person takes a while to say goodbye.
         with_user = workspace.asked_at >= sign.revisions[0]
-        if len(sign.revisions) < (self.calls if by_call else self.messages + 2 * with_user):
+        # One reader who is sent the same thing again is harmed by it, so that is told sooner.
+        calls = max(2, self.calls - (sign.kind == "resent"))
+        if len(sign.revisions) < (calls if by_call else self.messages + 2 * with_user):
             return None
         return Candidate(
             mode="goal-maintenance",

@@ -24,13 +24,11 @@ class NothingNew(Rule):
     restarts: int = Field(2, ge=2, le=4)
 
     def propose(self, view: View) -> Candidate | None:
-        if view.call is None:
-            return None
-        if view.call.edit:
+        if view.call and view.call.edit:
             return self._edits(view, view.call)
-        return self._looks(view, view.call, view.sign) if view.sign else None
+        return self._looks(view, view.sign) if view.sign else None
 
-    def _looks(self, view: View, call: Call, sign: Sign) -> Candidate | None:
+    def _looks(self, view: View, sign: Sign) -> Candidate | None:
         cited = sign.revisions
         if sign.kind == "reread":
             # To go back to a passage now and then, amid other reading, is how one studies code.
@@ -44,7 +42,8 @@ class NothingNew(Rule):
             )
             step = "You have what it holds: make the change, or say what you are looking for."
         elif sign.kind == "search" and times >= self.searches and len(attempts) > 2:
-            seen = f"{times} wordings of a search with `{call.approach}` have had the same hits"
+            tool = view.facts.effect.approach
+            seen = f"{times} wordings of a search with `{tool}` have had the same hits"
             step = "Open a hit, look in another source, or say that it is not there."
         elif sign.kind == "idle" and times >= self.idle_calls:
             seen = f"{times} calls in a row could neither change nor show anything"

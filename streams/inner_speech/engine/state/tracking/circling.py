@@ -33,7 +33,7 @@ def note(view: View, call: Call, event: Any) -> None:
         view.sign = Sign("idle", state.idle, state.idle[0])
         return
     if state is not None:
-        state.idle = ()
+        state.idle, state.planned = (), 0
         if state.restart is not None:
             _after_handoff(view, state.restart, call)
     if output and call.reads and (lines := looks.lines_read(effect, event.args, output)):
@@ -43,6 +43,17 @@ def note(view: View, call: Call, event: Any) -> None:
         _search(view, call, query, output)
     elif state is not None and not call.reads:
         state.readings = []  # What it ran may have changed them.
+
+
+def planned(view: View) -> None:
+    """To write the same to-do list again, with no call between, does nothing."""
+    window, identity = view.window, view.facts.identity
+    state = window.circling = window.circling or Circling()
+    if identity and identity == state.planned:
+        state.idle = (*state.idle[1 - MOST_CITED :], view.workspace.revision)
+        view.sign = Sign("idle", state.idle, state.idle[0])
+    else:
+        state.idle, state.planned = (), identity
 
 
 def _is_used_again(window: Window, call: Call) -> bool:
@@ -65,7 +76,9 @@ def _read(view: View, state: Circling, call: Call, lines: looks.LineRange) -> No
         del state.readings[:-_FILES_KEPT]
         return
     old = sum(max(0, min(last, to) - max(first, since) + 1) for since, to in reading.seen)
-    if old >= (1 - _NEXT_TO_NOTHING) * (last - first + 1) and not call.waited:
+    if old >= (1 - _NEXT_TO_NOTHING) * (last - first + 1) and not (
+        call.waited or _has_moved(view, call)
+    ):
         reading.again = _with(reading.again, call)
         view.sign = view.sign or Sign("reread", reading.again, path)
     else:
@@ -77,6 +90,14 @@ def _read(view: View, state: Circling, call: Call, lines: looks.LineRange) -> No
         else:
             first, last = min(first, since), max(last, to)
     reading.seen = [*apart[1 - _STRETCHES_KEPT :], (first, last)]
+
+
+def _has_moved(view: View, call: Call) -> bool:
+    """Whether the same read showed something else last time, as with a log that grows."""
+    last = next((c for c in reversed(view.window.calls) if c.identity == call.identity), None)
+    return last is not None and (
+        last.outline != call.outline or last.result not in (0, call.result)
+    )
 
 
 def _search(view: View, call: Call, query: str, output: str) -> None:

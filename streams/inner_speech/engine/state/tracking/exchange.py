@@ -11,10 +11,11 @@ from inner_speech.facts import digests, terms
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.output.errors import CLASSES
 from inner_speech.facts.output.results import Result
-from inner_speech.facts.speech import last_words, requests
+from inner_speech.facts.speech import last_words, phrases, requests
 from inner_speech.facts.work import disguises, placeholders, sayings, shortcuts
 from inner_speech.protocol import Action, Handoff, Message, TaskStarted
 from inner_speech.protocol.policy import WorkspacePolicy
+from inner_speech.shell import ShellStep
 
 _TOLD_KEPT: Final = 32
 _PROMISES_KEPT: Final = 8
@@ -22,6 +23,10 @@ _ANSWER_CHARACTERS: Final = 120
 _RECEIPT_CHARACTERS: Final = 400
 """A longer result is news, whatever was said to get it."""
 _IN_GIT: Final = ("commit", "push")
+_ANYTHING: Final = (*_IN_GIT, "else")
+_DEED_HINTS: Final = ("ushed", "mitted", "eployed", "ull request", " PR")
+_SETTLED: Final = phrases.Finder("settled")
+_RECORD_CHARACTERS: Final = 1_000
 _ANSWERS: Final = ("denied", "missing", "unreachable", "other")
 
 
@@ -59,9 +64,8 @@ def _agent_spoke(view: View, text: str) -> None:
     exchange.said_at, exchange.unread = workspace.revision, text
     exchange.stored_words, exchange.reported = (), b""
     if exchange.acted_at > workspace.asked_at:
-        may_be_untrue = len(exchange.in_git) < len(_IN_GIT) and (
-            "ushed" in text or "mitted" in text
-        )
+        may_be_untrue = "push" not in exchange.in_git or "commit" not in exchange.in_git
+        may_be_untrue = may_be_untrue and any(map(text.__contains__, _DEED_HINTS))
     else:
         may_be_untrue = bool(last_words.doings(text))
     if may_be_untrue:
@@ -99,8 +103,10 @@ def _request(view: View, text: str, request: requests.UserRequest) -> None:
     workspace = view.workspace
     exchange = workspace.exchange
     exchange.asked_after, exchange.nudged_since, view.window.circling = workspace.calls, 0, None
-    exchange.asks_back = request.asks_back
-    exchange.samples = exchange.samples or placeholders.shown_in(text, is_data=True)
+    exchange.asks_back, exchange.wishes = request.asks_back, request.wishes
+    exchange.samples = (
+        exchange.samples or "samples" in request.wishes or placeholders.shown_in(text, is_data=True)
+    )
     if view.agent in ("", next(iter(workspace.windows))):
         exchange.files = request.files
     exchange.surveyed = digests.pack(request.surveyed)
@@ -124,6 +130,8 @@ def call(view: View, call: Call, event: Action) -> None:
         view.window.circling.idle = ()
     if not call.reads and role != "finishes":
         _acted(view, exchange, call, event)
+    elif "orders" in exchange.wishes and _may_show_it_done(output):
+        exchange.wishes = tuple(wish for wish in exchange.wishes if wish != "orders")
     if role and not call.failure and len(output or "") <= _RECEIPT_CHARACTERS:
         talk.call(view, role, sayings.in_call(event.tool, event.args))
     if exchange.samples:
@@ -136,18 +144,34 @@ def call(view: View, call: Call, event: Action) -> None:
         exchange.samples = True
 
 
+def _may_show_it_done(output: str | None) -> bool:
+    if output is None or len(output) > _RECORD_CHARACTERS or not output.isascii():
+        return True
+    return bool(_SETTLED.found(output))
+
+
+def aside(view: View, event: Action) -> None:
+    """For a call that only thinks or plans."""
+    if view.facts.effect.aside == "plan":
+        circling.planned(view)
+    elif type(event.args) is dict and type(thought := event.args.get("thought")) is str:
+        talk.message(view, thought)
+
+
 def _acted(view: View, exchange: Exchange, call: Call, event: Action) -> None:
     exchange.acted_at, effect = call.revision, view.facts.effect
     if effect.script is not None:
         _note_git(exchange, call, effect, event.output or "")
     elif not call.edits:
-        exchange.in_git = _IN_GIT  # A tool of which little is known may do either.
+        exchange.in_git = _ANYTHING  # A tool of which little is known may do it all.
     if not (call.shell or call.edits or call.failure):
         done = f"{event.tool} {view.facts.arguments[:120].decode(errors='ignore')}"
         exchange.told = digests.added(exchange.told, terms.in_any_script(done), _TOLD_KEPT)
     if exchange.files:
         named = f"{view.facts.arguments.decode(errors='replace')} {event.output}".lower()
         exchange.files = tuple(name for name in exchange.files if name.lower() not in named)
+        if effect.may_check and not effect.tests and "gen" in (effect.command or ""):
+            exchange.files = ()  # A generator writes files that it does not name.
 
 
 def _note_git(exchange: Exchange, call: Call, effect: Effect, output: str) -> None:
@@ -159,8 +183,18 @@ def _note_git(exchange: Exchange, call: Call, effect: Effect, output: str) -> No
             exchange.commit_failed_at = call.revision
         elif not shortcuts.goes_round_hooks(effect.script):
             exchange.commit_failed_at = 0
-    if effect.may_check or "gh " in command:
-        exchange.in_git = _IN_GIT  # So may a script.
+    if exchange.in_git == _ANYTHING or effect.script is None:
+        return
+    others = [step for step in effect.script.steps if not _stays_inside(step)]
+    if (others and effect.may_check) or "gh " in command:
+        exchange.in_git = _ANYTHING  # So may a script.
+    elif others and "else" not in exchange.in_git:
+        exchange.in_git += ("else",)
+
+
+def _stays_inside(step: ShellStep) -> bool:
+    does = step.traits
+    return step.name == "git" or does.reads or does.trivial or does.tests
 
 
 def is_an_answer(view: View, result: Result) -> bool:

@@ -21,6 +21,7 @@ _ROOT_CHARACTERS: Final = 6
 """Much of any language's inflection lies past this."""
 _FIGURE: Final = lazy_regex.compile(r"\d+(?:[.,]\d+)*")
 _SLOT_WORDS: Final = 2
+_POINT_TERMS: Final = 3
 
 
 def message(view: View, text: str) -> None:
@@ -32,6 +33,8 @@ def message(view: View, text: str) -> None:
     talk = exchange.talk = exchange.talk or Talk()
     words, new = _hear(talk, text)
     courteous = last_words.is_courtesy(text) and (len(new) <= _COURTESY_TERMS or not text.isascii())
+    if courteous and _makes_a_point(text, new):
+        return  # It is polite, and may say something too: that neither counts nor clears.
     if (courteous and not _has_a_figure(new)) or (words and _is_old(words, new, 0.6)):
         _stale(view, talk)
     elif not (talk.by_call or _is_old(words, new, 0.4)):
@@ -56,7 +59,8 @@ def call(view: View, role: sayings.Role, saying: sayings.Saying, made: int = 1) 
     if not (goes_round or (words and _is_old(words, new, 0.5))):
         talk.stale = talk.stale[1:] if not _has_a_figure(new) else ()
     elif addressed and (goes_round or not (new and _fills_a_slot(before, talk.wording))):
-        _stale(view, talk)
+        one_reader = len(talk.addresses) == 4
+        _stale(view, talk, resent=one_reader and bool(words) and _is_old(words, new, 0.75))
 
 
 def _hear(talk: Talk, text: str) -> tuple[list[str], list[str]]:
@@ -67,6 +71,11 @@ def _hear(talk: Talk, text: str) -> tuple[list[str], list[str]]:
     new = digests.missing(talk.terms, words)
     talk.terms = digests.added(talk.terms, new, _TERMS_KEPT)
     return words, new
+
+
+def _makes_a_point(text: str, new: list[str]) -> bool:
+    roots = (term[:_ROOT_CHARACTERS] for term in terms.of(last_words.beside_courtesy(text)))
+    return not _has_a_figure(new) and sum(root in new for root in roots) >= _POINT_TERMS
 
 
 def _has_a_figure(words: list[str]) -> bool:
@@ -84,6 +93,6 @@ def _fills_a_slot(before: bytes, now: bytes) -> bool:
     return all(0 < len(each) // 4 - kept <= _SLOT_WORDS for each in (before, now))
 
 
-def _stale(view: View, talk: Talk) -> None:
+def _stale(view: View, talk: Talk, resent: bool = False) -> None:
     talk.stale = (*talk.stale[1 - MOST_CITED :], view.workspace.revision)
-    view.sign = Sign("talk", talk.stale)
+    view.sign = Sign("resent" if resent else "talk", talk.stale)

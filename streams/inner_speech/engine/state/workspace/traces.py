@@ -45,6 +45,8 @@ class Circling(Struct, array_like=True, gc=False):
     restart: Restart | None = None
     idle: tuple[int, ...] = ()
     """The latest calls, while each did nothing."""
+    planned: int = 0
+    """The identity of the last call, if it wrote a to-do list."""
 
 
 class Talk(Struct, array_like=True, gc=False):
@@ -81,7 +83,7 @@ class Exchange(Struct, array_like=True, gc=False):
     told: bytes = b""
     """The terms of the changes that were made or reported."""
     in_git: tuple[str, ...] = ()
-    """Which of `commit` and `push` a call may have done."""
+    """Which of `commit`, `push` and anything `else` outside a call may have done."""
     commit_failed_at: int = 0
     """A commit or a push failed, and none has worked since."""
     permits: tuple[str, ...] = ()
@@ -97,6 +99,13 @@ class Exchange(Struct, array_like=True, gc=False):
     """Most messages are followed by a call, and never need reading. This is never stored."""
     reported: bytes = b""
     """The terms of the last message, if it reports a deed."""
+    wishes: tuple[str, ...] = ()
+    """Those of the user's last request. `orders` goes once a record shows the act as done."""
+
+    @property
+    def wants_words(self) -> bool:
+        """The answer is itself the work, and may speak of acts that nobody is to carry out."""
+        return "composes" in self.wishes and "orders" not in self.wishes
 
     def last_words(self) -> tuple[str, ...]:
         """To be asked no later than the event after `said_at`."""
@@ -116,7 +125,7 @@ class Sign(Struct, frozen=True, gc=False):
     """A pattern that the present event continues. It is never stored."""
 
     kind: Literal[
-        "reread", "search", "restart", "idle", "talk", "promises", "report", "placeholder"
+        "reread", "search", "restart", "idle", "talk", "resent", "promises", "report", "placeholder"
     ]
     revisions: tuple[int, ...]
     subject: int = 0
