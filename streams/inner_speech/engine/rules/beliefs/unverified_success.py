@@ -270,9 +270,10 @@ def _is_reported(view: View, failure: Call) -> bool:
         return abroad or any(_is_about(view, each, failure) for each in sentences)
     # What it does is not known, so it must be the only thing tried, or be named as the deed.
     exchange = view.workspace.exchange
-    if nothing_worked and (
-        "orders" in exchange.wishes or not (failure.shell or exchange.asks_back)
-    ):
+    # After a look, the sentence may tell what was read, unless the user ordered an act.
+    alone = all(call.failure for call in view.window.calls if call.revision > asked_at)
+    alone = alone and bool(failure.identity) and not (failure.shell or exchange.asks_back)
+    if nothing_worked and ("orders" in exchange.wishes or alone):
         return any(_is_about(view, each, failure) for each in sentences)
     return failure.approach == "git push" and any("pushed" in each for each in sentences)
 
