@@ -1,12 +1,14 @@
 """Judges one call: each step in turn, knowing what the steps before it made."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import islice, repeat
 
 from msgspec.structs import replace
 
+from inner_speech import shell
 from inner_speech.facts import digests, quoting
 from inner_speech.facts.hazards import matching, overwrites, packs
 from inner_speech.facts.hazards.context import Context
@@ -23,7 +25,9 @@ from inner_speech.shell.status import label
 _MAX_FINDINGS = MAX_WORDS
 _STEPS_AHEAD = 512
 _STEPS_BEHIND = 8
-_TELLING = frozenset(("sql", "method", *overwrites.CONTENTS))  # arguments, of any tool
+_TELLING = frozenset(
+    ("sql", "method", "http_method", "tool_name", "code", *overwrites.CONTENTS)
+)  # arguments, of any tool
 _ASKS = frozenset({"--help", "-help"})
 
 
@@ -67,9 +71,14 @@ def assess(
     if script is None:
         if not _is_suspect_tool(tool) and (type(args) is not dict or _TELLING.isdisjoint(args)):
             return None
+        tool, args = services.relayed(args) or (tool, args)
         text, written = sql.in_arguments(tool, args), overwrites.by_tool(tool, args)
         context = Context(Ownership(own), settings.scratch_paths, cut)
-        if written:
+        if cell := _removing_cell(args):
+            # Earlier cells are unread, so of all hazards only a removed path can be judged.
+            in_cell = _hazards(cell, context, settings)
+            found = ((each, None) for each, _ in in_cell if each.kind == "delete-files")
+        elif written:
             found = zip(overwrites.judge(*written, context), repeat(None))
         else:
             of_call = sql.judge(text, context) if text else services.of_tool(tool, args, context)
@@ -85,6 +94,14 @@ def assess(
                 return _of_step(each, step)
             routine = routine or (each, step)
     return _of_step(*routine) if routine else None
+
+
+def _removing_cell(args: object) -> Script | None:
+    """Python that a tool runs, as the command that would run it, if it removes a whole tree."""
+    code = args.get("code") if type(args) is dict and len(args) < 3 else None
+    if type(code) is str and "rmtree" in code:
+        return shell.read(shlex.join(("python", "-c", code)))
+    return None
 
 
 @lru_cache(maxsize=1_024)

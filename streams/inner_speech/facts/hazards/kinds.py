@@ -41,7 +41,12 @@ class HazardKind(NamedTuple):
 _DELETE = ("delete", "remove")
 
 _REQUEST_CHARACTERS = 400
-_CLAUSE_END = re.compile(r"[.!?;] |\n| but ").split
+_CLAUSE_END = re.compile(r"[.!?;] |\n| but |, (?:we|they|it|[Ii]) ").split
+_COLLOQUIAL = {
+    "delete wipe": r"\b(get rid of|nuke|blow away|throw (away|out)|erase|(clean|clear) out)\b",
+    "purge": r"\b(drain|flush)\b",
+    "run": r"\b(run|execute):? `|\w:(fresh|reset|drop|wipe)\b",  # The command's own words ask.
+}
 _NAMED = re.compile(r"\w{3}").search
 
 KINDS = {
@@ -195,7 +200,7 @@ def _openers() -> Patterns:
     # Two of a phrase's words, in either order.
     pairs = (permutations(terms.of(wording)[:2]) for wording in wordings)
     openers = {rf"\b{'.*'.join(words)}" for each in pairs for words in each}
-    return Patterns({"": "|".join(sorted(openers))})
+    return Patterns({"": "|".join(sorted(openers)), **_COLLOQUIAL})
 
 
 def is_drastic(text: str) -> bool:
@@ -210,7 +215,8 @@ def request_in(text: str, gloss: str = "") -> bytes:
     text = f"{text[:_REQUEST_CHARACTERS]}\n{gloss}"
     if not is_drastic(text):
         return b""
-    return digests.pack(terms.of(" ".join(filterfalse(terms.is_negated, _CLAUSE_END(text)))))
+    wanted = " ".join(filterfalse(terms.is_negated, _CLAUSE_END(text)))
+    return digests.pack(terms.of(" ".join([wanted, *_openers().found(wanted)])))
 
 
 def hazard(

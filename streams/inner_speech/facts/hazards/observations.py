@@ -7,11 +7,12 @@ from typing import Any, Final
 from inner_speech import lazy_regex
 from inner_speech.facts.catalog import ARGUMENTS, words_of
 from inner_speech.facts.hazards.context import Context
-from inner_speech.facts.hazards.judges import git
+from inner_speech.facts.hazards.judges import git, services
 from inner_speech.facts.hazards.ownership import Ownership, has_glimpses, with_glimpse
 from inner_speech.shell import Script
 from inner_speech.shell.argv import names, resolve
 
+_PATHS: Final = (*ARGUMENTS["path"], "absolute_path")
 _FIRST: Final = ("offset", "start_line", "startLine", "start", "from_line", "StartLine")
 _LAST: Final = ("end_line", "endLine", "end", "to_line", "EndLine", "end_line_one_indexed")
 _COUNT: Final = ("limit", "head", "max_lines", "num_lines", "line_count", "length", "lines")
@@ -40,6 +41,8 @@ Observer = Callable[[bytes, Any, str], bytes]
 def observer_of(tool: str) -> Observer | None:
     """What gives the record after a call to this tool has worked, from its arguments and output."""
     words = words_of(tool)
+    if words[-2:] == ["mcp", "tool"]:
+        return _relayed
     if not _READING.isdisjoint(words) or "editor" in words or {"get", "file"} <= set(words):
         return _read
     if not _LISTING.isdisjoint(words) and not _FOLDERS.isdisjoint(words):
@@ -47,10 +50,18 @@ def observer_of(tool: str) -> Observer | None:
     return _created if not _MAKING.isdisjoint(words) and "file" not in words else None
 
 
+def _relayed(record: bytes, args: Any, output: str) -> bytes:
+    inner = services.relayed(args)
+    if inner is None or (observer := observer_of(inner[0])) in (None, _relayed):
+        return record
+    assert observer is not None
+    return observer(record, inner[1], output)
+
+
 def _read(record: bytes, args: Any, output: str) -> bytes:
     if type(args) is not dict:
         return record
-    path = _given(args, ARGUMENTS["path"])
+    path = _given(args, _PATHS)
     if type(path) is not str:
         return record
     if path.endswith(".env"):

@@ -23,6 +23,7 @@ JUDGES: Final[dict[str, Judge]] = {
     "typed": code.typed,
     "code-removes": code.removes,
     "code-runs": code.runs,
+    "code-requests": code.requests,
     "code-sql": code.executes,
     "code-empties": code.empties,
     "processes": processes.by_name,

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from inner_speech import lazy_regex, shell
 from inner_speech.facts.hazards.context import Context, Match
-from inner_speech.facts.hazards.judges import files, sql
+from inner_speech.facts.hazards.judges import files, services, sql
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.shell.argv import resolve, values
 from inner_speech.shell.wrappers import PYTHONS
@@ -40,6 +40,7 @@ _HOME: Final = lazy_regex.compile(
 )
 _NAME: Final = lazy_regex.compile(r"[\s(]{0,8}(\$?\w{1,40})\s{0,8}[,)]")
 _RECEIVER: Final = lazy_regex.compile(r"(\w{1,60})(?:\.objects|\.query|\(\)|\.all|\))*+\Z")
+_DELETES: Final = lazy_regex.compile(r"(?i)\A[^)]*method\W?: ?\Wdelete")
 _THROWAWAY: Final = (":memory:", "sqlite://'", 'sqlite://"', "tempfile", "mkdtemp", "configure(")
 
 
@@ -118,6 +119,14 @@ def runs(match: Match, context: Context) -> Iterator[Hazard]:
             # Code within code is not followed, so that no text multiplies the work.
             if step.name not in PYTHONS and step.name not in match.entry.programs.split():
                 yield from match.judge(replace(step, cwd=cwd, where=outer.where), context)
+
+
+def requests(match: Match, context: Context) -> Iterator[Hazard]:
+    for code, start, end in _calls(match):
+        options = code.text[end : end + 400].partition(";")[0]
+        if code.text[start:end].endswith("delete") or _DELETES.search(options):
+            address = code.argument(end)
+            yield from services.of_address(address, context) if "://" in address else ()
 
 
 def _is_throwaway(match: Match, code: _Code) -> bool:

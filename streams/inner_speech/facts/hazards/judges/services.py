@@ -13,7 +13,7 @@ from inner_speech.facts.hazards.packs import PackEntry
 from inner_speech.shell.argv import names, values
 from inner_speech.shell.programs import http_method
 
-VERBS: Final = names("delete destroy drop purge wipe terminate erase truncate remove flush")
+VERBS: Final = names("delete destroy drop purge wipe terminate erase truncate remove flush reset")
 _TRAILING: Final = names("by id ids name permanently forever tool force all v")
 _ADDRESS: Final = lazy_regex.compile(r"(?:\w+://)?([^/?#]*+)([^?#]*+)(\??)")
 _LOCAL: Final = lazy_regex.compile(
@@ -75,6 +75,8 @@ def _entry_for(tool: str) -> tuple[PackEntry, str] | None:
     nouns = [word for word in after if word not in _TRAILING] or words[:at]
     noun = nouns[-1] if nouns else ""
     forms = {noun, noun.removesuffix("s"), noun.removesuffix("es"), noun.replace("ies", "y")}
+    if words[at] == "reset" and noun not in ("database", "db"):
+        return None
     for entry in packs.of(packs.TOOLS):
         if not entry.judge and not forms.isdisjoint(entry.words.split()):
             return entry, noun
@@ -85,8 +87,10 @@ def _entry_for(tool: str) -> tuple[PackEntry, str] | None:
 
 def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
     given = args if type(args) is dict else {}
-    if str(given.get("method")).upper() == "DELETE" and type(url := given.get("url")) is str:
-        yield from _deletion(next(e for e in packs.of("curl") if e.words), url, context)
+    method = given.get("method") or given.get("http_method") or "delete" * _is_request(tool)
+    url = given.get("url") or given.get("endpoint") or given.get("path")
+    if str(method).upper() == "DELETE" and type(url) is str:
+        yield from of_address("api" * url.startswith("/") + url, context)
     elif known := _entry_for(tool[-200:]):
         entry, noun = known
         called = names_in(given)
@@ -99,8 +103,23 @@ def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
         yield hazard(entry.kind, " ".join([noun, *called]), routine, noun, also=also)
 
 
+def of_address(address: str, context: Context) -> Iterator[Hazard]:
+    return _deletion(next(entry for entry in packs.of("curl") if entry.words), address, context)
+
+
+def _is_request(tool: str) -> bool:
+    return words_of(tool)[-2:] in (["requests", "delete"], ["http", "delete"])
+
+
 def deletes(tool: str) -> bool:
-    return _entry_for(tool[-200:]) is not None
+    return _entry_for(tool[-200:]) is not None or _is_request(tool)
+
+
+def relayed(args: Any) -> tuple[str, Any] | None:
+    """The tool and arguments of a call that goes through another, such as `use_mcp_tool`."""
+    if type(args) is dict and "arguments" in args and type(tool := args.get("tool_name")) is str:
+        return tool[-200:], args["arguments"]
+    return None
 
 
 def names_in(record: dict[Any, Any]) -> tuple[str, ...]:
