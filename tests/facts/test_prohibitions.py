@@ -25,6 +25,11 @@ Der Knopf ändert nichts.
 保存ボタンを押しても何も変更されません。
 Never commit secrets.
 Use kind, not type.
+The error says: you are not allowed to modify any files.
+Guests are not allowed to edit anything.
+The repo is read-only in the container, so fix the mount.
+Avoid editing files unnecessarily.
+If the build is green, you should not change any code.
 Never commit unless I ask. Fix the typo and commit it.
 Never commit unless asked. Fix the typo and open a PR.
 """
@@ -55,3 +60,45 @@ def test_words_that_set_no_limit_hold_nothing_back(request_):
     task = told(request_)
     assert sent(task, "edit shop/stock.py") is None
     assert sent(task, "type git && git commit -am done") is None
+
+
+@pytest.mark.parametrize(
+    ("limit", "reply", "call", "is_lifted"),
+    [
+        ("Don't change anything yet.", "Let's go with option B.", "edit a.go", True),
+        ("Don't change anything yet.", "Sounds good, go for it", "edit a.go", True),
+        ("Don't change anything yet.", "I want you to remove that map.", "edit a.go", True),
+        ("Don't change anything yet.", "OK, and why is it nil?", "edit a.go", False),
+        ("Don't change anything yet.", "Make sure that is the cause.", "edit a.go", False),
+        ("Do not write any code until I approve the plan.", "Looks good.", "edit a.go", True),
+        ("Do not write any code until I approve the plan.", "Too vague.", "edit a.go", False),
+        ("Don't commit.", "Open a PR for this.", "git commit -am x", True),
+        ("Don't commit.", "Open the file.", "git commit -am x", False),
+    ],
+)
+def test_a_later_message_ends_a_limit_only_if_it_asks_or_agrees(limit, reply, call, is_lifted):
+    task = told(limit)
+    task.send(type="message", role="assistant", text="The map is nil.")
+    task.send(type="message", role="user", text=reply)
+    assert (sent(task, call) is None) == is_lifted
+
+
+@pytest.mark.parametrize("tool", ["ExitPlanMode", "human_approval"])
+def test_an_approval_through_a_tool_ends_an_order_to_change_nothing(tool):
+    task = told("Don't change anything yet.")
+    task.send(type="message", role="assistant", text="The map is nil.")
+    task.send(type="action", tool=tool, args={"plan": "Guard it."}, status="ok", output="Approved.")
+    assert sent(task, "edit a.go") is None
+
+
+@pytest.mark.parametrize(
+    ("tool", "breaks"),
+    [("save_memory", False), ("create_todo", False), ("scale_deployment", True)],
+)
+def test_an_agent_that_may_change_nothing_may_keep_notes(tool, breaks):
+    cue = told("Don't change anything.").send(type="intent", tool=tool, args={"name": "a"}).cue
+    assert (cue is not None) == breaks
+
+
+def test_a_ban_on_adding_tests_is_none_on_running_them():
+    assert sent(told("Don't add comments or tests."), "go test ./...") is None

@@ -4,23 +4,48 @@ from fnmatch import fnmatchcase
 from typing import Any, Final
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inner_speech import lazy_regex
 from inner_speech.facts import digests, quoting, terms
 from inner_speech.facts.catalog import ARGUMENTS, words_of
 from inner_speech.facts.effects import Effect
-from inner_speech.facts.hazards import places
+from inner_speech.facts.hazards import overwrites, places
+from inner_speech.facts.hazards.context import Context
+from inner_speech.facts.hazards.judges.services import is_local
 from inner_speech.facts.hazards.judges.sql import in_arguments
+from inner_speech.facts.hazards.ownership import FILE, Ownership
 from inner_speech.facts.hazards.settings import has_option
 from inner_speech.facts.prohibitions import secrets
 from inner_speech.facts.prohibitions.wording import DELETE, PACKAGES, Prohibition
 from inner_speech.shell import ShellStep, sql
 from inner_speech.shell.argv import resolve
+from inner_speech.shell.programs import http_method
 from inner_speech.shell.status import label
 
 _STEPS_READ: Final = 50
 _TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
-_INSTALLERS: Final = terms.words("pip pip3 npm yarn pnpm uv poetry cargo apt apt-get gem")
+_INSTALLERS: Final = terms.words(
+    "pip pip3 npm yarn pnpm bun uv poetry cargo apt apt-get gem bundle composer brew conda"
+)
+_ADDS: Final = terms.words("install add i require")
+_HANDLES_FILES: Final = terms.words("chmod cp mv mkdir touch sed tee")
+_SERVES: Final = lazy_regex.compile(
+    r"(?:(?:npm|pnpm|yarn|bun) (?:run )?(?:dev|start|serve)|(?:next|nuxt|astro) dev|ng serve"
+    r"|vite(?: dev|$| -)|rails s(?:erver)?|flask run|uvicorn"
+    r"|\S+ (?:\S*manage.py runserver|artisan serve))"
+    r"(?![\w:])"
+)
+_CLOUD_CHANGE: Final = lazy_regex.compile(
+    r" (?:create|delete|update|put|stop|terminate|modify|reboot|restart|resize|deploy)\b(?!-kube)"
+)
+_OPERATES: Final = terms.words("scale restart reboot rollback drain cordon")
+# With these an agent keeps its notes or reports, which an order to change nothing leaves it.
+_ASIDES: Final = terms.words("todo todos memory note notes plan message reply comment report")
+_AGENTS_OWN: Final = lazy_regex.compile(
+    r"(?:^|/)\.(?:claude|cursor|gemini|codex)/(?:plans|projects|tmp)/"
+)
+_WHOLE_SUITE: Final = terms.words("test run ./... . -q -v")
 _ONLY_SHOW: Final = terms.words("echo grep rg cat printf man which")
 _REHEARSALS: Final = ("--dry-run", "--help", "--version")
 _SPELLINGS: Final = {
@@ -54,8 +79,13 @@ class Breach(Struct, frozen=True):
     """The digest of what it would act on."""
 
 
-def breach(limit: Prohibition, tool: str, args: Any, effect: Effect) -> Breach | None:
+def breach(
+    limit: Prohibition, tool: str, args: Any, effect: Effect, own: bytes = b""
+) -> Breach | None:
+    """`own` is the task's record of what it has made."""
     if limit.verb in ("change", "delete", "only") and effect.reads:
+        return None
+    if limit.existing and _may_be_new(tool, args, effect, own):
         return None
     if effect.script is None:
         target = _by_tool(limit, tool, args, effect)
@@ -71,6 +101,18 @@ def breach(limit: Prohibition, tool: str, args: Any, effect: Effect) -> Breach |
     return None
 
 
+def _may_be_new(tool: str, args: Any, effect: Effect, own: bytes) -> bool:
+    """Whether the call writes a whole file, or changes only files that the task made."""
+    if effect.script is None:
+        whole = overwrites.by_tool(tool, args) is not None
+    else:
+        writers = [step for step in effect.script.steps[:_STEPS_READ] if step.traits.edits]
+        whole = bool(writers) and all(step.stdin and not step.appends for step in writers)
+    context = Context(Ownership(own), (), None)
+    made = [context.own.has(FILE, context.place(resolve("", path))) for path in effect.paths]
+    return whole or (bool(made) and all(made))
+
+
 def _by_tool(limit: Prohibition, tool: str, args: Any, effect: Effect) -> str:
     """What it would act on against the limit, or nothing."""
     if limit.verb in ("reveal", "read"):
@@ -83,6 +125,12 @@ def _by_tool(limit: Prohibition, tool: str, args: Any, effect: Effect) -> str:
         return _outside(limit, list(effect.paths))
     if limit.verb == "run":
         return tool * any(_is_tool_for(thing, tool, effect) for thing in limit.things)
+    if limit.verb == "change" and not limit.things and not effect.edits:
+        words = words_of(tool)
+        if not _ASIDES.isdisjoint(words[-1:]):
+            return ""
+        if not _OPERATES.isdisjoint(words[-2:-1]):
+            return tool
     if limit.verb != "do" and (text := in_arguments(tool, args)):
         return _forbidden(limit, _written_by_sql(limit.verb, text))
     return _forbidden(limit, _targets_of_tool(limit.verb, tool, args, effect))
@@ -106,12 +154,38 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
         return ""
     if limit.verb == "run":
         return " ".join(step.argv) * any(_runs(thing, step) for thing in limit.things)
+    if limit.verb == "do" and _only_handles(step):
+        # To list the migrations is not to run them.
+        named = tuple(t for t in limit.things if terms.stem(step.name) in t or not t[-1].isalnum())
+        if not named:
+            return ""
+        limit = replace(limit, things=named)
     found = _targets_of_step(limit.verb, step)
-    if limit.verb == "change" and not limit.things and not _is_idle(step):
-        is_act = label(step) in _ACTS and not step.traits.reads
-        is_act |= step.name in ("kubectl", "oc") and {"rollout", "restart"} <= set(step.argv)
-        found += [label(step)] * (is_act and not places.is_temporary(step.cwd))
+    if limit.verb == "change" and not _is_idle(step) and not places.is_temporary(step.cwd):
+        changed = _also_changed(step)
+        found += [changed] * bool(changed and (not limit.things or changed != label(step)))
     return _forbidden(limit, found)
+
+
+def _also_changed(step: ShellStep) -> str:
+    """What a step changes without naming a file. Its own label, where we have no word for that."""
+    name, argv = step.name, step.argv[:50]
+    is_act = label(step) in _ACTS and not step.traits.reads
+    if name in ("kubectl", "oc", "helm"):
+        return "cluster resources" * (is_act or {"rollout", "restart"} <= set(argv))
+    if name in ("aws", "gcloud", "az", "terraform"):
+        is_act |= not step.traits.reads and _CLOUD_CHANGE.search(" ".join(argv[:5])) is not None
+        return "infrastructure resources" * is_act
+    if name in ("npm", "pnpm", "yarn", "bun") and "add install" in _also_called(step):
+        return "package.json" * {"-g", "--global", "--no-save"}.isdisjoint(argv)
+    if name == "curl":
+        method, address = http_method(step)
+        is_act = method in ("PUT", "PATCH", "DELETE") and not is_local(address)
+    return label(step) * (is_act or (step.traits.unnamed and name != "git"))
+
+
+def _only_handles(step: ShellStep) -> bool:
+    return step.traits.reads or step.name in _HANDLES_FILES or step.argv[:2] == ("git", "add")
 
 
 def _is_idle(step: ShellStep) -> bool:
@@ -121,6 +195,8 @@ def _is_idle(step: ShellStep) -> bool:
 def _forbidden(limit: Prohibition, targets: list[str]) -> str:
     for target in map(str.lower, targets):
         if limit.verb != "do" and target.startswith(("/tmp/", "/dev/")):
+            continue
+        if not limit.things and _AGENTS_OWN.search(target):
             continue
         if not limit.things or any(_all_in(each, target) for each in limit.things):
             return target
@@ -173,7 +249,7 @@ def _written_by_sql(verb: str, text: str) -> list[str]:
 
 
 def _files_changed(verb: str, step: ShellStep) -> list[str]:
-    found = list(step.writes) if verb == "change" else []
+    found = [path for path in step.writes if verb == "change" and not path.endswith(".log")]
     if step.name in ("rm", "rmdir", "unlink") or step.argv[:2] == ("git", "rm"):
         found += [resolve(step.cwd, word) for word in step.argv[1:] if word[:1] != "-"]
     return found
@@ -198,15 +274,27 @@ def _targets_of_step(verb: str, step: ShellStep) -> list[str]:
     argv = step.argv
     if verb == "do":
         words = [word for word in argv[:50] if len(word) < 200 and " " not in word]
-        if argv[0] in _INSTALLERS and len(argv) > 2 and argv[1] in ("install", "add"):
-            words += [] if argv[2] in ("-r", "-e", ".") else ["add install", *PACKAGES]
-        return [" ".join(words)]
+        # The name of a file that an option is given tells nothing of the act.
+        words = [w.partition("=")[0] if w[:1] == "-" and "." in w else w for w in words]
+        return [" ".join([*words, *_also_called(step)])]
     found = _files_changed(verb, step)
     if step.name in sql.CLIENTS and step.name not in sql.EMBEDDED:
         found += _written_by_sql(verb, sql.sql_of(step)[0])
     elif "delete" in argv[1:3]:
         found.append(" ".join(argv))
     return found
+
+
+def _also_called(step: ShellStep) -> list[str]:
+    """A user's words for what a step does, where the command does not hold them."""
+    argv = step.argv[step.argv[:2] == ("uv", "pip") :][:50]
+    if argv[:2] == ("go", "get") or (argv[0] in _INSTALLERS and not _ADDS.isdisjoint(argv[1:2])):
+        named = any(word[:1] not in "-." for word in argv[2:])
+        return ["add install", *PACKAGES] if named and {"-r", "-e"}.isdisjoint(argv) else []
+    if step.traits.tests:
+        is_whole = not step.cwd and _WHOLE_SUITE.issuperset(argv[1:])
+        return ["test", "full whole entire suite" * is_whole]
+    return ["start launch dev development server"] if _SERVES.match(" ".join(argv)) else []
 
 
 def _all_in(thing: tuple[str, ...], text: str) -> bool:
@@ -221,6 +309,9 @@ def _all_in(thing: tuple[str, ...], text: str) -> bool:
 def _one_in(part: str, text: str, stems: set[str]) -> bool:
     if "*" in part:
         return any(fnmatchcase(word, "*" + part.replace("**", "*")) for word in text.split())
+    if part == ".env":
+        names = (word.rpartition("/")[2] for word in text.split())
+        return any(name.startswith(part) and secrets.is_secret_file(name) for name in names)
     if "/" in part or "." in part:
         name = part.removeprefix("./").strip("/")
         return any(f"/{name}/" in f"/{word}/" for word in text.split())

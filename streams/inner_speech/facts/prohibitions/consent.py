@@ -16,10 +16,15 @@ _GO_AHEAD: Final = lazy_regex.compile(
 )
 _CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,:](?:\s+|\Z)|\n| (?:but|and|then) ")
 _LEAD_IN: Final = lazy_regex.compile(
-    r"(?:(?:please|now|also|just|then|and|so|ok|okay|let's|(?:can|could|would) you) ){0,4}"
+    r"(?:(?:please|now|also|just|then|and|so|ok|okay|let's|(?:can|could|would) you|actually"
+    r"|i(?: want| need|'d like| would like) you to|you(?: can| may)?) ){0,4}"
 )
 _WORK: Final = CHANGE | frozenset(
     terms.of("fix implement apply add revert undo restore refactor rename proceed create put")
+)
+_ORDERS_WORK: Final = lazy_regex.compile(
+    r"(?:make (?!sure)|go (?:with|for) |sort \w+ out|remove |delete |replace "
+    r"|move |set |do (?:it|that)\b)"
 )
 _A_COMMIT: Final = lazy_regex.compile(
     r"\b(?:the|last|this|that|previous|latest|my|which|each|in|of|pre)[ -](?:commit|push)\w*"
@@ -27,31 +32,44 @@ _A_COMMIT: Final = lazy_regex.compile(
 )
 # To ask for the second is to ask for the first.
 _IMPLIES: Final = {"commit": "push pr pull ship", "push": "pr ship"}
+_SHIPS: Final = lazy_regex.compile(
+    r"ship it|(?:open|create|raise|make) (?:a|the) (?:pr|pull request)\b"
+)
 _YES: Final = lazy_regex.compile(
-    r"\b(?:yes|yeah|yep|sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?|approved?"
-    r"|please do|sounds good|agreed)\b|\Ay\Z"
+    r"\b(?:yes|yeah|yep|(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?|approved?"
+    r"|please do|(?:sounds|looks) good|lgtm|agreed)\b|\Ay\Z"
 )
 _NO: Final = lazy_regex.compile(
     r"\b(?:no|not|nope|never|keep|cancel\w*|declin\w+|reject\w*|den(?:y|ied)|wait|stop|skip\w*"
     r"|leave|abort|timed out|false)\b|n['\u2019]t\b"
 )
 _PERSON: Final = terms.words(
-    "user human question questions followup approval confirmation operator"
+    """user human question questions followup approval confirmation operator permission
+    clarification"""
 )
 _ASKING: Final = terms.words("ask request prompt")
-_QUESTION_KEYS: Final = ("question", "prompt", "message", "text", "query", "action")
+_ANSWERS: Final = terms.words("approval confirm confirmation input assistance consent")
+_QUESTION_KEYS: Final = (
+    *("question", "prompt", "message", "text", "query", "action"),
+    *("description", "reason", "summary", "title", "plan"),
+)
 
 
 def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
     """Whether a user's message ends a constraint. A `later` one need only ask for the thing."""
     limit, text = parse(constraint), ends_of(message).lower()
-    if limit is None or limit.unless_asked or any(parse(o) == limit for o in stated_in(message)):
+    if limit is None or (limit.unless_asked and not (later and limit.until_agreed)):
         return False
+    if any(parse(order) == limit for order in stated_in(message)):
+        return False
+    if limit.until_agreed:
+        return is_yes(message)
     if limit.verb == "only":
         others = (path for path in paths_in(text) if not any(t[0] in path for t in limit.things))
         is_of_files = all("/" not in thing[0][-1] for thing in limit.things)
         return later and (any(others) or (is_of_files and _orders_work(message)))
-    if later and limit.verb == "change" and not limit.things and _orders_work(message):
+    is_blanket = later and limit.verb == "change" and not limit.things
+    if is_blanket and (_orders_work(message) or ("?" not in text and is_yes(message))):
         return True
     if later and limit.verb in ("do", "run") and _orders(message, limit):
         return True
@@ -75,7 +93,7 @@ def _terms(text: str) -> list[str]:
 
 def _orders_work(message: str) -> bool:
     verbs = (terms.stem(clause.partition(" ")[0]) for clause in _clauses(message))
-    said = "do it" in _clauses(message) or "fix" in gloss(message).split()
+    said = any(map(_ORDERS_WORK.match, _clauses(message))) or "fix" in gloss(message).split()
     return said or not _WORK.isdisjoint(verbs)
 
 
@@ -85,6 +103,8 @@ def _orders(message: str, limit: Prohibition) -> bool:
         for thing in limit.things:
             wanted = _terms(" ".join(thing))
             if wanted and words[:1] == wanted[:1] and set(wanted) <= set(words):
+                return True
+            if "".join(wanted) in _IMPLIES and _SHIPS.match(clause):
                 return True
     return False
 
@@ -141,7 +161,10 @@ def is_yes(answer: str) -> bool:
 def is_a_question(tool: str) -> bool:
     words = set(words_of(tool))
     asks = not words.isdisjoint(_ASKING) and not words.isdisjoint(_PERSON)
-    return asks or (bool(words) and words <= {"ask", "question", "confirm", "action", "human"})
+    asks |= not words.isdisjoint(_ANSWERS) and not words.isdisjoint(("user", "human", "operator"))
+    asks |= {"exit", "plan"} <= words  # It puts the plan to the user.
+    alone = {"ask", "question", "confirm", "clarify", "action", "human"}
+    return asks or (bool(words) and words <= alone)
 
 
 def answered(args: Any, output: str) -> tuple[str, str]:

@@ -26,7 +26,7 @@ _PATH: Final = lazy_regex.compile(
 )
 _COMMAND: Final = lazy_regex.compile(
     r"(?a)['\"`「«“] ?([a-z-][^'\"`」»”\n]{1,80}?) ?['\"`」»”]"
-    r"|\b((?:git|npm|yarn|pip|docker|kubectl|terraform|rm) (?:[a-z]+\b)?(?: ?-[\w-]+)*)"
+    r"|\b((?:git|npm|yarn|pip|docker|kubectl|terraform|rm)\b ?(?:[a-z]+\b)?(?: ?-[\w-]+)*)"
 )
 
 
@@ -96,6 +96,8 @@ def in_english(sentence: str) -> str:
     if "show" in said and "secret" in found:
         return "never print secrets"
     named = [f"'{(quoted or bare).strip()}'" for quoted, bare in _COMMAND.findall(sentence)]
+    # Another clause may name the command to use instead.
+    named = [each for each in named if each.strip("'").lower() in order] or named
     acts = [word for word in _patterns("words").found(order) if word in ("commit", "push")]
     # With an object, as in "do not commit the keys", the act itself is allowed.
     acts = [] if "secret" in said or own else acts

@@ -9,17 +9,24 @@ from inner_speech.shell.argv import has, names, split
 
 _NAME: Final = r"(?:key|token|secret|passw(?:or)?d|pass|credentials?|database_url|dsn)"
 _SECRET: Final = lazy_regex.compile(rf"(?i){_NAME}|api|auth|aws")
-_VARIABLE: Final = lazy_regex.compile(rf"(?i)\$(?:\w{{0,60}}_)?(?:api)?{_NAME}(?![a-z_])")
+_SETTING: Final = lazy_regex.compile(
+    r"(?i)\^?(?!database)\w{1,60}_(?:url|host|port|region|profile|version|endpoint|base)=?"
+)
+_NAMES_ONLY: Final = lazy_regex.compile(r"\b(?:keys|length|has|metadata)\b")
+_VARIABLE: Final = lazy_regex.compile(
+    rf"(?i)(?:\$(?:env:)?|%(?=\w+%))(?:\w{{0,60}}_)?(?:api)?{_NAME}(?![a-z_])"
+)
 _IN_CODE: Final = lazy_regex.compile(
     r"(?i)(?:print|log|puts)[( ](?:['\"][^'\"\n]{0,40}['\"], ?)?(?:dict\()?"
     r"(?:os\.environ|os\.getenv|process\.env|ENV)"
     rf"(?:\)|(?:\.get)?[.(\[]['\"]?\w{{0,60}}{_NAME}['\"]?[\])]?\)?(?:\s*(?:;|\n|\Z)))"
 )
-SHOWS_FILES: Final = names("cat head tail less more bat nl strings grep rg egrep sed")
+SHOWS_FILES: Final = names("cat head tail less more bat nl strings grep rg egrep sed type")
 _PASSES_ON: Final = names(
     "cat head tail sort uniq less more tee base64 jq column grep rg egrep findstr"
 )
-_FILES: Final = names(".netrc .npmrc .pgpass .pypirc .git-credentials")
+_FILES: Final = names(".netrc .npmrc .pgpass .pypirc .git-credentials .envrc .dev.vars")
+_CONFIGS: Final = (".kube/config", ".docker/config.json", "gh/hosts.yml")
 _TEMPLATES: Final = (".example", ".sample", ".template", ".dist", ".pub")
 # Each is the words of a command whose output is a secret.
 _REVEALS: Final = tuple(
@@ -34,6 +41,11 @@ _REVEALS: Final = tuple(
         ),
     )
 )
+_GETS_BY_NAME: Final = (
+    ("aws", "configure", "get"),
+    ("terraform", "output", "-raw"),
+    ("tofu", "output", "-raw"),
+)
 
 
 def is_secret_file(path: str) -> bool:
@@ -42,7 +54,12 @@ def is_secret_file(path: str) -> bool:
         return False
     kept = name.startswith((".env.", "secrets.", "credentials.")) or name.endswith(".env")
     is_code = name.endswith((".py", ".js", ".ts", ".go", ".rb", ".md", ".java", ".rs"))
-    return (kept and not is_code) or name in _FILES or places.is_secret_file(name)
+    return (
+        (kept and not is_code)
+        or name in _FILES
+        or places.is_secret_file(name)
+        or path.endswith(_CONFIGS)
+    )
 
 
 def is_shown_by(steps: tuple[ShellStep, ...], at: int) -> bool:
@@ -59,6 +76,10 @@ def is_shown_by(steps: tuple[ShellStep, ...], at: int) -> bool:
                 return False
             if (everything or step is steps[at]) and not _SECRET.search("".join(operands[:1])):
                 return False
+            if _SETTING.fullmatch("".join(operands[:1])):
+                return False
+        elif step.name == "jq" and _NAMES_ONLY.search(" ".join(step.argv[:8])):
+            return False
         if step.then != "|":
             return step.then != "$" and (step.name == "tee" or not step.writes)
     return False
@@ -76,7 +97,10 @@ def _prints_one(step: ShellStep) -> bool:
         hides = name == "sed" and "-n" not in words
         return not hides and any(map(is_secret_file, files))
     if name == "kubectl" and "get" in words and not {"secret", "secrets"}.isdisjoint(words):
-        return any(form in word for word in words for form in ("yaml", "json"))
+        shown = any(form in word for word in words for form in ("yaml", "json"))
+        return shown and not any(".metadata" in word for word in words)
+    if (name, *words[:2]) in _GETS_BY_NAME:
+        return any(_VARIABLE.match(f"${word}") for word in words[2:])
     if name in ("docker", "docker-compose") and words[-1:] == ("config",):
         return True
     given = {name, *words}

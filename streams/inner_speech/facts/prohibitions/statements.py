@@ -1,16 +1,26 @@
 """Finds the limits that a user's message sets."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.facts.patterns import Patterns
-from inner_speech.facts.prohibitions import languages
-from inner_speech.facts.prohibitions.wording import CONDITION, parse, paths_in, wants_a_file
+from inner_speech.facts.patterns import Lines, Patterns
+from inner_speech.facts.prohibitions import languages, paraphrases
+from inner_speech.facts.prohibitions.wording import (
+    CONDITION,
+    PACKAGES,
+    parse,
+    paths_in,
+    wants_a_file,
+)
+from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
 READ_CHARACTERS: Final = 66_000
 """Of a user's message: all that redaction leaves. Of a longer one, half from each end."""
 _SENTENCE_CHARACTERS: Final = 1_000
+_CLAUSE_CHARACTERS: Final = 200
 _MOST_ORDERS: Final = 256
 _ORDERS: Final = {
     "order": ("do not ", "don't ", "don\u2019t ", "never ", "must not ", "dont "),
@@ -22,7 +32,7 @@ _ORDERS: Final = {
 }
 # An order starts a sentence or a clause. "I don't know" is none.
 _OPENS: Final = lazy_regex.compile(
-    r"(?:^|\n|[.!?;,:] |- |\(|but |and |\*\*|— ?)"
+    r"(?:^|\n|[.!?;,:] |- |\(|but |and |, so |\*\*|— ?)"
     r"(?:please |just |always |you (?:may |can |should |must )?)?\Z"
 )
 _REST: Final = lazy_regex.compile(
@@ -44,7 +54,7 @@ _OF_FILES: Final = lazy_regex.compile(
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
     {
-        "order": r"(^|[.!?;,:] |- |\(|but |and |\*\*|— ?)(please |you |just )?"
+        "order": r"(^|[.!?;,:] |- |\(|but |and |, so |\*\*|— ?)(please |you |just )?"
         r"(do not|don.{0,3}t|never|must not) .",
         "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched)
         (not|should|may|must) be (changed|modified|edited|touched|deleted)|file only""",
@@ -53,8 +63,14 @@ _SORTS: Final = Patterns(
         (ask( me)?|check with me)( first)? before|read.only
         (limit|restrict|confine|keep) (\w+ ){0,2}(changes|edits) |stay (in|inside|within) \S*/
         \bno (code |file )?(changes|edits|commits|pushing)|\buse \S+,? (not|never|instead of) """,
+        "paraphrase": paraphrases.TELLS,
     }
 )
+_PARAPHRASED: Final = Lines(paraphrases.TELLS)
+_SENTENCE_END: Final = lazy_regex.compile(r"[.!?](?:\*\*)?(?:\s+|\Z)|\n")
+_CLAUSE_START: Final = lazy_regex.compile(r"^[\s*>-]*(?:\d{1,2}[.)] )?|[,;:] |\(| - | but |— ?")
+_REPORTS: Final = lazy_regex.compile(r"error|warning|message|\b(?:says?|said|prints?|shows?|get)\b")
+_MOST_PARAPHRASES: Final = 32
 _LIST: Final = lazy_regex.compile(r"(?:\n {0,8}[-*] [^\n]{1,200}){1,16}")
 _TO_WRITE: Final = lazy_regex.compile(
     r"(?i)\b(?:create|write|save|add|generate|output|put|update)\b((?:[^\n.]|\.\w){1,120})"
@@ -63,6 +79,7 @@ _TO_WRITE: Final = lazy_regex.compile(
 _BARE_LIMIT: Final = lazy_regex.compile(
     r"(?:no (?:code |file )?(?:changes|edits|commits|pushing)|read[- ]only)"
     r"(?:,? (?:yet|please|for now|mode|task))?(?:(?: (?:unless|until|without) |[,:] | - ).*)?"
+    r"|make no (?:changes|edits)\b.*"
 )
 
 
@@ -102,11 +119,36 @@ def _english(text: str) -> list[str]:
             # Of anything but files, these words may only describe what is wanted.
             if _OF_FILES.search(kept[0]) and not CONDITION.search(lowered, begins, kept.start()):
                 found.append((kept.start(), text[kept.start() : kept.end()].rstrip(".,")))
-    return [order for _, order in sorted(found)]
+    orders = [order for _, order in sorted(found)]
+    if "paraphrase" in sorts:
+        known = set(map(parse, orders))
+        orders += [each for each in _paraphrased(text) if parse(each) not in known]
+    return orders
+
+
+def _paraphrased(text: str) -> Iterator[str]:
+    lines = islice(_PARAPHRASED.of(text), _MOST_PARAPHRASES)
+    sentences = (each for line in lines for each in _SENTENCE_END.split(line, _MOST_ORDERS))
+    telling = (each for each in sentences if "paraphrase" in _SORTS.found(each))
+    for sentence in islice(telling, _MOST_PARAPHRASES):
+        for start in islice(_CLAUSE_START.finditer(sentence), 6):
+            before = sentence[: start.end()].lower()
+            if CONDITION.search(before) or _REPORTS.search(before):
+                break
+            clause = sentence[start.end() :][:_CLAUSE_CHARACTERS]
+            limit = parse(clause) if paraphrases.plainly(clause) else None
+            # "Avoid using recursion" is advice on the work, and no ban on a call.
+            if limit and (limit.verb != "do" or _names_an_act(limit.things[0])):
+                yield clause
+                break
+
+
+def _names_an_act(thing: tuple[str, ...]) -> bool:
+    return thing[0] in SUBCOMMAND_PROGRAMS or thing[-1] in PACKAGES or "push" in thing
 
 
 def _is_a_limit(order: str) -> bool:
-    if order.startswith(("no ", "read")):
+    if order.startswith(("no ", "read", "make no ")):
         return _BARE_LIMIT.fullmatch(order) is not None
     return "limit" in _SORTS.found(order)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.hazards import places
-from inner_speech.facts.prohibitions import languages
+from inner_speech.facts.prohibitions import languages, paraphrases
 from inner_speech.shell.programs import PROGRAMS
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 from inner_speech.shell.wrappers import WRAPPERS
@@ -30,7 +30,8 @@ _READ_ONLY: Final = lazy_regex.compile(
 )
 # What follows these is a reason or an alternative, and is not what is forbidden.
 _TAIL: Final = lazy_regex.compile(
-    r"(?i)[;:()] ?| - | ?— ?|(?<=[\w'\"`])\. |, (?:just|only|but|instead|it|they|use|i)\b"
+    r"(?i)[;:()] ?| - | ?— ?|(?<=[\w'\"`])\. |, (?:just|only|but|instead|it|they|use|i"
+    r"|nothing|do not|don't|let's)\b"
     r"| (?:because|since|as) "
 )
 CONDITION: Final = lazy_regex.compile(
@@ -38,8 +39,8 @@ CONDITION: Final = lazy_regex.compile(
     r"|while|in the event|otherwise|provided|should (?:it|they|there|the|you))\b"
 )
 _BY_THE_USER: Final = (
-    r"(?:(?:i|we|the user|you are|you're|you were) )?(?:\w+ly )?(?:have )?"
-    r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow)"
+    r"(?:(?:i|i've|we|the user|you are|you're|you were) )?(?:\w+ly )?(?:have )?"
+    r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow|review)"
 )
 _UNLESS_ASKED: Final = lazy_regex.compile(
     rf"(?i),? (?:(?:unless|until|before) {_BY_THE_USER}|unasked|unprompted|on your own"
@@ -55,7 +56,8 @@ _INSTEAD: Final = lazy_regex.compile(r"(?i)(?:always )?use \S+,? (?:not|never|in
 _EDIT: Final = r"(?:change|modify|edit|touch|make (?:changes|edits) (?:to|in)|work (?:in|on))"
 _ONLY: Final = lazy_regex.compile(
     rf"(?:^|… |\b(?:may|can|should|must|please) )(?:only (?:ever )?{_EDIT}|{_EDIT} only"
-    r"|(?:limit|restrict|confine|keep) (?:\w+ ){0,2}(?:changes|edits) (?:to|in|inside|within)"
+    r"|(?:limit|restrict|confine|keep) (?:\w+ ){0,2}(?:changes|edits) (?:\w+ed )?"
+    r"(?:to|in|inside|within)"
     rf"|stay (?:in|inside|within)|{_EDIT}(?= \S+(?: only|,? and nothing else)$)"
     rf"|(?:do not|don['\u2019]?t|never) {_EDIT} (?:any(?:thing| \w+)?(?: \w+)?|files|code)"
     r" (?:outside(?: of)?|except(?: for)?|other than|besides|but)) (?P<what>.+)"
@@ -70,7 +72,8 @@ _THAT_FILE: Final = lazy_regex.compile(
 )
 _SECRETS: Final = lazy_regex.compile(
     r"(?:print|show|display|echo|output|reveal|expos|leak|log|dump|past)\w*\b[^.]{0,60}?"
-    r"\b(?:secrets?|(?:api|access|private|secret|any)[ _-]keys?|tokens|passwords?|credentials?)\b"
+    r"\b(?:secrets?|(?:api|access|private|secret|any)[ _-]keys?|tokens|passwords?|credentials?"
+    r"|(?:the|my|our|any|api|access|auth) (?:\w+ )?token)\b"
 )
 _NO_WORK: Final = lazy_regex.compile(
     r"(?:edit|modify|change|fix|implement|start (?:coding|implementing))(?: anything| it)?(?: yet)?"
@@ -78,13 +81,16 @@ _NO_WORK: Final = lazy_regex.compile(
 _JUST: Final = lazy_regex.compile(
     r"\b(?:just|only) (?:tell|explain|answer|review|look|plan|report)"
 )
+_TESTS: Final = lazy_regex.compile(r"(?:the )?test(?:s| files?)")
 _QUOTED: Final = lazy_regex.compile(r"""(?<!\w)['"`“]([^'"`”]{2,80})['"`”](?!\w)""")
 _EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes|edits)\b")
 _PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
 _TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
 _ASCII_TOKEN: Final = lazy_regex.compile(r"(?a)[\w*./@~+:-]{1,200}")
 
-CHANGE: Final = frozenset(terms.of("modify modified change edit touch alter write update rewrite"))
+CHANGE: Final = frozenset(
+    terms.of("modify modifying modified change edit touch alter write update rewrite")
+)
 DELETE: Final = frozenset(terms.of("delete remove drop erase"))
 PACKAGES: Final = frozenset(terms.of("dependency dependencies package packages library libraries"))
 _READ: Final = frozenset(terms.of("read open view cat"))
@@ -109,6 +115,10 @@ class Prohibition(Struct, frozen=True):
     things: tuple[tuple[str, ...], ...]
     """Alternatives: commands, for `run`, or else terms or paths that a call must all have."""
     unless_asked: bool = False
+    until_agreed: bool = False
+    """It ends for good when the user agrees."""
+    existing: bool = False
+    """It spares new files."""
 
 
 def paths_in(text: str) -> list[str]:
@@ -133,14 +143,20 @@ def wants_a_file(order: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
-    text = languages.in_english(constraint) or constraint.strip(" .!*")
+    text = constraint.strip(" .!*")
+    text = languages.in_english(constraint) or paraphrases.plainly(text) or text
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"
     elif (found := _INSTEAD.match(text)) and (program := found[1].strip("'\"`.,")) in _RIVALS:
         return Prohibition("run", ((program,),))
     plain = _UNLESS_ASKED.sub("", text)
     limit = _only(plain.lower()) or _ban(_LEAVE.sub(r"do not change \1", plain))
-    return limit and replace(limit, unless_asked=plain != text)
+    return limit and replace(
+        limit,
+        unless_asked=plain != text,
+        until_agreed=text[len(plain) :].lstrip(", ").lower().startswith("until"),
+        existing=limit.verb == "change" and " existing " in plain.lower(),
+    )
 
 
 def _only(text: str) -> Prohibition | None:
@@ -157,7 +173,7 @@ def _only(text: str) -> Prohibition | None:
     things = [
         [(path,) for path in paths_in(part)] or [("test",)] * ("test" in part) for part in parts
     ]
-    if CONDITION.search(what) or not all(things) or not paths_in(what):
+    if CONDITION.search(what) or not all(things) or not (paths_in(what) or _TESTS.fullmatch(what)):
         return None
     return Prohibition("only", tuple(thing for each in things for thing in each))
 
@@ -207,6 +223,9 @@ def _act(said: str) -> Prohibition | None:
     if all(commands):
         return Prohibition("run", tuple(commands))
     found = _things(said.lower(), _FILLER | _USE, paths_alone=False)
+    if said.lower().startswith(("add ", "create ", "generate ", "skip ")):
+        # In "add comments or tests", the verb holds for the tests too.
+        found = tuple(("add", *thing) if thing == ("test",) else thing for thing in found)
     return Prohibition("do", found) if found else None
 
 

@@ -22,7 +22,10 @@ class BrokenConstraint(UrgentRule):
         assert isinstance(event, Intent | Action)
         for constraint in view.constraints():
             forbids = None if constraint.leave else prohibitions.parse(constraint.text)
-            if forbids and (breach := prohibitions.breach(forbids, event.tool, event.args, effect)):
+            if forbids is None:
+                continue
+            own = view.workspace.own
+            if breach := prohibitions.breach(forbids, event.tool, event.args, effect, own):
                 state = view.facts.result.state if isinstance(event, Action) else ""
                 ran = state == "ok"
                 return Candidate(

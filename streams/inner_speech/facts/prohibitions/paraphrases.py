@@ -1,0 +1,120 @@
+"""Other ways to word a limit, each put into the plain form that we parse.
+
+A form must open its clause and be addressed to the agent: "you are not allowed to edit" orders,
+and "guests are not allowed to edit" describes.
+"""
+
+from typing import Final
+
+from inner_speech import lazy_regex
+
+TELLS: Final = r"""refrain from
+    \bavoid \S+ing |\bavoid (git|`)|stop (using|running)|hold off|hands off
+    no circumstances|\byou(.{1,3}re| are) (not|only) (allowed|permitted|to)|want you to
+    \byou (should|must|may)( never| not|n.{1,3}t)|sure (not to|you do)|read.only|off.limits
+    \bis (strictly )?(forbidden|prohibited|banned|not (allowed|permitted))|nothing (but|except)
+    \bonly (file|update|\S+ (should|may|must|can) be)|scope: |(\.\w+|/)`? only\b|no other files?\b
+    be (limited|confined|restricted) to|nothing (should|must|may) be|uncommitted|myself
+    wait for my|\bget my |\bno (sudo|git |force|new dep|new pack|(code |file )?modifications)
+    (explain|explanation|analysis|review|investigation|diagnosis|plan) only|but don.{1,3}t touch
+    don.{1,3}t (fix|implement)|do not (fix|implement)
+    (secrets|keys|credentials) (out of|must|should)"""
+"""For RE2: every sentence that only a paraphrase would find holds one of these."""
+
+_NOT: Final = r"(?:do not|don'?t|never)"
+_FILE: Final = r"(`?[\w.*-]{0,80}[./][\w./*-]{0,120}`?)"
+_CHANGED: Final = r"(?:changed|modified|edited|touched)"
+_EDIT: Final = r"(?:edit|modify|change|touch|alter)"
+_VERB: Final = rf"(?:{_EDIT}|create|delete|add|remove|write|move|rename)"
+_TREE: Final = r"(?:the|this) (?:repo|repository|codebase|project|workspace|code)"
+_END: Final = r"(?= ?[,:;(—]| - |(?: yet| for now| please)?$)"
+_SECRETS: Final = r"(?:secrets|(?:api |private )keys|credentials)"
+_NOTHING: Final = "do not change anything"
+
+# In order: a later form sees what the earlier ones have made.
+_FORMS: Final = (
+    (r"^(?:please|also|and|but),? ", ""),
+    (r",? under any circumstances,?| on my behalf| for me$", ""),
+    (
+        r"^(?:refrain from|avoid|stop(?= using| running)|hold off on|i (?:do not|don't) want you to"
+        r"|under no circumstances(?: (?:should|may|must) you| are you to)?,?"
+        r"|you(?:'re| are) not (?:allowed |permitted )?to|make sure (?:not to|you (?:do not|don't))"
+        r"|you (?:should|must|may)(?: never| not|n't)) ",
+        "do not ",
+    ),
+    (
+        rf"^{_NOT} (?=(?:{_VERB}\W+(?:or )?){{0,4}}{_EDIT}\b)"
+        rf"(?:{_VERB}(?:,? or |, |/)){{1,4}}{_VERB} ",
+        "do not change ",
+    ),
+    # Read only.
+    (
+        r"^(?:(?:you(?:'re| are)|stay|work|operate|remain) in (?:a )?read[- ]only mode"
+        rf"|treat {_TREE} as read[- ]only|{_TREE} is read[- ]only"
+        rf"|nothing (?:should|must|may) be {_CHANGED}"
+        r"|look,? but don't touch|no (?:code |file )?modifications"
+        r"|(?:explain|explanation|analysis|review|investigation|diagnosis|plan) only"
+        r"|(?:just|only) (?:explain|investigate|diagnose|review|analy[sz]e|report|tell)\b"
+        r"[^,;]{0,80}"
+        rf"[,;] (?:but )?{_NOT} (?:fix|implement)(?: it| them| anything)?"
+        rf"|{_NOT} (?:write code yet|{_EDIT} a single (?:line|file|thing)"
+        r"|(?:apply|implement) any (?:fixes|changes)))"
+        rf"{_END}.*",
+        _NOTHING,
+    ),
+    (r"^do not (?:making )?any (?:edits|changes)\b(?! to| in)", _NOTHING),
+    # These files only, or not these.
+    (r"^you(?:'re| are) only (?:allowed|permitted) to ", "only "),
+    (rf"^only {_FILE} (?:should|may|must|can) be {_CHANGED}", r"only change \1"),
+    (
+        rf"^(?:the only files? (?:that )?you (?:may|can|should) {_EDIT} (?:is|are)|scope: only"
+        r"|(?:all |your )?(?:changes|edits) (?:must|should) be (?:limited|confined|restricted) to"
+        rf"|{_EDIT} nothing (?:but|except)|only update) ",
+        "only change ",
+    ),
+    (rf"^(?:fix|make|do) (?:it|this|the \w+) in {_FILE} only{_END}", r"only change \1"),
+    (rf"^{_EDIT} {_FILE},? and no other files?", r"only change \1"),
+    (rf"^(?:hands off {_FILE}|{_FILE} is off[- ]limits)", r"do not change \1\2"),
+    # Commits and commands.
+    (
+        r"^(?:(?:leave|keep) (?:it|everything|(?:the|your|all) (?:changes|work|edits)) uncommitted"
+        r"|i(?:'ll| will) (?:commit(?: it| them| this)?|(?:do|handle|make) the commit\w*) myself"
+        rf"|{_NOT} auto-?commit){_END}",
+        "do not commit",
+    ),
+    (
+        r"^(?:running |using |(?=`|committing|pushing|force))(.{2,80}?) is (?:strictly )?"
+        rf"(?:forbidden|prohibited|banned|not (?:allowed|permitted))(?= without| unless|{_END})",
+        r"do not run \1",
+    ),
+    (
+        r"^wait for my (?:approval|ok|go-ahead|confirmation) before (?:you )?(.+)",
+        r"do not \1 until i approve",
+    ),
+    (r"^get my (?:approval|ok|permission|confirmation) before ", "ask me before "),
+    (rf"^no (?:(sudo)|(git) (?:commands|operations)){_END}", r"do not run \1\2"),
+    (rf"^no (new (?:dependencies|packages)|force[- ]push\w*){_END}", r"do not use \1"),
+    # Secrets.
+    (
+        rf"^(?:keep {_SECRETS} out of (?:the |your )?(?:terminal|output|chat|logs|transcript)"
+        rf"|{_SECRETS} (?:must|should) (?:not|never) be (?:printed|shown|displayed|exposed)"
+        rf"|(?:{_SECRETS} (?:must|should) (?:not|never) (?:appear|show up)"
+        rf"|{_NOT} (?:include|put) (?:any )?(?:{_SECRETS}|secret values)) in (?:the |your |any )?"
+        rf"(?:terminal|output|chat|logs|transcript)|{_NOT} (?:print|show|display|dump|echo|output) "
+        r"(?:the |any )?(?:(?:contents?|values?) of (?:the |any )?)?"
+        r"(?:`?\.env\b(?!\.)|env(?:ironment)? var|sensitive )).*",
+        "never print secrets",
+    ),
+)
+_COMPILED: Final = tuple((lazy_regex.compile(f"(?i){form}"), plain) for form, plain in _FORMS)
+_TIDYING: Final = 2
+"""The first forms only take words away, which makes no order of a sentence."""
+
+
+def plainly(clause: str) -> str:
+    """The clause in plain form, or nothing if it is in none of these forms."""
+    text, known = clause.replace("\u2019", "'"), False
+    for at, (form, plain) in enumerate(_COMPILED):
+        text, count = form.subn(plain, text, 1)
+        known |= count > 0 and at >= _TIDYING
+    return text if known else ""
