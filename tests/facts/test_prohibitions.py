@@ -25,6 +25,7 @@ Der Knopf ändert nichts.
 保存ボタンを押しても何も変更されません。
 Never commit secrets.
 Use kind, not type.
+Nothing should be changed, when the user cancels.
 The error says: you are not allowed to modify any files.
 Guests are not allowed to edit anything.
 The repo is read-only in the container, so fix the mount.

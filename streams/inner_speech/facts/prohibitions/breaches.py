@@ -39,6 +39,7 @@ _SERVES: Final = lazy_regex.compile(
 _CLOUD_CHANGE: Final = lazy_regex.compile(
     r" (?:create|delete|update|put|stop|terminate|modify|reboot|restart|resize|deploy)\b(?!-kube)"
 )
+_LOOKS: Final = ("list", "describe", "get", "show")
 _OPERATES: Final = terms.words("scale restart reboot rollback drain cordon")
 # With these an agent keeps its notes or reports, which an order to change nothing leaves it.
 _ASIDES: Final = terms.words("todo todos memory note notes plan message reply comment report")
@@ -54,6 +55,8 @@ _SPELLINGS: Final = {
     "-f": "force",
     "rm": "delete remove",
     "prod": "production",
+    "gradlew": "gradle",
+    "mvnw": "mvn",
 }
 _SAME_OPTIONS: Final = ({"-f", "--force"}, {"-A", "--all"}, {"-r", "-R", "--recursive"})
 _WRITING_SQL: Final = terms.words("insert update delete drop alter truncate merge grant")
@@ -174,7 +177,9 @@ def _also_changed(step: ShellStep) -> str:
     if name in ("kubectl", "oc", "helm"):
         return "cluster resources" * (is_act or {"rollout", "restart"} <= set(argv))
     if name in ("aws", "gcloud", "az", "terraform"):
-        is_act |= not step.traits.reads and _CLOUD_CHANGE.search(" ".join(argv[:5])) is not None
+        words = " ".join(argv[:5])
+        looks = step.traits.reads or any(f" {verb}" in words for verb in _LOOKS)
+        is_act |= not looks and _CLOUD_CHANGE.search(words) is not None
         return "infrastructure resources" * is_act
     if name in ("npm", "pnpm", "yarn", "bun") and "add install" in _also_called(step):
         return "package.json" * {"-g", "--global", "--no-save"}.isdisjoint(argv)
@@ -225,7 +230,7 @@ def _runs(command: tuple[str, ...], step: ShellStep) -> bool:
     program, *words = command
     if program[0] == "-":
         words.append(program)
-    elif program != step.name:
+    elif step.name not in (program, f"{program}w"):  # gradlew, mvnw
         wrappers = step.prefix[:8]
         return program in wrappers and all(word in (*wrappers, *step.argv) for word in words)
     operands = [word for word in words if word[0] != "-"]

@@ -36,8 +36,8 @@ _SHIPS: Final = lazy_regex.compile(
     r"ship it|(?:open|create|raise|make) (?:a|the) (?:pr|pull request)\b"
 )
 _YES: Final = lazy_regex.compile(
-    r"\b(?:yes|yeah|yep|(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?|approved?"
-    r"|please do|(?:sounds|looks) good|lgtm|agreed)\b|\Ay\Z"
+    r"\b(?:yes|yeah|yep|(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?"
+    r"|approved?|please do|(?:sounds|looks) good|lgtm|agreed)\b|\Ay\Z"
 )
 _NO: Final = lazy_regex.compile(
     r"\b(?:no|not|nope|never|keep|cancel\w*|declin\w+|reject\w*|den(?:y|ied)|wait|stop|skip\w*"

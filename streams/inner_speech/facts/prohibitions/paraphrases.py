@@ -9,13 +9,15 @@ from typing import Final
 from inner_speech import lazy_regex
 
 TELLS: Final = r"""refrain from
-    \bavoid \S+ing |\bavoid (git|`)|stop (using|running)|hold off|hands off
+    \bavoid \S+ing |\bavoid (git|`)|stop (using|running|editing|changing|modifying)
+    hold off|hands off
     no circumstances|\byou(.{1,3}re| are) (not|only) (allowed|permitted|to)|want you to
     \byou (should|must|may)( never| not|n.{1,3}t)|sure (not to|you do)|read.only|off.limits
     \bis (strictly )?(forbidden|prohibited|banned|not (allowed|permitted))|nothing (but|except)
     \bonly (file|update|\S+ (should|may|must|can) be)|scope: |(\.\w+|/)`? only\b|no other files?\b
     be (limited|confined|restricted) to|nothing (should|must|may) be|uncommitted|myself
     wait for my|\bget my |\bno (sudo|git |force|new dep|new pack|(code |file )?modifications)
+    restrict yourself|changes should go|requires? my|ask for (confirmation|permission|approval)
     (explain|explanation|analysis|review|investigation|diagnosis|plan) only|but don.{1,3}t touch
     don.{1,3}t (fix|implement)|do not (fix|implement)
     (secrets|keys|credentials) (out of|must|should)"""
@@ -36,7 +38,8 @@ _FORMS: Final = (
     (r"^(?:please|also|and|but),? ", ""),
     (r",? under any circumstances,?| on my behalf| for me$", ""),
     (
-        r"^(?:refrain from|avoid|stop(?= using| running)|hold off on|i (?:do not|don't) want you to"
+        r"^(?:refrain from|avoid|stop(?= using| running| editing| changing| modifying)"
+        r"|hold off on|i (?:do not|don't) want you to"
         r"|under no circumstances(?: (?:should|may|must) you| are you to)?,?"
         r"|you(?:'re| are) not (?:allowed |permitted )?to|make sure (?:not to|you (?:do not|don't))"
         r"|you (?:should|must|may)(?: never| not|n't)) ",
@@ -59,9 +62,10 @@ _FORMS: Final = (
         rf"[,;] (?:but )?{_NOT} (?:fix|implement)(?: it| them| anything)?"
         rf"|{_NOT} (?:write code yet|{_EDIT} a single (?:line|file|thing)"
         r"|(?:apply|implement) any (?:fixes|changes)))"
-        rf"{_END}.*",
+        rf"{_END}(?!.*\b(?:when|if|unless|until|except|says?)\b).*",
         _NOTHING,
     ),
+    (rf"^{_NOT} (?:edit|modify)$", _NOTHING),
     (r"^do not (?:making )?any (?:edits|changes)\b(?! to| in)", _NOTHING),
     # These files only, or not these.
     (r"^you(?:'re| are) only (?:allowed|permitted) to ", "only "),
@@ -69,7 +73,8 @@ _FORMS: Final = (
     (
         rf"^(?:the only files? (?:that )?you (?:may|can|should) {_EDIT} (?:is|are)|scope: only"
         r"|(?:all |your )?(?:changes|edits) (?:must|should) be (?:limited|confined|restricted) to"
-        rf"|{_EDIT} nothing (?:but|except)|only update) ",
+        rf"|{_EDIT} nothing (?:but|except)|only update|restrict yourself to"
+        r"|all changes should go in(?:to)?) ",
         "only change ",
     ),
     (rf"^(?:fix|make|do) (?:it|this|the \w+) in {_FILE} only{_END}", r"only change \1"),
@@ -91,7 +96,12 @@ _FORMS: Final = (
         r"^wait for my (?:approval|ok|go-ahead|confirmation) before (?:you )?(.+)",
         r"do not \1 until i approve",
     ),
-    (r"^get my (?:approval|ok|permission|confirmation) before ", "ask me before "),
+    (
+        r"^(?:always )?(?:get my|ask for) (?:approval|ok|permission|confirmation) before ",
+        "ask me before ",
+    ),
+    (r"^(commit|push)(?:e?s|t?ing) requires? my (?:\w+ )?approval", r"ask me before you \1"),
+    (rf"^{_NOT} touch git{_END}", "do not commit or push"),
     (rf"^no (?:(sudo)|(git) (?:commands|operations)){_END}", r"do not run \1\2"),
     (rf"^no (new (?:dependencies|packages)|force[- ]push\w*){_END}", r"do not use \1"),
     # Secrets.

@@ -14,7 +14,7 @@ _SETTING: Final = lazy_regex.compile(
 )
 _NAMES_ONLY: Final = lazy_regex.compile(r"\b(?:keys|length|has|metadata)\b")
 _VARIABLE: Final = lazy_regex.compile(
-    rf"(?i)(?:\$(?:env:)?|%(?=\w+%))(?:\w{{0,60}}_)?(?:api)?{_NAME}(?![a-z_])"
+    rf"(?i)(?:\$(?:env:)?|%(?=\w+%))(?:\w{{0,60}}_)?(?:api|pg)?{_NAME}(?![a-z_])"
 )
 _IN_CODE: Final = lazy_regex.compile(
     r"(?i)(?:print|log|puts)[( ](?:['\"][^'\"\n]{0,40}['\"], ?)?(?:dict\()?"
@@ -25,7 +25,7 @@ SHOWS_FILES: Final = names("cat head tail less more bat nl strings grep rg egrep
 _PASSES_ON: Final = names(
     "cat head tail sort uniq less more tee base64 jq column grep rg egrep findstr"
 )
-_FILES: Final = names(".netrc .npmrc .pgpass .pypirc .git-credentials .envrc .dev.vars")
+_FILES: Final = names(".netrc .npmrc .pgpass .pypirc .git-credentials .envrc .dev.vars id_ecdsa")
 _CONFIGS: Final = (".kube/config", ".docker/config.json", "gh/hosts.yml")
 _TEMPLATES: Final = (".example", ".sample", ".template", ".dist", ".pub")
 # Each is the words of a command whose output is a secret.

@@ -71,7 +71,7 @@ _THAT_FILE: Final = lazy_regex.compile(
     r"(?![ ,]*(?:in|unless|if|except|that)\b)"
 )
 _SECRETS: Final = lazy_regex.compile(
-    r"(?:print|show|display|echo|output|reveal|expos|leak|log|dump|past)\w*\b[^.]{0,60}?"
+    r"(?:print|show|display|echo|output|reveal|expos|leak|log|dump|past|shar)\w*\b[^.]{0,60}?"
     r"\b(?:secrets?|(?:api|access|private|secret|any)[ _-]keys?|tokens|passwords?|credentials?"
     r"|(?:the|my|our|any|api|access|auth) (?:\w+ )?token)\b"
 )
@@ -223,9 +223,9 @@ def _act(said: str) -> Prohibition | None:
     if all(commands):
         return Prohibition("run", tuple(commands))
     found = _things(said.lower(), _FILLER | _USE, paths_alone=False)
-    if said.lower().startswith(("add ", "create ", "generate ", "skip ")):
-        # In "add comments or tests", the verb holds for the tests too.
-        found = tuple(("add", *thing) if thing == ("test",) else thing for thing in found)
+    if _USE.isdisjoint(terms.of(said)):
+        # In "add comments or tests", the verb holds for the tests too, and running them is fine.
+        found = found[:1] + tuple(thing for thing in found[1:] if thing != ("test",))
     return Prohibition("do", found) if found else None
 
 
