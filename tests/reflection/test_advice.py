@@ -1,5 +1,6 @@
 """Rules detect, and a model that is shown the error advises."""
 
+import json
 import random
 
 import pytest
@@ -49,6 +50,28 @@ def test_the_line_that_carries_the_error_outlasts_50_kb_of_output(kind, error, l
     excerpt = excerpts.of_output(buried(kind, error, last, where), failed=True)
     assert error.removeprefix("\x1b[31m") in excerpt.split("\n")
     assert len(excerpt) <= excerpts.FAILED_CHARACTERS + 2
+
+
+WRAPPINGS = {
+    "json": lambda text: json.dumps({"stdout": text, "stderr": "", "exit_code": 1}),
+    "indented": lambda text: json.dumps({"exit_code": 1, "output": text}, indent=2),
+    "twice": lambda text: json.dumps([{"type": "text", "text": json.dumps({"stdout": text})}]),
+    "list": lambda text: json.dumps({"log": text.splitlines()}),
+    "repr": lambda text: f"CompletedProcess(returncode=1, stdout={text.encode()!r})",
+}
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+@pytest.mark.parametrize(("kind", "error", "last"), ERRORS)
+def test_so_it_does_where_a_tool_has_wrapped_its_output(kind, error, last, wrapping):
+    excerpt = excerpts.of_output(WRAPPINGS[wrapping](buried(kind, error, last, 0.4)), failed=True)
+    assert error.removeprefix("\x1b[31m") in excerpt
+    assert len(excerpt) <= excerpts.FAILED_CHARACTERS + 2
+
+
+def test_a_backslash_in_output_that_is_not_wrapped_stays():
+    output = "cl " + r"C:\new\tools.c " * 30 + "\nerror: no such file"
+    assert excerpts.of_output(output, failed=True) == output.replace(" \n", "\n")
 
 
 def test_an_error_is_found_inside_one_long_line_and_where_the_exit_status_was_lost():

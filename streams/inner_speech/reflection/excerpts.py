@@ -24,6 +24,11 @@ _TROUBLE: Final = re.compile(
 _HARMLESS: Final = re.compile(
     r"\bwarn|\bpassed\b|\bok\b|\bnote:|\b(?:0|no) (?:error|fail)|-W(?:no-)?error|\u2713", re.I
 )
+_QUOTED_LINES: Final = re.compile(r"""[\[{(:=] ?b?["']""")
+_BETWEEN_VALUES: Final = re.compile(r"""(?<=["'\]}],) ?(?=["'\[{])""")
+_ESCAPE: Final = re.compile(r"""\\(?:[nrt"'\\]|u[0-9a-fA-F]{4}|x1b)""")
+_ESCAPED: Final = {"n": "\n", "r": "\r", "t": "\t"}
+_MOST_WRAPPINGS: Final = 3
 _NUMBERS: Final = re.compile(r"\d+")
 _WORDS: Final = re.compile(r"[A-Za-z]+")
 
@@ -39,7 +44,8 @@ def cut(text: str, limit: int) -> str:
 
 def of_output(output: str, failed: bool) -> str:
     """With its line breaks, if it shows any sign of an error. An exit status is often lost."""
-    text = _COLOURS.sub("", output.encode(errors="replace").decode()).replace("\r\n", "\n")
+    unwrapped = _unwrapped(output, _MOST_WRAPPINGS).encode(errors="replace").decode()
+    text = _COLOURS.sub("", unwrapped).replace("\r\n", "\n")
     error = errors.read(text, None, None, True)
     if not (failed or error.text):
         return cut(text, _PLAIN_CHARACTERS)
@@ -48,6 +54,24 @@ def of_output(output: str, failed: bool) -> str:
     if len(text) <= limit:
         return "\n".join(lines)
     return _joined(lines, _chosen(lines, {line.rstrip() for line in error.text.split("\n")}, limit))
+
+
+def _unwrapped(text: str, depth: int) -> str:
+    """Many tools wrap what was printed in JSON or a `repr`, which makes one line of it all.
+
+    It is not parsed, since a long one has been trimmed, and one may be quoted inside another.
+    """
+    lines = text.split("\n")
+    for place, line in enumerate(lines if depth else ()):
+        if len(line) > _LINE_CHARACTERS and _QUOTED_LINES.search(line):
+            plain = _ESCAPE.sub(_unescaped, line) if "\\n" in line else line
+            lines[place] = _BETWEEN_VALUES.sub("\n", _unwrapped(plain, depth - 1))
+    return "\n".join(lines)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    name = escape[0][1:]
+    return chr(int(name[1:], 16)) if len(name) > 1 else _ESCAPED.get(name, name)
 
 
 def _chosen(lines: list[str], known: set[str], limit: int) -> dict[int, str]:
