@@ -58,6 +58,7 @@ async def test_within_a_limit_that_was_set_it_is_not_paid_for_again_and_again(ri
         ("openai", chat("content_filter")),
         ("openai", bad_request("The prompt was filtered.", code="content_filter")),
         ("openai", bad_request("Invalid prompt: it was flagged.", code="invalid_prompt")),
+        ("openai", Http(403, b'{"error": {"message": "Your input was flagged"}}')),
         ("anthropic", messages("refusal")),
         ("anthropic", bad_request("Output blocked by content filtering policy")),
     ],
@@ -88,8 +89,9 @@ async def test_the_token_limit_goes_by_the_name_that_the_server_takes(rig, model
 
 @both_apis
 async def test_our_extras_are_sent_and_a_providers_headers_are_not(rig, model, monkeypatch, api):
+    headers = ("X-Proxy", "Authorization", "X-Api-Key", "User-Agent", "Host", "Anthropic-Version")
     for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
-        monkeypatch.setenv(name, "X-Proxy: theirs\nAuthorization: theirs\nX-Api-Key: theirs")
+        monkeypatch.setenv(name, "\n".join(f"{header}: theirs" for header in headers))
     monkeypatch.setenv("OPENAI_ORG_ID", "theirs")
     monkeypatch.setenv("INNER_SPEECH_MODEL_HEADERS", "X-Team: shop\r\n")
     rig = rig(OBSERVER_ONLY, api=api, key="ours", extra='{"reasoning_effort": "low"}')

@@ -37,11 +37,13 @@ _ENDINGS: Final[dict[str, Cause]] = {
     **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "cut-off"),
     **dict.fromkeys(("content_filter", "refusal"), "declined"),
 }
-_PLAIN_HEADERS: Final = (
-    *("host", "accept", "accept-encoding", "connection", "user-agent"),
-    *("content-type", "content-length", "anthropic-version"),
-    "x-stainless-raw-response",  # The libraries read this one back.
-)
+_PLAIN_HEADERS: Final = {
+    "accept": "application/json",
+    "content-type": "application/json",
+    "user-agent": "inner-speech",
+    "x-stainless-raw-response": "stream",  # The libraries read this one back.
+}
+_ANTHROPIC_VERSION: Final = "2023-06-01"
 
 
 class ModelFailure(Exception):
@@ -105,12 +107,15 @@ class Endpoint:
         """The libraries add headers from their providers' variables, whatever the URL is."""
         settings = self._settings
         if not settings.is_providers_own:
-            for name in [name for name in request.headers if name not in _PLAIN_HEADERS]:
-                del request.headers[name]
+            request.headers.clear()
+            request.headers["host"] = request.url.netloc.decode()
+            request.headers["content-length"] = str(len(request.content))
+            request.headers.update(_PLAIN_HEADERS)
             if settings.api == "openai":
                 request.headers["authorization"] = f"Bearer {settings.key or 'none'}"
             else:
                 request.headers["x-api-key"] = settings.key or "none"
+                request.headers["anthropic-version"] = _ANTHROPIC_VERSION
         request.headers.update(settings.headers)
 
     async def complete(self, prompt: Prompt, shape: Shape) -> Completion:
@@ -201,10 +206,10 @@ def _refusal(status: int, headers: Mapping[str, str], said: str) -> ModelFailure
         return ModelFailure("too-long", status)
     if status >= 500 or status == 408:
         return ModelFailure("unavailable", status, _retry_after(headers))
+    if status in (400, 403, 422, 451) and _FILTERED.search(said):
+        return ModelFailure("declined", status)
     if status not in (400, 422):
         return ModelFailure("refused", status)
-    if _FILTERED.search(said):
-        return ModelFailure("declined", status)
     failure = ModelFailure("refused", status)
     named = (name for name, pattern in _OBJECTIONS.items() if pattern.search(said))
     failure.objection = next(named, "unknown")
