@@ -51,6 +51,22 @@ def test_a_whisper_reaches_an_adapter_and_notes_survive_a_restart(model, tmp_pat
     assert ["Lint first" in call.user for call in model.calls] == [False, True, False]
 
 
+@pytest.mark.parametrize(("memory", "later"), [("conversation", "one"), ("user", "two")])
+def test_the_first_model_call_after_a_restart_gets_the_unheard_whisper(
+    model, tmp_path, memory, later
+):
+    policy = f'{EAGER}monologue.memory = "{memory}"'
+    with connect(model, policy, notes=tmp_path) as speech:
+        speech.task("one", "ada", user_id="bea").message("user", "Go on.")
+        eventually(lambda: Notebook(tmp_path).read("reflections"))
+    model.script = lambda call: HANG
+    with connect(model, policy, notes=tmp_path) as speech:
+        tasks = speech.task("three", "ada", user_id="cy"), speech.task(later, "ada", user_id="bea")
+        for task in tasks:
+            task.message("user", "I am back.")
+        assert (tasks[0].cue(wait=60), tasks[1].cue(wait=60).cue) == (None, WHISPER)
+
+
 def test_the_agent_never_waits_for_a_hanging_model(model):
     model.script = lambda call: HANG
     with connect(model, OBSERVER_ONLY) as speech:

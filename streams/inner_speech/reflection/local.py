@@ -34,6 +34,7 @@ from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from inner_speech.reflection.notebook import KINDS, Notebook
 from inner_speech.reflection.producers import TURN_SECONDS, Producers
+from inner_speech.reflection.producers.in_force import InForce
 from inner_speech.reflection.tasks import TaskHistories, TaskKey
 from inner_speech.reflection.trouble import contained, log
 
@@ -111,7 +112,7 @@ class RunningReflector:
 
     def __init__(self, settings: ModelSettings, policy: Policy, notebook: Notebook | None) -> None:
         self._settings, self._policy = settings, policy
-        self._notebook = notebook
+        self._notebook, self._in_force = notebook, InForce(policy)
         self._closed = False
         # Here, since a fork in the middle of another thread's import would leave it half done.
         self._model: Model | None = Model(settings)
@@ -122,6 +123,10 @@ class RunningReflector:
         self._lock = threading.Lock()
         self._mailbox: FIFOCache[TaskKey, list[tuple[Offer, float]]] = FIFOCache(_MOST_OFFERS, len)
         self._expected: FIFOCache[str, list[Callable[[], object]]] = FIFOCache(_MOST_OFFERS)
+        self._arrivals = self._arrivals_seen = 0
+        """Events that may have a whisper brought over: those noted, and those dealt with."""
+        self._last_arrival: FIFOCache[TaskKey, int] = FIFOCache(_MOST_QUEUED)
+        self._catching_up: list[Callable[[], object]] = []
         self._thread = threading.Thread(
             target=self._run, name="inner-speech-reflector", daemon=True
         )
@@ -142,6 +147,9 @@ class RunningReflector:
         """Takes in a redacted event that the engine has applied, and the request that it led to."""
         if not self._closed:
             self._queue.append(_Applied(event, revision, received, request, is_fresh))
+            if self._is_arrival(event, revision):
+                with self._lock:
+                    self._last_arrival[event.task] = self._arrivals = self._arrivals + 1
 
     def answered(self, outcome: Outcome) -> None:
         """Whoever answers a whisper has heard it."""
@@ -165,6 +173,16 @@ class RunningReflector:
                 return
         then()
 
+    def may_bring_over(self, task: TaskKey) -> bool:
+        """Whether a whisper from before a restart, or from another task, may be on its way."""
+        with self._lock:
+            return self.present and self._last_arrival.get(task, 0) > self._arrivals_seen
+
+    def catch_up(self, then: Callable[[], object]) -> None:
+        """Calls `then` once `offers` has all that needs no model."""
+        with self._lock:
+            self._catching_up.append(then)
+
     def close(self) -> None:
         self._closed = True
 
@@ -173,6 +191,13 @@ class RunningReflector:
         self._notebook = self._model = None
         if not self._closed:
             self._begin()
+
+    def _is_arrival(self, event: Event, revision: int) -> bool:
+        own = self._in_force.policy_for(event.task[0]).monologue
+        if own.memory == "conversation":
+            return own.enabled and revision == 1 and self._notebook is not None
+        begins_turn = event.type == "task_started" or getattr(event, "role", "") == "user"
+        return own.enabled and (revision == 1 or begins_turn)
 
     def _run(self) -> None:
         try:
@@ -188,12 +213,17 @@ class RunningReflector:
                 agents.remember(note)
         try:
             while not self._closed or self._queue:
+                with self._lock:
+                    arrivals, waiting, self._catching_up = self._arrivals, self._catching_up, []
                 for _ in range(len(self._queue)):
                     with contained():
                         self._apply(self._queue.popleft(), tasks, agents, producers)
                 if self._closed:
                     break  # The last deliveries are in the notes, so none is made again.
                 producers.turn([agents])
+                self._arrivals_seen = arrivals
+                for then in waiting:
+                    then()
                 self._write(Notebook.tidy)
                 await asyncio.sleep(TURN_SECONDS)
         finally:

@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from functools import partial
 from typing import Final, Protocol
 
 from inner_speech import wire
@@ -36,6 +37,8 @@ class Companion(Protocol):
     def answered(self, outcome: Outcome) -> None: ...
     def offers(self, task: TaskKey) -> list[tuple[Offer, float]]: ...
     def expect(self, task: TaskKey, request_id: str, then: Callable[[], object]) -> None: ...
+    def may_bring_over(self, task: TaskKey) -> bool: ...
+    def catch_up(self, then: Callable[[], object]) -> None: ...
     def close(self) -> None: ...
     def forked(self) -> None: ...
 
@@ -90,13 +93,17 @@ class LocalEnd(End):
         return offers.awaiting_advice(self._workspace(track, time.time()))
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer] | None:
-        """Only a model's advice is ever waited for."""
+        """Only a model's advice is waited for, or a whisper that was made before this turn."""
         if not (wait and self._companion):
             return None
-        if not (held := [cue for cue in self.held(track) if cue.agent_id == agent_id]):
-            return None
         answer: Future[Answer] = Future()
-        self._companion.expect(track.key, held[-1].cue_id, lambda: answer.set_result(Answer(True)))
+        settle = partial(answer.set_result, Answer(True))
+        if held := [cue for cue in self.held(track) if cue.agent_id == agent_id]:
+            self._companion.expect(track.key, held[-1].cue_id, settle)
+        elif self._companion.may_bring_over(track.key):
+            self._companion.catch_up(settle)
+        else:
+            return None
         return answer
 
     def close(self, timeout: float) -> None:
