@@ -166,6 +166,17 @@ def test_advice_and_whispers_each_have_a_trial_of_their_own():
     assert len(arms) == 4
 
 
+@pytest.mark.parametrize("heard", [True, False])
+def test_a_trial_counts_as_delivered_if_a_later_whisper_was_heard(heard):
+    task = Task("monologue.holdout = 0.0001")
+    task.send(FAILURE)
+    first, newer = offer(task).cue, offer(task, offer_id="w2").cue
+    if heard:
+        task.send(type="cue_delivered", cue_id=newer.cue_id)
+    (trial,) = task.send(FINISH).trials
+    assert (trial.cue_id, trial.arm, trial.delivered) == (first.cue_id, "cued", heard)
+
+
 def test_a_whisper_keeps_its_own_pace_and_is_replaced_and_judged_like_any_cue():
     task = Task("gate.budget = 1")
     task.send(FAILURE)

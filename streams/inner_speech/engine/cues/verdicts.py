@@ -156,7 +156,8 @@ def _trial(workspace: Workspace, cue: CueState) -> Trial:
         arm="withheld" if cue.withheld else "cued",
         holdout=cue.holdout,
         policy_version=record.policy_version,
-        delivered=cue.delivered,
+        # The cue that began the trial may have been replaced unheard by one that was then heard.
+        delivered=any(each.delivered for each in workspace.cues if each.rule == cue.rule),
         recovered=course == "recovered" if cue.until in _OBSERVED else None,
         outcome=cast(Any, workspace.outcome or "unknown"),
         finished=workspace.finished,
