@@ -136,6 +136,27 @@ async def test_the_model_is_called_only_as_far_as_a_switch_needs(rig, model, swi
     assert (len(model.calls), rig.cues) == (calls, [])
 
 
+async def test_a_held_out_conversation_enters_the_trial_again_once_it_was_forgotten(rig, model):
+    rig = rig(f"{EAGER}monologue.holdout = 99.9999")
+    calls = []
+    for pause in (0, 0, rig.engine.policy.workspace.join_seconds, 0):
+        for entry in (each for agent in rig.agents.held.values() for each in agent.events):
+            entry.received -= pause
+        rig.send(ASK | {"text": "Hi."}, did("x"), {"type": "task_finished"})
+        await rig.settle()
+        calls.append(len(model.calls))
+    assert (calls, rig.cues) == ([1, 1, 2, 2], [])
+
+
+async def test_a_whisper_past_its_time_does_not_follow_its_agent(rig, model):
+    rig = rig(WHOLE + "monologue.keep_seconds = 0.001")
+    rig.send(did("x"), {"type": "task_finished"}, agent_id="ada", task_id="one")
+    await rig.settle()
+    rig.send(START, agent_id="ada", task_id="two")
+    await rig.settle()
+    assert [cue.task_id for cue in rig.cues] == ["one"]
+
+
 async def test_it_warns_if_each_turn_is_a_task_of_its_own(rig, caplog, monkeypatch):
     monkeypatch.setattr(monologue, "_SECONDS_TO_WARN", 0)
     rig = rig(EAGER)
@@ -174,7 +195,7 @@ async def test_what_the_user_asked_for_may_be_said(rig, model):
     assert rig.cues[0].cue == words
 
 
-async def test_the_monologue_leaves_the_end_of_a_budget_to_the_observer(rig, model):
+async def test_the_monologue_leaves_the_end_of_a_budget_to_the_observer(rig, model, caplog):
     rig = rig(EAGER + "models.agent_calls_per_hour = 4")
     rig.send(START)
     for number in range(5):
@@ -183,6 +204,7 @@ async def test_the_monologue_leaves_the_end_of_a_budget_to_the_observer(rig, mod
     rig.send(FAILURE, ASK)
     await rig.settle()
     assert [call.role for call in model.calls] == ["monologue"] * 3 + ["observer"]
+    assert caplog.text.count("the monologue is over its hourly budget") == 1
 
 
 async def test_a_fleet_has_one_budget_of_tokens_and_it_lasts_an_hour(rig, model):

@@ -25,6 +25,7 @@ R = TypeVar("R", bound=Reply)
 
 _UNBILLED: Final = ("throttled", "unavailable", "refused", "too-long", "declined")
 _SWEEP_SECONDS: Final = 10
+_WARNING_SECONDS: Final = 600
 
 
 class Outlet(Protocol):
@@ -50,6 +51,7 @@ class Calls:
         self.running: dict[asyncio.Task[None], AgentKey | None] = {}
         """Each call under way, with its agent if it is the monologue's."""
         self._in_force, self._swept = in_force, 0.0
+        self._next_warning = 0.0
 
     @property
     def is_paused(self) -> bool:
@@ -71,6 +73,9 @@ class Calls:
         tokens = estimate(prompt.system + prompt.user) + self.model.reply_tokens
         policy = self._in_force.policy_for(key.fleet).models
         if not self.ledger.allows(key.whole, tokens, role, policy):
+            if now >= self._next_warning:
+                self._next_warning = now + _WARNING_SECONDS
+                log.warning("the %s is over its hourly budget; raise it in [models]", role)
             return None
         return ModelCall(role, write, self._charge(Charge(uuid4().hex, key.whole, now, 1, tokens)))
 

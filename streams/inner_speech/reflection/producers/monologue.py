@@ -9,6 +9,7 @@ Invariants:
 import math
 import time
 from functools import partial
+from itertools import pairwise
 from typing import Any, Final
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from msgspec.structs import replace
 from inner_speech.engine.cues import whispers
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import MemoryCandidate, Reflection
+from inner_speech.protocol.policy import WorkspacePolicy
 from inner_speech.reflection.agents import HEARD, AgentHistory, Agents, Happening, has_ended
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.entries import is_citable
@@ -94,7 +96,11 @@ class Monologue:
         agents.settle(key)
         # Its first whisper enters a task in the trial, in either arm. No other would be of use.
         is_held_out = whispers.arm_of((key.fleet, task_id), policy) == "holdout"
-        has_entered = any(whisper.task_id == task_id for whisper in notes.whispers)
+        since = _resumed(agent, policy.workspace) if is_held_out else 0
+        has_entered = any(
+            whisper.task_id == task_id and whisper.created_at.timestamp() >= since
+            for whisper in notes.whispers
+        )
         if not self._may_whisper(key, agent) or (is_held_out and has_entered):
             self._calls.count(key.fleet, "monologue", "switched-off")
             return
@@ -198,6 +204,9 @@ class Monologue:
         if not (agent and earlier) or earlier[-1].delivered or not self._may_whisper(key, agent):
             return
         whisper, task_id = earlier[-1], agent.events[-1].task_id
+        keep_seconds = self._in_force.policy_for(key.fleet).monologue.keep_seconds
+        if time.time() - whisper.created_at.timestamp() > keep_seconds:
+            return
         self._calls.offer(
             whisper.note_id,
             "monologue",
@@ -223,6 +232,17 @@ class Monologue:
                 "give all turns of a conversation one task_id, and ask for cues",
                 self._unheard,
             )
+
+
+def _resumed(agent: AgentHistory, limits: WorkspacePolicy) -> float:
+    """When the engine last began its task afresh, which both arms must then enter again."""
+    own = [entry for entry in agent.events if entry.task_id == agent.events[-1].task_id]
+    starts = [entry.received for entry in own if entry.count == 1]
+    for before, after in pairwise(own):
+        lasts = limits.join_seconds if before.kind == "task_finished" else limits.idle_seconds
+        if after.received - before.received >= lasts:
+            starts.append(after.received)
+    return max(starts, default=0)
 
 
 def _words(reply: Musing, call: ModelCall) -> dict[str, Any]:
