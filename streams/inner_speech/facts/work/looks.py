@@ -18,7 +18,7 @@ _OF_LAST: Final = terms.words(
 )
 _COUNT: Final = terms.words("limit n_lines num_lines line_count count length max_lines")
 _PAIRS: Final = terms.words("view_range range lines line_range read_range")
-_PATHS: Final = frozenset((*ARGUMENTS["path"], "absolute_path", "AbsolutePath"))
+_PATHS: Final = frozenset((*ARGUMENTS["path"], "AbsolutePath"))
 _QUERIES: Final = terms.words(
     """query q queries search search_query searchQuery search_term search_text term keywords keyword
     question pattern regex topic"""
