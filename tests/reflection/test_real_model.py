@@ -101,12 +101,16 @@ def test_both_producers_act_on_a_real_models_replies(broker, prefix, tmp_path):
     assert whisper.cue in [note.message_to_worker for note in notes]
 
 
-def test_a_rehearsal_runs_against_a_real_model(tmp_path):
+def test_a_rehearsal_runs_against_a_real_model(tmp_path, monkeypatch):
+    # Left alone it repeats itself until it is cut off, so it is nudged to close its strings.
+    nudges = {"repeat_penalty": 1.2, "logit_bias": [['",', 4], ['"}', 4], ['"', 2]]}
+    monkeypatch.setenv("INNER_SPEECH_MODEL_EXTRA", json.dumps(nudges))
     with closing(SmallModel(tmp_path / "model.log")) as model:
         slowly = ("--model-timeout", "300", "--concurrency", "1", "--reply-tokens", "300")
         result = rehearse(runs(tmp_path, 2), model.url, "--json", *slowly)
     print(result.stdout)
     printed = json.loads(result.stdout)
     played = sum(each["moments"] for each in printed["findings"][:1])
+    assert played >= 1
     assert played + sum(printed["lost"].values()) == 2
     assert 0 < printed["spent"]["input_tokens"] <= 1.5 * printed["estimate"]["input_tokens"]
