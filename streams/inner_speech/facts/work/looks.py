@@ -47,7 +47,8 @@ _IDLE_TOOLS: Final = terms.words("noop no_op no-op do_nothing idle")
 _SHOWS_NOTHING: Final = terms.words("pwd ls date whoami")
 """When they are pointed at the null device."""
 _IDLE_CODE: Final = lazy_regex.compile(
-    r"""\s*(?:pass|None|null|\d|(?:#|//).*|(?:print|console\.log)\((?:"[^"]*"|'[^']*'|\d)?\);?)?\s*"""
+    r"""\s*(?:(?:_ = )?(?:None|null|\d)|pass|\.\.\."""
+    r"""|(?:print|console\.log)\((?:"[^"]*"|'[^']*'|\d)?\);?)?\s*(?:(?:#|//).*\s*)?"""
 )
 
 
@@ -145,15 +146,26 @@ def hits(output: str, query: str) -> bytes:
         return b""
     if len(output) > 2 * _END_CHARACTERS:
         output = f"{output[:_END_CHARACTERS]} {output[-_END_CHARACTERS:]}"
-    text = output.replace(query, "", 1)  # Many begin by repeating it.
+    # Many repeat it. A single word may as well be a part of each hit.
+    return _sketch(output.replace(query, "", -1 if " " in query else 1))
+
+
+def _sketch(text: str) -> bytes:
     words = {word for word in _HIT_WORD.findall(text) if "." not in word}
     sample = sorted({zlib.crc32(word.encode(errors="replace")) >> 16 for word in words})
     return b"".join(each.to_bytes(2) for each in sample[:_SKETCHED])
 
 
-def are_the_same(hits: bytes, others: bytes) -> bool:
-    ours, theirs = ({each[i : i + 2] for i in range(0, len(each), 2)} for each in (hits, others))
-    return bool(ours) and len(ours & theirs) >= _SAME_SHARE * max(len(ours), len(theirs))
+def are_the_same(hits: bytes, others: bytes, query: str) -> bool:
+    """However little is new in `hits`, it counts if the query asked for it."""
+    ours, theirs = _sampled(hits), _sampled(others)
+    if not ours or len(ours & theirs) < _SAME_SHARE * max(len(ours), len(theirs)):
+        return False
+    return ours <= theirs or (ours - theirs).isdisjoint(_sampled(_sketch(query)))
+
+
+def _sampled(sketch: bytes) -> set[bytes]:
+    return {sketch[i : i + 2] for i in range(0, len(sketch), 2)}
 
 
 def does_nothing(effect: Effect, args: Any) -> bool:

@@ -19,6 +19,7 @@ _FILES_KEPT: Final = 4
 _STRETCHES_KEPT: Final = 6
 _SEEN_KEPT: Final = 40
 _TERMS_KEPT: Final = 16
+_ROOT_CHARACTERS: Final = 6
 _NEXT_TO_NOTHING: Final = 0.15
 _IDLE_OUTPUT: Final = 200
 
@@ -103,14 +104,14 @@ def _has_moved(view: View, call: Call) -> bool:
 def _search(view: View, call: Call, query: str, output: str) -> None:
     state = view.window.circling = view.window.circling or Circling()
     search, wording = state.search, digests.of(query)
-    words = terms.in_any_script(query)[:_TERMS_KEPT]
+    words = [term[:_ROOT_CHARACTERS] for term in terms.in_any_script(query)[:_TERMS_KEPT]]
     same_tool = search is not None and search.approach == call.approach
     if not (search and same_tool and any(digests.has(search.terms, word) for word in words)):
         # Hits cost the most to compare, so that begins with a query that rewords another.
         state.search = Search(call.approach, b"", digests.pack(words), (), ())
         return
     hits = looks.hits(output, query)
-    if not looks.are_the_same(hits, search.hits):
+    if not looks.are_the_same(hits, search.hits, query):
         known = digests.added(search.terms, words, _TERMS_KEPT)
         state.search = Search(call.approach, hits, known, (wording,), (call.revision,))
     elif wording not in search.wordings:
