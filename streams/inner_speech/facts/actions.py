@@ -30,7 +30,7 @@ def result_of_call(event: Action, effect: Effect) -> Result:
             return RUNNING
     if effect.command is None and not effect.tests:
         if status == "ok" and disguises.is_a_failure(event.tool, output, effect):
-            status = "error"
+            status = "ok" if disguises.echoes_its_status(event.args, output) else "error"
         return results.of_tool(_by_code(status, code), output, effect.approach)
     if status != "error" and (effect.detaches or endings.job_started(output, is_command=True)):
         return RUNNING

@@ -162,6 +162,11 @@ def _guessed(tool: str, words: list[str]) -> Meaning:
 
     effect: Any = "unknown"
     verb = next((word for word in words if word in _VERBS), None)
+    if _VERBS.get(verb or "") == "read" and "and" in words[:-1]:
+        # As in `find_and_book`: the look only leads up to the act.
+        then = words[words.index("and") + 1]
+        if then in _VERBS or then in _WORDS_FOR["once_if_first"]:
+            words, verb = words[words.index(then) :], then if then in _VERBS else None
     may_edit = verb in _WORDS_FOR["may_edit"]
     if words and _WORDS_FOR["pause"].issuperset(words):
         effect = "pause"

@@ -26,7 +26,8 @@ _NONE_RAN: Final = Patterns(
         "none": r"""\bno (tests?|specs?|examples|test (files?|cases|suites?)) (were |was )?(found|ran|run|executed|matched|matches|to run|collected|is available)
         \b(ran|running|executed|collected|found) 0 (tests|items|specs)|\btests run: 0\b|\btests:? +0( total|$)|(^|[^\d.])0 (passing|passed|examples|specs|runs|tests)\b
         \[no test files\]|:test no-source|^[ =]*\d+ (deselected|skipped)(, \d+ \w+)? in |^ *tests:? +\d+ skipped(, \d+ total| \(\d+\))""",  # noqa: E501
-        "some": r"""\b[1-9]\d* (passed|passing|pass|examples?|runs|specs?|tests?)\b|\btests run: [1-9]|^ok .*(\ds|\)|statements)$|^ *--- PASS""",  # noqa: E501
+        "some": r"""\b[1-9]\d* (passed|passing|pass|examples?|runs|specs?|tests?)\b|\btests run: [1-9]|^ok .*(\ds|\)|statements)$|^ *--- PASS
+        \bout of [1-9]|\b(passed|succeeded):? +[1-9]|^> task \S*:test( up-to-date| from-cache)?$""",  # noqa: E501
     }
 )
 _FAILED: Final = lazy_regex.compile(

@@ -27,6 +27,9 @@ _OF_THE_CALL: Final = lazy_regex.compile(
     r"(?i)\W{0,4}(?:(?:error|erreur|erro|errore|fehler|错误|エラー|ошибка)\s?[:\uff1a]"
     r"|error (?:\d|while|\w{2,20}ing\b)|failed to|request failed)"
 )
+_RECEIPT: Final = lazy_regex.compile(
+    r"(?i)\bfailed[:=] ?0\b|\b0 failed|['\"] (?:was )?(?:created|added|updated|saved|sent)\.?$"
+)
 _ONE_TEXT: Final = lazy_regex.compile(r'\[\{"type": ?"text", ?"text": ?"([^"]+)"\}\]')
 _CODES: Final = ("status", "statusCode", "status_code")
 # That a thing is not there, which 404 and 410 say, may be what was asked.
@@ -34,7 +37,7 @@ _REFUSALS: Final = (400, 401, 402, 403, 405, 409, 413, 422, 429, 500, 502, 503, 
 _FLAGS: Final = (("success", False), ("ok", False), ("isError", True), ("is_error", True))
 _OF_A_CHECK: Final = Patterns(
     {
-        "": r"""(?-i:\b(FAIL(ED|URES?)?|MISMATCH(ES)?|NOT OK)\b)($|[^:=]|[:=] *[^0 ])
+        "": r"""(?-i:\b(FAIL(ED|URES?)?|MISMATCH(ES)?|NOT OK)\b)( *$|[^:= ]|[:= ] *[^0 ])
         (^|[^\w.:=/-])[1-9]\d* (\w+ )?(failed|failures?|mismatch(es|ed)?|errors? found)\b($|[^:=])
         \b(failed|failures|mismatches)[:=] *[1-9]"""
     }
@@ -68,8 +71,16 @@ def is_a_failure(tool: str, output: str, effect: Effect) -> bool:
     return _says_so(output)
 
 
+def echoes_its_status(args: Any, output: str) -> bool:
+    """Whether the answer is a record that the call itself has marked as failed."""
+    status = args.get("status") if type(args) is dict else None
+    return status in ("failed", "failure") and f'"{status}"' in output and "rror" not in output
+
+
 def _says_so(text: str) -> bool:
-    return bool(_FAILURE.found(phrases.plain(text.partition("\n")[0])))
+    line = phrases.plain(text.partition("\n")[0])
+    # Asked second, since few answers get this far.
+    return bool(_FAILURE.found(line)) and not _RECEIPT.search(line)
 
 
 @lru_cache(maxsize=1_024)
