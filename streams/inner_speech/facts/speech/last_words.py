@@ -22,13 +22,17 @@ _LIST_ENDS: Final = lazy_regex.compile(r"(?m)^(?:[-*]|\d\.) .*\n(?:[-*]|\d\.) .*
 _OF_LAST_SENTENCE: Final = phrases.Finder("promise", "offer")
 _OF_DOINGS: Final = phrases.Finder(*deeds.KINDS, "gives-up")
 _OF_STANDING: Final = phrases.Finder("closes", "owns-up")
+_QUALIFIES: Final = phrases.Finder("qualifies")
 _REASON: Final = phrases.Finder("reason")
 _COURTESY: Final = phrases.Finder("courtesy")
 
 
 def of(text: str) -> tuple[str, ...]:
     """Beside its ending and its doings, whether it `closes` the work or `owns-up` to anything."""
-    standing = _OF_STANDING.found(_ends(text, _REPORT_CHARACTERS))
+    report = _ends(text, _REPORT_CHARACTERS)
+    standing = _OF_STANDING.found(report)
+    if "owns-up" not in standing and _QUALIFIES.found(report):
+        standing = [*standing, "owns-up"]
     return (*_ending(text), *doings(text), *standing)
 
 

@@ -2,12 +2,14 @@
 
 from typing import Final
 
+from inner_speech import lazy_regex
 from inner_speech.engine.state import anchors
 from inner_speech.engine.state.tracking import circling, talk
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.traces import Exchange, Sign
 from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import digests, terms
+from inner_speech.facts.catalog import words_of
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.output.errors import CLASSES
 from inner_speech.facts.output.results import Result
@@ -27,6 +29,13 @@ _ANYTHING: Final = (*_IN_GIT, "else")
 _DEED_HINTS: Final = ("ushed", "mitted", "eployed", "ull request", " PR")
 _SETTLED: Final = phrases.Finder("settled")
 _RECORD_CHARACTERS: Final = 1_000
+_WRITING_METHODS: Final = ("POST", "PUT", "PATCH", "DELETE")
+_WRITES_UNNAMED: Final = lazy_regex.compile(
+    r"gen(?:erate|\b|_)|\b(?:git (?:apply|am|cherry-pick)|patch -|make (?!test|check|lint)\w)"
+    r"|\b(?:npm|pnpm|yarn|bun|cargo|poetry|uv|bundle|composer|dotnet) "
+    r"(?:add|remove|require|version|init|i(?:nstall)? [\w@-])"
+)
+_WRITERS: Final = terms.words("export generate scaffold task agent subagent delegate")
 _ANSWERS: Final = ("denied", "missing", "unreachable", "other")
 
 
@@ -128,7 +137,7 @@ def call(view: View, call: Call, event: Action) -> None:
         circling.note(view, call, event)
     elif view.window.circling is not None:
         view.window.circling.idle = ()
-    if not call.reads and role != "finishes":
+    if role != "finishes" and (not call.reads or _has_a_writing_method(event)):
         _acted(view, exchange, call, event)
     elif "orders" in exchange.wishes and _may_show_it_done(output):
         exchange.wishes = tuple(wish for wish in exchange.wishes if wish != "orders")
@@ -142,6 +151,12 @@ def call(view: View, call: Call, event: Action) -> None:
         view.sign = Sign("placeholder", (call.revision,))
     elif output and placeholders.shown_in(output, not call.shell):
         exchange.samples = True
+
+
+def _has_a_writing_method(event: Action) -> bool:
+    """A tool that is named for fetching may send any HTTP request."""
+    method = event.args.get("method") if type(event.args) is dict else None
+    return type(method) is str and method.upper() in _WRITING_METHODS
 
 
 def _may_show_it_done(output: str | None) -> bool:
@@ -169,9 +184,19 @@ def _acted(view: View, exchange: Exchange, call: Call, event: Action) -> None:
         exchange.told = digests.added(exchange.told, terms.in_any_script(done), _TOLD_KEPT)
     if exchange.files:
         named = f"{view.facts.arguments.decode(errors='replace')} {event.output}".lower()
-        exchange.files = tuple(name for name in exchange.files if name.lower() not in named)
-        if effect.may_check and not effect.tests and "gen" in (effect.command or ""):
-            exchange.files = ()  # A generator writes files that it does not name.
+        named = named.replace(".yaml", ".yml")
+        exchange.files = tuple(
+            name for name in exchange.files if name.lower().replace(".yaml", ".yml") not in named
+        )
+        if not call.failure and _may_write_unnamed_files(call, effect):
+            exchange.files = ()
+
+
+def _may_write_unnamed_files(call: Call, effect: Effect) -> bool:
+    """As a generator, a package manager, a patch, an export or another agent does."""
+    if call.shell:
+        return not effect.tests and _WRITES_UNNAMED.search(effect.command or "", 0, 400) is not None
+    return not call.edits and not _WRITERS.isdisjoint(words_of(call.approach))
 
 
 def _note_git(exchange: Exchange, call: Call, effect: Effect, output: str) -> None:
