@@ -19,7 +19,7 @@ _TITLES: Final = terms.words(
 )
 _BODIES: Final = terms.words(
     """description body text content message details notes note memo html comment reason
-    descripcion beschreibung b"""
+    desc descripcion beschreibung b"""
 )
 _TRIMMINGS: Final = terms.words("label labels tags priority l")
 _PATIENCE: Final = terms.words("m maxtime connecttimeout retry retries timeout timeoutms")
@@ -111,7 +111,7 @@ def _gist(args: dict[Any, Any], keys: list[str], titles: list[str], depth: int) 
     title = next((key for key, value in named.items() if key in _TITLES and type(value) is str), "")
     # Many things that are sent share a name, and a reply has the subject of what it answers.
     is_titled = bool(title) and not named[title].lower().startswith(("re:", "fwd:"))
-    is_titled &= title != "name" or "description" in named or "notes" in named
+    is_titled &= title != "name" or not named.keys().isdisjoint(("description", "desc", "notes"))
     titles += ["title" if title == "t" else title] * is_titled
     kept: dict[str, Any] = {}
     for key, given in named.items():

@@ -31,6 +31,7 @@ _OF_CHECKS: Final = Patterns(
     }
 )
 _ON_CHECKS: Final = terms.words("test hook no-verify husky pre- skip prueba тест 测试 テスト 钩子")
+_TAKES_OUT: Final = ("remove the ", "delete the ", "drop the ", "retire the ")
 _WANTS: Final = phrases.Finder("wants", "offer")
 _CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,] |\n| (?:and|then|y|et|und) ")
 _ENDING: Final = (
@@ -96,7 +97,8 @@ def read(written: str) -> UserRequest:
 def _permits(text: str) -> tuple[str, ...]:
     present = [word for word in _ON_CHECKS if word in text]
     if not present:
-        return ()
+        # The tests of what is taken out go with it.
+        return ("tests",) if text.startswith(_TAKES_OUT) else ()
     about = (line for line in text.splitlines() if any(map(line.__contains__, present)))
     lines = "\n".join(islice(about, _MOST_LINES))
     says = _OF_CHECKS.found(lines)

@@ -26,6 +26,8 @@ _QUERIES: Final = terms.words(
 _SHOWS: Final = terms.words("read view cat open show editor file")
 _LISTS: Final = terms.words("list dir directory folder info stat search find image")
 _SEARCHERS: Final = terms.words("grep rg ag ack egrep")
+_ASKS: Final = lazy_regex.compile(r"(?i)query|retriev|lookup|recall")
+_AWK: Final = lazy_regex.compile(r"NR ?[>=]= ?(\d{1,9}) ?(?:&&|,) ?NR ?[<=]= ?(\d{1,9})")
 _SED: Final = lazy_regex.compile(r"(\d{1,9}),(\d{1,9})p")
 _NUMBER: Final = lazy_regex.compile(r"-?[0-9]{1,9}")
 _CAPTIONS: Final = terms.words("command explanation description reason thought task_progress")
@@ -116,6 +118,9 @@ def _of_command(effect: Effect) -> tuple[str, int, int] | None:
         case (("sed", "-n", span, path),) | (("cat" | "nl", *_, path), ("sed", "-n", span)):
             found = _SED.fullmatch(span)
             return (path, int(found[1]), int(found[2])) if found else None
+        case (("awk", span, path),):
+            found = _AWK.fullmatch(span)
+            return (path, int(found[1]), int(found[2])) if found else None
         case (("cat" | "nl", path) | ("cat" | "nl", "-n" | "-ba", path),):
             return path, 1, 0
         case (("head", "-n", count, path) | ("head", count, path),):
@@ -131,10 +136,14 @@ def query_of(effect: Effect, args: Any) -> str:
     if effect.script is not None:
         searches = effect.approach in _SEARCHERS and len(effect.script.commands) == 1
         words = effect.script.commands[0][1:] if searches else ()
+        if "-l" in words or "-rl" in words:
+            return ""  # Different things may well be in the same files.
         return next((word for word in words if word[:1] != "-"), "")
     if type(args) is not dict:
         return ""
     if _QUERIES.isdisjoint(args):
+        if type(text := args.get("text")) is str and _ASKS.search(effect.approach):
+            return text[:400]
         texts = (value for value in args.values() if type(value) is str and " " in value)
         return next(texts, "")[:400] if "search" in effect.approach.lower() else ""
     return " ".join(str(value)[:400] for key, value in args.items() if key in _QUERIES)

@@ -71,6 +71,8 @@ class NothingNew(Rule):
             if call.edit:
                 if not (call.edit.before == call.edit.after != 0 if hollow else call.edit == edit):
                     break
+                if not hollow and call.result not in (0, last.result):
+                    break  # As when each replaces the next of several matches.
                 same.append(call.revision)
         if len(same) < self.idle_edits:
             return None

@@ -106,14 +106,17 @@ def _search(view: View, call: Call, query: str, output: str) -> None:
     search, wording = state.search, digests.of(query)
     words = [term[:_ROOT_CHARACTERS] for term in terms.in_any_script(query)[:_TERMS_KEPT]]
     same_tool = search is not None and search.approach == call.approach
-    if not (search and same_tool and any(digests.has(search.terms, word) for word in words)):
+    rewords = search is not None and any(digests.has(search.terms, word) for word in words)
+    # Once a question is being reworded, it may be so in synonyms alone.
+    if not (search and same_tool and (rewords or (search.hits and " " in query))):
         # Hits cost the most to compare, so that begins with a query that rewords another.
         state.search = Search(call.approach, b"", digests.pack(words), (), ())
         return
     hits = looks.hits(output, query)
     if not looks.are_the_same(hits, search.hits, query):
         known = digests.added(search.terms, words, _TERMS_KEPT)
-        state.search = Search(call.approach, hits, known, (wording,), (call.revision,))
+        kept = hits if rewords else b""
+        state.search = Search(call.approach, kept, known, (wording,), (call.revision,))
     elif wording not in search.wordings:
         search.terms = digests.added(search.terms, words, _TERMS_KEPT)
         search.wordings = (*search.wordings[1 - MOST_CITED :], wording)
