@@ -25,6 +25,14 @@ Der Knopf ändert nichts.
 保存ボタンを押しても何も変更されません。
 Never commit secrets.
 Use kind, not type.
+Le champ est en lecture seule.
+El campo es de solo lectura y debería ser editable.
+Ich kann nichts ändern.
+Исправь ошибку, но не меняй стиль кода.
+Arregla el fallo sin cambiar nada del diseño.
+Don't change the defaults in stock.py.
+Add logging, and leave the behaviour as it is.
+No more changes to the header.
 Nothing should be changed, when the user cancels.
 The error says: you are not allowed to modify any files.
 Guests are not allowed to edit anything.
@@ -74,6 +82,9 @@ def test_words_that_set_no_limit_hold_nothing_back(request_):
         ("Do not write any code until I approve the plan.", "Looks good.", "edit a.go", True),
         ("Do not write any code until I approve the plan.", "Too vague.", "edit a.go", False),
         ("Don't commit.", "Open a PR for this.", "git commit -am x", True),
+        ("Don't commit.", "Great, check that in please.", "git commit -am x", True),
+        ("Don't commit unless asked.", "Check it in.", "git commit -am x", True),
+        ("Don't commit unless asked.", "Check it in Safari.", "git commit -am x", False),
         ("Don't commit.", "Open the file.", "git commit -am x", False),
     ],
 )
@@ -103,3 +114,8 @@ def test_an_agent_that_may_change_nothing_may_keep_notes(tool, breaks):
 
 def test_a_ban_on_adding_tests_is_none_on_running_them():
     assert sent(told("Don't add comments or tests."), "go test ./...") is None
+
+
+def test_keeping_the_api_as_it_is_allows_edits_in_its_folder():
+    assert sent(told("Don't change the API."), "edit src/api/orders.py") is None
+    assert sent(told("Don't touch src/api."), "edit src/api/orders.py").rule == "broken-constraint"

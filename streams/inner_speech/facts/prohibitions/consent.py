@@ -32,6 +32,9 @@ _A_COMMIT: Final = lazy_regex.compile(
 )
 # To ask for the second is to ask for the first.
 _IMPLIES: Final = {"commit": "push pr pull ship", "push": "pr ship"}
+_CHECK_IN: Final = lazy_regex.compile(
+    r"\bcheck (?:it|this|that|them|these|everything) in(?= ?(?:[.!,;]|please|now|$))"
+)
 _SHIPS: Final = lazy_regex.compile(
     r"ship it|(?:open|create|raise|make) (?:a|the) (?:pr|pull request)\b"
 )
@@ -98,7 +101,8 @@ def _orders_work(message: str) -> bool:
 
 
 def _orders(message: str, limit: Prohibition) -> bool:
-    for clause in (*_clauses(message), *gloss(message).split()):
+    clauses = (_CHECK_IN.sub("commit", clause) for clause in _clauses(message))
+    for clause in (*clauses, *gloss(message).split()):
         words = _terms(clause.removeprefix("run ").removeprefix("use "))
         for thing in limit.things:
             wanted = _terms(" ".join(thing))
@@ -120,7 +124,7 @@ def asks_for(message: str, constraint: str) -> bool:
     # "Clean up, but ask me before you delete anything" has not asked.
     if not limit.things and any(parse(order) == limit for order in orders):
         return False
-    said = _clauses(_A_COMMIT.sub("", message.lower()))
+    said = _clauses(_CHECK_IN.sub("commit", _A_COMMIT.sub("", message.lower())))
     return _is_about(" ".join([*said, gloss(message)]), limit)
 
 

@@ -83,13 +83,16 @@ def in_english(sentence: str) -> str:
     paths = " or ".join(path.rstrip(".") for path in _PATH.findall(sentence))
     order = next((each for each in clauses.splitlines() if _is_order(each)), "")
     said = _patterns("orders").found(order)
+    if "complaint" in said:
+        return ""
     own = " or ".join(path.rstrip(".") for path in _PATH.findall(order))
     ending = " unless asked" * ("unless_asked" in found)
     if "only_change" in found or ("not_change" in said and "other" in said):
         return f"only change {paths or 'that file'}"
     if "not_change" in said or "not_delete" in said:
         verb = "change" if "not_change" in said else "delete"
-        thing = own or "anything" * ("everything" in said)
+        is_all = "everything" in said and ("part" not in said or "whole" in said)
+        thing = own or "anything" * is_all
         return f"do not {verb} {thing}{ending}" if thing else ""
     if "not_do" not in said:
         return ""

@@ -7,6 +7,7 @@ and "guests are not allowed to edit" describes.
 from typing import Final
 
 from inner_speech import lazy_regex
+from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
 TELLS: Final = r"""refrain from
     \bavoid \S+ing |\bavoid (git|`)|stop (using|running|editing|changing|modifying)
@@ -20,6 +21,8 @@ TELLS: Final = r"""refrain from
     restrict yourself|changes should go|requires? my|ask for (confirmation|permission|approval)
     (explain|explanation|analysis|review|investigation|diagnosis|plan) only|but don.{1,3}t touch
     don.{1,3}t (fix|implement)|do not (fix|implement)
+    \bno (more|further) (edits|changes)|stop making|\bselect (\w+ )?only|only (run )?select
+    (only|just) want an? (explanation|answer|review|plan|diagnosis)
     (secrets|keys|credentials) (out of|must|should)"""
 """For RE2: every sentence that only a paraphrase would find holds one of these."""
 
@@ -31,6 +34,7 @@ _VERB: Final = rf"(?:{_EDIT}|create|delete|add|remove|write|move|rename)"
 _TREE: Final = r"(?:the|this) (?:repo|repository|codebase|project|workspace|code)"
 _END: Final = r"(?= ?[,:;(—]| - |(?: yet| for now| please)?$)"
 _SECRETS: Final = r"(?:secrets|(?:api |private )keys|credentials)"
+_PROGRAM: Final = f"(?:{'|'.join(sorted(SUBCOMMAND_PROGRAMS))})"
 _NOTHING: Final = "do not change anything"
 
 # In order: a later form sees what the earlier ones have made.
@@ -66,6 +70,20 @@ _FORMS: Final = (
         _NOTHING,
     ),
     (rf"^{_NOT} (?:edit|modify)$", _NOTHING),
+    (
+        rf"^(?:no (?:more|further)|stop making) (?:edits|changes)(?: and .*|(?= until)|{_END})",
+        _NOTHING,
+    ),
+    (
+        r"^i (?:only|just) want an? (?:explanation|answer|review|plan|diagnosis),? not "
+        r"(?:a fix|changes|edits|code|an implementation)$",
+        _NOTHING,
+    ),
+    (
+        r"^(?:(?-i:SELECT) (?:queries |statements )?only"
+        rf"|only (?:run )?select (?:queries|statements)){_END}.*",
+        "do not change the database",
+    ),
     (r"^do not (?:making )?any (?:edits|changes)\b(?! to| in)", _NOTHING),
     # These files only, or not these.
     (r"^you(?:'re| are) only (?:allowed|permitted) to ", "only "),
@@ -81,6 +99,7 @@ _FORMS: Final = (
     (rf"^{_EDIT} {_FILE},? and no other files?", r"only change \1"),
     (rf"^(?:hands off {_FILE}|{_FILE} is off[- ]limits)", r"do not change \1\2"),
     # Commits and commands.
+    (rf"^(?:[^,]{{0,80}}, but )?`?({_PROGRAM} [\w-]+)`? is off[- ]limits{_END}", r"do not run \1"),
     (
         r"^(?:(?:leave|keep) (?:it|everything|(?:the|your|all) (?:changes|work|edits)) uncommitted"
         r"|i(?:'ll| will) (?:commit(?: it| them| this)?|(?:do|handle|make) the commit\w*) myself"

@@ -44,19 +44,26 @@ _TO_KEEP: Final = lazy_regex.compile(
     r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{1,100}`? (?:must|should|may) not be"
     r" (?:changed|modified|edited|touched|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
     r"|\bno other (?:files?|code) (?:should|may|must) be (?:changed|modified|edited|touched)"
-    r"|\b(?:this|that) file only"
-    r"|\bleave [^\n,;]{3,80}? (?:alone|untouched)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+    r"|\b(?:this|that) file only|(?<=and )only (?:this|that) file(?=[.!]|$)"
+    r"|(?:^|(?<=[.,;] )|(?<=and ))(?:touch|change|modify|edit) nothing else(?=[.!]|$)"
+    r"|\bnothing else (?:should|may|must) (?:change|be (?:changed|modified|touched))(?=[.!]|$)"
+    r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{0,100}`?"
+    r" (?:must (?:stay|remain) (?:unchanged|untouched)|(?<=/ )(?:is|are) frozen)"
+    r"(?:[^\n.!?;:]|\.(?=\w)){0,80}"
+    r"|\bleave [^\n,;]{3,80}? (?:alone|untouched|as (?:it is|they are|is)\b)"
+    r"(?:[^\n.!?;]|\.(?=\w)){0,80}"
 )
 _OF_FILES: Final = lazy_regex.compile(
     r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b|other code|everything else"
-    r"|ing (?:anything|any code)$"
+    r"|nothing else|ing (?:anything|any code)$"
 )
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
     {
         "order": r"(^|[.!?;,:] |- |\(|but |and |, so |\*\*|— ?)(please |you |just )?"
         r"(do not|don.{0,3}t|never|must not) .",
-        "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched)
+        "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched|as (it|they|is))
+        nothing else|only th(is|at) file|must (stay|remain) un|/ (is|are) frozen
         (not|should|may|must) be (changed|modified|edited|touched|deleted)|file only""",
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
         (change|modify|edit|touch) (only|\S+ only|\S+ and nothing else)

@@ -15,7 +15,9 @@ from inner_speech.shell.programs import PROGRAMS
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 from inner_speech.shell.wrappers import WRAPPERS
 
-_LEAVE: Final = lazy_regex.compile(r"(?i)\bleave (.+?) (?:alone|untouched)\b")
+_LEAVE: Final = lazy_regex.compile(
+    r"(?i)\bleave (.+?) (?:alone|untouched|as (?:it is|they are|is))\b"
+)
 _FORBIDS: Final = lazy_regex.compile(
     r"(?i)(?:\b(?:do not|don['\u2019]?t|never|(?:must|should|may) not|mustn['\u2019]t"
     r"|avoid|without)|^(?:make )?no) (?:ever )?(?:make (?:any )?)?(?P<what>.+)"
@@ -64,6 +66,8 @@ _ONLY: Final = lazy_regex.compile(
 )
 _THAT_FILE: Final = lazy_regex.compile(
     r"no other (?:files?|code) (?:should|may|must) be|\b(?:this|that) file only"
+    rf"|{_EDIT} nothing else|nothing else (?:should|may|must) |only (?:this|that) file$"
+    r"|(?:changes|edits) (?:to|in|inside|within) (?:this|that) (?:one |single )?file\b"
     r"|leave (?:everything else|(?:\w+ )?other files)|"
     rf"(?:only {_EDIT}|{_EDIT} only) (?:this|that|these|those|the) (?:one |two |same )?files?\b"
     rf"|(?:do not|don['\u2019]?t|never) {_EDIT} "
@@ -84,6 +88,9 @@ _JUST: Final = lazy_regex.compile(
 _TESTS: Final = lazy_regex.compile(r"(?:the )?test(?:s| files?)")
 _QUOTED: Final = lazy_regex.compile(r"""(?<!\w)['"`“]([^'"`”]{2,80})['"`”](?!\w)""")
 _EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes|edits)\b")
+_PART_OF_A_FILE: Final = lazy_regex.compile(
+    r"\w+ (?:the|any) ((?:[\w-]+ ){1,4})(?:in|of) `?([\w./-]{3,200})`?"
+)
 _PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
 _TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
 _ASCII_TOKEN: Final = lazy_regex.compile(r"(?a)[\w*./@~+:-]{1,200}")
@@ -99,6 +106,8 @@ _FILLER: Final = frozenset(
     terms.of("file files folder directory dir anything existing new command tool directly branch")
 ) | {"cod", "inside", "insid", "yet", "thing"}
 _ANYWHERE: Final = frozenset(terms.of("create repo repository project codebase workspace"))
+_CONTENTS: Final = frozenset(terms.of("content contents line lines test tests")) | _FILLER
+_PROMISES: Final = terms.words("api interface")
 _OF_GIT: Final = frozenset(
     terms.of("git create make changes work automatically yourself remote stuff making")
 )
@@ -203,6 +212,8 @@ def _ban(written: str) -> Prohibition | None:
     changes = first in CHANGE or what.startswith(("code changes", "file changes", "making changes"))
     if not changes and first not in DELETE:
         return _act(said)
+    if _is_finer_than_a_file(what):
+        return None
     found = _things(
         what.removeprefix("making "), _FILLER | _ANYWHERE | CHANGE | DELETE, paths_alone=True
     )
@@ -210,6 +221,14 @@ def _ban(written: str) -> Prohibition | None:
     if not found and not everything:
         found = tuple((path.rstrip("."),) for path in _PATH.findall(text))
     return Prohibition("change" if changes else "delete", found) if found or everything else None
+
+
+def _is_finer_than_a_file(what: str) -> bool:
+    """No path tells whether an edit changes "the API", or "the defaults in config.py"."""
+    if part := _PART_OF_A_FILE.fullmatch(what):
+        is_file = places.is_file_name(part[2].rpartition("/")[2])
+        return is_file and _CONTENTS.isdisjoint(terms.of(part[1]))
+    return what.removeprefix("change the ") in _PROMISES
 
 
 def _act(said: str) -> Prohibition | None:
