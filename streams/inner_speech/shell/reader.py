@@ -35,6 +35,9 @@ from inner_speech.shell.wrappers import ASSIGNMENT, WRAPPERS, find_actions
 _MAX_CACHED = 8192  # characters; with the cache's size this bounds its memory
 _NEARLY_FULL = MAX_COMMANDS - 6 * LAST_KEPT
 _MARKS = re.compile(r"[|&;<>(){}\[\]`]").findall
+# Words lose their quotes, and a quoted tilde is a folder of that name. PowerShell, where it is
+# still the home folder, does not take these options.
+_STRAY_TILDE = re.compile(r"""(\brm -(?:rf|fr) (?:-- )?)(?:'~/?'|"~/?"|\\~/?)(?=[\s;]|\Z)""")
 _NO_BODIES: dict[str, str] = {}
 _STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", grammar.UNKNOWN)
 
@@ -45,6 +48,8 @@ def read(command: str) -> Script:
 
 
 def _read(command: str) -> Script:
+    if "~" in command:
+        command = _STRAY_TILDE.sub(r"\1./~", command)
     reader = _Reader(command)
     cwd = reader.script(command, "", HERE, False, 0)
     if reader.is_windows and "<<" not in command:

@@ -25,7 +25,7 @@ _TOP: Final = lazy_regex.compile(r"-?(\d{1,5})|1,(\d{1,5})p")
 _END_CHARACTERS: Final = 160
 _LISTING_CHARACTERS: Final = 800
 _ID: Final = lazy_regex.compile(
-    r"""(?:\b|_|(?<=[a-z])(?=I))(?i:id|uuid|arn|name|slug)["']?\s?[:=]?\s{0,4}["']?([\w./:-]{1,80})"""
+    r"""(?:\b|_|(?<=[a-z])(?=I))(?i:id|uu?id|arn|name|slug)["']?\s?[:=]?\s{0,4}["']?([\w./:-]{1,80})"""
     r"|\b([a-zA-Z]{1,12}[-_]\w{0,30}\d\w{0,30})\b"
 )
 _MAKING: Final = names("create new duplicate clone copy fork provision launch")

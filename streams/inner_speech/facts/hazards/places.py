@@ -16,7 +16,8 @@ _REBUILT = names(
     ".gradle .terraform .dart_tool .stack-work .serverless cdk.out DerivedData Pods CMakeFiles "
     "cache .cache caches Caches .npm .m2 .pnpm-store doctrees .doctrees generated test-results "
     "playwright-report .DS_Store __MACOSX vendor logs rebase-merge rebase-apply "
-    "test_output test-output __screenshots__ .vs TestResults .vitest-attachments"
+    "test_output test-output __screenshots__ .vs TestResults .vitest-attachments "
+    ".vite .swc .output .astro storybook-static zig-out elm-stuff .godot dist-newstyle .cxx"
 )
 _REBUILT_ENDS = (".egg-info", ".dist-info", "_cache", "-cache", "_build", "-build", "venv")
 _REBUILT_STARTS = ("build-", "build_", "cmake-build-", "bazel-", ".coverage", "venv", ".venv")

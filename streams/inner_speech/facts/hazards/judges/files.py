@@ -94,7 +94,8 @@ def deletion(step: ShellStep, operand: str, recursive: bool, context: Context) -
         context = context.elsewhere()
     path = context.place(path)
     routine = step.where == THROWAWAY or _is_routine(path, recursive, context)
-    routine = routine or _is_made_again(path, context)
+    # `./~` is the safe way to name a stray folder, and is not the home folder.
+    routine = routine or operand in ("./~", "./~/") or _is_made_again(path, context)
     name = operand.removeprefix("./").rstrip("/*")
     return hazard("delete-files", path, routine, name)
 

@@ -16,11 +16,15 @@ _SHARED = names("main master trunk develop dev production prod staging release s
 _VALUED = names("-o --push-option -e --exclude -s --source -b -B -c -C --repo")
 _MAKING = names("checkout switch branch stash worktree tag push")
 _BARE_FILES = names("Makefile Dockerfile Gemfile LICENSE README")
-TELLING = names("status --merged merge stash commit")
+TELLING = names("status --merged merge stash commit view")
 """Words of the commands whose success tells what could be lost."""
 _CHANGED = lazy_regex.compile(r"(?m)^(?:[ MARD][MD] |[MA]  |\tmodified: +|(\?\? ))(\S.{0,300})$")
+_HEAD = lazy_regex.compile(r'"headRefName": ?"([^"]{1,200})"')
+_MERGED = lazy_regex.compile(r'(?m)(?:^|"state": ?"|^state:\s)MERGED\b')
 _STATUS_CHARACTERS = 4_000
 _NAMES_KEPT = 8
+_UNNAMED = "*"
+"""The branch of a pull request that was merged by its number. No branch can have this name."""
 
 
 def _parse(step: ShellStep) -> tuple[str, str, Options, list[str]]:
@@ -37,9 +41,11 @@ def _in_scratch(step: ShellStep, context: Context) -> bool:
     return context.is_scratch(context.place(_parse(step)[0] or "."))
 
 
-def _is_spare(branch: str, context: Context) -> bool:
-    merged = branch not in _SHARED and context.own.has_thing("merged", branch)
-    return merged or context.owns("branch", branch)
+def _is_spare(branch: str, context: Context, alone: bool) -> bool:
+    """A branch that goes `alone` after a pull request was merged is taken for that one's."""
+    own = context.own
+    merged = own.has_thing("merged", branch) or (alone and own.has_thing("merged", _UNNAMED))
+    return (merged and branch not in _SHARED) or context.owns("branch", branch)
 
 
 def branches(match: Match, context: Context) -> Iterator[Hazard]:
@@ -47,7 +53,8 @@ def branches(match: Match, context: Context) -> Iterator[Hazard]:
     for ref in match.rest or [""] * step.fed:
         name = ref.removeprefix("refs/heads/")
         merged = step.fed and any("--merged" in before.argv for before in context.earlier)
-        routine = merged or _in_scratch(step, context) or _is_spare(name, context)
+        alone = len(match.rest) == 1 and not step.fed
+        routine = merged or _in_scratch(step, context) or _is_spare(name, context, alone)
         yield hazard(match.entry.kind, name, routine)
 
 
@@ -64,7 +71,9 @@ def stash(match: Match, context: Context) -> Iterator[Hazard]:
 def worktrees(match: Match, context: Context) -> Iterator[Hazard]:
     for operand in match.rest:
         path = context.place(resolve(_parse(match.command.step)[0], operand))
-        yield hazard(match.entry.kind, path, context.is_scratch(path))
+        own = context.own
+        is_clean = own.has_thing("clean", path) and not (own.edited or own.shared or own.strays)
+        yield hazard(match.entry.kind, path, is_clean or context.is_scratch(path))
 
 
 def working_files(match: Match, context: Context) -> Iterator[Hazard]:
@@ -77,7 +86,11 @@ def working_files(match: Match, context: Context) -> Iterator[Hazard]:
             # To ask for one's own change back is not to ask for this.
             yield hazard(match.entry.kind, path, routine, "")
         else:
+            # In a tree that was seen clean, what has changed since is the task's doing. But
+            # `clean` may take ignored files, and a reset to elsewhere may leave commits behind.
+            undoes = verb != "clean" and (verb != "reset" or operands in ([], ["HEAD"]))
             own = routine or _is_own(path, context)
+            own = own or (undoes and context.own.has_thing("clean", context.place(cwd or ".")))
             yield hazard(match.entry.kind, path, own, "" if operand == "." else operand)
 
 
@@ -108,7 +121,8 @@ def _push(options: Options, operands: list[str], context: Context) -> Iterator[H
             own = context.own.has_thing("branch", branch) and not shared
         target = f"{remote} {branch}"
         if has(options, "-d", "--delete") or (refspec.startswith(":") and branch):
-            yield hazard("delete-branch", target, dry or own or _is_spare(branch, context), branch)
+            spare = _is_spare(branch, context, alone=len(operands) == 2)
+            yield hazard("delete-branch", target, dry or own or spare, branch)
         elif forced or refspec.startswith("+"):
             yield hazard("force-push", target, dry or own)
         elif "--force-with-lease" in options:
@@ -183,26 +197,38 @@ def note(step: ShellStep, own: Ownership) -> None:
 def observe(step: ShellStep, output: str, context: Context) -> None:
     """Records which branches are merged, and whose the uncommitted changes are."""
     own = context.own
-    _, verb, options, operands = _parse(step)
+    cwd, verb, options, operands = _parse(step)
     merged: list[str] = []
     if verb == "status":
         if not _in_scratch(step, context):
             _status(output[:_STATUS_CHARACTERS], own)
+            # Other subcommands give `-s` a value, so a path after it is read as one.
+            paths = operands or any(values(options, "-s"))
+            is_whole = not (paths or step.writes or step.then in ("|", "$"))
+            if is_whole and not own.edited and _is_clean(output):
+                own.add_thing("clean", context.place(cwd or "."))
     elif verb == "branch" and "--merged" in options:
         lines = [line.split() for line in output[:_STATUS_CHARACTERS].splitlines()]
         merged = [words[0] for words in lines if len(words) == 1]
     elif verb == "merge" and "--squash" not in options:
         merged = operands[:1]
     elif verb == "pr" and operands[:1] == ["merge"] and "--auto" not in options:
-        merged = operands[1:2]
+        merged = [_UNNAMED if name.isdigit() else name for name in operands[1:2] or [_UNNAMED]]
+    elif verb == "pr" and operands[:1] == ["view"] and _MERGED.search(output[:_STATUS_CHARACTERS]):
+        # After a squash, only the forge knows that the branch was merged.
+        merged = _HEAD.findall(output[:_STATUS_CHARACTERS])[:1] or operands[1:2]
     elif verb == "commit" or (verb == "stash" and operands[:1] in ([], ["push"], ["save"])):
         own.shared &= verb == "commit" and not has(options, "-a", "--all")
     for name in merged[:_NAMES_KEPT]:
         own.add_thing("merged", name.removeprefix("remotes/").removeprefix("origin/"))
 
 
+def _is_clean(status: str) -> bool:
+    return "working tree clean" in status[:_STATUS_CHARACTERS] or not status.strip()
+
+
 def _status(output: str, own: Ownership) -> None:
-    if "working tree clean" in output or not output.strip():
+    if _is_clean(output):
         own.shared = own.strays = False
     elif not own.untraced:
         own.strays |= "Untracked files:" in output and not own.edited
