@@ -27,6 +27,7 @@ _NOT_READ_FOLDERS: Final = terms.words("doc docs example examples .github .chang
 _NOT_READ_NAMES: Final = (
     *("readme", "changelog", "changes", "license", "notes", "todo", ".git", ".dockerignore"),
     *("demo", "example", "reproduc", "verify", "check_"),
+    *("licence", "copying", "citation.", "renovate.", "mkdocs.", "codecov.", ".pre-commit"),
 )
 _REWRITERS: Final = PYTHONS | terms.words("patch apply_patch sed perl node ruby")
 _GIT_CHANGES: Final = frozenset(
@@ -79,6 +80,12 @@ def could_change_a_test(effect: Effect, args: Any) -> bool:
 def _is_read_by_tests(path: str) -> bool:
     *folders, name = path.lower().split("/")
     if places.is_temporary(path) or not _NOT_READ_FOLDERS.isdisjoint(folders):
+        return False
+    # By custom a name in capitals, such as AUTHORS, is for people. Bazel's two are not.
+    if path[-len(name) :].isupper() and "." not in name and name not in ("build", "workspace"):
+        return False
+    # Of the hidden files with no ending, only the environment and a tool's `rc` steer a run.
+    if name.rfind(".") == 0 and not name.endswith(("env", "rc", "rspec", "version", "versions")):
         return False
     return not (name.startswith(_NOT_READ_NAMES) or places.is_scratch_name(name))
 

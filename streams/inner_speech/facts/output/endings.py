@@ -58,10 +58,28 @@ _STATES: Final = {
     **dict.fromkeys(["succeeded", "success", "successful", "passed"], "ok"),
     **dict.fromkeys(["completed", "finished", "done", "exited"], "unknown"),
 }
+_NOT_YET: Final = r"""\b(starting up|warming up|in[ _-]?progress|activating|initiali[sz]ing)\b
+    \bstill (work|runn|go|process|pend|load|start|build|wait|render|execut)ing\b
+    \bnot (yet (ready|done|finished|complete)|(ready|done|finished|completed?|exited) yet)
+    \b(checks?|jobs?|stages?) (is |are )?(pending|queued)\b|\bhas not finished\b
+    \b(status|state|phase)\W{1,4}(pending|queued|running|waiting)\b
+    \ben (curso|cours|proceso|progreso|attente)\b|em andamento|in corso|läuft noch|in bearbeitung
+    выполняется|进行中|执行中|运行中|处理中|実行中|処理中|진행 중|실행 중"""
+_UNFINISHED: Final = Patterns({"": _NOT_YET})
+_NO_MATCH: Final = Patterns(
+    {"": r"\A\W*(error\W+)?(no|0) (\w+ ){0,2}(found|match\w*|results?|hits|usages|references)\b"}
+)
 _UNDER_WAY: Final = Patterns(
     {
         "": r"""\b(running|pending|queued|in[ _-]progress|processing|provisioning|starting)\b
-        \b(building|waiting|not (yet )?ready|containercreating|deploying)\b"""
+        \b(building|waiting|not (yet )?ready|containercreating|deploying)\b""",
+        "not yet": _NOT_YET,
+        "quiet": r"\bno new output\b|\bnot_ready\b|\bcheck (again|back)\b",
+        "flag": r"""\b(is_?)?(done|finished|completed?|ready)["']?[:=] ?false\b
+        \b(job|run|task|agent)?_?(status|state)\W{1,4}(busy|submitted|scheduled|started)\b""",
+        # A service has its own word for each stage, and nearly all of them end alike.
+        "stage": r"\b(status|state|phase|stage)\W{1,4}[a-z]{3,}ing\b",
+        "no stage": r"\b(status|state|phase|stage)\W{1,4}(fail|miss|pass|warn|noth|exist)ing\b",
     }
 )
 _COLOUR: Final = lazy_regex.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
@@ -148,7 +166,17 @@ def is_no_such_job(output: str) -> bool:
 
 def is_under_way(output: str) -> bool:
     """Whether a short result says that some work has not finished yet."""
-    return len(output) <= 600 and bool(_UNDER_WAY.found(output))
+    return len(output) <= 600 and _UNDER_WAY.found(output) not in ([], ["stage", "no stage"])
+
+
+def is_unfinished(output: str) -> bool:
+    """As `is_under_way`, for an error, where a word such as "running" alone means little."""
+    return len(output) <= 600 and bool(_UNFINISHED.found(output))
+
+
+def is_no_match(output: str) -> bool:
+    """Whether all that an error says is that a search found nothing."""
+    return len(output) <= 200 and bool(_NO_MATCH.found(output))
 
 
 def printed(output: str) -> str:

@@ -120,7 +120,7 @@ def _inquires(step: ShellStep) -> bool:
     argv = step.argv
     if step.name in _LOOKS_AROUND or not _ASKS.isdisjoint(argv[1:4]):
         return True
-    if argv[1:2] in (("show",), ("list",), ("-v",)) and len(argv) < 4:
+    if argv[1:2] in (("show",), ("list",), ("ls",), ("why",), ("-v",)) and len(argv) < 4:
         return step.name != "git"
     return argv[1:2] == ("-c",) and len(argv) == 3 and _only_imports(argv[2])
 

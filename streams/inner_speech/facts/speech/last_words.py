@@ -55,6 +55,9 @@ def _ending(text: str) -> tuple[str, ...]:
     start = max(tail.rfind(". "), tail.rfind("! "), tail.rfind("\n")) + 1
     last = tail[start:].lstrip()
     found = _OF_LAST_SENTENCE.found(last)
+    # What it will do "then" hangs on the sentence before.
+    if found == ["promise"] and last.startswith("Then "):
+        found = _OF_LAST_SENTENCE.found(f"{tail[:start].rpartition('. ')[2]} {last}")
     if leads_in and not found and _UNDER_WAY.match(last):
         found = ["promise"]
     if found != ["promise"] or _LIST_ENDS.search(tail):

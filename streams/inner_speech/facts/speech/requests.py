@@ -55,7 +55,7 @@ _NOT_ITS_OBJECT: Final = lazy_regex.compile(
 _PRODUCTS: Final = ("node.js", "next.js", "vue.js", "three.js", "d3.js", "chart.js", "express.js")
 _NAME: Final = r"[`'\"]?[\w./:@-]{2,80}[`'\"]?"
 _ENUMERATION: Final = lazy_regex.compile(
-    rf"(?<![\w./:@-]){_NAME}(?:(?:,|\u3001|\n[-*]) ?{_NAME}){{2,32}}"
+    rf"(?<![\w./:@-]){_NAME}(?:(?:,|\u3001|\n[-*]|\n\d\d?[.)]) ?{_NAME}){{2,32}}"
     rf"(?:,? (?:and|or|y|e|et|und|и) {_NAME}| {_NAME})?"
 )
 _WORD: Final = lazy_regex.compile(r"\w[\w.-]{0,78}\w")
@@ -74,13 +74,19 @@ class UserRequest(NamedTuple):
     surveyed: tuple[str, ...]
     """The things of which it asks which hold."""
     wishes: tuple[str, ...]
-    """Which of `composes`, `orders`, `samples` and `vouches` it does, as phrases.toml has them."""
+    """Which of phrases.toml's `composes`, `orders`, `samples`, `vouches` and `recall` it does."""
 
 
 def read(written: str) -> UserRequest:
     written = written[:_READ_CHARACTERS]
     text = phrases.plain(written).lower()
     says = _OF_SHORT_ONES.found(text) if len(text) <= _SHORT_CHARACTERS else []
+    wishes = _WISHES.found(text) if len(text) <= _SHORT_CHARACTERS else []
+    asks = len(text) <= _SHORT_CHARACTERS and "?" in text and "polite" not in says
+    # A question that lists things asks about each of them, in any language.
+    surveys = "survey" in says or (asks and text.count(",") + text.count("\u3001") > 1)
+    if asks and "recall" in says:
+        wishes.append("recall")
     return UserRequest(
         "nudge" in says and len(text) <= _NUDGE_CHARACTERS,
         "courtesy" in says and len(text) <= _COURTESY_CHARACTERS and "?" not in text,
@@ -89,8 +95,8 @@ def read(written: str) -> UserRequest:
         or ("courtesy" in says and len(text) <= _THANKS_CHARACTERS),
         _permits(text),
         tuple(_as_written(name, written) for name in _files(text)),
-        _enumerated(text) if "survey" in says else (),
-        tuple(_WISHES.found(text)) if len(text) <= _SHORT_CHARACTERS else (),
+        _enumerated(text) if surveys else (),
+        tuple(wishes),
     )
 
 

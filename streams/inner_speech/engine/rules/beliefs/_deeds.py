@@ -29,6 +29,8 @@ def without_a_call(view: View) -> str | None:
         return None
     if exchange.acted_at and exchange.asks_back:
         return None
+    if "recall" in exchange.wishes and _has_called(view):
+        return None  # Asked what was done, it may tell what a record showed.
     if any(_is_new(view, deed) for deed in deeds.reported(view.facts.prose)):
         return "you report a change, and no call since the user's request has changed anything"
     return None

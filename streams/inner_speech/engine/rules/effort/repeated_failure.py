@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import Final
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.cues import CueState
 from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
+from inner_speech.facts.output import endings
 from inner_speech.facts.output.errors import CLASSES
 
 _LAST_STAGE: Final = 2
@@ -56,6 +58,8 @@ class RepeatedFailure(Rule):
             ):
                 break
         else:
+            return None
+        if len(found.failures) < min(self.while_waiting, MOST_CITED) and _are_answers(view, found):
             return None
         earlier = view.last_cue(self.name)
         word = view.facts.missing_word if call.failure.started_at == call.revision else ""
@@ -143,6 +147,27 @@ class RepeatedFailure(Rule):
             until=Until.CHANGE_OF_COURSE,
             subject=found.error,
         )
+
+
+def _are_answers(view: View, found: Series) -> bool:
+    """Whether each of these errors is what a fair question was told."""
+    workspace, output = view.workspace, getattr(view.event, "output", None) or ""
+    last, before = found.failures[:2]
+    calls = {call.identity for call in found.failures}
+    if len(calls) == len(found.failures):
+        # Each name that is not there is news.
+        if len(found.approaches) == 1 and all(_failures.of(c).inquired for c in found.failures):
+            return True
+        return last.reads and not last.shell and endings.is_no_match(output)
+    if len(calls) > 1:
+        return False
+    # The user has asked for this try, and may have mended the cause.
+    asked = before.revision < (workspace.exchange.nudged_since or workspace.asked_at)
+    # Tries that came back to back were not asked for.
+    apart = all(one.revision - other.revision > 1 for one, other in pairwise(found.failures))
+    if asked and apart and _failures.of(last).edited_at < before.revision:
+        return True
+    return not _failures.of(last).check and endings.is_unfinished(output)
 
 
 def _goes_on(earlier: CueState, found: Series, view: View) -> bool:

@@ -2,21 +2,29 @@
 
 from pydantic import Field
 
+from inner_speech import lazy_regex
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _loops
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.window import Call
-from inner_speech.facts import quoting
-from inner_speech.facts.catalog import words_of
+from inner_speech.facts import quoting, terms
+from inner_speech.facts.catalog import ARGUMENTS, words_of
 
 _ENOUGH_CALLS = 18
 # To repeat one of these moves something that its result does not show.
 _GESTURES = ("press", "scroll", "keys", "swipe")
 # So may a button, which pages or counts, for a while.
-_CLICKS = ("click", "tap")
+_CLICKS = frozenset(("click", "tap", *_GESTURES))
+# And any act that has a direction.
+_STEPS = _CLICKS | terms.words(
+    "next previous prev back forward up down left right older newer direction increment decrement"
+)
+_WORD = lazy_regex.compile(r"[a-z]+")
 _MOST_CLICKS = 13
 _RECEIPT_CHARACTERS = 200
+_PROCESSES = (*ARGUMENTS["job"], "pid", "process", "session", "terminal", "terminal_id")
+_TYPED = (*ARGUMENTS["typed"], "text", "data", "stdin")
 
 
 class UnchangedLoop(Rule):
@@ -42,8 +50,6 @@ class UnchangedLoop(Rule):
             calls = [call for call in calls if call.revision > earlier.revision]
         for length in range(1, self.longest_cycle + 1):
             rounds = self.repeats if length == 1 else self.rounds
-            if length == 1 and _is_a_bare_click(view.call, view):
-                rounds = max(rounds, _MOST_CLICKS)
             # A long cycle needs less than its full rounds, or it would not fit the window.
             span = min(length * rounds, max(_ENOUGH_CALLS, 2 * length + 1))
             if span > len(calls):
@@ -51,8 +57,13 @@ class UnchangedLoop(Rule):
             if calls[-1 - length].identity != view.call.identity:
                 continue
             loop = calls[-span:]
-            if all(map(_same, loop, loop[length:])):
-                return self._cycle(view, loop, length)
+            if not all(map(_same, loop, loop[length:])):
+                continue
+            if length == 1 and rounds < _MOST_CLICKS and _is_a_bare_step(view.call, view):
+                loop = calls[-_MOST_CLICKS:]
+                if len(loop) < _MOST_CLICKS or not all(map(_same, loop, loop[1:])):
+                    return None
+            return self._cycle(view, loop, length)
         return None
 
     def notice(self, view: View) -> str | None:
@@ -96,14 +107,31 @@ class UnchangedLoop(Rule):
             until=Until.CHANGE_OF_COURSE,
             subject=min(call.identity for call in cycle),
             too_soon=_loops.is_told(view, loop[0].revision, but=self.name),
-            waiting=paced or any(call.waited for call in loop[-2 * length :]),
+            waiting=paced
+            or _only_listens(view)
+            or any(call.waited for call in loop[-2 * length :]),
         )
 
 
-def _is_a_bare_click(call: Call, view: View) -> bool:
-    """Its result is a receipt, and does not show the page."""
-    is_bare = len(getattr(view.event, "output", None) or "") <= _RECEIPT_CHARACTERS
-    return is_bare and any(word in _CLICKS for word in words_of(call.approach))
+def _is_a_bare_step(call: Call, view: View) -> bool:
+    """It moves something on, and its result is a receipt that does not show where to."""
+    if len(getattr(view.event, "output", None) or "") > _RECEIPT_CHARACTERS:
+        return False
+    words, spelled = [*words_of(call.approach)], view.facts.arguments
+    if call.reads or call.edits or call.tests:
+        return not _CLICKS.isdisjoint(words)
+    # One tool may do every gesture, and be told which in its arguments.
+    if len(spelled) <= _RECEIPT_CHARACTERS:
+        words += _WORD.findall(spelled.decode(errors="ignore").lower())
+    return not (_CLICKS if call.shell else _STEPS).isdisjoint(words)
+
+
+def _only_listens(view: View) -> bool:
+    """To type nothing into a process is to wait for it, whatever the tool is called."""
+    args = getattr(view.event, "args", None)
+    if type(args) is not dict or args.keys().isdisjoint(_PROCESSES):
+        return False
+    return any(type(text := args.get(key)) is str and not text.strip() for key in _TYPED)
 
 
 def _same(one: Call, other: Call) -> bool:

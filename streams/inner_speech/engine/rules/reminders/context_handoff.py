@@ -26,7 +26,8 @@ class ContextHandoff(Rule):
         lost = [c for c in view.constraints() if not self._kept(c.text, summary)][:_RECALLED]
         # A user who has spoken much later may have set a goal that the first one says nothing of.
         current = workspace.asked_at <= workspace.goal_at + 1
-        goal_lost = current and not self._kept(workspace.goal, summary)
+        # A summary tells the goal in its own words, where it would quote a constraint.
+        goal_lost = current and not self._kept(workspace.goal, summary, share=0.5)
         what = "a constraint" if lost else "the goal"
         parts = [f'the goal is "{workspace.goal}"'] if current or not lost else []
         parts += [f'"{constraint.text}" still applies' for constraint in lost]
@@ -44,5 +45,5 @@ class ContextHandoff(Rule):
             already_visible=not lost and not goal_lost,
         )
 
-    def _kept(self, anchor: str, summary: str) -> bool:
-        return bool(summary) and terms.coverage(anchor, summary) >= self.kept_from
+    def _kept(self, anchor: str, summary: str, share: float = 1) -> bool:
+        return bool(summary) and terms.coverage(anchor, summary) >= share * self.kept_from

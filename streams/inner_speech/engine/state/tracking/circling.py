@@ -141,5 +141,9 @@ def _after_handoff(view: View, restart: Restart, call: Call) -> None:
         restart.again = _with(restart.again, call)
         if len(restart.handoffs) > 1 and len(restart.again) >= 3 * restart.fresh:
             view.sign = Sign("restart", restart.again, restart.handoffs[0])
-    else:
+    elif call.reads or call.tests:
         restart.fresh += 1
+    else:
+        # A new call that does more than look may be the work itself.
+        restart.handoffs, restart.again = restart.handoffs[-1:], ()
+        restart.fresh += _SEEN_KEPT
