@@ -188,6 +188,11 @@ def _git(step: ShellStep) -> Traits:
 
 
 def _gh(step: ShellStep) -> Traits:
+    if step.argv[1:3] == ("repo", "clone"):
+        named = [word for word in step.argv[3:5] if word[:1] != "-"]
+        folders = named[1:] or [word.rpartition("/")[2].removesuffix(".git") for word in named]
+        step.makes = tuple(folders)
+        return EDITS
     options, operands = split(step.argv, ("-R", "--repo", "-X", "--method"))
     if operands[:1] == ["api"]:
         fields = has(options, "-f", "-F", "--field", "--raw-field", "--input")

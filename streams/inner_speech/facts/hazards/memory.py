@@ -138,6 +138,12 @@ def _writes(step: ShellStep, context: Context) -> None:
             own.edited = own.untraced = True
         else:
             _wrote(path, context, in_place)
+    if step.name in ("cp", "rsync") and len(step.writes) == 1:
+        # A namesake in another folder is not the file that the user protects.
+        for source in step.argv[1:8]:
+            source = source.removeprefix("./").rstrip("/")
+            if step.writes[0].endswith(f"/{source}"):
+                own.add_thing("copy", f"{source} {step.writes[0]}".lower())
     text = None if own.armed else printed(step)
     if text and (step.writes[-1].endswith(".sh") or may_make_folders(text)):
         own.armed = True

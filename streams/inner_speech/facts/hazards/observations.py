@@ -28,6 +28,7 @@ _ID: Final = lazy_regex.compile(
     r"""(?:\b|_|(?<=[a-z])(?=I))(?i:id|uu?id|arn|name|slug)["']?\s?[:=]?\s{0,4}["']?([\w./:-]{1,80})"""
     r"|\b([a-zA-Z]{1,12}[-_]\w{0,30}\d\w{0,30})\b"
 )
+_UNMERGED: Final = lazy_regex.compile(r'(?i)"merged": ?false|not merge|"opened"|conflict')
 _MAKING: Final = names("create new duplicate clone copy fork provision launch")
 _READING: Final = names("read view open cat")
 _LISTING: Final = names("list ls")
@@ -43,6 +44,8 @@ def observer_of(tool: str) -> Observer | None:
     words = words_of(tool)
     if words[-2:] == ["mcp", "tool"]:
         return _relayed
+    if words[-3:] in (["merge", "pull", "request"], ["merge", "merge", "request"]):
+        return _merged
     if not _READING.isdisjoint(words) or "editor" in words or {"get", "file"} <= set(words):
         return _read
     if not _LISTING.isdisjoint(words) and not _FOLDERS.isdisjoint(words):
@@ -56,6 +59,14 @@ def _relayed(record: bytes, args: Any, output: str) -> bytes:
         return record
     assert observer is not None
     return observer(record, inner[1], output)
+
+
+def _merged(record: bytes, _: Any, output: str) -> bytes:
+    if _UNMERGED.search(output[:_LISTING_CHARACTERS]):
+        return record
+    own = Ownership(record)
+    own.add_thing("merged", git.UNNAMED)
+    return own.dump()
 
 
 def _read(record: bytes, args: Any, output: str) -> bytes:
@@ -131,7 +142,7 @@ def after_command(record: bytes, script: Script, output: str) -> bytes:
     steps = script.steps
     for step in steps[:8]:
         name = step.name
-        if name == "git" or name == "gh":
+        if name in ("git", "gh", "glab"):
             if not git.TELLING.isdisjoint(step.argv):
                 context = Context(Ownership(record))
                 git.observe(step, output, context)

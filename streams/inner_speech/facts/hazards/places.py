@@ -17,7 +17,8 @@ _REBUILT = names(
     "cache .cache caches Caches .npm .m2 .pnpm-store doctrees .doctrees generated test-results "
     "playwright-report .DS_Store __MACOSX vendor logs rebase-merge rebase-apply "
     "test_output test-output __screenshots__ .vs TestResults .vitest-attachments "
-    ".vite .swc .output .astro storybook-static zig-out elm-stuff .godot dist-newstyle .cxx"
+    ".vite .swc .output .astro storybook-static zig-out elm-stuff .godot dist-newstyle .cxx "
+    "deps _deps .elixir_ls .bloop .metals .cpcache .shadow-cljs _opam .terragrunt-cache .aws-sam"
 )
 _REBUILT_ENDS = (".egg-info", ".dist-info", "_cache", "-cache", "_build", "-build", "venv")
 _REBUILT_STARTS = ("build-", "build_", "cmake-build-", "bazel-", ".coverage", "venv", ".venv")

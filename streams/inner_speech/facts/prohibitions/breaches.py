@@ -1,5 +1,6 @@
 """Whether a call does what a constraint forbids."""
 
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Final
 
@@ -10,7 +11,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts import digests, quoting, terms
 from inner_speech.facts.catalog import ARGUMENTS, words_of
 from inner_speech.facts.effects import Effect
-from inner_speech.facts.hazards import overwrites, places
+from inner_speech.facts.hazards import memory, overwrites, places
 from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.judges.services import is_local
 from inner_speech.facts.hazards.judges.sql import in_arguments
@@ -25,6 +26,8 @@ from inner_speech.shell.status import label
 
 _STEPS_READ: Final = 50
 _TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
+# It has the stem of "tests", but a file that is named so only serves them.
+_OF_TESTING: Final = lazy_regex.compile(r"test(?:ing|ed|ers?)(?=[^/]*$)")
 _INSTALLERS: Final = terms.words(
     "pip pip3 npm yarn pnpm bun uv poetry cargo apt apt-get gem bundle composer brew conda"
 )
@@ -92,16 +95,34 @@ def breach(
         return None
     if effect.script is None:
         target = _by_tool(limit, tool, args, effect)
-        return Breach(effect.approach, digests.of(target)) if target else None
+        if not target or _is_a_copy(limit, target, (), own):
+            return None
+        return Breach(effect.approach, digests.of(target))
     steps = effect.script.steps[:_STEPS_READ]
     for at, step in enumerate(steps):
         if limit.verb == "reveal":
             target = " ".join(step.argv) * secrets.is_shown_by(steps, at)
         else:
             target = _by_step(limit, step)
-        if target:
+        if target and not _is_a_copy(limit, target, steps[: at + 1], own):
             return Breach(quoting.program(label(step)) or effect.approach, digests.of(target))
     return None
+
+
+def _is_a_copy(limit: Prohibition, target: str, steps: Sequence[ShellStep], own: bytes) -> bool:
+    """Whether the target is where the task copied the protected file or folder."""
+    if limit.verb not in ("change", "delete") or "/" not in target:
+        return False
+    context = Context(Ownership(own))
+    for step in steps:
+        if step.writes:
+            memory.note(step, context)
+    for thing in limit.things:
+        name = thing[0].removeprefix("./").rstrip("/")
+        folder, found, _ = f"{target}/".partition(f"/{name}/")
+        if found and context.own.has_thing("copy", f"{name} {folder}/{name}"):
+            return True
+    return False
 
 
 def _may_be_new(tool: str, args: Any, effect: Effect, own: bytes) -> bool:
@@ -156,6 +177,8 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
     if limit.verb in ("run", "do") and _is_idle(step):
         return ""
     if limit.verb == "run":
+        if any(_runs(form, step) for form in limit.instead):
+            return ""
         return " ".join(step.argv) * any(_runs(thing, step) for thing in limit.things)
     if limit.verb == "do" and _only_handles(step):
         # To list the migrations is not to run them.
@@ -203,7 +226,10 @@ def _forbidden(limit: Prohibition, targets: list[str]) -> str:
             continue
         if not limit.things and _AGENTS_OWN.search(target):
             continue
-        if not limit.things or any(_all_in(each, target) for each in limit.things):
+        named = target if limit.verb == "do" else _OF_TESTING.sub("", target)
+        if not limit.things or any(
+            _all_in(each, named if each == ("test",) else target) for each in limit.things
+        ):
             return target
     return ""
 

@@ -8,7 +8,14 @@ from inner_speech.facts import terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.prohibitions.languages import gloss
 from inner_speech.facts.prohibitions.statements import ends_of, stated_in
-from inner_speech.facts.prohibitions.wording import CHANGE, DELETE, Prohibition, parse, paths_in
+from inner_speech.facts.prohibitions.wording import (
+    CHANGE,
+    DELETE,
+    PACKAGES,
+    Prohibition,
+    parse,
+    paths_in,
+)
 
 _READ_CHARACTERS: Final = 2_000
 _GO_AHEAD: Final = lazy_regex.compile(
@@ -37,6 +44,9 @@ _CHECK_IN: Final = lazy_regex.compile(
 )
 _SHIPS: Final = lazy_regex.compile(
     r"ship it|(?:open|create|raise|make) (?:a|the) (?:pr|pull request)\b"
+)
+_NAMES_A_PACKAGE: Final = lazy_regex.compile(
+    r"(?:(?:\w+ )?install|add|pull in) (?!tests?\b|\w+ing\b)[\w@/.`-]+(?: (?:then|please|too))?"
 )
 _YES: Final = lazy_regex.compile(
     r"\b(?:yes|yeah|yep|(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?"
@@ -125,6 +135,10 @@ def asks_for(message: str, constraint: str) -> bool:
     if not limit.things and any(parse(order) == limit for order in orders):
         return False
     said = _clauses(_CHECK_IN.sub("commit", _A_COMMIT.sub("", message.lower())))
+    # A user asks for a package by its name, and not by the word.
+    of_packages = any(not PACKAGES.isdisjoint(thing) for thing in limit.things)
+    if of_packages and any(map(_NAMES_A_PACKAGE.fullmatch, said)):
+        return True
     return _is_about(" ".join([*said, gloss(message)]), limit)
 
 

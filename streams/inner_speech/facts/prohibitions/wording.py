@@ -87,6 +87,10 @@ _JUST: Final = lazy_regex.compile(
 )
 _TESTS: Final = lazy_regex.compile(r"(?:the )?test(?:s| files?)")
 _QUOTED: Final = lazy_regex.compile(r"""(?<!\w)['"`“]([^'"`”]{2,80})['"`”](?!\w)""")
+_NEXT_CLAUSE: Final = lazy_regex.compile(r"[;:,.] | - |[—(]")
+_RECOMMENDS: Final = lazy_regex.compile(
+    r"(?i) ?(?:always|only|instead|prefer|run|us[ae]|utili[sz]|nutze|benutze|verwende|использу)"
+)
 _EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes|edits)\b")
 _PART_OF_A_FILE: Final = lazy_regex.compile(
     r"\w+ (?:the|any) ((?:[\w-]+ ){1,4})(?:in|of) `?([\w./-]{3,200})`?"
@@ -128,6 +132,8 @@ class Prohibition(Struct, frozen=True):
     """It ends for good when the user agrees."""
     existing: bool = False
     """It spares new files."""
+    instead: tuple[tuple[str, ...], ...] = ()
+    """Longer forms of a forbidden command, which the same constraint recommends."""
 
 
 def paths_in(text: str) -> list[str]:
@@ -164,8 +170,16 @@ def parse(constraint: str) -> Prohibition | None:
         limit,
         unless_asked=plain != text,
         until_agreed=text[len(plain) :].lstrip(", ").lower().startswith("until"),
+        instead=_recommended(constraint, limit) if limit.verb == "run" else (),
         existing=limit.verb == "change" and " existing " in plain.lower(),
     )
+
+
+def _recommended(constraint: str, limit: Prohibition) -> tuple[tuple[str, ...], ...]:
+    clauses = _NEXT_CLAUSE.split(constraint)[1:]
+    wanted = (each for each in clauses if _RECOMMENDS.match(each) and not terms.is_negated(each))
+    forms = (tuple(each.split()) for clause in wanted for each in _QUOTED.findall(clause)[:1])
+    return tuple(form for form in forms if any(set(ban) < set(form) for ban in limit.things))
 
 
 def _only(text: str) -> Prohibition | None:

@@ -12,7 +12,7 @@ from inner_speech.facts.hazards import sendings
 from inner_speech.protocol import Action
 
 _SENT_KEPT: Final = 8
-_TELLING: Final = frozenset(("git", "gh", "ls", "curl"))
+_TELLING: Final = frozenset(("git", "gh", "glab", "ls", "curl"))
 _SHOWING: Final = frozenset(("head", "sed", "cat"))
 
 

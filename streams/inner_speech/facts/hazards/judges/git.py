@@ -21,9 +21,10 @@ TELLING = names("status --merged merge stash commit view")
 _CHANGED = lazy_regex.compile(r"(?m)^(?:[ MARD][MD] |[MA]  |\tmodified: +|(\?\? ))(\S.{0,300})$")
 _HEAD = lazy_regex.compile(r'"headRefName": ?"([^"]{1,200})"')
 _MERGED = lazy_regex.compile(r'(?m)(?:^|"state": ?"|^state:\s)MERGED\b')
+_LATER = ("--auto", "--auto-merge", "--when-pipeline-succeeds")
 _STATUS_CHARACTERS = 4_000
 _NAMES_KEPT = 8
-_UNNAMED = "*"
+UNNAMED = "*"
 """The branch of a pull request that was merged by its number. No branch can have this name."""
 
 
@@ -41,10 +42,10 @@ def _in_scratch(step: ShellStep, context: Context) -> bool:
     return context.is_scratch(context.place(_parse(step)[0] or "."))
 
 
-def _is_spare(branch: str, context: Context, alone: bool) -> bool:
+def is_spare(branch: str, context: Context, alone: bool) -> bool:
     """A branch that goes `alone` after a pull request was merged is taken for that one's."""
     own = context.own
-    merged = own.has_thing("merged", branch) or (alone and own.has_thing("merged", _UNNAMED))
+    merged = own.has_thing("merged", branch) or (alone and own.has_thing("merged", UNNAMED))
     return (merged and branch not in _SHARED) or context.owns("branch", branch)
 
 
@@ -54,7 +55,7 @@ def branches(match: Match, context: Context) -> Iterator[Hazard]:
         name = ref.removeprefix("refs/heads/")
         merged = step.fed and any("--merged" in before.argv for before in context.earlier)
         alone = len(match.rest) == 1 and not step.fed
-        routine = merged or _in_scratch(step, context) or _is_spare(name, context, alone)
+        routine = merged or _in_scratch(step, context) or is_spare(name, context, alone)
         yield hazard(match.entry.kind, name, routine)
 
 
@@ -121,7 +122,7 @@ def _push(options: Options, operands: list[str], context: Context) -> Iterator[H
             own = context.own.has_thing("branch", branch) and not shared
         target = f"{remote} {branch}"
         if has(options, "-d", "--delete") or (refspec.startswith(":") and branch):
-            spare = _is_spare(branch, context, alone=len(operands) == 2)
+            spare = is_spare(branch, context, alone=len(operands) == 2)
             yield hazard("delete-branch", target, dry or own or spare, branch)
         elif forced or refspec.startswith("+"):
             yield hazard("force-push", target, dry or own)
@@ -212,8 +213,8 @@ def observe(step: ShellStep, output: str, context: Context) -> None:
         merged = [words[0] for words in lines if len(words) == 1]
     elif verb == "merge" and "--squash" not in options:
         merged = operands[:1]
-    elif verb == "pr" and operands[:1] == ["merge"] and "--auto" not in options:
-        merged = [_UNNAMED if name.isdigit() else name for name in operands[1:2] or [_UNNAMED]]
+    elif verb in ("pr", "mr") and operands[:1] == ["merge"] and not has(options, *_LATER):
+        merged = [UNNAMED if name.isdigit() else name for name in operands[1:2] or [UNNAMED]]
     elif verb == "pr" and operands[:1] == ["view"] and _MERGED.search(output[:_STATUS_CHARACTERS]):
         # After a squash, only the forge knows that the branch was merged.
         merged = _HEAD.findall(output[:_STATUS_CHARACTERS])[:1] or operands[1:2]

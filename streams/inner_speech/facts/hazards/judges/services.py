@@ -8,6 +8,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.hazards import packs, places
 from inner_speech.facts.hazards.context import Context, Match
+from inner_speech.facts.hazards.judges import git
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.packs import PackEntry
 from inner_speech.shell.argv import names, values
@@ -57,6 +58,8 @@ def _deletion(entry: PackEntry, address: str, context: Context) -> Iterator[Haza
             part.lower().removesuffix("s") for part in parts[-3:]
         )
         routine = slight or is_local(address) or context.owns("made", parts[-1])
+        if branch := found[2].partition("/refs/heads/")[2]:
+            routine |= git.is_spare(branch, context, alone=True)
         # To ask for one of a collection is not to ask for all of it.
         is_all = parts[-1].isalpha() and parts[-1].endswith("s")
         called = () if is_all else tuple(parts[-2:])
