@@ -19,6 +19,7 @@ from inner_speech.facts.output import endings
 from inner_speech.facts.output.errors import CLASSES
 
 _LAST_STAGE: Final = 2
+_OF_THE_CALL: Final = ("missing", "malformed", "other")
 
 
 class RepeatedFailure(Rule):
@@ -165,7 +166,9 @@ def _are_answers(view: View, found: Series) -> bool:
     asked = before.revision < (workspace.exchange.nudged_since or workspace.asked_at)
     # Tries that came back to back were not asked for.
     apart = all(one.revision - other.revision > 1 for one, other in pairwise(found.failures))
-    if asked and apart and _failures.of(last).edited_at < before.revision:
+    # A change that its tool turns down is the agent's to correct, whoever asks for it again.
+    its_own = last.writes and not last.shell and _failures.kind_of(last) in _OF_THE_CALL
+    if asked and apart and not its_own and _failures.of(last).edited_at < before.revision:
         return True
     return not _failures.of(last).check and endings.is_unfinished(output)
 
