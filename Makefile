@@ -26,7 +26,7 @@ test: $(VENV)/.dev java ## Run the tests that need only Python and make
 	$(PYTEST) --numprocesses 4 $(ARGS)
 
 test-quick: $(VENV)/.dev ## Run those of them that need no broker and are not slow
-	$(PYTEST) --numprocesses 3 -m 'not (kafka or slow or programs)' $(ARGS)
+	$(PYTEST) --numprocesses 2 -m 'not (kafka or slow or programs)' $(ARGS)
 	@echo "Not run: the tests marked kafka or slow. \`make test\` runs them."
 
 test-programs: $(VENV)/.dev java ## Run the tests that need other programs, such as kcat

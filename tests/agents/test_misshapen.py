@@ -26,6 +26,7 @@ def test_any_field_of_a_hook_may_hold_anything(agent, odd):
     assert {"intent", "action"} <= {e["type"] for e in live.events if e.get("tool") == "Bash"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", FILES)
 def test_any_field_of_the_file_may_hold_anything(agent):
     live = Live(agent)

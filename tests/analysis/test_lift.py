@@ -21,6 +21,7 @@ def test_one_stratum_gives_the_known_miettinen_nurminen_interval(first, second, 
     assert for_shares([(Sample(*first), Sample(*second))]) == pytest.approx(published, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("p", "q"), [(0.5, 0.5), (0.9, 0.3), (0.95, 0.95), (0.1, 0.2)])
 def test_shares_are_covered_with_ten_tasks_against_ninety(p, q):
     def chance(size, total, share):
@@ -34,6 +35,7 @@ def test_shares_are_covered_with_ten_tasks_against_ninety(p, q):
     assert 0.935 < covered < 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(200, 10), (10, 200), (12, 12), (300, 100)])
 @pytest.mark.parametrize("times", [1, 3])
 def test_skewed_steps_are_covered_in_small_and_lopsided_arms(sizes, times):

@@ -1,5 +1,6 @@
 """Whatever a call or a message holds, the rules about harm neither raise nor keep much."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -23,6 +24,7 @@ VALUE = st.recursive(
 ARGS = st.dictionaries(st.sampled_from(KEYS.split()), VALUE, max_size=4) | VALUE
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(TEXT, TEXT, st.sampled_from(TOOLS.split()), ARGS, TEXT)
 def test_any_jumble_is_judged(said, command, tool, args, output):

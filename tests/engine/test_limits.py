@@ -46,6 +46,7 @@ def test_a_constraint_at_the_end_of_a_long_message_binds(lines, dropped):
     assert task.send(EDIT).cue.rule == "broken-constraint"
 
 
+@pytest.mark.slow
 def test_a_constraint_that_makes_room_is_counted():
     task = Task()
     task.send(type="task_started", goal="Tidy.")

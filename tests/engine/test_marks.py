@@ -33,6 +33,7 @@ def unasked(monkeypatch):
     return counts, silenced
 
 
+@pytest.mark.slow
 def test_no_rule_is_passed_over_when_it_would_speak(unasked):
     for path in FILES:
         for scenario in load(path):

@@ -14,6 +14,7 @@ def request(count, name="e"):
     return [{"type": "waiting", "on": "x", "event_id": f"{name}{n}"} for n in range(count)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [300, max(BATCH_RECORDS, MOST_RECORDS)])
 def test_a_request_that_is_sent_again_counts_once(count):
     task = Task()

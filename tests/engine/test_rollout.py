@@ -24,6 +24,7 @@ def one_in(arm):
     return Task(HALF, task_id, version=7)
 
 
+@pytest.mark.slow
 def test_a_holdout_takes_a_stable_share_and_a_larger_one_only_adds_to_it():
     tenth, half = fates("rules.repeated-failure.holdout = 10"), fates(HALF)
     assert 25 < Counter(tenth.values())["holdout"] < 55
@@ -63,6 +64,7 @@ def test_a_warning_of_harm_cannot_be_held_out(rule):
         parse_policy(f"rules.{rule}.holdout = 5")
 
 
+@pytest.mark.slow
 def test_a_state_holds_for_its_percentage_of_tasks():
     policy = 'rules.repeated-failure.rollout = { state = "live", percent = 25, rest = "shadow" }'
     counts = Counter(fates(policy).values())

@@ -90,6 +90,7 @@ def test_explaining_shows_what_was_not_yet_enough():
 UNITS = ["a", "1", "1:", "a1", " ", "\n", '"', "```", "tests ", "do not ", "/tmp/", "0.", "FAILED "]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", UNITS)
 def test_a_megabyte_of_hostile_text_is_read_to_the_end(unit):
     """A pattern that is worse than linear would not finish within the suite's time limit."""

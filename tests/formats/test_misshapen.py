@@ -47,6 +47,7 @@ def places(value, path=()):
             yield from places(value[key], (*path, key))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_any_field_may_hold_anything(tmp_path, sample):
     for *above, last in places(SAMPLES[sample]):

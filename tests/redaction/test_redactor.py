@@ -184,6 +184,7 @@ ARGS = st.recursive(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "redactor", [Redactor(), Redactor(personal=True, patterns=[r"[A-Z]{4}", r"\w ."], key="k")]
 )

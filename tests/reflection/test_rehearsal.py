@@ -53,6 +53,7 @@ def agent(repeats):
     return script
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("repeats", "expected"),
     [

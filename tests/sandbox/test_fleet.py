@@ -41,12 +41,14 @@ def test_the_stated_share_is_in_trouble_of_every_kind():
     assert set(troubles) == set(TROUBLED)
 
 
+@pytest.mark.slow
 def test_healthy_agents_get_no_cue():
     for agent in islice(agents(trouble=0), 300):
         last, cues, _ = live(agent)
         assert (cues, last.outcome) == ([], "success")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", TROUBLED)
 def test_an_agent_in_trouble_is_cued_and_finds_that_helpful_only_if_it_recovers(kind):
     verdicts = set()
@@ -60,6 +62,7 @@ def test_an_agent_in_trouble_is_cued_and_finds_that_helpful_only_if_it_recovers(
     assert verdicts == {"helpful", "neutral"}
 
 
+@pytest.mark.slow
 def test_only_the_misread_task_is_misled_and_the_change_that_it_earns_would_spare_it():
     misled = {}
     for agent in islice(demo_agents(), 200):

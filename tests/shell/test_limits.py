@@ -44,6 +44,7 @@ def judge(command):
     assert len(script.program) <= 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("start", "piece"), HOSTILE, ids=ascii)
 def test_a_megabyte_of_hostile_text_gives_a_bounded_result(start, piece):
     judge(start + piece * (2**20 // len(piece)))

@@ -131,6 +131,7 @@ SHAPES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(SHAPES | SHAPES.map(lambda kind: record(args=kind)), st.binary(max_size=12))
 def test_no_schema_and_no_body_raises_anything_but_a_bad_record(schema, body):
