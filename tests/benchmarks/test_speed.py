@@ -3,6 +3,8 @@
 import statistics
 from collections import Counter, defaultdict
 
+import pytest
+
 from benchmarks.speed import runs
 from benchmarks.speed.load import PARTITIONS, Load, Pool, interleave
 from benchmarks.speed.report import Report
@@ -12,6 +14,7 @@ from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.state.codec import load
 
 
+@pytest.mark.slow
 def test_generated_runs_have_the_mix_and_size_of_recorded_ones():
     pool = Pool(runs.generate(200, seed=0))
     sizes = list(map(len, pool.lines()))

@@ -213,6 +213,7 @@ def test_any_task_id_will_do(speech, task_id):
     assert task.cue(PATIENCE).task_id == task.task_id
 
 
+@pytest.mark.slow
 def test_no_value_is_too_strange_to_report(task, cue_of):
     cyclic = {"items": []}
     cyclic["items"].append(cyclic)
@@ -305,6 +306,7 @@ def test_a_token_gives_a_client_its_fleet_and_no_other(connect, served, tmp_path
         assert client.dropped == {"refused": 1}
 
 
+@pytest.mark.slow
 def test_the_example_runs_and_faust_is_never_imported(url):
     example = Path(__file__).parents[2] / "examples" / "plain_client.py"
     code = f"import runpy, sys; runpy.run_path({str(example)!r}); assert 'faust' not in sys.modules"

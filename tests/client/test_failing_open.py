@@ -32,6 +32,7 @@ def nowhere(request, scheme):
         yield f"{scheme}://127.0.0.1:{listener.getsockname()[1]}"
 
 
+@pytest.mark.slow
 def test_with_nobody_there_the_agent_finishes_and_the_loss_is_counted(connect, nowhere, caplog):
     client = connect(nowhere)
     task = client.task()
@@ -70,6 +71,7 @@ def test_exit_is_held_up_for_a_limited_time(nowhere):
     assert "dropped 1 record(s)" in run.stderr and "Traceback" not in run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("count", "output"), [(buffer.MOST_RECORDS, ""), (40, "x" * 1_000_000)], ids=["many", "large"]
 )

@@ -24,6 +24,7 @@ def test_records_go_in_batches_in_order_with_the_token(connect, server):
     assert {request.headers["Authorization"] for request in server.requests} == {"Bearer s3cret"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [429, 503])
 def test_retry_after_is_obeyed_and_the_same_records_go_again(connect, server, status):
     server.answer = lambda _: (

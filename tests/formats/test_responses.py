@@ -154,6 +154,7 @@ def test_each_kind_of_call_gives_one_intent_and_one_action(tmp_path, case):
     assert action == (*expected, None, None, None)[:6]
 
 
+@pytest.mark.slow
 def test_every_kind_of_item_in_the_openai_package_is_accounted_for():
     unions = (typing.get_args(u)[0] for u in (ResponseInputItem, ResponseOutputItem, ResponseItem))
     kinds = {

@@ -14,8 +14,6 @@ from inner_speech.sandbox.processes import LOOPBACK
 from tests.gateway.harness import COMMAND, TOKENS, Local, cue_path, environment, failures, finish
 from tests.suite.waiting import eventually
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture
 def local(tmp_path):

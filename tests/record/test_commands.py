@@ -15,6 +15,7 @@ from tests.gateway.harness import published
 from tests.record.support import EAGER, MUTE, failure, said
 
 
+@pytest.mark.slow
 def test_a_replay_gives_the_live_cues_across_files_restarts_idleness_and_policies(user, clock, cli):
     running, live = user.start(record_megabytes=1), {}
     for number, event in enumerate(fleet.generate(tasks=30, seed=1), 1):

@@ -157,6 +157,7 @@ def test_an_operators_pattern_masks_its_match_or_its_secret_group():
     assert shown(output("CUST-12, badge Zoë!", patterns=patterns)) == "§, badge §!"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", [r"(a+)+$", r"(a|aa)*b", r"a(.*b)?"])
 def test_a_pattern_that_would_never_end_by_backtracking_ends(pattern):
     assert output("a" * 30_000 + "!", patterns=[pattern]).endswith("!")

@@ -23,7 +23,6 @@ def ref_of(call, kind):
     return [ref for ref, its_kind, _ in call.lines if its_kind == kind][-1]
 
 
-@pytest.mark.slow
 async def test_a_fact_from_turn_1_is_in_the_prompt_of_turn_200_and_after_a_restart(rig, model):
     def hoard(call):
         ref, text = ref_of(call, "user"), of_kind(call, "user")[-1]

@@ -70,7 +70,6 @@ def crossings(rig, calls, since=0):
     return prompts + [each for each in made if owners(each.model_dump_json()) - {each.task_id}]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 async def test_no_word_of_one_conversation_is_in_a_prompt_note_or_cue_of_another(rig, model, seed):
     model.script, rig = gossip, rig(ADVISING)
@@ -79,7 +78,6 @@ async def test_no_word_of_one_conversation_is_in_a_prompt_note_or_cue_of_another
     assert any("your earlier lesson" in call.user for call in model.calls)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 async def test_widened_to_the_user_only_that_users_conversations_meet(rig, model, seed):
     model.script, rig = gossip, rig(ADVISING + 'monologue.memory = "user"')

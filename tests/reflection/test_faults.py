@@ -38,7 +38,6 @@ FAULTS = {
 }
 
 
-@pytest.mark.slow
 @both_apis
 @pytest.mark.parametrize("fault", FAULTS)
 async def test_the_rules_own_cue_goes_out_after_one_call(rig, model, caplog, api, fault):

@@ -53,7 +53,6 @@ def agent(repeats):
     return script
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("repeats", "expected"),
     [

@@ -37,7 +37,6 @@ def thinks(call):
     return messages("max_tokens", thought) if "system" in call.body else chat("length", content="")
 
 
-@pytest.mark.slow
 @both_apis
 async def test_a_model_that_reasons_is_given_the_tokens_for_it(rig, model, caplog, api):
     model.script, rig = thinks, rig(EAGER, api=api)

@@ -14,7 +14,14 @@ MARKED = {
         "tests/sandbox/test_demo.py::test_on_a_terminal",
         "tests/sandbox/test_demo.py::test_sigterm",
     ),
-    "slow": ("tests/engine/test_properties.py",),
+    "slow": (
+        "tests/engine/test_properties.py",
+        "tests/truth/",
+        # Most of these start a server.
+        "tests/console/",
+        "tests/gateway/",
+        "tests/reflection/",
+    ),
 }
 """By how their ids start."""
 ADVICE = "this test uses Kafka, so mark it `kafka`"

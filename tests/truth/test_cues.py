@@ -63,7 +63,6 @@ def true_cues(pattern=""):
     return found
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("rule", RULES)
 def test_a_rule_speaks_and_says_only_what_happened(rule):
     mine = [(cue, untrue) for cue, _, untrue in cues() if cue["rule"] == rule]

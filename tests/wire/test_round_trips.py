@@ -54,6 +54,7 @@ def records(model):
 INPUTS = st.one_of([records(model) for model in catalog.INPUTS.values()])
 
 
+@pytest.mark.slow
 @seeded
 @given(INPUTS)
 def test_any_input_is_the_same_from_json_and_from_avro(record):
