@@ -64,7 +64,9 @@ def agent(repeats):
         (lambda note: 0.6, ["no-clear-difference"] * 3),
     ],
 )
-def test_it_finds_a_planted_effect_and_no_other(model, tmp_path, repeats, expected):
+def test_it_finds_a_planted_effect_and_no_other(model, tmp_path, monkeypatch, repeats, expected):
+    # A prompt seeds its reply and holds a mask, which a new key would change at every run.
+    monkeypatch.setenv("INNER_SPEECH_REDACT_KEY", "one-key-for-every-run")
     model.script = agent(repeats)
     result = rehearse(runs(tmp_path, 30), model.url, "--json", "--most", "24")
     printed = json.loads(result.stdout)
