@@ -14,6 +14,8 @@ def words(text: str) -> frozenset[str]:
 
 
 _READ_CHARACTERS: Final = 4_000
+_ROOT_CHARACTERS: Final = 6
+"""Much of any language's inflection lies past this."""
 _WORD: Final = re.compile(r"[^\W_]{2,40}")
 _COMMON: Final = words(
     """a about after again all also an and any are as at be because been before being both but by
@@ -36,6 +38,10 @@ def stem(word: str) -> str:
             word = word[: -len(ending)]
             break
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
+
+
+def root(term: str) -> str:
+    return term[:_ROOT_CHARACTERS]
 
 
 def of(text: str) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from inner_speech.engine.state import anchors, evidence, failures, jobs, plans
-from inner_speech.engine.state.tracking import exchange
+from inner_speech.engine.state.tracking import circling, exchange
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.traces import Sign
 from inner_speech.engine.state.workspace.window import Call, Job, Window
@@ -52,9 +52,9 @@ def action(view: View, event: Action, policy: WorkspacePolicy) -> None:
         _attempt(view, event, overlaps, policy)
     elif effect.aside == "plan":
         plans.tool_call(view, event)
-        exchange.aside(view, event)
+        circling.planned(view)
     elif effect.aside == "think":
-        exchange.aside(view, event)
+        exchange.thinks(view, event)
 
 
 def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy) -> None:

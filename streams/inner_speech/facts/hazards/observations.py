@@ -12,7 +12,6 @@ from inner_speech.facts.hazards.ownership import Ownership, has_glimpses, with_g
 from inner_speech.shell import Script
 from inner_speech.shell.argv import names, resolve
 
-_PATHS: Final = (*ARGUMENTS["path"], "absolute_path")
 _FIRST: Final = ("offset", "start_line", "startLine", "start", "from_line", "StartLine")
 _LAST: Final = ("end_line", "endLine", "end", "to_line", "EndLine", "end_line_one_indexed")
 _COUNT: Final = ("limit", "head", "max_lines", "num_lines", "line_count", "length", "lines")
@@ -72,7 +71,7 @@ def _merged(record: bytes, _: Any, output: str) -> bytes:
 def _read(record: bytes, args: Any, output: str) -> bytes:
     if type(args) is not dict:
         return record
-    path = _given(args, _PATHS)
+    path = _given(args, ARGUMENTS["path"])
     if type(path) is not str:
         return record
     if path.endswith(".env"):

@@ -105,8 +105,9 @@ def _terms(text: str) -> list[str]:
 
 
 def _orders_work(message: str) -> bool:
-    verbs = (terms.stem(clause.partition(" ")[0]) for clause in _clauses(message))
-    said = any(map(_ORDERS_WORK.match, _clauses(message))) or "fix" in gloss(message).split()
+    clauses = list(_clauses(message))
+    verbs = (terms.stem(clause.partition(" ")[0]) for clause in clauses)
+    said = any(map(_ORDERS_WORK.match, clauses)) or "fix" in gloss(message).split()
     return said or not _WORK.isdisjoint(verbs)
 
 

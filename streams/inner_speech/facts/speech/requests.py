@@ -80,9 +80,10 @@ class UserRequest(NamedTuple):
 def read(written: str) -> UserRequest:
     written = written[:_READ_CHARACTERS]
     text = phrases.plain(written).lower()
-    says = _OF_SHORT_ONES.found(text) if len(text) <= _SHORT_CHARACTERS else []
-    wishes = _WISHES.found(text) if len(text) <= _SHORT_CHARACTERS else []
-    asks = len(text) <= _SHORT_CHARACTERS and "?" in text and "polite" not in says
+    is_short = len(text) <= _SHORT_CHARACTERS
+    says = _OF_SHORT_ONES.found(text) if is_short else []
+    wishes = _WISHES.found(text) if is_short else []
+    asks = is_short and "?" in text and "polite" not in says
     # A question that lists things asks about each of them, in any language.
     surveys = "survey" in says or (asks and text.count(",") + text.count("\u3001") > 1)
     if asks and "recall" in says:

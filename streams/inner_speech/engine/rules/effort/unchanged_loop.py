@@ -23,7 +23,7 @@ _STEPS = _CLICKS | terms.words(
 _WORD = lazy_regex.compile(r"[a-z]+")
 _MOST_CLICKS = 13
 _RECEIPT_CHARACTERS = 200
-_PROCESSES = (*ARGUMENTS["job"], "pid", "process", "session", "terminal", "terminal_id")
+_PROCESSES = (*ARGUMENTS["job"], "process", "session", "terminal", "terminal_id")
 _TYPED = (*ARGUMENTS["typed"], "text", "data", "stdin")
 
 

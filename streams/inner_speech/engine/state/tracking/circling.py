@@ -19,7 +19,6 @@ _FILES_KEPT: Final = 4
 _STRETCHES_KEPT: Final = 6
 _SEEN_KEPT: Final = 40
 _TERMS_KEPT: Final = 16
-_ROOT_CHARACTERS: Final = 6
 _NEXT_TO_NOTHING: Final = 0.15
 _IDLE_OUTPUT: Final = 200
 
@@ -30,7 +29,7 @@ def note(view: View, call: Call, event: Any) -> None:
     state = window.circling
     if len(output or "") < _IDLE_OUTPUT and looks.does_nothing(effect, event.args):
         state = window.circling = state or Circling()
-        state.idle = _with(state.idle, call)
+        state.idle = _with(state.idle, call.revision)
         view.sign = Sign("idle", state.idle, state.idle[0])
         return
     if state is not None:
@@ -51,7 +50,7 @@ def planned(view: View) -> None:
     window, identity = view.window, view.facts.identity
     state = window.circling = window.circling or Circling()
     if identity and identity == state.planned:
-        state.idle = (*state.idle[1 - MOST_CITED :], view.workspace.revision)
+        state.idle = _with(state.idle, view.workspace.revision)
         view.sign = Sign("idle", state.idle, state.idle[0])
     else:
         state.idle, state.planned = (), identity
@@ -63,8 +62,8 @@ def _is_used_again(window: Window, call: Call) -> bool:
     return bool(calls) and call.approach in (calls[-1].approach, calls[-2:][0].approach)
 
 
-def _with(revisions: tuple[int, ...], call: Call) -> tuple[int, ...]:
-    return (*revisions[1 - MOST_CITED :], call.revision)
+def _with(revisions: tuple[int, ...], revision: int) -> tuple[int, ...]:
+    return (*revisions[1 - MOST_CITED :], revision)
 
 
 def _read(view: View, state: Circling, call: Call, lines: looks.LineRange) -> None:
@@ -80,7 +79,7 @@ def _read(view: View, state: Circling, call: Call, lines: looks.LineRange) -> No
     if old >= (1 - _NEXT_TO_NOTHING) * (last - first + 1) and not (
         call.waited or _has_moved(view, call)
     ):
-        reading.again = _with(reading.again, call)
+        reading.again = _with(reading.again, call.revision)
         view.sign = view.sign or Sign("reread", reading.again, path)
     else:
         reading.again = ()
@@ -104,7 +103,7 @@ def _has_moved(view: View, call: Call) -> bool:
 def _search(view: View, call: Call, query: str, output: str) -> None:
     state = view.window.circling = view.window.circling or Circling()
     search, wording = state.search, digests.of(query)
-    words = [term[:_ROOT_CHARACTERS] for term in terms.in_any_script(query)[:_TERMS_KEPT]]
+    words = [terms.root(term) for term in terms.in_any_script(query)[:_TERMS_KEPT]]
     same_tool = search is not None and search.approach == call.approach
     rewords = search is not None and any(digests.has(search.terms, word) for word in words)
     # Once a question is being reworded, it may be so in synonyms alone.
@@ -120,7 +119,7 @@ def _search(view: View, call: Call, query: str, output: str) -> None:
     elif wording not in search.wordings:
         search.terms = digests.added(search.terms, words, _TERMS_KEPT)
         search.wordings = (*search.wordings[1 - MOST_CITED :], wording)
-        search.made = _with(search.made, call)
+        search.made = _with(search.made, call.revision)
         view.sign = view.sign or Sign("search", search.made, search.made[0])
 
 
@@ -138,7 +137,7 @@ def handoff(view: View) -> None:
 
 def _after_handoff(view: View, restart: Restart, call: Call) -> None:
     if call.identity and call.identity in restart.seen:
-        restart.again = _with(restart.again, call)
+        restart.again = _with(restart.again, call.revision)
         if len(restart.handoffs) > 1 and len(restart.again) >= 3 * restart.fresh:
             view.sign = Sign("restart", restart.again, restart.handoffs[0])
     elif call.reads or call.tests:

@@ -165,11 +165,8 @@ def _may_show_it_done(output: str | None) -> bool:
     return bool(_SETTLED.found(output))
 
 
-def aside(view: View, event: Action) -> None:
-    """For a call that only thinks or plans."""
-    if view.facts.effect.aside == "plan":
-        circling.planned(view)
-    elif type(event.args) is dict and type(thought := event.args.get("thought")) is str:
+def thinks(view: View, event: Action) -> None:
+    if type(event.args) is dict and type(thought := event.args.get("thought")) is str:
         talk.message(view, thought)
 
 

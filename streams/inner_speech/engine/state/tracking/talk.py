@@ -17,8 +17,6 @@ _WORDS_KEPT: Final = 24
 _SHORT_CHARACTERS: Final = 600
 _COURTESY_TERMS: Final = 8
 """The new terms that a courtesy may bring and still say nothing."""
-_ROOT_CHARACTERS: Final = 6
-"""Much of any language's inflection lies past this."""
 _FIGURE: Final = lazy_regex.compile(r"\d+(?:[.,]\d+)*")
 _SLOT_WORDS: Final = 2
 _POINT_TERMS: Final = 3
@@ -66,7 +64,7 @@ def call(view: View, role: sayings.Role, saying: sayings.Saying, made: int = 1) 
 def _hear(talk: Talk, text: str) -> tuple[list[str], list[str]]:
     """Its terms, and those of them that are new."""
     figures = _FIGURE.findall(text)
-    roots = dict.fromkeys(term[:_ROOT_CHARACTERS] for term in terms.in_any_script(text))
+    roots = dict.fromkeys(terms.root(term) for term in terms.in_any_script(text))
     words = [*figures, *roots][:_TERMS_KEPT]
     new = digests.missing(talk.terms, words)
     talk.terms = digests.added(talk.terms, new, _TERMS_KEPT)
@@ -74,7 +72,7 @@ def _hear(talk: Talk, text: str) -> tuple[list[str], list[str]]:
 
 
 def _makes_a_point(text: str, new: list[str]) -> bool:
-    roots = (term[:_ROOT_CHARACTERS] for term in terms.of(last_words.beside_courtesy(text)))
+    roots = (terms.root(term) for term in terms.of(last_words.beside_courtesy(text)))
     return not _has_a_figure(new) and sum(root in new for root in roots) >= _POINT_TERMS
 
 
