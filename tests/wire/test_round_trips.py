@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 from datetime import UTC, datetime
+from itertools import product
 from typing import Any, Literal, get_args, get_origin
 
 import pytest
@@ -156,3 +157,25 @@ def test_reading_json_does_not_load_fastavro():
         "wire.parse_input({'task_id': 't', 'type': 'handoff'}); print('fastavro' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_an_avro_record_reads_the_same_whichever_came_before():
+    # The same values under other fields, and texts that look like a union's branches.
+    texts = (None, "", "\0", "\2\2a")
+    actions = [
+        Action(task_id="t", tool="\2", status="ok", fleet=a, agent_id=b, output=c, batch_id=d)
+        for a, b, c, d in product(texts[:3], repeat=4)
+    ] + [Action(task_id="t", tool="t", status="ok", call_id=a, job_id=a) for a in texts]
+    encoded = [(action, wire.to_avro(action)) for action in actions]
+    for (_, before), (action, value) in product(encoded, repeat=2):
+        wire.decode_event(before)
+        assert wire.decode_event(value) == action
+
+
+@pytest.mark.parametrize("damage", [lambda v: v[:-1], lambda v: v + b"\2", lambda v: v + b"\0"])
+def test_a_damaged_avro_record_is_refused_after_a_whole_one_like_it(damage):
+    for final in (None, True):
+        value = wire.to_avro(Message(task_id="t", role="user", text="Hello.", final=final))
+        wire.decode_event(value)
+        with pytest.raises(BadRecord, match="Avro record"):
+            wire.decode_event(damage(value))

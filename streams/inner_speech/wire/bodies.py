@@ -1,44 +1,78 @@
 """The body of an Avro record as a dictionary of its fields, by fastavro."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache, partial
 from io import BytesIO
-from itertools import takewhile
-from typing import Any
+from typing import Any, Final, NamedTuple
 
 from inner_speech.protocol import BadRecord
 
 Reader = Callable[[bytes, int], dict[str, Any]]
-"""Takes a value and where its body starts. Raises `BadRecord`."""
+"""Takes a value and where its body starts. Raises `BadRecord`. A null may be left out."""
+
+_NULL, _PRESENT = b"\0", b"\2"
+"""The branches of an optional field."""
+_OUTLINES: Final = 64
+
+
+class _Outline(NamedTuple):
+    """A schema for the records that have the same fields null. It has no unions.
+
+    fastavro takes as long over a union's branch as over a text, and most records have a dozen.
+    Here each run of branches is one field of fixed size. If each holds what it should, the whole
+    schema would have read the same.
+    """
+
+    schema: Any
+    runs: tuple[tuple[str, bytes], ...]
+    """The name of each such field, and the bytes that it must hold."""
+    ending: bytes
+    """The branches after the last value."""
 
 
 def reader(definition: dict[str, Any]) -> Reader:
     from fastavro import parse_schema, schemaless_reader
 
     fields = definition["fields"]
-    optional = len([*takewhile(lambda field: field.get("default", 0) is None, reversed(fields))])
+    latest: dict[int, _Outline] = {}
+    """By the zeros at a record's end, which tell most producers and kinds of call apart."""
 
     @cache
     def first(count: int) -> Any:
         return _guarded(parse_schema(definition | {"fields": fields[:count]}))
 
+    outline_of = lru_cache(_OUTLINES)(partial(_outline, definition))
+
     def read(value: bytes, start: int) -> dict[str, Any]:
-        # fastavro takes as long over a null as over a text, and most records end in several. If
-        # the fields before them end just where these zeros begin, then nulls is what they are.
-        nulls = min(optional, len(value) - len(value.rstrip(b"\0")))
-        for left_out in nulls, 0:
-            body = BytesIO(value)
-            body.seek(start)
+        zeros = len(value) - len(value.rstrip(b"\0"))
+        body = BytesIO(value)
+        body.seek(start)
+        if outline := latest.get(zeros):
+            schema, runs, ending = outline
             try:
-                found: Any = schemaless_reader(body, first(len(fields) - left_out))
-            except MemoryError:
-                raise
-            except Exception as error:
-                raise _refusal(error, broken_field(value[start:])) from None
-            if body.tell() + left_out == len(value):
-                return found  # type: ignore[no-any-return]
-        where = f"at byte {body.tell() + 1:,}"
-        raise BadRecord("broken-avro", f"more follows the end of the Avro record, {where}")
+                found: Any = schemaless_reader(body, schema)
+            except Exception:  # Only its whole schema can tell whether it is damaged.
+                pass
+            else:
+                for name, branches in runs:
+                    if found.pop(name) != branches:
+                        break
+                else:
+                    if body.read() == ending:
+                        return found  # type: ignore[no-any-return]
+            body.seek(start)
+        try:
+            found = schemaless_reader(body, first(len(fields)))
+        except MemoryError:
+            raise
+        except Exception as error:
+            raise _refusal(error, broken_field(value[start:])) from None
+        if body.tell() != len(value):
+            where = f"at byte {body.tell() + 1:,}"
+            raise BadRecord("broken-avro", f"more follows the end of the Avro record, {where}")
+        if zeros < _OUTLINES:
+            latest[zeros] = outline_of(tuple([held is None for held in found.values()]))
+        return found  # type: ignore[no-any-return]
 
     def broken_field(body: bytes) -> str:
         """The first that cannot be read after those before it."""
@@ -50,6 +84,27 @@ def reader(definition: dict[str, Any]) -> Reader:
         return "the record"
 
     return read
+
+
+def _outline(definition: dict[str, Any], nulls: tuple[bool, ...]) -> _Outline:
+    from fastavro import parse_schema
+
+    fields, runs, branches = [], [], b""
+    for field, is_null in zip(definition["fields"], nulls, strict=True):
+        kind = field["type"]
+        if isinstance(kind, list):  # Each union of ours is null and one type.
+            branches += _NULL if is_null else _PRESENT
+            if is_null:
+                continue
+            kind = kind[1]
+        if branches:
+            name = f"before_{field['name']}"
+            fixed = {"type": "fixed", "name": name, "size": len(branches)}
+            fields.append({"name": name, "type": fixed})
+            runs.append((name, branches))
+            branches = b""
+        fields.append({"name": field["name"], "type": kind})
+    return _Outline(_guarded(parse_schema(definition | {"fields": fields})), tuple(runs), branches)
 
 
 def _guarded(kind: Any) -> Any:
