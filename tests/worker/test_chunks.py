@@ -92,9 +92,7 @@ def test_a_trickle_keeps_its_order():
     assert drained(inbox_with(events=records)) == records
 
 
-@pytest.mark.parametrize(
-    ("count", "padding", "turns"), [(40, 0, [120]), (50, 0, [100, 50]), (1, 400_000, [2, 1])]
-)
+@pytest.mark.parametrize(("count", "padding", "turns"), [(40, 0, [120]), (1, 800_000, [2, 1])])
 def test_small_fetches_share_a_turn_and_leave_room_for_more(count, padding, turns):
     records = records_of([phase("t", padding="x" * padding)] * 3 * count)
     inbox = inbox_with(events=records[:count])
@@ -110,6 +108,17 @@ def test_small_fetches_share_a_turn_and_leave_room_for_more(count, padding, turn
     assert [applied for _, applied in taken] == list(accumulate(turns))
     assert [record for each, _ in taken for record in each] == records
     assert (bool(inbox), cursor.caught_up_at) == (False, NOW + 2 * count)
+
+
+def test_fetches_that_wait_together_leave_in_one_chunk():
+    records = records_of([phase(f"task-{number % 10}") for number in range(3_000)])
+    inbox = inbox_with(events=records[:1])
+    (cursor,) = inbox.cursors
+    for record in records[1:]:
+        inbox.deliver({cursor: fetched_of([record], record.offset + 1)}, NOW)
+
+    assert drained(inbox) == sorted(records, key=lambda record: record.offset % 10)
+    assert cursor.applied == 3_000
 
 
 def test_no_record_passes_one_whose_task_is_not_plain_to_see():

@@ -3,7 +3,7 @@
 Invariants:
 - For each input, `applied <= fetched`, and every committed record between them is queued here.
 - At most two deliveries from each broker are queued, so a backlog stays in Kafka. They stay
-  compressed until their turn. A delivery is one fetch, or several that one turn can apply.
+  compressed until their turn. A delivery is one fetch, or several that came before its turn.
 - Records leave in chunks. In a backlog a chunk goes task by task, so that each is loaded and stored
   once for several events, and like tasks go together. The records of one task keep their order.
 - `applied` moves when a chunk ends. Until then no offset describes what has been applied.
@@ -28,7 +28,8 @@ from inner_speech.worker.kafka.record_batches import FetchedRecord, RecordBatch
 _SLICE: Final = 128
 """Records in one turn: about 8 ms of work, which commits and other partitions wait for."""
 _DELIVERIES: Final = 2
-_JOINED_BYTES: Final = 1024 * 1024
+_JOINED_BYTES: Final = 2 * 1024 * 1024
+"""Compressed, that is about a whole chunk."""
 _LONG_CHUNK: Final = 8 * _SLICE
 _LIKENESS_BYTES: Final = 256
 _CHUNK_RECORDS: Final = 8_192
@@ -55,7 +56,7 @@ _Run = tuple[Cursor, list[FetchedRecord]]
 
 @dataclass(slots=True)
 class _Delivery:
-    runs: Iterator[_Run]
+    fetches: list[Iterator[_Run]]
     waiting: int
     """No fewer than the records that have not been taken."""
     size: int
@@ -63,10 +64,10 @@ class _Delivery:
     """Each cursor's `applied` and `caught_up_at`, once they all have."""
 
     def absorb(self, later: "_Delivery") -> bool:
-        """Takes on its records if one turn can apply both, so that they wait for no second one."""
-        if self.waiting + later.waiting > _SLICE or self.size + later.size > _JOINED_BYTES:
+        """Takes on its records if both fit in a chunk: the longer that is, the less each costs."""
+        if self.size + later.size > _JOINED_BYTES:
             return False
-        self.runs = chain(self.runs, later.runs)
+        self.fetches += later.fetches
         self.waiting += later.waiting
         self.size += later.size
         return True
@@ -116,8 +117,8 @@ class Inbox:
         batches = [batch for got in answers.values() for batch in got.batches]
         if waiting := sum([batch.most_records for batch in batches]):
             inputs = {cursor: got.batches for cursor, got in answers.items() if got.batches}
-            delivery = _Delivery(_by_time(inputs), waiting, sum([each.size for each in batches]))
-            # In a chunk `waiting` falls, so a delivery could grow for ever.
+            delivery = _Delivery([_by_time(inputs)], waiting, sum([each.size for each in batches]))
+            # A delivery that is being applied must come to its end, or its marks never would.
             if self._chunk or not (self._queue and self._queue[-1].absorb(delivery)):
                 self._queue.append(delivery)
         for cursor, got in answers.items():
@@ -149,7 +150,7 @@ class Inbox:
     def _begin_chunk(self, delivery: _Delivery) -> None:
         runs: list[_Run] = []
         count = size = 0
-        for cursor, records in delivery.runs:
+        for cursor, records in chain.from_iterable(delivery.fetches):
             if not records:
                 continue
             if runs and runs[-1][0] is cursor:
