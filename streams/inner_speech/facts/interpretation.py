@@ -39,10 +39,10 @@ class _Lazy(Generic[T]):
     """As `functools.cached_property`, without the lock that it takes before Python 3.12."""
 
     def __init__(self, work: Callable[[Any], T]) -> None:
-        self._work, self._name = work, work.__name__
+        self.work, self._name = work, work.__name__
 
     def __get__(self, facts: Any, _: object = None) -> T:
-        value = facts.__dict__[self._name] = self._work(facts)
+        value = facts.__dict__[self._name] = self.work(facts)
         return value
 
 
@@ -218,6 +218,7 @@ def work_out(batch: list[Facts]) -> list[Facts]:
     for facts in batch:
         of[facts._event.type].append(facts)
     for kind, fact in _USUAL:
+        work = vars(Facts)[fact].work
         for facts in of[kind]:
-            getattr(facts, fact)
+            setattr(facts, fact, work(facts))
     return batch

@@ -7,12 +7,10 @@ from typing import Any, Final, NamedTuple
 
 from inner_speech.protocol import BadRecord
 
-Reader = Callable[[bytes, int], dict[str, Any]]
-"""Takes a value and where its body starts. Raises `BadRecord`. A null may be left out."""
-
 _NULL, _PRESENT = b"\0", b"\2"
 """The branches of an optional field."""
 _OUTLINES: Final = 64
+_ZEROS: Final = 16
 
 
 class _Outline(NamedTuple):
@@ -30,7 +28,8 @@ class _Outline(NamedTuple):
     """The branches after the last value."""
 
 
-def reader(definition: dict[str, Any]) -> Reader:
+def reader(definition: dict[str, Any], start: int) -> Callable[[bytes], dict[str, Any]]:
+    """For values whose body is at `start`. It may leave a null out, and raises `BadRecord`."""
     from fastavro import parse_schema, schemaless_reader
 
     fields = definition["fields"]
@@ -43,8 +42,9 @@ def reader(definition: dict[str, Any]) -> Reader:
 
     outline_of = lru_cache(_OUTLINES)(partial(_outline, definition))
 
-    def read(value: bytes, start: int) -> dict[str, Any]:
-        zeros = len(value) - len(value.rstrip(b"\0"))
+    def read(value: bytes) -> dict[str, Any]:
+        tail = value[-_ZEROS:]
+        zeros = len(tail) - len(tail.rstrip(b"\0"))
         body = BytesIO(value)
         body.seek(start)
         if outline := latest.get(zeros):
@@ -70,8 +70,7 @@ def reader(definition: dict[str, Any]) -> Reader:
         if body.tell() != len(value):
             where = f"at byte {body.tell() + 1:,}"
             raise BadRecord("broken-avro", f"more follows the end of the Avro record, {where}")
-        if zeros < _OUTLINES:
-            latest[zeros] = outline_of(tuple([held is None for held in found.values()]))
+        latest[zeros] = outline_of(tuple([held is None for held in found.values()]))
         return found  # type: ignore[no-any-return]
 
     def broken_field(body: bytes) -> str:

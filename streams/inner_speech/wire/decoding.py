@@ -4,6 +4,7 @@ A valid record takes a straight path through one validator. Whatever fails there
 mended, and validated as JSON once more, so both paths agree on what a value means.
 """
 
+from collections.abc import Callable
 from functools import cached_property, reduce
 from operator import or_
 from typing import Annotated, Any, Final, Generic, TypeVar
@@ -28,7 +29,7 @@ from inner_speech.protocol import (
     Trial,
     limits,
 )
-from inner_speech.wire import catalog, json_text, refusals, schemas
+from inner_speech.wire import bodies, catalog, json_text, refusals, schemas
 from inner_speech.wire.mending import mend, spelling
 
 R = TypeVar("R")
@@ -48,6 +49,8 @@ class Decoder(Generic[R]):
     def __init__(self, *records: str, limit: int = limits.RECORD_BYTES) -> None:
         self._models = {record: catalog.MODELS[record] for record in records}
         self._limit = limit
+        self._avro: dict[bytes, Callable[[bytes], R]] = {}
+        """By header, for each schema that has been met."""
 
     @cached_property
     def _validator(self) -> Any:
@@ -75,32 +78,35 @@ class Decoder(Generic[R]):
             else:
                 return record
         elif first == _SINGLE_OBJECT:
-            schema = schemas.by_header().get(value[: schemas.HEADER_BYTES])
-            if schema is None:
-                raise _unknown_header(value)
-            return self.decode_avro(schema, value, schemas.HEADER_BYTES)
+            return (self._avro.get(value[: schemas.HEADER_BYTES]) or self._of_schema(value))(value)
         elif first == _CONFLUENT:
             raise _confluent_framing(value)
         elif value.startswith(b"Obj\x01"):
             raise BadRecord("broken-avro", "the record is an Avro file, not a single object")
         return self._mend(json_text.parse_record(value))
 
-    def decode_avro(self, schema: schemas.Schema, value: bytes, start: int) -> R:
-        """The record whose body begins at `start`, whichever framing named its schema."""
-        if schema.record not in self._models:
-            raise refusals.misplaced(schema.record)
-        fields = schema.read(value, start)
-        fields["type"] = schema.record
-        if fields.get("args") is not None:
-            fields["args"] = json_text.parse_field("args", fields["args"])
-        try:
-            record: R = self._validator.validate_python(fields)
-        except ValidationError as error:
-            if schema.record not in catalog.INPUTS:
-                raise refusals.invalid(error, fields) from None
-        else:
-            return record
-        return self._mend({name: held for name, held in fields.items() if held is not None})
+    def _of_schema(self, first: bytes) -> Callable[[bytes], R]:
+        if (schema := schemas.by_header().get(first[: schemas.HEADER_BYTES])) is None:
+            raise _unknown_header(first)
+        if (name := schema.record) not in self._models:
+            raise refusals.misplaced(name)
+        read = bodies.reader(schema.definition, schemas.HEADER_BYTES)
+        validate = TypeAdapter(self._models[name]).validator.validate_python
+
+        def decode(value: bytes) -> R:
+            fields = read(value)
+            if (args := fields.get("args")) is not None:
+                fields["args"] = json_text.parse_field("args", args)
+            try:
+                return validate(fields)  # type: ignore[no-any-return]
+            except ValidationError as error:
+                if name not in catalog.INPUTS:
+                    raise refusals.invalid(error, fields) from None
+            present = {field: held for field, held in fields.items() if held is not None}
+            return self._mend(present | {"type": name})
+
+        self._avro[schema.header] = decode
+        return decode
 
     def _mend(self, fields: Any) -> R:
         if not isinstance(fields, dict):

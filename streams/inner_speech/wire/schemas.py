@@ -6,11 +6,10 @@ by fingerprint; a writer uses the newest of each record.
 
 import json
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, Final
 
 from inner_speech import resources
-from inner_speech.wire import bodies
 
 MARKER: Final = b"\xc3\x01"
 HEADER_BYTES: Final = len(MARKER) + 8
@@ -24,10 +23,6 @@ class Schema:
     header: bytes
     """The marker and the fingerprint, with which a single object begins."""
     definition: dict[str, Any]
-
-    @cached_property
-    def read(self) -> bodies.Reader:
-        return bodies.reader(self.definition)
 
 
 def header_of(definition: dict[str, Any]) -> bytes:
