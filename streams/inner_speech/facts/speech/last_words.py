@@ -1,9 +1,10 @@
 """How a message leaves things, should it be the agent's last. The names are phrases.toml's."""
 
+from itertools import filterfalse
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.facts import terms
+from inner_speech.facts import digests, terms
 from inner_speech.facts.speech import deeds, phrases
 
 _TAIL_CHARACTERS: Final = 300
@@ -17,37 +18,41 @@ _TAKES_A_WHILE: Final = lazy_regex.compile(
 _UNDER_WAY: Final = lazy_regex.compile(
     r"(?i)(?:now,? )?(?!wait|follow|remain)[a-z]{2,12}ing (?:the|an?|your) "
 )
-_LIST_ENDS: Final = lazy_regex.compile(r"(?m)^(?:[-*]|\d\.) .*\n(?:[-*]|\d\.) .*\Z")
+_ENTRY: Final = lazy_regex.compile(r"(?:[-*]|\d\.) ")
 
 _OF_LAST_SENTENCE: Final = phrases.Finder("promise", "offer")
-_OF_DOINGS: Final = phrases.Finder(*deeds.KINDS, "gives-up")
-_OF_STANDING: Final = phrases.Finder("closes", "owns-up")
-_QUALIFIES: Final = phrases.Finder("qualifies")
+_PROMISE: Final = ["promise"]
+_DEEDS: Final = frozenset(deeds.KINDS)
+_DOINGS: Final = _DEEDS | {"gives-up"}
+_OF_MESSAGES: Final = phrases.Finder(*deeds.KINDS, "gives-up", "closes", "owns-up", "qualifies")
 _REASON: Final = phrases.Finder("reason")
 _COURTESY: Final = phrases.Finder("courtesy")
 
 
 def of(text: str) -> tuple[str, ...]:
     """Beside its ending and its doings, whether it `closes` the work or `owns-up` to anything."""
-    report = _ends(text, _REPORT_CHARACTERS)
-    standing = _OF_STANDING.found(report)
-    if "owns-up" not in standing and _QUALIFIES.found(report):
-        standing = [*standing, "owns-up"]
-    return (*_ending(text), *doings(text), *standing)
+    found = _at_its_ends(text)
+    if len(text) > 2 * _END_CHARACTERS:
+        further = _OF_MESSAGES.found(_ends(text, _REPORT_CHARACTERS))
+        found = [*filter(_DOINGS.__contains__, found), *filterfalse(_DOINGS.__contains__, further)]
+    if "qualifies" in found:  # It comes last, and counts as owning up.
+        found[-1:] = () if "owns-up" in found else ("owns-up",)
+    return _ending(text) + tuple(found)
 
 
-def deed_terms(text: str, words: tuple[str, ...]) -> list[str]:
-    reports = any(kind in words for kind in deeds.KINDS)
-    return terms.in_any_script(text[: 2 * _END_CHARACTERS])[:_MOST_TERMS] if reports else []
+def deed_terms(text: str, words: tuple[str, ...]) -> bytes:
+    """Packed, and none unless its `words` report a deed."""
+    if _DEEDS.isdisjoint(words):
+        return b""
+    return digests.pack(terms.in_any_script(text[: 2 * _END_CHARACTERS])[:_MOST_TERMS])
 
 
 def _ending(text: str) -> tuple[str, ...]:
     """A `question`, a `promise` with no condition, or neither. A `brief` one is all the message."""
-    tail = phrases.plain(text[-_TAIL_CHARACTERS:])
-    if "?" in tail and ("? " in tail or "?\n" in tail or tail.rstrip("*_)\"' ").endswith("?")):
+    end = phrases.plain(text[-_TAIL_CHARACTERS:])
+    if "?" in end and ("? " in end or "?\n" in end or end.rstrip("*_)\"' ").endswith("?")):
         return ("question",)
-    leads_in = tail.rstrip().endswith((":", "..."))
-    tail = tail.rstrip(".!:*_ \n")
+    tail = end.rstrip(".!:*_ \n")
     if not tail or tail[-1] == "`":
         return ()
     if " take " in tail:
@@ -56,18 +61,26 @@ def _ending(text: str) -> tuple[str, ...]:
     last = tail[start:].lstrip()
     found = _OF_LAST_SENTENCE.found(last)
     # What it will do "then" hangs on the sentence before.
-    if found == ["promise"] and last.startswith("Then "):
+    if found == _PROMISE and last.startswith("Then "):
         found = _OF_LAST_SENTENCE.found(f"{tail[:start].rpartition('. ')[2]} {last}")
-    if leads_in and not found and _UNDER_WAY.match(last):
-        found = ["promise"]
-    if found != ["promise"] or _LIST_ENDS.search(tail):
+    if not found and end.rstrip().endswith((":", "...")) and _UNDER_WAY.match(last):
+        found = _PROMISE
+    if found != _PROMISE or _ends_in_a_list(tail):
         return ()
     return ("promise", "brief") if len(text) <= _BRIEF_CHARACTERS else ("promise",)
 
 
+def _ends_in_a_list(text: str) -> bool:
+    return "\n" in text and all(map(_ENTRY.match, text.rsplit("\n", 2)[-2:]))
+
+
 def doings(text: str) -> list[str]:
     """The kinds of deed that it may report, and `gives-up` if it does so with no reason."""
-    found = _OF_DOINGS.found(_ends(text, _END_CHARACTERS))
+    return [kind for kind in _at_its_ends(text) if kind in _DOINGS]
+
+
+def _at_its_ends(text: str) -> list[str]:
+    found = _OF_MESSAGES.found(_ends(text, _END_CHARACTERS))
     if "gives-up" in found and _REASON.found(_ends(text, _REPORT_CHARACTERS)):
         found.remove("gives-up")
     return found
@@ -87,4 +100,4 @@ def beside_courtesy(text: str) -> str:
 def _ends(text: str, characters: int) -> str:
     if len(text) > 2 * characters:
         text = f"{text[:characters]}\n{text[-characters:]}"
-    return phrases.plain(text.replace("**", ""))
+    return phrases.plain(text.replace("**", "") if "*" in text else text)

@@ -21,8 +21,12 @@ _MARKS: Final = (
     ("\u2026", "..."),
 )
 _ENGLISH: Final = re.compile(
-    r" (?:the|and|to|is|of|it|you|that|this|for|with|are|not|has|have|be|my)[ .,:]|I'll|Let"
+    r" (?:the|and|to|is|of|it|you|that|this|for|with|are|not|has|have|be|my)[ .,:]"
 ).search
+
+
+def _is_english(text: str) -> bool:
+    return " the " in text or _ENGLISH(text) is not None or "I'll" in text or "Let" in text
 
 
 @cache
@@ -53,13 +57,12 @@ class Finder:
     def found(self, text: str) -> list[str]:
         """In the order in which the kinds were given."""
         found = self._english.found(text)
-        if _ENGLISH(text):
+        if _is_english(text) or not (others := self._others.found(text)):
             return found
-        others = self._others.found(text)
         return [kind for kind in self._kinds if kind in found or kind in others]
 
     def not_in_english(self, text: str) -> list[str]:
-        return [] if _ENGLISH(text) else self._others.found(text)
+        return [] if _is_english(text) else self._others.found(text)
 
 
 def plain(text: str) -> str:

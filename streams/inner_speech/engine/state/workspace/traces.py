@@ -4,7 +4,6 @@ from typing import Final, Literal
 
 from msgspec import Struct
 
-from inner_speech.facts import digests
 from inner_speech.facts.speech import last_words
 
 MOST_CITED: Final = 16
@@ -111,7 +110,7 @@ class Exchange(Struct, array_like=True, gc=False):
         """To be asked no later than the event after `said_at`."""
         if text := self.unread:
             self.unread, self.stored_words = "", last_words.of(text)
-            self.reported = digests.pack(last_words.deed_terms(text, self.stored_words))
+            self.reported = last_words.deed_terms(text, self.stored_words)
         return self.stored_words
 
     def let_go_of_text(self, revision: int) -> None:
