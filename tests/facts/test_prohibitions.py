@@ -1,9 +1,11 @@
 """The user's limits, as people word them."""
 
 from pathlib import Path
+from random import Random
 
 import pytest
 
+from inner_speech.facts.prohibitions.statements import _TO_KEEP, _to_keep
 from tests.engine.support import Task
 
 # Each line is a request, a call that breaks it, and one that keeps to it.
@@ -119,3 +121,15 @@ def test_a_ban_on_adding_tests_is_none_on_running_them():
 def test_keeping_the_api_as_it_is_allows_edits_in_its_folder():
     assert sent(told("Don't change the API."), "edit src/api/orders.py") is None
     assert sent(told("Don't touch src/api."), "edit src/api/orders.py").rule == "broken-constraint"
+
+
+def test_no_order_to_keep_is_lost_by_reading_only_the_lines_that_hint_at_one():
+    parts = """without editing a.py|src/|é/ü|`a/b`|must not be changed|must stay unchanged
+    is frozen|no other code may be edited|this file only|and only that file|touch nothing else
+    nothing else may change|leave the tests|alone|as they are|为"""
+    phrases = [part.strip() for line in parts.splitlines() for part in line.split("|")]
+    chance = Random(0)
+    for _ in range(2_000):
+        joints = chance.choices((" ", " ", " ", ". ", "\n", "\n\n", ":\n", ""), k=5)
+        text = "".join(chance.choice(phrases) + joint for joint in joints)
+        assert [m.span() for m in _to_keep(text)] == [m.span() for m in _TO_KEEP.finditer(text)]

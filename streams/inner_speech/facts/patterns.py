@@ -37,8 +37,12 @@ class Patterns:
 
     def found(self, text: str) -> list[str]:
         """The names of those that occur in the text, in the order in which they were given."""
-        places = self._match(text.encode(errors="replace"))
-        return [self._names[place] for place in sorted(places)] if places else []
+        places = self._match(text.encode("utf-8", "replace"))
+        if not places:
+            return []
+        if len(places) == 1:
+            return [self._names[places[0]]]
+        return [self._names[place] for place in sorted(places)]
 
 
 class Lines:
@@ -61,3 +65,11 @@ class Lines:
                 end = data.find(b"\n", end + 1)
             yield data[data.rfind(b"\n", 0, start) + 1 : end].decode(errors="replace")
             at = end + 1
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        """Where each starts and ends. The pattern sees `?` for any character that is not ASCII."""
+        data, end = text.encode("ascii", "replace") + b"\n", 0
+        while found := self._search(data, end):
+            start = found.start()
+            end = data.find(b"\n", start) + 1
+            yield data.rfind(b"\n", 0, start) + 1, end

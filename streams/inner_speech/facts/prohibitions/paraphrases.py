@@ -144,6 +144,6 @@ def plainly(clause: str) -> str:
     """The clause in plain form, or nothing if it is in none of these forms."""
     text, known = clause.replace("\u2019", "'"), False
     for at, (form, plain) in enumerate(_COMPILED):
-        text, count = form.subn(plain, text, 1)
-        known |= count > 0 and at >= _TIDYING
+        if form.search(text):
+            text, known = form.sub(plain, text, 1), at >= _TIDYING
     return text if known else ""

@@ -38,21 +38,24 @@ _OPENS: Final = lazy_regex.compile(
 _REST: Final = lazy_regex.compile(
     r"""(?:(?<!\w)[`"'][^`"'\n]{1,80}[`"'](?!\w)|[^\n.!?;]|\.(?=[\w/])){8,200}"""
 )
-# Orders that say what is to stay as it is.
+# Orders that say what is to stay as it is. That each starts a word is checked once, for speed.
 _TO_KEEP: Final = lazy_regex.compile(
-    r"\bwithout (?:chang|modify|edit|touch)ing (?:[^\n.!?;,]|\.(?=\w)){3,80}"
-    r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{1,100}`? (?:must|should|may) not be"
-    r" (?:changed|modified|edited|touched|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
-    r"|\bno other (?:files?|code) (?:should|may|must) be (?:changed|modified|edited|touched)"
-    r"|\b(?:this|that) file only|(?<=and )only (?:this|that) file(?=[.!]|$)"
-    r"|(?:^|(?<=[.,;] )|(?<=and ))(?:touch|change|modify|edit) nothing else(?=[.!]|$)"
-    r"|\bnothing else (?:should|may|must) (?:change|be (?:changed|modified|touched))(?=[.!]|$)"
-    r"|(?<![\w./*-])[\w*-]{1,60}[./][\w./*-]{0,100}`?"
-    r" (?:must (?:stay|remain) (?:unchanged|untouched)|(?<=/ )(?:is|are) frozen)"
-    r"(?:[^\n.!?;:]|\.(?=\w)){0,80}"
-    r"|\bleave [^\n,;]{3,80}? (?:alone|untouched|as (?:it is|they are|is)\b)"
+    r"(?<!\w)(?=[\w*-])(?:without (?:chang|modify|edit|touch)ing (?:[^\n.!?;,]|\.(?=\w)){3,80}"
+    r"|no other (?:files?|code) (?:should|may|must) be (?:changed|modified|edited|touched)"
+    r"|th(?:is|at) file only|only(?<=and only) (?:this|that) file(?=[.!]|$)"
+    r"|(?=(?:touch|change|modify|edit) )(?:^|(?<=[.,;] )|(?<=and ))\w+ nothing else(?=[.!]|$)"
+    r"|nothing else (?:should|may|must) (?:change|be (?:changed|modified|touched))(?=[.!]|$)"
+    r"|leave [^\n,;]{3,80}? (?:alone|untouched|as (?:it is|they are|is)\b)"
     r"(?:[^\n.!?;]|\.(?=\w)){0,80}"
+    r"|(?<![./*-])[\w*-]{1,60}+[./](?:[\w./*-]{1,100}+`? (?:must|should|may) not be"
+    r" (?:changed|modified|edited|touched|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+    r"|[\w./*-]{0,100}+`? (?:must (?:stay|remain) (?:unchanged|untouched)|(?<=/ )(?:is|are) frozen)"
+    r"(?:[^\n.!?;:]|\.(?=\w)){0,80}))"
 )
+_TELLS_TO_KEEP: Final = r"""without (chang|modify|edit|touch)ing|nothing else|only th(is|at) file
+    leave .* (alone|untouched|as (it|they|is))|must (stay|remain) un|/ (is|are) frozen
+    (not|should|may|must) be (changed|modified|edited|touched|deleted)|file only"""
+"""For RE2: every line in which `_TO_KEEP` occurs holds one of these."""
 _OF_FILES: Final = lazy_regex.compile(
     r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b|other code|everything else"
     r"|nothing else|ing (?:anything|any code)$"
@@ -62,9 +65,7 @@ _SORTS: Final = Patterns(
     {
         "order": r"(^|[.!?;,:] |- |\(|but |and |, so |\*\*|— ?)(please |you |just )?"
         r"(do not|don.{0,3}t|never|must not) .",
-        "keep": r"""without (chang|modify|edit|touch)ing|leave .* (alone|untouched|as (it|they|is))
-        nothing else|only th(is|at) file|must (stay|remain) un|/ (is|are) frozen
-        (not|should|may|must) be (changed|modified|edited|touched|deleted)|file only""",
+        "keep": _TELLS_TO_KEEP,
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
         (change|modify|edit|touch) (only|\S+ only|\S+ and nothing else)
         (ask( me)?|check with me)( first)? before|read.only
@@ -73,6 +74,7 @@ _SORTS: Final = Patterns(
         "paraphrase": paraphrases.TELLS,
     }
 )
+_KEEPING: Final = Lines(_TELLS_TO_KEEP)
 _PARAPHRASED: Final = Lines(paraphrases.TELLS)
 _SENTENCE_END: Final = lazy_regex.compile(r"[.!?](?:\*\*)?(?:\s+|\Z)|\n")
 _CLAUSE_START: Final = lazy_regex.compile(r"^[\s*>-]*(?:\d{1,2}[.)] )?|[,;:] |\(| - | but |— ?")
@@ -121,7 +123,7 @@ def _english(text: str) -> list[str]:
                         found.append((start, rest[0]))
             start = lowered.find(order, start + 1)
     if "keep" in sorts:
-        for kept in _TO_KEEP.finditer(lowered):
+        for kept in _to_keep(lowered):
             begins = _sentence_start(lowered, kept.start(), (". ", "\n"))
             # Of anything but files, these words may only describe what is wanted.
             if _OF_FILES.search(kept[0]) and not CONDITION.search(lowered, begins, kept.start()):
@@ -131,6 +133,12 @@ def _english(text: str) -> list[str]:
         known = set(map(parse, orders))
         orders += [each for each in _paraphrased(text) if parse(each) not in known]
     return orders
+
+
+def _to_keep(text: str) -> Iterator[re.Match[str]]:
+    for start, end in _KEEPING.spans(text):
+        # With a character of the next line, `$` holds only where the whole text ends.
+        yield from _TO_KEEP.finditer(text, start, end + 1)
 
 
 def _paraphrased(text: str) -> Iterator[str]:
