@@ -20,7 +20,6 @@ _SCRUB_CHARACTERS: Final = 600
 CITED_EVENTS: Final = 48
 
 _UNSAFE_IN_NAME: Final = re.compile(r"[^\w.:/-]+")
-_UNSAFE_IN_EXCERPT: Final = str.maketrans({'"': "'", "`": "'", "<": "\u2039", ">": "\u203a"})
 
 
 def name(text: str) -> str:
@@ -46,7 +45,7 @@ def excerpt(text: str) -> str:
         line = line[:_EXCERPT_CHARACTERS].rsplit(" ", 1)[0] + "…"
     if not line.isprintable():
         line = "".join(filter(str.isprintable, line))
-    return line.translate(_UNSAFE_IN_EXCERPT)
+    return line.replace('"', "'").replace("`", "'").replace("<", "\u2039").replace(">", "\u203a")
 
 
 def events(revisions: Iterable[int]) -> tuple[str, ...]:
