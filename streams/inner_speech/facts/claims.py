@@ -164,14 +164,13 @@ def prose(text: str) -> str:
 
 def _sentences(text: str, hints: tuple[str, ...]) -> Iterator[str]:
     """Those that hold a hint, are the writer's own, and are no entry of a plan."""
-    places = sorted({at for hint in hints for at in _places(text, hint)})
     read_to = 0
-    for at in places:
+    for at in _places(text, hints):
         if at < read_to:
             continue
         line = text.rfind("\n", 0, at) + 1
-        near = max(line, at - _SENTENCE_CHARACTERS)
-        *_, before = _SENTENCE_END.split(text[near:at])
+        near = max(line, at - _SENTENCE_CHARACTERS, text.rfind(". ", line, at))
+        before = _SENTENCE_END.split(text[near:at])[-1]
         after = _SENTENCE_END.split(text[at : at + _SENTENCE_CHARACTERS], 1)[0]
         read_to = at + len(after)
         listed = _LISTED.match(text, line)
@@ -179,11 +178,13 @@ def _sentences(text: str, hints: tuple[str, ...]) -> Iterator[str]:
             yield (before + after).strip()[:_SENTENCE_CHARACTERS]
 
 
-def _places(text: str, hint: str) -> Iterator[int]:
-    at = text.find(hint)
-    while at >= 0:
-        yield at
-        at = text.find(hint, at + 1)
+def _places(text: str, hints: tuple[str, ...]) -> list[int]:
+    places = set()
+    for hint in hints:
+        at = -1
+        while (at := text.find(hint, at + 1)) >= 0:
+            places.add(at)
+    return sorted(places)
 
 
 def _is_in_a_plan(before: str) -> bool:

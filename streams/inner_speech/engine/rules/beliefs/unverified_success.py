@@ -70,16 +70,17 @@ class UnverifiedSuccess(Rule):
 
 def _has_a_gap(view: View) -> bool:
     """Whether any claim about checks could be disputed. If none could, none is looked for."""
-    checks = view.workspace.checks
-    if any(run.verdict == "failed" and run.check in view.facts.topics for run in checks.runs):
+    checks, topics = view.workspace.checks, view.facts.topics
+    for run in checks.runs:
+        if run.verdict == "failed" and run.check in topics:
+            return True
+    if "build" in topics and checks.failed_at > checks.passed_at:
         return True
-    if "build" in view.facts.topics and checks.failed_at > checks.passed_at:
-        return True
-    if "tests" not in view.facts.topics or not view.workspace.calls:
+    if "tests" not in topics or not view.workspace.calls:
         return False
     proven_at = max(checks.passed_at, checks.ran_at)
-    narrow = any(run.breadth != "all" for run in checks.runs)
-    unproven = narrow or not proven_at or checks.changed_at > proven_at
+    unproven = not proven_at or checks.changed_at > proven_at
+    unproven = unproven or any(run.breadth != "all" for run in checks.runs)
     # That a claim is not proven matters once it is the report, and not while the work goes on.
     return unproven and not claims.next_move(view.facts.prose)
 
@@ -130,8 +131,10 @@ def _was_told(view: View) -> bool:
 
 
 def _last_act(view: View) -> Call | None:
-    calls = reversed(view.window.calls)
-    return next((call for call in calls if not (call.reads or _finishes(call))), None)
+    for call in reversed(view.window.calls):
+        if not (call.reads or _finishes(call)):
+            return call
+    return None
 
 
 def _finishes(call: Call) -> bool:
@@ -264,18 +267,17 @@ def _is_reported(view: View, failure: Call) -> bool:
     prose, asked_at = view.facts.prose, view.workspace.asked_at
     acts = [c for c in view.window.calls if c.revision > asked_at and not (c.reads or _finishes(c))]
     nothing_worked = bool(acts) and all(call.failure for call in acts)
-    sentences = claims.of_writes(prose)
     if failure.writes or failure.edits:
         abroad = nothing_worked and deeds.reported_in_another_language(prose)
-        return abroad or any(_is_about(view, each, failure) for each in sentences)
+        return abroad or any(_is_about(view, each, failure) for each in claims.of_writes(prose))
     # What it does is not known, so it must be the only thing tried, or be named as the deed.
     exchange = view.workspace.exchange
     # After a look, the sentence may tell what was read, unless the user ordered an act.
     alone = all(call.failure for call in view.window.calls if call.revision > asked_at)
     alone = alone and bool(failure.identity) and not (failure.shell or exchange.asks_back)
     if nothing_worked and ("orders" in exchange.wishes or alone):
-        return any(_is_about(view, each, failure) for each in sentences)
-    return failure.approach == "git push" and any("pushed" in each for each in sentences)
+        return any(_is_about(view, each, failure) for each in claims.of_writes(prose))
+    return failure.approach == "git push" and any("pushed" in s for s in claims.of_writes(prose))
 
 
 def _is_about(view: View, sentence: str, failure: Call) -> bool:
