@@ -56,3 +56,9 @@ def test_a_rule_built_on_one_of_ours_is_always_asked():
     assert [rule.name for rule, _ in book.asked("intent", (True,) * len(MARKS["intent"]))] == [
         "mine"
     ]
+
+
+@pytest.mark.parametrize("kind", MARKS)
+def test_a_mark_of_another_type_of_event_has_no_rule_asked(kind):
+    asked = Engine().rulebook(None).asked(kind, (True,) * len(MARKS[kind]))
+    assert [rule.name for rule, _ in asked if rule.needs] == []

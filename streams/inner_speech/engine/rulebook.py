@@ -60,7 +60,7 @@ class Rulebook:
             (rule, propose)
             for rule, propose in self.rules_for.get(event_type, ())
             if not isinstance(rule, HouseRule)
-            and not ((needs := vars(type(rule)).get("needs")) and lacks.issuperset(needs))
+            and not ((needs := {*vars(type(rule)).get("needs", ())} & {*marks}) and needs <= lacks)
         ]
 
 

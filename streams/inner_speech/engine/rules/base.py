@@ -22,7 +22,8 @@ class Rule(Settings):
     needs: ClassVar[tuple[str, ...]] = ()
     """Marks of the event and its task, without one of which it has nothing to say and is not asked.
 
-    `state.marks` lists them. This only saves time, and is not inherited."""
+    `state.marks` lists them by type of event, and only those of the event's type count. This only
+    saves time, and is not inherited."""
 
     threshold: ClassVar[str | None] = None
     """The whole-number setting that makes it speak less when raised, for a proposal to name."""

@@ -8,7 +8,7 @@ from inner_speech.engine.state.view import View
 _OF_TASKS: Final = ("items", "constraints", "sent", "commit", "final", "sign")
 MARKS: Final = {
     "intent": _OF_TASKS,
-    "action": (*_OF_TASKS, "criteria", "agents", "plan", "failure", "edit", "result"),
+    "action": (*_OF_TASKS, "criteria", "agents", "plan", "failure", "edit", "result", "remark"),
     "message": ("user", "remark", "trouble", "final", "sign"),
 }
 """By type of event. Any other type is rare, and all its rules are asked."""
@@ -28,12 +28,13 @@ def _of_intent(view: View) -> tuple[bool, ...]:
 
 def _of_action(view: View) -> tuple[bool, ...]:
     workspace, window, call = view.workspace, view.window, view.call
+    finishes = view.facts.finishes
     return (
         not workspace.items,
         not workspace.constraints,
         not window.sent_at,
         not workspace.exchange.commit_failed_at,
-        call is None or call.shell or not view.facts.finishes,
+        call is None or call.shell or not finishes,
         view.sign is None,
         not workspace.goal_terms,
         len(workspace.windows) < 2,
@@ -41,6 +42,7 @@ def _of_action(view: View) -> tuple[bool, ...]:
         call is None or call.failure is None,
         call is None or not call.edits,
         call is None or not call.result,
+        not finishes,
     )
 
 
