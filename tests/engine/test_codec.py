@@ -117,6 +117,16 @@ def test_last_words_outlast_storing_and_their_text_is_not_stored():
     assert task.send(type="task_finished").cue.rule == "unfinished-work"
 
 
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_finishing_action_follows_on_the_last_words_whether_or_not_they_were_stored(stored):
+    task = Task()
+    task.send(type="message", role="assistant", text="Now I'll scuttle the barge.")
+    if stored:
+        task.workspace = load(dump(task.workspace))
+    finish = task.send(type="action", tool="finish", args={}, status="ok")
+    assert finish.cue.rule == "unfinished-work"
+
+
 def reread(offset):
     args = {"path": "a.py", "offset": offset, "limit": 4}
     return {"type": "action", "tool": "read", "args": args, "status": "ok", "output": "x\n" * 9}

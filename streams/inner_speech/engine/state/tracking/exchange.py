@@ -129,7 +129,8 @@ def _permit(exchange: Exchange, request: requests.UserRequest) -> None:
 def call(view: View, call: Call, event: Action) -> None:
     """For every attempt, once its result is known."""
     exchange, output = view.workspace.exchange, event.output
-    exchange.unread = ""
+    if exchange.said_at < call.revision - 1:  # A call that finishes may yet need the words.
+        exchange.unread = ""
     role = "" if call.shell or call.reads or call.edits else sayings.role_of(event.tool)
     if call.edits or call.writes:
         view.window.circling = None
