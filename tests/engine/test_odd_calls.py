@@ -39,3 +39,9 @@ def test_odd_arguments_and_words_are_taken_in_stride():
         assert not task.send(pick(events)).failed_rules
         stored = dump(task.workspace)
         assert dump(load(stored)) == stored
+
+
+def test_a_patch_may_come_as_bare_text():
+    task, patch = Task(), "*** Begin Patch\n*** Update File: a.py\n@@\n-a\n+b\n*** End Patch"
+    task.send(type="action", tool="apply_patch", args=patch, status="ok")
+    assert task.workspace.checks.changed_at == 1

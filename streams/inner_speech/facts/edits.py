@@ -102,7 +102,9 @@ def read(effect: Effect, args: Any, identity: int) -> Edit | None:
     return Edit(digests.of(effect.paths[0]), *(change or (0, 0)))
 
 
-def _of_tool(args: dict[str, Any]) -> tuple[int, int] | None:
+def _of_tool(args: Any) -> tuple[int, int] | None:
+    if type(args) is not dict:  # A patch may come as bare text.
+        return None
     if type(listed := args.get("edits")) is list and len(listed) == 1 and type(listed[0]) is dict:
         args = listed[0]
     for old, new in _REPLACEMENTS:
