@@ -16,15 +16,17 @@ Describe = Callable[[ShellStep], Traits]
 _PATCHED = re.compile(
     r"^(?:\+\+\+ (?:b/)?|\*\*\* (?:Add|Update|Delete) File: )([^\t\n]++)", re.MULTILINE
 )
+# It starts with a literal, which `re` skips ahead to.
 _WRITES_FILES = re.compile(
-    r"""(?<!stdout)(?<!stderr)\.write(?:_text|_bytes|lines|File|FileSync)?\(|inplace=|shutil\."""
+    r"\.write(?<!stdout\.write)(?<!stderr\.write)(?:_text|_bytes|lines|File|FileSync)?\("
 )
 _MAKING = ("mkdir", "makedirs", "copytree", "sqlite", "subprocess", "system(", "child_process")
-_SED = names("-e -f -l --expression --file")
+_SED_SCRIPTS = names("-e -f --expression --file")
+_SED = _SED_SCRIPTS | {"-l"}
 
 
 def _named(step: ShellStep, paths: list[str]) -> Traits:
-    step.writes = tuple(path for path in paths if path and path != "{}")
+    step.writes = tuple([path for path in paths if path and path != "{}"])
     return EDITS | UNNAMED if step.fed else EDITS
 
 
@@ -44,10 +46,10 @@ def _sed(step: ShellStep) -> Traits:
     if len(argv) < 5 and argv[1:2] == ("-n",) and "-i" not in argv:
         return READS
     options, operands = split(argv, _SED)
-    if not has(options, "-i", "--in-place"):
+    if "-i" not in options and "--in-place" not in options:
         return READS
-    operands = [operand for operand in operands if operand]  # BSD's `-i ''`
-    return _named(step, operands if has(options, *_SED - {"-l"}) else operands[1:])
+    operands = list(filter(None, operands))  # BSD's `-i ''`
+    return _named(step, operands[1:] if _SED_SCRIPTS.isdisjoint(options) else operands)
 
 
 def _awk(step: ShellStep) -> Traits:
@@ -153,7 +155,8 @@ def may_make_folders(code: str) -> bool:
 def code_traits(code: str) -> Traits:
     """What a program in another language appears to do, from its text."""
     traits = MAKES if may_make_folders(code) else PLAIN
-    return traits | EDITS | UNNAMED if _WRITES_FILES.search(code) else traits
+    writes = "inplace=" in code or "shutil." in code or _WRITES_FILES.search(code)
+    return traits | EDITS | UNNAMED if writes else traits
 
 
 def _perl(step: ShellStep) -> Traits:

@@ -9,12 +9,12 @@ from inner_speech.shell.argv import names
 from inner_speech.shell.limits import MAX_COMMANDS, MAX_WORDS
 from inner_speech.shell.script import Simple
 
-_BARE = r"[-\w./=:,+@%*?~^]"
+_LETTERS = "-A-Za-z0-9_./=:,+@%*?~^"  # Spelt out, they compile to one table.
 _QUOTED = r"""'[^']*+'|"(?:[^"\\$`]++|\\[^"\\$`\n])*+\""""
-_PLAIN = re.compile(r"[-\w./=:,+@%*?~^ ]*+", re.ASCII).fullmatch
+_PLAIN = re.compile(rf"[{_LETTERS} ]*+").fullmatch
 _TOKENS = re.compile(
-    rf"""[ \t]*+(?:(2>&1(?![^\s;|])|[12]?>>?+(?![&|(])|<(?![<&(>]))
-         |((?:{_BARE}++|{_QUOTED})++(?:(?<![0-9])|(?![<>])))
+    rf"""[ \t]*+(?:([{_LETTERS}]++(?![<>'"])|(?:[{_LETTERS}]++|{_QUOTED})++(?:(?<![0-9])|(?![<>])))
+         |(2>&1(?![^\s;|])|[12]?>>?+(?![&|(])|<(?![<&(>]))
          |(&&|\|\|?+(?!&)|;(?![;&])|\n)|(.).*)""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 ).findall
@@ -37,7 +37,7 @@ def parse(text: str, bodies: dict[str, str]) -> list[Simple] | None:
     simple = Simple(words)
     found: list[Simple] = []
     redirect = ""
-    for arrow, word, operator, other in _TOKENS(text.rstrip(" \t\n")):
+    for word, arrow, operator, other in _TOKENS(text.rstrip(" \t\n")):
         if word:
             if "'" in word or '"' in word:
                 quote = word[0]

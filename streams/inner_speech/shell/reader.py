@@ -7,7 +7,9 @@ Invariants:
 
 import re
 from functools import lru_cache
+from itertools import repeat
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from inner_speech.shell import flat, grammar, heredocs, pieces, status, windows
@@ -58,37 +60,33 @@ def _read(command: str) -> Script:
     steps = reader.steps
     if not steps:
         return Script(cut=reader.cut)
-    traits, reads = steps[0].traits, reader.whole and not reader.cut
+    main, commands = steps[0], []
+    traits, writes, reads = main.traits, main.writes, reader.whole and not reader.cut
     for step in steps:
+        commands.append(step.argv)
         if step.traits is not traits:
             traits |= step.traits
         reads = reads and step.traits.reads
-    if len(steps) == 1:
-        main, writes = steps[0], steps[0].writes
-    else:
+    if len(steps) > 1:
         main = status.main_work(steps)
         writes = tuple(dict.fromkeys([path for step in steps for path in step.writes]))
-    commands = tuple([step.argv for step in steps])
     return Script(
-        commands, status.label(main), reads, writes, tuple(steps), traits, cwd, reader.cut
+        tuple(commands), status.label(main), reads, writes, tuple(steps), traits, cwd, reader.cut
     )
 
 
 _cached = lru_cache(maxsize=256)(_read)
 
 
-class _Reader:
-    __slots__ = ("cut", "endings", "is_windows", "room", "steps", "text", "text_room", "whole")
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.is_windows = False  # No tool says which shell it has, so the commands must.
-        self.steps: list[ShellStep] = []
-        self.whole = True
-        self.text_room = MAX_TEXT
-        self.room: float = MAX_PIECES
-        self.endings = 4  # that may still be read when there is no room
-        self.cut = False
+class _Reader(Struct, gc=False):
+    text: str
+    is_windows: bool = False  # No tool says which shell it has, so the commands must.
+    steps: list[ShellStep] = []
+    whole: bool = True
+    text_room: int = MAX_TEXT
+    room: float = MAX_PIECES
+    endings: int = 4  # that may still be read when there is no room
+    cut: bool = False
 
     def parse(self, text: str, dialect: str) -> list[Simple]:
         self.text_room -= len(text)
@@ -167,10 +165,7 @@ class _Reader:
                 step.appends |= simple.appends
             piped = printed(step) if simple.then == "|" else None
             if step.traits.moves and step.name in ("cd", "pushd", "popd") and step.cwd == cwd:
-                operands = [word for word in step.argv[1:] if word[:1] != "-" or word == "-"]
-                back = step.name == "popd" or operands == ["-"]
-                target = previous if back else resolve(cwd, operands[0] if operands else "~")
-                folders[simple.scope], previous = target, cwd
+                folders[simple.scope], previous = _entered(step, previous), cwd
             if len(steps) >= _NEARLY_FULL:
                 done = next(at for at, each in enumerate(simples, 1) if each is simple)
                 self.cut |= len(simples) - done > LAST_KEPT
@@ -227,9 +222,9 @@ class _Reader:
             if "--help" in words or "-help" in words or _asks_its_version(words):
                 traits, step.writes, step.makes = READS, (), ()
             if step.writes:
-                step.writes = tuple([resolve(cwd, path) for path in step.writes])
+                step.writes = tuple(map(resolve, repeat(cwd), step.writes))
             if step.makes:
-                step.makes = tuple([resolve(cwd, path) for path in step.makes if path])
+                step.makes = tuple(map(resolve, repeat(cwd), filter(None, step.makes)))
             if step.runs:
                 step.runs = resolve(cwd, step.runs)
         step.traits = traits
@@ -244,8 +239,19 @@ def _asks_its_version(words: list[str]) -> bool:
     return words[-1] in ("--version", "-V") and len(words) < 4
 
 
+def _entered(step: ShellStep, previous: str) -> str:
+    """The folder in which `cd`, `pushd` or `popd` leaves the shell."""
+    operands = [word for word in step.argv[1:] if word[:1] != "-" or word == "-"]
+    if step.name == "popd" or operands == ["-"]:
+        return previous
+    return resolve(step.cwd, operands[0] if operands else "~")
+
+
 def _redirect(step: ShellStep, outputs: tuple[str, ...], cwd: str) -> None:
-    paths = [resolve(cwd, path) for path in outputs if path and not path.startswith(_STREAMS)]
+    paths = []
+    for path in outputs:
+        if path and not path.startswith(_STREAMS):
+            paths.append(resolve(cwd, path))
     if paths:
         step.writes += tuple(paths)
         step.traits = replace(step.traits, reads=False, trivial=False, edits=True)

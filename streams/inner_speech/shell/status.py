@@ -68,6 +68,8 @@ def main_work(steps: Sequence[ShellStep]) -> ShellStep:
 
 def lost(steps: Sequence[ShellStep]) -> list[bool]:
     """For each step, whether the script could exit with 0 though the step failed."""
+    if len(steps) == 1:
+        return [steps[0].then in ("$", "&", "|")]
     errexit = pipefail = False
     for step in steps[:-1]:
         if step.name == "set":

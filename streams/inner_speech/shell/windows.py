@@ -189,9 +189,9 @@ def is_its_program(name: str) -> bool:
 
 def is_its_removal(words: list[str], text: str) -> bool:
     """Whether an `rm` or `rmdir` is Windows' own."""
-    return ("\\" in text and _BACKSLASHED.search(text) is not None) or any(
-        word.lower() in ("/s", "/s/q", "-recurse", "-whatif") for word in words
-    )
+    if "\\" in text and _BACKSLASHED.search(text):
+        return True
+    return not {"/s", "/s/q", "-recurse", "-whatif"}.isdisjoint(map(str.lower, words))
 
 
 def parse(text: str, dialect: str) -> tuple[list[Simple], bool]:
