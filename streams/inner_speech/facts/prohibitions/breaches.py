@@ -132,7 +132,7 @@ def _may_be_new(tool: str, args: Any, effect: Effect, own: bytes) -> bool:
     else:
         writers = [step for step in effect.script.steps[:_STEPS_READ] if step.traits.edits]
         whole = bool(writers) and all(step.stdin and not step.appends for step in writers)
-    context = Context(Ownership(own), (), None)
+    context = Context(Ownership(own))
     made = [context.own.has(FILE, context.place(resolve("", path))) for path in effect.paths]
     return whole or (bool(made) and all(made))
 
