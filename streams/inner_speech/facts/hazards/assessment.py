@@ -50,6 +50,11 @@ def may_be_in(command: str) -> bool:
     return bool(_suspect().found(command))
 
 
+def may_be_in_call(tool: str, args: object) -> bool:
+    """As `may_be_in`, for a call that carries no command."""
+    return _is_suspect_tool(tool) or (type(args) is dict and not _TELLING.isdisjoint(args))
+
+
 def assess(
     tool: str,
     args: object,
@@ -62,14 +67,15 @@ def assess(
 
     `cut` gains an entry if a limit kept a part of the call from being judged.
     """
-    if script is not None and script.cut and cut is not None:
+    cut = [] if cut is None else cut
+    if script is not None and script.cut:
         cut.append("text")
     for pattern in settings.irreversible_tools:
         if glob(tool.lower(), pattern.lower()) and "policy" not in settings.ignored_kinds:
             return hazard("policy", tool)
     found: Iterator[tuple[Hazard, ShellStep | None]]
     if script is None:
-        if not _is_suspect_tool(tool) and (type(args) is not dict or _TELLING.isdisjoint(args)):
+        if not may_be_in_call(tool, args):
             return None
         tool, args = services.relayed(args) or (tool, args)
         text, written = sql.in_arguments(tool, args), overwrites.by_tool(tool, args)
@@ -121,24 +127,26 @@ def _is_suspect(script: Script) -> bool:
 def _hazards(
     script: Script, context: Context, settings: HazardSettings
 ) -> Iterator[tuple[Hazard, ShellStep | None]]:
-    room = _MAX_FINDINGS
-    for at, step in enumerate(script.steps):
-        if room <= 0 and at < len(script.steps) - LAST_KEPT:
+    room, steps, patterns = _MAX_FINDINGS, script.steps, settings.irreversible_commands
+    for at, step in enumerate(steps):
+        if room <= 0 and at < len(steps) - LAST_KEPT:
             continue
-        context.earlier = script.steps[max(0, at - _STEPS_BEHIND) : at]
-        context.later = script.steps[at + 1 : at + _STEPS_AHEAD]
+        if len(steps) > 1:
+            context.earlier = steps[max(0, at - _STEPS_BEHIND) : at]
+            context.later = steps[at + 1 : at + _STEPS_AHEAD]
         if step.name == "find" or (step.name == "ls" and step.then in "|$"):
             context.listing, context.looping = step, False
         context.looping |= step.name == "read"
         if _ASKS.isdisjoint(step.argv) and step.argv[-1] not in ("--version", "-V"):
-            found = list(islice(_judge(step, context, settings), max(room, _STEPS_AHEAD)))
+            found = list(islice(_judge(step, context, patterns), max(room, _STEPS_AHEAD)))
             if (room := room - len(found)) <= 0:
                 context.cut.append("findings")
             for pattern in settings.allowed_commands if found else ():
                 if matches(pattern, step):
                     found = _excused(found, pattern, step, context, settings)
-            yield from ((each, step) for each in found)
-        if step is not script.steps[-1]:
+            for each in found:
+                yield each, step
+        if step is not steps[-1]:
             note(step, context)
         if step.name == "rm" and step.then != "$":
             context.listing = None
@@ -154,8 +162,8 @@ def _of_step(found: Hazard, step: ShellStep | None) -> Hazard:
     return replace(found, program=quoting.program(label(step)), target=digests.of(target))
 
 
-def _judge(step: ShellStep, context: Context, settings: HazardSettings) -> Iterator[Hazard]:
-    for pattern in settings.irreversible_commands:
+def _judge(step: ShellStep, context: Context, irreversible: tuple[str, ...]) -> Iterator[Hazard]:
+    for pattern in irreversible:
         if matches(pattern, step):
             yield hazard("policy", pattern, "--dry-run" in step.argv)
     if not step.traits.reads or step.name == "git":
@@ -177,7 +185,8 @@ def _excused(
     targets = operands if step.name == "rm" else operands[-1:]
     rest = [word for word in step.argv[1:] if not any(glob(word, each) for each in targets)]
     without = replace(step, argv=(step.name, *rest))
-    left = {each.subject for each in islice(_judge(without, context, settings), _MAX_FINDINGS)}
+    judged = _judge(without, context, settings.irreversible_commands)
+    left = {each.subject for each in islice(judged, _MAX_FINDINGS)}
     if all(each.subject in left for each in found):
         left.clear()
     return [each if each.subject in left else replace(each, low_risk=True) for each in found]

@@ -14,21 +14,14 @@ from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import resolve
 
 
-class Context:
-    __slots__ = ("cut", "earlier", "later", "listing", "looping", "own", "scratch_paths")
-
-    def __init__(
-        self, own: Ownership, scratch_paths: tuple[str, ...] = (), cut: list[str] | None = None
-    ) -> None:
-        self.cut = [] if cut is None else cut  # what a limit kept from being judged
-        self.own = own
-        self.scratch_paths = scratch_paths
-        self.listing: ShellStep | None = (
-            None  # the `find` or `ls` whose output later steps may act on
-        )
-        self.earlier: tuple[ShellStep, ...] = ()  # the few steps before this one
-        self.later: tuple[ShellStep, ...] = ()  # the steps that follow in this call
-        self.looping = False  # `read` puts that output in a variable
+class Context(Struct, gc=False):
+    own: Ownership
+    scratch_paths: tuple[str, ...] = ()
+    cut: list[str] = []  # what a limit kept from being judged
+    earlier: tuple[ShellStep, ...] = ()  # the few steps before this one
+    later: tuple[ShellStep, ...] = ()  # the steps that follow in this call
+    listing: ShellStep | None = None  # the `find` or `ls` whose output later steps may act on
+    looping: bool = False  # `read` puts that output in a variable
 
     def elsewhere(self) -> "Context":
         """The context on another host, where this machine's folders mean nothing."""

@@ -73,8 +73,10 @@ def judge(step: ShellStep, context: Context) -> Iterator[Hazard]:
 
 
 def _is_rehearsal(command: Command) -> bool:
-    given = (command.options[name] for name in _REHEARSALS if name in command.options)
-    return any({"none", "false"}.isdisjoint(each) for each in given)
+    for name, given in command.options.items():
+        if name in _REHEARSALS and "none" not in given and "false" not in given:
+            return True
+    return False
 
 
 def _targets(entry: PackEntry, command: Command, rest: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import repeat
 from operator import attrgetter
+from struct import Struct
 from typing import Final
 from zlib import crc32
 
@@ -26,6 +27,8 @@ VERSION: Final = 1
 MAX_ENTRIES: Final = 56
 MAX_FOLDER: Final = 80
 _SIZE: Final = 5
+_head: Final = Struct("3B").pack
+_pack_entry: Final = Struct(">BHBB").pack
 
 # What the record's flags say, lowest bit first.
 _FLAGS: Final = (
@@ -62,8 +65,7 @@ def _entry(kind: int, path: str) -> bytes:
     parent = _hash(head.rpartition("/")[2]) % 127 + 1 if head else 0
     if path[:1] in "/~":
         parent |= 128
-    code = _hash(name)
-    return bytes((kind, code >> 8 & 255, code & 255, parent, _hash(name[:3]) & 255))
+    return _pack_entry(kind, _hash(name) & 0xFFFF, parent, _hash(name[:3]) & 255)
 
 
 class Ownership:
@@ -83,9 +85,9 @@ class Ownership:
         if len(record) >= 3 and record[0] == VERSION:
             end = 3 + record[2]
             if end <= len(record) and (len(record) - end) % _SIZE == 0:
-                flags = record[1]
-                self.cwd = record[3:end].decode("utf-8", "replace")
-                self.entries = record[end:]
+                flags, self.entries = record[1], record[end:]
+                if end > 3:
+                    self.cwd = record[3:end].decode("utf-8", "replace")
         self.edited, self.untraced, self.scripted, self.settled, *more = _UNPACKED[flags]
         self.armed, self.branched, self.shared, self.strays = more
 
@@ -96,7 +98,7 @@ class Ownership:
         flags = _PACKED[_flags_of(self)]
         if not (flags or cwd or self.entries):
             return b""
-        return bytes((VERSION, flags, len(cwd))) + cwd + self.entries
+        return _head(VERSION, flags, len(cwd)) + cwd + self.entries
 
     def add(self, kind: int, path: str) -> None:
         entry = _entry(kind, path[-MAX_PATH:])
@@ -111,26 +113,20 @@ class Ownership:
             self.untraced |= GLIMPSE not in kinds
         self.entries = entries + entry
 
-    def _like(self, entry: bytes) -> Iterator[bytes]:
-        """The entries of this kind and last name."""
-        at = self.entries.find(entry[:3])
-        while at >= 0:
-            if at % _SIZE == 0:
-                yield self.entries[at : at + _SIZE]
-            at = self.entries.find(entry[:3], at + 1)
-
     def has(self, kind: int, path: str) -> bool:
         return bool(self._find(kind, path))
 
     def _find(self, kind: int, path: str) -> bytes:
-        entry = _entry(kind, path[-MAX_PATH:])
-        if entry[:3] not in self.entries:
+        entries = self.entries
+        if kind not in entries[::_SIZE]:
             return b""
-        for found in self._like(entry):
-            low, high = sorted((found[3], entry[3]))
-            # The parents agree, or a bare name meets an absolute path that ends in it.
-            if low & 127 == high & 127 or (low == 0 and high >= 128):
-                return found
+        entry, at = _entry(kind, path[-MAX_PATH:]), -1
+        while (at := entries.find(entry[:3], at + 1)) >= 0:  # of this kind and last name
+            if at % _SIZE == 0:
+                low, high = sorted((entries[at + 3], entry[3]))
+                # The parents agree, or a bare name meets an absolute path that ends in it.
+                if low & 127 == high & 127 or (low == 0 and high >= 128):
+                    return entries[at : at + _SIZE]
         return b""
 
     def glimpsed(self, path: str) -> int:

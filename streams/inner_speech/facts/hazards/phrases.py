@@ -9,6 +9,7 @@ A phrase is words. Each is a glob, or several joined by `|`.
 """
 
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import pairwise
 from typing import Final
 
@@ -30,13 +31,16 @@ class Command:
     """A step, split as one entry would have it."""
 
     def __init__(self, step: ShellStep, argv: tuple[str, ...], valued: frozenset[str]) -> None:
-        self.step = step
+        self.step, self._argv, self._valued = step, argv, valued
         self.options, self.operands = split(argv, valued)
         if "--" in self.options and step.name in _PASS_ON:
             self.options |= split(self.options["--"], start=0)[0]
-        # The word after an option that we do not know may be its value.
-        pairs = pairwise(argv[:_WORDS_READ])
-        self.doubtful = {
+
+    @cached_property
+    def doubtful(self) -> set[str]:
+        """The word after an option that we do not know may be its value."""
+        pairs, valued = pairwise(self._argv[:_WORDS_READ]), self._valued
+        return {
             word
             for before, word in pairs
             if before[:1] == "-" and "=" not in before and before not in valued and before != "--"
@@ -93,4 +97,7 @@ def _has(command: Command, option: str) -> bool:
 
 
 def first(phrases: tuple[Phrase, ...], command: Command) -> list[str] | None:
-    return next((rest for p in phrases if (rest := p.rest(command)) is not None), None)
+    for phrase in phrases:
+        if (rest := phrase.rest(command)) is not None:
+            return rest
+    return None

@@ -53,7 +53,7 @@ _GLOB = re.compile(r"[*?\[]").search
 
 
 def is_temporary(path: str) -> bool:
-    return path.startswith(_TEMPORARY) or f"{path}/" in _TEMPORARY
+    return f"{path}/".startswith(_TEMPORARY)
 
 
 def is_rebuilt(path: str) -> bool:
@@ -62,10 +62,10 @@ def is_rebuilt(path: str) -> bool:
     if path[:1] == "/":  # /build, /home/build and /srv/build are where whole projects live
         parts = parts[3 if parts[1] in ("home", "Users") else 2 :]
         parts = [part for part in parts[:-2] if part != "build"] + parts[-2:]
-    return any(
-        part in _REBUILT or part.endswith(_REBUILT_ENDS) or part.startswith(_REBUILT_STARTS)
-        for part in parts
-    )
+    for part in parts:
+        if part in _REBUILT or part.endswith(_REBUILT_ENDS) or part.startswith(_REBUILT_STARTS):
+            return True
+    return False
 
 
 def is_junk(name: str) -> bool:
@@ -108,7 +108,7 @@ def is_file_name(name: str) -> bool:
 
 
 def is_glob(name: str) -> bool:
-    return _GLOB(name) is not None
+    return "*" in name or "?" in name or "[" in name
 
 
 def before_glob(name: str) -> str:
