@@ -208,3 +208,8 @@ def test_a_line_that_only_says_that_something_failed_is_no_error_to_compare():
 )
 def test_a_word_of_the_error_is_given_only_if_the_call_holds_it(command, output, word):
     assert facts(command, output).missing_word == word
+
+
+def test_a_missing_name_is_told_only_if_the_call_has_it_whole():
+    commands = ["python -m fares", "python -m a.fares fares.b", "python -m a.fares fares_b fares/c"]
+    assert [facts(each, NO_MODULE).missing_word for each in commands] == ["fares", "fares", ""]

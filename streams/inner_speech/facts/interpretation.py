@@ -179,9 +179,11 @@ class Facts(Struct, dict=True):
     def missing_word(self) -> str:
         """The name that the call's error is about, if the agent itself wrote that in the call."""
         error = self.result.error
+        if not (word := errors.word_of(error) if error else ""):
+            return ""
         written = self.effect.command or self.arguments.decode(errors="replace")
-        word = errors.word_in(error, scrub(written[:_SEARCHED_CHARACTERS])) if error else ""
-        return word if scrub(word) == word else ""
+        is_its_own = errors.has_word(scrub(written[:_SEARCHED_CHARACTERS]), word)
+        return word if is_its_own and scrub(word) == word else ""
 
     # Of a message, a claim, or a call that `finishes`.
 

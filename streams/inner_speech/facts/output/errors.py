@@ -47,9 +47,11 @@ _FAILED_TEST: Final = lazy_regex.compile(
     r"|(?:FAIL .{0,200} >|\u25cf|\d{1,4}\)|not ok \d{1,6}) .{1,300})",
     re.MULTILINE,
 )
+_WORD_START: Final = lazy_regex.compile(r"(?<![\w./-])")
+_WORD_END: Final = lazy_regex.compile(r"(?![\w/-])")
 # An edit moves an error to another line, and it is the same error still.
 _POSITION: Final = lazy_regex.compile(
-    r"(?<=[a-z])(?::\d{1,6}){1,2}\b|\(\d{1,6},\d{1,6}\)|(?<=line )\d{1,6}"
+    r"(?=[:(\d])(?:(?<=[a-z])(?::\d{1,6}){1,2}\b|\(\d{1,6},\d{1,6}\)|(?<=line )\d{1,6})"
 )
 
 
@@ -72,7 +74,9 @@ def exception_in(output: str) -> str | None:
     """The end of the traceback with which the output ends, if it does."""
     end = output[-_END_CHARACTERS:].rstrip()
     before, _, last = end.rpartition("\n")
-    if not _EXCEPTION.match(last) or not ('File "' in before or "Traceback" in output):
+    if "E" not in last or not _EXCEPTION.match(last):
+        return None
+    if not ('File "' in before or "Traceback" in output):
         return None
     # With next to no message, only its place tells one exception from another.
     return last if len(last.partition(": ")[2]) > 3 else "\n".join(end.splitlines()[-3:])
@@ -137,10 +141,17 @@ def _whole(output: str) -> int:
     return sameness.result(output.encode(errors="replace"), failed=True)
 
 
-def word_in(error: Error, written: str) -> str:
-    """The name that the error is about, if `written`, which is the agent's own text, has it."""
+def word_of(error: Error) -> str:
+    """The name that the error is about. It is tool output, unless the agent wrote it first."""
     pattern = CLASSES[error.name].word
     found = re.search(pattern, error.text[:_END_CHARACTERS]) if pattern else None
-    word = found[1].rstrip(".") if found else ""
-    whole_word = rf"(?<![\w./-]){re.escape(word)}(?![\w/-])"
-    return word if word and re.search(whole_word, written) else ""
+    return found[1].rstrip(".") if found else ""
+
+
+def has_word(text: str, word: str) -> bool:
+    """Whether it stands there whole. A pattern for each word would have to be compiled."""
+    at = -1
+    while (at := text.find(word, at + 1)) >= 0:
+        if _WORD_START.match(text, at) and _WORD_END.match(text, at + len(word)):
+            return True
+    return False

@@ -76,7 +76,8 @@ def of_tests(output: str) -> Report | None:
     count = passes = 0
     for line in islice(_SUMMARY.of(output), _MOST_LINES):
         seen, text = True, line[:_LINE_CHARACTERS].strip().lower()
-        numbers = [int(one or other) for one, other in _FAILED.findall(text)]
+        counts = _FAILED.findall(text) if "fail" in text or "error" in text else ()
+        numbers = [int(one or other) for one, other in counts]
         if text.startswith(("fail", "--- fail")) and not text.startswith("failed! "):
             failed = True
             if not text.startswith("failed ("):
@@ -88,7 +89,7 @@ def of_tests(output: str) -> Report | None:
                 True,
                 0 if text.startswith(("test files", "test suites")) else sum(numbers),
             )
-        if passed := _PASSED.search(text):
+        if "pass" in text and (passed := _PASSED.search(text)):
             passes = int(passed[1] or passed[2])
         elif total := _TOTAL.match(text):
             passes = max(0, int(total[total.lastindex or 0]) - sum(numbers))

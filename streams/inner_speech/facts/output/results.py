@@ -102,7 +102,7 @@ def of_parts(parts: Sequence[Part], status: str, code: int | None, output: str) 
             failed = failed or (error.certain and last in error.text)
         failed = failed or crashed or shows_only_complaints(output, parts)
     part = blame.failed_part(parts, output, error, report) if failed else None
-    verdicts = tuple(_verdicts(parts, status, failed, part, report, bool(error.text)))
+    verdicts = _verdicts(parts, status, failed, part, report, bool(error.text)) if checks else ()
     if failed:
         size = error.count or (0 if crashed else reports.size_of_failure(output))
         return Result("failed", error, part, size, verdicts, report)
@@ -118,18 +118,18 @@ def _is_an_answer(
     """Whether the exit status may well be that of a step which only looked, and found nothing."""
     if report and report.failed:
         return False
-    deciding = [part for part in parts if not part.hidden and part.role != "wrapper"]
-    said = blame.speaker(parts, error.text or output[-_END_CHARACTERS:])
-    if said and _COMPLAINT.search((error.text or output[-_END_CHARACTERS:]).lower()):
-        return False
-    if error.name == "too-slow" or blame.was_not_read(output):
-        return False
-    if all(part.role != "work" for part in parts):
+    deciding = [part.role for part in parts if not part.hidden]
+    if "work" in deciding:
+        may_be = "probe" in deciding and not error.text and code in (None, 1)
+    elif any(part.role == "work" for part in parts):
+        may_be = not (error.certain or shows_a_crash(output))
+    else:
         # What a search or a comparison prints is other people's text, errors and all.
-        return any(part.role == "probe" for part in deciding) or not (error.text or len(parts) == 1)
-    if all(part.role != "work" for part in deciding):
-        return not (error.certain or shows_a_crash(output))
-    return any(part.role == "probe" for part in deciding) and not error.text and code in (None, 1)
+        may_be = "probe" in deciding or not (error.text or len(parts) == 1)
+    if not may_be or error.name == "too-slow" or blame.was_not_read(output):
+        return False
+    said = error.text or output[-_END_CHARACTERS:]
+    return not (_COMPLAINT.search(said.lower()) and blame.speaker(parts, said))
 
 
 def _verdicts(
@@ -139,7 +139,7 @@ def _verdicts(
     culprit: Part | None,
     report: Report | None,
     complains: bool,
-) -> list[tuple[Part, Verdict]]:
+) -> tuple[tuple[Part, Verdict], ...]:
     found: list[tuple[Part, Verdict]] = []
     reached = True
     for part in parts:
@@ -160,7 +160,7 @@ def _verdicts(
                     not part.hidden or not (part.check == "tests" or complains)
                 )
             found.append((part, "passed" if passed else "unknown"))
-    return found
+    return tuple(found)
 
 
 def shows_a_crash(output: str) -> bool:
