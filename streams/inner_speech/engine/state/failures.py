@@ -49,7 +49,7 @@ def note(view: View, call: Call, result: Result, started_at: int, edited_at: int
 
 def _compare(window: Window, call: Call, failure: Failure) -> None:
     before = [earlier for earlier in window.calls if earlier.approach == call.approach]
-    if not (before and before[-1].failure and any(c.result == call.result for c in before)):
+    if not (before and before[-1].failure and call.result in [c.result for c in before]):
         window.failed_anew_at = call.revision
     for earlier in reversed(before or window.unresolved):
         last = earlier.failure

@@ -43,8 +43,8 @@ def one_an_attempt(failures: list[Call]) -> list[Call]:
     return list({failure.attempt: failure for failure in failures[::-1]}.values())[::-1]
 
 
-def _has_tried(call: Call) -> bool:
-    return not (of(call).inquired or of(call).error == "refused")
+def _has_tried(failure: Failure) -> bool:
+    return not (failure.inquired or failure.error == "refused")
 
 
 def same_error(calls: list[Call], within: int, asked_at: int) -> list[Call]:
@@ -127,17 +127,18 @@ def failed_fixes(last: Call, unresolved: Sequence[Call]) -> list[Call]:
 def in_a_row(calls: list[Call], since: int) -> list[Call]:
     """The failures that end the window, with nothing done about them in between."""
     found: list[Call] = []
+    last = of(calls[-1])
     # To find out what a machine has is not to be stuck.
-    for call in since_progress(calls, 0 if of(calls[-1]).inquired else len(calls)):
+    for call in since_progress(calls, 0 if last.inquired else len(calls)):
         # A call whose result is not known may have worked.
         if call.revision < since or not (call.failure or (call.undecided and call.outline)):
             # A batch in which anything worked is no failed attempt.
             found = [failure for failure in found if failure.attempt != call.attempt]
             break
         if call.failure:
-            if call.failure.edited_at != of(calls[-1]).edited_at:
+            if call.failure.edited_at != last.edited_at:
                 break
-            if _has_tried(call):
+            if _has_tried(call.failure):
                 found.append(call)
     return found
 
@@ -161,14 +162,9 @@ def _look_at(call: Call) -> tuple[str, int]:
 
 
 def same_kind(row: list[Call]) -> list[Call]:
-    found = []
-    for call in row:
-        if kind_of(call) != kind_of(row[0]) or kind_of(call) not in KINDS:
-            break
-        if of(call).error in _EACH_ITS_OWN:
-            break
-        found.append(call)
-    return found
+    if not row or (kind := kind_of(row[0])) not in KINDS:
+        return []
+    return list(takewhile(lambda c: kind_of(c) == kind and of(c).error not in _EACH_ITS_OWN, row))
 
 
 def refused_changes(calls: list[Call]) -> list[Call]:
@@ -179,7 +175,7 @@ def refused_changes(calls: list[Call]) -> list[Call]:
         if call.shell or not ((call.writes and last.writes) or (call.edits and last.edits)):
             continue
         if call.failure:
-            if call.failure.scope == of(last).scope and _has_tried(call):
+            if call.failure.scope == of(last).scope and _has_tried(call.failure):
                 found.append(call)
         elif not call.undecided and (through := through + 1) > last.writes:
             break
@@ -188,15 +184,15 @@ def refused_changes(calls: list[Call]) -> list[Call]:
 
 def mostly(calls: list[Call], within: int) -> list[Call]:
     """The recent failures that nothing has cleared, if an error among them has come back."""
-    found, worked, batches = [], set(), set()
+    found, worked, batches, last = [], set(), set(), of(calls[-1])
     for call in since_progress(calls, within):
         if not (call.failure or call.undecided):
             batches.add(call.attempt)
             if call.identity and not call.reads:
                 worked.add(call.identity)
-        elif call.failure and call.failure.edited_at != of(calls[-1]).edited_at:
+        elif call.failure and call.failure.edited_at != last.edited_at:
             break
-        elif call.failure and call.identity not in worked and _has_tried(call):
+        elif call.failure and call.identity not in worked and _has_tried(call.failure):
             found.append(call)
     found = [failure for failure in found if failure.attempt not in batches]
     results = [failure.result for failure in found if failure.result]

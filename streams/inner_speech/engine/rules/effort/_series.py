@@ -29,12 +29,12 @@ class Series(Struct, frozen=True):
     @property
     def error(self) -> int:
         """The error that they share, if they do."""
-        first = self.failures[0].result if self.failures else 0
-        return first if all(call.result == first for call in self.failures) else 0
+        results = {call.result for call in self.failures}
+        return results.pop() if len(results) == 1 else 0
 
     @property
     def approaches(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(call.approach for call in self.failures))
+        return tuple({call.approach: None for call in self.failures})
 
     @property
     def _class(self) -> str:
@@ -59,34 +59,35 @@ class Series(Struct, frozen=True):
 
     @property
     def _is_one_call(self) -> bool:
-        first = self.failures[0].identity
-        return bool(first) and all(call.identity == first for call in self.failures)
+        identities = {call.identity for call in self.failures}
+        return len(identities) == 1 and 0 not in identities
 
     def seen(self, word: str = "") -> str:
         """`word` is the name that the latest error is about."""
         times, latest = quoting.counted(len(self.failures), "time"), of(self.failures[0])
-        if self._class == "refused":
-            return f"{self.who} has been refused {times}, and has not run"
+        who, error, error_class = self.who, self.error, self._class
+        if error_class == "refused":
+            return f"{who} has been refused {times}, and has not run"
         ran = any(of(call).error in _OF_RUNNING for call in self.failures)
-        if self.how == "turned down" and not (self.error or ran):
-            seen = f"{self.who} has been turned down {times}"
+        if self.how == "turned down" and not (error or ran):
+            seen = f"{who} has been turned down {times}"
         else:
             how = {"in a row": " in a row", "lately": " lately"}.get(self.how, "")
-            seen = f"{self.who} has failed {times}{'' if self.error else how}"
-        what = CLASSES[self._class].what if self._class else ""
+            seen = f"{who} has failed {times}{'' if error else how}"
+        what = CLASSES[error_class].what if error_class else ""
         kinds = {_failures.kind_of(call) for call in self.failures}
         same_tests = latest.tests and all(of(c).tests == latest.tests for c in self.failures)
         tests = "test" if latest.size == 1 else "tests"
-        if same_tests and not (self.error and self._class != "tests"):
+        if same_tests and not (error and error_class != "tests"):
             seen += f" on the same {tests}"
-            seen += f", each time with {what}" if what and self._class != "tests" else ""
-        elif self.error and not any(of(call).vague for call in self.failures):
-            named = f" (`{word}`)" if word and what and f"`{word}`" != self.who else ""
+            seen += f", each time with {what}" if what and error_class != "tests" else ""
+        elif error and not any(of(call).vague for call in self.failures):
+            named = f" (`{word}`)" if word and what and f"`{word}`" != who else ""
             seen += " with the same error"
             seen += (
-                " in its tests" if self._class == "tests" else f", {what}{named}" if what else ""
+                " in its tests" if error_class == "tests" else f", {what}{named}" if what else ""
             )
-        elif self.error and latest.size:
+        elif error and latest.size:
             seen += f" with {quoting.counted(latest.size, 'failure')} each time"
         else:
             what = what or (_failures.KINDS.get(kinds.pop(), "") if len(kinds) == 1 else "")
@@ -98,8 +99,8 @@ class Series(Struct, frozen=True):
         if self._is_one_call:
             return f"{seen}, and the call has not changed"
         # "One call or another" has said so already.
-        varied = self.who.startswith("`") and all(call.identity for call in self.failures)
-        return f"{seen}, though the call was varied" if self.error and varied else seen
+        varied = who.startswith("`") and all(call.identity for call in self.failures)
+        return f"{seen}, though the call was varied" if error and varied else seen
 
     @property
     def step(self) -> str:
