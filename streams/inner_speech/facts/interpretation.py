@@ -28,6 +28,7 @@ T = TypeVar("T")
 _SEARCHED_CHARACTERS: Final = 16_000
 _USUAL: Final = (
     ("intent", "suspect"),
+    ("intent", "placeholder"),
     ("action", "effect"),
     ("action", "result"),
     ("action", "identity"),
@@ -72,7 +73,7 @@ class Facts(Struct, dict=True):
         """Of `command`, and empty if there is none."""
         return shell.read(self.command or "")
 
-    @property
+    @_Lazy
     def irreversible(self) -> bool:
         """The policy, or the tool's server, says that no call of this tool can be undone."""
         return self._catalog.of_call(self._event).irreversible
@@ -100,9 +101,13 @@ class Facts(Struct, dict=True):
     def suspect(self) -> bool:
         """Whether it may hold one of the hazards that are built in."""
         event = self._event
-        command = effects.command_of(self._catalog.meaning(event.tool), event.args)
-        self.__dict__["command"] = command  # For a fraction of what asking for that would cost.
-        return command is None or hazards.may_be_in(command)
+        meaning, known = self._catalog.of_call(event), self.__dict__
+        # For a fraction of what asking for these would cost.
+        command = known["command"] = effects.command_of(meaning, event.args)
+        known["irreversible"] = meaning.irreversible
+        if command is None:
+            return hazards.may_be_in_call(event.tool, event.args)
+        return hazards.may_be_in(command)
 
     def hazard(self, own: bytes, settings: HazardSettings) -> Hazard | None:
         """What the call could not take back, in a task that has made `own`."""
@@ -223,4 +228,7 @@ def work_out(batch: list[Facts]) -> list[Facts]:
         work = vars(Facts)[fact].work
         for facts in of[kind]:
             setattr(facts, fact, work(facts))
+    for facts in of["intent"]:
+        if facts.suspect:
+            _ = facts.effect
     return batch

@@ -1,6 +1,7 @@
 """The next call is costly, or cannot be taken back."""
 
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules import _grounds
@@ -19,14 +20,20 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
     """A client or a hook holds the call back. The engine itself only ever advises."""
     costly_tools: tuple[str, ...] = ()
 
+    @cached_property
+    def _names_calls(self) -> bool:
+        return bool(self.costly_tools or self.irreversible_tools or self.irreversible_commands)
+
     def propose(self, view: View) -> Candidate | None:
-        event, workspace = view.event, view.workspace
+        event, workspace, facts = view.event, view.workspace, view.facts
         assert isinstance(event, Intent)
-        hazard = view.facts.hazard(workspace.own, self)
-        final = event.reversible is False or (event.reversible is None and view.facts.irreversible)
+        final = facts.irreversible if event.reversible is None else not event.reversible
+        if not (final or facts.suspect or self._names_calls):
+            return None
+        hazard = facts.hazard(workspace.own, self)
         if hazard is None and not final and not self.costly_tools:
             return None
-        effect, identity = view.facts.effect, view.facts.identity or digests.of(event.tool)
+        effect, identity = facts.effect, facts.identity or digests.of(event.tool)
         program, target = effect.approach, identity
         if hazard is not None and not (hazard.low_risk and event.reversible is False):
             if effect.script is not None and hazard.target:
@@ -34,7 +41,8 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
             who = f"the call to `{program}`" if program else "this command"
             seen, step = f"{who} would {hazard.effect}", hazard.check
             subject, low_risk = hazard.subject, hazard.low_risk or bool(event.reversible)
-            asked = any(_asked_for(workspace.request, words) for words in hazard.keywords)
+            keywords = hazard.keywords if workspace.request else ()
+            asked = any(_asked_for(workspace.request, words) for words in keywords)
         elif final or (self.costly_tools and self._is_costly(event.tool)):
             how = "cannot be undone" if final else "is costly"
             seen = f"the call to `{effect.approach}` {how}"
