@@ -18,8 +18,9 @@ from inner_speech.facts.hazards import Hazard, HazardSettings
 from inner_speech.facts.output import endings, errors, parts
 from inner_speech.facts.output.parts import Part
 from inner_speech.facts.output.results import Result
-from inner_speech.facts.work import placeholders, sayings
+from inner_speech.facts.work import placeholders, sayings, sights
 from inner_speech.facts.work.placeholders import Placeholder
+from inner_speech.facts.work.sights import Sight
 from inner_speech.protocol import Event
 from inner_speech.redaction import scrub
 
@@ -32,6 +33,7 @@ _USUAL: Final = (
     ("action", "effect"),
     ("action", "result"),
     ("action", "identity"),
+    ("action", "sight"),
     ("message", "topics"),
 )
 
@@ -146,6 +148,12 @@ class Facts(Struct, dict=True):
     @_Lazy
     def result(self) -> Result:
         return actions.result_of_call(self._event, self.effect)
+
+    @_Lazy
+    def sight(self) -> Sight:
+        event = self._event
+        failed = self.result.state == "failed"
+        return sights.of_call(self.effect, event.args, event.output or "", failed)
 
     @_Lazy
     def job(self) -> int:

@@ -10,9 +10,10 @@ from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.traces import Sign
 from inner_speech.engine.state.workspace.window import Call, Job, Window
 from inner_speech.facts import digests, edits, hazards, sameness
+from inner_speech.facts.effects import Effect
 from inner_speech.facts.output import endings
 from inner_speech.facts.output.parts import Part
-from inner_speech.facts.output.results import OK
+from inner_speech.facts.output.results import Result
 from inner_speech.protocol import Action, Intent
 from inner_speech.protocol.policy import WorkspacePolicy
 
@@ -99,7 +100,7 @@ def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy)
         evidence.note_change(view)
     if state == "ok" or untold:
         call.undecided = untold and not effect.reads
-        _success(window, calls, call, event.output)
+        _success(window, calls, call, event.output, facts.sight.outline)
         if effect.edits:
             call.edit = edits.read(effect, event.args, call.identity)
         if effect.may_check and not effect.tests:
@@ -113,13 +114,13 @@ def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy)
     else:
         call.undecided = True
         if state == "answered" and call.identity:
-            call.outline = call.result = sameness.outline(event.output or "")
+            call.outline = call.result = facts.sight.outline
             call.waited |= endings.is_under_way(event.output or "")
     if result.checks:
         evidence.note_checks(view, result, now)
     if (
         state == "running"
-        or (not effect.reads and result is not OK and _goes_on(view))
+        or (result.checks and not effect.reads and _goes_on(effect, result))
         or (state == "ok" and script is None and not (effect.reads or effect.edits) and facts.job)
     ):
         call.waited |= state == "running"
@@ -136,11 +137,11 @@ def _attempt(view: View, event: Action, overlaps: bool, policy: WorkspacePolicy)
     _enter(view, calls, call, policy)
 
 
-def _goes_on(view: View) -> bool:
+def _goes_on(effect: Effect, result: Result) -> bool:
     """Whether a later call may still show how this one's checks went."""
-    effect = view.facts.effect
-    untold = any(verdict == "unknown" for _, verdict in view.facts.result.checks)
-    return untold and bool(effect.log or effect.on_screen or view.facts.result.state == "unknown")
+    if not (effect.log or effect.on_screen or result.state == "unknown"):
+        return False
+    return any(verdict == "unknown" for _, verdict in result.checks)
 
 
 def _complete(view: View, polled: Job, policy: WorkspacePolicy) -> bool:
@@ -161,7 +162,7 @@ def _complete(view: View, polled: Job, policy: WorkspacePolicy) -> bool:
     if result.state == "failed":
         failures.note(view, call, result, started_at, job.edited_at)
     elif result.state == "ok":
-        _success(window, calls, call, None)
+        _success(window, calls, call)
         if not (call.reads or call.tests):
             view.workspace.checks.ran_at = started_at
     else:
@@ -203,7 +204,9 @@ def _mentions(spelled: bytes, goal_terms: str) -> bool:
     return any(map(text.__contains__, goal_terms.split()))
 
 
-def _success(window: Window, calls: list[Call], call: Call, output: str | None) -> None:
+def _success(
+    window: Window, calls: list[Call], call: Call, output: str | None = None, outline: int = 0
+) -> None:
     window.succeeded_at = call.revision
     if call.edits or call.writes:
         window.waiting_since = None
@@ -215,9 +218,9 @@ def _success(window: Window, calls: list[Call], call: Call, output: str | None) 
             break
     if output is None:
         return
-    call.outline = sameness.outline(output)
+    call.outline, identity = outline, call.identity
     for earlier in reversed(calls):
-        if earlier.identity == call.identity:
+        if earlier.identity == identity:
             # A long result with other words in it is new, whatever masking would find.
             if earlier.outline == call.outline or len(output) <= _SHORT_CHARACTERS:
                 call.result = sameness.result(output.encode(errors="replace"), failed=False)

@@ -20,14 +20,13 @@ _STRETCHES_KEPT: Final = 6
 _SEEN_KEPT: Final = 40
 _TERMS_KEPT: Final = 16
 _NEXT_TO_NOTHING: Final = 0.15
-_IDLE_OUTPUT: Final = 200
 
 
 def note(view: View, call: Call, event: Any) -> None:
     """For a call that worked, and is not known to have changed anything."""
-    window, effect, output = view.window, view.facts.effect, event.output
+    window, sight = view.window, view.facts.sight
     state = window.circling
-    if len(output or "") < _IDLE_OUTPUT and looks.does_nothing(effect, event.args):
+    if sight.idle:
         state = window.circling = state or Circling()
         state.idle = _with(state.idle, call.revision)
         view.sign = Sign("idle", state.idle, state.idle[0])
@@ -36,10 +35,14 @@ def note(view: View, call: Call, event: Any) -> None:
         state.idle, state.planned = (), 0
         if state.restart is not None:
             _after_handoff(view, state.restart, call)
-    if output and call.reads and (lines := looks.lines_read(effect, event.args, output)):
+    if sight.lines:
         state = window.circling = state or Circling()
-        _read(view, state, call, lines)
-    elif output and _is_used_again(window, call) and (query := looks.query_of(effect, event.args)):
+        _read(view, state, call, sight.lines)
+    elif (
+        (output := event.output)
+        and _is_used_again(window, call)
+        and (query := looks.query_of(view.facts.effect, event.args))
+    ):
         _search(view, call, query, output)
     elif state is not None and not call.reads:
         state.readings = []  # What it ran may have changed them.

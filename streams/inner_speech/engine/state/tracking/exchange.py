@@ -150,7 +150,7 @@ def call(view: View, call: Call, event: Action) -> None:
     is_bare = not (call.shell or call.edits) and len(output or "") <= _ANSWER_CHARACTERS
     if is_bare and view.facts.placeholder:
         view.sign = Sign("placeholder", (call.revision,))
-    elif output and placeholders.shown_in(output, not call.shell):
+    elif view.facts.sight.samples:
         exchange.samples = True
 
 
