@@ -3,15 +3,18 @@
 import asyncio
 import json
 
+import pytest
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import RecordsToDelete
 from aiokafka.errors import KafkaTimeoutError
 from structlog.testing import capture_logs
 
-from inner_speech.bus import Topic, ensure_topics
+from inner_speech.bus import Topic
 from inner_speech.bus.admin import admin_client
+from inner_speech.bus.records.state import Checkpoint
 from inner_speech.engine import Engine
-from inner_speech.worker.partitions import inbox, partition
+from inner_speech.worker.kafka import internals
+from inner_speech.worker.partitions import feed, inbox, partition
 from inner_speech.worker.partitions.transactions import Transactions
 from tests.suite.waiting import until
 from tests.worker.harness import Topics, counted, phase, task_in, wrap
@@ -35,12 +38,8 @@ async def test_input_that_retention_removed_is_reported_and_counted(rig):
     await until(lambda: counted("lost_offsets_total", topic="events") == lost + 3)
 
 
-async def test_an_input_that_was_created_again_is_read_from_its_start(rig):
-    task, events = task_in(0), rig.connection.name(Topic.EVENTS)
-    await rig.send(*[phase(task)] * 5)
-    first = rig.start()
-    await rig.reach({task: 5})
-    await rig.stop(first)
+async def replace_events(rig, *records):
+    events = rig.connection.name(Topic.EVENTS)
     await rig.producer.stop()
     async with admin_client(rig.connection) as admin:
         await admin.delete_topics([events])
@@ -49,15 +48,78 @@ async def test_an_input_that_was_created_again_is_read_from_its_start(rig):
             return events not in await admin.list_topics()
 
         await until(gone)
-    await ensure_topics(rig.connection)
     async with Topics(rig.connection) as topics:
-        await topics.send(phase(task))
+        await topics.send(*records)
+
+
+def replaced(logs):
+    """The offsets at which partition 0 met a new topic."""
+    found = [entry for entry in logs if "INPUT REPLACED" in entry["event"]]
+    return [entry["wanted"] for entry in found if entry["partition"] == 0]
+
+
+@pytest.mark.parametrize(("count", "has_ids"), [(1, True), (5, True), (8, True), (1, False)])
+async def test_an_input_that_was_created_again_is_read_from_its_start(
+    rig, monkeypatch, count, has_ids
+):
+    task = task_in(0)
+    await rig.send(*[phase(task)] * 5)
+    with monkeypatch.context() as patch:
+        if not has_ids:  # As an earlier release wrote it.
+            patch.setattr(partition, "Checkpoint", lambda topic_ids, **rest: Checkpoint(**rest))
+        first = rig.start()
+        await rig.reach({task: 5})
+        await rig.stop(first)
+    await replace_events(rig, *[phase(task)] * count)
 
     with capture_logs() as logs:
+        second = rig.start()
+        await rig.reach({task: 5 + count})
+        await rig.stop(second)
+        async with Topics(rig.connection) as topics:
+            await topics.send(phase(task))
         rig.start()
-        await rig.reach({task: 6})
+        await rig.reach({task: 6 + count})
 
-    assert any("INPUT REPLACED" in entry["event"] for entry in logs)
+    assert replaced(logs) == [5]
+
+
+async def test_so_is_one_that_was_created_again_while_its_worker_stood_still(rig, monkeypatch):
+    async def after_a_pause(client, node, offsets, **options):
+        if any(where.topic == rig.connection.name(Topic.EVENTS) for where in offsets):
+            paused.set()
+            await release.wait()
+        return await fetch(client, node, offsets, **options)
+
+    task, fetch, paused, release = task_in(0), internals.fetch, asyncio.Event(), asyncio.Event()
+    await rig.send(*[phase(task)] * 5)
+    rig.start()
+    await rig.reach({task: 5})
+    monkeypatch.setattr(internals, "fetch", after_a_pause)
+    await paused.wait()
+    await asyncio.gather(replace_events(rig, *[phase(task)] * 8), asyncio.sleep(1))
+
+    with capture_logs() as logs:
+        release.set()
+        await rig.reach({task: 13})
+
+    assert replaced(logs) == [5]
+
+
+async def test_a_worker_that_keeps_up_does_not_ask_for_its_topics_ids(rig, monkeypatch):
+    async def noted(client, node, topic):
+        asked.append(topic)
+        return await topic_id(client, node, topic)
+
+    task, topic_id, asked = task_in(0), internals.topic_id, []
+    monkeypatch.setattr(internals, "topic_id", noted)
+    monkeypatch.setattr(feed, "_SURE_SECONDS", 60)  # A busy machine makes pauses too.
+    rig.start()
+    for revision in range(1, 11):
+        await rig.send(phase(task))
+        await rig.reach({task: revision})
+
+    assert 1 <= asked.count(rig.connection.name(Topic.EVENTS)) <= 2
 
 
 async def test_a_flood_does_not_starve_another_partition(rig):

@@ -92,6 +92,25 @@ METADATA: Final = Api(
     ),
 )
 
+# For one topic. The answer is read only as far as its id, since it may list many partitions.
+TOPIC_ID: Final = Api(
+    *("Metadata", 3, 10),
+    _record(
+        topics=_tagged(high=Int64, low=Int64, name=_SHORT),
+        create=Boolean,
+        cluster_rights=Boolean,
+        topic_rights=Boolean,
+        tags=TaggedFields,
+    ),
+    _record(
+        throttle_time_ms=Int32,
+        brokers=_tagged(node=Int32, host=_SHORT, port=Int32, rack=_SHORT),
+        cluster_id=_SHORT,
+        controller=Int32,
+        topics=CompactArray(("code", Int16), ("name", _SHORT), ("high", Int64), ("low", Int64)),
+    ),
+)
+
 # aiokafka reads this version's answer without the rights.
 _MEMBERS: Final = _list(id=_TEXT, client=_TEXT, host=_TEXT, metadata=Bytes, assignment=Bytes)
 _GROUPS: Final = _list(

@@ -46,6 +46,8 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     offsets: dict[str, int]
     """For each input, by its name without the prefix, the next offset to apply."""
     taken_at: float = msgspec.field(name="cut_at")
+    topic_ids: dict[str, int] = {}
+    """Which topic of that name each offset is in, as a cursor has it."""
 
 
 class _Versioned(msgspec.Struct):

@@ -18,6 +18,7 @@ from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 
 from inner_speech.bus.errors import Unanswered, error_for
+from inner_speech.bus.requests import TOPIC_ID
 from inner_speech.worker.kafka.quotas import ask
 from inner_speech.worker.kafka.record_batches import RecordBatch, committed
 
@@ -118,6 +119,19 @@ async def log_offset(client: AIOKafkaClient, where: TopicPartition, which: int) 
     node = known_leader(client, where)
     request = OffsetRequest(-1, _READ_UNCOMMITTED, [(where.topic, [(where.partition, which)])])
     return int(only_partition(await ask(client, node, request))[3])
+
+
+async def topic_id(client: AIOKafkaClient, node: int, topic: str) -> int:
+    """The low half of the id that the broker now has for it. Those before Kafka 2.8 give 0."""
+    try:
+        answer = await ask(client, node, TOPIC_ID([(0, 0, topic, {})], False, False, False, {}))
+    except errors.IncompatibleBrokerVersion:
+        return 0
+    for code, _, _, low in answer.topics:
+        if code:
+            raise error_for(code)(topic)
+        return int(low)
+    raise Unanswered
 
 
 def only_partition(response: Any) -> Any:

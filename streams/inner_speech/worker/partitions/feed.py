@@ -1,10 +1,14 @@
-"""Keeps the partitions' inboxes filled, with one fetch at a time in flight to each broker."""
+"""Keeps the partitions' inboxes filled, with one fetch at a time in flight to each broker.
+
+A fetch names its topic, so one that was deleted and created again would answer in its place. After
+a restore, an error or a pause, an answer therefore counts only once the topic's id has been seen.
+"""
 
 import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Final
 
@@ -31,6 +35,9 @@ _CROWDED_SECONDS: Final = 0.025
 """The longest that partitions with room wait for a full one, so as to share a fetch with it."""
 _RETRY_SECONDS: Final = 0.25
 _REQUEST_SECONDS: Final = 10
+_SURE_SECONDS: Final = 1
+"""Too short for a topic to be deleted, created and filled past our offset, and no fetch to fail."""
+_REPLACED: Final = "INPUT REPLACED: the topic was deleted and created again"
 
 _Wanted = dict[TopicPartition, tuple[Partition, Inbox, Cursor]]
 _Deliveries = defaultdict[tuple[Partition, Inbox], dict[Cursor, Fetched]]
@@ -114,10 +121,12 @@ class Feed:
         cursors = sorted((cursor for _, _, cursor in wanted.values()), key=_need)
         offsets = {cursor.where: cursor.fetched for cursor in cursors}
         asked_at, ration = time.time(), self._rations[node]
+        sure_until = time.monotonic() + _SURE_SECONDS
         try:
             answers = await internals.fetch(
                 self._client, node, offsets, size=_FETCH_BYTES, wait=wait, total=ration.size
             )
+            ids = await self._ids_in_doubt(node, wanted, answers)
         except errors.KafkaError as error:
             if node not in self._away:
                 self._away.add(node)
@@ -141,16 +150,33 @@ class Feed:
             # Around a change of leader, two brokers may have been asked for the same records.
             if cursor.fetched != offsets[where]:
                 continue
-            if isinstance(answer, Fetched):
-                deliveries[partition, inbox][cursor] = answer
+            if where in ids and not _is_same_topic(ids[where], partition, inbox, cursor):
+                stalled = True
+            elif isinstance(answer, Fetched):
+                deliveries[partition, inbox][cursor], cursor.sure_until = answer, sure_until
             else:
-                failures[where] = answer
+                failures[where], cursor.sure_until = answer, 0
         for (partition, inbox), delivery in deliveries.items():
             inbox.deliver(delivery, asked_at)
             self._on_input(partition)
         for where, failure in failures.items():
             await self._handle(failure, *wanted[where])
         return not (failures or stalled) or any(cursor.served_at == asked_at for cursor in cursors)
+
+    async def _ids_in_doubt(
+        self, node: int, wanted: _Wanted, answers: Mapping[TopicPartition, object]
+    ) -> dict[TopicPartition, int]:
+        """Asked for after the fetch: an id that is still the same was so during it too."""
+        now = time.monotonic()
+        doubted = [
+            where
+            for where, answer in answers.items()
+            if isinstance(answer, errors.OffsetOutOfRangeError)
+            or (wanted[where][2].sure_until < now and isinstance(answer, Fetched))
+        ]
+        names = {where.topic for where in doubted}
+        ids = {name: await internals.topic_id(self._client, node, name) for name in names}
+        return {where: ids[where.topic] for where in doubted}
 
     async def _handle(
         self, error: Exception, partition: Partition, inbox: Inbox, cursor: Cursor
@@ -175,21 +201,36 @@ class Feed:
             resume, news = start, "INPUT LOST: retention removed records before they were read"
         elif offset <= end:
             return
-        # Kafka drops a group's offsets with their topic, which tells the last two cases apart.
+        # For when the topic's id was not known. Kafka drops a group's offsets with their topic.
         elif cursor.topic in await group_offsets(
             self._connection, partition.stage, partition.number
         ):
             resume, news = end, "INPUT TRUNCATED: Kafka has lost records that were already read"
         else:
-            resume, news = start, "INPUT REPLACED: the topic was deleted and created again"
-        if inbox is not partition.inbox or cursor.fetched != offset:
-            return
-        topic, number = cursor.where
-        log.error(news, topic=topic, partition=number, wanted=offset, resuming_at=resume)
-        inbox.deliver({cursor: Fetched((), resume, resume, resume + 1)}, time.time())
-        tally = partition.processor.outbox.tally
-        tally.add(metrics.RESETS, cursor.topic)
-        tally.add(metrics.LOST, cursor.topic, amount=max(0, resume - offset))
+            resume, news = start, _REPLACED
+        if inbox is partition.inbox and cursor.fetched == offset:
+            _resume_at(resume, news, partition, cursor)
+
+
+def _is_same_topic(topic_id: int, partition: Partition, inbox: Inbox, cursor: Cursor) -> bool:
+    """If it is not, the cursor goes to the new one's start, at this fetch or a later one."""
+    if not topic_id or cursor.topic_id in (0, topic_id):
+        cursor.topic_id = cursor.topic_id or topic_id
+        return True
+    # Not while records wait, or a checkpoint could have the new id beside the old offset.
+    if inbox is partition.inbox and not inbox:
+        cursor.topic_id = topic_id
+        _resume_at(0, _REPLACED, partition, cursor)
+    return False
+
+
+def _resume_at(resume: int, news: str, partition: Partition, cursor: Cursor) -> None:
+    (topic, number), offset = cursor.where, cursor.fetched
+    log.error(news, topic=topic, partition=number, wanted=offset, resuming_at=resume)
+    partition.inbox.deliver({cursor: Fetched((), resume, resume, resume + 1)}, time.time())
+    tally = partition.processor.outbox.tally
+    tally.add(metrics.RESETS, cursor.topic)
+    tally.add(metrics.LOST, cursor.topic, amount=max(0, resume - offset))
 
 
 def _need(cursor: Cursor) -> tuple[float, str]:

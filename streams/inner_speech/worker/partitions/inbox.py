@@ -44,6 +44,10 @@ class Cursor:
     where: TopicPartition
     fetched: int
     applied: int
+    topic_id: int = 0
+    """Half of Kafka's id for the topic that the offsets are in, or 0 if that is not known."""
+    sure_until: float = 0.0
+    """Until this monotonic time, an answer is taken to come from that same topic."""
     readable: int = 0
     caught_up_at: float = 0.0
     """Everything that reached Kafka before this time has been applied."""

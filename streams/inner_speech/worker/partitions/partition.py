@@ -163,7 +163,7 @@ class Partition:
         latest = await transactions.read_state()
         checkpoint = latest.pop(CHECKPOINT_KEY, None)
         try:
-            offsets = await self._offsets_in(checkpoint)
+            offsets, topic_ids = await self._places_in(checkpoint)
             for count, (key, record) in enumerate(latest.items(), 1):
                 if task_of(key):
                     self.processor.restore(key, record)
@@ -182,7 +182,7 @@ class Partition:
         for topic in self.stage.inputs:
             where = TopicPartition(self._shared.connection.name(topic), self.number)
             self.committed[where] = offset = offsets.get(topic, 0)
-            cursors.append(Cursor(topic, where, offset, offset))
+            cursors.append(Cursor(topic, where, offset, offset, topic_ids.get(topic, 0)))
         self.inbox, self.running = Inbox(cursors), True
         self._owner.want_input()
         seconds = time.monotonic() - began
@@ -191,11 +191,12 @@ class Partition:
         tasks = len(self.processor.tasks.live)
         log.info("restored", partition=self.number, tasks=tasks, seconds=round(seconds, 2))
 
-    async def _offsets_in(self, record: FetchedRecord | None) -> dict[str, int]:
+    async def _places_in(self, record: FetchedRecord | None) -> tuple[dict[str, int], ...]:
+        """Each input's offset, and its topic's id."""
         if record is None:
             # None either, unless the state topic was deleted: then at least no cue is repeated.
             found = await group_offsets(self._shared.connection, self.stage, self.number)
-            return {str(topic): offset for topic, offset in found.items()}
+            return {str(topic): offset for topic, offset in found.items()}, {}
         try:
             checkpoint = load_checkpoint(record.value or b"")
         except UnreadableState as error:
@@ -208,7 +209,7 @@ class Partition:
                 f"the state was written for {checkpoint.partitions} partitions and there are now "
                 f"{count}, so tasks would be stranded; use a new prefix for the new count"
             )
-        return checkpoint.offsets
+        return checkpoint.offsets, checkpoint.topic_ids
 
     async def _keep_committing(self, transactions: Transactions) -> None:
         last = False
@@ -256,6 +257,7 @@ class Partition:
             partitions=self._shared.counts[self.stage.state],
             offsets={str(c.topic): c.applied for c in cursors},
             taken_at=now,
+            topic_ids={str(c.topic): c.topic_id for c in cursors if c.applied},
         )
         size = self.processor.tasks.changed_size
         states, outbox = self.processor.tasks.take_changes(), self.processor.take_outbox()
