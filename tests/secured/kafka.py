@@ -92,6 +92,23 @@ class _Batch:
         self.prepare = lambda _: CreateAclsRequest_v1(acls)
 
 
+async def _add(address, acls):
+    async with admin_client(local_connection(address), 60) as admin:
+        answer = await admin._send_request(_Batch(acls))
+        assert not any(code for code, _ in answer.creation_responses)
+        last = DescribeAclsRequest(*acls[-1])
+        async with asyncio.timeout(60):
+            for broker in (await admin.describe_cluster())["brokers"]:
+                while not (await admin._send_request(last, broker["node_id"])).resources:
+                    await asyncio.sleep(0.02)
+
+
+def grant(address, prefix, roles, but=lambda acl: False):
+    connection = Connection(broker=address, prefix=prefix)
+    commands = [c for role in roles for c in acl_commands(role, connection, f"User:{role}")]
+    asyncio.run(_add(address, [acl for c in commands for acl in parse_acls(c) if not but(acl)]))
+
+
 class SecuredKafka(LocalBroker):
     """Whoever gives no name, as on the plain listener, is its administrator."""
 
@@ -179,22 +196,13 @@ class SecuredKafka(LocalBroker):
 
     def grant(self, prefix, *roles, but=lambda acl: False):
         """Adds what `topics acls` prints for each role, to the user of that name."""
-        connection = Connection(broker=self.address, prefix=prefix)
-        commands = [c for role in roles for c in acl_commands(role, connection, f"User:{role}")]
-        asyncio.run(self._add([acl for c in commands for acl in parse_acls(c) if not but(acl)]))
+        grant(self.address, prefix, roles, but)
 
     def deny(self, user, operation, topic):
         where = _KINDS["topic"], topic, _PATTERNS["literal"]
-        asyncio.run(self._add([(*where, f"User:{user}", "*", OPERATIONS[operation], _DENY)]))
-
-    async def _add(self, acls):
-        async with admin_client(local_connection(self.address), 60) as admin:
-            answer = await admin._send_request(_Batch(acls))
-            assert not any(code for code, _ in answer.creation_responses)
-            last = DescribeAclsRequest(*acls[-1])
-            async with asyncio.timeout(60):
-                while not (await admin._send_request(last)).resources:
-                    await asyncio.sleep(0.02)
+        asyncio.run(
+            _add(self.address, [(*where, f"User:{user}", "*", OPERATIONS[operation], _DENY)])
+        )
 
     def denials(self, prefix):
         """What the broker has logged."""

@@ -10,20 +10,57 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from inner_speech import wire
 from inner_speech.bus import BusError, Connection, Publisher, Topic, admin, ensure_topics
 from inner_speech.bus.admin import topic_configs
+from inner_speech.bus.rights import Role
 from inner_speech.operations.topics import planning
 from inner_speech.sandbox.broker import QUICK, LocalBroker, LocalCluster
 from tests.reflection.support import START
 from tests.sandbox.support import read_first, write
-from tests.suite.waiting import eventually
+from tests.secured.kafka import grant
+from tests.suite.waiting import eventually, until
 from tests.topics.support import Site, said
 
 pytestmark = pytest.mark.kafka
 
+GUARDED = {
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "super.users": "User:ANONYMOUS",
+    "sasl.enabled.mechanisms": "PLAIN",
+    "listener.name.clear.plain.sasl.jaas.config": (
+        'org.apache.kafka.common.security.plain.PlainLoginModule required user_operator="s3cret";'
+    ),
+}
+
 
 @pytest.fixture(scope="module")
 def cluster():
-    with closing(LocalCluster(3, jvm_options=QUICK)) as cluster:
+    options = {"properties": GUARDED, "listeners": {"CLEAR": "SASL_PLAINTEXT"}}
+    with closing(LocalCluster(3, jvm_options=QUICK, **options)) as cluster:
         yield cluster
+
+
+def as_operator(cluster, prefix):
+    """With that role's rights alone, which do not show it the brokers' settings."""
+    grant(cluster.address, prefix, [Role.OPERATOR])
+    return Connection(
+        broker=",".join(broker.addresses["CLEAR"] for broker in cluster.brokers),
+        prefix=prefix,
+        partitions=1,
+        security_protocol="SASL_PLAINTEXT",
+        sasl_username="operator",
+        sasl_password="s3cret",
+    )
+
+
+async def versions_of_the_third(cluster):
+    """By a client that started before that broker did."""
+
+    async def layout_of_three():
+        layout = await cluster.layout([])
+        return len(layout.brokers) == 3 and layout
+
+    await until(layout_of_three, 200)
+    await asyncio.sleep(2)  # Until every broker has heard of it.
+    return (await cluster.versions(await layout_of_three()))[3]
 
 
 def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
@@ -36,18 +73,21 @@ def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
             await publisher.send(wire.parse_input({"task_id": "t"} | START))
 
     with ThreadPoolExecutor() as pool:
-        # The third has never been seen, so only the settings of these two tell of it.
+        # The third has never been seen, so only these two can tell of it.
         list(pool.map(LocalBroker.start, cluster.brokers[:2]))
-        with monkeypatch.context() as patch, pytest.raises(BusError, match="too few brokers"):
-            patch.setattr(admin, "_CREATION_SECONDS", 2)
-            asyncio.run(ensure_topics(site.connection))
-        assert asyncio.run(planning.plan(site.connection)).replication == 3
-        early = Connection(broker=cluster.address, prefix="early", partitions=1)
+        early = as_operator(cluster, "early")
+        for connection in site.connection, early:
+            with monkeypatch.context() as patch, pytest.raises(BusError, match="too few brokers"):
+                patch.setattr(admin, "_CREATION_SECONDS", 2)
+                asyncio.run(ensure_topics(connection))
+            assert asyncio.run(planning.plan(connection)).replication == 3
         first_worker = pool.submit(asyncio.run, ensure_topics(early))
+        newcomer = pool.submit(site.ask, versions_of_the_third)
         starting = pool.submit(cluster.start)
         site.apply("--wait", 200, "--partitions", 1)
         starting.result()
         first_worker.result()
+        assert newcomer.result()
     eventually(lambda: {found.replication for found in Site(early, cli).topics().values()} == {3})
     cues = site.connection.name(Topic.CUES)
     site.ask(lambda cluster: cluster.admin.delete_topics([cues]))
@@ -63,6 +103,8 @@ def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
     eventually(lambda: "out of sync" in said(site.findings(), "broker", "warning"))
     assert site.drift() == (0, {})
     asyncio.run(publish(60))
+    late = as_operator(cluster, "late")
+    assert asyncio.run(planning.apply(late)).replication == 3
 
     # Kafka holds only `acks=all` to the minimum in sync.
     site.set(Topic.EVENTS, "min.insync.replicas", "3")

@@ -23,6 +23,7 @@ from inner_speech.bus.errors import (
     error_for,
     explained,
 )
+from inner_speech.bus.internals import advertised_to
 from inner_speech.bus.sign_in import check_sign_in
 from inner_speech.bus.topics import Stage, Topic, configs_with, declaration
 
@@ -58,9 +59,7 @@ async def admin_client(
             await admin.start()
             yield admin
     except BrokerAway as away:
-        # Once started, the client goes by the addresses that the brokers give for themselves.
-        advertised = [f"{node.host}:{node.port}" for node in admin._client.cluster.brokers()]
-        given = connection.broker.split(",")
+        advertised, given = advertised_to(admin), connection.broker.split(",")
         if time.monotonic() - began < seconds * len(advertised or given):  # Not all were silent.
             await check_sign_in(connection, advertised)
         if advertised and not set(advertised) & set(given):
@@ -160,7 +159,8 @@ async def brokers_meant(cluster: Cluster, nodes: Collection[int]) -> int:
     """Some may still be starting. Kafka is asked only where the answer could add a replica."""
     if cluster.connection.replication or not 0 < len(nodes) < _REPLICAS:
         return 0
-    return min(_REPLICAS, await cluster.fewest_brokers(min(nodes)))
+    fewest = await cluster.fewest_brokers(min(nodes))
+    return _REPLICAS if fewest is None else min(_REPLICAS, fewest)
 
 
 def replication_for(connection: Connection, brokers: int, existing: int) -> int:

@@ -1,9 +1,10 @@
-"""Questions to a cluster about our topics and groups. None of them changes anything."""
+"""Questions to a cluster about our topics and groups. None of them changes anything of ours."""
 
 import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Container, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Final, NamedTuple, TypeVar
 
@@ -15,7 +16,7 @@ from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 
 from inner_speech.backoff import Backoff, retry
-from inner_speech.bus import requests
+from inner_speech.bus import internals, requests
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import AWAY, Unanswered, error_for
 from inner_speech.bus.topics import Topic
@@ -25,6 +26,7 @@ T = TypeVar("T")
 START: Final = -2
 END: Final = -1
 _RETRYING_SECONDS: Final = 10
+_OFFSETS_TOPIC_SECONDS: Final = 3
 _OFFSET_REPLICAS: Final = "offsets.topic.replication.factor"
 
 OPERATIONS: Final = {
@@ -104,7 +106,7 @@ class Cluster:
         self._topics = {connection.name(topic): topic for topic in Topic}
 
     async def send(self, request: object, node: int | None = None) -> Any:
-        return await rested(await self.admin._send_request(request, node))
+        return await rested(await internals.send(self.admin, request, node))
 
     async def layout(self, topics: Iterable[Topic] = tuple(Topic)) -> Layout:
         """Kafka logs a denial for each of `topics` that is hidden from us."""
@@ -150,8 +152,8 @@ class Cluster:
 
         return await _persist(attempt)
 
-    async def fewest_brokers(self, node: int) -> int:
-        """How many the cluster is meant to have at least, or 0 if that broker does not tell us.
+    async def fewest_brokers(self, node: int) -> int | None:
+        """How many the cluster is meant to have at least, or None if more than it has so far.
 
         Kafka serves no consumer group until it has a broker for each replica of their offsets.
         """
@@ -161,7 +163,24 @@ class Cluster:
             for key, value, *_ in entries:
                 if key == _OFFSET_REPLICAS and (value or "").isdecimal():
                     return int(value)
-        return 0
+        # No role may read that setting on a secured cluster, but any may see its effect.
+        if await self._awaits_brokers():
+            return None
+        try:
+            return len((await self.send(requests.DESCRIBE_CLUSTER(False, 1, True, {}))).brokers)
+        except errors.IncompatibleBrokerVersion:
+            return 0
+
+    async def _awaits_brokers(self) -> bool:
+        """The first to ask has Kafka create its own topic of offsets, which takes a moment."""
+        deadline, backoff = time.monotonic() + _OFFSETS_TOPIC_SECONDS, Backoff(0.05, 0.5)
+        while time.monotonic() < deadline:
+            with suppress(errors.GroupCoordinatorNotAvailableError):
+                with suppress(errors.GroupAuthorizationFailedError):
+                    await self.admin.find_coordinator(self.connection.group)
+                return False
+            await backoff.pause()
+        return True
 
     async def offsets(
         self, leaders: Mapping[Place, int], at: int, *, committed: bool = False

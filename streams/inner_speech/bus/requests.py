@@ -111,6 +111,23 @@ TOPIC_ID: Final = Api(
     ),
 )
 
+_BROKERS: Final = _tagged(node=Int32, host=_SHORT, port=Int32, rack=_SHORT, away=Boolean)
+DESCRIBE_CLUSTER: Final = Api(
+    *("DescribeCluster", 60, 2),
+    _record(with_rights=Boolean, kind=Int8, with_those_away=Boolean, tags=TaggedFields),
+    _record(
+        throttle_time_ms=Int32,
+        code=Int16,
+        why=_SHORT,
+        kind=Int8,
+        cluster_id=_SHORT,
+        controller=Int32,
+        brokers=_BROKERS,
+        rights=Int32,
+        tags=TaggedFields,
+    ),
+)
+
 # aiokafka reads this version's answer without the rights.
 _MEMBERS: Final = _list(id=_TEXT, client=_TEXT, host=_TEXT, metadata=Bytes, assignment=Bytes)
 _GROUPS: Final = _list(

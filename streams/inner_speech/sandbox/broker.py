@@ -271,10 +271,12 @@ class LocalCluster:
         *,
         properties: Mapping[str, object] | None = None,
         jvm_options: Sequence[str] = (),
+        listeners: Mapping[str, str] | None = None,
     ) -> None:
         quorum = _Quorum.of(size)
         self.brokers = [
-            LocalBroker(properties=properties, jvm_options=jvm_options) for _ in range(size)
+            LocalBroker(properties=properties, jvm_options=jvm_options, listeners=listeners)
+            for _ in range(size)
         ]
         for node_id, broker in enumerate(self.brokers, 1):
             broker.node_id, broker._quorum = node_id, quorum
