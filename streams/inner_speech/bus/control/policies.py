@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Final
 
 from aiokafka.structs import ConsumerRecord
+from cachetools import LRUCache
 
 from inner_speech import wire
 from inner_speech.bus.connection import Connection
@@ -81,7 +82,7 @@ class PolicyFollower(Follower):
         self.problem: str | None = None
         """Why the latest version is not the one in force."""
         self.history = History()
-        self._engines: dict[str, Engine] = {}
+        self._engines: LRUCache[str, Engine] = LRUCache(_ENGINES_KEPT)
 
     @property
     def policy(self) -> Policy:
@@ -128,6 +129,6 @@ class PolicyFollower(Follower):
         if not (version := self.history.versions.get(number)):
             raise PolicyError("this release cannot read its record")
         key = f"{number} {version.published_at}"
-        engine = self._engines.pop(key, None) or Engine(parse_policy(version.text), number)
-        self._engines = dict([*self._engines.items(), (key, engine)][-_ENGINES_KEPT:])
-        return engine
+        if key not in self._engines:
+            self._engines[key] = Engine(parse_policy(version.text), number)
+        return self._engines[key]

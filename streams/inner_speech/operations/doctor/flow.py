@@ -4,8 +4,6 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from typing import Final
 
-from aiokafka import TopicPartition
-
 from inner_speech.bus import Reader
 from inner_speech.bus.cluster import END, START, Place
 from inner_speech.bus.topics import POOLING, Stage, declaration
@@ -35,11 +33,7 @@ async def _lag_of(subject: Subject, stage: Stage) -> AsyncIterator[Diagnosis]:
     # Read last, so that what the workers did meanwhile is not counted against them.
     done: dict[Place, int] = {}
     if group.coordinator is not None and leaders:
-        places = {TopicPartition(subject.name(t), number): (t, number) for t, number in leaders}
-        stored = await cluster.admin.list_consumer_group_offsets(
-            name, group.coordinator, list(places)
-        )
-        done = {places[where]: at.offset for where, at in stored.items() if at.offset >= 0}
+        done = await cluster.group_offsets(name, leaders)
 
     spans = {place: range(max(done.get(place, 0), starts[place]), ends[place]) for place in ends}
     waiting = sum(map(len, spans.values()))

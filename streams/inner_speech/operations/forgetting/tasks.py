@@ -13,12 +13,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Final
 
-from aiokafka import TopicPartition
 from aiokafka.structs import ConsumerRecord
 
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.clients import STEP_SECONDS, producer_for
-from inner_speech.bus.cluster import END, Cluster
+from inner_speech.bus.cluster import END, Cluster, Place
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
 from inner_speech.bus.partitioning import key_of, partition_of
@@ -54,11 +53,12 @@ async def await_workers(connection: Connection, seconds: float) -> None:
         )
     deadline = time.monotonic() + seconds
     async with admin_client(connection) as admin:
+        cluster = Cluster(admin, connection)
         for stage in _STAGES:
-            ends = await _ends(Cluster(admin, connection), stage)
+            ends = await _ends(cluster, stage)
             while True:
-                at = await admin.list_consumer_group_offsets(connection.group, partitions=[*ends])
-                behind = sum(max(0, end - max(0, at[place].offset)) for place, end in ends.items())
+                at = await cluster.group_offsets(connection.group, ends)
+                behind = sum(max(0, end - at.get(place, 0)) for place, end in ends.items())
                 if not behind:
                     break
                 if time.monotonic() > deadline:
@@ -70,13 +70,12 @@ async def await_workers(connection: Connection, seconds: float) -> None:
                 await asyncio.sleep(_PAUSE_SECONDS)
 
 
-async def _ends(cluster: Cluster, topics: tuple[Topic, ...]) -> dict[TopicPartition, int]:
+async def _ends(cluster: Cluster, topics: tuple[Topic, ...]) -> dict[Place, int]:
     layout = await cluster.layout()
     leaders = layout.leaders(topics)
     if len(leaders) < sum(len(layout.topics[topic].partitions) for topic in topics):
         raise BusError("a partition has no leader, so nothing was forgotten; try again shortly")
-    ends = await cluster.offsets(leaders, END, committed=True)
-    return {TopicPartition(cluster.connection.name(t), n): end for (t, n), end in ends.items()}
+    return await cluster.offsets(leaders, END, committed=True)
 
 
 async def order_workers(connection: Connection, order: Order, seconds: float) -> OrderAnswers:
