@@ -107,7 +107,10 @@ def test_retention_is_shortened_over_stored_records_only_when_allowed(site, tmp_
 
     ours = tmp_path / "ours.toml"
     ours.write_bytes(f"\ufeff[events]\r\nretention.ms = {MONTH}\r\n".encode())
-    assert site.drift("--overrides", ours) == (0, {})
+    assert [*site.drift("--overrides", ours)[1]] == [("memories", "retention.ms")]
+    site.apply("--overrides", ours)
+    assert site.config(Topic.EVENTS)["retention.ms"] == MONTH
+    assert int(site.config(Topic.MEMORIES)["retention.ms"]) > int(MONTH)
     site.apply("--allow-deletion")
     assert site.drift() == (0, {})
 

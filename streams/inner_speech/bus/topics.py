@@ -13,6 +13,8 @@ from inner_speech.bus.errors import BusError
 
 LEAST_MESSAGE_BYTES: Final = 1024 * 1024
 """A topic must take this much at once, which holds a worker's batch."""
+KAFKA_SEGMENT_MS: Final = "604800000"
+"""Kafka's default. A record can outstay its retention by as long."""
 
 
 class Topic(StrEnum):
@@ -110,7 +112,19 @@ def configs_with(overrides: Path | None) -> dict[Topic, dict[str, str]]:
             if why := _fixed(topic, setting, value):
                 raise BusError(f"{overrides}: {setting} of {topic} {why}; remove that line")
             configs[topic][setting] = value
+    if "retention.ms" not in _flat(given.get(Topic.MEMORIES, {})):
+        configs[Topic.MEMORIES]["retention.ms"] = _outlasting_events(configs)
     return configs
+
+
+def _outlasting_events(configs: dict[Topic, dict[str, str]]) -> str:
+    """An order to forget lies in `memories`, and must be there while what it covers can be read."""
+    stays = [int(configs[Topic.MEMORIES]["retention.ms"])]
+    for config in configs[Topic.EVENTS], configs[Topic.FORWARDED]:
+        if (kept := int(config["retention.ms"])) < 0:
+            return "-1"
+        stays.append(kept + int(config.get("segment.ms", KAFKA_SEGMENT_MS)))
+    return str(max(stays))
 
 
 def _fixed(topic: Topic, setting: str, value: str) -> str | None:

@@ -5,7 +5,7 @@ from typing import Final
 
 from inner_speech.bus.admin import topic_configs
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.topics import Topic, declaration
+from inner_speech.bus.topics import KAFKA_SEGMENT_MS, Topic, declaration
 
 IMPERSONAL: Final = frozenset(
     {
@@ -22,7 +22,7 @@ IMPERSONAL: Final = frozenset(
 _KAFKA_DEFAULTS: Final = {
     "cleanup.policy": "delete",
     "retention.ms": "604800000",
-    "segment.ms": "604800000",
+    "segment.ms": KAFKA_SEGMENT_MS,
     "max.compaction.lag.ms": "-1",
 }
 CHECK_SECONDS: Final = 300
