@@ -1,3 +1,7 @@
+import os
+import socket
+import sys
+
 import pytest
 
 from inner_speech.console.access import read_token
@@ -9,6 +13,12 @@ from tests.questions.support import PAYING, task
 
 TOKEN = "0123456789abcdef"
 FAILING = task("t", *[PAYING] * 3)
+
+
+class SocketOfNobody(socket.socket):
+    def connect(self, address):
+        os.fchown(self.fileno(), 65534, -1)
+        super().connect(address)
 
 
 @pytest.mark.parametrize("token", [None, TOKEN])
@@ -37,6 +47,20 @@ def test_without_a_token_it_answers_only_on_loopback_and_to_its_names(console):
     assert [reader.get("/", {"host": name}).status for name in names] == [200, 200, 403, 403]
     with pytest.raises(ServiceError, match="needs a token"):
         listen("0.0.0.0", 0, None)
+
+
+@pytest.mark.parametrize(
+    ("token", "status"), [(None, 403 if sys.platform == "linux" else 200), (TOKEN, 200)]
+)
+def test_another_user_of_the_machine_needs_a_token(console, monkeypatch, token, status):
+    reader, user = console(*FAILING, token=token), os.geteuid()
+    with monkeypatch.context() as patch:
+        if user:  # Only root can be another user, so the console is.
+            patch.setattr(os, "geteuid", lambda: user + 1)
+        else:
+            patch.setattr(socket, "socket", SocketOfNobody)
+        assert reader.get("/", signed_in(TOKEN)).status == status
+    assert reader.get("/", signed_in(TOKEN)).status == 200
 
 
 def test_with_a_token_only_the_probes_and_the_style_are_open(console):

@@ -1,7 +1,8 @@
 """Who may look, and who may give a verdict.
 
 Invariants:
-- Without a token, only this machine is served, and only under a name of loopback.
+- Without a token, only this machine is served, and only under a name of loopback. On Linux, which
+  says whose a connection is, only this user and root are.
 - Another site can link to a view. It cannot load one, frame one or post to one, even though the
   browser would add the token by itself.
 - There is no cookie, which a browser would also send to every other port of the host.
@@ -10,6 +11,7 @@ Invariants:
 import base64
 import hmac
 import ipaddress
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,6 +27,7 @@ from inner_speech.service.errors import ServiceError
 
 _TOKEN: Final = re.compile(r"[!-~]{16,512}")
 _FILE_BYTES: Final = 4096
+_CONNECTIONS: Final = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 
 
 class ConsoleSettings(EnvironmentSettings):
@@ -56,12 +59,16 @@ def read_token(file: Path | None) -> str | None:
     return token
 
 
-def admit(method: str, headers: Mapping[str, str], token: str | None) -> None:
-    """Raises `ErrorPage`."""
+def admit(
+    method: str, headers: Mapping[str, str], token: str | None, ports: tuple[int, int]
+) -> None:
+    """`ports` are the caller's and ours. Raises `ErrorPage`."""
     host, site = headers.get("host", ""), headers.get("sec-fetch-site")
     # A site's own name can be made to resolve to loopback, but it stays in this header.
     if token is None and not _names_loopback(host):
         raise ErrorPage(403, "Refused", "without a token, the console answers only to localhost")
+    if token is None and _users_of(ports) - {0, os.geteuid()}:
+        raise ErrorPage(403, "Refused", "without a token, the console answers only its own user")
     if method in ("GET", "HEAD"):
         foreign = site in ("same-site", "cross-site")
         if foreign and headers.get("sec-fetch-dest") != "document":
@@ -80,6 +87,20 @@ def _names_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(name).is_loopback
     return name == "localhost"
+
+
+def _users_of(ports: tuple[int, int]) -> set[int]:
+    """Who on this machine has a connection from the one port to the other, if the system says."""
+    source, target = (f":{port:04X}" for port in ports)
+    users = set()
+    for table in _CONNECTIONS:
+        with suppress(OSError):
+            for line in table.read_text().splitlines():
+                if target in line:
+                    _, local, remote, _, _, _, _, user, *_ = line.split()
+                    if local.endswith(source) and remote.endswith(target):
+                        users.add(int(user))
+    return users
 
 
 def _password(headers: Mapping[str, str]) -> bytes:

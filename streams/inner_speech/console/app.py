@@ -72,7 +72,9 @@ async def _nowhere(visit: Visit) -> Response:
 
 async def _answer(view: View, visit: Visit) -> Response:
     try:
-        admit(visit.request.method, visit.request.headers, visit.site.token)
+        request = visit.request
+        ports = request.scope["client"][1], request.scope["server"][1]
+        admit(request.method, request.headers, visit.site.token, ports)
         return await view(visit)
     except Unfinished as unfinished:
         if unfinished.scan is None:
