@@ -17,8 +17,10 @@ from inner_speech.operations.policy.rollouts import RolloutOrder
 from inner_speech.protocol import PolicyVersion
 from tests.analysis.report.support import Page
 from tests.cli.support import parsed
+from tests.client.adapters.langchain_chat import LangChainChat
 from tests.client.adapters.pydantic_chat import PydanticChat
-from tests.client.adapters.support import GOAL, LOOK, TEST
+from tests.client.adapters.support import GOAL, LOOK, MARK, TEST, WIPE
+from tests.client.support import kafka_url
 from tests.operations.test_forget import EAGER, reflecting
 from tests.reflection.scripted import ScriptedModel
 from tests.reflection.support import did
@@ -134,6 +136,20 @@ async def test_the_switches_reach_the_local_check(rig, operate):
             await operate("rollout", *order)
             await until(lambda heard=heard: advised(client, next(tasks)) is heard)
     assert await rig.read(Topic.WITHHELD, 1)
+
+
+@pytest.mark.parametrize("state", ["off", "shadow"])
+async def test_a_langchain_model_hears_nothing_once_the_switch_is_thrown(rig, operate, state):
+    async def hears():
+        async with inner_speech.connect(kafka_url(rig.connection)) as client:
+            chat = LangChainChat(LangChainChat.adapter(client), task_id=uuid4().hex)
+            await chat.say(GOAL, WIPE, "That is all.")
+        return MARK in str(chat.requests[-1].messages)
+
+    await working(rig)
+    assert await hears()
+    await operate("rollout", state)
+    assert not await hears()
 
 
 async def test_a_published_house_rule_holds_a_call_through_an_adapter(rig):

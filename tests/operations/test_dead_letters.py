@@ -132,3 +132,14 @@ async def test_no_command_prints_a_secret_that_a_producer_left_in_a_record(rig, 
         encoded = [each["value"] for each in parsed(lines) if "value_encoding" in each]
         assert "REDACTED" in shown and "REDACTED" in lines
         assert RANDOM[:8] not in f"{shown}{lines}{[*map(base64.b64decode, encoded)]}"
+
+
+async def test_a_secret_in_a_goal_reaches_neither_the_state_nor_a_cue(rig):
+    goal = {"task_id": "a", "type": "task_started", "goal": f"Use {RANDOM} as the password."}
+    rig.start()
+    await rig.send(goal, {"task_id": "a", "type": "handoff", "summary": "Nothing so far."})
+
+    (cue,) = await rig.read(Topic.CUES, 1)
+    assert "as the password" in cue.cue
+    for topic in Topic.CUES, Topic.STATE:
+        assert not any(RANDOM[:8].encode() in record.value for record in await rig.raw(topic))

@@ -4,6 +4,8 @@ import asyncio
 import time
 from datetime import UTC, datetime
 
+import pytest
+
 from inner_speech.bus import Topic
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.operations.doctor.examination import examine
@@ -37,6 +39,22 @@ async def test_a_live_agent_gets_its_cue_and_its_skew_is_reported(rig):
     assert found["clocks"].status == "warning"
     assert f"6 of fleet '{fleet}' up to 1d behind" in found["clocks"].text
     assert f"3 of fleet '{fleet}' up to 1d ahead" in found["clocks"].text
+
+
+@pytest.mark.parametrize("behind", [900, 3600])
+async def test_another_agents_clock_does_not_end_a_cue(rig, behind):
+    def of(agent, by):
+        return {"agent_id": agent, "at": datetime.fromtimestamp(time.time() + by, UTC).isoformat()}
+
+    rig.start()
+    for failure in trouble("t", **of("a", 0)):
+        await rig.send(failure, *[phase("t", **of("b", -behind))] * 2)
+    await rig.send(phase("t", **of("a", 0)))
+    await rig.reach({"t": 10})
+
+    cues = await rig.read(Topic.CUES)
+    assert [(cue.agent_id, cue.status) for cue in cues] == [("a", "proposed")]
+    assert 500 < cues[0].expires_at.timestamp() - time.time() <= 600
 
 
 async def test_a_real_backlog_delivers_no_stale_cue_though_its_sender_is_fast(rig):
