@@ -19,6 +19,8 @@ from inner_speech.operations.forgetting import notes, reflectors, retention, tas
 from inner_speech.protocol import DEFAULT_FLEET
 from inner_speech.protocol.forgetting import Order
 from inner_speech.protocol.reflections import Note
+from inner_speech.record.folder import Folder
+from inner_speech.record.reading import fleets_of
 
 
 class WhichFleet(ValueError):
@@ -59,6 +61,14 @@ def in_its_fleet(order: Order, fleets: Collection[str]) -> Order:
             "nothing was forgotten; name one with --fleet"
         )
     return replace(order, fleet=next(iter(fleets), order.fleet))
+
+
+def forget_locally(record: Folder, task_id: str, fleet: str | None = None) -> tuple[Order, bool]:
+    """The order, and whether the local record had the task. Raises `WhichFleet`."""
+    order = new_order(task_id, fleet=fleet)
+    if not fleet:
+        order = in_its_fleet(order, fleets_of(record, task_id))
+    return order, record.forget((order.fleet, task_id))
 
 
 async def forget(

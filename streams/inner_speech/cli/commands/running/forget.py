@@ -83,7 +83,7 @@ def command(
     task, agent, fleet = task or "", agent or "", fleet or None
     try:
         if local:
-            _from_record(new_order(task, agent, fleet), bool(fleet), data, as_json)
+            _from_record(task, fleet, data, as_json)
         elif folder:
             _from_folder(new_order(task, agent, fleet), bool(fleet), folder, as_json)
         else:
@@ -99,13 +99,10 @@ def command(
         raise CommandError(display.safe(error)) from None
 
 
-def _from_record(order: "Order", has_fleet: bool, data: Path | None, as_json: bool) -> None:
-    from inner_speech.operations.forgetting.erasing import in_its_fleet
-    from inner_speech.record.reading import fleets_of
+def _from_record(task: str, fleet: str | None, data: Path | None, as_json: bool) -> None:
+    from inner_speech.operations.forgetting.erasing import forget_locally
 
-    record = local_record(data)
-    order = order if has_fleet else in_its_fleet(order, fleets_of(record, order.task_id))
-    erased = record.forget((order.fleet, order.task_id))
+    order, erased = forget_locally(local_record(data), task, fleet)
     if as_json:
         display.print_object({"confirmed": True, "tasks_removed": int(erased)})
     elif erased:
