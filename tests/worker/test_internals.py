@@ -29,17 +29,17 @@ def test_the_hooked_libraries_are_the_pinned_ones():
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs", "added"),
+    ("ours", "theirs"),
     [
-        (group._App, faust.App, set()),
-        (group._Boot, faust.App.BootStrategy, set()),
-        (group._Agent, faust.Agent, set()),
-        (group._Consumer, driver.Consumer, set()),
-        (group._MemberThread, driver.AIOKafkaConsumerThread, {"poll", "is_current"}),
+        (group._App, faust.App),
+        (group._Boot, faust.App.BootStrategy),
+        (group._Agent, faust.Agent),
+        (group._Consumer, driver.Consumer),
+        (group._MemberThread, driver.AIOKafkaConsumerThread),
     ],
 )
-def test_each_method_that_we_override_is_still_fausts(ours, theirs, added):
-    overridden = {name for name, value in vars(ours).items() if inspect.isfunction(value)} - added
+def test_each_method_that_we_override_is_still_fausts(ours, theirs):
+    overridden = {name for name, value in vars(ours).items() if inspect.isfunction(value)}
 
     assert overridden
     for name in overridden:

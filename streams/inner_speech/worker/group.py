@@ -14,13 +14,11 @@ from typing import Any, Generic, Self, TypeVar
 
 import faust
 from aiokafka import AIOKafkaConsumer
-from aiokafka.client import ConnectionGroup
 from aiokafka.errors import KafkaError
-from aiokafka.protocol.group import HeartbeatRequest
 from faust.transport.drivers import aiokafka as driver
 from mode.threads import WorkerThread
 
-from inner_speech.bus import BusError, Connection
+from inner_speech.bus import BusError, Connection, internals
 from inner_speech.bus.clients import new_consumer
 from inner_speech.bus.control import answers
 from inner_speech.bus.sign_in import check_sign_in
@@ -70,29 +68,6 @@ class _MemberThread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
 
     def on_crash(self, *_: object, **__: object) -> None:
         """Faust would print a traceback. The error reaches the worker, which reports it."""
-
-    async def poll(self) -> bool:
-        """Fetches nothing, but shows that the worker lives, and raises the group's errors.
-
-        Returns whether the coordinator is within reach.
-        """
-        self._consumer._coordinator.check_errors()
-        with self._consumer._subscription.fetch_context():
-            return self._consumer._coordinator.coordinator_id is not None
-
-    async def is_current(self) -> bool:
-        """Whether the coordinator confirms, now, that our assignment is the latest."""
-        member = self._consumer._coordinator
-        if member.coordinator_id is None or member.need_rejoin(member._subscription.subscription):
-            return False
-        beat = HeartbeatRequest(member.group_id, member.generation, member.member_id)
-        try:
-            answer = await self._consumer._client.send(
-                member.coordinator_id, beat, group=ConnectionGroup.COORDINATION
-            )
-        except KafkaError:
-            return False
-        return not answer.error_code
 
 
 class _Consumer(driver.Consumer):  # type: ignore[misc]
@@ -216,10 +191,8 @@ class Group(Generic[Turn]):
         # A crashed app stops without a word, and leaves the process running.
         if self._app.crashed:
             raise KafkaError(f"Faust stopped: {self._app.crash_reason!r}")
-        thread = self._app.consumer._thread
-        if not await thread.call_thread(thread.poll) and (
-            time.monotonic() - self._asked_at > _ASKING_SECONDS
-        ):
+        in_reach = await self._in_thread(internals.poll)
+        if not in_reach and time.monotonic() - self._asked_at > _ASKING_SECONDS:
             await self._say_if_turned_away()
 
     async def _say_if_turned_away(self) -> None:
@@ -231,8 +204,11 @@ class Group(Generic[Turn]):
             log_sparingly("the broker turns us away; trying again", cause=str(error))
 
     async def is_current(self) -> bool:
+        return not self.rebalancing and await self._in_thread(internals.is_current)
+
+    async def _in_thread(self, ask: Callable[[AIOKafkaConsumer], Awaitable[bool]]) -> bool:
         thread = self._app.consumer._thread
-        return not self.rebalancing and await thread.call_thread(thread.is_current)
+        return bool(await thread.call_thread(lambda: ask(thread._consumer)))
 
     async def leave(self) -> None:
         await self._app.stop()

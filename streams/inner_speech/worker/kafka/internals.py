@@ -71,11 +71,6 @@ def by_topic(places: Iterable[TopicPartition]) -> list[tuple[str, list[int]]]:
     return [*topics.items()]
 
 
-async def await_topic(client: AIOKafkaClient, topic: str) -> None:
-    """Raises `KafkaError` if it is missing, or not ours to see."""
-    await client._wait_on_metadata(topic)
-
-
 async def fetch(
     client: AIOKafkaClient,
     node: int,

@@ -13,12 +13,9 @@ from typing import Any, Final, NamedTuple, Protocol
 
 import zstandard
 from aiokafka import errors
-from aiokafka.record.default_records import (
-    DefaultRecord,
-    DefaultRecordBatch,
-    DefaultRecordBatchBuilder,
-    _DefaultRecordBatchPy,
-)
+from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
+
+from inner_speech.bus.internals import with_mended_header_names
 
 SEQUENCES: Final = 2**31
 """A producer's records in a partition are numbered up to here, and then from 0 again."""
@@ -127,7 +124,7 @@ def _read(raw: bytes, start: int) -> list[FetchedRecord]:
     try:
         records = list(batch)
     except UnicodeDecodeError:
-        records = _with_mended_header_names(raw)
+        records = with_mended_header_names(raw)
     return records if batch.base_offset >= start else [r for r in records if r.offset >= start]
 
 
@@ -157,24 +154,3 @@ def _without_zstd(raw: bytes) -> bytes:
     head[_CODEC_AT] &= ~_CODEC_BITS
     records = _zstd.reader(read_across_frames=True).decompress(memoryview(raw)[len(head) :])
     return b"".join((head, records))
-
-
-class _Lenient(bytearray):
-    """A buffer whose slices decode whatever they hold."""
-
-    def __getitem__(self, index: Any) -> Any:
-        item = super().__getitem__(index)
-        return _Lenient(item) if isinstance(index, slice) else item
-
-    def decode(self, encoding: str = "utf-8", errors: str = "backslashreplace") -> str:
-        return super().decode(encoding, errors)
-
-
-def _with_mended_header_names(raw: bytes) -> list[FetchedRecord]:
-    """Kafka stores a header's name unchecked, and aiokafka gives up on one that is not UTF-8."""
-    batch = iter(_DefaultRecordBatchPy(raw))
-    batch._buffer = _Lenient(batch._buffer)
-    return [
-        DefaultRecord(r.offset, r.timestamp, r.timestamp_type, r.key, r.value, r.headers)
-        for r in batch
-    ]

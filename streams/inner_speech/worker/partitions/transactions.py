@@ -21,6 +21,7 @@ from aiokafka import TopicPartition
 
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.errors import Unanswered
+from inner_speech.bus.internals import await_topic
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.bus.topics import Stage
 from inner_speech.worker import metrics
@@ -96,7 +97,7 @@ class Transactions:
     async def fence(self) -> None:
         async with QuotaTimeout(PATIENCE_SECONDS):
             await self._producer.start()
-            await internals.await_topic(self._producer.client, self._state.topic)
+            await await_topic(self._producer.client, self._state.topic)
 
     async def settle(self) -> None:
         async with QuotaTimeout(PATIENCE_SECONDS):
