@@ -3,6 +3,7 @@
 import math
 from typing import Final
 
+from cachetools import FIFOCache
 from msgspec import Struct
 
 from inner_speech.protocol.reflections import Note
@@ -55,16 +56,14 @@ class Orders:
     """The latest order about each task and agent. Past its limit, the earliest is let go."""
 
     def __init__(self) -> None:
-        self._given_at: dict[tuple[str, str, str], float] = {}
+        self._given_at: FIFOCache[tuple[str, str, str], float] = FIFOCache(ORDERS_KEPT)
 
     def __bool__(self) -> bool:
         return bool(self._given_at)
 
     def add(self, order: Order) -> None:
         whom = order.fleet, order.task_id, order.agent_id
-        self._given_at[whom] = max(order.at, self._given_at.pop(whom, 0))
-        if len(self._given_at) > ORDERS_KEPT:
-            del self._given_at[next(iter(self._given_at))]
+        self._given_at[whom] = max(order.at, self._given_at.get(whom, 0))
 
     def cover(self, fleet: str, task_id: str, agent_id: str | None, time: float) -> bool:
         """Whether what that agent did in that task, at that time, is to be forgotten."""

@@ -16,6 +16,8 @@ from pathlib import Path
 from random import Random
 from typing import TypeVar
 
+from cachetools import FIFOCache
+
 from inner_speech import wire
 from inner_speech.analysis.lift import Lift, lifts
 from inner_speech.bus import Connection, Publisher, Reader, Topic, decode_receipt
@@ -109,7 +111,8 @@ class Demo:
         self._trials: deque[Trial] = deque(maxlen=_TRIALS_REMEMBERED)
         self._trials_read = self._feedback_read = 0
         self._began = time.monotonic()
-        self._known = {desk.agent.task_id: desk for desk in self.desks}
+        self._known: FIFOCache[str, Desk] = FIFOCache(max(_TASKS_REMEMBERED, len(self.desks)))
+        self._known.update((desk.agent.task_id, desk) for desk in self.desks)
         self._events_sent = 0
 
     @property
@@ -182,8 +185,6 @@ class Demo:
             else:
                 desk = self.desks[number] = Desk(next(self._queue), number < WATCHED)
                 self._known[desk.agent.task_id] = desk
-                if len(self._known) > _TASKS_REMEMBERED:
-                    del self._known[next(iter(self._known))]
 
     def _is_over(self) -> bool:
         return self.seconds is not None and self.elapsed >= self.seconds

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from random import Random
 from typing import Final
 
+from cachetools import FIFOCache
+
 from inner_speech import wire
 from inner_speech.bus import BrokerAway, Connection, Publisher, Reader, Topic
 from inner_speech.protocol import BadRecord, Cue
@@ -31,7 +33,8 @@ class Simulation:
         self._pace = Random(seed)
         # Workers remember tasks, and would take another run's events for repeats of this one's.
         self._run = os.urandom(4).hex()
-        self._known: dict[str, fleet.SimulatedAgent] = {}
+        self._known: FIFOCache[str, fleet.SimulatedAgent] = FIFOCache(agents + _FINISHED_KEPT)
+        """After an outage the oldest were abandoned, and are never done."""
         self._playing = False
 
     def why_not_ready(self) -> str | None:
@@ -73,7 +76,7 @@ class Simulation:
     async def _work(self, publisher: Publisher) -> None:
         for agent in self._queue:
             agent.task_id += f"-{self._run}"
-            self._remember(agent)
+            self._known[agent.task_id] = agent
             while not agent.done:
                 await asyncio.sleep(self._step_seconds * self._pace.uniform(0.5, 1.5))
                 await publisher.send(agent.act(datetime.now(UTC)))
@@ -81,12 +84,6 @@ class Simulation:
             for verdict in agent.look_back():
                 await publisher.send(verdict)
             self.tasks += 1
-
-    def _remember(self, agent: fleet.SimulatedAgent) -> None:
-        self._known[agent.task_id] = agent
-        if len(self._known) > self._agents + _FINISHED_KEPT:
-            # After an outage the oldest were abandoned, and are never done.
-            del self._known[next(iter(self._known))]
 
     async def _listen(self, cues: Reader, publisher: Publisher) -> None:
         async for records in cues.follow():

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Final, Literal, NamedTuple
 
+from cachetools import FIFOCache
+
 from inner_speech.formats import content, events
 from inner_speech.formats.circumstances import Spent
 from inner_speech.formats.conversation import Conversation
@@ -27,7 +29,7 @@ class SessionNotes:
     """The little that one session's hooks leave for its later ones. To lose it costs precision."""
 
     def __init__(self) -> None:
-        self._flags: dict[int, bool] = {}
+        self._flags: FIFOCache[int, bool] = FIFOCache(_NOTES_KEPT)
         self.cue: Cue | None = None
         """One about a call under way, which the hook before the call could not carry."""
         self.phases = events.Phases()
@@ -42,8 +44,6 @@ class SessionNotes:
 
     def put(self, key: str, flag: bool = True) -> None:
         self._flags[hash(key)] = flag
-        if len(self._flags) > _NOTES_KEPT:
-            del self._flags[next(iter(self._flags))]
 
 
 @dataclass
