@@ -1,6 +1,7 @@
 """Trying again after a failure that may pass, with pauses that grow."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable
 from typing import Final, TypeVar
@@ -31,12 +32,19 @@ async def retry(
     passing: type[E] | tuple[type[E], ...],
     hear: Callable[[E], object] = lambda _: None,
     backoff: Backoff | None = None,
+    patience: float | None = None,
 ) -> T:
-    """The first attempt's result that is none of `passing`. `hear` may raise, to give up."""
+    """The first attempt's result that is none of `passing`.
+
+    After `patience` seconds it raises such an error instead. `hear` may raise, to give up sooner.
+    """
     backoff = backoff or Backoff()
+    deadline = math.inf if patience is None else time.monotonic() + patience
     while True:
         try:
             return await attempt()
         except passing as error:
+            if time.monotonic() >= deadline:
+                raise
             hear(error)
         await backoff.pause()

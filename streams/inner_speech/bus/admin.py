@@ -82,19 +82,13 @@ async def wait_for_broker(
 
     `on_wait` is called after each failed attempt. `NotAdmitted` is raised at once.
     """
-    began = time.monotonic()
 
     async def ask() -> None:
         async with admin_client(connection) as admin:
             if not (await admin.describe_cluster())["brokers"]:
                 raise BrokerAway(connection.broker)
 
-    def hear(away: BrokerAway) -> None:
-        if patience is not None and time.monotonic() - began >= patience:
-            raise away
-        on_wait()
-
-    await retry(ask, BrokerAway, hear)
+    await retry(ask, BrokerAway, lambda _: on_wait(), patience=patience)
 
 
 async def ensure_topics(

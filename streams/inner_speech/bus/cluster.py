@@ -278,13 +278,12 @@ async def rested(answer: T) -> T:
 
 async def _persist(attempt: Callable[[], Awaitable[T]]) -> T:
     """Asks again after an answer of "not yet". Silence is for the caller to judge."""
-    deadline = time.monotonic() + _RETRYING_SECONDS
 
     def hear(error: errors.KafkaError) -> None:
-        if not error.retriable or isinstance(error, AWAY) or time.monotonic() > deadline:
+        if not error.retriable or isinstance(error, AWAY):
             raise error
 
-    return await retry(attempt, errors.KafkaError, hear, Backoff(0.05, 0.5))
+    return await retry(attempt, errors.KafkaError, hear, Backoff(0.05, 0.5), _RETRYING_SECONDS)
 
 
 def _require(asked: Iterable[T], answered: Container[T]) -> None:

@@ -10,6 +10,7 @@ from typing import Final
 from cachetools import FIFOCache
 
 from inner_speech import wire
+from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BrokerAway, Connection, Publisher, Reader, Topic
 from inner_speech.protocol import BadRecord, Cue
 from inner_speech.sandbox import fleet
@@ -43,16 +44,12 @@ class Simulation:
     async def run(self) -> None:
         """Until it is cancelled. Waits while Kafka is away, and raises any other `BusError`."""
         try:
-            while True:
-                try:
-                    await self._session()
-                except BrokerAway:
-                    log_sparingly(
-                        "the broker is away; waiting for it", broker=self._connection.broker
-                    )
-                    await asyncio.sleep(1)
+            await retry(self._session, BrokerAway, self._say_away, Backoff(1, 1))
         finally:
             self._report()
+
+    def _say_away(self, _: BrokerAway) -> None:
+        log_sparingly("the broker is away; waiting for it", broker=self._connection.broker)
 
     async def _session(self) -> None:
         async with (
