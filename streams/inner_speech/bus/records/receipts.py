@@ -17,7 +17,9 @@ TOKEN_BYTES: Final = 256
 _FORMAT: Final = b"\x01"
 
 
-class Receipt(msgspec.Struct, frozen=True):
+class Receipt(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A MessagePack map, so a field can be added without a new format. Its cues are in Avro."""
+
     token: bytes
     fleet: str
     task_id: str
@@ -36,36 +38,17 @@ class Receipt(msgspec.Struct, frozen=True):
     comes unasked, with an empty token."""
 
 
-class _Stored(msgspec.Struct, omit_defaults=True):
-    """A MessagePack map, so a field can be added without a new format."""
-
-    token: bytes
-    fleet: str
-    task_id: str
-    revision: int
-    cue: bytes | None = None
-    refused: str | None = None
-    open: tuple[bytes, ...] = ()
-    forgotten: Forgotten | None = None
-    held: tuple[bytes, ...] = ()
+def _cue_in(_: type, stored: object) -> Cue:
+    if not isinstance(stored, bytes):
+        raise TypeError("a cue must be bytes")
+    return wire.decode_cue(stored)
 
 
-_decode = msgspec.msgpack.Decoder(_Stored).decode
+_decode = msgspec.msgpack.Decoder(Receipt, dec_hook=_cue_in).decode
 
 
 def encode_receipt(receipt: Receipt) -> bytes:
-    stored = _Stored(
-        receipt.token,
-        receipt.fleet,
-        receipt.task_id,
-        receipt.revision,
-        None if receipt.cue is None else wire.to_avro(receipt.cue),
-        receipt.refused,
-        tuple(map(wire.to_avro, receipt.open)),
-        receipt.forgotten,
-        tuple(map(wire.to_avro, receipt.held)),
-    )
-    return _FORMAT + msgspec.msgpack.encode(stored)
+    return _FORMAT + msgspec.msgpack.encode(receipt, enc_hook=wire.to_avro)
 
 
 def decode_receipt(value: bytes | None) -> Receipt:
@@ -73,17 +56,8 @@ def decode_receipt(value: bytes | None) -> Receipt:
     if not value or value[:1] != _FORMAT:
         raise BadRecord("unknown-schema", "not a receipt in a format that this release reads")
     try:
-        stored = _decode(value[1:])
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return _decode(value[1:])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if isinstance(error.__cause__, BadRecord):
+            raise error.__cause__ from None
         raise BadRecord("invalid-field", f"not a receipt: {error}") from None
-    return Receipt(
-        stored.token,
-        stored.fleet,
-        stored.task_id,
-        stored.revision,
-        None if stored.cue is None else wire.decode_cue(stored.cue),
-        stored.refused,
-        tuple(map(wire.decode_cue, stored.open)),
-        stored.forgotten,
-        tuple(map(wire.decode_cue, stored.held)),
-    )
