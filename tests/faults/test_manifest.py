@@ -2,9 +2,10 @@
 
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
-from inner_speech.worker.kafka.manifest import Manifest, dump_manifest, is_visible, manifest_of
+from inner_speech.worker.kafka.manifest import Manifest, is_visible, manifest_of
 from inner_speech.worker.kafka.marker_requests import Trace
 
 GOLDEN = b'{"format":1,"producer":7,"epoch":2,"sequences":[["cues",0,5],["forwarded",3,0]]}'
@@ -17,7 +18,7 @@ def read(*headers):
 
 
 def test_the_first_format_stays_as_released():
-    assert dump_manifest(MANIFEST) == GOLDEN
+    assert msgspec.json.encode(MANIFEST) == GOLDEN
     assert read(("manifest", GOLDEN)) == MANIFEST
     assert read(("manifest", GOLDEN.replace(b"{", b'{"added":1,'))) == MANIFEST
 

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 import time
 from contextlib import suppress
-from typing import Final, Self
+from typing import Final, Literal, Self
 
 import msgspec
 from aiokafka.structs import ConsumerRecord
@@ -18,14 +18,13 @@ from inner_speech.bus.topics import Topic
 
 LEASE_SECONDS: Final = 15
 _LONGEST_SECONDS: Final = 60
-_FORMAT: Final = 1
 _GOODBYE_SECONDS: Final = 2
 
 
 class Lease(msgspec.Struct, frozen=True, kw_only=True):
     """A record of the presence topic. It is JSON, so fields can be added."""
 
-    format: int = _FORMAT
+    format: Literal[1] = 1
     role: str = "observer"
     holder: str
     seconds: float
@@ -33,11 +32,9 @@ class Lease(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def read_lease(value: bytes | None) -> Lease | None:
-    try:
-        lease = msgspec.json.decode(value or b"", type=Lease)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
-    return lease if lease.format == _FORMAT else None
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        return msgspec.json.decode(value or b"", type=Lease)
+    return None
 
 
 class Presence:

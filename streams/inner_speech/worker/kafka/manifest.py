@@ -6,7 +6,7 @@ records, and if its transaction is closed there, it was closed by a commit.
 """
 
 from collections.abc import Mapping
-from typing import Final
+from typing import Final, Literal
 
 import msgspec
 from aiokafka import TopicPartition
@@ -17,11 +17,9 @@ from inner_speech.worker.kafka.record_batches import FetchedRecord
 MANIFEST_HEADER: Final = "manifest"
 """On the checkpoint, which is a snapshot's last record in the state."""
 
-_FORMAT: Final = 1
-
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
-    format: int = _FORMAT
+    format: Literal[1] = 1
     producer: int
     epoch: int
     sequences: list[tuple[str, int, int]]
@@ -35,18 +33,13 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         }
 
 
-def dump_manifest(manifest: Manifest) -> bytes:
-    return msgspec.json.encode(manifest)
-
-
 def manifest_of(checkpoint: FetchedRecord) -> Manifest | None:
     """None if a release that writes none, or another format, wrote the checkpoint."""
     try:
         value = dict(checkpoint.headers).get(MANIFEST_HEADER) or b""
-        manifest = msgspec.json.decode(value, type=Manifest)
+        return msgspec.json.decode(value, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return None
-    return manifest if manifest.format == _FORMAT else None
 
 
 def is_visible(

@@ -21,13 +21,14 @@ from collections.abc import Collection, Mapping, Sized
 from functools import partial
 from typing import Final
 
+import msgspec
 from aiokafka import TopicPartition, errors
 
 from inner_speech.bus import BusError, Connection, Topic
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.service.logs import log
 from inner_speech.worker.kafka import internals, marker_requests
-from inner_speech.worker.kafka.manifest import Manifest, dump_manifest, is_visible, manifest_of
+from inner_speech.worker.kafka.manifest import Manifest, is_visible, manifest_of
 from inner_speech.worker.kafka.marker_requests import Trace
 from inner_speech.worker.kafka.producer import Producer
 from inner_speech.worker.kafka.record_batches import FetchedRecord
@@ -78,7 +79,7 @@ class Markers:
             last = self._producer.last_sequence(where, len(records))
             sequences.append((str(topic), number, last))
         producer, epoch = self._producer.id, self._producer.epoch
-        return dump_manifest(Manifest(producer=producer, epoch=epoch, sequences=sequences))
+        return msgspec.json.encode(Manifest(producer=producer, epoch=epoch, sequences=sequences))
 
     async def await_all(self) -> None:
         """Returns once the transaction that has just ended is closed in all of its partitions."""
