@@ -129,7 +129,7 @@ async def ensure_topics(
 
 
 async def topic_configs(
-    connection: Connection, wanted: Iterable[Topic] = tuple(Topic)
+    connection: Connection, wanted: Collection[Topic] = tuple(Topic)
 ) -> dict[Topic, dict[str, str]]:
     """Kafka's settings for each of our topics, leaving out those that we may not describe."""
     async with admin_client(connection) as admin:

@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Final, NamedTuple, TypeVar
+from functools import partial
+from operator import itemgetter
+from typing import Any, Final, NamedTuple, ParamSpec, TypeVar
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient
@@ -18,10 +20,11 @@ from aiokafka.protocol.offset import OffsetRequest
 from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import internals, requests
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import AWAY, Unanswered, error_for
+from inner_speech.bus.errors import AWAY, Unanswered, error_for, raise_for
 from inner_speech.bus.topics import Topic
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 START: Final = -2
 END: Final = -1
@@ -98,6 +101,20 @@ class Layout:
         }
 
 
+def _persistent(ask: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+    """Asks again after an answer of "not yet". Silence is for the caller to judge."""
+
+    def hear(error: errors.KafkaError) -> None:
+        if not error.retriable or isinstance(error, AWAY):
+            raise error
+
+    async def persist(*arguments: P.args, **options: P.kwargs) -> T:
+        attempt = partial(ask, *arguments, **options)
+        return await retry(attempt, errors.KafkaError, hear, Backoff(0.05, 0.5), _RETRYING_SECONDS)
+
+    return persist
+
+
 class Cluster:
     """Use it inside `admin_client`, which explains what it raises."""
 
@@ -108,12 +125,10 @@ class Cluster:
     async def send(self, request: object, node: int | None = None) -> Any:
         return await rested(await internals.send(self.admin, request, node))
 
-    async def layout(self, topics: Iterable[Topic] = tuple(Topic)) -> Layout:
+    @_persistent
+    async def layout(self, topics: Collection[Topic] = tuple(Topic)) -> Layout:
         """Kafka logs a denial for each of `topics` that is hidden from us."""
         named = {self.connection.name(topic): topic for topic in topics}
-        return await _persist(lambda: self._layout(named))
-
-    async def _layout(self, named: Mapping[str, Topic]) -> Layout:
         answer = await self.send(requests.METADATA(list(named), False, False, True))
         layout = Layout({node: f"{host}:{port}" for node, host, port, _ in answer.brokers})
         found = {entry[1]: entry for entry in answer.topics}
@@ -124,33 +139,34 @@ class Cluster:
             layout.topics[topic] = FoundTopic(
                 [
                     Replicas(leader, len(assigned), len(in_sync))
-                    for _, _, leader, _, assigned, in_sync, _ in sorted(partitions, key=_number)
+                    for _, _, leader, _, assigned, in_sync, _ in sorted(
+                        partitions, key=itemgetter(1)
+                    )
                 ],
                 frozenset() if hidden else _operations(operations),
             )
         return layout
 
+    @_persistent
     async def configs(
-        self, topics: Iterable[Topic], *, only_editable: bool = False
+        self, topics: Collection[Topic], *, only_editable: bool = False
     ) -> dict[Topic, dict[str, str]]:
         """Kafka's settings for each, leaving out those that we may not describe."""
         wanted = [ConfigResource(ConfigResourceType.TOPIC, self.connection.name(t)) for t in topics]
-
-        async def attempt() -> dict[Topic, dict[str, str]]:
-            found = {}
-            for response in await self.admin.describe_configs(wanted):
-                for code, _, _, name, entries in (await rested(response)).resources:
-                    if not code:
-                        found[self._topics[name]] = {
-                            key: value
-                            for key, value, read_only, *_ in entries
-                            if not (read_only and only_editable)
-                        }
-                    elif code != errors.UnknownTopicOrPartitionError.errno:
-                        _raise_if_passing(code)
-            return found
-
-        return await _persist(attempt)
+        found = {}
+        for response in await self.admin.describe_configs(wanted):
+            for code, _, _, name, entries in (await rested(response)).resources:
+                if not code:
+                    found[self._topics[name]] = {
+                        key: value
+                        for key, value, read_only, *_ in entries
+                        if not (read_only and only_editable)
+                    }
+                elif (
+                    code != errors.UnknownTopicOrPartitionError.errno and error_for(code).retriable
+                ):
+                    raise_for(code)
+        return found
 
     async def fewest_brokers(self, node: int) -> int | None:
         """How many the cluster is meant to have at least, or None if more than it has so far.
@@ -192,28 +208,25 @@ class Cluster:
             answer = await self.send(OffsetRequest(-1, int(committed), asked), node)
             for name, partitions in answer.topics:
                 for number, code, _, offset, *_ in partitions:
-                    _raise_for(code, name)
+                    raise_for(code, name)
                     found[self._topics[name], number] = offset
         _require(leaders, found)
         return found
 
+    @_persistent
     async def group_offsets(self, group: str, places: Collection[Place]) -> dict[Place, int]:
         """Of the places that the group has one for."""
         asked = [(self.connection.name(topic), [number]) for topic, number in places]
-
+        node = await self.admin.find_coordinator(group)
         # aiokafka's own takes a coordinator that is loading, or has moved, for an empty group.
-        async def attempt() -> dict[Place, int]:
-            node = await self.admin.find_coordinator(group)
-            answer, found = await self.send(OffsetFetchRequest(group, asked), node), {}
-            _raise_for(answer.error_code, group)
-            for name, partitions in answer.topics:
-                for number, offset, _, code in partitions:
-                    _raise_for(code, name)
-                    found[self._topics[name], number] = offset
-            _require(places, found)
-            return {place: offset for place, offset in found.items() if offset >= 0}
-
-        return await _persist(attempt)
+        answer, found = await self.send(OffsetFetchRequest(group, asked), node), {}
+        raise_for(answer.error_code, group)
+        for name, partitions in answer.topics:
+            for number, offset, _, code in partitions:
+                raise_for(code, name)
+                found[self._topics[name], number] = offset
+        _require(places, found)
+        return {place: offset for place, offset in found.items() if offset >= 0}
 
     async def open_transactions(self, leaders: Mapping[Place, int]) -> dict[Place, tuple[int, int]]:
         """The first offset of each partition's oldest, and the time of its latest record."""
@@ -223,15 +236,13 @@ class Cluster:
             answer = await self.send(requests.DESCRIBE_PRODUCERS(asked, {}), node)
             for name, partitions, _ in answer.topics:
                 for number, code, _, producers, _ in partitions:
-                    _raise_for(code, name)
+                    raise_for(code, name)
                     if held := [(start, at) for *_, at, _, start, _ in producers if start >= 0]:
                         found[self._topics[name], number] = min(held)
         return found
 
+    @_persistent
     async def group(self, name: str, layout: Layout) -> FoundGroup:
-        return await _persist(lambda: self._group(name, layout))
-
-    async def _group(self, name: str, layout: Layout) -> FoundGroup:
         # Every broker is asked, since looking for the coordinator can create Kafka's own topic.
         for node in layout.brokers:
             answer = await self.send(requests.DESCRIBE_GROUPS([name], True), node)
@@ -239,7 +250,7 @@ class Cluster:
             if code == errors.GroupAuthorizationFailedError.errno:
                 return FoundGroup(allowed=frozenset())
             if code == errors.GroupLoadInProgressError.errno:
-                _raise_for(code, name)
+                raise_for(code, name)
             if not code:
                 clients = tuple((client, host) for _, client, host, *_ in members)
                 return FoundGroup(node, len(members), _operations(operations), clients)
@@ -276,34 +287,10 @@ async def rested(answer: T) -> T:
     return answer
 
 
-async def _persist(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Asks again after an answer of "not yet". Silence is for the caller to judge."""
-
-    def hear(error: errors.KafkaError) -> None:
-        if not error.retriable or isinstance(error, AWAY):
-            raise error
-
-    return await retry(attempt, errors.KafkaError, hear, Backoff(0.05, 0.5), _RETRYING_SECONDS)
-
-
 def _require(asked: Iterable[T], answered: Container[T]) -> None:
     if missing := [each for each in asked if each not in answered]:
         raise Unanswered(missing[0])
 
 
-def _raise_if_passing(code: int) -> None:
-    if (error := error_for(code)).retriable:
-        raise error()
-
-
-def _number(partition: tuple[int, ...]) -> int:
-    return partition[1]
-
-
 def _operations(bits: int) -> frozenset[str] | None:
     return None if bits < 0 else frozenset(o for o, code in OPERATIONS.items() if bits >> code & 1)
-
-
-def _raise_for(code: int, topic: str) -> None:
-    if code:
-        raise error_for(code)(topic)

@@ -83,6 +83,12 @@ def error_for(code: int) -> Any:
     return _RETRIABLE.get(code) or for_code(code)
 
 
+def raise_for(code: int, *about: str) -> None:
+    """Raises the error of an answer's code, unless that is 0."""
+    if code:
+        raise error_for(code)(*about)
+
+
 AWAY = (KafkaConnectionError, KafkaTimeoutError, NodeNotReadyError, RequestTimedOutError)
 _GUARDED: Final = {
     TopicAuthorizationFailedError: "a topic",

@@ -17,7 +17,7 @@ from aiokafka.client import AIOKafkaClient
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.offset import OffsetRequest
 
-from inner_speech.bus.errors import Unanswered, error_for
+from inner_speech.bus.errors import Unanswered, raise_for
 from inner_speech.bus.requests import TOPIC_ID
 from inner_speech.worker.kafka.quotas import ask
 from inner_speech.worker.kafka.record_batches import RecordBatch, committed
@@ -91,14 +91,12 @@ async def fetch(
     request = FetchRequest(int(wait * 1000), 1, total, _READ_COMMITTED, wanted)
     answers: dict[TopicPartition, Fetched | errors.KafkaError] = {}
     response = await ask(client, node, request)
-    if failure := getattr(response, "error_code", 0):  # Versions before 7 have none.
-        raise error_for(failure)()
+    raise_for(getattr(response, "error_code", 0))  # Versions before 7 have none.
     for topic, partitions in response.topics:
         for number, code, end, readable, _, aborted, *_, data in partitions:
             where = TopicPartition(topic, number)
             try:
-                if code:
-                    raise error_for(code)()
+                raise_for(code)
                 batches: Sequence[RecordBatch] = ()
                 until = offsets[where]
                 if data:
@@ -123,8 +121,7 @@ async def topic_id(client: AIOKafkaClient, node: int, topic: str) -> int:
     except errors.IncompatibleBrokerVersion:
         return 0
     for code, _, _, low in answer.topics:
-        if code:
-            raise error_for(code)(topic)
+        raise_for(code, topic)
         return int(low)
     raise Unanswered
 
@@ -133,8 +130,7 @@ def only_partition(response: Any) -> Any:
     """What an answer says of the one partition asked for. Raises unless that is there and well."""
     for _, partitions in response.topics:
         for answer in partitions:
-            if code := answer[1]:
-                raise error_for(code)()
+            raise_for(answer[1])
             return answer
     raise Unanswered
 

@@ -11,7 +11,7 @@ from aiokafka import TopicPartition, errors
 from aiokafka.client import AIOKafkaClient
 from aiokafka.protocol.fetch import FetchRequest
 
-from inner_speech.bus.errors import Unanswered, error_for
+from inner_speech.bus.errors import Unanswered, raise_for
 from inner_speech.bus.requests import DESCRIBE_PRODUCERS, WRITE_MARKERS
 from inner_speech.worker.kafka.internals import by_topic, known_leader, only_partition
 from inner_speech.worker.kafka.quotas import ask
@@ -52,8 +52,7 @@ async def describe(
             for number, code, _, producers, _ in partitions:
                 if code == errors.TopicAuthorizationFailedError.errno:
                     continue
-                if code:
-                    raise error_for(code)()
+                raise_for(code)
                 traces[TopicPartition(topic, number)] = next(
                     (
                         Trace(epoch, sequence, None if start < 0 else start, max(0, coordinator))
@@ -74,8 +73,7 @@ async def write_commit_marker(
     response = await ask(client, known_leader(client, where), WRITE_MARKERS([marker], {}))
     match response.markers:
         case [(_, [(_, [(_, code, _)], _)], _)]:
-            if code:
-                raise error_for(code)()
+            raise_for(code)
         case _:
             raise Unanswered
 
