@@ -21,7 +21,7 @@ from aiokafka import TopicPartition
 
 from inner_speech.bus import Connection, Topic
 from inner_speech.cli import main
-from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.markers import Markers
 from inner_speech.worker.partitions import transactions
 from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES, Transactions
@@ -178,8 +178,8 @@ def _remove_fencing() -> None:
 
 def _remove_isolation() -> None:
     """A restore takes in what an aborted transaction wrote."""
-    committed = internals.committed
-    internals.committed = lambda data, offset, _: committed(data, offset, ())
+    committed = leaders.committed
+    leaders.committed = lambda data, offset, _: committed(data, offset, ())
 
 
 _GUARDS: Final = {"fencing": _remove_fencing, "isolation": _remove_isolation}

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from inner_speech.worker.kafka.leaders import Trace
 from inner_speech.worker.kafka.manifest import Manifest, is_visible, manifest_of
-from inner_speech.worker.kafka.marker_requests import Trace
 
 GOLDEN = b'{"format":1,"producer":7,"epoch":2,"sequences":[["cues",0,5],["forwarded",3,0]]}'
 MANIFEST = Manifest(producer=7, epoch=2, sequences=[("cues", 0, 5), ("forwarded", 3, 0)])

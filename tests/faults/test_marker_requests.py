@@ -1,13 +1,12 @@
 """Each private hook of the markers. If one fails after an upgrade of aiokafka, it has moved."""
 
-from functools import partial
-
 import pytest
 from aiokafka import TopicPartition
 from aiokafka.errors import IncompatibleBrokerVersion
 
 from inner_speech.bus import Connection, Topic
-from inner_speech.worker.kafka import marker_requests
+from inner_speech.worker.kafka import leaders
+from inner_speech.worker.kafka.quotas import Ration
 from tests.suite.waiting import until
 from tests.worker.harness import Topics, started_producer
 
@@ -24,8 +23,7 @@ async def opened(broker, prefix):
 
 
 async def trace_in(producer, where):
-    ask = partial(marker_requests.describe, producer.client, [where], producer.id)
-    return (await producer.persist(ask))[where]
+    return (await producer.persist(leaders.describe, producer.client, [where], producer.id))[where]
 
 
 async def test_an_open_transaction_is_described_read_and_committed(opened):
@@ -33,12 +31,13 @@ async def test_an_open_transaction_is_described_read_and_committed(opened):
     producer_id, epoch = producer.id, producer.epoch
 
     trace = await trace_in(producer, where)
-    records, until_offset = await marker_requests.read_uncommitted(producer.client, where, 1)
+    asked = producer.client, where, 1, Ration(1000), leaders.READ_UNCOMMITTED
+    records, until_offset = await leaders.read(*asked)
     assert (trace[:3], [r.value for r in records], until_offset) == ((epoch, 1, 0), [b"b"], 2)
     assert await trace_in(producer, where._replace(partition=1)) is None
     assert await topics.raw(Topic.CUES) == []
 
-    await marker_requests.write_commit_marker(producer.client, where, producer_id, trace)
+    await leaders.write_commit_marker(producer.client, where, producer_id, trace)
     assert (await trace_in(producer, where))[:3] == (epoch, 1, None)
     assert [record.value for record in await topics.raw(Topic.CUES)] == [b"a", b"b"]
 
@@ -55,4 +54,4 @@ async def test_an_abort_reaches_a_partition_that_got_no_record(opened):
 
 def test_a_broker_that_cannot_describe_producers_is_known_by_its_error():
     with pytest.raises(IncompatibleBrokerVersion):
-        marker_requests.DESCRIBE_PRODUCERS([], {}).prepare({})
+        leaders.DESCRIBE_PRODUCERS([], {}).prepare({})

@@ -11,7 +11,7 @@ from benchmarks.faults.kafka import Kafka
 from benchmarks.faults.rigged import hide_from_coordinator
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.topics import declaration
-from inner_speech.worker.kafka import marker_requests, markers
+from inner_speech.worker.kafka import leaders, markers
 from inner_speech.worker.kafka.markers import Markers
 from inner_speech.worker.partitions import transactions
 from inner_speech.worker.partitions.transactions import Transactions
@@ -167,7 +167,7 @@ async def test_a_marker_from_an_owner_that_slept_ends_no_later_transaction(rig, 
 
     async def write_it_again(owner, _):
         if written and not late:
-            writing = marker_requests.write_commit_marker(owner._producer.client, *written[0])
+            writing = leaders.write_commit_marker(owner._producer.client, *written[0])
             late.extend(await asyncio.gather(writing, return_exceptions=True))
 
     monkeypatch.setattr(Markers, "commit_in", remember)

@@ -18,7 +18,7 @@ OTHER_LIBRARIES = {"confluent_kafka", "kafka", "quixstreams"}
 SETTINGS_OWN = ("bootstrap_servers", "security_protocol", "ssl_", "sasl_")
 EXCUSED = {
     # Its callers are checked instead.
-    "worker/kafka/internals.py: AIOKafkaClient is not built from client_options",
+    "worker/kafka/leaders.py: AIOKafkaClient is not built from client_options",
     # It tries other protocols on purpose, to say which one the broker wants.
     "bus/sign_in.py: create_conn is not built from client_options",
 }

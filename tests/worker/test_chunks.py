@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 from inner_speech import wire
 from inner_speech.bus import RECEIPT_HEADER, Connection, Topic
 from inner_speech.engine import Engine
-from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka.leaders import Fetched
 from inner_speech.worker.kafka.record_batches import RecordBatch, committed
 from inner_speech.worker.live import OwnedTasks
 from inner_speech.worker.partitions.inbox import Cursor, Inbox

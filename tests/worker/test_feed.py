@@ -13,7 +13,7 @@ from inner_speech.bus import Topic
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.records.state import Checkpoint
 from inner_speech.engine import Engine
-from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka import leaders
 from inner_speech.worker.partitions import feed, inbox, partition
 from inner_speech.worker.partitions.transactions import Transactions
 from tests.suite.waiting import until
@@ -91,11 +91,11 @@ async def test_so_is_one_that_was_created_again_while_its_worker_stood_still(rig
             await release.wait()
         return await fetch(client, node, offsets, **options)
 
-    task, fetch, paused, release = task_in(0), internals.fetch, asyncio.Event(), asyncio.Event()
+    task, fetch, paused, release = task_in(0), leaders.fetch, asyncio.Event(), asyncio.Event()
     await rig.send(*[phase(task)] * 5)
     rig.start()
     await rig.reach({task: 5})
-    monkeypatch.setattr(internals, "fetch", after_a_pause)
+    monkeypatch.setattr(leaders, "fetch", after_a_pause)
     await paused.wait()
     await asyncio.gather(replace_events(rig, *[phase(task)] * 8), asyncio.sleep(1))
 
@@ -111,8 +111,8 @@ async def test_a_worker_that_keeps_up_does_not_ask_for_its_topics_ids(rig, monke
         asked.append(topic)
         return await topic_id(client, node, topic)
 
-    task, topic_id, asked = task_in(0), internals.topic_id, []
-    monkeypatch.setattr(internals, "topic_id", noted)
+    task, topic_id, asked = task_in(0), leaders.topic_id, []
+    monkeypatch.setattr(leaders, "topic_id", noted)
     monkeypatch.setattr(feed, "_SURE_SECONDS", 60)  # A busy machine makes pauses too.
     rig.start()
     for revision in range(1, 11):

@@ -14,9 +14,10 @@ from aiokafka.record.util import calc_crc32c
 from faust.transport.drivers import aiokafka as driver
 
 from inner_speech.bus import Topic
+from inner_speech.bus.cluster import END, START
 from inner_speech.worker import group
 from inner_speech.worker.group import Group
-from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.record_batches import committed, inflate
 from tests.suite.waiting import until
 from tests.worker.harness import phase
@@ -87,15 +88,15 @@ async def test_a_fetch_gives_records_and_where_the_log_ends(rig):
     await rig.send(b"c", partition=1)  # A new partition may have no leader yet; a send waits.
     client, name = rig.producer.client, rig.connection.name(Topic.EVENTS)
     first, second = TopicPartition(name, 0), TopicPartition(name, 1)
-    node = internals.leader_of(client, first)
+    node = leaders.leader_of(client, first)
 
-    answers = await internals.fetch(client, node, {first: 1, second: 5}, size=1000, wait=0)
+    answers = await leaders.fetch(client, node, {first: 1, second: 5}, size=1000, wait=0)
 
     assert [(r.offset, r.value) for r in inflate(answers[first].batches, 2)[0]] == [(1, b"b")]
     assert answers[first][1:] == (2, 2, 2)
     assert isinstance(answers[second], OffsetOutOfRangeError)
-    assert await internals.log_offset(client, first, internals.LOG_START) == 0
-    assert await internals.log_offset(client, first, internals.LOG_END) == 2
+    assert await leaders.log_offset(client, first, START) == 0
+    assert await leaders.log_offset(client, first, END) == 2
 
 
 def unpack(data, offset, aborted):

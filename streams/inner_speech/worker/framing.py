@@ -16,7 +16,7 @@ from inner_speech.bus import BusError, Connection, Topic
 from inner_speech.bus.registry import RECORDS, Registry, RegistryAway
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.confluent import Translation, schema_id
-from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka.leaders import Fetched
 from inner_speech.worker.kafka.record_batches import FetchedRecord, Held, RecordBatch, inflate
 
 Decode = Callable[[bytes | None], Any]

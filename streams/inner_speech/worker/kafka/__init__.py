@@ -1,1 +1,1 @@
-"""Fetches and transactions, beneath aiokafka's public interface."""
+"""Fetches and transactions, as requests of Kafka's protocol."""

@@ -11,7 +11,7 @@ from typing import Final, Literal
 import msgspec
 from aiokafka import TopicPartition
 
-from inner_speech.worker.kafka.marker_requests import Trace
+from inner_speech.worker.kafka.leaders import Trace
 from inner_speech.worker.kafka.record_batches import FetchedRecord
 
 MANIFEST_HEADER: Final = "manifest"

@@ -18,19 +18,20 @@ Invariants:
 import asyncio
 import time
 from collections.abc import Collection, Mapping, Sized
-from functools import partial
 from typing import Final
 
 import msgspec
 from aiokafka import TopicPartition, errors
 
 from inner_speech.bus import BusError, Connection, Topic
+from inner_speech.bus.cluster import END
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.service.logs import log
-from inner_speech.worker.kafka import internals, marker_requests
+from inner_speech.worker.kafka import leaders
+from inner_speech.worker.kafka.leaders import Trace
 from inner_speech.worker.kafka.manifest import Manifest, is_visible, manifest_of
-from inner_speech.worker.kafka.marker_requests import Trace
 from inner_speech.worker.kafka.producer import Producer
+from inner_speech.worker.kafka.quotas import Ration
 from inner_speech.worker.kafka.record_batches import FetchedRecord
 
 _NEVER_WRITTEN: Final = {
@@ -48,6 +49,8 @@ _OVERDUE_SECONDS: Final = 12
 """Long enough for a coordinator to be replaced, or each such change would cost a restore."""
 _REMEMBERED_SECONDS: Final = 3600
 """Kafka forgets a producer that is silent in a partition, by default after a day."""
+_READ_BYTES: Final = 256 * 1024
+"""Little enough for a quota. A larger batch comes whole."""
 
 _unchecked: set[str] = set()
 
@@ -127,12 +130,9 @@ class Markers:
         )
 
     async def commit_in(self, where: TopicPartition, trace: Trace) -> None:
-        producer_id = self._producer.id
-        write = partial(
-            marker_requests.write_commit_marker, self._client, where, producer_id, trace
-        )
+        write, producer = leaders.write_commit_marker, self._producer
         try:
-            await self._producer.persist(write)
+            await producer.persist(write, self._client, where, producer.id, trace)
         except errors.ClusterAuthorizationFailedError:
             why = "it must be committed, for which this user needs Alter on the cluster"
             raise hangs(where, trace.open_from, why) from None
@@ -165,10 +165,11 @@ class Markers:
         return [*whole, self._state] if visible else []
 
     async def _hanging_checkpoint(self, state: Trace) -> FetchedRecord | None:
-        offset, end, found = state.open_from or 0, await self._end_of(self._state), None
+        end = await self._producer.log_offset(self._state, END)
+        offset, found = state.open_from or 0, None
         while offset < end:
-            read = partial(marker_requests.read_uncommitted, self._client, self._state, offset)
-            records, offset = await self._producer.persist(read)
+            asked = self._client, self._state, offset, Ration(_READ_BYTES), leaders.READ_UNCOMMITTED
+            records, offset = await self._producer.persist(leaders.read, *asked)
             found = next((each for each in records if each.key == CHECKPOINT_KEY), found)
         return found
 
@@ -177,20 +178,17 @@ class Markers:
     ) -> dict[TopicPartition, Trace | None]:
         # Any replica describes its producers, however far behind. Only a leader gives its end.
         for where in places:
-            await self._end_of(where)
+            await self._producer.log_offset(where, END)
         traces = await self._describe(places)
         recent = time.time() - checkpoint.timestamp / 1000 < _REMEMBERED_SECONDS
         return {where: trace for where, trace in traces.items() if trace or recent}
 
-    async def _end_of(self, where: TopicPartition) -> int:
-        ask = partial(internals.log_offset, self._client, where, internals.LOG_END)
-        return await self._producer.persist(ask)
-
     async def _describe(
         self, places: Collection[TopicPartition]
     ) -> dict[TopicPartition, Trace | None]:
-        ask = partial(marker_requests.describe, self._client, places, self._producer.id)
-        traces = await self._producer.persist(ask)
+        traces = await self._producer.persist(
+            leaders.describe, self._client, places, self._producer.id
+        )
         if hidden := {where.topic for where in places if where not in traces} - _unchecked:
             _unchecked.update(hidden)
             log.warning(

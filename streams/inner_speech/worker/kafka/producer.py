@@ -13,8 +13,8 @@ Invariants:
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from functools import partial
-from typing import Any, Final, TypeVar
+from contextlib import suppress
+from typing import Any, Final, TypeVar, TypeVarTuple
 
 from aiokafka import TopicPartition, errors
 from aiokafka.client import CoordinationType
@@ -30,11 +30,12 @@ from aiokafka.protocol.transaction import (
 from inner_speech.backoff import Backoff
 from inner_speech.bus import Connection
 from inner_speech.bus.errors import Unanswered, error_for
-from inner_speech.worker.kafka import internals
+from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.quotas import ask
 from inner_speech.worker.kafka.record_batches import SEQUENCES, Sendable, filled
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 _FIRST_PAUSE_SECONDS: Final = 0.003
 """About as long as the markers of the transaction before take, which is the usual reason."""
@@ -43,6 +44,8 @@ _ALL_REPLICAS: Final = -1
 _BUSY: Final = (errors.ConcurrentTransactions, errors.NotEnoughReplicasError, Unanswered)
 """These come from the right broker."""
 _STORED: Final = (errors.NoError.errno, errors.DuplicateSequenceNumber.errno)
+_UNATTEMPTED: Final = errors.OperationNotAttempted.errno
+"""Kafka tries no partition if it refuses one, and only that one has the cause."""
 
 
 class Producer:
@@ -54,7 +57,7 @@ class Producer:
         transaction_seconds: float,
         request_seconds: float,
     ) -> None:
-        self.client = internals.new_client(connection.client_options("worker"), request_seconds)
+        self.client = leaders.new_client(connection.client_options("worker"), request_seconds)
         self.id = self.epoch = -1
         self._name = transactional_id
         self._transaction_ms = int(transaction_seconds * 1000)
@@ -64,17 +67,19 @@ class Producer:
 
     async def start(self) -> None:
         """Fences every earlier producer of its transactional id, and ends their transaction."""
-        await internals.bootstrap(self.client)
+        await leaders.bootstrap(self.client)
         request = InitProducerIdRequest(self._name, self._transaction_ms)
         answer = await self._coordinate(request)
         self.id, self.epoch = answer.producer_id, answer.producer_epoch
 
     async def abandon(self) -> None:
-        await internals.close(self.client)
+        """Without waiting long for a broker that is gone."""
+        with suppress(OSError, TimeoutError):
+            await asyncio.wait_for(self.client.close(), 1)
 
     async def add(self, places: Iterable[TopicPartition]) -> None:
         """Begins a transaction, of which Kafka hears only with its partitions."""
-        topics = internals.by_topic(places)
+        topics = leaders.by_topic(places)
         await self._coordinate(AddPartitionsToTxnRequest(self._name, self.id, self.epoch, topics))
 
     def last_sequence(self, where: TopicPartition, more: int) -> int:
@@ -85,7 +90,7 @@ class Producer:
         """To partitions that were added. Returns once all replicas have every record."""
         queues = {where: self._batches(where, each) for where, each in records.items()}
         while due := {where: b for where, queue in queues.items() if (b := next(queue, None))}:
-            await self.persist(partial(self._write, due))
+            await self.persist(self._write, due)
 
     async def send_offsets(self, group: str, offsets: Mapping[TopicPartition, int]) -> None:
         await self._coordinate(
@@ -100,12 +105,15 @@ class Producer:
     async def end(self, *, commit: bool) -> None:
         await self._coordinate(EndTxnRequest(self._name, self.id, self.epoch, commit))
 
-    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def log_offset(self, where: TopicPartition, which: int) -> int:
+        return await self.persist(leaders.log_offset, self.client, where, which)
+
+    async def persist(self, attempt: Callable[[*Ts], Awaitable[T]], *arguments: *Ts) -> T:
         """Tries again, as when a leader or a coordinator changes, until the caller's time is up."""
         backoff = Backoff(_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
         while True:
             try:
-                return await attempt()
+                return await attempt(*arguments)
             except errors.KafkaError as error:
                 busy = isinstance(error, _BUSY)
                 if not (busy or error.retriable):
@@ -124,7 +132,7 @@ class Producer:
         """Takes out of `due` each batch that Kafka has stored."""
         led: defaultdict[int, dict[TopicPartition, bytes]] = defaultdict(dict)
         for where, batch in due.items():
-            led[internals.known_leader(self.client, where)][where] = batch
+            led[leaders.known_leader(self.client, where)][where] = batch
         writes = [self._write_to(node, batches, due) for node, batches in led.items()]
         if len(writes) == 1:  # A task of its own would cost two more passes of the event loop.
             await writes[0]
@@ -139,7 +147,7 @@ class Producer:
     ) -> None:
         topics = [
             (topic, [(number, batches[topic, number]) for number in numbers])
-            for topic, numbers in internals.by_topic(batches)
+            for topic, numbers in leaders.by_topic(batches)
         ]
         request = ProduceRequest(self._name, _ALL_REPLICAS, self._request_ms, topics)
         answer = await ask(self.client, node, request)
@@ -163,9 +171,8 @@ class Producer:
                 if answer.error_code:
                     raise self._error(answer.error_code, group=group)
                 return answer
-            # Kafka tries no partition if it refuses one, and only that one has the cause.
             failed = [(code, topic) for topic, each in answer.errors for _, code in each if code]
-            for code, topic in sorted(failed, key=_is_unattempted):
+            for code, topic in sorted(failed, key=lambda each: each[0] == _UNATTEMPTED):
                 raise self._error(code, topic, group)
             return answer
 
@@ -194,7 +201,3 @@ class Producer:
             errors.TransactionalIdAuthorizationFailed: self._name,
         }
         return kind(named[kind]) if kind in named else kind()
-
-
-def _is_unattempted(failure: tuple[int, str]) -> bool:
-    return bool(failure[0] == errors.OperationNotAttempted.errno)

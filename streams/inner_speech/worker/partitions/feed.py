@@ -17,13 +17,14 @@ from aiokafka import TopicPartition, errors
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection
 from inner_speech.bus.admin import group_offsets
+from inner_speech.bus.cluster import END, START
 from inner_speech.bus.errors import DENIALS, denial
 from inner_speech.bus.registry import Registry
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
 from inner_speech.worker.framing import attach
-from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka import leaders
+from inner_speech.worker.kafka.leaders import Fetched
 from inner_speech.worker.kafka.quotas import Ration
 from inner_speech.worker.partitions.inbox import Cursor, Inbox
 from inner_speech.worker.partitions.pace import Pace
@@ -53,12 +54,12 @@ class Feed:
         self._connection = connection
         self._partitions = partitions
         self._on_input = on_input
-        self._client = internals.new_client(connection.client_options("worker"), _REQUEST_SECONDS)
+        self._client = leaders.new_client(connection.client_options("worker"), _REQUEST_SECONDS)
         self._fetching: dict[int, asyncio.Event] = {}
         self._changed = asyncio.Event()
         self._away: set[int] = set()
         self._rations: defaultdict[int, Ration] = defaultdict(
-            lambda: Ration(internals.RESPONSE_BYTES)
+            lambda: Ration(leaders.RESPONSE_BYTES)
         )
         self._registry = Registry.of(connection)
 
@@ -71,13 +72,13 @@ class Feed:
 
     async def run(self) -> None:
         try:
-            await retry(lambda: internals.bootstrap(self._client), errors.KafkaError)
+            await retry(lambda: leaders.bootstrap(self._client), errors.KafkaError)
             await self._client.force_metadata_update()
             async with asyncio.TaskGroup() as fetchers:
                 while True:
                     cursors = [c for p in self._partitions() for c in p.inbox.cursors]
-                    leaders = {internals.leader_of(self._client, c.where) for c in cursors}
-                    for node in leaders - self._fetching.keys():
+                    nodes = {leaders.leader_of(self._client, c.where) for c in cursors}
+                    for node in nodes - self._fetching.keys():
                         if node is None:
                             self._client.set_topics({cursor.where.topic for cursor in cursors})
                             self._client.force_metadata_update()
@@ -112,7 +113,7 @@ class Feed:
             cursor.where: (partition, partition.inbox, cursor)
             for partition in self._partitions()
             for cursor in partition.inbox.cursors
-            if internals.leader_of(self._client, cursor.where) == node
+            if leaders.leader_of(self._client, cursor.where) == node
         }
 
     async def _fetch(self, node: int, wanted: _Wanted, wait: float) -> bool:
@@ -123,7 +124,7 @@ class Feed:
         asked_at, ration = time.time(), self._rations[node]
         sure_until = time.monotonic() + _SURE_SECONDS
         try:
-            answers = await internals.fetch(
+            answers = await leaders.fetch(
                 self._client, node, offsets, size=_FETCH_BYTES, wait=wait, total=ration.size
             )
             ids = await self._ids_in_doubt(node, wanted, answers)
@@ -175,7 +176,7 @@ class Feed:
             or (wanted[where][2].sure_until < now and isinstance(answer, Fetched))
         ]
         names = {where.topic for where in doubted}
-        ids = {name: await internals.topic_id(self._client, node, name) for name in names}
+        ids = {name: await leaders.topic_id(self._client, node, name) for name in names}
         return {where: ids[where.topic] for where in doubted}
 
     async def _handle(
@@ -195,8 +196,8 @@ class Feed:
     async def _find_our_place(self, partition: Partition, inbox: Inbox, cursor: Cursor) -> None:
         """The input no longer holds the offset that we need. Says so, and goes on."""
         offset = cursor.fetched
-        start = await internals.log_offset(self._client, cursor.where, internals.LOG_START)
-        end = await internals.log_offset(self._client, cursor.where, internals.LOG_END)
+        start = await leaders.log_offset(self._client, cursor.where, START)
+        end = await leaders.log_offset(self._client, cursor.where, END)
         if offset < start:
             resume, news = start, "INPUT LOST: retention removed records before they were read"
         elif offset <= end:

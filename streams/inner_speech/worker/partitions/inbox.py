@@ -22,7 +22,7 @@ from aiokafka import TopicPartition
 
 from inner_speech.bus import Topic
 from inner_speech.wire.peeking import peek
-from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka.leaders import Fetched
 from inner_speech.worker.kafka.record_batches import FetchedRecord, RecordBatch
 
 _SLICE: Final = 128

@@ -12,29 +12,27 @@ Each stage of a restore and of a commit is a method, so that a harness can wrap 
 """
 
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, repeat
-from typing import Final, TypeVar
+from typing import Final
 
 from aiokafka import TopicPartition
 
 from inner_speech.bus import Connection, Topic
-from inner_speech.bus.errors import Unanswered
+from inner_speech.bus.cluster import END, START
 from inner_speech.bus.internals import await_topic
 from inner_speech.bus.records.state import CHECKPOINT_KEY
 from inner_speech.bus.topics import Stage
 from inner_speech.worker import metrics
-from inner_speech.worker.kafka import internals
-from inner_speech.worker.kafka.internals import Fetched
+from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.manifest import MANIFEST_HEADER
 from inner_speech.worker.kafka.markers import Markers, hangs
 from inner_speech.worker.kafka.producer import Producer
 from inner_speech.worker.kafka.quotas import QuotaTimeout, Ration
-from inner_speech.worker.kafka.record_batches import FetchedRecord, Sendable, inflate
+from inner_speech.worker.kafka.record_batches import FetchedRecord, Sendable
 from inner_speech.worker.outbox import Outbox
 
-T = TypeVar("T")
 _Records = dict[TopicPartition, Iterable[Sendable]]
 
 RESTORE_STAGES: Final = ("fence", "settle", "find_end", "read_some", "read_state")
@@ -109,7 +107,7 @@ class Transactions:
                 await self._markers.settle(hanging, visible.get(CHECKPOINT_KEY))
 
     async def find_end(self) -> int:
-        return await self._log_offset(internals.LOG_END)
+        return await self._log_offset(END)
 
     async def read_state(self) -> dict[bytes, FetchedRecord]:
         """The latest record under each live key, oldest first."""
@@ -117,7 +115,7 @@ class Transactions:
 
     async def _read_until(self, end: int | None) -> dict[bytes, FetchedRecord]:
         end = await self.find_end() if end is None else end
-        offset = await self._log_offset(internals.LOG_START)
+        offset = await self._log_offset(START)
         latest: dict[bytes, FetchedRecord] = {}
         moved_at = time.monotonic()
         while offset < end:
@@ -135,17 +133,9 @@ class Transactions:
         return latest
 
     async def read_some(self, offset: int) -> tuple[list[FetchedRecord], int]:
-        async def attempt() -> tuple[list[FetchedRecord], int]:
-            client = self._producer.client
-            node = internals.known_leader(client, self._state)
-            wanted = {self._state: offset}
-            answers = await internals.fetch(client, node, wanted, size=self._ration.size, wait=0.1)
-            self._ration.adjust(served=bool(answers))
-            if isinstance(answer := answers.get(self._state), Fetched):
-                return inflate(answer.batches, answer.until)
-            raise answer or Unanswered
-
-        return await self._persist(attempt)
+        asked = self._producer.client, self._state, offset, self._ration, leaders.READ_COMMITTED
+        async with QuotaTimeout(PATIENCE_SECONDS):
+            return await self._producer.persist(leaders.read, *asked)
 
     async def commit(self, snapshot: Snapshot) -> None:
         self._committing = QuotaTimeout(PATIENCE_SECONDS)
@@ -183,9 +173,5 @@ class Transactions:
         await self._markers.await_all()
 
     async def _log_offset(self, which: int) -> int:
-        client = self._producer.client
-        return await self._persist(lambda: internals.log_offset(client, self._state, which))
-
-    async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         async with QuotaTimeout(PATIENCE_SECONDS):
-            return await self._producer.persist(attempt)
+            return await self._producer.log_offset(self._state, which)
