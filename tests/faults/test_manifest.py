@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from inner_speech.bus import Topic
+from inner_speech.bus.rights import TRANSACTED
 from inner_speech.worker.kafka.leaders import Trace
 from inner_speech.worker.kafka.manifest import Manifest, is_visible, manifest_of
 
@@ -54,3 +56,10 @@ def test_a_snapshot_is_visible_only_where_all_its_records_are_closed(cues, forwa
     told = {where: trace for where, trace in traces.items() if trace is not UNTOLD}
 
     assert is_visible(MANIFEST.expected("p"), told) is visible
+
+
+def test_a_hanging_transaction_is_looked_for_in_all_topics_but_those_of_other_writers():
+    assert set(Topic) - set(TRANSACTED) == {
+        *("events", "outcomes", "policy", "reviews", "starting-policy", "presence"),
+        *("reflections", "memories", "histories", "reflector-state", "spending"),
+    }

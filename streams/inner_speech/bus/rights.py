@@ -61,6 +61,8 @@ _WORKERS_OWN: Final = "forwarded candidates state signals evidence pools inciden
 _OUTPUTS: Final = (
     "cues feedback receipts dead-letters stuck withheld trials tallies orphans requests proposals"
 )
+TRANSACTED: Final = tuple(map(Topic, f"{_WORKERS_OWN} {_OUTPUTS}".split()))
+"""What a worker writes in transactions, and so where one may hang."""
 _MARKERS: Final = _topics("Read", _OUTPUTS)
 """With these a worker sees that Kafka has marked each commit. It can run without them."""
 _REVIEWER: Final = (
@@ -82,7 +84,7 @@ RIGHTS: Final[dict[Role, tuple[Right, ...]]] = {
     Role.WORKER: (
         *_topics("Read", f"events outcomes policy presence {_WORKERS_OWN}"),
         *_MARKERS,
-        *_topics("Write", f"{_WORKERS_OWN} {_OUTPUTS} starting-policy"),
+        *_topics("Write", (*TRANSACTED, Topic.STARTING_POLICY)),
         *_topics("DescribeConfigs", "state pools"),
         *_groups("Read", "workers", "pools"),
         *_transactions("workers.", "pools."),

@@ -26,6 +26,7 @@ from aiokafka import TopicPartition, errors
 from inner_speech.bus import BusError, Connection, Topic
 from inner_speech.bus.cluster import END
 from inner_speech.bus.records.state import CHECKPOINT_KEY
+from inner_speech.bus.rights import TRANSACTED
 from inner_speech.service.logs import log
 from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.leaders import Trace
@@ -33,14 +34,6 @@ from inner_speech.worker.kafka.manifest import Manifest, is_visible, manifest_of
 from inner_speech.worker.kafka.producer import Producer
 from inner_speech.worker.kafka.quotas import Ration
 from inner_speech.worker.kafka.record_batches import FetchedRecord
-
-_NEVER_WRITTEN: Final = {
-    *(Topic.EVENTS, Topic.OUTCOMES, Topic.POLICY, Topic.REVIEWS, Topic.STARTING_POLICY),
-    *(Topic.PRESENCE, Topic.REFLECTIONS, Topic.MEMORIES, Topic.HISTORIES),
-    *(Topic.REFLECTOR_STATE, Topic.SPENDING),
-}
-WRITTEN: Final = tuple(topic for topic in Topic if topic not in _NEVER_WRITTEN)
-"""Where a worker's transaction may hang."""
 
 _EARLIEST_LOOK_SECONDS: Final = 0.002
 _LATEST_FIRST_LOOK_SECONDS: Final = 0.05
@@ -101,7 +94,7 @@ class Markers:
 
     async def find_hanging(self) -> dict[TopicPartition, Trace]:
         """After a fence the coordinator has no marker left to write, so what is open hangs."""
-        topics = [self._connection.name(topic) for topic in WRITTEN]
+        topics = [self._connection.name(topic) for topic in TRANSACTED]
         updated = await self._client.set_topics(topics)
         while not updated:
             await asyncio.sleep(0.1)
