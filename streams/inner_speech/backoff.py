@@ -32,14 +32,14 @@ async def retry(
     passing: type[E] | tuple[type[E], ...],
     hear: Callable[[E], object] = lambda _: None,
     backoff: Backoff | None = None,
-    patience: float | None = None,
+    patience: float = math.inf,
 ) -> T:
     """The first attempt's result that is none of `passing`.
 
     After `patience` seconds it raises such an error instead. `hear` may raise, to give up sooner.
     """
     backoff = backoff or Backoff()
-    deadline = math.inf if patience is None else time.monotonic() + patience
+    deadline = time.monotonic() + patience
     while True:
         try:
             return await attempt()

@@ -53,14 +53,11 @@ async def test_more_replicas_than_brokers_is_explained(broker, prefix):
         await ensure_topics(Connection(broker=broker, prefix=prefix, replication=3))
 
 
-async def test_waiting_for_an_absent_broker_says_so_and_gives_up():
-    waits = []
+async def test_waiting_for_an_absent_broker_gives_up():
     absent = Connection(broker=f"127.0.0.1:{free_port()}")
 
     with pytest.raises(BrokerAway, match=absent.broker):
-        await wait_for_broker(absent, patience=0.3, on_wait=lambda: waits.append(1))
-
-    assert waits
+        await wait_for_broker(absent, patience=0.3)
 
 
 async def test_each_record_goes_to_its_topic_and_its_tasks_partition(connection):

@@ -1,7 +1,7 @@
 """What a decision has beside its cue, and what a model offers."""
 
 from inner_speech.bus import Topic
-from inner_speech.bus.control.presence import Presence
+from inner_speech.bus.control.presence import present
 from tests.suite.waiting import until
 from tests.worker.harness import counted, task_in, trouble
 
@@ -87,7 +87,7 @@ async def test_the_observer_speaks_for_a_rule_only_while_it_holds_its_lease(rig)
     task = task_in(0)
     # So that only what forces a commit gets one.
     rig.start(OBSERVED.format(600), commit_seconds=3600)
-    async with Presence(rig.connection):
+    async with present(rig.connection):
         await until(lambda: counted("observer_present"))
         await rig.send(*stuck(task))
         (request,) = await rig.read(Topic.REQUESTS, 1)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
@@ -72,23 +72,15 @@ async def admin_client(
         await admin.close()
 
 
-async def wait_for_broker(
-    connection: Connection,
-    *,
-    patience: float | None = None,
-    on_wait: Callable[[], object] = lambda: None,
-) -> None:
-    """Returns once a broker answers, or raises `BrokerAway` after `patience` seconds.
-
-    `on_wait` is called after each failed attempt. `NotAdmitted` is raised at once.
-    """
+async def wait_for_broker(connection: Connection, *, patience: float) -> None:
+    """Raises `BrokerAway` if none answers in `patience` seconds, and `NotAdmitted` at once."""
 
     async def ask() -> None:
         async with admin_client(connection) as admin:
             if not (await admin.describe_cluster())["brokers"]:
                 raise BrokerAway(connection.broker)
 
-    await retry(ask, BrokerAway, lambda _: on_wait(), patience=patience)
+    await retry(ask, BrokerAway, patience=patience)
 
 
 async def ensure_topics(

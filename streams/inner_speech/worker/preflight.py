@@ -14,11 +14,11 @@ from inner_speech.service.logs import log, log_sparingly
 async def prepare(connection: Connection) -> tuple[dict[Topic, int], dict[Topic, int]]:
     """Waits for Kafka and creates missing topics. Returns partition counts and size limits."""
 
-    def say_so() -> None:
+    def say_so(_: BrokerAway) -> None:
         log_sparingly("the broker is away; waiting for it", broker=connection.broker)
 
     async def attempt() -> tuple[dict[Topic, int], dict[Topic, int]]:
-        await wait_for_broker(connection, on_wait=say_so)
+        await wait_for_broker(connection, patience=0)
         described = await require(connection, Role.WORKER)
         counts = await ensure_topics(connection, topics_of(Role.WORKER))
         configs = await topic_configs(connection, described)
@@ -26,7 +26,7 @@ async def prepare(connection: Connection) -> tuple[dict[Topic, int], dict[Topic,
         _check_configs(connection, configs)
         return counts, _size_limits(connection, configs)
 
-    return await retry(attempt, BrokerAway)
+    return await retry(attempt, BrokerAway, say_so)
 
 
 def _check_counts(connection: Connection, counts: Mapping[Topic, int]) -> None:

@@ -3,8 +3,9 @@
 import asyncio
 import secrets
 import time
-from contextlib import suppress
-from typing import Final, Literal, Self
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Final, Literal
 
 import msgspec
 from aiokafka.structs import ConsumerRecord
@@ -37,52 +38,39 @@ def read_lease(value: bytes | None) -> Lease | None:
     return None
 
 
-class Presence:
-    """Holds an observer's lease for the length of an `async with` block, and then gives it up.
+@asynccontextmanager
+async def present(connection: Connection) -> AsyncIterator[None]:
+    """Holds an observer's lease, and then gives it up. It neither waits for Kafka nor raises."""
+    leaving = asyncio.Event()
+    task = asyncio.create_task(_keep_holding(connection, secrets.token_hex(8), leaving))
+    try:
+        yield
+    finally:
+        leaving.set()
+        await asyncio.wait([task], timeout=_GOODBYE_SECONDS)
+        task.cancel()
+        await asyncio.wait([task])
 
-    Entering does not wait for Kafka, and nothing raises. Set `available` to False while requests
-    cannot be answered, and rules speak for themselves at once.
-    """
 
-    def __init__(self, connection: Connection, seconds: float = LEASE_SECONDS) -> None:
-        self.available = True
-        self._connection = connection
-        self._seconds = seconds
-        self._holder = secrets.token_hex(8)
+async def _keep_holding(connection: Connection, holder: str, leaving: asyncio.Event) -> None:
+    name, key = connection.name(Topic.PRESENCE), holder.encode()
+    while not leaving.is_set():
+        with suppress(BusError):
+            await ensure_topics(connection, [Topic.PRESENCE])
+            async with producer_for(connection, "presence") as producer:
+                while True:
+                    seconds = 0 if leaving.is_set() else LEASE_SECONDS
+                    value = msgspec.json.encode(Lease(holder=holder, seconds=seconds))
+                    await asyncio.wait_for(producer.send_and_wait(name, value, key), LEASE_SECONDS)
+                    if not seconds:
+                        return
+                    await _pause(leaving)
+        await _pause(leaving)
 
-    async def __aenter__(self) -> Self:
-        self._leaving = asyncio.Event()
-        self._task = asyncio.create_task(self._keep_holding())
-        return self
 
-    async def __aexit__(self, *_: object) -> None:
-        self._leaving.set()
-        await asyncio.wait([self._task], timeout=_GOODBYE_SECONDS)
-        self._task.cancel()
-        await asyncio.wait([self._task])
-
-    async def _keep_holding(self) -> None:
-        while not self._leaving.is_set():
-            with suppress(BusError):
-                await ensure_topics(self._connection, [Topic.PRESENCE])
-                await self._hold()
-            await self._pause()
-
-    async def _hold(self) -> None:
-        name, key = self._connection.name(Topic.PRESENCE), self._holder.encode()
-        async with producer_for(self._connection, "presence") as producer:
-            while True:
-                leaving = self._leaving.is_set()
-                seconds = self._seconds if self.available and not leaving else 0
-                value = msgspec.json.encode(Lease(holder=self._holder, seconds=seconds))
-                await asyncio.wait_for(producer.send_and_wait(name, value, key), LEASE_SECONDS)
-                if leaving:
-                    return
-                await self._pause()
-
-    async def _pause(self) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._leaving.wait(), self._seconds / 5)
+async def _pause(leaving: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(leaving.wait(), LEASE_SECONDS / 5)
 
 
 class PresenceFollower(Follower):

@@ -19,7 +19,7 @@ from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
 from inner_speech.bus.clients import new_consumer
 from inner_speech.bus.control.policies import PolicyFollower
-from inner_speech.bus.control.presence import Presence
+from inner_speech.bus.control.presence import present
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.errors import NotAdmitted, explained
 from inner_speech.bus.follower import Follower
@@ -202,7 +202,7 @@ class ReflectorService:
         try:
             while not owned.ready():
                 await self._turn(owned, producers, chores)
-            async with Presence(connection):
+            async with present(connection):
                 log.info("reflecting")
                 while True:
                     await self._turn(owned, producers, chores)
