@@ -19,21 +19,16 @@ OTHER_FLEETS: Final = "(other)"
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 REGISTRY: Final = CollectorRegistry()
 _SECONDS = (0.005, 0.01, 0.02, 0.04, 0.075, 0.15, 0.3, 0.6, 1, 2.5, 5, 10, 30, 60, 300)
+_Mode = Literal["livesum", "livemin", "livemax"]
 
 
 def _counter(name: str, meaning: str, *labels: str) -> Counter:
     return Counter(f"inner_speech_{name}", meaning, labels, registry=REGISTRY)
 
 
-def _gauge(name: str, meaning: str, *labels: str) -> Gauge:
-    return Gauge(
-        f"inner_speech_{name}", meaning, labels, registry=REGISTRY, multiprocess_mode="livesum"
-    )
-
-
-def _level(name: str, meaning: str, mode: Literal["livemin", "livemax"]) -> Gauge:
-    """A gauge that it would make no sense to add up over processes."""
-    return Gauge(f"inner_speech_{name}", meaning, registry=REGISTRY, multiprocess_mode=mode)
+def _gauge(name: str, meaning: str, *labels: str, mode: _Mode = "livesum") -> Gauge:
+    """`mode` is how the values of several processes become one."""
+    return Gauge(f"inner_speech_{name}", meaning, labels, registry=REGISTRY, multiprocess_mode=mode)
 
 
 def _histogram(name: str, meaning: str) -> Histogram:
@@ -73,13 +68,13 @@ TRIALS = _counter(
 TRIAL_STEPS = _counter("trial_steps_total", "Their calls after the cue.", "fleet", "rule", "arm")
 REQUESTS = _counter("observer_requests_total", "Cues held for the observer.", "fleet", "rule")
 OFFERS = _counter("offers_total", "Models' candidates applied.", "fleet", "role", "result")
-OBSERVER = _level("observer_present", "1 while an observer holds its lease.", "livemax")
+OBSERVER = _gauge("observer_present", "1 while an observer holds its lease.", mode="livemax")
 SIGNALS = _counter("signals_total", "Failures of a kind that an outage causes.", "fleet", "kind")
 INCIDENTS = _counter("incidents_total", "Incidents opened and cleared.", "fleet", "kind", "status")
 OPEN_INCIDENTS = _gauge("open_incidents", "Incidents that have not cleared.", "fleet", "kind")
 PROPOSALS = _counter("proposals_total", "Proposals raised.", "fleet", "rule")
-POLICY_VERSION = _level("policy_version", "The version in force; 0 if none is.", "livemin")
-POLICY_INVALID = _level("policy_invalid", "1 while the latest version is refused.", "livemax")
+POLICY_VERSION = _gauge("policy_version", "The version in force; 0 if none is.", mode="livemin")
+POLICY_INVALID = _gauge("policy_invalid", "1 while the latest version is refused.", mode="livemax")
 POOLS = _gauge("pools", "Outages and bodies of evidence in memory.")
 POOL_PARTITIONS = _gauge("pool_partitions", "Partitions of the pools assigned here.", "state")
 POOL_BEHIND = _gauge("pool_behind_seconds", "Time since the pools last caught up.", "partition")

@@ -54,6 +54,7 @@ class PendingMetrics:
         tallies.count_decision(self._decided, fleet, decision)
         for kind in decision.dropped:
             self.add_left_out(fleet, kind)
+            self.add(metrics.DROPPED, metrics.fleet_label(fleet), kind)
         fleet = metrics.fleet_label(fleet)
         if cue := decision.cue:
             self.add(metrics.CUES, fleet, cue.rule, cue.mode)
@@ -86,8 +87,6 @@ class PendingMetrics:
                 self.add(metrics.WITHHELD, fleet, finding.rule, finding.withheld)
         for rule, _ in decision.failed_rules:
             self.add(metrics.RULE_ERRORS, rule)
-        for kind in decision.dropped:
-            self.add(metrics.DROPPED, fleet, kind)
         if decision.ignored:
             self.add(metrics.IGNORED, fleet, decision.ignored)
         if decision.finished:

@@ -13,21 +13,25 @@ from inner_speech.worker.partitions.partition import Partition
 Values = dict[tuple[Gauge, tuple[str, ...]], float]
 
 
+def _of_a_stage(owned: Collection[Partition], live: Gauge, states: Gauge, behind: Gauge) -> Values:
+    running = [partition for partition in owned if partition.running]
+    return {
+        (live, ()): sum(len(p.processor.tasks.live) for p in running),
+        (states, ("running",)): len(running),
+        (states, ("restoring",)): len(owned) - len(running),
+        **{(behind, (str(p.number),)): max(0, time.time() - p.caught_up_at) for p in owned},
+    }
+
+
 class Gauges:
     def __init__(self) -> None:
         self._values: Values = {}
         self._committed: dict[Partition, int] = {}
 
     def update_pools(self, partitions: Collection[Partition], ongoing: Iterable[Incident]) -> None:
-        running = [partition for partition in partitions if partition.running]
-        values: Values = {
-            (metrics.POOLS, ()): sum(len(p.processor.tasks.live) for p in running),
-            (metrics.POOL_PARTITIONS, ("running",)): len(running),
-            (metrics.POOL_PARTITIONS, ("restoring",)): len(partitions) - len(running),
-        }
-        for partition in partitions:
-            behind = max(0, time.time() - partition.caught_up_at)
-            values[metrics.POOL_BEHIND, (str(partition.number),)] = behind
+        values = _of_a_stage(
+            partitions, metrics.POOLS, metrics.POOL_PARTITIONS, metrics.POOL_BEHIND
+        )
         # Every worker knows the incidents. One shows them, so that a sum over workers is right.
         for incident in ongoing if any(not p.number for p in partitions) else ():
             labels = (metrics.fleet_label(incident.fleet), metrics.kind_label(incident.kind))
@@ -37,20 +41,14 @@ class Gauges:
 
     def update(self, partitions: Collection[Partition]) -> None:
         running = [partition for partition in partitions if partition.running]
-        values: Values = {
-            (metrics.LIVE_TASKS, ()): sum(len(p.processor.tasks.live) for p in running),
-            (metrics.STATE_BYTES, ()): sum(p.processor.tasks.size for p in running),
-            (metrics.PARTITIONS, ("running",)): len(running),
-            (metrics.PARTITIONS, ("restoring",)): len(partitions) - len(running),
-        }
+        values = _of_a_stage(partitions, metrics.LIVE_TASKS, metrics.PARTITIONS, metrics.BEHIND)
+        values[metrics.STATE_BYTES, ()] = sum(p.processor.tasks.size for p in running)
         stuck = Counter(fleet for p in running for fleet in p.processor.tasks.stuck.values())
         values |= {(metrics.STUCK, (fleet,)): stuck[fleet] for fleet in {DEFAULT_FLEET, *stuck}}
         for partition in partitions:
-            number = str(partition.number)
-            values[metrics.BEHIND, (number,)] = max(0, time.time() - partition.caught_up_at)
             for cursor in partition.inbox.cursors:
                 lag = cursor.readable - partition.committed[cursor.where]
-                values[metrics.LAG, (cursor.topic, number)] = max(0, lag)
+                values[metrics.LAG, (cursor.topic, str(partition.number))] = max(0, lag)
         self._set(values)
         self._count_progress(partitions)
 
