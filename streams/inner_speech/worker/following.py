@@ -1,41 +1,37 @@
 """What every worker follows beside its partitions: policy, incidents, an observer's presence."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Final
 
 from inner_speech.backoff import retry
-from inner_speech.bus import BrokerAway, BusError, Connection
+from inner_speech.bus import BrokerAway, BusError
 from inner_speech.bus.control import answers
 from inner_speech.bus.control.incidents import IncidentFollower
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.presence import PresenceFollower
 from inner_speech.bus.control.starting_policy import announce
 from inner_speech.bus.follower import Follower
-from inner_speech.engine import Engine
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
+from inner_speech.worker.processor import Shared
 
 _LAPSE_SECONDS: Final = 0.25
 _GOODBYE_SECONDS: Final = 1
 
 
 class Following:
-    """Hands `use` the engine, each time that there is a new one, and keeps that engine current."""
+    """Gives `shared` the engine, each time that there is a new one, and keeps that one current."""
 
-    def __init__(
-        self, connection: Connection, engine: Engine, text: str, use: Callable[[Engine], object]
-    ) -> None:
-        self.policies = PolicyFollower(connection, engine)
-        self.incidents = IncidentFollower(connection)
-        self._presence = PresenceFollower(connection)
+    def __init__(self, shared: Shared, text: str) -> None:
+        self._shared, self._connection = shared, shared.connection
+        self.policies = PolicyFollower(self._connection, shared.engine)
+        self.incidents = IncidentFollower(self._connection)
+        self._presence = PresenceFollower(self._connection)
         self._followers: tuple[Follower, ...] = (self.policies, self.incidents, self._presence)
-        self._connection = connection
         self._text = text
         """The worker's own policy file, if it has one."""
-        self._use = use
         self._version = 0
         self._problem: str | None = None
         self._observed = False
@@ -102,7 +98,7 @@ class Following:
     def _adopt(self) -> None:
         policies = self.policies
         self._update()
-        self._use(policies.engine)
+        self._shared.engine = policies.engine
         if policies.history.latest > 0:
             self._answer_due.set()
         metrics.POLICY_VERSION.set(policies.version)

@@ -16,9 +16,7 @@ from inner_speech.wire.confluent import Translation
 from inner_speech.worker import metrics
 from inner_speech.worker.kafka.record_batches import FetchedRecord, Held
 from inner_speech.worker.live import OwnedTasks
-from inner_speech.worker.outbox import (
-    Outbox,
-)
+from inner_speech.worker.outbox import Outbox
 
 
 @dataclass

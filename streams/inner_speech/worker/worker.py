@@ -28,7 +28,7 @@ class Worker(Member):
         policy_text: str = "",
     ) -> None:
         super().__init__(Shared(connection, {}, engine), settings)
-        self._following = Following(connection, engine, policy_text, self._use)
+        self._following = Following(self._shared, policy_text)
         self._pooling: tuple[Member, asyncio.Task[None]] | None = None
 
     def stop(self) -> None:
@@ -55,9 +55,6 @@ class Worker(Member):
         if self._pooling is None:
             return "reading the published policy"
         return super().why_not_ready() or self._pooling[0].why_not_ready()
-
-    def _use(self, engine: Engine) -> None:
-        self._shared.engine = engine
 
     async def _serve(self) -> None:
         self._shared.counts, self._shared.size_limits = await preflight.prepare(self._connection)

@@ -7,7 +7,7 @@ Invariants:
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 import msgspec
@@ -65,7 +65,13 @@ class PoolProcessor(Processor):
     def apply(self, topic: Topic, records: Sequence[FetchedRecord], now: float) -> None:
         # In an outage most records are about one pool, which is decoded once for them all.
         pools: dict[bytes, Pool] = {}
-        for record, item in self._decoded(topic, records):
+        decode = wire.decode_signal if topic is Topic.SIGNALS else wire.decode_feedback
+        for record in records:
+            try:
+                item = decode(record.value)
+            except BadRecord as bad:
+                self._refuse(topic, record, bad, None)
+                continue
             key = pool_key(item)
             pool = pools[key] = pools.get(key) or self._pool(key, item)
             try:
@@ -86,16 +92,6 @@ class PoolProcessor(Processor):
     def evict(self, count: int, now: float) -> None:
         for key in self.tasks.least_missed(count):
             self._end(key, load_pool(key, self.tasks.live[key].state), now)
-
-    def _decoded(
-        self, topic: Topic, records: Sequence[FetchedRecord]
-    ) -> Iterator[tuple[FetchedRecord, Signal | Feedback]]:
-        decode = wire.decode_signal if topic is Topic.SIGNALS else wire.decode_feedback
-        for record in records:
-            try:
-                yield record, decode(record.value)
-            except BadRecord as bad:
-                self._refuse(topic, record, bad, None)
 
     def _pool(self, key: bytes, item: Signal | Feedback) -> Pool:
         if held := self.tasks.live.get(key):
