@@ -94,21 +94,13 @@ class Outbox:
         self.awaited = False
         """It holds a receipt or an incident, which is waited for even in a backlog."""
 
-    def add(self, topic: Topic, output: Output) -> None:
-        if self._counts[topic] == self._counts[Topic.STATE] and topic not in POOLING.inputs:
-            self._add(topic, self._number, self._framed(topic, output))
-        else:
-            self.add_by_key(topic, output)
-
-    def add_by_key(self, topic: Topic, output: Output) -> None:
-        count = self._counts[topic]
-        number = partition_of(output.key or b"", count) if count > 1 else 0
-        self._add(topic, number, self._framed(topic, output))
-
-    def _framed(self, topic: Topic, output: Output) -> Output:
+    def add(self, topic: Topic, output: Output, *, by_key: bool = False) -> None:
+        number, count = self._number, self._counts[topic]
+        if by_key or count != self._counts[Topic.STATE] or topic in POOLING.inputs:
+            number = partition_of(output.key or b"", count) if count > 1 else 0
         if output.value and (frame := self._framers.get(topic)):
-            return output._replace(value=frame(output.value))
-        return output
+            output = output._replace(value=frame(output.value))
+        self._add(topic, number, output)
 
     def forward(
         self,

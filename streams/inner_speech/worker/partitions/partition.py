@@ -175,7 +175,7 @@ class Partition:
                 "its state is untouched, so run that release or a newer one"
             ) from None
         if self._doubted and checkpoint and checkpoint.value == self._doubted.checkpoint:
-            self._count(self._doubted)
+            self._doubted.outbox.tally.publish(time.time())
         self._doubted = None
 
         cursors = []
@@ -270,16 +270,13 @@ class Partition:
         await transactions.commit(snapshot)
         self._doubted, self.committed = None, snapshot.offsets
         metrics.COMMITS.observe(time.monotonic() - began)
-        self._count(snapshot)
+        snapshot.outbox.tally.publish(time.time())
 
     def _learn_limit(self, name: str, refused: Snapshot) -> None:
         """The topic's limit has fallen or is hidden, and the same records would fail for ever."""
         topic = next(each for each in Topic if self._shared.connection.name(each) == name)
         limits, below = self._shared.size_limits, refused.largest(topic, self.stage) * 7 // 8
         limits[topic] = max(LEAST_MESSAGE_BYTES, min(below, limits.get(topic, below)))
-
-    def _count(self, snapshot: Snapshot) -> None:
-        snapshot.outbox.tally.publish(time.time())
 
     def _report(self, error: Exception) -> None:
         # Behind a timeout there is only the cancellation that it made.

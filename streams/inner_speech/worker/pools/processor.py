@@ -127,7 +127,7 @@ class PoolProcessor(Processor):
         self.tasks.remove(key)
 
     def _tell(self, key: bytes, incident: Incident) -> None:
-        self.outbox.add_by_key(Topic.INCIDENTS, Output(key, wire.to_avro(incident)))
+        self.outbox.add(Topic.INCIDENTS, Output(key, wire.to_avro(incident)), by_key=True)
         self.outbox.awaited = True
         fleet = metrics.fleet_label(incident.fleet)
         self.outbox.tally.add(
@@ -139,7 +139,7 @@ class PoolProcessor(Processor):
 
     def _propose(self, proposal: Proposal) -> None:
         output = Output(proposal.proposal_id.encode(), wire.to_avro(proposal))
-        self.outbox.add_by_key(Topic.PROPOSALS, output)
+        self.outbox.add(Topic.PROPOSALS, output, by_key=True)
         self.outbox.tally.add(metrics.PROPOSALS, metrics.fleet_label(proposal.fleet), proposal.rule)
         said = proposal.model_dump(include={"proposal_id", "change"})
         self.outbox.tally.then(log.info, "a proposal waits for review", **said)
