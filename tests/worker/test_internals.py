@@ -15,6 +15,7 @@ from faust.transport.drivers import aiokafka as driver
 
 from inner_speech.bus import Topic
 from inner_speech.bus.cluster import END, START
+from inner_speech.bus.topics import declaration
 from inner_speech.worker import group
 from inner_speech.worker.group import Group
 from inner_speech.worker.kafka import leaders
@@ -59,7 +60,10 @@ async def test_members_get_whole_partitions_and_faust_itself_fetches_and_writes_
     await rig.send(phase("t"))
     taken, assigned = [], {}
     groups = [
-        Group(rig.connection, 6, take, lambda tps, n=n: assigned.update({n: tps})) for n in range(2)
+        Group(
+            rig.connection, 6, take, lambda tps, n=n: assigned.update({n: tps}), declaration().tasks
+        )
+        for n in range(2)
     ]
     try:
         for member in groups:

@@ -76,10 +76,9 @@ class FoundTopic:
 @dataclass(frozen=True)
 class FoundGroup:
     coordinator: int | None = None
-    members: int = 0
     allowed: frozenset[str] | None = None
-    clients: tuple[tuple[str, str], ...] = ()
-    """Each member's client id and host."""
+    members: tuple[tuple[str, str], ...] = ()
+    """Each one's client id and host."""
 
 
 @dataclass
@@ -253,7 +252,7 @@ class Cluster:
                 raise_for(code, name)
             if not code:
                 clients = tuple((client, host) for _, client, host, *_ in members)
-                return FoundGroup(node, len(members), _operations(operations), clients)
+                return FoundGroup(node, _operations(operations), clients)
         return FoundGroup()
 
     async def hides_transactions(self, transactional_id: str) -> bool:

@@ -46,10 +46,10 @@ async def read_answers(connection: Connection, version: int) -> PolicyAnswers:
     if group.allowed == frozenset():
         raise Denied(f"access to a group ({connection.group})", "reviewer")
     answers, given = PolicyAnswers([], [], []), {}
-    if group.clients:
+    if group.members:
         records = read_all(connection, Topic.STARTING_POLICY)
         given = {each.worker: each async for r in records if (each := read_answer(r.value))}
-    for client, host in sorted(set(group.clients)):
+    for client, host in sorted(set(group.members)):
         name = client.partition(f"{connection.prefix}.{ROLE}.")[2]
         if (answer := given.get(name)) and answer.seen >= version:
             (answers.refusing if answer.problem else answers.following).append(answer)

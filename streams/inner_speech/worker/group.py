@@ -22,7 +22,7 @@ from inner_speech.bus import BusError, Connection, internals
 from inner_speech.bus.clients import new_consumer
 from inner_speech.bus.control import answers
 from inner_speech.bus.sign_in import check_sign_in
-from inner_speech.bus.topics import Stage, declaration
+from inner_speech.bus.topics import Stage
 from inner_speech.service.logs import log_sparingly
 
 Turn = TypeVar("Turn")
@@ -148,9 +148,9 @@ class Group(Generic[Turn]):
         session_seconds: float,
         take: Callable[[Turn], Awaitable[None]],
         on_assigned: Callable[[set[Any]], None],
-        stage: Stage | None = None,
+        stage: Stage,
     ) -> None:
-        self.stage = stage or declaration().tasks
+        self.stage = stage
         self.connection = connection
         self.session_seconds = session_seconds
         self.turns: Turns[Turn] = Turns()

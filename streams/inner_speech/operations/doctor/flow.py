@@ -54,7 +54,7 @@ async def _lag_of(subject: Subject, stage: Stage) -> AsyncIterator[Diagnosis]:
             "read the workers' logs for a stalled partition; if they are only busy, add workers",
         )
     else:
-        workers = f"{group.members} worker{'s' * (group.members > 1)}"
+        workers = f"{len(group.members)} worker{'s' * (len(group.members) > 1)}"
         yield ok(f"{workers}; {count}, none for over {subject.max_lag:g} s")
 
 

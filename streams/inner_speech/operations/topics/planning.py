@@ -48,7 +48,7 @@ async def survey(cluster: Cluster, layout: Layout) -> Survey:
         if (topic, number) not in leaders or starts[topic, number] < ends[topic, number]
     }
     group = await cluster.group(cluster.connection.group, layout)
-    found = Survey(layout, await cluster.configs(existing), filled, group.members)
+    found = Survey(layout, await cluster.configs(existing), filled, len(group.members))
     found.brokers_meant = await _brokers_for_new_topics(cluster, layout)
     found.limits = await limits_behind(cluster, layout, compare(cluster.connection, found).drifts)
     return found
