@@ -1,10 +1,8 @@
 """Questions to a cluster about our topics and groups. None of them changes anything of ours."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Container, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
@@ -188,14 +186,13 @@ class Cluster:
 
     async def _awaits_brokers(self) -> bool:
         """The first to ask has Kafka create its own topic of offsets, which takes a moment."""
-        deadline, backoff = time.monotonic() + _OFFSETS_TOPIC_SECONDS, Backoff(0.05, 0.5)
-        while time.monotonic() < deadline:
-            with suppress(errors.GroupCoordinatorNotAvailableError):
-                with suppress(errors.GroupAuthorizationFailedError):
-                    await self.admin.find_coordinator(self.connection.group)
-                return False
-            await backoff.pause()
-        return True
+        find = partial(self.admin.find_coordinator, self.connection.group)
+        not_yet = errors.GroupCoordinatorNotAvailableError
+        try:
+            await retry(find, not_yet, backoff=Backoff(0.05, 0.5), patience=_OFFSETS_TOPIC_SECONDS)
+        except (not_yet, errors.GroupAuthorizationFailedError) as error:
+            return isinstance(error, not_yet)
+        return False
 
     async def offsets(
         self, leaders: Mapping[Place, int], at: int, *, committed: bool = False
