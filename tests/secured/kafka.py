@@ -92,7 +92,7 @@ class _Batch:
         self.prepare = lambda _: CreateAclsRequest_v1(acls)
 
 
-async def _add(address, acls):
+async def add_acls(address, acls):
     async with admin_client(local_connection(address), 60) as admin:
         answer = await admin._send_request(_Batch(acls))
         assert not any(code for code, _ in answer.creation_responses)
@@ -106,7 +106,7 @@ async def _add(address, acls):
 def grant(address, prefix, roles, but=lambda acl: False):
     connection = Connection(broker=address, prefix=prefix)
     commands = [c for role in roles for c in acl_commands(role, connection, f"User:{role}")]
-    asyncio.run(_add(address, [acl for c in commands for acl in parse_acls(c) if not but(acl)]))
+    asyncio.run(add_acls(address, [acl for c in commands for acl in parse_acls(c) if not but(acl)]))
 
 
 class SecuredKafka(LocalBroker):
@@ -201,7 +201,7 @@ class SecuredKafka(LocalBroker):
     def deny(self, user, operation, topic):
         where = _KINDS["topic"], topic, _PATTERNS["literal"]
         asyncio.run(
-            _add(self.address, [(*where, f"User:{user}", "*", OPERATIONS[operation], _DENY)])
+            add_acls(self.address, [(*where, f"User:{user}", "*", OPERATIONS[operation], _DENY)])
         )
 
     def denials(self, prefix):

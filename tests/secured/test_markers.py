@@ -18,6 +18,7 @@ from tests.faults.test_markers import (
     start_and_cause_a_cue,
     stuck,
 )
+from tests.secured.kafka import add_acls
 from tests.worker.harness import Rig
 
 ALTER_CLUSTER = 4, "kafka-cluster", 3, f"User:{Role.WORKER}", "*", 7, 3
@@ -70,6 +71,6 @@ async def test_a_commit_that_is_visible_in_part_waits_for_the_right_to_finish_it
     await start_and_cause_a_cue(rig)
 
     await stuck(said, "Alter on the cluster")
-    await kafka._add([ALTER_CLUSTER])
+    await add_acls(kafka.address, [ALTER_CLUSTER])
     assert await settled(said) == [{Topic.CUES}, set()]
     await assert_all_is_there_once(rig)
