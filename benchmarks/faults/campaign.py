@@ -126,7 +126,7 @@ def play(
             sent = traffic.sent - before
             say(f"{act.name}, {doing}: {evidence} ({seconds:.1f} s, {sent} records sent)")
         doing = "the end"
-        _settle(kafka, crew, traffic)
+        _settle(kafka, crew, traffic, guarded=not act.guard)
         _judge(setup, result)
     except (Stalled, SandboxError, KafkaException) as error:
         result.trouble = f"at {doing}: {error}"
@@ -138,7 +138,7 @@ def play(
     return result
 
 
-def _settle(kafka: Kafka, crew: Crew, traffic: Traffic) -> None:
+def _settle(kafka: Kafka, crew: Crew, traffic: Traffic, *, guarded: bool) -> None:
     """Waits for the workers, and never for the right answer."""
 
     def timers_fired() -> bool:
@@ -149,7 +149,8 @@ def _settle(kafka: Kafka, crew: Crew, traffic: Traffic) -> None:
     until(lambda: kafka.drained(Topic.EVENTS, Topic.OUTCOMES), "the workers to read all input")
     until(lambda: kafka.drained(Topic.FORWARDED), "the workers to read all that they forwarded")
     time.sleep(max(0, traffic.last_timer + 1 - time.time()))
-    until(timers_fired, "the last timers to fire", pause=0.5)
+    if guarded:  # Otherwise a task's last record may be a stale one, whose timer nobody holds.
+        until(timers_fired, "the last timers to fire", pause=0.5)
     crew.await_sharing()
     for member in list(crew.members):
         crew.stop(member)
