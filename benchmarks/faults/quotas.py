@@ -9,7 +9,7 @@ from aiokafka.protocol.types import Array, Boolean, Float64, Int16, Int32, Schem
 from inner_speech.bus import Connection
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.cluster import Cluster
-from inner_speech.bus.errors import error_for
+from inner_speech.bus.errors import raise_for
 from inner_speech.bus.requests import Api
 
 FETCH: Final = "consumer_byte_rate"
@@ -40,6 +40,5 @@ async def set_quotas(connection: Connection, role: str, rates: Mapping[str, floa
     async with admin_client(connection, 60) as admin:
         answer = await Cluster(admin, connection).send(_ALTER([(entity, changes)], False))
         ((code, message, _),) = answer.entries
-        if code:
-            raise error_for(code)(message)
+        raise_for(code, message)
     await asyncio.sleep(_SPREADING_SECONDS)

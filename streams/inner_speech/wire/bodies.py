@@ -42,27 +42,28 @@ def reader(definition: dict[str, Any], start: int) -> Callable[[bytes], dict[str
 
     outline_of = lru_cache(_OUTLINES)(partial(_outline, definition))
 
+    def by_outline(body: BytesIO, outline: _Outline) -> dict[str, Any] | None:
+        """None if it does not fit. Only its whole schema can tell whether it is damaged."""
+        schema, runs, ending = outline
+        try:
+            found: Any = schemaless_reader(body, schema)
+        except Exception:
+            return None
+        for name, branches in runs:
+            if found.pop(name) != branches:
+                return None
+        return found if body.read() == ending else None
+
     def read(value: bytes) -> dict[str, Any]:
         tail = value[-_ZEROS:]
         zeros = len(tail) - len(tail.rstrip(b"\0"))
         body = BytesIO(value)
         body.seek(start)
-        if outline := latest.get(zeros):
-            schema, runs, ending = outline
-            try:
-                found: Any = schemaless_reader(body, schema)
-            except Exception:  # Only its whole schema can tell whether it is damaged.
-                pass
-            else:
-                for name, branches in runs:
-                    if found.pop(name) != branches:
-                        break
-                else:
-                    if body.read() == ending:
-                        return found  # type: ignore[no-any-return]
-            body.seek(start)
+        if (outline := latest.get(zeros)) and (found := by_outline(body, outline)):
+            return found
+        body.seek(start)
         try:
-            found = schemaless_reader(body, first(len(fields)))
+            whole: Any = schemaless_reader(body, first(len(fields)))
         except MemoryError:
             raise
         except Exception as error:
@@ -70,8 +71,8 @@ def reader(definition: dict[str, Any], start: int) -> Callable[[bytes], dict[str
         if body.tell() != len(value):
             where = f"at byte {body.tell() + 1:,}"
             raise BadRecord("broken-avro", f"more follows the end of the Avro record, {where}")
-        latest[zeros] = outline_of(tuple([held is None for held in found.values()]))
-        return found  # type: ignore[no-any-return]
+        latest[zeros] = outline_of(tuple([held is None for held in whole.values()]))
+        return whole  # type: ignore[no-any-return]
 
     def broken_field(body: bytes) -> str:
         """The first that cannot be read after those before it."""

@@ -108,7 +108,7 @@ def is_file_name(name: str) -> bool:
 
 
 def is_glob(name: str) -> bool:
-    return "*" in name or "?" in name or "[" in name
+    return _GLOB(name) is not None
 
 
 def before_glob(name: str) -> str:

@@ -1,7 +1,6 @@
 """The next call is costly, or cannot be taken back."""
 
 from fnmatch import fnmatchcase
-from functools import cached_property
 
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules import _grounds
@@ -20,15 +19,12 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
     """A client or a hook holds the call back. The engine itself only ever advises."""
     costly_tools: tuple[str, ...] = ()
 
-    @cached_property
-    def _names_calls(self) -> bool:
-        return bool(self.costly_tools or self.irreversible_tools or self.irreversible_commands)
-
     def propose(self, view: View) -> Candidate | None:
         event, workspace, facts = view.event, view.workspace, view.facts
         assert isinstance(event, Intent)
         final = facts.irreversible if event.reversible is None else not event.reversible
-        if not (final or facts.suspect or self._names_calls):
+        names_calls = self.costly_tools or self.irreversible_tools or self.irreversible_commands
+        if not (final or facts.suspect or names_calls):
             return None
         hazard = facts.hazard(workspace.own, self)
         if hazard is None and not final and not self.costly_tools:
