@@ -44,6 +44,7 @@ class Meaning(Struct, frozen=True, kw_only=True, gc=False):
     exit_status: bool = True
     """The call's status is that of the command or the job, and not just of the tool."""
     irreversible: bool = False
+    """The policy, or the tool's server, says that no call of it can be undone."""
     starts: bool = False
     same: tuple[str, ...] = ()
     """The arguments that alone make two calls the same."""

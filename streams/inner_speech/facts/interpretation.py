@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from inner_speech import shell
 from inner_speech.facts import actions, claims, digests, effects, hazards, remarks, sameness
-from inner_speech.facts.catalog import ARGUMENTS, Catalog
+from inner_speech.facts.catalog import ARGUMENTS, Catalog, Meaning
 from inner_speech.facts.claims import Assertion
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards import Hazard, HazardSettings
@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 _SEARCHED_CHARACTERS: Final = 16_000
 _USUAL: Final = (
+    ("intent", "meaning"),
+    ("intent", "command"),
     ("intent", "suspect"),
     ("intent", "placeholder"),
     ("action", "effect"),
@@ -62,23 +64,22 @@ class Facts(Struct, dict=True):
     # Of an intent or an action.
 
     @_Lazy
+    def meaning(self) -> Meaning:
+        return self._catalog.of_call(self._event)
+
+    @_Lazy
     def effect(self) -> Effect:
         return effects.read(self._catalog.of_call(self._event), self._event.args)
 
     @_Lazy
     def command(self) -> str | None:
         """As `effect.command`, without reading it."""
-        return effects.command_of(self._catalog.meaning(self._event.tool), self._event.args)
+        return effects.command_of(self.meaning, self._event.args)
 
     @_Lazy
     def script(self) -> shell.Script:
         """Of `command`, and empty if there is none."""
         return shell.read(self.command or "")
-
-    @_Lazy
-    def irreversible(self) -> bool:
-        """The policy, or the tool's server, says that no call of this tool can be undone."""
-        return self._catalog.of_call(self._event).irreversible
 
     @_Lazy
     def arguments(self) -> bytes:
@@ -102,14 +103,9 @@ class Facts(Struct, dict=True):
     @_Lazy
     def suspect(self) -> bool:
         """Whether it may hold one of the hazards that are built in."""
-        event = self._event
-        meaning, known = self._catalog.of_call(event), self.__dict__
-        # For a fraction of what asking for these would cost.
-        command = known["command"] = effects.command_of(meaning, event.args)
-        known["irreversible"] = meaning.irreversible
-        if command is None:
-            return hazards.may_be_in_call(event.tool, event.args)
-        return hazards.may_be_in(command)
+        if self.command is None:
+            return hazards.may_be_in_call(self._event.tool, self._event.args)
+        return hazards.may_be_in(self.command)
 
     def hazard(self, own: bytes, settings: HazardSettings) -> Hazard | None:
         """What the call could not take back, in a task that has made `own`."""
@@ -236,7 +232,4 @@ def work_out(batch: list[Facts]) -> list[Facts]:
         work = vars(Facts)[fact].work
         for facts in of[kind]:
             setattr(facts, fact, work(facts))
-    for facts in of["intent"]:
-        if facts.suspect:
-            _ = facts.effect
     return batch

@@ -22,7 +22,7 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
     def propose(self, view: View) -> Candidate | None:
         event, workspace, facts = view.event, view.workspace, view.facts
         assert isinstance(event, Intent)
-        final = facts.irreversible if event.reversible is None else not event.reversible
+        final = facts.meaning.irreversible if event.reversible is None else not event.reversible
         names_calls = self.costly_tools or self.irreversible_tools or self.irreversible_commands
         if not (final or facts.suspect or names_calls):
             return None
