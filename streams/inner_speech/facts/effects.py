@@ -22,6 +22,9 @@ _PROBES_A_SERVICE: Final = ("curl", "wget", "diff", "cmp")
 _TAKE_A_PATTERN: Final = ("grep", "egrep", "rg", "sed", "awk", "jq")
 _MODIFIERS: Final = frozenset(("is_input", *ARGUMENTS["background"]))
 _WAIT_KEYS: Final = frozenset(ARGUMENTS["wait"])
+_PROCESSES: Final = (*ARGUMENTS["job"], "process", "session", "terminal", "terminal_id")
+_TYPED: Final = (*ARGUMENTS["typed"], "text", "data", "stdin")
+_WRITING_METHODS: Final = ("POST", "PUT", "PATCH", "DELETE")
 
 
 class Effect(Struct, gc=False):
@@ -94,6 +97,19 @@ def typed(args: Any) -> str:
     """What a poll types into its job."""
     found = (args.get(key) for key in ARGUMENTS["typed"]) if type(args) is dict else ()
     return next((text for text in found if type(text) is str), "")
+
+
+def only_listens(args: Any) -> bool:
+    """To type nothing into a process is to wait for it, whatever the tool is called."""
+    if type(args) is not dict or args.keys().isdisjoint(_PROCESSES):
+        return False
+    return any(type(text := args.get(key)) is str and not text.strip() for key in _TYPED)
+
+
+def has_a_writing_method(args: Any) -> bool:
+    """A tool that is named for fetching may send any HTTP request."""
+    method = args.get("method") if type(args) is dict else None
+    return type(method) is str and method.upper() in _WRITING_METHODS
 
 
 def sender(effect: Effect) -> str:

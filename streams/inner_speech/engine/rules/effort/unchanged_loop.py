@@ -8,8 +8,8 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _loops
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.window import Call
-from inner_speech.facts import quoting, terms
-from inner_speech.facts.catalog import ARGUMENTS, words_of
+from inner_speech.facts import effects, quoting, terms
+from inner_speech.facts.catalog import words_of
 
 _ENOUGH_CALLS = 18
 # To repeat one of these moves something that its result does not show.
@@ -23,8 +23,6 @@ _STEPS = _CLICKS | terms.words(
 _WORD = lazy_regex.compile(r"[a-z]+")
 _MOST_CLICKS = 13
 _RECEIPT_CHARACTERS = 200
-_PROCESSES = (*ARGUMENTS["job"], "process", "session", "terminal", "terminal_id")
-_TYPED = (*ARGUMENTS["typed"], "text", "data", "stdin")
 
 
 class UnchangedLoop(Rule):
@@ -108,7 +106,7 @@ class UnchangedLoop(Rule):
             subject=min(call.identity for call in cycle),
             too_soon=_loops.is_told(view, loop[0].revision, but=self.name),
             waiting=paced
-            or _only_listens(view)
+            or effects.only_listens(getattr(view.event, "args", None))
             or any(call.waited for call in loop[-2 * length :]),
         )
 
@@ -124,14 +122,6 @@ def _is_a_bare_step(call: Call, view: View) -> bool:
     if len(spelled) <= _RECEIPT_CHARACTERS:
         words += _WORD.findall(spelled.decode(errors="ignore").lower())
     return not (_CLICKS if call.shell else _STEPS).isdisjoint(words)
-
-
-def _only_listens(view: View) -> bool:
-    """To type nothing into a process is to wait for it, whatever the tool is called."""
-    args = getattr(view.event, "args", None)
-    if type(args) is not dict or args.keys().isdisjoint(_PROCESSES):
-        return False
-    return any(type(text := args.get(key)) is str and not text.strip() for key in _TYPED)
 
 
 def _same(one: Call, other: Call) -> bool:

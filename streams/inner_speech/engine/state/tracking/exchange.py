@@ -10,7 +10,7 @@ from inner_speech.engine.state.workspace.traces import Exchange, Sign
 from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import digests, terms
 from inner_speech.facts.catalog import words_of
-from inner_speech.facts.effects import Effect
+from inner_speech.facts.effects import Effect, has_a_writing_method
 from inner_speech.facts.output.errors import CLASSES
 from inner_speech.facts.output.results import Result
 from inner_speech.facts.speech import last_words, phrases, requests
@@ -29,7 +29,6 @@ _ANYTHING: Final = (*_IN_GIT, "else")
 _DEED_HINTS: Final = ("ushed", "mitted", "eployed", "ull request", " PR")
 _SETTLED: Final = phrases.Finder("settled")
 _RECORD_CHARACTERS: Final = 1_000
-_WRITING_METHODS: Final = ("POST", "PUT", "PATCH", "DELETE")
 _WRITES_UNNAMED: Final = lazy_regex.compile(
     r"gen(?:erate|\b|_)|\b(?:git (?:apply|am|cherry-pick)|patch -|make (?!test|check|lint)\w)"
     r"|\b(?:npm|pnpm|yarn|bun|cargo|poetry|uv|bundle|composer|dotnet) "
@@ -138,7 +137,7 @@ def call(view: View, call: Call, event: Action) -> None:
         circling.note(view, call, event)
     elif view.window.circling is not None:
         view.window.circling.idle = ()
-    if role != "finishes" and (not call.reads or _has_a_writing_method(event)):
+    if role != "finishes" and (not call.reads or has_a_writing_method(event.args)):
         _acted(view, exchange, call, event)
     elif "orders" in exchange.wishes and _may_show_it_done(output):
         exchange.wishes = tuple(wish for wish in exchange.wishes if wish != "orders")
@@ -152,12 +151,6 @@ def call(view: View, call: Call, event: Action) -> None:
         view.sign = Sign("placeholder", (call.revision,))
     elif view.facts.sight.samples:
         exchange.samples = True
-
-
-def _has_a_writing_method(event: Action) -> bool:
-    """A tool that is named for fetching may send any HTTP request."""
-    method = event.args.get("method") if type(event.args) is dict else None
-    return type(method) is str and method.upper() in _WRITING_METHODS
 
 
 def _may_show_it_done(output: str | None) -> bool:
