@@ -71,8 +71,32 @@ def test_a_mask_inside_json_takes_the_secret_and_nothing_else():
         {"kind": "Secret", "data": {"dsn": RANDOM}},
         {"Key": "db_password", "Value": RANDOM},
         {"SecretString": RANDOM},
+        {"auth": ["me", RANDOM]},
         {"headers": {"X-Functions-Key": RANDOM}},
     ],
 )
 def test_an_argument_is_known_by_what_stands_beside_it(args):
     assert RANDOM not in repr(Redactor().apply(Intent(task_id="t", tool="x", args=args)).args)
+
+
+@pytest.mark.parametrize("secret", ["swordfish", "a&b c;é", RANDOM])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sshpass -p § ssh host",
+        "mysql -u root -p§ shop",
+        "curl -s -u me:§ example.test",
+        "aws configure set aws_secret_access_key §",
+    ],
+)
+def test_a_command_is_masked_when_it_comes_as_a_list(command, secret):
+    args = {"command": [word.replace("§", secret) for word in command.split()]}
+    masked = Redactor().mask(args)
+    assert [shown(word) for word in masked["command"]] == command.split()
+    assert Redactor().mask(masked) == masked
+
+
+def test_a_list_keeps_what_is_no_secret():
+    words = ["curl", "-m", 5, "", "-d", "password=§&page=2", None]
+    masked = Redactor().mask([*words[:5], words[5].replace("§", RANDOM), None])
+    assert shown(repr(masked)) == repr(words)

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from inner_speech.redaction import commands, keys, pairs, syntax
+from inner_speech.redaction import commands, keys, pairs, syntax, words
 from inner_speech.redaction.assignments import Assignments
 from inner_speech.redaction.scanning import Detector
 from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING
@@ -173,6 +173,7 @@ DETECTORS: Final = (
     Assignments(),
     *pairs.DETECTORS,
     *commands.DETECTORS,
+    words.DETECTOR,
     *_URLS,
     *_HEADERS,
     *_SQL,

@@ -20,7 +20,7 @@ from pydantic_core import to_jsonable_python
 
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.base import Record, TaskRecord, Texts
-from inner_speech.redaction import credentials, escapes, masks, names, settings, user_key
+from inner_speech.redaction import credentials, escapes, masks, names, settings, user_key, words
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.personal import KINDS
 from inner_speech.redaction.scanning import OperatorDetector, Scanner
@@ -166,8 +166,9 @@ class Redactor:
             items, own = [], level
             for inner in value:
                 items.append(self._argument(inner, task, own, is_command))
-                own = level if level is Secrecy.CERTAIN else self._after(items[-1], len(value))
-            return items
+                after = self._after(items[-1], len(value))
+                own = level if level is Secrecy.CERTAIN or after is Secrecy.NONE else after
+            return self._command(items, task, is_command) if self._secrets else items
         if value is None or isinstance(value, bool | float):
             return value
         if isinstance(value, int):
@@ -178,6 +179,17 @@ class Redactor:
         except ValueError:
             raise BadRecord("invalid-field", "args: the value cannot be written as JSON") from None
         return self._argument(plain, task, level, is_command)
+
+    def _command(self, items: list[Any], task: str, is_command: bool) -> list[Any]:
+        """Masks in `["redis-cli", "-a", x]` what would be masked in the same words on one line."""
+        texts = [item if isinstance(item, str) else "" for item in items]
+        if len(texts) > 1 and (is_command or any(text.startswith("-") for text in texts)):
+            data = [text.encode(errors="surrogatepass") for text in texts]
+            for place, start in words.secrets_in(data).items():
+                span = (start, len(data[place]))
+                if masked := masks.mask(data[place], [span], partial(self._digest, task)):
+                    items[place] = masked.decode(errors="surrogatepass")
+        return items
 
     def _name(self, key: Any, task: str) -> Any:
         """The same few names of arguments come again and again, so each is read once."""
