@@ -100,3 +100,13 @@ def test_a_list_keeps_what_is_no_secret():
     words = ["curl", "-m", 5, "", "-d", "password=§&page=2", None]
     masked = Redactor().mask([*words[:5], words[5].replace("§", RANDOM), None])
     assert shown(repr(masked)) == repr(words)
+
+
+@pytest.mark.parametrize("record", ['{"args": {"password": "§', "{'api_key': '§\n"])
+def test_a_record_that_ends_inside_a_secret_is_masked(record):
+    assert shown(Redactor().mask(record.replace("§", RANDOM).encode()).decode()) == record
+
+
+def test_colours_do_not_hide_a_secrets_name():
+    text = "\x1b[01;31m\x1b[KDB_PASSWORD\x1b[m\x1b[K=§\x1b[0m\n"
+    assert shown(redact(text.replace("§", "swordfish"))) == text

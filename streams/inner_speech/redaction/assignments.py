@@ -24,8 +24,10 @@ _PATTERN: Final = (
 _PARTS: Final = lazy_regex.compile(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
 _QUOTED: Final = lazy_regex.compile(
     rb"""[bruN@]?(?:"{3}([^"\n]++)"{3}|"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'"""
-    rb"""|\\"((?:[^"\\\n]|\\[^"])*+)\\"|(?<= )`([^`\s]++)`|(?<==)\{([^{}\s]{8,128}+)\};)"""
+    rb"""|\\"((?:[^"\\\n]|\\[^"])*+)\\"|(?<= )`([^`\s]++)`|(?<==)\{([^{}\s]{8,128}+)\};"""
+    rb"""|["']([^\s"'\\]{4,}+)(?=\r?\n|\Z))"""
 )
+"""The last form is a string that was cut off, as in a broken record."""
 _BLOCK: Final = lazy_regex.compile(
     rb"([|>][+-]?)?[ \t]*+\r?\n[ \t]++(?!-)(\S[^\r\n]*+(?:\r?\n[ \t]++[^\s:]++(?=\r?\n|\Z))*+)"
 )

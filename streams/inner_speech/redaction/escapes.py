@@ -1,4 +1,7 @@
-"""Looks inside the strings of JSON, where a whole file or command may stand escaped on one line."""
+"""Looks inside the strings of JSON, where a whole file or command may stand escaped on one line.
+
+It also looks past a terminal's colours, which part a name from its value.
+"""
 
 from bisect import bisect_left
 from itertools import accumulate
@@ -9,6 +12,7 @@ from inner_speech.redaction.scanning import Scanner, Span
 
 _DEPTH: Final = 3
 _BACKSLASH: Final = ord("\\")
+_ESCAPE: Final = 0x1B
 # None of the bytes FD to FF occurs in UTF-8. FF marks where an escape lost a byte.
 _ESCAPES: Final = (
     (b"\\\\", b"\xff\xfe"),
@@ -19,18 +23,26 @@ _ESCAPES: Final = (
     (b"\\/", b"\xff/"),
 )
 _MEMBER: Final = lazy_regex.compile(rb'": ?\\*"')
+_COLOUR: Final = lazy_regex.compile(rb"\x1b\[[0-9;]{0,24}+[mK]")
 _LINES: Final = bytes.maketrans(b'"\xfd\xfe', b'\n"\\')
 
 
 def find(scanner: Scanner, data: bytes, depth: int = _DEPTH) -> list[Span]:
     """What `scanner` finds in `data`, and in its strings, each unescaped on lines of its own."""
     spans = scanner.find(data)
-    if not depth or _BACKSLASH not in data or not _MEMBER.search(data):
+    if not depth:
         return spans
-    marked = data
-    for escape, meaning in _ESCAPES:
-        marked = marked.replace(escape, meaning)
-    if inner := find(scanner, marked.translate(_LINES, b"\xff"), depth - 1):
+    if _BACKSLASH in data and _MEMBER.search(data):
+        marked = data
+        for escape, meaning in _ESCAPES:
+            marked = marked.replace(escape, meaning)
+        plain = marked.translate(_LINES, b"\xff")
+    elif _ESCAPE in data:
+        marked = _COLOUR.sub(lambda colour: b"\xff" * len(colour[0]), data)
+        plain = marked.replace(b"\xff", b"")
+    else:
+        return spans
+    if inner := find(scanner, plain, depth - 1):
         lost = list(accumulate(map(len, marked.split(b"\xff")[:-1])))
         spans += [(a + bisect_left(lost, a), b + bisect_left(lost, b)) for a, b in inner]
     return spans
