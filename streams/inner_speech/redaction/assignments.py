@@ -41,15 +41,8 @@ _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
 _MENTIONS_SECRET: Final = lazy_regex.compile(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
+_WHERE_IT_IS: Final = ("id=", "name=", "type=", "src=", "source=", "env=")
 _BETWEEN_STRINGS: Final = lazy_regex.compile(r"[\s,)\]};|>]|&&|([+.]).*\1$")
-_COMMON_WORDS: Final = lazy_regex.compile(
-    r"(?i)str|string|bytes|int|bool|boolean|char|text|any|object|dict|list|optional|required|value"
-    r"|yes|no|on|off|new|self|this|await|lambda|not|and|or|the|to|is|for|if|in|option|flag|argument"
-    r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin|expired|revoked|denied"
-    r"|enabled|disabled|changed|updated|unchanged|valid|failed|error|unknown|number|integer|varchar"
-    r"|nullable|mandatory|sensitive|encrypted|hashed|masked|inherit|prompt|read|write|found|passed"
-    r"|(?-i:E[A-Z]{4,14})"
-)
 
 
 class Assignments(Detector):
@@ -125,10 +118,11 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
     is_variable = name.endswith(("_TOKEN", "_PASS", "_PWD", "_PW")) and sign == "="
     if (is_variable or (name == "pass" and sign == ": ")) and len(value) >= 8:
         level = Secrecy.CERTAIN
-    if not names.is_secret(level, value) or _COMMON_WORDS.fullmatch(value.rstrip(".:")):
+    if not names.is_secret(level, value) or values.is_common(value):
         return False
     if name.startswith("--"):
-        return not (value.isupper() and _MENTIONS_SECRET.search(value))  # Not a usage line.
+        is_usage = value.isupper() and _MENTIONS_SECRET.search(value)
+        return not (is_usage or value.startswith(_WHERE_IT_IS))
     before = data[max(0, span[0] - 128) : span[0]].rpartition(b"\n")[2][: -len(name + sign)]
     in_a_call = after in (b",", b")")
     if sign == "=" and not in_a_call and (name.isupper() or before.endswith((b"?", b"&", b";"))):

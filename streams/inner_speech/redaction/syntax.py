@@ -30,5 +30,9 @@ def key(value: bytes) -> bool:
     return values.is_key(value.decode("latin-1"))
 
 
+def uncommon(value: bytes) -> bool:
+    return literal(value) and not values.is_common(value.decode("latin-1"))
+
+
 def not_a_word(value: bytes) -> bool:
-    return literal(value) and (not re.fullmatch(rb"[A-Za-z_.'()-]*", value) or random(value))
+    return uncommon(value) and (not re.fullmatch(rb"[A-Za-z_.'()-]*", value) or random(value))

@@ -34,12 +34,27 @@ _WORD: Final = lazy_regex.compile(
     r"|(?i:(?!.*(?:q[^u]|[jvz][^aeiouy]|[^aeiounb]j|[^aeiou]x|[^aeiouy]{5})))"
     r"(?=.*[AEIOUaeiouy])[A-Za-z][a-z]{2,}"
 )
+_COMMON_WORDS: Final = lazy_regex.compile(
+    r"(?i)str|string|bytes|int|bool|boolean|char|text|any|object|dict|list|optional|required|value"
+    r"|yes|no|on|off|new|self|this|await|lambda|not|and|or|the|to|is|for|if|in|option|flag|argument"
+    r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin|expired|revoked|denied"
+    r"|enabled|disabled|changed|updated|unchanged|valid|failed|error|unknown|number|integer|varchar"
+    r"|nullable|mandatory|sensitive|encrypted|hashed|masked|inherit|prompt|read|write|found|passed"
+    r"|(?-i:E[A-Z]{4,14})"
+    r"|(?:base-?(?:32|64)|sha-?(?:1|256|512)|utf-?8|aes-?(?:128|256)|md5|argon2|pbkdf2)(?:-?[a-z]+)?"
+    r"|[0-9-]+-(?:bit|byte|char|character|digit)s?"
+)
 _JUDGED_CHARACTERS: Final = 96
 
 
 def is_literal(value: str) -> bool:
     """False for what only stands for a secret, and for what a shell would run."""
     return bool(value) and not _PLACEHOLDER.match(value) and not _SUBSTITUTION.search(value)
+
+
+def is_common(value: str) -> bool:
+    """Whether it is a word that describes a secret more often than it is one."""
+    return _COMMON_WORDS.fullmatch(value.rstrip(".:")) is not None
 
 
 def is_random(value: str) -> bool:
