@@ -48,6 +48,13 @@ def test_ordinary_text_is_left_alone(text):
         "    12→  pass: §",
         "[client]\npassword = §\n",
         "ENV DB_PASSWORD §",
+        "DB_PASSWORD=${DB_PASSWORD:-§}",
+        "The password for the demo is `§`.",
+        'Sign in as me with password "§"',
+        "I reset your password to '§'",
+        'imap.login("me", "§")',
+        'source.setPassword("§");',
+        "create user me identified by §;",
         "password: >-\n  §\nuser: a",
     ],
 )
@@ -72,6 +79,7 @@ def test_a_mask_inside_json_takes_the_secret_and_nothing_else():
         {"Key": "db_password", "Value": RANDOM},
         {"SecretString": RANDOM},
         {"auth": ["me", RANDOM]},
+        {"api_keys": ["first", RANDOM]},
         {"headers": {"X-Functions-Key": RANDOM}},
     ],
 )

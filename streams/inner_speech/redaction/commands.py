@@ -29,6 +29,7 @@ _AFTER: Final = (
     ("lftp", rf"""-u +["']?[^\s,]+,{WORD}"""),
     ("rabbitmqctl", rf"(?:add_user|change_password) +\S+ +{WORD}"),
     ("htpasswd", rf"-[A-Za-z]*(?:nB?b[A-Za-z]*|bB?n[A-Za-z]*|b[A-Za-z]* +[^\s-]\S*) +\S+ +{WORD}"),
+    ("mc (?:alias set|config host add)", rf"https?://\S+ +\S+ +{WORD}"),
     ("gh secret set", f"(?:-b|--body)[ =]?{WORD}"),
     ("keyvault secret set", f"--value[ =]{WORD}"),
     ("user-secrets", rf"set +\S+ +{WORD}"),

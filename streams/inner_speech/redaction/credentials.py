@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from inner_speech.redaction import commands, keys, pairs, syntax, words
+from inner_speech.redaction import commands, keys, names, pairs, syntax, words
 from inner_speech.redaction.assignments import Assignments
 from inner_speech.redaction.scanning import Detector
 from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING
@@ -13,11 +13,13 @@ _COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
 _ARGUMENT: Final = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.$]+) *,\s*"""
 _SIGNS_IN: Final = r"(?i:auth\w*|credentials?|log_?in|sign_?in|authentication|basic|simple_bind_s)"
 _CONNECTS: Final = r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|\.connect)\("
+_SIGNS: Final = r"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac)\("
+_TAKES_A_KEY: Final = r"(?:Client|Credentials?|Auth|API|Api|Fernet|KeySpec|(?:hmac|AES)\.new)\( *b?"
 _CALLED: Final = (
     r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token"
     r"|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
 )
-_SAID: Final = r"""["'`*]*([^\s"'`*]{3,}[^\s"'`*.,;:)?])"""
+_SAID: Final = r"""["'`*]*([^\s"'`*][^\s"'`]{2,}[^\s"'`*.,;:)?])"""
 
 
 def _cookies(value: bytes) -> bool:
@@ -25,7 +27,13 @@ def _cookies(value: bytes) -> bool:
 
 
 def _is_no_port(value: bytes) -> bool:
-    return syntax.literal(value) and not re.match(rb"[0-9]*/|[^/]*\$", value)
+    is_path = re.match(rb"[0-9]*/|[^/]*\$", value) and not syntax.random(value)
+    return syntax.literal(value) and not is_path
+
+
+def _is_no_name(value: bytes) -> bool:
+    """Where a plain word may be a password, it may also be what the password is called."""
+    return syntax.uncommon(value) and names.secrecy(value.decode("latin-1")) is names.Secrecy.NONE
 
 
 def _is_mixed(value: bytes) -> bool:
@@ -116,6 +124,7 @@ _HEADERS: Final = (
 )
 _SQL: Final = (
     Detector(rf"(?i)\bidentified (?:with \w+ )?by +{STRING}", syntax.literal, "(?i)identified"),
+    Detector(r"(?i)\buser \S+ identified by +([\w$#!]+);", _is_no_name, "(?i)identified"),
     Detector(r"(?i)\bidentified by +([\w$#!]+)", syntax.random, "(?i)identified"),
     Detector(
         r"(?i)\b(?:(?:with|encrypted|login|(?:user|role) \S+|superuser|createdb) password +"
@@ -136,14 +145,26 @@ _CALLS: Final = (
         syntax.literal,
         r"auth *= *\(|Basic_?[Aa]uth",
     ),
-    Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", syntax.generated, _CONNECTS),
     Detector(
-        rf"(?:Client|Credentials?|Auth|API|Api)\( *{STRING}",
-        syntax.key,
-        r"""(?:Client|Credentials?|Auth|API|Api)\( *["']""",
+        rf"""(?:\.login\(\s*["'][^"'\n]*["'] *,|\b(?:set|with)_?[Pp]assword\()\s*{STRING}""",
+        _is_no_name,
+        r"""\.login\(\s*["']|(?:set|with)_?[Pp]assword\(""",
     ),
+    # A key to sign or encrypt with.
+    Detector(rf"{_SIGNS}\s*(?:\{{[^{{}}]*\}}, *|{_ARGUMENT}){STRING}", _is_no_name, _SIGNS),
+    Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", syntax.generated, _CONNECTS),
+    Detector(rf"{_TAKES_A_KEY}{STRING}", syntax.key, rf"""{_TAKES_A_KEY}["']"""),
 )
 _PROSE: Final = (
+    # Quotes mark even a plain word as the password.
+    Detector(
+        r"(?i)\b(?:pass(?:word|phrase)(?: for(?: [\w@.-]+){1,3})? (?:is|was):?"
+        r"|(?:with|and|using|use)(?: the)? password"
+        r"|(?:(?:re)?set|changed?)(?: \w+){0,2} password to)"
+        r""" +["'`]([^\s"'`]{4,})["'`]""",
+        _is_no_name,
+        r"""(?i)(?:password|passphrase| is| was| to):? +["'`]""",
+    ),
     Detector(
         rf"(?i)\b(?:password|passphrase|api key) is:? +{_SAID}",
         syntax.not_a_word,
@@ -152,7 +173,7 @@ _PROSE: Final = (
     Detector(
         rf"{_CALLED}\**(?: (?:for|to|of|on|is|was|has|will|\()[^\n:=.,]{{0,48}})?"
         rf"""(?: (?:is|are|was|to|be|now|provided|-)|'s|:|\)):?\** +(?:[\w.@-]+(?::| / ))?["'`*]*"""
-        r"""([^\s"'`*]{7,}[^\s"'`*.,;:)?])""",
+        r"""([^\s"'`*][^\s"'`]{6,}[^\s"'`*.,;:)?])""",
         lambda value: syntax.key(value) or _is_mixed(value),
         rf"{_CALLED}(?:\*|: |'s| (?:for|to|of|on|is|are|was|has|will|provided|-|\())",
     ),

@@ -35,8 +35,8 @@ _CERTAIN: Final = lazy_regex.compile(
     r"(?:pass_?(?:word|wd|phrase|code)s?|secrets?|credentials?|authorization|cookies?|key_base"
     r"|(?:api|secret|access|private|auth|signing|encryption|master|account|licen[sc]e|subscription)"
     r"_?key|(?:access|auth|api|refresh|bearer|session|security|private|bot|secret)_?token"
-    r"|(?:db|pg|user|admin|root|smtp|mail|ftp|ldap|mysql|redis|ssh|store|key|require|default|proxy)"
-    r"_?(?:pass|ps?wd?)|masterauth)$"
+    r"|(?:db|pg|user|admin|root|smtp|mail|ftp|ldap|mysql|redis|ssh|store|key|require|default|proxy"
+    r"|bind)_?(?:pass|ps?wd?)|masterauth)$"
 )
 _POSSIBLE: Final = lazy_regex.compile(r"token$|(?:^|_)(?:pass|ps?wd?|auth|sig|psk|creds?)$")
 _REMOTE: Final = lazy_regex.compile(
@@ -71,6 +71,9 @@ def _secrecy(name: str) -> Secrecy:
         return Secrecy.POSSIBLE
     if _REMOTE.search(words):
         return Secrecy.REMOTE
+    if words.endswith(("keys", "tokens")):
+        is_telling = secrecy(name[:-1]) in (Secrecy.POSSIBLE, Secrecy.CERTAIN)
+        return Secrecy.REMOTE if is_telling else Secrecy.NONE
     # A variable may say whose it is last, as API_KEY_BILLING does.
     if name.isupper() and "_" in name and not _ABOUT.search(words):
         stem = secrecy(name.rpartition("_")[0])

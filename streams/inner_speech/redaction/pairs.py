@@ -1,5 +1,6 @@
 """Finds a secret whose name stands apart from it: in a pair of fields, a call, XML or a table."""
 
+import re
 from collections.abc import Iterator
 from typing import Final
 
@@ -11,10 +12,14 @@ from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING, WORD
 
 _FIELD: Final = rf"""(?:{STRING}|([^\s"'`\\,;{{}}<>|&]+))"""
 _LABEL: Final = rf"""(?i:name|key){ASSIGNED}{QUOTE}[\w./:-]*?({NAME}){QUOTE}"""
+_OTHER_FIELD: Final = rf"""{QUOTE}[^\WNnKk]\w*{ASSIGNED}(?:"[^"\n]*"|[^\s,{{}}]+)[\s,]+"""
+"""Any but the name or key of the next pair."""
+_DEFAULT: Final = r""":?[-=]([^\s"'${}/~][^\s"'{}]*)\}"""
 _TEXT: Final = r"\s*(?:<!\[CDATA\[([^\s\]]+)\]\]>|([^\s<]+))\s*</"
 _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
 """In a command whose output, alone on the next line, may be a secret."""
-_PLAINLY: Final = "(?i:password|secret|token|api_?key)"
+_PLAINLY: Final = "(?i:pass(?:word|wd)?|secret|token|(?:api|access|private)_?key)"
+_SEVERAL: Final = "(?i:passwords|secrets|tokens|keys)"
 _NUMBER: Final = rb"(?: *+[0-9]++(?:\t|\xe2\x86\x92))?+"
 """Of a line, as tools that show a file put it."""
 _ODD: Final = r"""["'`]?[A-Z]*[a-z]*(?:[0-9+/!@#%*_-]|[a-z][A-Z]|[A-Z][A-Z][a-z])"""
@@ -80,6 +85,23 @@ class Within(Detector):
             yield from (value.span(1) for value in found if syntax.key(value[1]))
 
 
+class Listed(Detector):
+    """Random values in a list whose name, the pattern's first group, is a secret's plural."""
+
+    _VALUES: Final = lazy_regex.compile(rb"""[^\s"',\[\]]{12,}+""")
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        for match in self.matches(data):
+            if names.secrecy(match[1].decode()) is not names.Secrecy.NONE:
+                found = self._VALUES.finditer(data, *match.span(2))
+                yield from (value.span() for value in found if syntax.key(value[0]))
+
+
+def _is_random_but_for_signs(value: bytes) -> bool:
+    is_form = re.search(rb"[&;]\w+=", value)
+    return not is_form and syntax.random(value.translate(None, b"([{<"))
+
+
 def _is_no_label(value: bytes) -> bool:
     """As the second of two strings, a word is more often another name than a password."""
     is_name = names.secrecy(value.decode("latin-1")) is not names.Secrecy.NONE
@@ -89,19 +111,32 @@ def _is_no_label(value: bytes) -> bool:
 DETECTORS: Final = (
     # name: DB_PASSWORD, value: x
     Pair(
-        rf"""{_LABEL}[\s,]+(?:[0-9]+\s+)?(?:"?(?i:type)\S* *\S+\s+)?{QUOTE}(?:Parameter|\w+:)?"""
+        rf"{_LABEL}[\s,]+(?:[0-9]+\s+)?(?:{_OTHER_FIELD}){{0,2}}?{QUOTE}(?:Parameter|\w+:)?"
         rf"(?i:value){ASSIGNED}{_FIELD}",
         hint=rf"(?i:value){ASSIGNED}",
     ),
     Detector(
         rf"(?i:value){ASSIGNED}{_FIELD}[ \t,]*(?:\r?\n *)?{QUOTE}"
-        rf"""(?:(?i:name|key){ASSIGNED}{QUOTE}[\w.]*{_PLAINLY}["'\s]"""
+        rf"""(?:(?i:name|key){ASSIGNED}{QUOTE}[\w.]*{_PLAINLY}(?:["'\s]|$)"""
         r"""|id": *"https://[\w-]+\.vault\.azure\.net/secrets/)""",
         syntax.random,
         rf"(?i:value){ASSIGNED}",
     ),
     Pair(rf"--name[ =]{QUOTE}[\w./-]*?({NAME}){QUOTE} +--value[ =]{WORD}", hint="--value"),
     Pair(rf"""variable +"({NAME})" *\{{[^{{}}]*?\bdefault *= *{STRING}""", hint='variable +"'),
+    Listed(
+        rf"""([\w-]*{_SEVERAL}){ASSIGNED}(\[[^\[\]{{}}]*|(?:\r?\n *- +\S+)+|["']?[\w+/=,-]+)""",
+        hint=rf"""{_SEVERAL}{ASSIGNED}(?:\[|\r?\n *-|["']?[0-9]*[A-Za-z])""",
+    ),
+    # A variable's default, under its own name or the one that it is given to.
+    Pair(rf"\$\{{({NAME}){_DEFAULT}", syntax.uncommon, r"\$\{\w+:?[-=]"),
+    Pair(rf"({NAME}){ASSIGNED}{QUOTE}\$\{{\w+{_DEFAULT}", syntax.uncommon, r"\$\{\w+:?[-=]"),
+    # A line of settings, where no sign ends a value as it would in a shell or in code.
+    Pair(
+        rf"(?m)^[ \t-]*[\w.]*?({NAME})(?:=|: )([^\s\"'`]{{7,}}[^\s\"'`,;(){{\[\]])\r?$",
+        _is_random_but_for_signs,
+        rf"{ENDING}(?:=|: )[^\s&;(,]*[&;(,]\S",
+    ),
     # XML.
     Pair(rf"<(?:[\w.-]*[:.])?({NAME})(?: [^<>]*)?>{_TEXT}", hint=f"{ENDING}>"),
     Pair(rf"{_LABEL}(?: [^<>]*)?>(?:\s*<value>)?{_TEXT}", hint=rf"""{ENDING}["'](?:>| \w+=)"""),
