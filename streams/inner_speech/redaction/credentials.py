@@ -19,7 +19,8 @@ _CALLED: Final = (
     r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token"
     r"|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
 )
-_SAID: Final = r"""["'`*]*([^\s"'`*][^\s"'`]{2,}[^\s"'`*.,;:)?])"""
+_SAID: Final = r"""["'`*]*([^\s"'`*\\](?:[^\s"'`\\]|\\[^\snr"]){2,}[^\s"'`*.,;:)?\\])"""
+"""A word of a sentence. An escaped line break ends it."""
 
 
 def _cookies(value: bytes) -> bool:
@@ -163,7 +164,7 @@ _PROSE: Final = (
         r"|(?:(?:re)?set|changed?)(?: \w+){0,2} password to)"
         r""" +["'`]([^\s"'`]{4,})["'`]""",
         _is_no_name,
-        r"""(?i)(?:password|passphrase| is| was| to):? +["'`]""",
+        r"""(?i)pass(?:word|phrase)(?: for | is:? +["'`]| was| to | +["'`])""",
     ),
     Detector(
         rf"(?i)\b(?:password|passphrase|api key) is:? +{_SAID}",
@@ -172,8 +173,8 @@ _PROSE: Final = (
     ),
     Detector(
         rf"{_CALLED}\**(?: (?:for|to|of|on|is|was|has|will|\()[^\n:=.,]{{0,48}})?"
-        rf"""(?: (?:is|are|was|to|be|now|provided|-)|'s|:|\)):?\** +(?:[\w.@-]+(?::| / ))?["'`*]*"""
-        r"""([^\s"'`*][^\s"'`]{6,}[^\s"'`*.,;:)?])""",
+        rf"""(?: (?:is|are|was|to|be|now|provided|-)|'s|:|\)):?\** +(?:[\w.@-]+(?::| / ))?"""
+        + _SAID,
         lambda value: syntax.key(value) or _is_mixed(value),
         rf"{_CALLED}(?:\*|: |'s| (?:for|to|of|on|is|are|was|has|will|provided|-|\())",
     ),
