@@ -41,6 +41,7 @@ _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
 _MENTIONS_SECRET: Final = lazy_regex.compile(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
+_SENTENCE: Final = lazy_regex.compile(r"^(?:can't|cannot|must|is|does|doesn't|should) |[.: ]\Z")
 _WHERE_IT_IS: Final = ("id=", "name=", "type=", "src=", "source=", "env=")
 _BETWEEN_STRINGS: Final = lazy_regex.compile(r"[\s,)\]};|>]|&&|([+.]).*\1$")
 
@@ -59,7 +60,8 @@ class Assignments(Detector):
             name, sign = parts[1].decode(), parts[3].decode()
             level = names.secrecy(name)
             is_test_result = name == "PASS" and sign.startswith(":")
-            if level is Secrecy.NONE or is_test_result:
+            is_guard = data.endswith(b"${", 0, begin) and data.startswith((b"?", b"+"), start)
+            if level is Secrecy.NONE or is_test_result or is_guard:
                 continue
             if level is Secrecy.CERTAIN and name.lower().endswith(("ts", "ls", "ds")):
                 level = Secrecy.POSSIBLE  # A list, or a setting about them.
@@ -103,7 +105,7 @@ def _quoted_is_secret(level: Secrecy, value: str, name_is_quoted: bool) -> bool:
         return level is Secrecy.CERTAIN  # Several secrets, as JSON in a string.
     if not name_is_quoted and _BETWEEN_STRINGS.match(value):
         return False  # The quote closes a string, as in: "password=" + typed + "&"
-    if " " in value and (_MENTIONS_SECRET.search(value) or value.endswith((".", ":", " "))):
+    if " " in value and (_MENTIONS_SECRET.search(value) or _SENTENCE.search(value)):
         return False  # A label or a message.
     return names.is_secret(level, value)
 

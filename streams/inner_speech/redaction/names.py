@@ -48,7 +48,7 @@ _HARMLESS: Final = lazy_regex.compile(
     r"|(?:^|_)(?:has|is|use|no|ask|show|hide|allow|require|requires|with|include)_(?!pass$)"
     r"|(?:^|_)(?:public|pub|primary|foreign|sort|partition|cache|gpg|idempotency|object|s3|row"
     r"|routing|dedupe?|lookup|hash|range|shard|unique|issue|project|host|socket|site)_?key$"
-    r"|(?:^|_)(?:existing|pull|tls)_secrets?$|account_sid$"
+    r"|(?:^|_)(?:existing|pull|tls)_secrets?$|account_sid$|public_key_token$"
 )
 _ABOUT: Final = lazy_regex.compile(
     r"_(?:file|path|dir|name|ids?|arn|ref|ur[il]|hash|sha\d*|digest|fingerprint|version|prefix)$"

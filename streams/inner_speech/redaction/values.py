@@ -40,7 +40,7 @@ _COMMON_WORDS: Final = lazy_regex.compile(
     r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin|expired|revoked|denied"
     r"|enabled|disabled|changed|updated|unchanged|valid|failed|error|unknown|number|integer|varchar"
     r"|nullable|mandatory|sensitive|encrypted|hashed|masked|inherit|prompt|read|write|found|passed"
-    r"|(?-i:E[A-Z]{4,14})"
+    r"|(?-i:E[A-Z]{4,14}|[HRE]S(?:256|384|512)|[A-Z]\w{1,16}(?:Private|Public)Key)"
     r"|(?:base-?(?:32|64)|sha-?(?:1|256|512)|utf-?8|aes-?(?:128|256)|md5|argon2|pbkdf2)(?:-?[a-z]+)?"
     r"|[0-9-]+-(?:bit|byte|char|character|digit)s?"
 )
