@@ -18,7 +18,8 @@ _LONG_REREADS: Final = 8
 """Past these, a long stretch is read once however many names it holds, to keep time linear."""
 _TYPE: Final = r"(?:: ?(?:&(?:'static )?)?(?:str|string|String)| string|\[[0-9]*\])"
 _PATTERN: Final = (
-    rf"""{names.NAME}(?:\\?["']\]?)?(?:{_TYPE} ?=|[ \t]*(?:[:?]=|\|\|=|=>|<-|:\*\*|[:=]))[ \t]*"""
+    rf"""{names.NAME}(?:\\?["']\]?)?"""
+    rf"""(?:{_TYPE} ?=|[ \t]*(?:[:?]=|\|\|=|=>|<-|:\*\*|: +!![a-z]+ |[:=]))[ \t]*"""
     rf"|--{names.NAME}[ \t]+"
 )
 _PARTS: Final = lazy_regex.compile(rb"""([\w-]+)(\\?["']\]?)?(.*)""")

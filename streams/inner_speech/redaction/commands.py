@@ -24,6 +24,8 @@ _AFTER: Final = (
     ("ssh-keygen", f"-N +{WORD}"),
     ("ldap[a-z]+|security add-[a-z-]+", f"-w +{WORD}"),
     ("openssl", rf"(?:-k +|-pass(?:in|out|word)? +pass:){WORD}"),
+    ("[xw]l?freerdp3?", f"/p:{WORD}"),
+    ("snmp-server", f"community +{WORD}"),
     ("nuget push", f"-k +{WORD}"),
     ("smbclient|rpcclient", rf"""(?:-U|--user)[ =]?["']?[^\s%]+%{WORD}"""),
     ("lftp", rf"""-u +["']?[^\s,]+,{WORD}"""),

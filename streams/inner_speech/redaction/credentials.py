@@ -19,6 +19,7 @@ _CALLED: Final = (
     r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token"
     r"|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
 )
+_ENTERS: Final = r"(?i:(?:(?:log|sign|get)(?:ged|ed)? ?[io]n|authenticate) (?:with|as|using))"
 _SAID: Final = r"""["'`*]*([^\s"'`*\\](?:[^\s"'`\\]|\\[^\snr"]){2,}[^\s"'`*.,;:)?\\])"""
 """A word of a sentence. An escaped line break ends it."""
 
@@ -183,11 +184,7 @@ _PROSE: Final = (
         syntax.key,
         rf" (?:as|is|for) (?:the|your|my|our|an?) (?:[A-Za-z]+ ){{0,2}}{_CALLED}",
     ),
-    Detector(
-        rf"(?i:\b(?:log|sign) ?in (?:with|as|using)) [\w.@-]+(?: ?[:/] ?| and | with ){_SAID}",
-        syntax.random,
-        r"(?i)(?:log|sign) ?in (?:with|as|using)",
-    ),
+    Detector(rf"{_ENTERS} [\w.@-]+(?: ?[:/] ?| and | with ){_SAID}", syntax.random, _ENTERS),
 )
 
 DETECTORS: Final = (
