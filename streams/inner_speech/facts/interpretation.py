@@ -191,7 +191,7 @@ class Facts(Struct, dict=True):
         if not (word := errors.word_of(error) if error else ""):
             return ""
         written = self.effect.command or self.arguments.decode(errors="replace")
-        is_its_own = errors.has_word(scrub(written[:_SEARCHED_CHARACTERS]), word)
+        is_its_own = errors.has_word(scrub(written)[:_SEARCHED_CHARACTERS], word)
         return word if is_its_own and scrub(word) == word else ""
 
     # Of a message, a claim, or a call that `finishes`.

@@ -2,6 +2,8 @@
 
 Only names, the user's own anchors and single words that the agent wrote first are ever quoted:
 short, on one line, and without secrets. Tool output and the statements of items never are.
+
+Text is scrubbed before it is cut, since a part of a secret no longer looks like one.
 """
 
 import re
@@ -15,8 +17,7 @@ from inner_speech.redaction import scrub
 _NAME_CHARACTERS: Final = 64
 _NAME_START: Final = 23
 _EXCERPT_CHARACTERS: Final = 160
-# Scrubbing reads well past the cut, so that a secret which straddles it is still seen whole.
-_SCRUB_CHARACTERS: Final = 600
+_READ_CHARACTERS: Final = 600
 CITED_EVENTS: Final = 48
 
 _UNSAFE_IN_NAME: Final = re.compile(r"[^\w.:/-]+")
@@ -24,7 +25,7 @@ _UNSAFE_IN_NAME: Final = re.compile(r"[^\w.:/-]+")
 
 def name(text: str) -> str:
     """A tool's, an item's or a phase's name, cut down to what cannot be read as a sentence."""
-    words = _UNSAFE_IN_NAME.sub(" ", scrub(text[:_SCRUB_CHARACTERS])).split()
+    words = _UNSAFE_IN_NAME.sub(" ", scrub(text)[:_READ_CHARACTERS]).split()
     found = " ".join(words[:3])
     if len(found) > _NAME_CHARACTERS:
         # The end tells one tool of a server from another, and the mark says that it is not whole.
@@ -40,7 +41,12 @@ def program(label: str) -> str:
 
 def excerpt(text: str) -> str:
     """The start of an anchor, fit to stand between quotation marks."""
-    line = " ".join(scrub(text[:_SCRUB_CHARACTERS]).split())
+    return start_of(scrub(text))
+
+
+def start_of(scrubbed: str) -> str:
+    """`excerpt`, for text that was scrubbed as a whole, or for a part of that."""
+    line = " ".join(scrubbed[:_READ_CHARACTERS].split())
     if len(line) > _EXCERPT_CHARACTERS:
         line = line[:_EXCERPT_CHARACTERS].rsplit(" ", 1)[0] + "…"
     if not line.isprintable():

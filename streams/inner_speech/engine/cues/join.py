@@ -56,7 +56,7 @@ def _bounded(outcome: Outcome, received: float | None) -> Outcome:
 
 
 def _short(text: str | None) -> str | None:
-    return text and scrub(text[: 2 * _TEXT_CHARACTERS])[:_TEXT_CHARACTERS]
+    return text and scrub(text)[:_TEXT_CHARACTERS]
 
 
 def _apply(

@@ -136,7 +136,7 @@ def _phrase(rule: str, candidate: Candidate, view: Standing) -> tuple[Form, str]
 
 def safe(text: str) -> str:
     """One bounded line without secrets, even from a user's own rule or from a model."""
-    line = " ".join(scrub(text[: 2 * _TEXT_CHARACTERS]).split())[:_TEXT_CHARACTERS]
+    line = " ".join(scrub(text)[: 2 * _TEXT_CHARACTERS].split())[:_TEXT_CHARACTERS]
     return "".join(filter(str.isprintable, line))
 
 

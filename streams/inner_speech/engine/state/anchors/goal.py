@@ -12,6 +12,7 @@ from inner_speech.facts.speech import goals
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.limits import LIST_ENTRIES
 from inner_speech.protocol.policy import WorkspacePolicy
+from inner_speech.redaction import scrub
 
 _CRITERIA_KEPT: Final = 8
 _SAID_IN_PASSING: Final = 128
@@ -21,9 +22,8 @@ _NO_LISTS: Final = goals.Listed()
 
 
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
-    workspace = view.workspace
-    listed = goals.listed_in(event.goal)
-    goal = quoting.excerpt(event.goal)
+    workspace, scrubbed = view.workspace, scrub(event.goal)
+    listed, goal = goals.listed_in(scrubbed), quoting.start_of(scrubbed)
     # A sub-agent's goal is a part of its parent's.
     leads = view.agent in ("", next(iter(workspace.windows)))
     if workspace.finished or (leads and workspace.goal_at and goal != workspace.goal):
@@ -34,15 +34,16 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace.goal_at = workspace.revision
     _aim(workspace, event.success_criteria or listed.criteria)
     if event.constraints is not None:
-        texts = [prohibitions.with_its_file(text, event.goal) for text in event.constraints]
+        given = [*map(scrub, event.constraints)]
+        texts = [prohibitions.with_its_file(text, scrubbed) for text in given]
         # One constraint may hold several orders, of which only the first is parsed with it.
-        several = (text for text in event.constraints if ". " in text)
+        several = (text for text in given if ". " in text)
         texts += [order for text in several for order in prohibitions.stated_in(text)[1:]]
         del texts[LIST_ENTRIES:]
         workspace.constraints = tuple(
-            Constraint(workspace.revision, quoting.excerpt(text)) for text in texts
+            Constraint(workspace.revision, quoting.start_of(text)) for text in texts
         )
-    _user_spoke(view, event.goal, listed.constraints)
+    _user_spoke(view, event.goal, scrubbed, listed.constraints)
 
 
 def _aim(workspace: Workspace, criteria: Sequence[str]) -> None:
@@ -69,32 +70,32 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
         if "?" in end or "\uff1f" in end:
             consent.asked(view.workspace, end)
         return
-    workspace, listed = view.workspace, _NO_LISTS
+    workspace, scrubbed, listed = view.workspace, scrub(event.text), _NO_LISTS
     if not workspace.goal_at:
-        workspace.goal, workspace.goal_at = quoting.excerpt(event.text), workspace.revision
+        workspace.goal, workspace.goal_at = quoting.start_of(scrubbed), workspace.revision
         workspace.own = hazards.remember_goal(workspace.own, event.text)
-        listed = goals.listed_in(event.text)
+        listed = goals.listed_in(scrubbed)
         _aim(workspace, listed.criteria)
     elif workspace.constraints and (not view.agent or view.window.attempts):
         # A sub-agent's opening prompt is its parent's word, which cannot lift the user's.
         consent.lift(workspace, event.text)
-    _user_spoke(view, event.text, listed.constraints)
+    _user_spoke(view, event.text, scrubbed, listed.constraints)
 
 
-def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
+def _user_spoke(view: View, text: str, scrubbed: str, listed: tuple[str, ...]) -> None:
     workspace = view.workspace
     workspace.asked_at = workspace.revision
     view.window.astray = 0
     view.window.waiting_since = None
     if len(text) > prohibitions.READ_CHARACTERS:
         view.dropped = "message"
-    stated = prohibitions.stated_in(text)
+    stated = prohibitions.stated_in(scrubbed)
     if listed:
         stated += [each for each in listed if not any(order in each for order in stated)]
     for sentence in stated:
         # What a sub-agent is told binds that agent alone.
         agent = view.agent if isinstance(view.event, Message) else ""
-        _constrain(view, Constraint(workspace.revision, quoting.excerpt(sentence), agent))
+        _constrain(view, Constraint(workspace.revision, quoting.start_of(sentence), agent))
     if not view.agent or view.window.attempts or len(workspace.windows) == 1:
         consent.note(workspace, text)
     else:
