@@ -32,3 +32,13 @@ def test_the_printed_events_are_whole_and_replay_to_the_same_cues(cli, run, tmp_
         == parsed(cli("replay", run, "--json").out)
         != []
     )
+
+
+def test_troubles_shows_no_part_of_a_secret_that_an_errors_line_is_cut_in(cli, tmp_path):
+    line = f"{'ERROR: refused':275}postgres://app:{RANDOM}@db/shop"
+    call = {"tool": "bash", "args": {"command": "./migrate"}, "status": "error", "output": line}
+    events = [{"task_id": task, "type": "action", **call} for task in "ab"]
+    (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
+    shown = cli("troubles", "run.jsonl").out
+    assert "postgres://app:REDACTED" in shown
+    assert RANDOM[:8] not in shown

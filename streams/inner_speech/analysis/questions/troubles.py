@@ -18,6 +18,7 @@ from inner_speech.analysis.questions.source import Filter, Source, Task
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.engine.state.workspace import Spent
 from inner_speech.engine.state.workspace.window import Call
+from inner_speech.facts.actions import result_of_call
 from inner_speech.facts.output.errors import CLASSES
 
 LEAST_TASKS: Final = 2
@@ -135,12 +136,13 @@ def _gather(source: Source, only: Filter, store: sqlite3.Connection) -> None:
                     caller = (_SHELL if call.shell else event.tool, *task, model, release)
                     callers.setdefault(caller, at)
                     if call.failure and not call.failure.inquired:
-                        _add_failure(store, step, call, (*caller, at), wasted)
+                        _add_failure(source, store, step, call, (*caller, at), wasted)
             rows = [(*caller, at) for caller, at in callers.items()]
             store.executemany("insert or ignore into callers values (?, ?, ?, ?, ?, ?)", rows)
 
 
 def _add_failure(
+    source: Source,
     store: sqlite3.Connection,
     step: RerunStep,
     call: Call,
@@ -153,8 +155,12 @@ def _add_failure(
     group = call.approach if named else event.tool, call.failure.error
     row = (*group, *caller, call.revision, str(call.result), *wasted)
     store.execute(f"insert into failures values ({', '.join('?' * len(row))})", row)
-    error = step.facts.result.error
-    text = (error and error.text) or event.output or ""
+    error, output = step.facts.result.error, source.masked(event.output or "")
+    if event.output and output != event.output:
+        # An error's lines are cut short, and a part of a secret would not be known for one.
+        masked = event.model_copy(update={"output": output})
+        error = result_of_call(masked, step.facts.effect).error
+    text = (error and error.text) or output
     kept = (*group, str(call.result), text[:_KEPT_CHARACTERS])
     store.execute("insert or ignore into texts values (?, ?, ?, ?)", kept)
 
@@ -242,7 +248,5 @@ def _trouble(source: Source, shares: _Shares, *row: Any) -> RecurringTrouble:
         halves=halves,
         models=shares.by("model", group),
         releases=shares.by("release", group),
-        examples=[
-            Example(excerpt(source.masked(text), _CHARACTERS), *where) for text, *where in examples
-        ],
+        examples=[Example(excerpt(text, _CHARACTERS), *where) for text, *where in examples],
     )
