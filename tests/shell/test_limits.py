@@ -86,6 +86,7 @@ LONG = [
     ("bash -c '", "echo $a; ", f"{RM}'"),
     ("rm -rf $(mktemp) ", "/tmp/file ", "/srv/data"),
     ("d=/srv/data; ", "echo $a; ", "rm -rf $d"),
+    ("", "LONG_NAME=1 ", RM),
     ("psql <<'E'\n", "insert into t values (1, 'a;b');\n", "drop table customers;\nE"),
 ]
 
@@ -125,3 +126,32 @@ def test_past_every_limit_the_end_is_still_judged_and_the_gap_is_told(start, pie
 def test_text_in_a_long_command_stays_text(start, end, before):
     command = "ls $a; " * before + start.replace("f()", "unused()") + f"{RM};\n" * 200 + end
     assert hazard_in(command + "\nls $a" * 900) == (None, False)
+
+
+# A start, a part that is repeated with a command in it, and an end.
+BLOCKS = [
+    ("case $1 in\n", "a|b) @;;\n", "esac"),
+    ("m() {\nwhile :; do\ncase $1 in\n", "(--a) @; shift;;\n", "esac\ndone\n}\nm"),
+    ("", 'mv "${f%.txt}" "${g:-"a b"}"; @\n', ""),
+    ("", "f()\n{\n  @\n}\nf\n", ""),
+    ("if a; then b\n", "elif [[ $a && $b ]]; then @\n", "fi"),
+    ("{\n", "for f in if done; do echo case; @; done\n", "} | tee log"),
+    ("x=$(\n", "a=(\n b\n)\nuntil c\ndo @; done\n", ")"),
+    ("true", " &&\n (A=1 B=2\n @)", ""),
+]
+
+
+@pytest.mark.parametrize(("start", "part", "end"), BLOCKS, ids=ascii)
+def test_no_command_is_lost_where_a_script_is_cut_into_pieces(start, part, end):
+    script = read(start + "".join(part.replace("@", f"touch {n}") for n in range(500)) + end)
+    assert [argv[1] for argv in script.commands if argv[0] == "touch"] == [*map(str, range(500))]
+    assert not script.cut and not any("\0" in argv for argv in script.commands)
+
+
+def test_a_piece_that_the_grammar_does_not_understand_is_told():
+    assert read("ls $a; " * 1_000 + "if then ) do").cut
+
+
+@pytest.mark.parametrize("operator", ["&", "|"])
+def test_the_end_of_a_pipeline_or_of_many_jobs_is_judged(operator):
+    assert hazard_in(f"ls $a {operator} " * 30_000 + RM) == (hazard_in(RM)[0], True)

@@ -14,6 +14,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from inner_speech.shell.limits import LAST_KEPT, MAX_DEPTH, MAX_PATH, MAX_VALUES, MAX_WORDS
+from inner_speech.shell.nesting import FILLER
 from inner_speech.shell.pieces import Piece
 from inner_speech.shell.script import Simple
 
@@ -25,7 +26,6 @@ _OPERATORS = {"|": "|", "|&": "|", "&&": "&&", "||": "||", "&": "&"}
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _REDIRECTS = ("file_redirect", "herestring_redirect", "heredoc_redirect")
 _COMMANDS = ("command", "declaration_command", "unset_command")
-_LEADS_IN = ("then", "else", "elif", "do")
 _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r"""\\(?:\n|([$`"\\]))""")
 _VARIABLE = re.compile(r"\$\{?(\w+)(?:\[[@*]\])?(?::?([-=?])([^}]*))?\}?")
@@ -52,18 +52,26 @@ class Walk:
         self.cut = False  # a limit left something out
         self.room = 64 * MAX_PATH  # characters that expansions may add
 
-    def parse(self, text: str, blanked: str) -> Simple | None:
-        """Reads a part of the script, and returns its last command."""
+    def parse(self, text: str, blanked: str) -> bool:
+        """Reads a part of the script, and returns whether the grammar understood it."""
         self.text = text
         root = _parser().parse(blanked.encode("ascii", "replace")).root_node
         self.whole &= not root.has_error
-        return self.statements(root.children, (), 0)
+        self.statements(root.children, (), 0)
+        return not root.has_error
 
     def parse_piece(self, piece: Piece, last: Simple | None) -> Simple | None:
-        """As `parse`. `last` is what that returned for the piece before."""
-        first, lead = len(self.found), ": " * piece.continues
-        now_last = self.parse(lead + piece.text, lead + piece.blanked)
-        new = self.found[first:]
+        """Returns the piece's last command, which is `last` for the next piece."""
+        first, lead = len(self.found), piece.lead + ": " * piece.continues
+        blanked = (lead + piece.blanked + piece.tail).replace(FILLER, ":")
+        # The cut may be to blame, and what the grammar then makes of a piece can lack anything.
+        if not self.parse(lead + piece.text + piece.tail, blanked):
+            self.cut = True
+        for simple in self.found[first:]:
+            if simple.words[-1] == FILLER:  # The grammar joins it to a line of assignments.
+                simple.words.pop()
+        new = [each for each in self.found[first:] if each.words]
+        now_last = next((each for each in reversed(new) if not each.scope), None)
         more = next((each for each in new if each.words[0] == ":" and not each.scope), None)
         if piece.cut_short:  # Half a path could be another path.
             self.cut, new = True, [each for each in new[:-1] if each.scope]
@@ -73,9 +81,6 @@ class Walk:
             self.bound(last)
             now_last = last if now_last is more else now_last
             new = [each for each in new if each is not more]
-        for simple in new:  # The block may have begun in an earlier piece.
-            if simple.words[0] in _LEADS_IN and len(simple.words) > 1:
-                del simple.words[0]
         self.found[first:] = new
         return now_last
 
@@ -93,7 +98,7 @@ class Walk:
     def source(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte]
 
-    def statements(self, nodes: list[Node], outer: tuple[int, ...], depth: int) -> Simple | None:
+    def statements(self, nodes: list[Node], outer: tuple[int, ...], depth: int) -> None:
         stack = [(node, outer) for node in reversed(nodes)]
         last: Simple | None = None
         while stack:
@@ -124,7 +129,6 @@ class Walk:
                 elif kind == "function_definition" and not self.called(node):
                     continue
                 stack += [(child, scope) for child in reversed(children)]
-        return last
 
     def called(self, function: Node) -> bool:
         name = function.child_by_field_name("name")

@@ -9,25 +9,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from inner_speech.shell.limits import MAX_MARKS, MAX_PARSED
+from inner_speech.shell.nesting import Nesting, closing, opening
 
 _IN_CODE = re.compile(
-    r"""(?P<space>[ \t]++)|(?P<end>&&|\|\||;;?|\n)|(?P<mark>[|&<>(){}\[\]`"])
+    r"""(?P<space>(?:[ \t]++|\\\n)++)|(?P<end>&&|\|\||;;?&?|\n)
+      |(?P<mark>\[\[(?=\s)|(?<=\s)\]\]|[|&<>(){}\[\]`"])
       |(?<![^\s;&|(])\#(?P<comment>[^\n]*+)
       |'(?P<raw>[^']*+)'?|\$'(?P<escaped>(?:[^'\\]++|\\.)*+)'?
       |(?P<word>[^\s'"\\|&;<>(){}\[\]`$]{1,128})(?P<rest>[^\s'"\\|&;<>(){}\[\]`$]++)?|\\?.""",
     re.VERBOSE | re.DOTALL,
 ).match
 _IN_QUOTES = re.compile(
-    r"""(?P<raw>(?:[^"\\$`]++|\\.)++)|(?P<mark>["`]|\$\()
-      |\$(?:\{[\w:=?/.@*\[\]-]{0,128}\}|\w{1,128}|[^"\\`])?|.""",
+    # Any other expansion is blanked from its `$` on, since half of one would never close.
+    r"""(?P<mark>["`]|\$\()|\$(?:\{[\w:=?/.@*\[\]$~ -]{0,128}\}|\w{1,128}|[^"\\`{])
+      |(?P<raw>(?:[^"\\$`]++|\\.)++|\$)|.""",
     re.VERBOSE | re.DOTALL,
 ).match
 _BLANKED = frozenset({"comment", "raw", "escaped", "rest"})
-_BLOCKS = dict.fromkeys(("if", "do", "case", "{"), 1) | dict.fromkeys(
-    ("fi", "done", "esac", "}"), -1
-)
 _END_CHARACTERS = 1024
-_NEXT_COMMAND = re.compile(r"&&|\|\||[;\n]").finditer
+_NEXT_COMMAND = re.compile(r"&&|\|\||[;\n|]|(?<=\s)&(?=\s)").finditer
 
 # Where a cut may fall, from best to worst.
 _AFTER_STATEMENT, _IN_BLOCK, _IN_BRACKETS, _BETWEEN_WORDS = range(4)
@@ -41,6 +41,10 @@ class Piece(NamedTuple):
     size: int
     """The characters that are not blanked."""
     marks: int
+    lead: str = ""
+    """It opens again what the piece begins in."""
+    tail: str = ""
+    """It closes what the piece ends in."""
     continues: bool = False
     """It begins with more words of the last command."""
     cut_short: bool = False
@@ -52,14 +56,15 @@ class _Place(NamedTuple):
     token: int
     size: int
     marks: int
+    inside: tuple[str, ...] = ()
 
 
 def pieces(text: str) -> Iterator[Piece]:
     tokens: list[str] = []
-    nesting: list[str] = []
+    nesting = Nesting()
     cuts: dict[int, _Place] = {}
     start = _Place(0, 0, 0, 0)
-    at = size = marks = blocks = 0
+    at = size = marks = 0
     continues = lost = False
 
     def up_to(end: _Place, cut_short: bool = False) -> Piece:
@@ -67,28 +72,29 @@ def pieces(text: str) -> Iterator[Piece]:
         if lost:
             return Piece("", "", end.at, *cost, cut_short=True)
         blanked = "".join(tokens[start.token : end.token])
-        return Piece(text[start.at : end.at], blanked, end.at, *cost, continues, cut_short)
+        around = opening(start.inside), closing(end.inside)
+        return Piece(text[start.at : end.at], blanked, end.at, *cost, *around, continues, cut_short)
 
-    while match := (_IN_QUOTES if nesting[-1:] == ['"'] else _IN_CODE)(text, at):
+    while match := (_IN_QUOTES if nesting.innermost == '"' else _IN_CODE)(text, at):
         kind, token, at = match.lastgroup, match[0], match.end()
         size += len(token)
+        if kind != "space":
+            nesting.take(token)
         if kind in _BLANKED:
             first, last = match.span(kind)
             token = text[match.start() : first] + "." * (last - first) + text[last:at]
             size -= max(0, last - first - 1)
-        elif kind == "mark":
-            _nest(nesting, token)
         marks += kind in ("mark", "end") and token != "\n"
-        blocks = max(0, blocks + _BLOCKS.get(token, 0))
         tokens.append(token)
-        if kind == "end" and '"' not in nesting:
-            here = _Place(at, len(tokens), size, marks)
+        if kind == "end" and not (nesting.quotes or nesting.awaits_body):
+            here = _Place(at, len(tokens), size, marks, nesting.now())
             if lost:  # The command that was cut short has ended.
                 start, lost, continues, cuts = here, False, False, {}
             else:
-                cuts[_IN_BRACKETS if nesting else _IN_BLOCK if blocks else _AFTER_STATEMENT] = here
-        elif kind == "space" and not (nesting or lost):
-            cuts[_BETWEEN_WORDS] = _Place(at, len(tokens), size, marks)
+                rank = _IN_BLOCK if nesting.stack else _AFTER_STATEMENT
+                cuts[_IN_BRACKETS if nesting.brackets else rank] = here
+        elif kind == "space" and nesting.in_command and not lost:
+            cuts[_BETWEEN_WORDS] = _Place(at, len(tokens), size, marks, nesting.now())
         if size - start.size > MAX_PARSED or marks - start.marks > MAX_MARKS:
             best = min(cuts, default=None)
             end = _Place(at, len(tokens), size, marks) if best is None else cuts[best]
@@ -97,15 +103,6 @@ def pieces(text: str) -> Iterator[Piece]:
             cuts = {rank: place for rank, place in cuts.items() if place.at > end.at}
     if at > start.at:
         yield up_to(_Place(at, len(tokens), size, marks))
-
-
-def _nest(nesting: list[str], mark: str) -> None:
-    if mark in ("(", "$("):
-        nesting.append("(")
-    elif nesting[-1:] == ["(" if mark == ")" else mark]:
-        nesting.pop()
-    elif mark in ('"', "`"):
-        nesting.append(mark)
 
 
 def ending(text: str) -> str:
