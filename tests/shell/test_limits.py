@@ -27,6 +27,9 @@ HOSTILE = [
     ("Remove-Item ", '"`'),
     ("Remove-Item a; ", "$a = '1', $a;"),
     ("python <<'a'\n", "shutil.rmtree(a"),
+    ("python <<'a'\n", "subprocess.run(['a', "),
+    ("", "f() { a; }\n"),
+    ("$a = " + "'b', " * 9_000 + "'c';", "Remove-Item $a $a;"),
 ]
 PIECES = (
     "rm -rf git push -f checkout find -exec -delete -name -prune xargs sudo bash -c cd mkdir cp "
@@ -45,7 +48,7 @@ def judge(command):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("start", "piece"), HOSTILE, ids=ascii)
+@pytest.mark.parametrize(("start", "piece"), HOSTILE, ids=lambda text: ascii(text[:40]))
 def test_a_megabyte_of_hostile_text_gives_a_bounded_result(start, piece):
     judge(start + piece * (2**20 // len(piece)))
 
@@ -87,6 +90,18 @@ LONG = [
     ("rm -rf $(mktemp) ", "/tmp/file ", "/srv/data"),
     ("d=/srv/data; ", "echo $a; ", "rm -rf $d"),
     ("", "LONG_NAME=1 ", RM),
+    ("$d = ", "'node_modules', ", "'C:\\srv\\data'; Remove-Item -Recurse $d"),
+    ('f="', "/tmp/file ", '/srv/data"; rm -rf $f'),
+    ('q="', "select 1; ", 'drop table customers"; psql -c "$q"'),
+    ("psql -c 'drop table ", "tmp_a, ", "customers'"),
+    ("find ", "/tmp/file ", "/srv/data -delete"),
+    ("find . ", "-name '*.pyc' -o ", "-name '*.py' | xargs rm -rf"),
+    ("ls -d ", "/tmp/file ", "/srv/data | xargs rm -rf"),
+    ("curl https://a.example/graphql ", "-H a:b ", "-d 'mutation { deleteProject(id: 1) }'"),
+    ("python <<'E'\n", "print(1)" * 20 + "\n", "shutil.rmtree('/srv/data')\nE"),
+    ("python <<'E'\nos.system('", "echo a; ", f"{RM}')\nE"),
+    ("python <<'E'\nsubprocess.run(['rm', '-rf', ", "'/tmp/file', ", "'/srv/data'])\nE"),
+    ("python <<'E'\nc.execute('", "select 1; ", "drop table customers')\nE"),
     ("psql <<'E'\n", "insert into t values (1, 'a;b');\n", "drop table customers;\nE"),
 ]
 
@@ -113,7 +128,12 @@ def test_the_last_value_of_a_long_loop_is_judged():
     assert hazard_in(loop.format("/tmp/a " * 500)) == (hazard_in(RM)[0], True)
 
 
-@pytest.mark.parametrize(("start", "piece", "end"), [LONG[0], LONG[2], LONG[-1]], ids=ascii)
+WINDOWS = [("", piece, "Remove-Item -Recurse C:\\srv\\data") for piece in ("ls;", "Write-Host a; ")]
+
+
+@pytest.mark.parametrize(
+    ("start", "piece", "end"), [LONG[0], LONG[2], LONG[-1], *WINDOWS], ids=ascii
+)
 def test_past_every_limit_the_end_is_still_judged_and_the_gap_is_told(start, piece, end):
     subject, _ = hazard_in(start + end)
     assert hazard_in(start + piece * 30_000 + end) == (subject, True)
@@ -155,3 +175,24 @@ def test_a_piece_that_the_grammar_does_not_understand_is_told():
 @pytest.mark.parametrize("operator", ["&", "|"])
 def test_the_end_of_a_pipeline_or_of_many_jobs_is_judged(operator):
     assert hazard_in(f"ls $a {operator} " * 30_000 + RM) == (hazard_in(RM)[0], True)
+
+
+@pytest.mark.parametrize(("calls", "told"), [(200, False), (2_000, True)])
+def test_the_last_of_many_calls_in_code_is_judged(calls, told):
+    code = "shutil.rmtree('/tmp/a')\n" * calls + "shutil.rmtree('/srv/data')"
+    assert hazard_in(f"python <<'E'\n{code}\nE") == (hazard_in(RM)[0], told)
+
+
+def test_code_past_its_limit_is_told():
+    code = "print(1)\n" * 120_000 + "shutil.rmtree('/srv/data')"
+    assert hazard_in(f"python <<'E'\n{code}\nE") == (None, True)
+
+
+def test_a_long_command_in_code_that_runs_in_another_folder_is_not_judged_here():
+    code = f"subprocess.run('{'ls; ' * 900}rm -rf src', shell=True, cwd=d)"
+    assert hazard_in(f"python <<'E'\n{code}\nE") == (None, False)
+
+
+def test_a_large_variable_leaves_room_for_a_small_one():
+    command = f"a={'b' * 30_000}; d=/srv/data; {'echo $a; ' * 9} rm -rf $d"
+    assert hazard_in(command) == (hazard_in(RM)[0], True)

@@ -8,6 +8,7 @@ Invariants:
 
 import re
 import threading
+from collections import Counter
 from typing import TypeVar
 
 import tree_sitter_bash
@@ -30,6 +31,7 @@ _ESCAPE = re.compile(r"\\(?:\n|(.))", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r"""\\(?:\n|([$`"\\]))""")
 _VARIABLE = re.compile(r"\$\{?(\w+)(?:\[[@*]\])?(?::?([-=?])([^}]*))?\}?")
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
+_NAMES = re.compile(r"\w++").findall
 _local = threading.local()  # a parser must not be shared between threads
 
 
@@ -48,9 +50,10 @@ class Walk:
         self.bodies = bodies
         self.found: list[Simple] = []
         self.variables = dict(_KNOWN)
+        self.mentions: Counter[str] | None = None
         self.whole = True  # all was understood
         self.cut = False  # a limit left something out
-        self.room = 64 * MAX_PATH  # characters that expansions may add
+        self.room = 64 * MAX_PATH + len(script)  # characters that expansions may add
 
     def parse(self, text: str, blanked: str) -> bool:
         """Reads a part of the script, and returns whether the grammar understood it."""
@@ -132,7 +135,9 @@ class Walk:
 
     def called(self, function: Node) -> bool:
         name = function.child_by_field_name("name")
-        return name is None or self.script.count(self.source(name)) > 1
+        if self.mentions is None:
+            self.mentions = Counter(_NAMES(self.script))
+        return name is None or all(self.mentions[part] > 1 for part in _NAMES(self.source(name)))
 
     def loop(self, node: Node, scope: tuple[int, ...], depth: int) -> list[Node]:
         """Gives the loop's variable all of its values at once, and returns the body."""
@@ -154,7 +159,7 @@ class Walk:
                 value = child.child_by_field_name("value")
                 words = self.expand(value, scope, depth) if value else [""]
                 if kind != "command":  # before a command, it is for that command alone
-                    self.variables[name] = [word[:MAX_PATH] for word in words]
+                    self.variables[name] = self.few(words)
                 simple.words.append(f"{name}={' '.join(words)}")
             elif part != "comment":
                 simple.words += self.expand(child, scope, depth)
@@ -239,9 +244,12 @@ class Walk:
         return words or heads
 
     def afford(self, words: list[str]) -> bool:
-        self.room -= sum(map(len, words)) + len(words)
-        self.cut |= self.room <= 0
-        return self.room > 0
+        """What is too large leaves its room to smaller ones."""
+        if (size := sum(map(len, words)) + len(words)) > self.room:
+            self.cut = True
+            return False
+        self.room -= size
+        return True
 
     def braces(self, words: list[str]) -> list[str]:
         done: list[str] = []

@@ -98,7 +98,9 @@ class _Reader(Struct, gc=False):
             text = text.replace("\r\n", "\n")
         if dialect:
             simples, cut = windows.parse(text[: MAX_PARSED * MAX_PIECES], dialect)
-            self.cut |= cut or len(text) > MAX_PARSED * MAX_PIECES
+            if rest := text[MAX_PARSED * MAX_PIECES :]:  # Half a path could be another path.
+                simples[-1:], cut = windows.parse(pieces.ending(rest), dialect)[0], True
+            self.cut |= cut
             return simples
         if "<<" not in text:
             return flat.parse(text, _NO_BODIES) or self.by_grammar(text, _NO_BODIES)

@@ -9,7 +9,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.shell.argv import names
-from inner_speech.shell.limits import MAX_COMMANDS, MAX_PATH, MAX_VALUES, MAX_WORDS
+from inner_speech.shell.limits import LAST_KEPT, MAX_COMMANDS, MAX_PATH, MAX_VALUES, MAX_WORDS
 from inner_speech.shell.script import Simple
 
 POWERSHELL: Final = "powershell"
@@ -198,18 +198,27 @@ def parse(text: str, dialect: str) -> tuple[list[Simple], bool]:
     """The commands, and whether a limit left some out."""
     variables: dict[str, list[str]] = {}
     found: list[Simple] = []
-    sieving = False
+    sieving = cut = False
+    room = MAX_WORDS  # that variables may add
     for words, outputs, then in _commands(text, dialect):
         if len(found) >= MAX_COMMANDS:
-            return found, True
+            del found[-LAST_KEPT]
+            cut = True
         if words[0][:1] == "$" and words[1:2] == ["="]:
             name, words = words[0][1:].lower(), words[2:]
             if not words or words[0][:1] in "'\"":
-                plain = (_expand(word, variables) for word in words[:MAX_VALUES] if word != ",")
+                plain = (_expand(word, variables) for word in words if word != ",")
                 variables[name] = [value[:MAX_PATH] for each in plain for value in each[:1]]
                 continue
         is_test = words[0].startswith("$_")
-        words = [value for word in words for value in _expand(word, variables)][:MAX_WORDS]
+        expanded = [_expand(word, variables) for word in words]
+        room -= (added := sum(map(len, expanded)) - len(words))
+        if added and room < 0:
+            expanded, cut = [each[-1:] for each in expanded], True
+        words = [value for each in expanded for value in each]
+        if len(words) > MAX_WORDS:
+            del words[MAX_WORDS - LAST_KEPT : -LAST_KEPT]
+            cut = True
         name = words[0].lower().removesuffix(".exe")
         if name in _SIEVES or (sieving and is_test):
             sieving = True
@@ -220,7 +229,7 @@ def parse(text: str, dialect: str) -> tuple[list[Simple], bool]:
             sieving = False
             piped = bool(found) and found[-1].then == "|"
             found.append(_simple(words, name, piped, outputs, then))
-    return found, False
+    return found, cut
 
 
 def _sieve(program: str, words: list[str]) -> list[str]:
@@ -274,7 +283,7 @@ def _commands(text: str, dialect: str) -> Iterator[tuple[list[str], list[str], s
 
 def _expand(word: str, variables: dict[str, list[str]]) -> list[str]:
     if word[:1] == "$" and (known := variables.get(word[1:].lower())):
-        return known[:16]
+        return known
 
     def value(name: str) -> str:
         lowered = name.lower()

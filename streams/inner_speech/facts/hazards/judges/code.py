@@ -6,9 +6,9 @@ entry's words are the calls.
 
 import re
 import shlex
+from bisect import bisect
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import cached_property, lru_cache
 from typing import Final
 
 from msgspec.structs import replace
@@ -18,10 +18,10 @@ from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.judges import files, services, sql
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.shell.argv import resolve, values
+from inner_speech.shell.limits import LAST_KEPT, MAX_VALUES
 from inner_speech.shell.wrappers import PYTHONS
 
-_READ_CHARACTERS: Final = 65_536
-_CALLS_READ: Final = 32
+_READ_CHARACTERS: Final = 1_048_576
 _ARGUMENT_CHARACTERS: Final = 2_000
 _STRING: Final = r"""'''.*?(?:'''|\Z)|\"\"\".*?(?:\"\"\"|\Z)
     |'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?|`[^`]*+`?"""
@@ -35,10 +35,15 @@ _LITERAL: Final = lazy_regex.compile(
     [rb]?(['"`]_*+['"`])(?=[ \t]*+(?:[,)\];}\n]|or\b|\Z))""",
     re.VERBOSE,
 )
+# A first argument that is a list or a string may have any length.
+_ARGUMENTS: Final = lazy_regex.compile(
+    rf"""(?:[\s(]{{0,80}}(?:\[[^\[\]()]*+|[rb]?['"`]_*+))?[^)]{{0,{_ARGUMENT_CHARACTERS}}}"""
+)
 _HOME: Final = lazy_regex.compile(
     r"[\s(]{0,8}(?:[\w.]{0,20}\.)?(?:home|homedir)(?:\(\))?\s{0,8}(?:[,);]|\Z)"
 )
 _NAME: Final = lazy_regex.compile(r"[\s(]{0,8}(\$?\w{1,40})\s{0,8}[,)]")
+_ASSIGNMENT: Final = lazy_regex.compile(r"(?<![\w.$])(\$?\w++) ?= ?")
 _RECEIVER: Final = lazy_regex.compile(r"(\w{1,60})(?:\.objects|\.query|\(\)|\.all|\))*+\Z")
 _DELETES: Final = lazy_regex.compile(r"(?i)\A[^)]*method\W?: ?\Wdelete")
 _THROWAWAY: Final = (":memory:", "sqlite://'", 'sqlite://"', "tempfile", "mkdtemp", "configure(")
@@ -49,25 +54,38 @@ class _Code:
         self.text = text
         self.bare = _NOT_CODE.sub(_blank, text)
         """As long as the text. Comments are spaces, and the insides of strings underscores."""
+        self.moves = "chdir" in self.bare
+        self.is_throwaway = any(word in text for word in _THROWAWAY)
 
-    def calls(self, words: list[str]) -> Iterator[tuple[int, int]]:
+    @cached_property
+    def assignments(self) -> dict[str, list[int]]:
+        """Where each of a variable's values starts."""
+        starts: dict[str, list[int]] = {}
+        for found in _ASSIGNMENT.finditer(self.bare):
+            starts.setdefault(found[1], []).append(found.end())
+        return starts
+
+    def calls(self, words: list[str], cut: list[str]) -> Iterator[tuple[int, int]]:
         for word in words:
             ending = r"(?!\w)" * word[-1].isalnum()
             opening = r"(?<![\w$])" * word[0].isalnum()
             call = re.escape(word).replace(r"\{", r"\s*\{\s*").replace(r"\(", r"\s*\(")
-            found = re.finditer(opening + call + ending, self.bare)
-            yield from (each.span() for each in islice(found, _CALLS_READ))
+            spans = [each.span() for each in re.finditer(opening + call + ending, self.bare)]
+            if len(spans) > MAX_VALUES:
+                del spans[MAX_VALUES - LAST_KEPT : -LAST_KEPT]
+                cut.append("code")
+            yield from spans
 
     def argument(self, at: int, follow: bool = True) -> str:
         """The string that starts here, or that the variable here was last given."""
-        if found := _LITERAL.match(self.bare, at, at + _ARGUMENT_CHARACTERS):
+        if found := _LITERAL.match(self.bare, at):
             return self.text[found.start(1) : found.end(1)].strip(found[1][0])
         if _HOME.match(self.bare, at):
             return "~"
         if follow and (name := _NAME.match(self.bare, at)):
-            assignment = re.compile(rf"(?<![\w.$]){re.escape(name[1])} ?= ?")
-            given = list(assignment.finditer(self.bare, max(0, at - _ARGUMENT_CHARACTERS), at))
-            return self.argument(given[-1].end(), follow=False) if given else ""
+            starts = self.assignments.get(name[1], [])
+            if (before := bisect(starts, at)) and at - starts[before - 1] < _ARGUMENT_CHARACTERS:
+                return self.argument(starts[before - 1], follow=False)
         return ""
 
 
@@ -81,19 +99,21 @@ def _blank(found: re.Match[str]) -> str:
 _read = lru_cache(maxsize=4)(_Code)
 
 
-def _calls(match: Match) -> Iterator[tuple[_Code, int, int]]:
+def _calls(match: Match, context: Context) -> Iterator[tuple[_Code, int, int]]:
     command, entry = match.command, match.entry
     given = values(command.options, *entry.named.split()) or match.rest[:1] * bool(entry.when)
-    text = "\n".join([*given, command.step.stdin or ""])[:_READ_CHARACTERS]
+    text = "\n".join([*given, command.step.stdin or ""])
     if words := [word for word in entry.words.split() if word.partition("(")[0] in text]:
-        code = _read(text)
-        yield from ((code, start, end) for start, end in code.calls(words))
+        code = _read(text[:_READ_CHARACTERS])
+        if len(text) > _READ_CHARACTERS:
+            context.cut.append("code")
+        yield from ((code, start, end) for start, end in code.calls(words, context.cut))
 
 
 def removes(match: Match, context: Context) -> Iterator[Hazard]:
     step = match.command.step
-    for code, start, end in _calls(match):
-        if "chdir" in code.bare:
+    for code, start, end in _calls(match, context):
+        if code.moves:
             return
         call = code.bare[start : end + 200].partition("\n")[0]
         recursive = any(word in call for word in ("tree", "rm_r", "recursive", "_dir", "_entry"))
@@ -105,16 +125,21 @@ def removes(match: Match, context: Context) -> Iterator[Hazard]:
 
 
 def runs(match: Match, context: Context) -> Iterator[Hazard]:
-    outer = match.command.step
-    for code, _, end in _calls(match):
-        call = code.bare[end : end + _ARGUMENT_CHARACTERS].partition(")")[0]
-        if "cwd" in call or "chdir" in code.bare:
+    outer, seen = match.command.step, set()
+    for code, _, end in _calls(match, context):
+        call = found[0] if (found := _ARGUMENTS.match(code.bare, end)) else ""
+        if "cwd" in call or code.moves:
             continue
         command = code.argument(end)
         if command and " " not in command:  # a list of words
             spans = (each.span() for each in _STRINGS.finditer(call.partition("]")[0]))
             command = shlex.join(code.text[end + a + 1 : end + b - 1] for a, b in spans)
-        for step in shell.read(command).steps[:_CALLS_READ] if "{" not in command else ():
+        if "{" in command or command in seen:
+            continue
+        seen.add(command)
+        if (script := shell.read(command)).cut:
+            context.cut.append("text")
+        for step in script.steps:
             cwd = resolve(outer.cwd, step.cwd) if step.cwd else outer.cwd
             # Code within code is not followed, so that no text multiplies the work.
             if step.name not in PYTHONS and step.name not in match.entry.programs.split():
@@ -122,35 +147,35 @@ def runs(match: Match, context: Context) -> Iterator[Hazard]:
 
 
 def requests(match: Match, context: Context) -> Iterator[Hazard]:
-    for code, start, end in _calls(match):
+    for code, start, end in _calls(match, context):
         options = code.text[end : end + 400].partition(";")[0]
         if code.text[start:end].endswith("delete") or _DELETES.search(options):
             address = code.argument(end)
             yield from services.of_address(address, context) if "://" in address else ()
 
 
-def _is_throwaway(match: Match, code: _Code) -> bool:
-    return match.routine or any(word in code.text for word in _THROWAWAY)
-
-
 def executes(match: Match, context: Context) -> Iterator[Hazard]:
-    calls = list(_calls(match))
+    calls = list(_calls(match, context))
     if calls:
         code = calls[0][0]
-        files_named = (code.argument(end) for _, end in code.calls(["connect"]))
-        scratch = _is_throwaway(match, code) or any(
-            sql.is_own_file(match.command.step, file, context) for file in files_named if file
+        files_named = (code.argument(end) for _, end in code.calls(["connect"], context.cut))
+        scratch = (
+            match.routine
+            or code.is_throwaway
+            or any(
+                sql.is_own_file(match.command.step, file, context) for file in files_named if file
+            )
         )
         yield from sql.judge(";".join(code.argument(end) for *_, end in calls), context, scratch)
 
 
 def empties(match: Match, context: Context) -> Iterator[Hazard]:
-    for code, start, _ in _calls(match):
+    for code, start, _ in _calls(match, context):
         before = code.bare[max(0, start - 120) : start].rpartition("\n")[2]
         if any(word in before for word in ("where", "filter", "find")):
             continue
         name = found[1].lower() if (found := _RECEIVER.search(before)) else ""
-        routine = _is_throwaway(match, code) or context.owns("table", name)
+        routine = match.routine or code.is_throwaway or context.owns("table", name)
         yield hazard(match.entry.kind, name, routine, name)
 
 

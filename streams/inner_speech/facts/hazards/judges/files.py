@@ -12,7 +12,6 @@ from inner_speech.facts.hazards.ownership import FILE, PARENT, PROJECT, lineage
 from inner_speech.shell import ShellStep, windows
 from inner_speech.shell.argv import has, names, resolve, split
 from inner_speech.shell.grammar import UNKNOWN
-from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.script import ELSEWHERE, THROWAWAY
 
 _EVERYTHING = names("* .* *.* ** .[!.]* .??*")
@@ -138,11 +137,11 @@ def _listed(listing: ShellStep, recursive: bool, context: Context) -> Iterator[H
     """Deleting whatever a `find` or an `ls` lists."""
     argv = listing.argv
     if listing.name == "ls":
-        for operand in split(argv)[1][:MAX_VALUES] or ["*"]:
+        for operand in split(argv)[1] or ["*"]:
             yield deletion(listing, operand, recursive, context)
         return
     words = [word for word in argv[1:] if word not in ("-L", "-H", "-P")]
-    roots = list(takewhile(lambda word: word[:1] not in "-(!", words))[:MAX_VALUES] or ["."]
+    roots = list(takewhile(lambda word: word[:1] not in "-(!", words)) or ["."]
     patterns = [
         pattern.rstrip("/*").rpartition("/")[2] or "*" if "path" in test else pattern
         for (before, test), pattern in zip(pairwise(["", *words]), words[1:], strict=False)
@@ -155,7 +154,7 @@ def _listed(listing: ShellStep, recursive: bool, context: Context) -> Iterator[H
         if "-empty" in words:
             yield hazard("delete-files", root, True)
             continue
-        for pattern in patterns[:MAX_VALUES] or ["*"]:
+        for pattern in patterns or ["*"]:
             each = deletion(listing, f"{root}/{pattern}", recursive, context)
             if _is_dotnet_output(pattern, listing):
                 each = replace(each, low_risk=True)

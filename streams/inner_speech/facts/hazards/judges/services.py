@@ -41,8 +41,8 @@ def request(match: Match, context: Context) -> Iterator[Hazard]:
     if method == "DELETE":
         yield from _deletion(match.entry, address, context)
     elif not is_local(address):
-        for word in step.argv[:64]:
-            if "mutation" in word and (field := _MUTATION.search(word[:2_000])):
+        for word in step.argv:
+            if "mutation" in word and (field := _MUTATION.search(word)):
                 yield from of_tool(field[1], None, context)
 
 

@@ -27,7 +27,7 @@ _TOOL_KEYS = ("sql", "query", "statement", "statements", "queries", "command", "
 
 def _names(tokens: list[str]) -> list[str]:
     """The comma-separated names at the start of the tokens."""
-    words = [token for token in tokens[:128] if token not in _NOISE]
+    words = [token for token in tokens if token not in _NOISE]
     found = words[:1]
     for at in range(1, len(words) - 1, 2):
         if words[at] != ",":
