@@ -168,6 +168,11 @@ def test_no_command_is_lost_where_a_script_is_cut_into_pieces(start, part, end):
     assert not script.cut and not any("\0" in argv for argv in script.commands)
 
 
+def test_a_long_subshell_keeps_its_folder_to_itself():
+    steps = read("ls; (cd /a; " + "ls $b; " * 2_000 + "pwd); (pwd); pwd").steps
+    assert [step.cwd for step in steps[-3:]] == ["/a", "", ""]
+
+
 def test_a_piece_that_the_grammar_does_not_understand_is_told():
     assert read("ls $a; " * 1_000 + "if then ) do").cut
 

@@ -51,6 +51,8 @@ class Walk:
         self.found: list[Simple] = []
         self.variables = dict(_KNOWN)
         self.mentions: Counter[str] | None = None
+        self.passed = self.lead = 0  # characters of earlier pieces, and of this piece's lead
+        self.subshells: dict[int, int] = {}  # where the latest at each depth began
         self.whole = True  # all was understood
         self.cut = False  # a limit left something out
         self.room = 64 * MAX_PATH + len(script)  # characters that expansions may add
@@ -61,12 +63,14 @@ class Walk:
         root = _parser().parse(blanked.encode("ascii", "replace")).root_node
         self.whole &= not root.has_error
         self.statements(root.children, (), 0)
+        self.passed, self.lead = self.passed + len(text), 0
         return not root.has_error
 
     def parse_piece(self, piece: Piece, last: Simple | None) -> Simple | None:
         """Returns the piece's last command, which is `last` for the next piece."""
         first, lead = len(self.found), piece.lead + ": " * piece.continues
         blanked = (lead + piece.blanked + piece.tail).replace(FILLER, ":")
+        self.lead = len(lead)
         # The cut may be to blame, and what the grammar then makes of a piece can lack anything.
         if not self.parse(lead + piece.text + piece.tail, blanked):
             self.cut = True
@@ -126,12 +130,18 @@ class Walk:
             elif node.child_count:
                 children = node.children
                 if kind == "subshell" and len(scope) < MAX_DEPTH:
-                    scope = (*scope, node.start_byte)
+                    scope = self.enter(node, scope)
                 elif kind == "for_statement":
                     children = self.loop(node, scope, depth)
                 elif kind == "function_definition" and not self.called(node):
                     continue
                 stack += [(child, scope) for child in reversed(children)]
+
+    def enter(self, subshell: Node, outer: tuple[int, ...]) -> tuple[int, ...]:
+        """One that a lead opens again keeps its identity, and so its folder."""
+        if subshell.start_byte >= self.lead or len(outer) not in self.subshells:
+            self.subshells[len(outer)] = self.passed + subshell.start_byte
+        return (*outer, self.subshells[len(outer)])
 
     def called(self, function: Node) -> bool:
         name = function.child_by_field_name("name")
@@ -290,7 +300,7 @@ class Walk:
             self.cut = True
             return UNKNOWN
         first = len(self.found)
-        self.statements(node.children, (*scope, node.start_byte), depth + 2)
+        self.statements(node.children, self.enter(node, scope), depth + 2)
         inner = self.found[first:]
         for simple in inner:
             if simple.then != "|":
