@@ -61,3 +61,23 @@ def test_events_with_and_without_a_time_may_be_mixed(skew):
     task = Task()
     cues = [tick(task, "a", each, FAILURE).cue for each in (skew, None, skew)]
     assert cues[-1] and task.workspace.time <= 2
+
+
+@pytest.mark.parametrize("slow", [-660, -7 * 3600, -(10**6)])
+def test_a_slow_clock_that_is_put_right_ends_no_cue(slow):
+    task = Task()
+    for _ in range(3):
+        tick(task, "a", 0, FAILURE)
+        tick(task, "b", slow)
+    assert not any(tick(task, agent, 0).changes for agent in "bbaba")
+    assert task.workspace.time == 10
+
+
+@pytest.mark.parametrize("slow", [-900, -7 * 3600])
+def test_two_machines_may_take_turns_under_one_name(slow):
+    task = Task()
+    for _ in range(3):
+        cue = tick(task, "a", 0, FAILURE).cue
+        tick(task, "a", slow), tick(task, "a", slow)
+    assert cue.rule == "repeated-failure" and not tick(task, "a", 0).changes
+    assert task.workspace.time <= 9

@@ -1,8 +1,9 @@
 """The task's own clock, which adds up the gaps between its events.
 
-It never runs backwards, and no single wrong stamp can stop it or make it leap. Each agent may have
-a clock of its own, and Kafka has one. A clock's `lead` is how far it is ahead of the task's stamps,
-so a difference between two clocks is never taken for time that has passed.
+It never runs backwards, and no single wrong stamp can stop it or make it leap by over a day. Each
+agent may have a clock of its own, and Kafka has one. A clock's `lead` is how far it is ahead of the
+task's stamps, so a difference between two clocks is not taken for time that has passed. A clock
+that jumps ahead of all the others cannot be told from a pause.
 """
 
 from typing import Final
@@ -29,6 +30,8 @@ def advance(workspace: Workspace, stamp: float, lead: Lead) -> Lead:
         # one seems to lag, and is measured again.
         if lead is None or last - _SAME_SECONDS <= stamp < last + lead - _SAME_SECONDS:
             lead = stamp - last if abs(stamp - last) > _SAME_SECONDS else 0
+        elif lead < -_LATE_SECONDS and abs(stamp - last) <= _SAME_SECONDS:
+            lead = 0  # A slow clock was put right, or two machines take turns under one name.
         stamp -= lead
     if (doubted := workspace.doubted_stamp) is not None:
         workspace.doubted_stamp = None
