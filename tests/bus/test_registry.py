@@ -58,6 +58,7 @@ async def test_an_unknown_id_is_bad_until_it_is_given_out(server):
         (404, {"error_code": 404}),
         (302, b""),
         (200, b"<html>Please sign in</html>"),
+        pytest.param((200, b"<html>Please sign in" + b" " * 2**22), id="a long page"),
     ],
 )
 async def test_any_other_failure_is_an_absence_and_not_a_bad_record(server, failure):
@@ -97,6 +98,13 @@ async def test_references_are_followed(server):
     reference = {"name": "inner_speech.Phase", "subject": "a/b", "version": 1}
     number = server.add("events", ["inner_speech.Phase"], references=[reference])
     assert await client(server.url).plain([framed(number, b"\0body")]) == [PHASE.header + b"body"]
+
+
+@pytest.mark.parametrize("references", [5, ["a"], {"a": 1}, [{"subject": "\ud800", "version": 1}]])
+async def test_broken_references_make_a_bad_record(server, references):
+    number = server.add("s", PHASE.definition, references=references)
+    with pytest.raises(BadRecord, match=r"references .* are broken"):
+        (await client(server.url).unframers([framed(number)]))[number](framed(number))
 
 
 async def test_our_union_may_follow_one_of_its_records_and_be_followed_by_a_larger(server):

@@ -223,7 +223,8 @@ class Registry:
                 async for chunk in response.content.iter_any():
                     data += chunk
                     if len(data) > _ANSWER_BYTES:
-                        return response.status, {"too_large": True}
+                        # A proxy's page, however long, is no word of the registry's.
+                        return response.status, {"too_large": True} if data[:1] == b"{" else {}
         except (aiohttp.ClientError, OSError) as error:
             raise self._away(type(error).__name__) from None
         try:
@@ -244,8 +245,11 @@ class Registry:
 
 def _paths(schema: dict[str, Any]) -> list[str]:
     """Where the schemas that it refers to are. One that was soft-deleted still has its readers."""
-    return [
-        f"/subjects/{quote(str(each.get('subject')), safe='')}"
-        f"/versions/{quote(str(each.get('version')), safe='')}?deleted=true"
-        for each in schema.get("references") or ()
-    ]
+    try:
+        return [
+            f"/subjects/{quote(str(each['subject']), safe='')}"
+            f"/versions/{quote(str(each['version']), safe='')}?deleted=true"
+            for each in schema.get("references") or ()
+        ]
+    except (KeyError, TypeError, UnicodeError):
+        raise _Unusable("the registry's references for the record's schema are broken") from None
