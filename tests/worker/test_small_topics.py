@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.admin import admin_client, topic_configs
 from inner_speech.bus.cluster import Cluster
@@ -34,11 +36,12 @@ async def test_what_an_override_leaves_no_room_for_is_a_dead_letter(broker, pref
     assert "forwarded" in astray.reason
 
 
-async def test_a_limit_that_falls_under_a_running_worker_is_learnt(rig):
+@pytest.mark.parametrize("setting", ["max.message.bytes", "segment.bytes"])
+async def test_a_limit_that_falls_under_a_running_worker_is_learnt(rig, setting):
     rig.start()
     await rig.send(*trouble(task_in(0, stem="before")))
     await rig.read(Topic.CUES, 1)
-    lowered = {"max.message.bytes": str(MIB)}
+    lowered = {setting: str(MIB)}
     async with admin_client(rig.connection) as admin:
         await alter(Cluster(admin, rig.connection), {Topic.DEAD_LETTERS: lowered})
 

@@ -12,8 +12,10 @@ from aiokafka.errors import (
     KafkaConnectionError,
     KafkaError,
     KafkaTimeoutError,
+    MessageSizeTooLargeError,
     NodeNotReadyError,
     PolicyViolationError,
+    RecordListTooLargeError,
     RequestTimedOutError,
     TopicAuthorizationFailedError,
     TransactionalIdAuthorizationFailed,
@@ -80,6 +82,8 @@ LIMITS: Final = (PolicyViolationError.errno, InvalidConfigurationError.errno)
 
 def error_for(code: int) -> Any:
     """The class of the error that an answer's code stands for."""
+    if code == RecordListTooLargeError.errno:  # A small segment.bytes limits a record as well.
+        return MessageSizeTooLargeError
     return _RETRIABLE.get(code) or for_code(code)
 
 
