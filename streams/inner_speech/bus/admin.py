@@ -145,8 +145,7 @@ async def brokers_meant(cluster: Cluster, nodes: Collection[int]) -> int:
     """Some may still be starting. Kafka is asked only where the answer could add a replica."""
     if cluster.connection.replication or not 0 < len(nodes) < _REPLICAS:
         return 0
-    fewest = await cluster.fewest_brokers(min(nodes))
-    return _REPLICAS if fewest is None else min(_REPLICAS, fewest)
+    return min(_REPLICAS, await cluster.fewest_brokers(min(nodes), if_starting=_REPLICAS))
 
 
 def replication_for(connection: Connection, brokers: int, existing: int) -> int:

@@ -165,8 +165,8 @@ class Cluster:
                     raise_for(code)
         return found
 
-    async def fewest_brokers(self, node: int) -> int | None:
-        """How many the cluster is meant to have at least, or None if more than it has so far.
+    async def fewest_brokers(self, node: int, if_starting: int) -> int:
+        """How many the cluster is meant to have at least; `if_starting` if it only awaits more.
 
         Kafka serves no consumer group until it has a broker for each replica of their offsets.
         """
@@ -178,11 +178,11 @@ class Cluster:
                     return int(value)
         # No role may read that setting on a secured cluster, but any may see its effect.
         if await self._awaits_brokers():
-            return None
+            return if_starting
         try:
             return len((await self.send(requests.DESCRIBE_CLUSTER(False, 1, True, {}))).brokers)
         except errors.IncompatibleBrokerVersion:
-            return 0
+            return 1  # The one that we asked.
 
     async def _awaits_brokers(self) -> bool:
         """The first to ask has Kafka create its own topic of offsets, which takes a moment."""
