@@ -196,6 +196,26 @@ async def test_a_file_undoes_no_kill_switch_that_was_thrown_in_an_invalid_versio
     await changes.publish(rig.connection, "monologue.rollout.state = 'off'", "it stays off")
 
 
+async def test_a_file_undoes_no_kill_switch_that_later_files_have_kept(rig):
+    async def publish(budget, more="", **options):
+        await changes.publish(rig.connection, f"gate.budget = {budget}\n{more}", "r", **options)
+
+    await publish(5)
+    await changes.roll_out(rig.connection, RolloutOrder("off"), "they confuse the agents")
+    for budget in 6, 7:
+        await publish(budget, "rollout.state = 'off'")
+    with pytest.raises(changes.PolicyConflict) as refused:
+        await publish(5)
+    assert refused.value.details == [
+        "Since version 1, these were set by other means:",
+        'rollout.state: "off" -> "live"',
+    ]
+
+    # What a file has set, a file may change.
+    await publish(5, "rollout.state = 'shadow'", parent=4)
+    await publish(5)
+
+
 async def test_no_model_sees_a_task_that_could_not_hear_it(rig):
     quiet = """
     rules.theirs.limit = 3

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import Final
 
 from inner_speech.bus.connection import Connection
@@ -249,27 +250,36 @@ def _one_back(ledger: Ledger) -> int:
 
 
 def _refuse_to_undo(ledger: Ledger, text: str) -> None:
-    """A file from before a kill switch was thrown must not quietly throw it back."""
-    files = (v for v in reversed(ledger.history.versions.values()) if v.origin == "publish")
-    last_file = next(files, ledger.start)
-    texts = [last_file.text, _latest_toml(ledger), text]
-    try:
-        undone = _undone(differences, *texts)
-    except PolicyError:  # Of an invalid version, only the switches are in force.
-        undone = _undone(rollouts.switch_differences, *texts)
+    """A file from before a kill switch was thrown must not quietly throw it back.
+
+    A later file that left a setting as it found it does not make that setting a file's.
+    """
+    after = _latest_toml(ledger)
+    untraced = {each.key: each for each in _compared(after, text)}
+    undone: list[PolicyDifference] = []
+    versions = [each for each in _versions(ledger) if tables_in(each.text) is not None]
+    for before, file in reversed([*pairwise([ledger.start, *versions])]):
+        if untraced and (file.origin == "publish" or not file.version):
+            for each in _compared(file.text, after):
+                if each.key in untraced:
+                    undone.append(untraced.pop(each.key))
+                    since = file.version
+            for each in _compared(before.text, file.text):
+                untraced.pop(each.key, None)
+            after = before.text
     if undone:
         raise PolicyConflict(
             "the file would undo the settings above; start from `inner-speech policy show`, "
             f"or add --parent {ledger.number} if that is meant",
-            [f"Since version {last_file.version}, these were set by other means:", *undone],
+            [f"Since version {since}, these were set by other means:", *undone],
         )
 
 
-def _undone(
-    compare: Callable[[str, str], list[PolicyDifference]], last_file: str, latest: str, text: str
-) -> list[PolicyDifference]:
-    since = {each.key for each in compare(last_file, latest)}
-    return [each for each in compare(latest, text) if each.key in since]
+def _compared(before: str, after: str) -> list[PolicyDifference]:
+    try:
+        return differences(before, after)
+    except PolicyError:  # Of an invalid version, only the switches are in force.
+        return rollouts.switch_differences(before, after)
 
 
 def _latest_toml(ledger: Ledger) -> str:
