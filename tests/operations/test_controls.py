@@ -216,6 +216,15 @@ async def test_a_file_undoes_no_kill_switch_that_later_files_have_kept(rig):
     await publish(5)
 
 
+async def test_a_fleet_keeps_an_order_that_matched_the_state_of_all(rig, operate):
+    await working(rig)
+    await operate("rollout", "shadow")
+    await operate("rollout", "shadow", "--fleet", "shop")
+    assert "nothing was published" in (await operate("rollout", "shadow", "--fleet", "shop")).out
+    await operate("rollout", "live")
+    assert await is_cued(rig, "a") and not await is_cued(rig, "b", fleet="shop")
+
+
 async def test_no_model_sees_a_task_that_could_not_hear_it(rig):
     quiet = """
     rules.theirs.limit = 3

@@ -97,8 +97,10 @@ async def roll_out(
             after = rollouts.switched_off(_latest_toml(ledger), order)
         else:
             after = rollouts.carried_out(before, order)
+            # A fleet's own setting counts even where it equals that of all, which may change.
+            is_own = order.fleet and tables_in(before) != tables_in(after)
             # With nothing published, some worker may have another file, so it must be written.
-            if ledger.number and not differences(before, after):
+            if ledger.number and not (is_own or differences(before, after)):
                 return LedgerEntry()
         return next_version(ledger, after, "rollout", author, reason)
 
