@@ -1,6 +1,7 @@
 """The off switch and the workers' answer, on real Kafka."""
 
 import asyncio
+import logging
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
@@ -15,6 +16,8 @@ from inner_speech.engine import parse_policy
 from inner_speech.operations.policy import changes
 from inner_speech.operations.policy.rollouts import RolloutOrder
 from inner_speech.protocol import PolicyVersion
+from inner_speech.reflection.whispering import from_kafka
+from inner_speech.reflection.whispering.whisper_file import WhisperFile
 from tests.analysis.report.support import Page
 from tests.cli.support import parsed
 from tests.client.adapters.langchain_chat import LangChainChat
@@ -223,6 +226,29 @@ async def test_a_fleet_keeps_an_order_that_matched_the_state_of_all(rig, operate
     assert "nothing was published" in (await operate("rollout", "shadow", "--fleet", "shop")).out
     await operate("rollout", "live")
     assert await is_cued(rig, "a") and not await is_cued(rig, "b", fleet="shop")
+
+
+async def test_a_whispers_file_is_empty_while_the_switch_is_thrown(rig, operate, tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    await working(rig, EAGER)
+    with ScriptedModel() as model:
+        async with reflecting(rig, model):
+            await rig.send(did("lint") | {"task_id": "t"})
+            (whisper, *_) = await rig.read(Topic.CUES, 1)
+    await operate("rollout", "off")
+
+    with WhisperFile(tmp_path / "said.json") as file:
+        following = asyncio.create_task(from_kafka.follow(rig.connection, file, lambda _: True))
+        try:
+            await until(lambda: f"following {rig.connection.name(Topic.CUES)}" in caplog.text)
+            assert file.cue is None and not await rig.raw(Topic.OUTCOMES)
+            await operate("policy", "rollback")
+            await until(lambda: file.cue == whisper)
+            await operate("rollout", "shadow")
+            await until(lambda: file.cue is None)
+        finally:
+            following.cancel()
+            await asyncio.wait([following])
 
 
 async def test_no_model_sees_a_task_that_could_not_hear_it(rig):

@@ -11,6 +11,10 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech import wire
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection, Publisher, Reader, Topic, wait_for_broker
+from inner_speech.client.current import has_expired, is_live
+from inner_speech.client.kafka.policy import follow_policy
+from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import BadRecord, Cue
 from inner_speech.reflection.trouble import log
 from inner_speech.reflection.whispering.whisper_file import (
@@ -21,11 +25,16 @@ from inner_speech.reflection.whispering.whisper_file import (
 )
 
 _LOOKBACK_SECONDS: Final = 3_600
+_STANDING: Final = ("proposed", "accepted")
 
 
 async def follow(
     connection: Connection, files: WhisperFile | ConversationFiles, whose: Callable[[Cue], bool]
 ) -> None:
+    """A whisper is out of its file for as long as the workers' roll-out silences it."""
+    switches, heard = Switches(), asyncio.Event()
+    standing: dict[str, Cue] = {}
+
     async def expire() -> None:
         while True:
             files.expire()
@@ -38,22 +47,43 @@ async def follow(
                 found.append(wire.decode_cue(record.value))
         return [cue for cue in found if cue.role == "monologue" and whose(cue)]
 
+    def use(policy: LocalPolicy) -> None:
+        nonlocal switches
+        switches = policy.switches
+        heard.set()
+
+    def warn(error: BusError) -> None:
+        log.warning("%s", error)
+
     async def read() -> None:
         await wait_for_broker(connection, patience=10)
         async with Reader(connection, Topic.CUES) as reader, Publisher(connection) as publisher:
 
             async def take(cues: Iterable[Cue]) -> None:
                 for cue in cues:
-                    if files.take(cue):
+                    standing[cue.cue_id] = cue
+                    silenced = cue.model_copy(update={"status": "expired"})
+                    if files.take(cue if is_live(cue, switches) else silenced):
                         await publisher.send(delivery_of(cue))
+                for cue in list(standing.values()):
+                    if cue.status not in _STANDING or has_expired(cue, time.time()):
+                        del standing[cue.cue_id]
 
             await reader.rewind(time.time() - _LOOKBACK_SECONDS)
             # A later record may end an earlier whisper, which then must not show even for a moment.
             past = [cue async for batch in reader.to_end() for cue in whispers(batch)]
-            over = {cue.cue_id for cue in past if cue.status not in ("proposed", "accepted")}
+            over = {cue.cue_id for cue in past if cue.status not in _STANDING}
+            await heard.wait()
+            applied = switches
             await take(cue for cue in past if cue.cue_id not in over or cue.status != "proposed")
             log.info("following %s", connection.name(Topic.CUES))
-            async for batch in reader.follow():
-                await take(whispers(batch))
+            while True:
+                if cues := whispers(await reader.poll(LOOK_SECONDS)):
+                    await take(cues)
+                if applied is not switches:
+                    applied = switches
+                    await take(list(standing.values()))
 
-    await asyncio.gather(expire(), retry(read, BusError, lambda error: log.warning("%s", error)))
+    await asyncio.gather(
+        expire(), follow_policy(connection, use, warn), retry(read, BusError, warn)
+    )
