@@ -251,6 +251,24 @@ async def test_a_whispers_file_is_empty_while_the_switch_is_thrown(rig, operate,
             await asyncio.wait([following])
 
 
+async def test_the_monologues_own_switch_silences_a_whisper_that_waits(rig, operate):
+    def waiting(fleet):
+        with inner_speech.connect(kafka_url(rig.connection), fleet=fleet) as client:
+            return client.task("t").cue(60)
+
+    await working(rig, EAGER)
+    with ScriptedModel() as model:
+        async with reflecting(rig, model):
+            await rig.send(*(did("lint") | {"task_id": "t", "fleet": fleet} for fleet in "ab"))
+            await rig.read(Topic.CUES, 2)
+    await operate("rollout", "off", "--rule", "monologue", "--fleet", "a")
+    assert await asyncio.to_thread(waiting, "a") is None
+    await operate("rollout", "shadow", "--rule", "monologue")
+    assert await asyncio.to_thread(waiting, "b") is None
+    await operate("policy", "rollback")
+    assert (await asyncio.to_thread(waiting, "b")).rule == "monologue"
+
+
 async def test_no_model_sees_a_task_that_could_not_hear_it(rig):
     quiet = """
     rules.theirs.limit = 3
