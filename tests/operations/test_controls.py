@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
@@ -12,10 +13,11 @@ import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.bus.control import answers
-from inner_speech.engine import parse_policy
+from inner_speech.engine import parse_policy, policy_of
 from inner_speech.operations.policy import changes
 from inner_speech.operations.policy.rollouts import RolloutOrder
 from inner_speech.protocol import PolicyVersion
+from inner_speech.reflection.producers.in_force import with_models_of
 from inner_speech.reflection.whispering import from_kafka
 from inner_speech.reflection.whispering.whisper_file import WhisperFile
 from tests.analysis.report.support import Page
@@ -267,6 +269,47 @@ async def test_the_monologues_own_switch_silences_a_whisper_that_waits(rig, oper
     assert await asyncio.to_thread(waiting, "b") is None
     await operate("policy", "rollback")
     assert (await asyncio.to_thread(waiting, "b")).rule == "monologue"
+
+
+@pytest.mark.parametrize("invalid", [PLUG_IN, "monologue.newer = 1\n"])
+async def test_a_models_own_switch_holds_in_a_version_that_is_refused(rig, operate, invalid):
+    advised = "advice.rules = ['repeated-failure']\n"
+    eager = "monologue.quiet_seconds = 0.05\nmonologue.interval_seconds = 0.05\n"
+    await working(rig, eager + advised)
+    await plant(rig, 1, eager + advised + invalid)
+    for name in "monologue", "advice":
+        order = "rollout", "off", "--rule", name, "--fleet", "shop"
+        assert "the order holds everywhere" in (await operate(*order)).err
+    with ScriptedModel() as model:
+        async with reflecting(rig, model):
+            for count, fleet in enumerate(("shop", "live"), 1):
+                failed = did(f"in-{fleet}") | {"status": "error", "output": "No such table"}
+                await rig.send(*[failed | {"task_id": "t", "fleet": fleet}] * 3)
+                await rig.read(Topic.CUES, count)
+            await until(lambda: model.of("advice") and model.of("monologue"))
+    assert all("in-live" in call.user for call in model.calls)
+
+
+async def test_a_reflector_that_lacks_a_plug_in_goes_live_when_the_workers_do(rig):
+    async def is_mused_on():
+        await rig.send(did("lint") | {"task_id": uuid4().hex})
+        return model.calls
+
+    await working(rig)
+    await plant(rig, 1, EAGER + "\nrollout.state = 'off'")
+    await plant(rig, 2, f"{EAGER}\n{PLUG_IN}")
+    with ScriptedModel() as model:
+        async with reflecting(rig, model):
+            await answers.give(rig.connection, seen=2, version=2, problem=None)
+            await until(is_mused_on)
+    assert model.of("monologue")
+
+
+def test_a_reflector_that_lacks_a_plug_in_keeps_to_the_published_boundary_and_budget():
+    wide = parse_policy("monologue.memory = 'agent'\nfleets.shop.monologue.memory = 'user'")
+    latest = tomllib.loads("models.agent_calls_per_hour = 0\n" + PLUG_IN)
+    shop = policy_of(with_models_of(latest, wide), "shop")
+    assert (shop.monologue.memory, shop.models.agent_calls_per_hour) == ("conversation", 0)
 
 
 async def test_no_model_sees_a_task_that_could_not_hear_it(rig):

@@ -18,12 +18,14 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
 from inner_speech.bus.clients import new_consumer
+from inner_speech.bus.control.answers import read_answer
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.presence import present
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.errors import NotAdmitted, explained
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.rights import Role, require
+from inner_speech.client.kafka.policy import latest_tables
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.cues.switches import Switches, tables_in
 from inner_speech.protocol import Policy, PolicyError
@@ -41,10 +43,21 @@ from inner_speech.reflection.models.budgets import HOUR, Charge, SpendingLedger
 from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from inner_speech.reflection.producers import TURN_SECONDS, Producers
+from inner_speech.reflection.producers.in_force import with_models_of
 from inner_speech.reflection.trouble import log
 
 _MATCHING: Final = (*FOLLOWED, *RESTORED, Topic.CANDIDATES)
 _PARTING_SECONDS: Final = 5
+
+
+class _Workers(StartingPolicyFollower):
+    version = 0
+    """The highest that a worker has said it runs on."""
+
+    def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
+        super()._add(records, live=live)
+        for answer in filter(None, (read_answer(record.value) for record in records)):
+            self.version = max(self.version, answer.version)
 
 
 class _Spending(Follower):
@@ -159,10 +172,10 @@ class ReflectorService:
         sender = Sender(connection, counts)
         producers = Producers(model, Policy(), sender.post, self.metrics)
         published = PolicyFollower(connection, Engine())
-        workers = StartingPolicyFollower(connection)
+        workers = _Workers(connection)
         spending = _Spending(connection, producers.calls.ledger)
         published.on_change = workers.on_change = lambda: producers.in_force.use(
-            *self._in_force(published, workers.text)
+            *self._in_force(published, workers)
         )
         shared = ReflectorShared(
             connection,
@@ -178,14 +191,21 @@ class ReflectorService:
                 await follower.ready.wait()
             await self._work(shared)
 
-    def _in_force(self, published: PolicyFollower, workers: str) -> tuple[Policy, Switches]:
-        """The switches are the workers' even where the rest of their policy is invalid here."""
-        switches = published.history.switches() or Switches.read(tables_in(workers) or {})
-        if published.version:
-            return published.policy, switches
-        with suppress(PolicyError):
-            return self._policy or parse_policy(workers), switches
-        return Policy(), switches
+    def _in_force(self, published: PolicyFollower, workers: _Workers) -> tuple[Policy, Switches]:
+        """The switches and the tables on models hold even if the rest is invalid here."""
+        switches = published.history.switches() or Switches.read(tables_in(workers.text) or {})
+        try:
+            policy = (
+                published.policy
+                if published.version
+                else self._policy or parse_policy(workers.text)
+            )
+        except PolicyError:
+            policy = with_models_of(tables_in(workers.text) or {}, Policy())
+        if published.problem and (latest := latest_tables(published.history)) is not None:
+            accepted = workers.version >= published.history.latest
+            policy = with_models_of(latest, policy, accepted=accepted)
+        return policy, switches
 
     async def _work(self, shared: ReflectorShared) -> None:
         connection, producers, owned = self._connection, shared.producers, _Owned(shared)
