@@ -9,15 +9,18 @@ import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic, ensure_topics
 from inner_speech.bus.control.starting_policy import announce
+from inner_speech.client.adapters import hooks
 from inner_speech.engine.cues.rollout import lot
 from inner_speech.gateway.backends.kafka import KafkaBackend
 from inner_speech.gateway.settings import GatewaySettings
+from inner_speech.operations.policy import governance
+from inner_speech.operations.policy.changes import next_version
 from inner_speech.sandbox.worker import local_connection
 from tests.cli.conftest import cli  # noqa: F401
 from tests.client.support import a_cue, kafka_url
 from tests.client.test_house_rules import POLICY
 from tests.gateway.harness import TOKENS, GatewayProcess
-from tests.suite.waiting import eventually
+from tests.suite.waiting import eventually, until
 
 
 def test_the_local_check_obeys_its_own_fleets_switches(cli, broker, prefix, tmp_path, monkeypatch):  # noqa: F811
@@ -86,3 +89,21 @@ async def test_with_no_file_of_its_own_a_gateway_goes_by_the_workers(broker, pre
     async with backend.running(), asyncio.timeout(60):
         while not (engine := backend.engine()) or engine.policy.lifecycle.expire_attempts != 40:
             await asyncio.sleep(0.05)
+
+
+async def test_a_gateway_that_lacks_a_plug_in_holds_what_the_policy_says(
+    broker, prefix, monkeypatch
+):
+    def holds():
+        return (engine := backend.engine()) and hooks.holding(engine.policy)
+
+    monkeypatch.setenv("INNER_SPEECH_PARTITIONS", "1")
+    await ensure_topics(connection := local_connection(broker, prefix))
+    plug_in = "rules.theirs.limit = 3\n"
+    await announce(connection, plug_in + "rules.broken-constraint.hold = true")
+    backend = KafkaBackend(connection, GatewaySettings())
+    async with backend.running():
+        await until(lambda: holds() == {"broken-constraint"})
+        text = plug_in + "rules.irreversible-action.hold = true"
+        await governance.write(connection, lambda had: next_version(had, text, "publish", "a", "r"))
+        await until(lambda: holds() == {"irreversible-action"})

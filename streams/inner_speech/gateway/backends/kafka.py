@@ -21,7 +21,7 @@ from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.client.kafka.policy import follow_policy
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy
-from inner_speech.engine.local_policy import LocalPolicy
+from inner_speech.engine.local_policy import LocalPolicy, policy_in
 from inner_speech.gateway import metrics
 from inner_speech.gateway.backends.base import Backend, Receipts
 from inner_speech.gateway.backends.link import Link
@@ -53,6 +53,8 @@ class KafkaBackend(Backend):
         )
         self._connection = connection
         self._local: LocalPolicy | None = None
+        self._for_calls: Engine | None = None
+        """By the local check's part of the policy, which needs none of the workers' plug-ins."""
         self._cues = KafkaCues(
             connection, lifecycle=self._policies.policy.lifecycle, trouble=_Logged()
         )
@@ -78,9 +80,11 @@ class KafkaBackend(Backend):
     def engine(self) -> Engine | None:
         if not self._policies.ready.is_set():
             return None
+        if self._policies.problem:
+            return self._for_calls
         if self._own or self._policies.history.latest > 0:
             return self._policies.engine
-        return _engine_of(self._workers.text)
+        return _engine_of(self._workers.text) or self._for_calls
 
     def _attempts(self, fleet: str) -> int:
         engine = self.engine() or self._policies.engine
@@ -91,6 +95,7 @@ class KafkaBackend(Backend):
 
     def _use(self, policy: LocalPolicy) -> None:
         self._local, self._cues.switches = policy, policy.switches
+        self._for_calls = Engine(policy_in(policy.tables))
 
     async def require_ready(self, *, patient: bool) -> None:
         if not self._link.is_up:
@@ -169,9 +174,7 @@ class KafkaBackend(Backend):
 
 
 @lru_cache(1)
-def _engine_of(text: str) -> Engine:
-    try:
+def _engine_of(text: str) -> Engine | None:
+    with suppress(PolicyError):
         return Engine(parse_policy(text))
-    except PolicyError as error:
-        log_sparingly("the workers' policy is invalid here, so no call is held", cause=str(error))
-        return Engine()
+    return None
