@@ -5,8 +5,6 @@ from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
-from cachetools import FIFOCache
-
 from inner_speech.engine.cues.rollout import state_of
 from inner_speech.engine.cues.switches import RuleSwitches, Switches
 from inner_speech.protocol import Cue
@@ -35,9 +33,7 @@ class Progress:
 
     def __init__(self, attempts: int) -> None:
         self._attempts = attempts
-        self._agents: FIFOCache[str, tuple[datetime, object, tuple[datetime, ...]]] = FIFOCache(
-            _AGENTS
-        )
+        self._agents: dict[str, tuple[datetime, object, tuple[datetime, ...]]] = {}
         """Each agent's last time and last batch, and when its last attempts began."""
         self._finished: dict[str, datetime] = {}
         """When the task finished, by each agent's clock."""
@@ -45,7 +41,7 @@ class Progress:
     def note(self, event: Mapping[str, Any], at: datetime) -> None:
         """Takes in an event's fields."""
         agent = event.get("agent_id") or ""
-        last, batch, times = self._agents.get(agent, (at, None, ()))
+        last, batch, times = self._agents.pop(agent, (at, None, ()))
         if at < last:  # Its clock was set back, and what came before must not pass for later.
             times = tuple(each for each in times if each <= at)
         if self._finished and at < self._finished.get(agent, at):
@@ -60,6 +56,8 @@ class Progress:
             if not batch or batch != last_batch:
                 times = (*times, at)[-self._attempts :]
         self._agents[agent] = at, batch, times
+        if len(self._agents) > _AGENTS:  # A FIFOCache would cost each task 450 bytes more.
+            del self._agents[next(iter(self._agents))]
 
     def has_outrun(self, cue: Cue) -> bool:
         if cue.created_at is None:
