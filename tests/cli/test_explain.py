@@ -1,3 +1,5 @@
+import json
+
 from inner_speech.analysis.questions.entries import WHY
 from inner_speech.protocol import Silence
 from tests.cli.support import calm, parsed, stuck
@@ -62,3 +64,11 @@ def test_every_type_of_event_has_a_summary(cli, tmp_path):
 
 def test_every_reason_for_silence_is_put_in_words():
     assert set(WHY) == set(Silence)
+
+
+def test_it_says_where_a_limit_left_something_unjudged(cli, tmp_path):
+    calls = [{"command": command} for command in ("ls", "echo $a && " * 6_000 + "rm a")]
+    events = [{"task_id": "t", "type": "intent", "tool": "bash", "args": args} for args in calls]
+    (tmp_path / "long.jsonl").write_text("\n".join(map(json.dumps, events)))
+    shown = " ".join(cli("explain", "long.jsonl", "--brief").out.split())
+    assert "a part of a command was not judged (1 time, first at event 2)" in shown

@@ -16,6 +16,7 @@ from inner_speech.analysis.questions.rerun import RerunStep, rerun
 from inner_speech.analysis.questions.source import Arrival, Filter, Pipeline, Source, Task, Unknown
 from inner_speech.engine import Engine
 from inner_speech.engine.cues.wording import time_of
+from inner_speech.engine.decision import LEFT_OUT
 from inner_speech.protocol import Cue, Offer
 from inner_speech.protocol.forgetting import Order
 
@@ -111,7 +112,20 @@ def timeline_of(
             timeline.entries = run()
     if real:
         _hold_to_the_facts(timeline, arrivals)
+    timeline.notes += _left_out(timeline.entries)
     return timeline
+
+
+def _left_out(shown: list[ShownRecord]) -> list[str]:
+    """A silence that comes of a limit must not pass for a judgement."""
+    revisions = defaultdict(list)
+    for entry in shown:
+        for kind in entry.decision.dropped:
+            revisions[kind].append(entry.revision)
+    return [
+        f"past a limit, {LEFT_OUT[kind]} ({counted(len(at), 'time')}, first at event {at[0]})"
+        for kind, at in revisions.items()
+    ]
 
 
 def _start(source: Source, arrivals: list[Arrival]) -> tuple[Start, int]:
