@@ -33,7 +33,7 @@ async def clocks(subject: Subject) -> AsyncIterator[Diagnosis]:
         if measure == "skew" and within in SKEWS:
             skewed[fleet, direction][within] += count
     if not skewed:
-        yield ok(f"no event's `at` was over {SKEW_SECONDS} s from its arrival {_LATELY}")
+        yield ok(f"workers read no event {_LATELY} with `at` over {SKEW_SECONDS} s off")
         return
     told = []
     for (fleet, direction), sizes in sorted(skewed.items(), key=lambda each: -each[1].total()):
