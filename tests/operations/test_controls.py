@@ -13,6 +13,7 @@ import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic
 from inner_speech.bus.control import answers
+from inner_speech.bus.control.presence import present
 from inner_speech.engine import parse_policy, policy_of
 from inner_speech.operations.policy import changes
 from inner_speech.operations.policy.rollouts import RolloutOrder
@@ -288,6 +289,19 @@ async def test_a_models_own_switch_holds_in_a_version_that_is_refused(rig, opera
                 await rig.read(Topic.CUES, count)
             await until(lambda: model.of("advice") and model.of("monologue"))
     assert all("in-live" in call.user for call in model.calls)
+
+
+async def test_a_worker_that_refuses_a_version_holds_no_cue_for_advice_that_it_quietens(rig):
+    advised = "advice.rules = ['repeated-failure']\nadvice.answer_seconds = 600\n"
+    states = "off", "shadow", "live"
+    quieter = "".join(f"fleets.{each}.advice.rollout.state = '{each}'\n" for each in states)
+    await plant(rig, 1, advised)
+    await plant(rig, 2, advised + quieter + PLUG_IN)
+    worker = await working(rig)
+    async with present(rig.connection):
+        await until(lambda: worker._shared.engine.observer_present)
+        heard = [await is_cued(rig, fleet, fleet=fleet) for fleet in states]
+    assert heard == [True, True, False]
 
 
 async def test_a_reflector_that_lacks_a_plug_in_goes_live_when_the_workers_do(rig):

@@ -10,7 +10,7 @@ Invariants:
 """
 
 from contextlib import suppress
-from typing import Final
+from typing import Any, Final
 
 from aiokafka.structs import ConsumerRecord
 from cachetools import LRUCache
@@ -57,10 +57,10 @@ class History:
         for number in list(self.versions)[:-_VERSIONS_KEPT]:
             del self.versions[number]
 
-    def switches(self) -> Switches | None:
+    def latest_tables(self) -> dict[str, Any] | None:
         """Those of the latest version that is TOML, whatever else is wrong with it."""
         read = (tables_in(each.text) for each in reversed(self.versions.values()) if each.version)
-        return next((Switches.read(tables) for tables in read if tables is not None), None)
+        return next((tables for tables in read if tables is not None), None)
 
 
 async def read_history(connection: Connection) -> History:

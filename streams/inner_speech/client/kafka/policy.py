@@ -13,8 +13,7 @@ from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.errors import BusError, NotAdmitted
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.topics import Topic
-from inner_speech.engine.cues.budget import MONOLOGUE
-from inner_speech.engine.cues.switches import Switches, table_in, tables_in
+from inner_speech.engine.cues.switches import Switches, tables_in
 from inner_speech.engine.local_policy import LocalPolicy, Source, needed, policy_in
 from inner_speech.protocol import PolicyError
 
@@ -54,10 +53,10 @@ class _Published(_Patient):
         self._history.trim()
 
     def _settle(self) -> None:
-        if (latest := latest_tables(self._history)) is None:
+        if (latest := self._history.latest_tables()) is None:
             self.policy = None
             return
-        switches = _switches(latest)
+        switches = Switches.read(latest)
         for number, version in reversed(self._history.versions.items()):
             if (tables := _valid_part(version.text)) is not None:
                 edited = self._first_edit and number >= self._first_edit
@@ -85,7 +84,7 @@ async def follow_policy(
         if published.policy:
             use(published.policy)
         elif published.ready.is_set() and starting.ready.is_set():
-            switches = _switches(tables_in(starting.text) or {})
+            switches = Switches.read(tables_in(starting.text) or {})
             use(LocalPolicy(switches=switches, tables=_valid_part(starting.text) or {}))
 
     for follower in published, starting:
@@ -94,25 +93,6 @@ async def follow_policy(
         follower.on_trouble = on_trouble
     async with published, starting:
         await asyncio.Future()
-
-
-def latest_tables(history: History) -> dict[str, Any] | None:
-    """Of the latest version that is TOML, whatever else is wrong with it."""
-    read = (tables_in(each.text) for each in reversed(history.versions.values()) if each.version)
-    return next((tables for tables in read if tables is not None), None)
-
-
-def _switches(tables: dict[str, Any]) -> Switches:
-    """A whisper names the monologue as its rule, and may wait for days, so that is one here."""
-
-    def with_monologue(own: dict[str, Any]) -> dict[str, Any]:
-        if MONOLOGUE not in own:
-            return own
-        return own | {"rules": table_in(own, "rules") | {MONOLOGUE: own[MONOLOGUE]}}
-
-    fleets = table_in(tables, "fleets")
-    own = {name: with_monologue(table_in(fleets, name)) for name in fleets}
-    return Switches.read(with_monologue(tables) | {"fleets": own})
 
 
 def _valid_part(text: str) -> dict[str, Any] | None:

@@ -7,7 +7,7 @@ them without the release, or the custom rules, that the rest of the policy needs
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Final, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -16,6 +16,10 @@ from inner_speech.engine.fleets import merged, policy_of
 from inner_speech.engine.rulebook import every_rule, section_of
 from inner_speech.protocol import Policy
 from inner_speech.protocol.policy import Percent, Rollout
+
+MODELLED: Final = ("monologue", "advice")
+"""A model's cues are rolled out as a rule's are, each by a table of that name."""
+_SWITCHED: Final = ("rollout", "rules", "house", "fleets")
 
 _Table = Mapping[str, Any]
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -40,6 +44,9 @@ class FleetSwitches(BaseModel):
     @classmethod
     def read(cls, tables: _Table) -> Self:
         rules = table_in(tables, "house") | table_in(tables, "rules")
+        # Not their holdouts, which are trials that the engine and the reflector run themselves.
+        for name in filter(tables.__contains__, MODELLED):
+            rules[name] = {**table_in(tables, name), "holdout": 0}
         own = {name: _valid(RuleSwitches, _mended(table_in(rules, name))) for name in rules}
         return cls(rollout=_mended(tables)["rollout"], rules=own)
 
@@ -54,7 +61,7 @@ class Switches(BaseModel):
 
     @classmethod
     def of(cls, policy: Policy) -> Self:
-        return cls.read(policy.model_dump(include={"rollout", "rules", "house", "fleets"}))
+        return cls.read(policy.model_dump(include={*_SWITCHED, *MODELLED}))
 
     @classmethod
     def read(cls, tables: _Table) -> Self:
@@ -92,15 +99,16 @@ class Switches(BaseModel):
             for rule in every_rule(had):
                 rollout = _capped(rule.rollout, limit.rules.get(rule.name))
                 own[section_of(rule)][rule.name] = {"rollout": rollout}
+            for name in MODELLED:
+                own[name] = {"rollout": _capped(getattr(had, name).rollout, limit.rules.get(name))}
             return own
 
         fleets = {name: capped(name) for name in policy.fleets.keys() | self.fleets.keys()}
         tables = merged(policy.model_dump(), capped(None) | {"fleets": fleets})
-        # Unchecked, since the two together may name more fleets than one policy can.
-        tables["rollout"] = Rollout(**tables["rollout"])
-        return policy.model_copy(
-            update={key: tables[key] for key in ("rollout", "rules", "house", "fleets")}
-        )
+        # The rest goes unchecked, since the two together may name more fleets than one policy can.
+        checked = Policy.model_validate({name: tables[name] for name in ("rollout", *MODELLED)})
+        update = {name: getattr(checked, name) for name in checked.model_fields_set}
+        return policy.model_copy(update={key: tables[key] for key in _SWITCHED} | update)
 
 
 def tables_in(text: str) -> dict[str, Any] | None:

@@ -171,6 +171,7 @@ def objections(answers: PolicyAnswers) -> str:
     """Who does not follow the version, why, and what to do. Empty if all do."""
     found = answers.refusals()
     if found:
+        found.append("of that version, only `off` and `shadow` hold there")
         found.append("install what is missing there, or run `inner-speech policy rollback`")
     if answers.silent:
         found.append(f"{named(answers.silent)} gave no answer; see the log there")

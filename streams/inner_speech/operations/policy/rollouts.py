@@ -7,11 +7,11 @@ Invariants:
 """
 
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any
 
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.rollout import quietest
-from inner_speech.engine.cues.switches import FleetSwitches, Switches, table_in, tables_in
+from inner_speech.engine.cues.switches import MODELLED, FleetSwitches, Switches, table_in, tables_in
 from inner_speech.engine.fleets import merged, policy_of
 from inner_speech.engine.rulebook import every_rule
 from inner_speech.engine.rules import Rule
@@ -19,9 +19,6 @@ from inner_speech.engine.settings import unknown
 from inner_speech.operations.policy.edits import Key, PolicyDifference, edited, whole, with_values
 from inner_speech.protocol import Policy, PolicyError
 from inner_speech.protocol.policy import Rollout, RolloutState
-
-MODELLED: Final = ("monologue", "advice")
-"""A model's cues are rolled out as a rule's are, each by a table of that name."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,6 @@ from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.errors import NotAdmitted, explained
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.rights import Role, require
-from inner_speech.client.kafka.policy import latest_tables
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.cues.switches import Switches, tables_in
 from inner_speech.protocol import Policy, PolicyError
@@ -193,7 +192,7 @@ class ReflectorService:
 
     def _in_force(self, published: PolicyFollower, workers: _Workers) -> tuple[Policy, Switches]:
         """The switches and the tables on models hold even if the rest is invalid here."""
-        switches = published.history.switches() or Switches.read(tables_in(workers.text) or {})
+        latest, starting = published.history.latest_tables(), tables_in(workers.text) or {}
         try:
             policy = (
                 published.policy
@@ -201,11 +200,11 @@ class ReflectorService:
                 else self._policy or parse_policy(workers.text)
             )
         except PolicyError:
-            policy = with_models_of(tables_in(workers.text) or {}, Policy())
-        if published.problem and (latest := latest_tables(published.history)) is not None:
+            policy = with_models_of(starting, Policy())
+        if published.problem and latest is not None:
             accepted = workers.version >= published.history.latest
             policy = with_models_of(latest, policy, accepted=accepted)
-        return policy, switches
+        return policy, Switches.read(starting if latest is None else latest)
 
     async def _work(self, shared: ReflectorShared) -> None:
         connection, producers, owned = self._connection, shared.producers, _Owned(shared)

@@ -69,7 +69,7 @@ class Requests:
         allowed = (policy.advice if advises else policy.observer).answer_seconds
         asked.snapshot = asked.snapshot or asked.tasks.snapshot(request, deadline - allowed)
         task = request.fleet, request.task_id
-        # A worker that refuses the latest version goes on asking.
+        # It may have been switched off since the request was made.
         is_off = advises and state_of(task, policy.rollout, ADVICE, policy.advice.rollout) == "off"
         if is_off or not self._in_force.switches.hears(task, request.rule):
             why = "switched-off"

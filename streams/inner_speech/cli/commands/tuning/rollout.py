@@ -146,9 +146,10 @@ def _show(version: int, policy: "Policy", fleet: str | None, rule: str | None) -
 
 def _standing(policy: "Policy", fleet: str | None, only: str | None) -> dict[str, str]:
     """The state of all rules together, and of each that is not simply live."""
+    from inner_speech.engine.cues.switches import MODELLED
     from inner_speech.engine.fleets import policy_of
     from inner_speech.engine.rulebook import every_rule
-    from inner_speech.operations.policy.rollouts import MODELLED, in_words
+    from inner_speech.operations.policy.rollouts import in_words
 
     policy = policy_of(policy, fleet) if fleet else policy
     standing = {"all rules": in_words(policy.rollout)}
