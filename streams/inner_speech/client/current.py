@@ -5,8 +5,6 @@ from collections.abc import Container, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final
 
-from inner_speech.engine.cues.rollout import state_of
-from inner_speech.engine.cues.switches import RuleSwitches, Switches
 from inner_speech.protocol import Cue
 
 TaskKey = tuple[str, str]
@@ -70,18 +68,6 @@ class Progress:
         return len(times) == self._attempts and times[0] > cue.created_at
 
 
-def has_expired(cue: Cue, now: float) -> bool:
-    return cue.expires_at is not None and cue.expires_at.timestamp() <= now
-
-
-def is_live(cue: Cue, switches: Switches) -> bool:
-    """Whether the roll-out still lets it through. A later holdout does not undo what was sent."""
-    fleet = switches.of_fleet(cue.fleet)
-    own = fleet.rules.get(cue.rule) or RuleSwitches()
-    state = state_of((cue.fleet, cue.task_id), fleet.rollout, cue.rule, own.rollout)
-    return state == "live" and own.enabled
-
-
 def current(
     cues: Iterable[Cue],
     agent_id: str | None,
@@ -102,7 +88,7 @@ def current(
         if cue.status == "proposed"
         and (cue.agent_id or None) == (agent_id or None)
         and cue.cue_id not in delivered
-        and not has_expired(cue, now)
+        and not cue.has_expired(now)
         and not (progress and progress.has_outrun(cue))
     )
     return max(

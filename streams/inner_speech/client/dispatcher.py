@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
 from inner_speech.client.check import Advice, Checker
-from inner_speech.client.current import current, is_live
+from inner_speech.client.current import current
 from inner_speech.client.drafts import Draft
 from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.patience import Patience
@@ -155,7 +155,7 @@ class Dispatcher:
                 ours = (c for c in cues if self.end.may_give(track, c))
                 if not self.end.screens_cues:
                     switches = self._checker.published.reading.switches
-                    ours = (c for c in ours if is_live(c, switches))
+                    ours = (c for c in ours if switches.let_through(c))
                 new = (c for c in ours if not any(are_twins(c, had) for had in besides))
                 cue = current(new, who.agent_id, track.progress, track.delivered, self.end.now())
                 if cue and deliver:

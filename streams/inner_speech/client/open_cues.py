@@ -12,7 +12,7 @@ from typing import Final
 
 from cachetools import FIFOCache
 
-from inner_speech.client.current import TaskKey, has_expired
+from inner_speech.client.current import TaskKey
 from inner_speech.protocol import Cue
 
 _PER_TASK: Final = 256
@@ -54,7 +54,7 @@ class OpenCues:
             self.end(task, cue.cue_id)
             return
         known = self.of(task)
-        if has_expired(cue, self._now()) or hash((task, cue.cue_id)) in self._over:
+        if cue.has_expired(self._now()) or hash((task, cue.cue_id)) in self._over:
             return
         if all(other.cue_id != cue.cue_id for other in known):
             self._set(task, (*known, cue)[-_PER_TASK:])
@@ -97,10 +97,10 @@ class OpenCues:
         if self._count > self._limit and (now := self._now()) > self._swept + _SWEEP_SECONDS:
             self._swept = now
             for task, cues in list(self._open.items()):
-                self._set(task, tuple(cue for cue in cues if not has_expired(cue, now)))
+                self._set(task, tuple(cue for cue in cues if not cue.has_expired(now)))
         while self._open:
             task, cues = next(iter(self._open.items()))
-            live = sum(not has_expired(cue, self._now()) for cue in cues)
+            live = sum(not cue.has_expired(self._now()) for cue in cues)
             if live and self._count <= self._limit:
                 return
             self.lost += live

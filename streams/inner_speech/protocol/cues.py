@@ -68,6 +68,9 @@ class Cue(Record):
     role: Role | None = None
     context_scope: str | None = None
 
+    def has_expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at.timestamp() <= now
+
     @model_validator(mode="after")
     def _is_sourced_and_re_enters(self) -> Self:
         if not self.source_refs:

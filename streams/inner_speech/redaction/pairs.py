@@ -85,7 +85,7 @@ class Within(Detector):
             yield from (value.span(1) for value in found if syntax.key(value[1]))
 
 
-class Listed(Detector):
+class NamedList(Detector):
     """Random values in a list whose name, the pattern's first group, is a secret's plural."""
 
     _VALUES: Final = lazy_regex.compile(rb"""[^\s"',\[\]]{12,}+""")
@@ -124,7 +124,7 @@ DETECTORS: Final = (
     ),
     Pair(rf"--name[ =]{QUOTE}[\w./-]*?({NAME}){QUOTE} +--value[ =]{WORD}", hint="--value"),
     Pair(rf"""variable +"({NAME})" *\{{[^{{}}]*?\bdefault *= *{STRING}""", hint='variable +"'),
-    Listed(
+    NamedList(
         rf"""([\w-]*{_SEVERAL}){ASSIGNED}(\[[^\[\]{{}}]*|(?:\r?\n *- +\S+)+|["']?[\w+/=,-]+)""",
         hint=rf"""{_SEVERAL}{ASSIGNED}(?:\[|\r?\n *-|["']?[0-9]*[A-Za-z])""",
     ),

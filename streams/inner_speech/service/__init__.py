@@ -1,1 +1,1 @@
-"""What every long-running process has: a log, probes and a metrics port."""
+"""What long-running processes share: a log, probes, a metrics port, the workers' switches."""

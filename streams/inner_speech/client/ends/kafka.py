@@ -22,20 +22,20 @@ from inner_speech.bus import BusError, Connection, Publisher
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
 from inner_speech.client.claims import RESERVED_SECONDS, CueClaim
-from inner_speech.client.current import TaskKey, current, is_live
+from inner_speech.client.current import TaskKey, current
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
 from inner_speech.client.ends.base import Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.client.kafka.cues import KafkaCues
-from inner_speech.client.kafka.policy import follow_policy
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import TroubleLog, log
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, Policy
 from inner_speech.redaction import Redactor
+from inner_speech.service.workers_policy import follow_policy
 
 _Sendable = tuple[Encoded, bytes | None]
 
@@ -164,7 +164,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
                 for cue in self._unreserved(track, agent_id):
                     await self._policy_tried.wait()  # It may have been switched off since.
                     until = time.monotonic() + RESERVED_SECONDS / 2
-                    if is_live(cue, self._switches) and await self._claim(cue):
+                    if self._switches.let_through(cue) and await self._claim(cue):
                         still = {k: v for k, v in track.reserved.items() if v > time.monotonic()}
                         track.reserved = still | {cue.cue_id: until}
                 return Answer(seen=True)

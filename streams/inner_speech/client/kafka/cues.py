@@ -21,7 +21,7 @@ from inner_speech import wire
 from inner_speech.bus import Connection, Topic, decode_receipt, key_of
 from inner_speech.bus.registry import Registry
 from inner_speech.client.claims import RESERVED_SECONDS, Claims, CueClaim, new_id
-from inner_speech.client.current import Progress, TaskKey, current, is_live
+from inner_speech.client.current import Progress, TaskKey, current
 from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.client.kafka.task_partitions import TaskPartitions
 from inner_speech.client.open_cues import OpenCues
@@ -156,7 +156,7 @@ class KafkaCues:
         cues, now = self.cues(task), self._clock.now()
         if claim and self._partitions.is_ready(task[1]):
             cues = self._claims.within_reach(task, cues, claim, now)
-        live = (cue for cue in cues if is_live(cue, self.switches))
+        live = (cue for cue in cues if self.switches.let_through(cue))
         return current(live, agent_id, self._progress.get(task), skip, now)
 
     async def claim(

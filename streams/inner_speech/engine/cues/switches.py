@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from inner_speech.engine.cues.rollout import is_held_out, quietest, state_of
 from inner_speech.engine.fleets import merged, policy_of
 from inner_speech.engine.rulebook import every_rule, section_of
-from inner_speech.protocol import Policy
+from inner_speech.protocol import Cue, Policy
 from inner_speech.protocol.policy import Percent, Rollout
 
 MODELLED: Final = ("monologue", "advice")
@@ -45,8 +45,9 @@ class FleetSwitches(BaseModel):
     def read(cls, tables: _Table) -> Self:
         rules = table_in(tables, "house") | table_in(tables, "rules")
         # Not their holdouts, which are trials that the engine and the reflector run themselves.
-        for name in filter(tables.__contains__, MODELLED):
-            rules[name] = {**table_in(tables, name), "holdout": 0}
+        for name in MODELLED:
+            if (table := table_in(tables, name)).keys() & {"rollout", "enabled"}:
+                rules[name] = table | {"holdout": 0}
         own = {name: _valid(RuleSwitches, _mended(table_in(rules, name))) for name in rules}
         return cls(rollout=_mended(tables)["rollout"], rules=own)
 
@@ -81,6 +82,13 @@ class Switches(BaseModel):
         if own and (not own.enabled or is_held_out(task, rule, own.holdout)):
             return False
         return state_of(task, fleet.rollout, rule, own.rollout if own else None) == "live"
+
+    def let_through(self, cue: Cue) -> bool:
+        """Whether it may still be delivered. A later holdout does not undo what was sent."""
+        fleet = self.of_fleet(cue.fleet)
+        own = fleet.rules.get(cue.rule) or RuleSwitches()
+        state = state_of((cue.fleet, cue.task_id), fleet.rollout, cue.rule, own.rollout)
+        return state == "live" and own.enabled
 
     def hears_whispers(self, task: tuple[str, str]) -> bool:
         """A whisper is about anything, so it could tell a held-out task what its rule did not."""

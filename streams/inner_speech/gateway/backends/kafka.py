@@ -18,7 +18,6 @@ from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.client.claims import CueClaim
 from inner_speech.client.current import TaskKey
 from inner_speech.client.kafka.cues import KafkaCues
-from inner_speech.client.kafka.policy import follow_policy
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.local_policy import LocalPolicy, policy_in
@@ -30,6 +29,7 @@ from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.protocol import Cue, PolicyError
 from inner_speech.service.logs import log_sparingly
+from inner_speech.service.workers_policy import follow_policy
 
 _ATTEMPT_SECONDS: Final = 3
 _READY_SECONDS: Final = 5

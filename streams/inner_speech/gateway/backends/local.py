@@ -17,7 +17,7 @@ from typing import Final
 
 from inner_speech import os_errors, wire
 from inner_speech.client.claims import Claims, CueClaim
-from inner_speech.client.current import TaskKey, current, is_live
+from inner_speech.client.current import TaskKey, current
 from inner_speech.engine import Engine
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.gateway import metrics
@@ -130,7 +130,7 @@ class LocalBackend(Backend):
             }
             reached = self._claims.within_reach(task, cues, claim, time.time())
             cues = [cue for cue in reached if cue.cue_id in proposed]
-        heard = (cue for cue in cues if is_live(cue, self.local_policy().switches))
+        heard = (cue for cue in cues if self.local_policy().switches.let_through(cue))
         return current(heard, agent_id, delivered=skip)
 
     async def wait(

@@ -11,8 +11,6 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech import wire
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection, Publisher, Reader, Topic, wait_for_broker
-from inner_speech.client.current import has_expired, is_live
-from inner_speech.client.kafka.policy import follow_policy
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import BadRecord, Cue
@@ -23,6 +21,7 @@ from inner_speech.reflection.whispering.whisper_file import (
     WhisperFile,
     delivery_of,
 )
+from inner_speech.service.workers_policy import follow_policy
 
 _LOOKBACK_SECONDS: Final = 3_600
 _STANDING: Final = ("proposed", "accepted")
@@ -63,10 +62,10 @@ async def follow(
                 for cue in cues:
                     standing[cue.cue_id] = cue
                     silenced = cue.model_copy(update={"status": "expired"})
-                    if files.take(cue if is_live(cue, switches) else silenced):
+                    if files.take(cue if switches.let_through(cue) else silenced):
                         await publisher.send(delivery_of(cue))
                 for cue in list(standing.values()):
-                    if cue.status not in _STANDING or has_expired(cue, time.time()):
+                    if cue.status not in _STANDING or cue.has_expired(time.time()):
                         del standing[cue.cue_id]
 
             await reader.rewind(time.time() - _LOOKBACK_SECONDS)

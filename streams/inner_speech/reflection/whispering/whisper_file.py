@@ -44,7 +44,7 @@ class WhisperFile:
             if is_current:
                 self._write(None)
             return False
-        if is_current or cue.status != "proposed" or _has_expired(cue):
+        if is_current or cue.status != "proposed" or cue.has_expired(time.time()):
             return False
         if self.cue and _made(cue) < _made(self.cue):
             return False  # Two tasks' records can come in either order.
@@ -53,7 +53,7 @@ class WhisperFile:
 
     def expire(self) -> None:
         """By our own clock, so that the file empties even if nothing else is running."""
-        if self.cue and _has_expired(self.cue):
+        if self.cue and self.cue.has_expired(time.time()):
             self._write(None)
 
     def _write(self, cue: Cue | None) -> None:
@@ -134,7 +134,3 @@ def delivery_of(cue: Cue) -> CueDelivered:
 
 def _made(cue: Cue) -> float:
     return cue.created_at.timestamp() if cue.created_at else 0
-
-
-def _has_expired(cue: Cue) -> bool:
-    return cue.expires_at is not None and cue.expires_at.timestamp() <= time.time()

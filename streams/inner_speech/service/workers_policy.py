@@ -1,4 +1,4 @@
-"""Follows what a local check needs of the workers' policy, for a client or for its gateway."""
+"""Follows the workers' switches, and what a local check needs, for whoever delivers cues."""
 
 import asyncio
 from collections.abc import Callable
