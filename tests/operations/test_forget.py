@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 
 from inner_speech import wire
-from inner_speech.bus import Topic
+from inner_speech.bus import Topic, key_of, partition_of
 from inner_speech.operations.forgetting import erasing
 from inner_speech.operations.forgetting.notes import DECODERS
 from inner_speech.operations.forgetting.tasks import read_orders
@@ -111,6 +111,26 @@ async def test_with_no_fleet_given_a_task_is_found_and_its_notes_are_erased(rig,
     assert (await read_orders(rig.connection)).cover("shop", "t", None, 0)
 
 
+async def test_with_no_fleet_given_what_the_workers_no_longer_hold_is_found(rig, operate):
+    async def fleet_of(*whom):
+        return parsed((await operate("forget", *whom, "--json")).out)[0]["fleet"]
+
+    rig.start()
+    await rig.send(phase("t", fleet="shop", agent_id="zoë"), phase("t2", fleet="bank"))
+    await rig.send(phase("stray", fleet="mill"), partition=1 - partition_of(key_of("stray"), 2))
+    about = {"fleet": "farm", "task_id": "later", "created_at": time.time() - 9, "model": "m"}
+    note = MemoryCandidate(note_id="n", text="quince", source_refs=[], drawn_from=["old"], **about)
+    await rig.send(wire.to_avro(note), topic=Topic.MEMORIES, partition=0)
+    await rig.reach({"t": 1, "t2": 1, "stray": 1})
+
+    # The first order leaves only the events, as an eviction does.
+    assert [await fleet_of("--task", "t") for _ in range(2)] == ["shop", "shop"]
+    assert [await fleet_of("--task", "stray") for _ in range(2)] == ["mill", "mill"]
+    assert await fleet_of("--agent", "zoë") == "shop"
+    assert await fleet_of("--task", "old") == "farm"
+    assert not any(record.value for record in await rig.raw(Topic.MEMORIES))
+
+
 @asynccontextmanager
 async def reflecting(rig, model):
     settings = ModelSettings.load(model.url, "small", None)
@@ -190,3 +210,13 @@ def test_notes_in_a_folder_are_deleted(cli, tmp_path):
     assert cli("forget", "--task", "u", "--folder", ".", "--json").out == '{"notes": 1}\n'
     assert [note.fleet for note in notebook.read("reflections")] == ["x"]
     assert (tmp_path / "reflections.v1.jsonl").read_text().count("quince") == 1
+
+
+def test_a_folders_note_that_only_draws_on_the_task_is_found_in_its_fleet(cli, tmp_path):
+    about = {"fleet": "x", "task_id": "later", "created_at": time.time(), "model": "m"}
+    Notebook(tmp_path).add(
+        MemoryCandidate(note_id="n", text="quince", source_refs=[], drawn_from=["t"], **about)
+    )
+    assert (
+        "Deleted 1 note of task t in fleet x" in cli("forget", "--task", "t", "--folder", ".").out
+    )

@@ -33,9 +33,11 @@ class Order(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Whether it is about that task or that agent, whatever their fleet."""
         return task_id == self.task_id if self.task_id else agent_id == self.agent_id
 
+    def names_note(self, note: Note) -> bool:
+        return any(self.names(task, note.agent_id) for task in (note.task_id, *note.drawn_from))
+
     def is_about(self, note: Note) -> bool:
-        tasks = (note.task_id, *note.drawn_from)
-        return note.fleet == self.fleet and any(self.names(task, note.agent_id) for task in tasks)
+        return note.fleet == self.fleet and self.names_note(note)
 
 
 class Forgotten(Struct, frozen=True):

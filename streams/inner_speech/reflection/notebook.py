@@ -66,7 +66,7 @@ class Notebook:
     def fleets_of(self, order: Order) -> set[str]:
         """Those with a note of the order's task or agent."""
         notes = (note for kind in KINDS for note in self.read(kind))
-        return {note.fleet for note in notes if order.names(note.task_id, note.agent_id)}
+        return {note.fleet for note in notes if order.names_note(note)}
 
     def exists(self) -> bool:
         return any(self._file(kind).exists() for kind in KINDS)

@@ -1,5 +1,6 @@
 """Forgetting a task or an agent, everywhere on Kafka: state, histories and notes."""
 
+import re
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,16 +10,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from inner_speech.bus import BusError, Connection, Topic
+from inner_speech.bus import BusError, Connection, Topic, key_of, partition_of
 from inner_speech.bus.reader import read_all
+from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.marks import names_in
 from inner_speech.bus.records.state import task_of
 from inner_speech.engine.state.codec import NewerState, UnreadableState, load
-from inner_speech.operations import inspection
+from inner_speech.operations import inspection, lookups
 from inner_speech.operations.forgetting import notes, reflectors, retention, tasks
-from inner_speech.protocol import DEFAULT_FLEET
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord
 from inner_speech.protocol.forgetting import Order
-from inner_speech.protocol.reflections import Note
 from inner_speech.record.folder import Folder
 from inner_speech.record.reading import fleets_of
 
@@ -86,7 +87,8 @@ async def forget(
     order = new_order(task_id, agent_id, fleet)
     await tasks.await_workers(connection, seconds)
     if fleet is None:
-        order = in_its_fleet(order, await _fleets(connection, order))
+        fleets = await _fleets(connection, order) or await _fleets_of_events(connection, order)
+        order = in_its_fleet(order, fleets)
     stays, are_actual = await retention.longest_stays(connection)
     order = replace(order, at=time.time())
     try:
@@ -116,16 +118,12 @@ async def forget(
 
 async def _fleets(connection: Connection, order: Order) -> set[str]:
     """Those in which workers, reflectors or notes have anything of the order's id."""
-
-    def is_named(note: Note) -> bool:
-        return order.names(note.task_id, note.agent_id)
-
     if order.task_id:
         fleets = set((await inspection.read_states(connection, order.task_id))[1])
     else:
         fleets = await _fleets_of_agent(connection, order.agent_id)
     for topic in notes.DECODERS:
-        fleets |= {note.fleet for note in await notes.read_notes(connection, topic, is_named)}
+        fleets |= {n.fleet for n in await notes.read_notes(connection, topic, order.names_note)}
     wanted = ["task", order.task_id] if order.task_id else ["agent", order.agent_id]
     held = {
         tuple(names): record.value is not None
@@ -133,6 +131,23 @@ async def _fleets(connection: Connection, order: Order) -> set[str]:
         if (names := names_in(record.key))[0:3:2] == wanted
     }
     return fleets | {names[1] for names, is_held in held.items() if is_held}
+
+
+async def _fleets_of_events(connection: Connection, order: Order) -> set[str]:
+    """For what has been evicted. A reflector that is behind would still read its events."""
+    name, fleets = order.task_id or order.agent_id, set()
+    # Most are ruled out by their bytes, unless JSON may have escaped the id.
+    spelled = name.encode() if re.fullmatch(r"[\w.:@ -]+", name, re.ASCII) else b""
+    for topic in Topic.EVENTS, Topic.FORWARDED:
+        count = (await lookups.existing(connection, topic))[topic]
+        numbers = [partition_of(key_of(name), count)] if order.task_id else None
+        async for record in read_all(connection, topic, numbers):
+            if spelled in (record.value or b""):
+                with suppress(BadRecord):
+                    item = DECODERS[topic](record.value)
+                    if order.names(item.task_id, getattr(item, "agent_id", None)):
+                        fleets.add(item.task[0])
+    return fleets
 
 
 async def _fleets_of_agent(connection: Connection, agent_id: str) -> set[str]:

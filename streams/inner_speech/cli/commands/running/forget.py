@@ -172,7 +172,7 @@ def _show(erased: "Erased") -> None:
     for until, names in topics.items():
         when = f"{display.in_utc(until)[:16].replace('T', ' ')} UTC" if until else "no set time"
         say(f"  {when:<22}{', '.join(names)}")
-    say("state and pools go by compaction, which also needs a later write to the partition.", "dim")
+    say("state, stuck and pools go by compaction, which also needs a later write.", "dim")
     if erased.retention_from == "defaults":
         say("Kafka did not give every topic's settings, so some of these are the defaults.", "dim")
 
