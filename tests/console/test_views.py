@@ -7,6 +7,7 @@ from inner_speech.analysis.questions.files import FileSource
 from inner_speech.console import views
 from inner_speech.engine import Engine
 from inner_speech.formats import read
+from inner_speech.operations.forgetting.erasing import forget_locally
 from inner_speech.redaction import Redactor
 from tests.questions.support import PAYING, SECRET, ask, call, planted, saved, task
 
@@ -114,13 +115,23 @@ def test_a_task_whose_start_is_gone_is_not_shown_as_whole(console, user):
 
 
 def test_a_cue_whose_task_has_gone_is_not_shown_with_another_tasks_events(console, user):
-    reader = console(*FAILING)
+    reader = console(*FAILING, kind="kafka")
     queue = reader.get("/review")
     shutil.rmtree(next(user.folder.tasks.iterdir()))
 
     assert "events have left retention" in reader.get(queue.url).text
     user.start().post(*task("t2", *[PAYING] * 3))
     assert "event:2, which is not here any more" in reader.get(queue.url).text
+
+
+def test_the_queue_passes_over_a_cue_that_was_erased_from_the_record(console, user):
+    reader = console(*FAILING)
+    queue = reader.get("/review")
+    assert "Cue 1 of 1" in queue.text
+    assert forget_locally(user.folder, "t")[1]
+
+    after = reader.get(queue.url).text
+    assert "Cue 1 of 1" not in after and "That was the last of this sample" in after
 
 
 def test_with_nothing_recorded_each_view_says_so(console):

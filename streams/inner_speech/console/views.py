@@ -87,10 +87,14 @@ async def review(visit: Visit) -> Response:
     key, place = ("review", *query.filters.items(), scan), query.number("place") or 0
     found = await visit.ask(key, lambda s: reviewing.review(s, only, _SAMPLE), _SAMPLE_SECONDS)
     told = timeline = None
-    if place < len(found.queue):
-        told = found.queue[place]
-        if timeline := await _timeline_of(visit, told.cue):
-            told = timeline.cues.get(told.cue.cue_id, told)
+    while told is None and place < len(found.queue):
+        drawn = found.queue[place]
+        timeline = await _timeline_of(visit, drawn.cue)
+        # The record keeps a cue with its task, so there it may have been forgotten since the draw.
+        kept = None if visit.site.kind == "local" else drawn
+        told = timeline.cues.get(drawn.cue.cue_id, kept) if timeline else kept
+        place += told is None
+    if told:
         visit.notes += timeline.notes if timeline else ["this cue's events have left retention"]
     judged = query.text("judged") if query.text("judged") in _VERDICTS else None
     shown = {"review": found, "told": told, "timeline": timeline}
