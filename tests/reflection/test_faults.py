@@ -7,6 +7,7 @@ from email.utils import formatdate
 
 import pytest
 
+from inner_speech.reflection.models import replies
 from inner_speech.reflection.models.client import CircuitBreaker
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from tests.reflection.scripted import DROP, HANG, Http, challenge
@@ -49,6 +50,12 @@ async def test_the_rules_own_cue_goes_out_after_one_call(rig, model, caplog, api
     assert [(cue.rule, cue.model) for cue in rig.cues] == [("another-perspective", None)]
     assert rig.ended() == {result: 1} and len(model.calls) <= 1
     assert KEY not in caplog.text + repr(rig.results) + repr(rig.model.settings)
+
+
+def test_a_reply_keeps_no_part_of_a_secret_wherever_it_is_cut():
+    for place in range(1_500, 1_700, 3):
+        said = {"next_step": f"{'See':{place}}postgres://app:q7Zt4Lm9Xw2Rb8Kd@db/shop"}
+        assert "q7Zt" not in replies.suggestion(json.dumps(said), []).next_step
 
 
 @both_apis
@@ -136,7 +143,11 @@ async def test_a_providers_key_goes_to_no_other_server(rig, model, monkeypatch, 
 
 
 @pytest.mark.parametrize(
-    "url", [None, "127.0.0.1:80", f"http://a:{KEY}@127.0.0.1", f"http://127.0.0.1/?key={KEY}"]
+    "url",
+    [
+        *(None, "127.0.0.1:80", f"http://127.0.0.1/?key={KEY}"),
+        *(f"http://a:{KEY}@127.0.0.1", f"http://:{KEY}@127.0.0.1"),
+    ],
 )
 def test_there_is_no_default_model_and_a_bad_url_is_not_quoted(url):
     with pytest.raises(ReflectorError, match="URL") as raised:

@@ -58,7 +58,8 @@ def _text(limit: int, asked: int) -> Any:
     def tidy(value: object) -> object:
         if not isinstance(value, str):
             return "" if value is None else value
-        printable = "".join(c if c.isprintable() else " " for c in value[: 4 * limit])
+        printable = "".join(c if c.isprintable() else " " for c in scrub(value)[: 4 * limit])
+        # Again, since a secret may have been parted from its name by what is now a space.
         line = " ".join(scrub(printable).split())
         if _NOTHING.fullmatch(line):
             return ""

@@ -80,7 +80,7 @@ class ModelSettings:
             usable = parts.scheme in ("http", "https") and parts.port != 0 and url.isprintable()
         except ValueError:
             usable = False
-        if not usable or not parts.hostname or parts.username or parts.query or " " in url:
+        if not usable or not parts.hostname or "@" in parts.netloc or parts.query or " " in url:
             raise ReflectorError(
                 "the model's URL must be like http://127.0.0.1:11434/v1, with no password or "
                 "query; a key goes in INNER_SPEECH_MODEL_KEY"
