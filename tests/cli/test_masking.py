@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from inner_speech.cli.views import masking
+from inner_speech.formats import content
 from tests.cli.support import parsed, stuck
 from tests.redaction.test_secrets import RANDOM
 
@@ -41,4 +43,23 @@ def test_troubles_shows_no_part_of_a_secret_that_an_errors_line_is_cut_in(cli, t
     (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
     shown = cli("troubles", "run.jsonl").out
     assert "postgres://app:REDACTED" in shown
+    assert RANDOM[:8] not in shown
+
+
+def test_replay_masks_a_users_own_patterns_in_a_cue(cli, tmp_path, monkeypatch, request):
+    monkeypatch.setenv("INNER_SPEECH_REDACT_PATTERNS", r"CUST-\d{6}")
+    masking.redactor.cache_clear()
+    request.addfinalizer(masking.redactor.cache_clear)
+    goal = {"type": "task_started", "goal": "Refund CUST-471100.", "constraints": ["Be brief."]}
+    events = [goal | {"task_id": "t"}, {"task_id": "t", "type": "handoff", "summary": "Go on."}]
+    (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
+    shown = cli("replay", "run.jsonl", "--json").out
+    assert "Refund REDACTED_" in shown and "471100" not in shown
+
+
+def test_no_part_of_a_secret_is_printed_where_a_transcripts_text_is_cut(cli, tmp_path):
+    text = f"{'':{content.TEXT_CHARACTERS // 2 - 23}}postgres://app:{RANDOM}@db/shop"
+    (tmp_path / "chat.json").write_text(json.dumps([{"role": "user", "content": text * 3}]))
+    shown = cli("replay", "chat.json", "--events").out
+    assert "characters left out" in shown
     assert RANDOM[:8] not in shown

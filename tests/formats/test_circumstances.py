@@ -112,6 +112,11 @@ def test_a_note_is_an_item_with_its_answers_cost_and_no_call(tmp_path):
     assert (events[2]["kind"], events[2]["id"], total(events)) == ("weak_signal", "old-cache", 100)
 
 
+def test_a_secret_in_a_notes_name_does_not_become_its_id():
+    note = {"kind": "evidence", "name": "mysql -pq7Zt4Lm9Xw works", "statement": "It does."}
+    assert noting.event_of("take_note", note)["id"] == "mysql--pREDACTED-works"
+
+
 @pytest.mark.parametrize(
     ("name", "args"),
     [

@@ -7,6 +7,8 @@ from typing import Any, Final
 
 import xxhash
 
+from inner_speech.redaction import scrub
+
 TEXT_CHARACTERS: Final = 500_000
 """Longer text loses its middle, so that every converted event fits in a record."""
 
@@ -130,5 +132,8 @@ def _part_text(part: Any) -> str | None:
 def _shortened(value: Any) -> Any:
     if not isinstance(value, str) or len(value) <= TEXT_CHARACTERS:
         return value
+    # A part of a secret would no longer be known for one.
+    if len(text := scrub(value)) <= TEXT_CHARACTERS:
+        return text
     half = TEXT_CHARACTERS // 2
-    return f"{value[:half]}\n[{len(value) - 2 * half} characters left out]\n{value[-half:]}"
+    return f"{text[:half]}\n[{len(value) - 2 * half} characters left out]\n{text[-half:]}"

@@ -7,6 +7,7 @@ import re
 from typing import Any, Final, Literal, get_args
 
 from inner_speech.formats import content
+from inner_speech.redaction import scrub
 
 Kind = Literal["assumption", "evidence", "doubt", "conclusion"]
 Status = Literal["confirmed", "disproven"]
@@ -62,7 +63,8 @@ def event_of(tool: str | None, args: Any) -> dict[str, Any] | None:
 
 
 def _name(given: Any) -> str:
-    return "-".join((content.name(given) or "").split())[:_NAME_CHARACTERS]
+    """It becomes an id, which nothing masks later."""
+    return "-".join(scrub(content.name(given) or "").split())[:_NAME_CHARACTERS]
 
 
 def _ref(given: Any) -> str | None:

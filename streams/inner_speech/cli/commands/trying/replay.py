@@ -75,7 +75,8 @@ def _print_cues(inputs: Inputs, replay: "Replay") -> None:
 
 def _cues(inputs: Inputs, replay: "Replay") -> "Iterator[Cue]":
     for block in inputs.blocks():
-        yield from [each.cue for each in replay.apply_all(block) if each.cue is not None]
+        cues = [each.cue for each in replay.apply_all(block) if each.cue is not None]
+        yield from [masking.redactor().mask(cue) for cue in cues]
 
 
 def _show_cues(inputs: Inputs, replay: "Replay") -> None:
