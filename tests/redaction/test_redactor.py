@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from inner_speech.protocol import Action, BadRecord, Intent
 from inner_speech.redaction import Redactor
-from inner_speech.wire import catalog, parse_input, to_json
+from inner_speech.wire import catalog, parse_input, to_avro, to_json
 from inner_speech.wire.json_text import NESTING
 from tests.redaction.test_secrets import BEGIN, END, LINE, RANDOM, shown
 from tests.wire.samples import full
@@ -200,3 +200,10 @@ def test_trimming_twice_is_trimming_once():
     once = output(f"password=hunter2 {KEY} and so on\n" * 3000)
     assert "TRIMMED" in once
     assert output(once) == once
+
+
+@pytest.mark.parametrize("text", ["mysql -p{}", "sshpass -p {} ssh db", "redis-cli -a {}"])
+def test_a_texts_length_in_avro_does_not_hide_its_secret(text):
+    for spaces in range(64):
+        value = to_avro(action(output=text.format(RANDOM[:12]) + " " * spaces))
+        assert RANDOM[:8].encode() not in Redactor().mask(value)

@@ -41,6 +41,7 @@ _VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
 _LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
 _LABEL_FIELDS: Final = frozenset(("model", "release", "user_id"))
 _PSEUDONYM: Final = re.compile(r"redacted-[0-9a-f]{32}")
+_AFTER_A_LENGTH: Final = re.compile(rb"(?<=[\0-\x08\x80-\xff][ -~])[\t-\r -~]{8,}")
 _SCHEME: Final = re.compile(rb"(?i)(?:(?:bearer|basic|token) +)?")
 
 
@@ -99,7 +100,11 @@ class Redactor:
             parsed = json.loads(value)
             if (masked := self.mask(parsed, task_id)) != parsed:
                 value = json.dumps(masked, ensure_ascii=False).encode(errors="backslashreplace")
-        return self._bytes(value, task_id, self._trim_bytes)
+        read = partial(self._bytes, task=task_id, limit=self._trim_bytes)
+        if b"\0" not in (value := read(value)):
+            return value
+        # In Avro a text follows its length, which can read as a letter of its first word.
+        return _AFTER_A_LENGTH.sub(lambda text: read(text[0]), value)
 
     def label(self, text: str) -> str:
         """A `model`, `release` or `user_id` as it is sent: itself, or a pseudonym for all of it.
@@ -253,7 +258,7 @@ def scrub(text: str) -> str:
 
     It shows no digest, so it gives the same for a text and for that text once redacted.
     """
-    masked = _unkeyed()._text(text, "", COMMAND_BYTES)
+    masked = unkeyed()._text(text, "", COMMAND_BYTES)
     if "REDACTED_" not in masked:
         return masked
     data = masks.MASK.sub(b"REDACTED", masked.encode(errors="surrogatepass"))
@@ -261,7 +266,7 @@ def scrub(text: str) -> str:
 
 
 @cache
-def _unkeyed() -> Redactor:
+def unkeyed() -> Redactor:
     """For masks whose digests are dropped. It reads no file."""
     return Redactor(key="none")
 
