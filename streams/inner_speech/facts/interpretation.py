@@ -23,6 +23,7 @@ from inner_speech.facts.work.placeholders import Placeholder
 from inner_speech.facts.work.sights import Sight
 from inner_speech.protocol import Event
 from inner_speech.redaction import scrub
+from inner_speech.redaction.redactor import unkeyed
 
 T = TypeVar("T")
 
@@ -190,8 +191,15 @@ class Facts(Struct, dict=True):
         error = self.result.error
         if not (word := errors.word_of(error) if error else ""):
             return ""
-        written = self.effect.command or self.arguments.decode(errors="replace")
-        is_its_own = errors.has_word(scrub(written)[:_SEARCHED_CHARACTERS], word)
+        if command := self.effect.command:
+            written = scrub(command)
+        elif word.encode(errors="replace") in self.arguments:
+            # Some secrets are known only by their place in the arguments.
+            masked = unkeyed().mask(self._event.args)
+            written = sameness.arguments(masked, self.effect).decode(errors="replace")
+        else:
+            return ""
+        is_its_own = errors.has_word(written[:_SEARCHED_CHARACTERS], word)
         return word if is_its_own and scrub(word) == word else ""
 
     # Of a message, a claim, or a call that `finishes`.

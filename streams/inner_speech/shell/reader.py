@@ -12,6 +12,7 @@ from itertools import repeat
 from msgspec import Struct
 from msgspec.structs import replace
 
+from inner_speech.redaction import scrub
 from inner_speech.shell import flat, grammar, heredocs, pieces, status, windows
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.limits import (
@@ -23,7 +24,7 @@ from inner_speech.shell.limits import (
     MAX_PIECES,
     MAX_TEXT,
 )
-from inner_speech.shell.programs import PROGRAMS, describe_file
+from inner_speech.shell.programs import MAKERS, PROGRAMS, describe_file
 from inner_speech.shell.script import (
     HERE,
     READS,
@@ -32,6 +33,7 @@ from inner_speech.shell.script import (
     Simple,
     Traits,
 )
+from inner_speech.shell.subcommands import SCRIPT_RUNNERS, SUBCOMMAND_PROGRAMS
 from inner_speech.shell.wrappers import ASSIGNMENT, WRAPPERS, find_actions
 
 _MAX_CACHED = 8192  # characters; with the cache's size this bounds its memory
@@ -40,6 +42,7 @@ _MARKS = re.compile(r"[|&;<>(){}\[\]`]").findall
 # Words lose their quotes, and a quoted tilde is a folder of that name. PowerShell, where it is
 # still the home folder, does not take these options.
 _STRAY_TILDE = re.compile(r"""(\brm -(?:rf|fr) (?:-- )?)(?:'~/?'|"~/?"|\\~/?)(?=[\s;]|\Z)""")
+_NAMED_BY_US = {*PROGRAMS, *SUBCOMMAND_PROGRAMS} - {*SCRIPT_RUNNERS, *MAKERS}
 _NO_BODIES: dict[str, str] = {}
 _STREAMS = ("/dev/null", "/dev/std", "/dev/fd/", "/dev/tty", grammar.UNKNOWN)
 
@@ -62,8 +65,14 @@ def _read(command: str) -> Script:
         return Script(cut=reader.cut)
     main, commands = steps[0], []
     traits, writes, reads = main.traits, main.writes, reader.whole and not reader.cut
+    scrubbed = ""
     for step in steps:
         commands.append(step.argv)
+        if step.name not in _NAMED_BY_US and not _opens_a_command(step, command):
+            # An option's value can be taken for a name, as in `npx --token X deploy`.
+            scrubbed = scrubbed or scrub(command)
+            words = status.label(step).split()
+            step.secret = any(word in command and word not in scrubbed for word in words)
         if step.traits is not traits:
             traits |= step.traits
         reads = reads and step.traits.reads
@@ -76,6 +85,17 @@ def _read(command: str) -> Script:
 
 
 _cached = lru_cache(maxsize=256)(_read)
+
+
+def _opens_a_command(step: ShellStep, command: str) -> bool:
+    """As most do, which spares the search for secrets."""
+    start = " ".join(step.argv[:3])
+    if step.name in SCRIPT_RUNNERS or step.name in MAKERS:
+        if " -" in start:
+            return False
+    else:
+        start = step.argv[0]
+    return command.startswith(start) or f"&& {start}" in command
 
 
 class _Reader(Struct, gc=False):

@@ -87,6 +87,7 @@ class ShellStep(Struct, gc=False):
     prefix: tuple[str, ...] = ()  # the variables and wrappers written before it
     written: str = ""  # as its `Simple`'s
     appends: bool = False
+    secret: bool = False  # what seems to be its name is a secret, or a part of one
 
 
 class Script(Struct, frozen=True, gc=False):

@@ -29,6 +29,8 @@ _ALIASES = {"[": "test", "[[": "test", ":": "true", ".": "source"}
 def label(step: ShellStep) -> str:
     """Safe to show; may be empty."""
     name = step.name
+    if step.secret:
+        return ""
     if step.written:
         return step.written
     if name in SUBCOMMAND_PROGRAMS:

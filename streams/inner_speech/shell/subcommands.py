@@ -126,7 +126,7 @@ def _rest(step: ShellStep) -> list[str]:
 def subcommand(step: ShellStep) -> list[str]:
     """The words that say what the program is to do: one of our tables', or a script's name."""
     rest, table = _rest(step), _TABLES[step.name][0]
-    if step.name in _SCRIPT_RUNNERS and rest:
+    if step.name in SCRIPT_RUNNERS and rest:
         return [rest[0], *split(rest)[1][:1]] if rest[0] in ("run", "run-script") else rest[:1]
     return rest[:1] if rest and rest[0] in table else []
 
@@ -139,7 +139,7 @@ def traits_of_target(word: str) -> Traits:
     return next((traits for traits, words in _TARGETS if not parts.isdisjoint(words)), PLAIN)
 
 
-_SCRIPT_RUNNERS = names("npm pnpm yarn bun")
+SCRIPT_RUNNERS = names("npm pnpm yarn bun")
 _NO_CHECK = names("clean setup install deps data fix watch")
 _TARGETS = (
     (BUILDS, names("build compile all tsc type types typecheck mypy")),
@@ -221,7 +221,7 @@ def _other(step: ShellStep) -> Traits:
     traits = table.get(verb, PLAIN)
     if table is _PACKAGES:
         script = split(rest)[1][:1] if verb in ("run", "run-script") else rest[:1]
-        runs_scripts = name in _SCRIPT_RUNNERS or verb == "run" or name == "composer"
+        runs_scripts = name in SCRIPT_RUNNERS or verb == "run" or name == "composer"
         if script and runs_scripts and (named := traits_of_target(script[0])) is not PLAIN:
             return named
         if verb in ("create", "venv"):

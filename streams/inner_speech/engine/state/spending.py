@@ -1,7 +1,12 @@
 """What a task runs on, and what it has cost so far."""
 
+from functools import lru_cache
+
 from inner_speech.engine.state.workspace import Spent, Workspace
 from inner_speech.protocol import Event
+from inner_speech.redaction import scrub
+
+_scrubbed = lru_cache(maxsize=1_024)(scrub)
 
 
 def note(workspace: Workspace, event: Event, agent: str) -> None:
@@ -11,6 +16,7 @@ def note(workspace: Workspace, event: Event, agent: str) -> None:
         spent.seconds += usage.seconds or 0
     model, release = event.model or spent.model, event.release or spent.release
     if model != spent.model or release != spent.release:
+        model, release = _scrubbed(model), _scrubbed(release)
         # A sub-agent may run on another model, which is not the task's.
         if agent == next(iter(workspace.windows)):
             spent.model, spent.release = model, release
