@@ -95,7 +95,8 @@ _URLS: Final = (
 )
 _HEADERS: Final = (
     Detector(
-        rf"(?i)authorization(?:{ASSIGNED}|{QUOTE},? +){QUOTE}{_SCHEMES} +([\w+/=.~:|-]{{4,}})",
+        rf"(?i)authorization(?:{ASSIGNED}(?:\[\s*)?|{QUOTE},? +){QUOTE}{_SCHEMES} +"
+        r"([\w+/=.~:|-]{4,})",
         syntax.not_a_word,
         "(?i)authorization",
     ),

@@ -21,6 +21,7 @@ _ESCAPES: Final = (
     (b"\\r", b"\xff\r"),
     (b"\\t", b"\xff\t"),
     (b"\\/", b"\xff/"),
+    (b"\\u001b", b"\xff" * 5 + b"\x1b"),
 )
 _MEMBER: Final = lazy_regex.compile(rb'": ?\\*"')
 _COLOUR: Final = lazy_regex.compile(rb"\x1b\[[0-9;]{0,24}+[mK]")

@@ -19,7 +19,7 @@ _TEXT: Final = r"\s*(?:<!\[CDATA\[([^\s\]]+)\]\]>|([^\s<]+))\s*</"
 _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
 """In a command whose output, alone on the next line, may be a secret."""
 _PLAINLY: Final = "(?i:pass(?:word|wd)?|secret|token|(?:api|access|private)_?key)"
-_SEVERAL: Final = "(?i:passwords|secrets|tokens|keys)"
+_SEVERAL: Final = "(?i:passwords|secrets|tokens|keys|credentials)"
 _NUMBER: Final = rb"(?: *+[0-9]++(?:\t|\xe2\x86\x92))?+"
 """Of a line, as tools that show a file put it."""
 _ODD: Final = r"""["'`]?[A-Z]*[a-z]*(?:[0-9+/!@#%*_-]|[a-z][A-Z]|[A-Z][A-Z][a-z])"""
@@ -86,9 +86,9 @@ class Within(Detector):
 
 
 class NamedList(Detector):
-    """Random values in a list whose name, the pattern's first group, is a secret's plural."""
+    """Random values in a list or an object whose name, the pattern's first group, is telling."""
 
-    _VALUES: Final = lazy_regex.compile(rb"""[^\s"',\[\]]{12,}+""")
+    _VALUES: Final = lazy_regex.compile(rb"""[^\s"',\[\]{}]{12,}+(?!["']:)""")
 
     def find(self, data: bytes) -> Iterator[Span]:
         for match in self.matches(data):
@@ -128,6 +128,13 @@ DETECTORS: Final = (
         rf"""([\w-]*{_SEVERAL}){ASSIGNED}(\[[^\[\]{{}}]*|(?:\r?\n *- +\S+)+|["']?[\w+/=,-]+)""",
         hint=rf"""{_SEVERAL}{ASSIGNED}(?:\[|\r?\n *-|["']?[0-9]*[A-Za-z])""",
     ),
+    NamedList(rf"([\w-]*{_SEVERAL}){ASSIGNED}(\{{[^\[\]{{}}]*)", hint=rf"{_SEVERAL}{ASSIGNED}\{{"),
+    # The only value in a list, as headers and forms are parsed, or in an object.
+    Pair(
+        rf"""({NAME}){ASSIGNED}(?:\[\s*{STRING}\s*\]|\{{\s*["']value["']: *{STRING})""",
+        _is_no_label,
+        rf"""{ENDING}{ASSIGNED}[\[{{]\s*["']""",
+    ),
     # A variable's default, under its own name or the one that it is given to.
     Pair(rf"\$\{{({NAME}){_DEFAULT}", syntax.uncommon, r"\$\{\w+:?[-=]"),
     Pair(rf"({NAME}){ASSIGNED}{QUOTE}\$\{{\w+{_DEFAULT}", syntax.uncommon, r"\$\{\w+:?[-=]"),
@@ -151,9 +158,9 @@ DETECTORS: Final = (
         rf"""{ENDING}["'] *, *["']""",
     ),
     Pair(
-        rf"""({NAME})(?:["']?[\])]? *(?:,|\|\||\?\?|\bor\b) *(?:default=)?|\( *){STRING}""",
+        rf"""({NAME})(?:["']?[\])]? *(?:,\s*|\|\||\?\?|\bor\b) *(?:default=)?|\( *){STRING}""",
         _is_no_label,
-        rf"""{ENDING}(?:["']?[\])]? *(?:,|\|\||\?\?|or) *(?:default=)?|\( *)["']""",
+        rf"""{ENDING}(?:["']?[\])]? *(?:,\s*|\|\||\?\?|or) *(?:default=)?|\( *)["']""",
     ),
     # Only a space between them. After these words any value will do, and elsewhere a random one.
     Pair(
