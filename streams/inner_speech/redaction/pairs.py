@@ -158,10 +158,12 @@ DETECTORS: Final = (
         rf"""{ENDING}["'] *, *["']""",
     ),
     Pair(
-        rf"""({NAME})(?:["']?[\])]? *(?:,\s*|\|\||\?\?|\bor\b) *(?:default=)?|\( *){STRING}""",
+        rf"""({NAME})(?:["']?[\])]? *(?:,|\|\||\?\?|\bor\b) *(?:default=)?|\( *){STRING}""",
         _is_no_label,
-        rf"""{ENDING}(?:["']?[\])]? *(?:,\s*|\|\||\?\?|or) *(?:default=)?|\( *)["']""",
+        rf"""{ENDING}(?:["']?[\])]? *(?:,|\|\||\?\?|or) *(?:default=)?|\( *)["']""",
     ),
+    # A header's name and value on two lines. Only its hyphen tells it from a list of names.
+    Pair(rf"""["'](\w+-{NAME})["'],\r?\n *{STRING}""", syntax.key, rf"""{ENDING}["'],\r?\n"""),
     # Only a space between them. After these words any value will do, and elsewhere a random one.
     Pair(
         r"(?m)(?:\b(?:ENV|[Ss]et[Ee]nv|setx|set +-[a-zA-Z]+|(?:config|configure) +set)|#define"
