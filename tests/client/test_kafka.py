@@ -2,14 +2,16 @@
 
 import asyncio
 import time
+from types import SimpleNamespace
 
+import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewPartitions
 
 from inner_speech import wire
 from inner_speech.bus import Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.admin import admin_client
-from inner_speech.client.kafka import task_partitions
+from inner_speech.client.kafka import clock, task_partitions
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.protocol import CueDelivered
 from inner_speech.sandbox.worker import local_connection
@@ -168,3 +170,23 @@ async def test_the_kafka_cues_follows_a_task_to_its_new_partition(broker, prefix
         async with AIOKafkaProducer(bootstrap_servers=broker) as producer:
             await producer.send(topic, wire.to_avro(a_cue(task_id=task_id)), key_of(task_id))
         assert await kafka_cues.wait(("default", task_id), None, PATIENCE)
+
+
+@pytest.mark.parametrize("seconds", [660, 25_200])
+@pytest.mark.parametrize("wait", [0, PATIENCE])
+def test_a_restarted_agent_with_a_fast_clock_gets_its_open_cue(
+    connect, served, monkeypatch, seconds, wait
+):
+    with connect(kafka_url(served)) as before:
+        fail_thrice(begun := before.task())
+    eventually(lambda: stored(served, Topic.CUES, begun.task_id))
+    monkeypatch.setattr(clock, "time", wrong_clock(seconds))
+
+    task = connect(kafka_url(served)).task(begun.task_id)
+    cue = task.cue(wait) if wait else eventually(task.cue)
+
+    assert cue.rule == "repeated-failure" and task.cue(PATIENCE) is None
+
+
+def wrong_clock(seconds):
+    return SimpleNamespace(time=lambda: time.time() + seconds, monotonic=time.monotonic)

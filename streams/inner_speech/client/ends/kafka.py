@@ -73,6 +73,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     def _reset(self) -> None:
         super()._reset()
         self._waits = False
+        self._has_written = False
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
         self._turn = asyncio.Lock()
@@ -101,7 +102,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         if not wait:
             if not track.watched:
                 track.watched = True
-                self._request(lambda: self._watch(track.key), None)
+                self._request(lambda: self._open(track), None)
             if not self._unreserved(track, agent_id):
                 return None
             return self._request(lambda: self._reserve(track, agent_id), Answer(seen=False))
@@ -149,6 +150,17 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._kafka_cues.watch(task[1])
         return self._kafka_cues
 
+    async def _open(self, track: Track) -> KafkaCues:
+        """Only a write tells Kafka's time, so an agent that asks first writes what is ignored."""
+        kafka_cues = await self._watch(track.key)
+        if not (self._has_written or track.last_id):
+            async with self._turn:
+                if not self._has_written:
+                    with suppress(Away, BadRecord):
+                        reminder = KafkaCues.reminder(track.key, self._taker)
+                        await self._publish([(self._publisher.encode(reminder), None)])
+        return kafka_cues
+
     def _unreserved(self, track: Track, agent_id: str | None) -> list[Cue]:
         return [
             cue
@@ -181,7 +193,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         )
 
     async def _settle(self, track: Track, last_id: str | None, events: int, wait: float) -> Answer:
-        kafka_cues = await self._watch(track.key)
+        kafka_cues = await self._open(track)
         if self._buffer:
             self._hurry.set()
         if last_id is None:
@@ -233,6 +245,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             try:
                 stored = await future
                 self._clock.acknowledged(stored.timestamp, stored.timestamp_type)
+                self._has_written = True
             except _FOR_GOOD as error:
                 self._trouble.drop("refused", f"Kafka answered {type(error).__name__}")
             except Exception as error:

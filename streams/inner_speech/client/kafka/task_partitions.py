@@ -78,7 +78,7 @@ class TaskPartitions:
             self._want([TopicPartition(name, number) for number in range(count)], self._began)
 
     def is_ready(self, task_id: str) -> bool:
-        if not self._ready:
+        if not self._ready or self._began_too_late():
             return False
         if self._everything and len(self._ready) == len(self._wanted):
             return True
@@ -87,6 +87,9 @@ class TaskPartitions:
     async def run(self) -> None:
         """Until cancelled."""
         await retry(self._follow, Exception, self._warn, Backoff(longest=2))
+
+    def _began_too_late(self) -> bool:
+        return self._clock.now() - time.monotonic() < self._lead - _SMALL_ERROR_SECONDS
 
     def _warn(self, error: Exception) -> None:
         why = str(error) if isinstance(error, BusError) else describe(error)
@@ -164,7 +167,7 @@ class TaskPartitions:
         if not self._positions:
             await asyncio.Future()
         while True:
-            if self._clock.now() - time.monotonic() < self._lead - _SMALL_ERROR_SECONDS:
+            if self._began_too_late():
                 self._lead, self._positions, self._behind, self._ready = -math.inf, {}, {}, set()
                 return
             # By position, since the last offsets are often transaction markers, given to no one.
