@@ -7,16 +7,19 @@ Invariants:
 
 import asyncio
 import os
+import time
 from collections.abc import AsyncIterator, Container, Sequence
 from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
 from functools import lru_cache
 from typing import Final
 
 from inner_speech.bus import Connection
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
-from inner_speech.client.claims import CueClaim
+from inner_speech.client.claims import CueClaim, new_id
 from inner_speech.client.current import TaskKey
+from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy
@@ -55,11 +58,12 @@ class KafkaBackend(Backend):
         self._local: LocalPolicy | None = None
         self._for_calls: Engine | None = None
         """By the local check's part of the policy, which needs none of the workers' plug-ins."""
+        clock = KafkaClock()
         self._cues = KafkaCues(
-            connection, lifecycle=self._policies.policy.lifecycle, trouble=_Logged()
+            connection, lifecycle=self._policies.policy.lifecycle, trouble=_Logged(), clock=clock
         )
         self._cues.attempts = self._attempts
-        self._link = Link(connection, settings.gateway_ack_seconds)
+        self._link = Link(connection, settings.gateway_ack_seconds, clock)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -106,6 +110,8 @@ class KafkaBackend(Backend):
 
     async def require_cues(self, task: TaskKey) -> None:
         self._link.require()
+        if not self._link.has_written:  # Only a write tells Kafka's time on quiet topics.
+            await self.remind(task, new_id())
         await self._require_read(task[1], _READY_SECONDS)
 
     def encode(self, record: Input) -> bytes:
@@ -114,10 +120,12 @@ class KafkaBackend(Backend):
     async def take(self, batch: Sequence[Ready], *, receipts: bool) -> Receipts:
         last = {ready.record.task: i for i, ready in enumerate(batch)} if receipts else {}
         for task in last:
-            await self.require_cues(task)
+            self._link.require()
+            await self._require_read(task[1], _READY_SECONDS)
         tokens = {i: os.urandom(16) for i in last.values()}
-        sent_at = self._cues.stamp()
+        began = time.monotonic()
         await self._link.send([(ready, tokens.get(i)) for i, ready in enumerate(batch)])
+        sent_at = self._cues.stamp() - timedelta(seconds=time.monotonic() - began)
         for record, _ in batch:
             # Timed by a slow acknowledgement, a batch would seem to outrun its own cue.
             self._cues.note(record, sent_at)

@@ -15,6 +15,7 @@ from typing import Final
 from inner_speech.backoff import retry
 from inner_speech.bus import BrokerAway, BusError, Connection, Publisher, wait_for_broker
 from inner_speech.bus.errors import explained
+from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.gateway import metrics
 from inner_speech.gateway.batches import Ready
 from inner_speech.gateway.errors import Refusal
@@ -25,8 +26,10 @@ _PROBE_SECONDS: Final = 2
 
 
 class Link:
-    def __init__(self, connection: Connection, ack_seconds: float) -> None:
+    def __init__(self, connection: Connection, ack_seconds: float, clock: KafkaClock) -> None:
         self._connection = connection
+        self._clock = clock
+        self.has_written = False
         self._ack_seconds = ack_seconds
         self._encoder = Publisher(connection)
         self._publisher: Publisher | None = None
@@ -68,7 +71,9 @@ class Link:
                         for ready, token in records
                     ]
                     for ack in acks:
-                        await ack
+                        stored = await ack
+                        self._clock.read(stored.timestamp, stored.timestamp_type, fresh=True)
+                        self.has_written = True
         except BusError as error:
             if not isinstance(error, BrokerAway):
                 log_sparingly("Kafka refused a record", cause=str(error))
