@@ -19,6 +19,7 @@ from aiokafka.errors import (
 )
 
 from inner_speech.bus import BusError, Connection, Publisher
+from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
 from inner_speech.client.claims import RESERVED_SECONDS, CueClaim
@@ -27,7 +28,6 @@ from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
 from inner_speech.client.ends.base import Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
-from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import TroubleLog, log

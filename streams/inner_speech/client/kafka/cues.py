@@ -19,10 +19,10 @@ from xxhash import xxh3_128_digest
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, decode_receipt, key_of
+from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.registry import Registry
 from inner_speech.client.claims import RESERVED_SECONDS, Claims, CueClaim, new_id
 from inner_speech.client.current import Progress, TaskKey, current
-from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.client.kafka.task_partitions import TaskPartitions
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.trouble import TroubleLog
@@ -33,6 +33,7 @@ from inner_speech.protocol.policy import LifecyclePolicy
 
 T = TypeVar("T")
 
+MOST_CUES: Final = 100_000
 _LOOKBACK_SECONDS: Final = 3_600
 # Kafka stamps an event that has no time, and we know its clock only roughly.
 _SKEW_SECONDS: Final = 1
@@ -51,7 +52,7 @@ class KafkaCues:
         self,
         connection: Connection,
         *,
-        cues: int = 100_000,
+        cues: int = MOST_CUES,
         lifecycle: LifecyclePolicy | None = None,
         trouble: TroubleLog | None = None,
         clock: KafkaClock | None = None,

@@ -15,11 +15,11 @@ from functools import lru_cache
 from typing import Final
 
 from inner_speech.bus import Connection
+from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.client.claims import CueClaim, new_id
 from inner_speech.client.current import TaskKey
-from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy

@@ -14,8 +14,8 @@ from typing import Final
 
 from inner_speech.backoff import retry
 from inner_speech.bus import BrokerAway, BusError, Connection, Publisher, wait_for_broker
+from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.errors import explained
-from inner_speech.client.kafka.clock import KafkaClock
 from inner_speech.gateway import metrics
 from inner_speech.gateway.batches import Ready
 from inner_speech.gateway.errors import Refusal

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from datetime import timedelta
 from typing import Final
 
 from aiokafka.structs import ConsumerRecord
@@ -11,6 +12,7 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech import wire
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection, Publisher, Reader, Topic, wait_for_broker
+from inner_speech.bus.clock import KafkaClock
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import BadRecord, Cue
@@ -24,6 +26,7 @@ from inner_speech.reflection.whispering.whisper_file import (
 from inner_speech.service.workers_policy import follow_policy
 
 _LOOKBACK_SECONDS: Final = 3_600
+_SAME_CLOCK_SECONDS: Final = 60
 _STANDING: Final = ("proposed", "accepted")
 
 
@@ -31,7 +34,7 @@ async def follow(
     connection: Connection, files: WhisperFile | ConversationFiles, whose: Callable[[Cue], bool]
 ) -> None:
     """A whisper is out of its file for as long as the workers' roll-out silences it."""
-    switches, heard = Switches(), asyncio.Event()
+    switches, heard, clock = Switches(), asyncio.Event(), KafkaClock()
     standing: dict[str, Cue] = {}
 
     async def expire() -> None:
@@ -39,9 +42,10 @@ async def follow(
             files.expire()
             await asyncio.sleep(LOOK_SECONDS)
 
-    def whispers(records: Iterable[ConsumerRecord]) -> list[Cue]:
+    def whispers(records: Iterable[ConsumerRecord], *, fresh: bool = False) -> list[Cue]:
         found = []
         for record in records:
+            clock.read(record.timestamp, record.timestamp_type, fresh=fresh)
             with suppress(BadRecord):
                 found.append(wire.decode_cue(record.value))
         return [cue for cue in found if cue.role == "monologue" and whose(cue)]
@@ -60,12 +64,12 @@ async def follow(
 
             async def take(cues: Iterable[Cue]) -> None:
                 for cue in cues:
-                    standing[cue.cue_id] = cue
+                    standing[cue.cue_id], is_live = cue, switches.let_through(cue)
                     silenced = cue.model_copy(update={"status": "expired"})
-                    if files.take(cue if switches.let_through(cue) else silenced):
+                    if files.take(_by_our_clock(cue, clock) if is_live else silenced):
                         await publisher.send(delivery_of(cue))
                 for cue in list(standing.values()):
-                    if cue.status not in _STANDING or cue.has_expired(time.time()):
+                    if cue.status not in _STANDING or cue.has_expired(clock.now()):
                         del standing[cue.cue_id]
 
             await reader.rewind(time.time() - _LOOKBACK_SECONDS)
@@ -77,7 +81,7 @@ async def follow(
             await take(cue for cue in past if cue.cue_id not in over or cue.status != "proposed")
             log.info("following %s", connection.name(Topic.CUES))
             while True:
-                if cues := whispers(await reader.poll(LOOK_SECONDS)):
+                if cues := whispers(await reader.poll(LOOK_SECONDS), fresh=True):
                     await take(cues)
                 if applied is not switches:
                     applied = switches
@@ -86,3 +90,11 @@ async def follow(
     await asyncio.gather(
         expire(), follow_policy(connection, use, warn), retry(read, BusError, warn)
     )
+
+
+def _by_our_clock(cue: Cue, clock: KafkaClock) -> Cue:
+    """The file is emptied, and its expiry is checked, by a machine that may be hours off."""
+    ahead = time.time() - clock.now()
+    if cue.expires_at is None or abs(ahead) < _SAME_CLOCK_SECONDS:
+        return cue
+    return cue.model_copy(update={"expires_at": cue.expires_at + timedelta(seconds=ahead)})
