@@ -334,7 +334,7 @@ async def test_no_model_sees_a_task_that_could_not_hear_it(rig):
     fleets.held.rules.goal-drift.holdout = 99.99
     """
     await working(rig, EAGER)
-    await plant(rig, 1, quiet)
+    await plant(rig, 1, EAGER + quiet)
     with ScriptedModel() as model:
         async with reflecting(rig, model):
             for fleet in "off", "shadow", "held", "live":
