@@ -42,6 +42,11 @@ def late(self):
 buffer.Buffer._pop, buffer.MOST_RECORDS = late, 2
 task.message("user", "Hello.")
 """
+MISSED_ONCE = """
+kill = os.kill
+sends = iter([kill, lambda *_: None])
+os.kill = lambda *given: next(sends, kill)(*given)
+"""
 OWN = "signal.signal(signal.SIGTERM, leave)"
 KILLED, HANDLED = (-signal.SIGTERM, ""), (7, "handled\n")
 
@@ -52,11 +57,19 @@ KILLED, HANDLED = (-signal.SIGTERM, ""), (7, "handled\n")
     [
         ("", "terminate()", KILLED),
         ("", UNDER_THE_LOCK, KILLED),
+        (MISSED_ONCE, UNDER_THE_LOCK, KILLED),
         (OWN, "assert signal.getsignal(signal.SIGTERM) is leave; terminate()", HANDLED),
         ("", CHAINED, HANDLED),
         ("signal.signal(signal.SIGTERM, signal.SIG_IGN)", "terminate(); leave()", HANDLED),
     ],
-    ids=["no handler", "while reporting", "its own handler", "one that calls ours", "ignored"],
+    ids=[
+        "no handler",
+        "while reporting",
+        "missed once",
+        "its own handler",
+        "one that calls ours",
+        "ignored",
+    ],
 )
 def test_the_buffer_is_sent_and_the_program_ends_as_it_would_have(before, after, ending, server):
     run = python("-c", PROGRAM.format(before=before, after=after), url=server.url)

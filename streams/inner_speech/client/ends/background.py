@@ -18,8 +18,11 @@ EXIT_SECONDS: Final = 3.0
 _GRACE_SECONDS: Final = 2.0
 """On a busy machine the thread may be late in saying what it had to drop."""
 THREAD_NAME: Final = "inner-speech"
+_AGAIN_SECONDS: Final = 0.1
 
 _running: Final[set["Background"]] = set()
+_put_off: Final[set[int]] = set()
+"""Signals whose handler has yet to run again."""
 _inherited: Final[list[object]] = []
 """A forked child shares the parent's sockets. Were these collected, they would close them."""
 
@@ -92,11 +95,13 @@ def _flush_all() -> None:
 def _terminated(number: int, frame: FrameType | None) -> None:
     """Flushes, and then does what SIGTERM would have done with no handler."""
     running = list(_running)
+    _put_off.discard(number)
     # A later handler of the program's may call the one that it replaced. The rest is its to decide.
     ours = signal.getsignal(number) is _terminated
     if _is_inside_an_end(frame):
         # The interrupted code may hold a lock that the flush needs, so the signal must come again.
-        if not ours or any(each.call(os.kill, os.getpid(), number) for each in running):
+        _put_off.add(number)
+        if not ours or any(each.call(_send_again, number) for each in running):
             return
     else:
         concurrent.futures.wait(list(filter(None, (e.flush() for e in running))), EXIT_SECONDS)
@@ -104,6 +109,14 @@ def _terminated(number: int, frame: FrameType | None) -> None:
         signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
         signal.signal(number, _terminated)  # A container's first process lives on.
+
+
+def _send_again(number: int) -> None:
+    """Until it is handled, since Python misses a signal that comes just as it begins to sleep."""
+    if number in _put_off:
+        if signal.getsignal(number) is _terminated:
+            asyncio.get_running_loop().call_later(_AGAIN_SECONDS, _send_again, number)
+        os.kill(os.getpid(), number)
 
 
 def _is_inside_an_end(frame: FrameType | None) -> bool:
