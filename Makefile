@@ -11,7 +11,7 @@ WITH_PROGRAMS := PATH="$(TOOLS):$$PATH" $(PYTEST) --numprocesses 2 -m programs
 # The tests import a small part of the development tools, so those are compiled on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-# Tried in turn, unless PYTHON names one.
+# Tried in turn, unless PYTHON names one. Past 3.14, aiokafka and the CEL library have no wheels.
 PYTHONS := $(if $(PYTHON),"$(PYTHON)",python3 python3.13 python3.12 python3.11 python3.14 python)
 
 .PHONY: help demo test test-quick test-programs test-changed lint bench faults dashboards docs picture pins java
@@ -83,9 +83,9 @@ $(VENV)/.installed: $(VENV)/.made pyproject.toml constraints.txt
 	@touch $@
 
 $(VENV)/.made:
-	@problem="inner-speech needs Python 3.11 or later, and found none. Install one, or name yours: make PYTHON=/path/to/python"; \
+	@problem="This needs Python 3.11 to 3.14, and found none. Install one, or name yours: make PYTHON=/path/to/python"; \
 	for python in $(PYTHONS); do \
-	  "$$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue; \
+	  "$$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null || continue; \
 	  if "$$python" -c 'import ensurepip, venv' 2>/dev/null; then \
 	    "$$python" -m venv $(VENV) && touch $@; exit; \
 	  fi; \

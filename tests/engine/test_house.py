@@ -1,6 +1,7 @@
 """House rules. The shipped examples show each key at work; these are the edges."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,12 @@ def test_the_dozen_examples_pass_their_scenarios_and_each_is_expected_by_one():
     assert [failure for path in files for s in load(path) for failure in s.run(policy)] == []
     text = "".join(path.read_text() for path in files)
     assert [f'rule = "{name}"' in text for name in policy.house] == [True] * 12
+
+
+def test_without_the_cel_library_a_rule_is_refused_with_that_cause(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cel_expr_python", None)
+    with pytest.raises(PolicyError, match=r"house\.r\.when: .*cel-expr-python.*3\.14"):
+        parse_policy(rule(when='call.tool == "compiled by no other test"'))
 
 
 def test_the_cue_is_the_operators_text_and_cools_down():

@@ -1,8 +1,10 @@
 """What a fresh clone and an installed package rely on."""
 
+import os
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -39,7 +41,7 @@ def test_the_image_has_a_pinned_base_and_does_not_run_as_root():
 
 
 @pytest.mark.parametrize(
-    ("fails_on", "advice"), [("version_info", "Python 3.11 or later"), ("venv", "python3-venv")]
+    ("fails_on", "advice"), [("version_info", "Python 3.11 to 3.14"), ("venv", "python3-venv")]
 )
 def test_make_says_what_is_wrong_with_an_unfit_python(tmp_path, fails_on, advice):
     for name in ("Makefile", "pyproject.toml", "constraints.txt"):
@@ -53,3 +55,19 @@ def test_make_says_what_is_wrong_with_an_unfit_python(tmp_path, fails_on, advice
     assert done.returncode != 0
     assert advice in done.stderr
     assert not (tmp_path / ".venv").exists()
+
+
+def test_make_passes_over_a_python_that_is_too_new(tmp_path):
+    shutil.copy(ROOT / "Makefile", tmp_path)
+    for name, minor in (("python3", 15), ("python3.13", 13)):
+        (tmp_path / name).write_text(
+            f"#!{sys.executable}\n"
+            "import os, sys\n"
+            f"sys.version_info = (3, {minor}, 0)\n"
+            "code = sys.argv[2].replace('ensurepip, venv', 'os')\n"
+            f"exec(code) if sys.argv[1] == '-c' else os.makedirs('.venv/{name}')\n"
+        )
+        (tmp_path / name).chmod(0o755)
+    environment = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    subprocess.run(["make", ".venv/.made"], cwd=tmp_path, env=environment, check=True)
+    assert sorted(os.listdir(tmp_path / ".venv")) == [".made", "python3.13"]

@@ -70,6 +70,11 @@ class Expression:
             self._program = cel.Program(text, tuple(each[:2] for each in scope.variables))
         except cel.CelError as refusal:
             raise BadExpression(_explained(refusal, text, scope)) from None
+        except ModuleNotFoundError:
+            raise BadExpression(
+                "expressions need the library cel-expr-python, which is not installed; "
+                "install inner-speech with Python 3.11 to 3.14"
+            ) from None
         bound: Bound = {each.name: (each.name,) for each in scope.variables}
         known = {each.name: each for each in scope.variables}
         paths = list(_checked_paths(self._program.tree, bound, known))
