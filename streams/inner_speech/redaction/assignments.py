@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import names, values
+from inner_speech.redaction import names, syntax, tails, values
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
+from inner_speech.redaction.values import MENTIONS_SECRET
 
 _SHORT_BYTES: Final = 256
 _LONG_REREADS: Final = 8
@@ -35,14 +36,19 @@ _BLOCK: Final = lazy_regex.compile(
 """A YAML value that begins on the next line."""
 _BARE: Final = lazy_regex.compile(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
 _REST_OF_LINE: Final = lazy_regex.compile(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
+_SETTING: Final = lazy_regex.compile(
+    rb"""[^\s"'`]{0,256}[^\s"'`;,{](?=;?(?:[ \t]*+(?:\r?\n|\Z)|[ \t]++#))"""
+)
+_WORD_END: Final = lazy_regex.compile(rb"""[\s"'`\\&;]|\Z""")
 _LINE_END: Final = lazy_regex.compile(rb"""[ \t]{0,8}(?:\r?\n|\\n|\Z|["']|\s#)""")
-_MARGIN: Final = lazy_regex.compile(rb"(?: *+\S*[0-9](?:[:|-]|\xe2\x86\x92))?[ \t+0-9-]*+")
+_MARGIN_PATTERN: Final = rb"(?: *+\S*[0-9](?:[:|-]|\xe2\x86\x92))?[ \t+0-9-]*+"
 """What may precede a setting on its line: a file's name, a line number, a diff's sign."""
+_MARGIN: Final = lazy_regex.compile(_MARGIN_PATTERN)
+_SETTING_MARGIN: Final = lazy_regex.compile(_MARGIN_PATTERN + rb"(?:# *+)?[\w.]*+")
+_WORDS: Final = lazy_regex.compile(rb"[A-Za-z_.&;]++")
 _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
-_MENTIONS_SECRET: Final = lazy_regex.compile(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
-_SENTENCE: Final = lazy_regex.compile(r"^(?:can't|cannot|must|is|does|doesn't|should) |[.: ]\Z")
 _WHERE_IT_IS: Final = ("id=", "name=", "type=", "src=", "source=", "env=")
 _BETWEEN_STRINGS: Final = lazy_regex.compile(r"[\s,)\]};|>]|&&|([+.]).*\1$")
 
@@ -79,7 +85,12 @@ class Assignments(Detector):
                 continue
             whole_line = name.isupper() and sign == "=" and _opens_line(data, begin)
             end = _bare_end(data, start, whole_line)
-            if _bare_is_secret(level, name, sign, data, (start, end)):
+            is_secret = _bare_is_secret(level, name, sign, data, (start, end))
+            if data.startswith(tails.SIGNS, end):
+                longer = _end_past_signs(name, sign, data, begin, end)
+                if is_secret or _goes_on(level, name, sign, data, (start, end), longer):
+                    is_secret, end = True, longer
+            if is_secret:
                 read = end
                 yield start, end
             # A value that is no secret may be the next assignment, as in `key: password=…`.
@@ -101,14 +112,38 @@ def _bare_end(data: bytes, start: int, whole_line: bool) -> int:
     return bare.end() if bare else start
 
 
+def _end_past_signs(name: str, sign: str, data: bytes, begin: int, end: int) -> int:
+    """In YAML or INI a value has the rest of its line, and a variable is no form's field."""
+    before = _before(data, begin)
+    if sign != "=" and _SETTING_MARGIN.fullmatch(before) and (rest := _SETTING.match(data, end)):
+        return rest.end()
+    is_variable = name.isupper() and "_" in name and not before.endswith((b"?", *tails.SIGNS))
+    return tails.end(data, end, among_fields=not is_variable)
+
+
+def _goes_on(level: Secrecy, name: str, sign: str, data: bytes, head: Span, end: int) -> bool:
+    """Whether a value that is no secret as far as its first `&` or `;` is one as a whole."""
+    start = head[0]
+    if end == head[1] or not _bare_is_secret(level, name, sign, data, (start, end)):
+        return False
+    if syntax.random(data[start:end]):
+        return True
+    is_indented = _before(data, start).startswith((b" ", b"\t"))
+    is_code = sign == " = " and is_indented and _WORDS.fullmatch(data, start, end)
+    return syntax.uncommon(data[slice(*head)]) and bool(_WORD_END.match(data, end)) and not is_code
+
+
+def _before(data: bytes, position: int) -> bytes:
+    """What stands before it on its line, or the last of that."""
+    return data[max(0, position - 128) : position].rpartition(b"\n")[2]
+
+
 def _quoted_is_secret(level: Secrecy, value: str, name_is_quoted: bool) -> bool:
     if value.startswith("{") and '":' in value:
         return level is Secrecy.CERTAIN  # Several secrets, as JSON in a string.
     if not name_is_quoted and _BETWEEN_STRINGS.match(value):
         return False  # The quote closes a string, as in: "password=" + typed + "&"
-    if " " in value and (_MENTIONS_SECRET.search(value) or _SENTENCE.search(value)):
-        return False  # A label or a message.
-    return names.is_secret(level, value)
+    return not values.is_message(value) and names.is_secret(level, value)
 
 
 def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Span) -> bool:
@@ -124,9 +159,9 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
     if not names.is_secret(level, value) or values.is_common(value):
         return False
     if name.startswith("--"):
-        is_usage = value.isupper() and _MENTIONS_SECRET.search(value)
+        is_usage = value.isupper() and MENTIONS_SECRET.search(value)
         return not (is_usage or value.startswith(_WHERE_IT_IS))
-    before = data[max(0, span[0] - 128) : span[0]].rpartition(b"\n")[2][: -len(name + sign)]
+    before = _before(data, span[0])[: -len(name + sign)]
     in_a_call = after in (b",", b")")
     if sign == "=" and not in_a_call and (name.isupper() or before.endswith((b"?", b"&", b";"))):
         return True  # The environment, a URL or a connection string.
@@ -135,9 +170,9 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
     if "." in value.rstrip("."):
         return len(value) >= 20 and values.looks_generated(value)
     if any(character.isdigit() for character in value) or values.is_random(value):
-        return values.is_key(value) or not (in_a_call and _MENTIONS_SECRET.search(value))
+        return values.is_key(value) or not (in_a_call and MENTIONS_SECRET.search(value))
     # A plain word: a weak password in a settings file, or else a variable, a type or prose.
-    if in_a_call or value == name or not value[1:].islower() or _MENTIONS_SECRET.fullmatch(value):
+    if in_a_call or value == name or not value[1:].islower() or MENTIONS_SECRET.fullmatch(value):
         return False
     ends_line = _LINE_END.match(data, span[1]) is not None
     if sign == ": ":

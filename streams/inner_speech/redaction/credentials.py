@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from inner_speech.redaction import commands, keys, names, pairs, syntax, words
+from inner_speech.redaction import commands, keys, lists, names, pairs, syntax, tails, words
 from inner_speech.redaction.assignments import Assignments
 from inner_speech.redaction.scanning import Detector
 from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING
@@ -191,8 +191,8 @@ _PROSE: Final = (
 DETECTORS: Final = (
     *keys.DETECTORS,
     Assignments(),
-    *pairs.DETECTORS,
-    *commands.DETECTORS,
+    lists.Listed(),
+    *map(tails.WithTail, (*pairs.DETECTORS, *commands.DETECTORS)),
     words.DETECTOR,
     *_URLS,
     *_HEADERS,

@@ -20,7 +20,16 @@ from pydantic_core import to_jsonable_python
 
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.base import Record, TaskRecord, Texts
-from inner_speech.redaction import credentials, escapes, masks, names, settings, user_key, words
+from inner_speech.redaction import (
+    credentials,
+    escapes,
+    lists,
+    masks,
+    names,
+    settings,
+    user_key,
+    words,
+)
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.personal import KINDS
 from inner_speech.redaction.scanning import OperatorDetector, Scanner
@@ -37,6 +46,7 @@ MOST_PATTERNS: Final = 200
 _PASSES: Final = 6
 _CLEAN_NAMES: Final = 4096
 _COMMAND_NAME: Final = re.compile(r"(?i)command|cmd|script|argv|^(?:args|code|sql|query|input)$")
+_SEVERAL: Final = re.compile(rf"{lists.SEVERAL}$")
 _VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
 _LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
 _LABEL_FIELDS: Final = frozenset(("model", "release", "user_id"))
@@ -161,7 +171,9 @@ class Redactor:
                 own, names_command = _meaning(name)
                 if name in _VALUES:
                     own = _labelled(value)
-                elif name in ("data", "stringData") and value.get("kind") == "Secret":
+                elif (name in ("data", "stringData") and value.get("kind") == "Secret") or (
+                    type(inner) in (list, tuple) and _lists_secrets(str(name)[-128:])
+                ):
                     own = Secrecy.CERTAIN
                 if inherited is Secrecy.CERTAIN or not self._secrets:
                     own = inherited
@@ -310,6 +322,12 @@ def _checked(number: int, pattern: str) -> OperatorDetector:
 def _labelled(entry: dict[Any, Any]) -> Secrecy:
     """How secret the value is in a pair such as `{"name": "DB_PASSWORD", "value": ...}`."""
     return _meaning(next((entry[label] for label in _LABELS if label in entry), None))[0]
+
+
+@lru_cache(maxsize=4096)
+def _lists_secrets(name: str) -> bool:
+    """As `api_keys` does. Of a number, such a name would be a count."""
+    return names.secrecy(_SEVERAL.sub("", name)) is Secrecy.CERTAIN
 
 
 def _meaning(name: object) -> tuple[Secrecy, bool]:

@@ -44,6 +44,8 @@ _COMMON_WORDS: Final = lazy_regex.compile(
     r"|(?:base-?(?:32|64)|sha-?(?:1|256|512)|utf-?8|aes-?(?:128|256)|md5|argon2|pbkdf2)(?:-?[a-z]+)?"
     r"|[0-9-]+-(?:bit|byte|char|character|digit)s?"
 )
+MENTIONS_SECRET: Final = lazy_regex.compile(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
+_SENTENCE: Final = lazy_regex.compile(r"^(?:can't|cannot|must|is|does|doesn't|should) |[.: ]\Z")
 _JUDGED_CHARACTERS: Final = 96
 
 
@@ -55,6 +57,11 @@ def is_literal(value: str) -> bool:
 def is_common(value: str) -> bool:
     """Whether it is a word that describes a secret more often than it is one."""
     return _COMMON_WORDS.fullmatch(value.rstrip(".:")) is not None
+
+
+def is_message(value: str) -> bool:
+    """Whether it is a label or a sentence about a secret."""
+    return " " in value and bool(MENTIONS_SECRET.search(value) or _SENTENCE.search(value))
 
 
 def is_random(value: str) -> bool:
