@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 from unicodedata import normalize
 
 from inner_speech.analysis.text_files import BadFile, read_text
+from inner_speech.redaction import scrub
 
 LABEL_BYTES: Final = 64 * 1024 * 1024
 _HEADER_WITHIN_LINES: Final = 50
@@ -60,7 +61,7 @@ def read_labels(path: Path) -> Labels:
         elif (word := cells[outcome].lower()) in _UNKNOWN:
             continue
         elif word not in meanings:
-            found = cells[outcome][:40]
+            found = scrub(cells[outcome])[:40]
             labels.problems.append(f"line {line}: the outcome is {found!r}, not success or failure")
         elif not cells[task]:
             labels.problems.append(f"line {line}: the row has no task_id")
@@ -68,7 +69,8 @@ def read_labels(path: Path) -> Labels:
             group = row.get("group", "")
             label = Label(meanings[word], spellings.setdefault(group.casefold(), group))
             if labels.runs.setdefault((row.get("fleet", ""), cells[task]), label) != label:
-                labels.problems.append(f"line {line}: {cells[task][:80]} already has another label")
+                name = scrub(cells[task])[:80]
+                labels.problems.append(f"line {line}: {name} already has another label")
     if not labels.runs:
         raise BadFile(labels.problems[0] if labels.problems else "no row has an outcome")
     return labels

@@ -20,6 +20,7 @@ from inner_speech.engine import Decision, Engine, PolicyError, Workspace
 from inner_speech.engine.fleets import merged
 from inner_speech.engine.settings import validate
 from inner_speech.protocol import BaseEvent, Cue, Feedback, Policy
+from inner_speech.redaction import scrub
 
 START: Final = datetime(2026, 1, 1, tzinfo=UTC)
 """Where a scenario's clock stands until its first `wait`."""
@@ -41,9 +42,9 @@ class Scenario:
         try:
             task = _Task(Engine(validate(Policy, tables)))
         except PolicyError as error:
-            return [f"policy: {error}"]
+            return [scrub(f"policy: {error}")]
         return [
-            f"{moment.place}: {failure}"
+            f"{moment.place}: {scrub(failure)}"
             for moment in self.script.moments
             for failure in task.live(moment)
         ]

@@ -3,10 +3,14 @@
 from pathlib import Path
 
 from inner_speech import os_errors, saved_text
+from inner_speech.redaction import scrub
 
 
 class BadFile(ValueError):
     """A file of labels or scenarios that cannot be used. The message leaves out its name."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(scrub(message))  # It may quote the file.
 
 
 def read_text(path: Path, limit: int) -> str:

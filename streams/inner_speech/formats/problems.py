@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Final, NamedTuple
 
+from inner_speech.redaction import scrub
+
 DOCUMENT_BYTES: Final = 256 * 1024 * 1024
 """The most that is held at once: one line, or a file that is not one value a line."""
 BROKEN_VALUES: Final = 100
@@ -42,7 +44,8 @@ class NotUnderstood:
 
     def add(self, line: int | None, kind: str) -> None:
         self._first_line = self._first_line or line
-        self._kinds[kind[:_KIND_CHARACTERS]] += 1
+        # Before the cut, since a part of a secret no longer looks like one.
+        self._kinds[scrub(kind)[:_KIND_CHARACTERS]] += 1
 
     def flaws(self) -> list[Flaw]:
         if not (total := self._kinds.total()):
