@@ -134,6 +134,17 @@ def test_the_queue_passes_over_a_cue_that_was_erased_from_the_record(console, us
     assert "Cue 1 of 1" not in after and "That was the last of this sample" in after
 
 
+def test_a_forgotten_task_leaves_the_troubles_at_once(console, user):
+    reader = console(*task("one", PAYING), *task("two", PAYING), forgot_at=user.folder.forgot_at)
+    assert "2 of 2 tasks" in reader.get("/troubles").text
+    user.start().post(*task("three", PAYING))
+    assert "2 of 2 tasks" in reader.get("/troubles").text, "only forgetting ends a kept answer"
+
+    assert forget_locally(user.folder, "two")[1] and forget_locally(user.folder, "three")[1]
+
+    assert "No error recurs" in reader.get("/troubles").text
+
+
 def test_with_nothing_recorded_each_view_says_so(console):
     reader = console()
 

@@ -27,6 +27,8 @@ class Site:
     token: str | None = None
     patience: float = 2
     """How long a request waits for an answer before it shows progress."""
+    forgot_at: Callable[[], int] = lambda: 0
+    """In a scan's key, it keeps a page from showing a task that has been erased since."""
 
     def __post_init__(self) -> None:
         self.scans = SharedScans(self.new_source, self.patience)

@@ -98,8 +98,16 @@ class Folder:
         """Whether there was anything to erase. Raises `OSError`."""
         with self.locked(), suppress(FileNotFoundError):
             shutil.rmtree(self.tasks / name_of(task))
+            os.utime(self.root, ns=(time.time_ns(),) * 2)
             return True
         return False
+
+    def forgot_at(self) -> int:
+        """It changes with each task that is forgotten, but not as tasks are recorded."""
+        try:
+            return self.root.stat().st_mtime_ns
+        except OSError:
+            return 0
 
     def keep_policy(self, name: str, text: str) -> None:
         """Also renews its age. Raises `OSError`."""

@@ -106,7 +106,13 @@ def _of_record(data: Path | None, token: str | None) -> "Site":
     from inner_speech.record.source import RecordSource
 
     folder, redactor, name = local_record(data), masking.redactor(), "The local record"
-    return Site(lambda: RecordSource(RecordReading(folder), redactor), "local", name, token)
+    return Site(
+        lambda: RecordSource(RecordReading(folder), redactor),
+        "local",
+        name,
+        token,
+        forgot_at=folder.forgot_at,
+    )
 
 
 def _of_kafka(broker: str, prefix: str, token: str | None) -> "Site":
