@@ -155,14 +155,16 @@ def _add_failure(
     group = call.approach if named else event.tool, call.failure.error
     row = (*group, *caller, call.revision, str(call.result), *wasted)
     store.execute(f"insert into failures values ({', '.join('?' * len(row))})", row)
+    key = *group, str(call.result)
+    if store.execute("select 1 from texts where (tool, error, digest) = (?, ?, ?)", key).fetchone():
+        return
     error, output = step.facts.result.error, source.masked(event.output or "")
     if event.output and output != event.output:
         # An error's lines are cut short, and a part of a secret would not be known for one.
         masked = event.model_copy(update={"output": output})
         error = result_of_call(masked, step.facts.effect).error
     text = (error and error.text) or output
-    kept = (*group, str(call.result), text[:_KEPT_CHARACTERS])
-    store.execute("insert or ignore into texts values (?, ?, ?, ?)", kept)
+    store.execute("insert into texts values (?, ?, ?, ?)", (*key, text[:_KEPT_CHARACTERS]))
 
 
 class _Shares:
