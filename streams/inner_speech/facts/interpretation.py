@@ -202,6 +202,14 @@ class Facts(Struct, dict=True):
         is_its_own = errors.has_word(written[:_SEARCHED_CHARACTERS], word)
         return word if is_its_own and scrub(word) == word else ""
 
+    # Of a task's start or a user's message.
+
+    @_Lazy
+    def scrubbed(self) -> str:
+        """The user's words, without secrets."""
+        event = self._event
+        return scrub(event.goal if event.type == "task_started" else event.text)
+
     # Of a message, a claim, or a call that `finishes`.
 
     @property

@@ -22,7 +22,7 @@ _NO_LISTS: Final = goals.Listed()
 
 
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
-    workspace, scrubbed = view.workspace, scrub(event.goal)
+    workspace, scrubbed = view.workspace, view.facts.scrubbed
     listed, goal = goals.listed_in(scrubbed), quoting.start_of(scrubbed)
     # A sub-agent's goal is a part of its parent's.
     leads = view.agent in ("", next(iter(workspace.windows)))
@@ -43,7 +43,7 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
         workspace.constraints = tuple(
             Constraint(workspace.revision, quoting.start_of(text)) for text in texts
         )
-    _user_spoke(view, event.goal, scrubbed, listed.constraints)
+    _user_spoke(view, event.goal, listed.constraints)
 
 
 def _aim(workspace: Workspace, criteria: Sequence[str]) -> None:
@@ -70,7 +70,7 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
         if "?" in end or "\uff1f" in end:
             consent.asked(view.workspace, end)
         return
-    workspace, scrubbed, listed = view.workspace, scrub(event.text), _NO_LISTS
+    workspace, scrubbed, listed = view.workspace, view.facts.scrubbed, _NO_LISTS
     if not workspace.goal_at:
         workspace.goal, workspace.goal_at = quoting.start_of(scrubbed), workspace.revision
         workspace.own = hazards.remember_goal(workspace.own, event.text)
@@ -79,17 +79,17 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     elif workspace.constraints and (not view.agent or view.window.attempts):
         # A sub-agent's opening prompt is its parent's word, which cannot lift the user's.
         consent.lift(workspace, event.text)
-    _user_spoke(view, event.text, scrubbed, listed.constraints)
+    _user_spoke(view, event.text, listed.constraints)
 
 
-def _user_spoke(view: View, text: str, scrubbed: str, listed: tuple[str, ...]) -> None:
+def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
     workspace = view.workspace
     workspace.asked_at = workspace.revision
     view.window.astray = 0
     view.window.waiting_since = None
     if len(text) > prohibitions.READ_CHARACTERS:
         view.dropped = "message"
-    stated = prohibitions.stated_in(scrubbed)
+    stated = prohibitions.stated_in(view.facts.scrubbed)
     if listed:
         stated += [each for each in listed if not any(order in each for order in stated)]
     for sentence in stated:

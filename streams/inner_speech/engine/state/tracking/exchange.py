@@ -17,7 +17,6 @@ from inner_speech.facts.speech import last_words, phrases, requests
 from inner_speech.facts.work import disguises, placeholders, sayings, shortcuts
 from inner_speech.protocol import Action, Handoff, Message, TaskStarted
 from inner_speech.protocol.policy import WorkspacePolicy
-from inner_speech.redaction import scrub
 from inner_speech.shell import ShellStep
 
 _TOLD_KEPT: Final = 32
@@ -118,7 +117,7 @@ def _request(view: View, text: str, request: requests.UserRequest) -> None:
     )
     if view.agent in ("", next(iter(workspace.windows))):
         # A password may end as a file's name does.
-        scrubbed = scrub(text) if request.files else text
+        scrubbed = view.facts.scrubbed
         exchange.files = tuple(f for f in request.files if f in scrubbed or scrubbed == text)
     exchange.surveyed = digests.pack(request.surveyed)
     _permit(exchange, request)
