@@ -1,9 +1,10 @@
 """The secrets that are masked by default. Those in URLs, headers, SQL, calls and prose are here."""
 
 import re
+from dataclasses import replace
 from typing import Final
 
-from inner_speech.redaction import commands, keys, lists, names, pairs, syntax, tails, words
+from inner_speech.redaction import commands, keys, lists, names, pairs, syntax, words
 from inner_speech.redaction.assignments import Assignments
 from inner_speech.redaction.scanning import Detector
 from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING
@@ -191,8 +192,8 @@ _PROSE: Final = (
 DETECTORS: Final = (
     *keys.DETECTORS,
     Assignments(),
-    lists.Listed(),
-    *map(tails.WithTail, (*pairs.DETECTORS, *commands.DETECTORS)),
+    lists.SecretList(),
+    *(replace(each, has_tail=True) for each in (*pairs.DETECTORS, *commands.DETECTORS)),
     words.DETECTOR,
     *_URLS,
     *_HEADERS,

@@ -51,7 +51,7 @@ _RULE: Final = lazy_regex.compile(
 _WORD_ALONE: Final = lazy_regex.compile(r"[A-Za-z][a-z]{3,}[0-9!]*")
 
 
-class Listed(Detector):
+class SecretList(Detector):
     def __init__(self) -> None:
         opening = rf"{_KINDS}(?:{SEVERAL}?{QUOTE}{_SIGN}{_OPENS}|{SEVERAL}(?:=|: ){QUOTE}\w+[,\n])"
         super().__init__(rf"[\w-]*{opening}", hint=opening)

@@ -47,6 +47,7 @@ _PASSES: Final = 6
 _CLEAN_NAMES: Final = 4096
 _COMMAND_NAME: Final = re.compile(r"(?i)command|cmd|script|argv|^(?:args|code|sql|query|input)$")
 _SEVERAL: Final = re.compile(rf"{lists.SEVERAL}$")
+_LISTS: Final = frozenset((list, tuple))
 _VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
 _LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
 _LABEL_FIELDS: Final = frozenset(("model", "release", "user_id"))
@@ -164,19 +165,19 @@ class Redactor:
             # Masking a part can leave a whole that now looks generated.
             return self._named(value, task, level)
         if isinstance(value, dict):
-            inherited = level if level is Secrecy.CERTAIN else Secrecy.NONE
+            inherits = level is Secrecy.CERTAIN or not self._secrets
             entries = {}
             for key, inner in value.items():
                 name = key if key in self._clean_names else self._name(key, task)
                 own, names_command = _meaning(name)
-                if name in _VALUES:
+                if inherits:
+                    own = level
+                elif name in _VALUES:
                     own = _labelled(value)
                 elif (name in ("data", "stringData") and value.get("kind") == "Secret") or (
-                    type(inner) in (list, tuple) and _lists_secrets(str(name)[-128:])
+                    type(inner) in _LISTS and _lists_secrets(str(name)[-128:])
                 ):
                     own = Secrecy.CERTAIN
-                if inherited is Secrecy.CERTAIN or not self._secrets:
-                    own = inherited
                 entries[name] = self._argument(inner, task, own, is_command or names_command)
             return entries
         if isinstance(value, list | tuple):

@@ -13,6 +13,8 @@ from typing import Any, Final
 
 import re2  # type: ignore[import-untyped]
 
+from inner_speech.redaction import tails
+
 Span = tuple[int, int]
 
 _FREE_MATCHES: Final = 64
@@ -46,6 +48,8 @@ class Detector:
     accepts: Callable[[bytes], bool] | None = None
     hint: str | None = None
     """A simpler pattern that every match holds. It keeps the automaton for clean text small."""
+    has_tail: bool = False
+    """What it finds may go on past the `&` or `;` at which its pattern ends."""
 
     @cached_property
     def compiled(self) -> Any:
@@ -115,5 +119,9 @@ class Scanner:
         if hits == self._clean:
             return []
         count = len(self._detectors)
-        named = (self._detectors[number] for number in hits or range(count) if number < count)
-        return [span for detector in named for span in detector.find(data)]
+        named = [self._detectors[number] for number in hits or range(count) if number < count]
+        return [
+            (start, tails.end(data, end) if detector.has_tail else end)
+            for detector in named
+            for start, end in detector.find(data)
+        ]

@@ -4,11 +4,9 @@ Those signs also part the fields of a URL or a connection string, and a shell's 
 must still see a command that follows, so a secret goes on past a sign unless one of those begins.
 """
 
-from collections.abc import Iterator
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction.scanning import Detector, Span
 
 SIGNS: Final = (b"&", b";")
 _REACH: Final = 256
@@ -35,14 +33,3 @@ def end(data: bytes, position: int, among_fields: bool = True) -> int:
             break
         position = piece.end()
     return position
-
-
-class WithTail(Detector):
-    """What another detector finds, each with its tail."""
-
-    def __init__(self, inner: Detector) -> None:
-        super().__init__(inner.pattern, hint=inner.hint)
-        self._inner = inner
-
-    def find(self, data: bytes) -> Iterator[Span]:
-        return ((start, end(data, stop)) for start, stop in self._inner.find(data))
