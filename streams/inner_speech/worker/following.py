@@ -99,8 +99,7 @@ class Following:
         policies = self.policies
         self._update()
         self._shared.engine = policies.engine
-        if policies.history.latest > 0:
-            self._answer_due.set()
+        self._answer_due.set()
         metrics.POLICY_VERSION.set(policies.version)
         metrics.POLICY_INVALID.set(bool(policies.problem))
         if policies.problem and policies.problem != self._problem:
