@@ -82,9 +82,10 @@ class KafkaBackend(Backend):
         await asyncio.wait([linking, following], timeout=_ATTEMPT_SECONDS)
 
     def engine(self) -> Engine | None:
-        if not self._policies.ready.is_set():
+        if not (self._policies.ready.is_set() and self._local):
             return None
-        if self._policies.problem:
+        # A version that is valid here may yet be one that the workers refuse.
+        if self._policies.problem or self._policies.version != self._local.version:
             return self._for_calls
         if self._own or self._policies.history.latest > 0:
             return self._policies.engine
