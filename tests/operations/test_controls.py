@@ -2,25 +2,30 @@
 
 import asyncio
 import logging
-import tomllib
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
+import msgspec
 import pytest
 
 import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Topic
-from inner_speech.bus.control import answers
+from inner_speech.bus.control import answers, starting_policy
 from inner_speech.bus.control.presence import present
+from inner_speech.client.adapters import hooks
 from inner_speech.engine import parse_policy, policy_of
+from inner_speech.gateway.backends.kafka import KafkaBackend
+from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.operations.policy import changes
 from inner_speech.operations.policy.rollouts import RolloutOrder
 from inner_speech.protocol import PolicyVersion
-from inner_speech.reflection.producers.in_force import with_models_of
+from inner_speech.reflection.kafka.service import in_force
 from inner_speech.reflection.whispering import from_kafka
 from inner_speech.reflection.whispering.whisper_file import WhisperFile
+from inner_speech.service.workers_policy import WorkersPolicy
 from tests.analysis.report.support import Page
 from tests.cli.support import parsed
 from tests.client.adapters.langchain_chat import LangChainChat
@@ -34,6 +39,13 @@ from tests.suite.waiting import until
 from tests.worker.harness import phase, trouble
 
 PLUG_IN = "[rules.theirs]\nlimit = 3\n[fleets.shop.rollout]\nstate = 'live'\n"
+SETTLE = """
+[house.settle]
+on = "intent"
+when = 'call.tool == "settle"'
+hold = true
+say = "Ask first."
+"""
 LOOK_FIRST = """
 [house.look-first]
 on = "intent"
@@ -55,6 +67,25 @@ async def plant(rig, number, text):
     about = {"origin": "publish", "author": "a", "reason": "r", "published_at": datetime.now(UTC)}
     value = wire.to_avro(PolicyVersion(version=number, text=text, **about)) if text else b"?"
     await rig.send(value, topic=Topic.POLICY, key=b"%d" % number)
+
+
+async def answer(rig, worker, seen=None, version=None):
+    """As a worker with other rules would. With neither number, it leaves."""
+    given = seen and answers.PolicyAnswer(worker=worker, seen=seen, version=version)
+    await starting_policy.tell(
+        rig.connection, worker.encode(), given and msgspec.json.encode(given)
+    )
+
+
+def advice_from(client, tool="bash"):
+    return client.task().check(tool, {"command": "rm -rf /srv/data"} if tool == "bash" else {})
+
+
+async def first_advice(rig, tool="bash"):
+    """From a client that starts now."""
+    async with inner_speech.connect(kafka_url(rig.connection)) as client:
+        await until(lambda: advice_from(client, "settle"))  # It has read the policy.
+        return advice_from(client, tool)
 
 
 async def is_cued(rig, task, **fields):
@@ -142,6 +173,83 @@ async def test_the_switches_reach_the_local_check(rig, operate):
             await operate("rollout", *order)
             await until(lambda heard=heard: advised(client, next(tasks)) is heard)
     assert await rig.read(Topic.WITHHELD, 1)
+
+
+@pytest.mark.parametrize(
+    ("quiet", "loud", "tool"),
+    [
+        ("rules.irreversible-action.rollout.state = 'shadow'", "", "bash"),
+        ("rules.irreversible-action.enabled = false", "", "bash"),
+        ("rules.irreversible-action.ignored_kinds = ['delete-files']", "", "bash"),
+        ("", LOOK_FIRST, "run_tests"),
+    ],
+    ids=["rule", "enabled", "setting", "house-rule"],
+)
+async def test_a_refused_version_makes_the_local_check_no_louder(rig, quiet, loud, tool):
+    await plant(rig, 1, f"{quiet}\n{SETTLE}")
+    await answer(rig, "w", 1, 1)
+    await plant(rig, 2, SETTLE + loud)
+    assert not await first_advice(rig, tool)  # It has yet to be answered.
+    await answer(rig, "w", 2, 1)
+    assert not await first_advice(rig, tool)
+    await answer(rig, "w", 2, 2)
+    assert await first_advice(rig, tool)
+
+
+async def test_the_local_check_keeps_a_fleet_in_shadow_while_any_worker_does(rig):
+    def heard():
+        return {fleet for fleet, client in clients.items() if advice_from(client)}
+
+    async def has_answered():
+        return any(answers.read_answer(r.value) for r in await rig.raw(Topic.STARTING_POLICY))
+
+    async def refuse(number, text):
+        """Each version turns another fleet off, which shows that it has been read."""
+        await plant(rig, number, f"fleets.v{number}.rollout.state = 'off'\n{text}{PLUG_IN}")
+        await until(lambda: f"v{number}" not in heard())
+
+    worker = await working(rig, "fleets.shop.rollout.state = 'shadow'")
+    await until(has_answered)
+    async with AsyncExitStack() as stack:
+        clients = {
+            fleet: await stack.enter_async_context(
+                inner_speech.connect(kafka_url(rig.connection), fleet=fleet)
+            )
+            for fleet in ("shop", "v1", "v2")
+        }
+        await until(lambda: heard() == {"v1", "v2"})
+        await refuse(1, "")
+        assert heard() == {"v2"}
+        await refuse(2, "")
+        assert not await is_cued(rig, "t", fleet="shop") and not heard()
+        await answer(rig, "has-the-plug-in", 2, 2)
+        async with inner_speech.connect(kafka_url(rig.connection), fleet="shop") as late:
+            assert not await asyncio.to_thread(advice_from, late) and not heard()
+        await rig.stop(worker)
+        await until(lambda: heard() == {"shop", "v1"})
+
+
+async def test_the_last_answer_stands_while_no_worker_runs(rig):
+    for number, text in enumerate(("", "rules.irreversible-action.hold = true\n", ""), 1):
+        await plant(rig, number, text + SETTLE)
+    await answer(rig, "killed-long-ago", 1, 1)
+    await answer(rig, "w", 3, 2)
+    await answer(rig, "w")
+    assert (await first_advice(rig)).hold
+
+
+async def test_a_gateway_grants_no_hold_that_the_workers_refuse(rig):
+    def holds():
+        return (engine := backend.engine()) and hooks.holding(engine.policy)
+
+    for number, rule in enumerate(("broken-constraint", "irreversible-action"), 1):
+        await plant(rig, number, f"rules.{rule}.hold = true")
+    await answer(rig, "w", 2, 1)
+    backend = KafkaBackend(rig.connection, GatewaySettings())
+    async with backend.running():
+        assert await until(holds) == {"broken-constraint"}
+        await answer(rig, "w", 2, 2)
+        await until(lambda: holds() == {"irreversible-action"})
 
 
 @pytest.mark.parametrize("state", ["off", "shadow"])
@@ -319,10 +427,30 @@ async def test_a_reflector_that_lacks_a_plug_in_goes_live_when_the_workers_do(ri
     assert model.of("monologue")
 
 
-def test_a_reflector_that_lacks_a_plug_in_keeps_to_the_published_boundary_and_budget():
-    wide = parse_policy("monologue.memory = 'agent'\nfleets.shop.monologue.memory = 'user'")
-    latest = tomllib.loads("models.agent_calls_per_hour = 0\n" + PLUG_IN)
-    shop = policy_of(with_models_of(latest, wide), "shop")
+@pytest.mark.parametrize("quiet", ["monologue.enabled = false", "monologue.rollout.state = 'off'"])
+async def test_a_refused_version_does_not_wake_the_monologue(rig, quiet):
+    await plant(rig, 1, f"fleets.shop.{quiet}\n{EAGER}")
+    await plant(rig, 2, EAGER)
+    await answer(rig, "w", 2, 1)
+    with ScriptedModel() as model:
+        async with reflecting(rig, model):
+            for count, fleet in enumerate(("shop", "live", "live")):
+                await rig.send(did(f"in-{fleet}") | {"task_id": "t", "fleet": fleet})
+                await until(lambda count=count: len(model.calls) >= count)
+    assert all("in-live" in call.user for call in model.calls)
+
+
+@pytest.mark.parametrize("invalid", ["", "advice.newer = 1\nworkspace.newer = 1\n"])
+async def test_a_reflector_that_lacks_a_plug_in_keeps_to_the_published_boundary_and_budget(
+    rig, invalid
+):
+    await plant(rig, 1, "monologue.memory = 'agent'\nfleets.shop.monologue.memory = 'user'")
+    await plant(rig, 2, f"models.agent_calls_per_hour = 0\n{invalid}{PLUG_IN}")
+    await answer(rig, "w", 2, 1)
+    workers = WorkersPolicy(rig.connection)
+    async with workers.following():
+        await workers.ready.wait()
+    shop = policy_of(in_force(workers, None)[0], "shop")
     assert (shop.monologue.memory, shop.models.agent_calls_per_hour) == ("conversation", 0)
 
 

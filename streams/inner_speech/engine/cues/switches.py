@@ -15,7 +15,7 @@ from inner_speech.engine.cues.rollout import is_held_out, quietest, state_of
 from inner_speech.engine.fleets import merged, policy_of
 from inner_speech.engine.rulebook import every_rule, section_of
 from inner_speech.protocol import Cue, Policy
-from inner_speech.protocol.policy import Percent, Rollout
+from inner_speech.protocol.policy import Percent, Rollout, RolloutState
 
 MODELLED: Final = ("monologue", "advice")
 """A model's cues are rolled out as a rule's are, each by a table of that name."""
@@ -31,6 +31,13 @@ class RuleSwitches(BaseModel):
     enabled: bool = True
     rollout: Rollout = Field(default_factory=Rollout)
     holdout: Percent = 0
+
+    def within(self, limit: Self) -> Self:
+        return type(self)(
+            enabled=self.enabled and limit.enabled,
+            rollout=Rollout(**_capped(self.rollout, limit)),
+            holdout=max(self.holdout, limit.holdout),
+        )
 
 
 class FleetSwitches(BaseModel):
@@ -50,6 +57,14 @@ class FleetSwitches(BaseModel):
                 rules[name] = table | {"holdout": 0}
         own = {name: _valid(RuleSwitches, _mended(table_in(rules, name))) for name in rules}
         return cls(rollout=_mended(tables)["rollout"], rules=own)
+
+    def of_rule(self, rule: str) -> RuleSwitches:
+        return self.rules.get(rule) or RuleSwitches()
+
+    def within(self, limit: Self) -> Self:
+        names = self.rules | limit.rules
+        rules = {name: self.of_rule(name).within(limit.of_rule(name)) for name in names}
+        return type(self)(rollout=Rollout(**_capped(self.rollout, limit)), rules=rules)
 
 
 class Switches(BaseModel):
@@ -76,19 +91,26 @@ class Switches(BaseModel):
     def of_fleet(self, fleet: str | None) -> FleetSwitches:
         return self.fleets.get(fleet or "", self.others)
 
-    def hears(self, task: tuple[str, str], rule: str) -> bool:
+    def within(self, limit: "Switches") -> "Switches":
+        """These, made as quiet as `limit`. A roll-out is capped just as `quieten` caps it."""
+        names = self.fleets | limit.fleets
+        fleets = {name: self.of_fleet(name).within(limit.of_fleet(name)) for name in names}
+        return Switches(others=self.others.within(limit.others), fleets=fleets)
+
+    def state(self, task: tuple[str, str], rule: str) -> RolloutState:
         fleet = self.of_fleet(task[0])
-        own = fleet.rules.get(rule)
-        if own and (not own.enabled or is_held_out(task, rule, own.holdout)):
-            return False
-        return state_of(task, fleet.rollout, rule, own.rollout if own else None) == "live"
+        if (own := fleet.rules.get(rule)) and not own.enabled:
+            return "off"
+        return state_of(task, fleet.rollout, rule, own.rollout if own else None)
+
+    def hears(self, task: tuple[str, str], rule: str) -> bool:
+        own = self.of_fleet(task[0]).rules.get(rule)
+        is_live = self.state(task, rule) == "live"
+        return is_live and not (own and is_held_out(task, rule, own.holdout))
 
     def let_through(self, cue: Cue) -> bool:
         """Whether it may still be delivered. A later holdout does not undo what was sent."""
-        fleet = self.of_fleet(cue.fleet)
-        own = fleet.rules.get(cue.rule) or RuleSwitches()
-        state = state_of((cue.fleet, cue.task_id), fleet.rollout, cue.rule, own.rollout)
-        return state == "live" and own.enabled
+        return self.state((cue.fleet, cue.task_id), cue.rule) == "live"
 
     def hears_whispers(self, task: tuple[str, str]) -> bool:
         """A whisper is about anything, so it could tell a held-out task what its rule did not."""

@@ -9,7 +9,8 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Final
+from functools import partial
+from typing import Any, Final
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.errors import KafkaError
@@ -18,16 +19,14 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
 from inner_speech.bus.clients import new_consumer
-from inner_speech.bus.control.answers import read_answer
-from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.presence import present
-from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.errors import NotAdmitted, explained
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.rights import Role, require
-from inner_speech.engine import Engine, parse_policy
-from inner_speech.engine.cues.switches import Switches, tables_in
-from inner_speech.protocol import Policy, PolicyError
+from inner_speech.engine.cues.switches import Switches
+from inner_speech.engine.fleets import merged
+from inner_speech.engine.local_policy import first_valid, only, policy_in
+from inner_speech.protocol import Policy
 from inner_speech.redaction import Redactor
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.kafka.partition import (
@@ -42,21 +41,27 @@ from inner_speech.reflection.models.budgets import HOUR, Charge, SpendingLedger
 from inner_speech.reflection.models.client import Model
 from inner_speech.reflection.models.settings import ModelSettings, ReflectorError
 from inner_speech.reflection.producers import TURN_SECONDS, Producers
-from inner_speech.reflection.producers.in_force import with_models_of
 from inner_speech.reflection.trouble import log
+from inner_speech.service.workers_policy import WorkersPolicy
 
 _MATCHING: Final = (*FOLLOWED, *RESTORED, Topic.CANDIDATES)
 _PARTING_SECONDS: Final = 5
+_TABLES: Final = ("workspace", "observer", "advice", "monologue", "models")
 
 
-class _Workers(StartingPolicyFollower):
-    version = 0
-    """The highest that a worker has said it runs on."""
-
-    def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
-        super()._add(records, live=live)
-        for answer in filter(None, (read_answer(record.value) for record in records)):
-            self.version = max(self.version, answer.version)
+def in_force(workers: WorkersPolicy, own: Policy | None) -> tuple[Policy, Switches]:
+    """Each table is the latest that is valid here, so that a fault elsewhere in a version keeps
+    no wider memory or larger budget in force. `own` takes the place of the workers' file.
+    """
+    tables: dict[str, Any] = {}
+    for name in _TABLES:
+        versions = (
+            (number, own.model_dump(exclude_unset=True) if own and not number else read)
+            for number, read in workers.versions(later=True)
+        )
+        tables = merged(tables, first_valid(versions, partial(only, name))[1])
+    limit = Switches.of(own) if own and not workers.version else Switches()
+    return policy_in(tables), workers.switches.within(limit)
 
 
 class _Spending(Follower):
@@ -170,12 +175,9 @@ class ReflectorService:
             )
         sender = Sender(connection, counts)
         producers = Producers(model, Policy(), sender.post, self.metrics)
-        published = PolicyFollower(connection, Engine())
-        workers = _Workers(connection)
+        workers = WorkersPolicy(connection)
+        workers.on_change = lambda: producers.in_force.use(*in_force(workers, self._policy))
         spending = _Spending(connection, producers.calls.ledger)
-        published.on_change = workers.on_change = lambda: producers.in_force.use(
-            *self._in_force(published, workers)
-        )
         shared = ReflectorShared(
             connection,
             counts[Topic.EVENTS],
@@ -185,26 +187,10 @@ class ReflectorService:
             self.metrics,
             self._began,
         )
-        async with sender.running(), published, workers, spending:
-            for follower in (published, workers, spending):
-                await follower.ready.wait()
+        async with sender.running(), workers.following(), spending:
+            await workers.ready.wait()
+            await spending.ready.wait()
             await self._work(shared)
-
-    def _in_force(self, published: PolicyFollower, workers: _Workers) -> tuple[Policy, Switches]:
-        """The switches and the tables on models hold even if the rest is invalid here."""
-        latest, starting = published.history.latest_tables(), tables_in(workers.text) or {}
-        try:
-            policy = (
-                published.policy
-                if published.version
-                else self._policy or parse_policy(workers.text)
-            )
-        except PolicyError:
-            policy = with_models_of(starting, Policy())
-        if published.problem and latest is not None:
-            accepted = workers.version >= published.history.latest
-            policy = with_models_of(latest, policy, accepted=accepted)
-        return policy, Switches.read(starting if latest is None else latest)
 
     async def _work(self, shared: ReflectorShared) -> None:
         connection, producers, owned = self._connection, shared.producers, _Owned(shared)

@@ -15,6 +15,7 @@ from typing import Any, Final
 from msgspec.structs import replace
 
 from inner_speech.engine.cues import whispers
+from inner_speech.engine.cues.budget import MONOLOGUE
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.protocol.policy import WorkspacePolicy
@@ -50,8 +51,8 @@ class Monologue:
         return happening.key(self._in_force.policy_for(happening.fleet).monologue.memory)
 
     def follows(self, task: tuple[str, str]) -> bool:
-        policy, switches = self._in_force.policy_for(task[0]), self._in_force.switches
-        return whispers.arm_of(task, policy) != "off" and switches.hears_whispers(task)
+        switches = self._in_force.switches
+        return switches.state(task, MONOLOGUE) != "off" and switches.hears_whispers(task)
 
     def take(self, agents: Agents, happening: Happening, is_fresh: bool) -> AgentKey:
         """Says whose history it went to."""

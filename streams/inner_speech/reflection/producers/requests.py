@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, Final
 
 from inner_speech.engine.cues.offers import ADVICE
-from inner_speech.engine.cues.rollout import state_of
 from inner_speech.protocol import Request
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.models import prompts, replies
@@ -68,10 +67,10 @@ class Requests:
         advises = request.wants == "advice"
         allowed = (policy.advice if advises else policy.observer).answer_seconds
         asked.snapshot = asked.snapshot or asked.tasks.snapshot(request, deadline - allowed)
-        task = request.fleet, request.task_id
+        task, switches = (request.fleet, request.task_id), self._in_force.switches
         # It may have been switched off since the request was made.
-        is_off = advises and state_of(task, policy.rollout, ADVICE, policy.advice.rollout) == "off"
-        if is_off or not self._in_force.switches.hears(task, request.rule):
+        is_off = advises and switches.state(task, ADVICE) == "off"
+        if is_off or not switches.hears(task, request.rule):
             why = "switched-off"
         elif calls.is_paused:
             why = "backing-off"
