@@ -10,7 +10,7 @@ Invariants:
 """
 
 from contextlib import suppress
-from typing import Any, Final
+from typing import Final
 
 from aiokafka.structs import ConsumerRecord
 from cachetools import LRUCache
@@ -56,11 +56,6 @@ class History:
         """Lets the oldest versions go, for a process that runs on."""
         for number in list(self.versions)[:-_VERSIONS_KEPT]:
             del self.versions[number]
-
-    def latest_tables(self) -> dict[str, Any] | None:
-        """Those of the latest version that is TOML, whatever else is wrong with it."""
-        read = (tables_in(each.text) for each in reversed(self.versions.values()) if each.version)
-        return next((tables for tables in read if tables is not None), None)
 
 
 async def read_history(connection: Connection) -> History:
