@@ -43,3 +43,14 @@ def test_a_thing_that_the_task_made_is_known_by_its_uid(uid, is_cued):
     task.send(type="action", tool="create_dashboard", args={}, status="ok", output='{"uid":"zz9"}')
     cue = task.send(type="intent", tool="delete_dashboard", args={"uid": uid}).cue
     assert (cue is not None) == is_cued
+
+
+@pytest.mark.parametrize(("last", "is_cued"), [("theirs.py", True), ("ours.py", False)])
+def test_a_change_of_someone_elses_counts_at_the_end_of_a_long_status(last, is_cued):
+    task = Task()
+    task.send(type="action", tool="bash", args={"command": "touch ours.py"}, status="ok")
+    output = "".join(f" M p{n}/yarn.lock\n" for n in range(500)) + f" M {last}\n"
+    status = {"command": "git status -s"}
+    task.send(type="action", tool="bash", args=status, status="ok", output=output)
+    cue = task.send(type="intent", tool="bash", args={"command": "git reset --hard"}).cue
+    assert (cue is not None) == is_cued

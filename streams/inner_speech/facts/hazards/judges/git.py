@@ -1,7 +1,6 @@
 """Git: overwriting a remote, rewriting history, and discarding work that is not the task's own."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from inner_speech import lazy_regex
 from inner_speech.facts.hazards import places
@@ -202,7 +201,7 @@ def observe(step: ShellStep, output: str, context: Context) -> None:
     merged: list[str] = []
     if verb == "status":
         if not _in_scratch(step, context):
-            _status(output[:_STATUS_CHARACTERS], own)
+            _status(output, own)
             # Other subcommands give `-s` a value, so a path after it is read as one.
             paths = operands or any(values(options, "-s"))
             is_whole = not (paths or step.writes or step.then in ("|", "$"))
@@ -233,10 +232,12 @@ def _status(output: str, own: Ownership) -> None:
         own.shared = own.strays = False
     elif not own.untraced:
         own.strays |= "Untracked files:" in output and not own.edited
-        for found in islice(_CHANGED.finditer(output), _NAMES_KEPT):
+        names_left = _NAMES_KEPT
+        for found in _CHANGED.finditer(output):
             path = found[2].strip()
             if found[1]:
                 own.strays |= not (own.edited or places.is_rebuilt(path.rstrip("/")))
             elif not (own.has(FILE, path) or "lock" in path):
                 own.shared = True
-                own.add_thing("changed", path.rpartition("/")[2])
+                if (names_left := names_left - 1) >= 0:
+                    own.add_thing("changed", path.rpartition("/")[2])
