@@ -26,6 +26,11 @@ HOSTILE = [
     ("mongosh <<'a'\n", ".remove( "),
     ("Remove-Item ", '"`'),
     ("Remove-Item a; ", "$a = '1', $a;"),
+    ("$a = 'bb';", '$a = "$a$a";'),
+    ("", "Remove-Item " + "a," * 200 + "a -Include " + "b," * 200 + "b;"),
+    ("gci | ? Name -in ", "a,"),
+    ("curl a.io -d '", "mutation "),
+    ("python <<'a'\nb = '" + "c " * 200_000 + "'\n", "d.execute(b); os.system(b)\n"),
     ("python <<'a'\n", "shutil.rmtree(a"),
     ("python <<'a'\n", "subprocess.run(['a', "),
     ("", "f() { a; }\n"),
@@ -186,6 +191,64 @@ def test_the_end_of_a_pipeline_or_of_many_jobs_is_judged(operator):
 def test_the_last_of_many_calls_in_code_is_judged(calls, told):
     code = "shutil.rmtree('/tmp/a')\n" * calls + "shutil.rmtree('/srv/data')"
     assert hazard_in(f"python <<'E'\n{code}\nE") == (hazard_in(RM)[0], told)
+
+
+def listed(piece, count, gap=""):
+    return gap.join(piece.replace("#", str(n)) for n in range(count))
+
+
+PYTHON, NODE = "python <<'E'\n{}\nE".format, "node <<'E'\n{}\nE".format
+# A command, and what may be added at its `@` without changing what it destroys.
+PADDED = {
+    "variable": (PYTHON("d = '/srv/data'\n@shutil.rmtree(d)"), "print(1)\n" * 20_000),
+    "sql": (PYTHON("q = '@drop table users'\nc.execute(q)"), "select 1; " * 1_000),
+    "name": (PYTHON("d@ = '/srv/data'\nshutil.rmtree(d@)"), "a" * 100),
+    "indented-name": (PYTHON("d = '/srv/data'\nshutil.rmtree(@d@)"), "\n" + " " * 40),
+    "indented-path": (PYTHON("shutil.rmtree(@'/srv/data')"), "\n" + " " * 40),
+    "indented-home": (PYTHON("shutil.rmtree(@Path.home()@)"), "\n" + " " * 40),
+    "long-path": (NODE("fs.rmSync('/srv/data@', {recursive: true})"), "/." * 200),
+    "headers": (NODE("fetch('https://a.io/users/7', {a: '@', method: 'DELETE'})"), "b" * 1_500),
+    "mutation": ("curl https://a.io -d 'mutation M(@) { deleteProject }'", "$a: ID, " * 100),
+    "typed": ("redis-cli <<'E'\n@flushall\nE", " " * 50),
+    "processes": ("pkill -f '@node'", listed("job#x|", 20)),
+    "options": ("kubectl @ delete namespace shop", listed("--o# v#", 40, " ")),
+    "elision": ("cat > a.py <<'E'\n# ... rest of the code\n@E", "a = 1\n" * 40_000),
+    "patterns": ("Remove-Item C:\\srv\\data -Recurse -Include @*.db", listed("#.tmp,", 300)),
+    "paths": ("Remove-Item @C:\\srv\\data -Recurse -Include *.db", listed("C:\\Temp\\#,", 300)),
+    "sieve": ("gci C:\\srv\\data | ? Name -in @'a.db' | Remove-Item", listed("'#.tmp',", 300)),
+    "variables": ("$e = ''; $s = '/'; $d = 'data'; Remove-Item -Recurse \"/srv/@$d\"", "$s" * 20),
+    "long-value": ("Write-Host a; $q = '@drop table users'; psql -c $q", "select 1; " * 1_000),
+    "joined-lists": (
+        "$a = @'C:\\srv\\data'; $b = 'C:\\Temp\\b', $a; Remove-Item -Recurse $b",
+        "'C:\\Temp\\a', ",
+    ),
+}
+
+
+@pytest.mark.parametrize(("command", "padding"), PADDED.values(), ids=PADDED)
+def test_size_alone_hides_no_hazard(command, padding):
+    subject, _ = hazard_in(command.replace("@", ""))
+    assert subject and hazard_in(command.replace("@", padding)) == (subject, False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        PYTHON(f"q = '{'a' * 300_000}'\n" + "c.execute(q)\n" * 6),
+        NODE(f"fetch('https://a.io/users/7', {{a: '{'b' * 20_000}', method: 'DELETE'}})"),
+        f"Write-Host a; $a = '{'b' * 60_000}'; " + "Write-Host $a; " * 20,
+        f"Write-Host a {listed('>#', 300, ' ')}",
+    ],
+    ids=["sql", "headers", "variables", "outputs"],
+)
+def test_what_is_too_large_to_judge_is_told(command):
+    assert hazard_in(command) == (None, True)
+
+
+def test_of_too_many_paths_and_patterns_each_is_still_judged_once():
+    command = "Remove-Item {}C:\\srv\\data -Recurse -Include {}*.db"
+    many = command.format(listed("C:\\Temp\\#,", 200), listed("#.tmp,", 200))
+    assert hazard_in(many) == (hazard_in(command.format("", ""))[0], True)
 
 
 def test_code_past_its_limit_is_told():

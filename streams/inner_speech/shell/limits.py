@@ -17,5 +17,6 @@ MAX_WORDS = 16_384  # of one simple command
 LAST_KEPT = 16  # commands, or words, that are still read at the end of too many
 MAX_DEPTH = 8  # of substitutions, of subshells, of wrappers, and of scripts within scripts
 MAX_VALUES = 256  # that one word expands to
+MAX_EXPANDED = 1 << 20  # characters that variables add to PowerShell, or to the SQL in code
 MAX_PATH = 1024
 MAX_SQL_TOKENS = 1 << 18

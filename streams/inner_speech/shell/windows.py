@@ -4,12 +4,19 @@ Only what bears on files and processes is translated. Any other command keeps it
 """
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import Final
+from itertools import pairwise, product
+from typing import Any, Final
 
 from inner_speech import lazy_regex
 from inner_speech.shell.argv import names
-from inner_speech.shell.limits import LAST_KEPT, MAX_COMMANDS, MAX_PATH, MAX_VALUES, MAX_WORDS
+from inner_speech.shell.limits import (
+    LAST_KEPT,
+    MAX_COMMANDS,
+    MAX_EXPANDED,
+    MAX_PATH,
+    MAX_VALUES,
+    MAX_WORDS,
+)
 from inner_speech.shell.script import Simple
 
 POWERSHELL: Final = "powershell"
@@ -55,10 +62,32 @@ _SIEVES: Final = names("where-object where ? select-object select sort-object so
 _KEYWORDS: Final = names("if else elseif try catch finally while do rem")
 
 
+class _Room:
+    """What variables and patterns may still add to one script."""
+
+    def __init__(self) -> None:
+        self.words, self.characters = MAX_WORDS, MAX_EXPANDED
+        self.cut = False
+
+    def take(self, words: int = 0, characters: int = 0) -> bool:
+        if words > self.words or characters > self.characters:
+            self.cut = True
+            return False
+        self.words -= words
+        self.characters -= characters
+        return True
+
+    def trim(self, items: list[Any], most: int) -> None:
+        if len(items) > most:
+            del items[most - LAST_KEPT : -LAST_KEPT]
+            self.cut = True
+
+
 class _Call:
     """A command's parameters: any start of a name in PowerShell, a slash and a letter in cmd."""
 
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, words: list[str], room: _Room) -> None:
+        self.room = room
         self.named: dict[str, list[str]] = {}
         self.operands: list[str] = []
         into, wanted = self.operands, False
@@ -101,11 +130,13 @@ def _remove(call: _Call) -> list[str]:
     if call.has("whatif"):
         return ["echo"]
     paths = [each for each in call.paths() if not each.lower().startswith(("env:", "alias:"))]
-    patterns = call.values("include", "filter")[:16]
+    patterns = [name[:MAX_PATH] for name in call.values("include", "filter")]
     if patterns and paths:
-        paths = [
-            f"{each.removesuffix('/*')}/{name}" for each in paths[:MAX_VALUES] for name in patterns
-        ]
+        if call.room.take((len(paths) - 1) * (len(patterns) - 1)):
+            pairs = [*product(paths, patterns)]
+        else:  # Each path and each pattern is still judged once.
+            pairs = [*product(paths, patterns[-1:]), *product(paths[-1:], patterns[:-1])]
+        paths = [f"{each.removesuffix('/*')}/{name}" for each, name in pairs]
     recursive = call.has("recurse", "s", "rf", "-recursive") or "fr" in call.named
     return ["rm", *["-r"] * recursive, *paths]
 
@@ -198,38 +229,30 @@ def parse(text: str, dialect: str) -> tuple[list[Simple], bool]:
     """The commands, and whether a limit left some out."""
     variables: dict[str, list[str]] = {}
     found: list[Simple] = []
-    sieving = cut = False
-    room = MAX_WORDS  # that variables may add
+    sieving, room = False, _Room()
     for words, outputs, then in _commands(text, dialect):
-        if len(found) >= MAX_COMMANDS:
-            del found[-LAST_KEPT]
-            cut = True
         if words[0][:1] == "$" and words[1:2] == ["="]:
             name, words = words[0][1:].lower(), words[2:]
             if not words or words[0][:1] in "'\"":
-                plain = (_expand(word, variables) for word in words if word != ",")
-                variables[name] = [value[:MAX_PATH] for each in plain for value in each[:1]]
+                plain = (_expand(word, variables, room) for word in words if word != ",")
+                variables[name] = [value for each in plain for value in each]
                 continue
         is_test = words[0].startswith("$_")
-        expanded = [_expand(word, variables) for word in words]
-        room -= (added := sum(map(len, expanded)) - len(words))
-        if added and room < 0:
-            expanded, cut = [each[-1:] for each in expanded], True
-        words = [value for each in expanded for value in each]
-        if len(words) > MAX_WORDS:
-            del words[MAX_WORDS - LAST_KEPT : -LAST_KEPT]
-            cut = True
+        words = [value for word in words for value in _expand(word, variables, room)]
+        room.trim(words, MAX_WORDS)
+        room.trim(outputs, MAX_VALUES)
         name = words[0].lower().removesuffix(".exe")
         if name in _SIEVES or (sieving and is_test):
             sieving = True
             if len(words) > 1 and found and found[-1].words[0] in ("find", "pgrep"):
                 found[-1].words += _sieve(found[-1].words[0], words)
-                del found[-1].words[MAX_VALUES:]
+                room.trim(found[-1].words, MAX_WORDS)
         elif name not in _FEEDERS and name not in _KEYWORDS:
             sieving = False
             piped = bool(found) and found[-1].then == "|"
-            found.append(_simple(words, name, piped, outputs, then))
-    return found, cut
+            found.append(_simple(words, name, piped, outputs, then, room))
+            room.trim(found, MAX_COMMANDS)
+    return found, room.cut
 
 
 def _sieve(program: str, words: list[str]) -> list[str]:
@@ -241,10 +264,12 @@ def _sieve(program: str, words: list[str]) -> list[str]:
     return [word for value in picked for word in ("-name", value)]
 
 
-def _simple(words: list[str], name: str, piped: bool, outputs: list[str], then: str) -> Simple:
+def _simple(
+    words: list[str], name: str, piped: bool, outputs: list[str], then: str, room: _Room
+) -> Simple:
     simple = Simple(words, then, tuple(path(each) for each in outputs))
     if translate := _TRANSLATED.get(name):
-        simple.words = translate(_Call([w for w in words[1:] if not w.startswith("$_")]))
+        simple.words = translate(_Call([w for w in words[1:] if not w.startswith("$_")], room))
         simple.written = words[0]
         if piped and simple.words[0] in ("rm", "kill") and simple.words[-1] in ("rm", "kill", "-r"):
             simple.words.insert(0, "xargs")
@@ -273,26 +298,27 @@ def _commands(text: str, dialect: str) -> Iterator[tuple[list[str], list[str], s
                 lowered = [word.lower() for word in words[:3]]
                 words = words[lowered.index("exist") + 2 :] if "exist" in lowered else []
             if words:
-                yield (
-                    words,
-                    outputs[:MAX_VALUES],
-                    operator if operator in ("&&", "||", "|") else ";",
-                )
+                yield words, outputs, operator if operator in ("&&", "||", "|") else ";"
             words, outputs = [], []
 
 
-def _expand(word: str, variables: dict[str, list[str]]) -> list[str]:
+def _expand(word: str, variables: dict[str, list[str]], room: _Room) -> list[str]:
     if word[:1] == "$" and (known := variables.get(word[1:].lower())):
-        return known
+        # The words first, since adding up a long list costs as much as using it.
+        if room.take(len(known) - 1) and room.take(characters=sum(map(len, known))):
+            return known
+        return known[-1:] if room.take(characters=len(known[-1])) else [word]
 
     def value(name: str) -> str:
         lowered = name.lower()
         known = _KNOWN.get(lowered.removeprefix("env:")) or "".join(variables.get(lowered, [])[:1])
-        return known or f"${name[4:] if lowered.startswith('env:') else name}"
+        if known and room.take(characters=len(known)):
+            return known
+        return f"${name[4:] if lowered.startswith('env:') else name}"
 
     def unquoted(text: str) -> str:
         text = text.replace('`"', '"').replace('\\"', '"')
-        return _VARIABLE.sub(lambda found: value(found[1] or found[2]), text, 16)
+        return _VARIABLE.sub(lambda found: value(found[1] or found[2]), text)
 
     parts = _QUOTED.findall(word.strip("@") if word[:2] in ("@'", '@"') else word)
     return ["".join(raw or unquoted(quoted or bare) for raw, quoted, bare in parts)]

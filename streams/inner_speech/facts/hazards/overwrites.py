@@ -19,7 +19,6 @@ _PARTLY: Final = frozenset(
     ("append", "insert", "edit", "replace", "patch", "old_str", "old_string", "start_line", "line")
 )
 _PROSE: Final = (".md", ".mdx", ".rst", ".txt", ".patch", ".diff")
-_READ_CHARACTERS: Final = 200_000
 
 
 @cache
@@ -66,7 +65,7 @@ def judge(path: str, text: str, context: Context) -> Iterator[Hazard]:
     path = context.place(given)
     if places.is_temporary(path):
         return
-    if not path.endswith(_PROSE) and _elisions().found(text[-_READ_CHARACTERS:]):
+    if not path.endswith(_PROSE) and _elisions().found(text):
         yield hazard("elide-file", path, name="")
     # A text much longer than what was read was written by one who knows the rest.
     elif (seen := context.own.glimpsed(given)) and text.count("\n") <= seen + seen // 2 + 3:

@@ -19,7 +19,6 @@ from inner_speech.shell.limits import MAX_PATH
 
 _GAP: Final = "..."
 _FURTHEST: Final = 6
-_WORDS_READ: Final = 64
 _PASS_ON: Final = names("npm pnpm yarn bun")  # what follows `--` is a script's options
 # After one of these, a word such as "delete" is a name or a topic, and no verb.
 _OTHER_VERBS: Final = names(
@@ -39,7 +38,7 @@ class Command:
     @cached_property
     def doubtful(self) -> set[str]:
         """The word after an option that we do not know may be its value."""
-        pairs, valued = pairwise(self._argv[:_WORDS_READ]), self._valued
+        pairs, valued = pairwise(self._argv), self._valued
         return {
             word
             for before, word in pairs
@@ -60,7 +59,7 @@ class Phrase:
 
     def rest(self, command: Command) -> list[str] | None:
         """The operands after the phrase, or None if the command does not fit it."""
-        at, operands, gap = 0, command.operands, False
+        at, operands, gap, furthest = 0, command.operands, False, _FURTHEST
         for globs in self.operands:
             if globs[0] == _GAP:
                 gap = True
@@ -68,8 +67,9 @@ class Phrase:
             while at < len(operands) and (
                 not _is(operands[at], globs) or (globs == ("*",) and _may_be_value(command, at))
             ):
-                may_skip = gap or operands[at] in command.doubtful
-                if not may_skip or operands[at] in _OTHER_VERBS or at >= _FURTHEST:
+                is_value = operands[at] in command.doubtful
+                furthest += is_value  # However many options come first, the verb is as near.
+                if not (gap or is_value) or operands[at] in _OTHER_VERBS or at >= furthest:
                     return None
                 at += 1
             if at == len(operands):
@@ -78,7 +78,7 @@ class Phrase:
         if not all(any(_has(command, each) for each in options) for options in self.options):
             return None
         for globs in self.anywhere:
-            words = (*command.step.prefix, *command.step.argv[:_WORDS_READ])
+            words = (*command.step.prefix, *command.step.argv)
             if not any(_is(word.lower(), globs) for word in words):
                 return None
         return operands[at:]

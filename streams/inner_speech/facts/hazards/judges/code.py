@@ -18,11 +18,11 @@ from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.judges import files, services, sql
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.shell.argv import resolve, values
-from inner_speech.shell.limits import LAST_KEPT, MAX_VALUES
+from inner_speech.shell.limits import LAST_KEPT, MAX_EXPANDED, MAX_PATH, MAX_VALUES
 from inner_speech.shell.wrappers import PYTHONS
 
 _READ_CHARACTERS: Final = 1_048_576
-_ARGUMENT_CHARACTERS: Final = 2_000
+_ARGUMENT_CHARACTERS: Final = 8_192
 _STRING: Final = r"""'''.*?(?:'''|\Z)|\"\"\".*?(?:\"\"\"|\Z)
     |'(?:[^'\\\n]++|\\.)*+'?|"(?:[^"\\\n]++|\\.)*+"?|`[^`]*+`?"""
 _NOT_CODE: Final = lazy_regex.compile(
@@ -31,18 +31,18 @@ _NOT_CODE: Final = lazy_regex.compile(
 _STRINGS: Final = lazy_regex.compile(_STRING, re.DOTALL | re.VERBOSE)
 # What may stand round a path without changing which it is.
 _LITERAL: Final = lazy_regex.compile(
-    r"""(?:[\s(\[]|(?:[\w.]*\.)?(?:Path|expanduser|expand_path|resolve|abspath|text|glob)\b){0,12}
+    r"""(?:[\s(\[]++|(?:[\w.]*\.)?(?:Path|expanduser|expand_path|resolve|abspath|text|glob)\b){0,12}
     [rb]?(['"`]_*+['"`])(?=[ \t]*+(?:[,)\];}\n]|or\b|\Z))""",
     re.VERBOSE,
 )
 # A first argument that is a list or a string may have any length.
 _ARGUMENTS: Final = lazy_regex.compile(
-    rf"""(?:[\s(]{{0,80}}(?:\[[^\[\]()]*+|[rb]?['"`]_*+))?[^)]{{0,{_ARGUMENT_CHARACTERS}}}"""
+    rf"""(?:[\s(]*+(?:\[[^\[\]()]*+|[rb]?['"`]_*+))?[^)]{{0,{_ARGUMENT_CHARACTERS}}}"""
 )
 _HOME: Final = lazy_regex.compile(
-    r"[\s(]{0,8}(?:[\w.]{0,20}\.)?(?:home|homedir)(?:\(\))?\s{0,8}(?:[,);]|\Z)"
+    r"[\s(]*+(?:[\w.]{0,20}\.)?(?:home|homedir)(?:\(\))?\s*+(?:[,);]|\Z)"
 )
-_NAME: Final = lazy_regex.compile(r"[\s(]{0,8}(\$?\w{1,40})\s{0,8}[,)]")
+_NAME: Final = lazy_regex.compile(r"[\s(]*+(\$?\w++)\s*+[,)]")
 _ASSIGNMENT: Final = lazy_regex.compile(r"(?<![\w.$])(\$?\w++) ?= ?")
 _RECEIVER: Final = lazy_regex.compile(r"(\w{1,60})(?:\.objects|\.query|\(\)|\.all|\))*+\Z")
 _DELETES: Final = lazy_regex.compile(r"(?i)\A[^)]*method\W?: ?\Wdelete")
@@ -56,6 +56,8 @@ class _Code:
         """As long as the text. Comments are spaces, and the insides of strings underscores."""
         self.moves = "chdir" in self.bare
         self.is_throwaway = any(word in text for word in _THROWAWAY)
+        self._values: dict[int, str] = {}
+        """By where they start. Many calls may share one, of any length."""
 
     @cached_property
     def assignments(self) -> dict[str, list[int]]:
@@ -84,8 +86,10 @@ class _Code:
             return "~"
         if follow and (name := _NAME.match(self.bare, at)):
             starts = self.assignments.get(name[1], [])
-            if (before := bisect(starts, at)) and at - starts[before - 1] < _ARGUMENT_CHARACTERS:
-                return self.argument(starts[before - 1], follow=False)
+            if before := bisect(starts, at):
+                if (start := starts[before - 1]) not in self._values:
+                    self._values[start] = self.argument(start, follow=False)
+                return self._values[start]
         return ""
 
 
@@ -115,9 +119,9 @@ def removes(match: Match, context: Context) -> Iterator[Hazard]:
     for code, start, end in _calls(match, context):
         if code.moves:
             return
-        call = code.bare[start : end + 200].partition("\n")[0]
-        recursive = any(word in call for word in ("tree", "rm_r", "recursive", "_dir", "_entry"))
         path = code.argument(end)
+        call = code.bare[start : end + len(path[:MAX_PATH]) + 200].partition("\n")[0]
+        recursive = any(word in call for word in ("tree", "rm_r", "recursive", "_dir", "_entry"))
         if not path and (receiver := code.bare.rfind("Path(", max(0, start - 200), start)) >= 0:
             path = code.argument(receiver) if code.bare[start - 1] == ")" else ""
         if path and "{" not in path:
@@ -148,10 +152,12 @@ def runs(match: Match, context: Context) -> Iterator[Hazard]:
 
 def requests(match: Match, context: Context) -> Iterator[Hazard]:
     for code, start, end in _calls(match, context):
-        options = code.text[end : end + 400].partition(";")[0]
+        options = code.text[end : end + _ARGUMENT_CHARACTERS].partition(";")[0]
         if code.text[start:end].endswith("delete") or _DELETES.search(options):
             address = code.argument(end)
             yield from services.of_address(address, context) if "://" in address else ()
+        elif len(options) == _ARGUMENT_CHARACTERS and ")" not in options:
+            context.cut.append("code")
 
 
 def executes(match: Match, context: Context) -> Iterator[Hazard]:
@@ -166,7 +172,14 @@ def executes(match: Match, context: Context) -> Iterator[Hazard]:
                 sql.is_own_file(match.command.step, file, context) for file in files_named if file
             )
         )
-        yield from sql.judge(";".join(code.argument(end) for *_, end in calls), context, scratch)
+        texts, room = [], len(code.text) + MAX_EXPANDED
+        for text in (code.argument(end) for *_, end in calls):
+            if len(text) > room:
+                context.cut.append("code")
+            else:
+                texts.append(text)
+                room -= len(text)
+        yield from sql.judge(";".join(texts), context, scratch)
 
 
 def empties(match: Match, context: Context) -> Iterator[Hazard]:
@@ -182,7 +195,6 @@ def empties(match: Match, context: Context) -> Iterator[Hazard]:
 def typed(match: Match, context: Context) -> Iterator[Hazard]:
     """A store's own commands, as arguments or one a line. The entry's words are those commands."""
     lines = match.rest[:1] or (match.command.step.stdin or "").splitlines()
-    if any(
-        line[:40].lower().strip().partition(" ")[0] in match.entry.words.split() for line in lines
-    ):
+    words = match.entry.words.split()
+    if any(line.strip().partition(" ")[0].lower() in words for line in lines):
         yield hazard(match.entry.kind, match.entry.called, match.routine)

@@ -23,7 +23,7 @@ def by_name(match: Match, context: Context) -> Iterator[Hazard]:
         return
     shared = match.entry.words.split()
     for pattern in _patterns(step, context.earlier):
-        for each in pattern.lower().split("|")[:8]:
+        for each in pattern.lower().split("|"):
             name = each.replace("[", "").replace("]", "").strip("^$.*()\\").removesuffix(".exe")
             if each == "*" or name.rstrip("0123456789.") in shared:
                 yield hazard(match.entry.kind, name, step.where != HERE, name)

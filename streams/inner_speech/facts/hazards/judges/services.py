@@ -20,7 +20,8 @@ _ADDRESS: Final = lazy_regex.compile(r"(?:\w+://)?([^/?#]*+)([^?#]*+)(\??)")
 _LOCAL: Final = lazy_regex.compile(
     r"(?:localhost|127\.[\d.]+|0\.0\.0\.0|\[::1\]|[\w.-]+\.(?:test|localhost)|)(?::[$\w]+)?"
 )
-_MUTATION: Final = lazy_regex.compile(r"\bmutation\b[^{]{0,200}\{(?:\s|\\n){0,80}(\w{1,60})")
+# It matches even with no field, so that no stretch of text is searched twice.
+_MUTATION: Final = lazy_regex.compile(r"\bmutation\b[^{]*+(?:\{(?:\s|\\n)*+(\w*+))?")
 _INDEX_PORT: Final = ":9200"
 _NAMES_KEPT: Final = 6
 
@@ -42,8 +43,8 @@ def request(match: Match, context: Context) -> Iterator[Hazard]:
         yield from _deletion(match.entry, address, context)
     elif not is_local(address):
         for word in step.argv:
-            if "mutation" in word and (field := _MUTATION.search(word)):
-                yield from of_tool(field[1], None, context)
+            if "mutation" in word and (field := next(filter(None, _MUTATION.findall(word)), "")):
+                yield from of_tool(field, None, context)
 
 
 def _deletion(entry: PackEntry, address: str, context: Context) -> Iterator[Hazard]:
