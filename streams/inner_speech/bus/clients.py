@@ -11,6 +11,7 @@ from aiokafka.errors import IllegalOperation, ProducerFenced
 
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import explained
+from inner_speech.bus.internals import fit_requests
 from inner_speech.protocol import limits
 
 STEP_SECONDS: Final = 20
@@ -49,6 +50,7 @@ async def producer_for(
 ) -> AsyncIterator[AIOKafkaProducer]:
     """A started one, which keeps order and repeats nothing. Kafka's errors become `BusError`."""
     producer = AIOKafkaProducer(**connection.client_options(role), **_PRODUCING | options)
+    fit_requests(producer.client)
     try:
         with explained(connection.broker):
             await asyncio.wait_for(producer.start(), patience)

@@ -1,20 +1,28 @@
 """Every use of a private member of aiokafka 0.14.0.
 
-tests/faults/test_sockets.py, tests/bus/test_kafka.py and tests/worker/test_internals.py fail if
-one of them moves.
+tests/faults/test_sockets.py, tests/worker/test_internals.py or a test in tests/bus fails if one of
+them moves.
 """
 
+import logging
 from collections.abc import Callable
+from copy import copy
 from functools import wraps
-from typing import Any
+from typing import Any, Final
 
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.conn import AIOKafkaConnection, CloseReason
-from aiokafka.errors import KafkaError
 from aiokafka.protocol.group import HeartbeatRequest
+from aiokafka.protocol.produce import ProduceRequest, ProduceResponse_v2
 from aiokafka.record.default_records import DefaultRecord, _DefaultRecordBatchPy
+
+_LARGE_BYTES: Final = 512 * 1024
+_HANG_UPS: Final = 3
+_TOO_LARGE: Final = (errors.MessageSizeTooLargeError.errno, -1, -1)
+_LATER: Final = (errors.RequestTimedOutError.errno, -1, -1)
+_log: Final = logging.getLogger(__name__)
 
 
 async def send(admin: AIOKafkaAdminClient, request: object, node: int | None) -> Any:
@@ -54,7 +62,7 @@ async def is_current(consumer: AIOKafkaConsumer) -> bool:
         answer = await consumer._client.send(
             member.coordinator_id, beat, group=ConnectionGroup.COORDINATION
         )
-    except KafkaError:
+    except errors.KafkaError:
         return False
     return not answer.error_code
 
@@ -78,6 +86,42 @@ def with_mended_header_names(raw: bytes) -> list[DefaultRecord]:
         DefaultRecord(r.offset, r.timestamp, r.timestamp_type, r.key, r.value, r.headers)
         for r in batch
     ]
+
+
+def fit_requests(client: AIOKafkaClient) -> None:
+    """Past its limit on a request a broker just hangs up, and a producer would retry for ever.
+
+    So a large request that is hung up on is cut down, and what it leaves out is to be tried later.
+    A lone batch that is hung up on each time is answered as too large for its topic. An outage is
+    never taken for that, since a new connection fails before it can carry the request.
+    """
+    send = client.send
+
+    async def send_what_fits(node: int, request: Any, **options: Any) -> Any:
+        if not isinstance(request, ProduceRequest):
+            return await send(node, request, **options)
+        part, hang_ups = copy(request), 0
+        while hang_ups < _HANG_UPS:
+            try:
+                answer = await send(node, part, **options)
+                break
+            except errors.KafkaConnectionError:
+                sizes = [len(batch) for _, batches in part._topics for _, batch in batches]
+                if sum(sizes) < _LARGE_BYTES:
+                    raise
+                hang_ups += len(sizes) == 1
+                topic, batches = part._topics[0]
+                part._topics = [(topic, batches[: (len(sizes) + 1) // 2])]
+        else:
+            _log.warning("Kafka hangs up on %d bytes; raise socket.request.max.bytes", sizes[0])
+            answer = ProduceResponse_v2([(topic, [(batches[0][0], *_TOO_LARGE)])], 0)
+        said = {(t, n): rest[:3] for t, each in answer.topics for n, *rest in each}
+        topics = [
+            (t, [(n, *said.get((t, n), _LATER)) for n, _ in each]) for t, each in request._topics
+        ]
+        return ProduceResponse_v2(topics, answer.throttle_time_ms)
+
+    client.send = send_what_fits
 
 
 def mend_writes() -> None:
