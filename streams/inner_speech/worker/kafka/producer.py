@@ -30,6 +30,7 @@ from aiokafka.protocol.transaction import (
 from inner_speech.backoff import Backoff
 from inner_speech.bus import Connection
 from inner_speech.bus.errors import Unanswered, error_for
+from inner_speech.bus.internals import fit_requests
 from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.quotas import ask
 from inner_speech.worker.kafka.record_batches import SEQUENCES, Sendable, filled
@@ -58,6 +59,7 @@ class Producer:
         request_seconds: float,
     ) -> None:
         self.client = leaders.new_client(connection.client_options("worker"), request_seconds)
+        fit_requests(self.client)
         self.id = self.epoch = -1
         self._name = transactional_id
         self._transaction_ms = int(transaction_seconds * 1000)
@@ -155,7 +157,7 @@ class Producer:
         for where in batches:
             if codes.get(where) in _STORED:
                 del due[where]
-        for where in batches.keys() & due.keys():
+        for where in filter(due.__contains__, batches):  # The rest may only wait for the first.
             raise self._error(codes[where], where.topic) if where in codes else Unanswered()
 
     async def _coordinate(
