@@ -46,4 +46,5 @@ class Refusal(Exception):
     def problem(self) -> Problem:
         if not self.records:
             return Problem(error=str(self))
-        return Problem(error=str(self), accepted=0, records=list(self.records))
+        accepted = None if self.status == 413 else 0  # Kafka refuses one record at a time.
+        return Problem(error=str(self), accepted=accepted, records=list(self.records))

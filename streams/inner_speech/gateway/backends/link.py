@@ -12,13 +12,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
+from aiokafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
+
 from inner_speech.backoff import retry
 from inner_speech.bus import BrokerAway, BusError, Connection, Publisher, wait_for_broker
 from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.errors import explained
 from inner_speech.gateway import metrics
 from inner_speech.gateway.batches import Ready
-from inner_speech.gateway.errors import Refusal
+from inner_speech.gateway.errors import Refusal, RefusedRecord
 from inner_speech.protocol import Event, Outcome
 from inner_speech.service.logs import log, log_sparingly
 
@@ -59,7 +61,7 @@ class Link:
     ) -> None:
         """Sends each record, with the token of its receipt if it asks for one. Raises `Refusal`."""
         publisher, began = self.require(), time.monotonic()
-        limit = asyncio.timeout(self._ack_seconds)
+        limit, stored_count = asyncio.timeout(self._ack_seconds), 0
         try:
             with explained(self._connection.broker):
                 async with limit:
@@ -74,11 +76,14 @@ class Link:
                         stored = await ack
                         self._clock.read(stored.timestamp, stored.timestamp_type, fresh=True)
                         self.has_written = True
+                        stored_count += 1
         except BusError as error:
             if not isinstance(error, BrokerAway):
                 log_sparingly("Kafka refused a record", cause=str(error))
             if publisher is self._publisher:
                 self._doubted.set()
+            if isinstance(error.__cause__, MessageSizeTooLargeError | RecordListTooLargeError):
+                raise _too_large(stored_count) from None
             raise Refusal(
                 503,
                 "Kafka did not acknowledge the records, and may have some of them; "
@@ -118,3 +123,14 @@ class Link:
             for limit in self._sending:
                 if not limit.expired():
                     limit.reschedule(0)
+
+
+def _too_large(index: int) -> Refusal:
+    """A 503 would have its sender try that record for ever, with all later ones behind it."""
+    metrics.REFUSED.labels("too-large").inc()
+    named = RefusedRecord(index=index, cause="too-large", reason="it passes a limit of Kafka's")
+    message = (
+        f"record {index} is too large for Kafka, which may have some of the others; "
+        "send those again, which is harmless for events that have an event_id"
+    )
+    return Refusal(413, message, [named])

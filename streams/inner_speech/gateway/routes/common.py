@@ -33,7 +33,8 @@ _REFUSALS: Final = {
     403: "The token is another fleet's. Or there are no tokens, and a web page may have asked.",
     404: "The task id is empty.",
     408: "The body took too long to arrive.",
-    413: f"The body has more than {BODY_BYTES:,} bytes, as sent or unpacked, or too many records.",
+    413: f"The body has more than {BODY_BYTES:,} bytes, as sent or unpacked, or too many records. "
+    "Or the record that it names is too large for Kafka, which may have the others.",
     415: "The body's encoding or type is not one that this route takes.",
     422: "A parameter or a record is not valid. Nothing was taken.",
     429: "The gateway is overloaded. Try again.",
