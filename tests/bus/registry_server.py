@@ -21,6 +21,8 @@ class RegistryServer:
         self.requests = []
         self.failure = None
         """A status and a body with which to answer everything. A status of 0 hangs up."""
+        self.broken = {}
+        """As `failure`, for single ids."""
         self.read_only = False
         self.readable = None
         """With ACLs, a test of a subject's name. An id in no such subject then gets a 403."""
@@ -58,6 +60,8 @@ class RegistryServer:
 
     def _route(self, method, parts, body):
         match method, parts:
+            case "GET", ["schemas", "ids", number] if int(number) in self.broken:
+                return self.broken[int(number)]
             case _, ["subjects", subject, *_] if self.readable and not self.readable(subject):
                 return _error(403)
             case "GET", ["schemas", "ids", number] if self.readable and not any(

@@ -7,6 +7,7 @@ from inner_speech.bus.registry import Registry, RegistryAway
 from inner_speech.protocol import BadRecord
 from inner_speech.wire import confluent, schemas
 from tests.bus.registry_server import RegistryServer
+from tests.worker.harness import Rig, trouble
 
 PHASE = schemas.newest("phase")
 
@@ -91,6 +92,69 @@ async def test_a_right_that_comes_just_after_a_refusal_saves_the_record(server):
     number = server.add("p.events-value", PHASE.definition)
     server.readable = lambda _: len(server.requests) > 1
     assert await client(server.url).plain([framed(number)]) == [PHASE.header]
+
+
+@pytest.mark.parametrize(
+    "failure", [(500, {"error_code": 50001}), (401, {}), (0, None), (200, b"")]
+)
+async def test_an_id_that_alone_keeps_failing_is_bad_until_it_is_served(server, failure):
+    ours, number = client(server.url), server.add("s", PHASE.definition)
+    await ours.framer(Topic.EVENTS)
+    server.broken[number] = failure
+
+    for _ in range(registry._FAILED_ROUNDS - 1):
+        with pytest.raises(RegistryAway, match=f"id {number}"):
+            await ours.unframers([framed(number)])
+    for _ in range(2):
+        with pytest.raises(BadRecord, match=f"keeps failing .* id {number}"):
+            (await ours.unframers([framed(number)]))[number](framed(number))
+
+    server.broken.clear()
+    assert await ours.plain([framed(number)]) == [PHASE.header]
+
+
+@pytest.mark.parametrize("status", [401, 503])
+async def test_an_outage_of_any_length_does_not_count_against_an_id(server, status):
+    ours, number = client(server.url), server.add("s", PHASE.definition)
+    await ours.framer(Topic.EVENTS)
+    server.failure = server.broken[number] = status, {}
+    for _ in range(registry._FAILED_ROUNDS + 1):
+        with pytest.raises(RegistryAway):
+            await ours.unframers([framed(number)])
+
+    server.failure = None
+    with pytest.raises(RegistryAway):
+        await ours.unframers([framed(number)])
+
+
+async def test_a_failing_id_is_rested_and_holds_up_no_other(server, monkeypatch):
+    monkeypatch.setattr(registry, "_REST_SECONDS", 1_000)
+    ours, number = client(server.url), server.add("s", PHASE.definition)
+    await ours.framer(Topic.EVENTS)
+    server.broken[77] = 500, {}
+    for _ in range(3):
+        with pytest.raises(RegistryAway):
+            await ours.unframers([framed(77)])
+
+    assert await ours.plain([framed(number)]) == [PHASE.header]
+    assert server.requests.count(("GET", "/schemas/ids/77")) == 2
+
+
+async def test_a_failing_id_stops_neither_a_worker_nor_a_reader(
+    server, broker, prefix, monkeypatch
+):
+    monkeypatch.setattr(registry, "_FAILED_ROUNDS", 3)
+    server.broken = {500: (500, {}), 401: (401, {})}
+    strays = [framed(number) for number in server.broken]
+    settings = {"partitions": 1, "schema_registry_url": server.url}
+    async with Rig(Connection(broker=broker, prefix=prefix, **settings)) as rig:
+        await rig.send(*strays, *trouble("behind"))
+        rig.start()
+
+        await rig.read(Topic.CUES, 1)
+        letters = await rig.read(Topic.DEAD_LETTERS, 2)
+        assert len(await rig.raw(Topic.EVENTS)) == 5
+    assert [(each.cause, each.value) for each in letters] == [("unknown-schema", s) for s in strays]
 
 
 async def test_references_are_followed(server):

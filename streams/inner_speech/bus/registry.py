@@ -1,10 +1,10 @@
 """A client of a Confluent-compatible schema registry.
 
 Invariants:
-- Only the registry's own word makes a record bad: that it lacks the schema, or a refusal of that
-  schema both before and after it served the topic's own. Any other failure is `RegistryAway`, and
-  the record waits.
-- That word is never remembered past one call, since the id may be given out a moment later.
+- A record is bad if the registry lacks its schema, or withholds it both before and after serving
+  the topic's own. Anything else is `RegistryAway`, and the record waits.
+- A failure, unlike a refusal, must last for many such rounds, since it may be one node's of several.
+- No such verdict is given without asking again, since the id may be served a moment later.
 - Nothing that the registry says, and no credential, goes into an error.
 """
 
@@ -19,6 +19,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from cachetools import LRUCache
 
+from inner_speech.backoff import retry
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
 from inner_speech.bus.topics import Topic
@@ -50,6 +51,7 @@ _ANSWER_BYTES: Final = 2 * 1024 * 1024
 _REQUEST_SECONDS: Final = 5
 _REST_SECONDS: Final = 1
 """After a failure, calls fail at once for this long."""
+_FAILED_ROUNDS: Final = 60
 _NOT_FOUND: Final = (40401, 40402, 40403)
 """The registry's codes for no such subject, version and schema. A proxy's 404 has none."""
 _REFUSALS: Final = (400, 403, 404, 410, 422)
@@ -61,12 +63,16 @@ class RegistryAway(BusError):
     """The registry gave no usable answer. Trying again later may work."""
 
 
+class _InDoubt(RegistryAway):
+    """It fails for one schema, and serves others."""
+
+
 class _Unusable(Exception):
-    """The registry has answered, and the schema cannot be had."""
+    """The schema cannot be had, if that many rounds bear it out."""
 
-
-class _Refused(_Unusable):
-    """Or so it seems: bad credentials can get the same answer."""
+    def __init__(self, why: str, rounds: int = 0) -> None:
+        super().__init__(why)
+        self.rounds = rounds
 
 
 class Registry:
@@ -90,6 +96,8 @@ class Registry:
                     f"cannot load INNER_SPEECH_SCHEMA_REGISTRY_CA_FILE: {error}"
                 ) from None
         self._known: LRUCache[int, Translation] = LRUCache(CACHED_SCHEMAS)
+        self._failing: LRUCache[int, tuple[int, float]] = LRUCache(100 * CACHED_SCHEMAS)
+        """For how many rounds each id has failed, and until when it rests."""
         self._failure = ""
         self._resting_until = 0.0
 
@@ -123,27 +131,31 @@ class Registry:
         self, values: Iterable[bytes | None], topic: Topic = Topic.EVENTS
     ) -> dict[int, Translation]:
         """What reads each schema id that these values of the topic name. Raises `RegistryAway`."""
-        numbers = {number for number in set(map(confluent.schema_id, values)) if number is not None}
-        found, refused = await self._look_up(numbers)
-        if refused:
-            for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
-                await self._prove_access(own)
-            # Our rights may have been mended between the refusal and the proof.
-            found |= (await self._look_up(refused))[0]
+        numbers = [number for number in set(map(confluent.schema_id, values)) if number is not None]
+        found = {n: read for n in numbers if (read := await self._look_up(n, topic))}
+        for number in set(numbers) - found.keys():
+            raise _InDoubt(f"the schema registry at {self._url} fails for the id {number} alone")
         return found
 
-    async def _look_up(self, numbers: set[int]) -> tuple[dict[int, Translation], set[int]]:
-        found, refused = {}, set()
-        for number in numbers:
+    async def _look_up(self, number: int, topic: Topic) -> Translation | None:
+        """One round. None if it takes more."""
+        rounds, resting_until = self._failing.get(number, (0, 0.0))
+        if time.monotonic() < resting_until:
+            return None
+        # Twice, since our rights may be mended between the refusal and the proof.
+        for is_proven in False, True:
             try:
-                found[number] = self._known.get(number) or await self._get(number)
+                self._known[number] = found = self._known.get(number) or await self._get(number)
+                self._failing.pop(number, None)
+                return found
             except _Unusable as unusable:
-                found[number] = confluent.refuser(str(unusable))
-                if isinstance(unusable, _Refused):
-                    refused.add(number)
-                continue
-            self._known[number] = found[number]
-        return found, refused
+                if not unusable.rounds or (is_proven and rounds + 1 >= unusable.rounds):
+                    return confluent.refuser(str(unusable))
+            if not is_proven:
+                for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
+                    await self._prove_access(own)
+        self._failing[number] = rounds + 1, time.monotonic() + _REST_SECONDS
+        return None
 
     async def _prove_access(self, topic: Topic) -> None:
         """Raises `RegistryAway` unless we may read by its id what the topic's writers use."""
@@ -156,7 +168,7 @@ class Registry:
             status, answer = await self._ask(f"/schemas/ids/{number}")
             if status == 200 and ("schema" in answer or "too_large" in answer):
                 return
-        raise self._away(f"HTTP {status} for {subject}, which this user must be able to read")
+        raise self._away(status, f" for {subject}, which this user must be able to read")
 
     def _subject(self, topic: Topic) -> str:
         return f"{self._connection.name(topic)}-value"
@@ -165,7 +177,8 @@ class Registry:
         self, values: Sequence[bytes | None], topic: Topic = Topic.EVENTS
     ) -> list[bytes | None]:
         """The values as `wire` reads them. One that is bad stays as it is, for `wire` to refuse."""
-        unframers, plain = await self.unframers(values, topic), list(values)
+        # A command that gave up on an id in doubt would never get through its rounds.
+        unframers, plain = await retry(lambda: self.unframers(values, topic), _InDoubt), [*values]
         for index, value in enumerate(values):
             if (number := confluent.schema_id(value)) is not None:
                 with suppress(BadRecord):
@@ -173,11 +186,10 @@ class Registry:
         return plain
 
     async def _get(self, number: int) -> Translation:
-        missing = f"the schema registry has no schema with the id {number}"
         # Ids are signed. A registry answers a larger one as it does an unknown route.
         if number >= 2**31:
-            raise _Unusable(missing)
-        schema = await self._schema(f"/schemas/ids/{number}", missing)
+            raise _Unusable(f"the schema registry has no schema with the id {number}")
+        schema = await self._schema(f"/schemas/ids/{number}", f"schema with the id {number}")
         references: dict[str, str] = {}
         pending = _paths(schema)
         while pending:
@@ -185,25 +197,27 @@ class Registry:
                 continue
             if len(references) == _REFERENCES:
                 raise _Unusable(f"schema {number} has more than {_REFERENCES} references")
-            referred = await self._schema(path, f"the registry lacks a part of schema {number}")
+            referred = await self._schema(path, f"part of schema {number}")
             references[path] = referred["schema"]
             pending += _paths(referred)
         kind = schema.get("schemaType") or "AVRO"
         return confluent.unframer(number, kind, schema["schema"], list(references.values()))
 
-    async def _schema(self, path: str, missing: str) -> dict[str, Any]:
+    async def _schema(self, path: str, what: str) -> dict[str, Any]:
         status, answer = await self._ask(path)
+        missing = f"the schema registry has no {what}"
         if status == 404 and answer.get("error_code") in _NOT_FOUND:
             raise _Unusable(missing)
         if status in _REFUSALS:
-            raise _Refused(f"{missing}, or hides it from this user (HTTP {status})")
+            raise _Unusable(f"{missing}, or hides it from this user (HTTP {status})", rounds=1)
         if status == 200 and answer.get("too_large"):
             raise _Unusable(f"the record's schema has more than {_ANSWER_BYTES:,} bytes")
         if status != 200 or not isinstance(answer.get("schema"), str):
-            raise self._away(status)
+            raise _Unusable(f"the registry keeps failing for a {what} ({status})", _FAILED_ROUNDS)
         return answer
 
-    async def _ask(self, path: str, body: object = None) -> tuple[int, dict[str, Any]]:
+    async def _ask(self, path: str, body: object = None) -> tuple[int | str, dict[str, Any]]:
+        """The status, or the name of the error that came in its place, and the answer."""
         import aiohttp  # Slow to import, and most clusters have no registry.
 
         if time.monotonic() < self._resting_until:
@@ -226,15 +240,15 @@ class Registry:
                         # A proxy's page, however long, is no word of the registry's.
                         return response.status, {"too_large": True} if data[:1] == b"{" else {}
         except (aiohttp.ClientError, OSError) as error:
-            raise self._away(type(error).__name__) from None
+            return type(error).__name__, {}
         try:
             answer = json.loads(data)
         except (ValueError, RecursionError):
             answer = None
         return response.status, answer if isinstance(answer, dict) else {}
 
-    def _away(self, cause: int | str) -> RegistryAway:
-        what = f"HTTP {cause}" if isinstance(cause, int) else cause
+    def _away(self, cause: int | str, about: str = "") -> RegistryAway:
+        what = f"HTTP {cause}{about}" if isinstance(cause, int) else cause
         self._failure = (
             f"no usable answer from the schema registry at {self._url} ({what}); "
             "check that it runs, and the INNER_SPEECH_SCHEMA_REGISTRY_* settings"
