@@ -15,6 +15,8 @@ class KafkaClock:
         self._lead = -math.inf
         """Over the monotonic clock. A stamp is always of the past, so this errs on the low side."""
         self._is_set = False
+        self.has_written = False
+        """On quiet topics only a write tells the time, so a reader that has made none should."""
 
     def now(self) -> float:
         at_least = time.monotonic() + self._lead
@@ -22,6 +24,7 @@ class KafkaClock:
 
     def acknowledged(self, milliseconds: int | None, kind: int) -> None:
         """Takes in the stamp that Kafka has just given to a record of ours."""
+        self.has_written = True
         if kind == _BROKERS_STAMP and milliseconds:
             self._lead, self._is_set = milliseconds / 1000 - time.monotonic(), True
 

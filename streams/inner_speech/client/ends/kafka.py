@@ -73,7 +73,6 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     def _reset(self) -> None:
         super()._reset()
         self._waits = False
-        self._has_written = False
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
         self._turn = asyncio.Lock()
@@ -153,9 +152,9 @@ class KafkaEnd(RemoteEnd[_Sendable]):
     async def _open(self, track: Track) -> KafkaCues:
         """Only a write tells Kafka's time, so an agent that asks first writes what is ignored."""
         kafka_cues = await self._watch(track.key)
-        if not (self._has_written or track.last_id):
+        if not (self._clock.has_written or track.last_id):
             async with self._turn:
-                if not self._has_written:
+                if not self._clock.has_written:
                     with suppress(Away, BadRecord):
                         reminder = KafkaCues.reminder(track.key, self._taker)
                         await self._publish([(self._publisher.encode(reminder), None)])
@@ -245,7 +244,6 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             try:
                 stored = await future
                 self._clock.acknowledged(stored.timestamp, stored.timestamp_type)
-                self._has_written = True
             except _FOR_GOOD as error:
                 self._trouble.drop("refused", f"Kafka answered {type(error).__name__}")
             except Exception as error:

@@ -58,7 +58,7 @@ class KafkaBackend(Backend):
         self._local: LocalPolicy | None = None
         self._for_calls: Engine | None = None
         """By the local check's part of the policy, which needs none of the workers' plug-ins."""
-        clock = KafkaClock()
+        self._clock = clock = KafkaClock()
         self._cues = KafkaCues(
             connection, lifecycle=self._policies.policy.lifecycle, trouble=_Logged(), clock=clock
         )
@@ -111,7 +111,7 @@ class KafkaBackend(Backend):
 
     async def require_cues(self, task: TaskKey) -> None:
         self._link.require()
-        if not self._link.has_written:  # Only a write tells Kafka's time on quiet topics.
+        if not self._clock.has_written:
             await self.remind(task, new_id())
         await self._require_read(task[1], _READY_SECONDS)
 

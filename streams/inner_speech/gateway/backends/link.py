@@ -31,7 +31,6 @@ class Link:
     def __init__(self, connection: Connection, ack_seconds: float, clock: KafkaClock) -> None:
         self._connection = connection
         self._clock = clock
-        self.has_written = False
         self._ack_seconds = ack_seconds
         self._encoder = Publisher(connection)
         self._publisher: Publisher | None = None
@@ -74,8 +73,7 @@ class Link:
                     ]
                     for ack in acks:
                         stored = await ack
-                        self._clock.read(stored.timestamp, stored.timestamp_type, fresh=True)
-                        self.has_written = True
+                        self._clock.acknowledged(stored.timestamp, stored.timestamp_type)
                         stored_count += 1
         except BusError as error:
             if not isinstance(error, BrokerAway):
