@@ -110,10 +110,9 @@ class KafkaBackend(Backend):
             raise Refusal(503, "the gateway is still reading the published policy; try again")
 
     async def require_cues(self, task: TaskKey) -> None:
-        self._link.require()
         if not self._clock.has_written:
             await self.remind(task, new_id())
-        await self._require_read(task[1], _READY_SECONDS)
+        await self._require_read(task[1])
 
     def encode(self, record: Input) -> bytes:
         return self._link.encode(record)
@@ -121,8 +120,7 @@ class KafkaBackend(Backend):
     async def take(self, batch: Sequence[Ready], *, receipts: bool) -> Receipts:
         last = {ready.record.task: i for i, ready in enumerate(batch)} if receipts else {}
         for task in last:
-            self._link.require()
-            await self._require_read(task[1], _READY_SECONDS)
+            await self._require_read(task[1])
         tokens = {i: os.urandom(16) for i in last.values()}
         began = time.monotonic()
         await self._link.send([(ready, tokens.get(i)) for i, ready in enumerate(batch)])
@@ -177,7 +175,8 @@ class KafkaBackend(Backend):
             raise Refusal(503, "the gateway is behind in reading Kafka; try again")
         return won
 
-    async def _require_read(self, task_id: str, seconds: float) -> None:
+    async def _require_read(self, task_id: str, seconds: float = _READY_SECONDS) -> None:
+        self._link.require()
         if not await self._cues.ready(task_id, seconds):
             raise Refusal(503, "the gateway is still reading recent cues from Kafka; try again")
 
