@@ -273,6 +273,7 @@ def _gateway() -> list[Panel]:
             {
                 "records in": rate("gateway_records_total"),
                 "cues out": rate("gateway_cues_delivered_total"),
+                "cues let go": rate("gateway_cues_forgotten_total"),
             },
             empty=_NO_GATEWAY,
         ),

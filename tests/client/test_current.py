@@ -92,7 +92,7 @@ def test_kafkas_clock_is_learnt_only_from_its_own_fresh_stamps():
 
 
 def test_a_cue_stays_ended_whichever_topic_is_read_first():
-    cues = OpenCues(10)
+    cues = OpenCues(10, pytest.fail)
     cues.end(TASK, "cue-1")
     cues.add(a_cue("cue-1"))
     cues.settle(TASK, 1, [a_cue("cue-1")])
@@ -100,7 +100,7 @@ def test_a_cue_stays_ended_whichever_topic_is_read_first():
 
 
 def test_a_receipt_settles_the_cues_up_to_its_revision():
-    cues = OpenCues(10)
+    cues = OpenCues(10, pytest.fail)
     cues.add(a_cue("ended", workspace_revision=2))
     cues.add(a_cue("later", workspace_revision=9))
     cues.settle(TASK, 5, [a_cue("unread", workspace_revision=4)])
@@ -108,11 +108,12 @@ def test_a_receipt_settles_the_cues_up_to_its_revision():
 
 
 def test_open_cues_are_bounded_and_the_loss_is_counted():
-    cues = OpenCues(10)
+    lost = []
+    cues = OpenCues(10, lost.append)
     for number in range(25):
         cues.add(a_cue(task_id=f"t-{number}"))
         cues.add(a_cue(task_id=f"stale-{number}", expires_at=THEN))
-    assert (len(cues), cues.lost) == (10, 15)
+    assert (len(cues), sum(lost)) == (10, 15)
     assert cues.of(("default", "t-24")) and not cues.of(("default", "t-0"))
 
 

@@ -1,15 +1,20 @@
 """Overload, an absent broker or worker, and being stopped."""
 
+import asyncio
 import os
 import signal
 from contextlib import closing, contextmanager
 
+from inner_speech import wire
+from inner_speech.bus import Topic
 from inner_speech.sandbox.worker import LocalWorker, local_connection
+from tests.client.support import a_cue
 from tests.gateway.harness import GatewayProcess, cue_path, failures, finish
 from tests.gateway.test_hooks import PATH as HOOK
 from tests.gateway.test_hooks import failed_call
 from tests.gateway.test_traces import JSON, TracedAgent, export, genai, tool_span
 from tests.suite.waiting import eventually
+from tests.worker.harness import Topics
 
 
 def asks_for_a_retry(answer, status=503):
@@ -109,3 +114,15 @@ def test_a_body_that_never_arrives_gives_up_its_place(another):
         with closing(stalled):
             assert stalled.getresponse().status == 408
         assert gateway.metric("pending_bytes") == 0
+
+
+def test_open_cues_that_it_has_no_room_for_are_counted(broker, prefix, tmp_path):
+    async def write(cues):
+        async with Topics(local_connection(broker, prefix)) as topics:
+            await topics.send(*map(wire.to_json, cues), topic=Topic.CUES, key=b"t")
+
+    asyncio.run(write([a_cue(f"cue-{number}") for number in range(260)]))
+    with GatewayProcess(broker, prefix, tmp_path / "log") as gateway:
+        assert gateway.cue("t").status == 200
+        assert gateway.metric("cues_forgotten_total") == 4
+        assert "at the limit of open cues" in gateway.output()

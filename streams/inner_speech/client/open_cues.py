@@ -22,7 +22,11 @@ _SWEEP_SECONDS: Final = 60
 class OpenCues:
     """Holds at most `limit` cues. Past that, those of the task first cued are let go."""
 
-    def __init__(self, limit: int, now: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self, limit: int, on_lost: Callable[[int], None], now: Callable[[], float] = time.time
+    ) -> None:
+        """`on_lost` hears how many were let go while they were still open."""
+        self._on_lost = on_lost
         self._now = now
         self._limit = limit
         self._open: dict[TaskKey, tuple[Cue, ...]] = {}
@@ -30,8 +34,6 @@ class OpenCues:
         self._over: FIFOCache[int, None] = FIFOCache(4 * limit)
         self._swept = 0.0
         self._held: FIFOCache[TaskKey, tuple[Cue, ...]] = FIFOCache(limit)
-        self.lost = 0
-        """Cues that were let go while they were still open."""
 
     def __len__(self) -> int:
         return self._count
@@ -57,6 +59,8 @@ class OpenCues:
         if cue.has_expired(self._now()) or hash((task, cue.cue_id)) in self._over:
             return
         if all(other.cue_id != cue.cue_id for other in known):
+            if len(known) == _PER_TASK and not known[0].has_expired(self._now()):
+                self._on_lost(1)
             self._set(task, (*known, cue)[-_PER_TASK:])
             self._make_room()
 
@@ -103,5 +107,6 @@ class OpenCues:
             live = sum(not cue.has_expired(self._now()) for cue in cues)
             if live and self._count <= self._limit:
                 return
-            self.lost += live
+            if live:
+                self._on_lost(live)
             self._set(task, ())

@@ -23,6 +23,7 @@ class TroubleLog:
         self._lock = threading.RLock()
         self._counts: Counter[str] = Counter()
         self._said: dict[str, float] = {}
+        self._cues_let_go = 0
 
     @property
     def dropped(self) -> dict[str, int]:
@@ -33,6 +34,10 @@ class TroubleLog:
         with self._lock:
             total = self._counts[cause] = self._counts[cause] + count
         self.warn(cause, f"dropped {total:,} record(s) so far as {cause}: {why}")
+
+    def let_go(self, cues: int) -> None:
+        self._cues_let_go += cues
+        self.warn("cues", f"let go of {self._cues_let_go:,} open cue(s) to make room")
 
     def invalid(self, error: Exception) -> None:
         self.drop("invalid", describe(error))

@@ -27,6 +27,7 @@ REQUESTS: Final = _counter("requests", "Requests answered.", "route", "status")
 RECORDS: Final = _counter("records", "Records acknowledged.", "type")
 REFUSED: Final = _counter("refused_records", "Bad records, by what was wrong.", "cause")
 DELIVERED: Final = _counter("cues_delivered", "Cues handed out and counted as delivered.")
+FORGOTTEN_CUES: Final = _counter("cues_forgotten", "Open cues that were let go to make room.")
 FORGOTTEN_SESSIONS: Final = _counter(
     "hook_sessions_forgotten", "Sessions whose hooks' notes were dropped to make room."
 )

@@ -65,7 +65,7 @@ class KafkaCues:
         """After how many attempts a cue of that fleet is outrun."""
         self._trouble = trouble or TroubleLog()
         self._registry = Registry.of(connection)
-        self._open = OpenCues(cues, self._clock.now)
+        self._open = OpenCues(cues, self._trouble.let_go, self._clock.now)
         self._watched: FIFOCache[bytes, None] = FIFOCache(cues)
         self._everything = False
         self._progress: FIFOCache[TaskKey, Progress] = FIFOCache(cues)
@@ -260,7 +260,6 @@ class KafkaCues:
             values = [record.value for record in records]
         else:
             values = await self._values(records)
-        lost = self._open.lost
         for record, value in zip(records, values, strict=True):
             try:
                 if topic is Topic.RECEIPTS:
@@ -272,8 +271,6 @@ class KafkaCues:
             except BadRecord as bad:
                 if topic is not Topic.OUTCOMES:  # The worker makes a dead letter of those.
                     self._trouble.warn("decode", f"skipped a record of {topic}: {bad.reason}")
-        if self._open.lost > lost:
-            self._trouble.warn("cues", f"let go of {self._open.lost:,} open cue(s) to make room")
 
     def _cue(self, cue: Cue) -> None:
         self._open.add(cue)

@@ -42,6 +42,10 @@ class _Logged(TroubleLog):
     def warn(self, topic: str, message: str) -> None:
         log_sparingly("trouble reading cues", cause=message)
 
+    def let_go(self, cues: int) -> None:
+        metrics.FORGOTTEN_CUES.inc(cues)
+        log_sparingly("at the limit of open cues; letting the oldest go undelivered")
+
 
 class KafkaBackend(Backend):
     def __init__(
