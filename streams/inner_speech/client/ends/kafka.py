@@ -35,6 +35,7 @@ from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, Policy
 from inner_speech.redaction import Redactor
+from inner_speech.service.reminders import reminder
 from inner_speech.service.workers_policy import follow_policy
 
 _Sendable = tuple[Encoded, bytes | None]
@@ -108,7 +109,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._waits = True
         last_id = None if track.last_id == track.seen_id else track.last_id
         if last_id and track.last and not self._buffer.ask_for_receipt(track.last):
-            track.last = Draft(dict(KafkaCues.reminder(track.key, last_id)))
+            track.last = Draft(dict(reminder(track.key, last_id)))
             self.send(track, track.last)
         events = track.events
 
@@ -156,8 +157,8 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             async with self._turn:
                 if not self._clock.has_written:
                     with suppress(Away, BadRecord):
-                        reminder = KafkaCues.reminder(track.key, self._taker)
-                        await self._publish([(self._publisher.encode(reminder), None)])
+                        ignored = self._publisher.encode(reminder(track.key, self._taker))
+                        await self._publish([(ignored, None)])
         return kafka_cues
 
     def _unreserved(self, track: Track, agent_id: str | None) -> list[Cue]:
@@ -217,7 +218,7 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             # Someone may be waiting for its receipt.
             self._trouble.invalid(bad)
             task = (fields["fleet"] or DEFAULT_FLEET, fields["task_id"])
-            return self._publisher.encode(KafkaCues.reminder(task, fields["event_id"])), token
+            return self._publisher.encode(reminder(task, fields["event_id"])), token
 
     async def _deliver(self, batch: list[_Sendable]) -> None:
         async with self._turn:  # A claim does not go through the buffer.

@@ -27,8 +27,7 @@ from inner_speech.client.kafka.task_partitions import TaskPartitions
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine.cues.switches import Switches
-from inner_speech.engine.state.repeats import REMINDER
-from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Message, Outcome
+from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Outcome
 from inner_speech.protocol.policy import LifecyclePolicy
 
 T = TypeVar("T")
@@ -212,15 +211,6 @@ class KafkaCues:
     def token_of(event_id: str) -> bytes:
         """The token of an event's receipt, which any process can work out."""
         return xxh3_128_digest(event_id.encode(errors="replace"))
-
-    @staticmethod
-    def reminder(task: TaskKey, event_id: str) -> Event:
-        """What to send, asking for a receipt, after an event that asked for none.
-
-        The engine ignores it and answers, whether or not it has had that event.
-        """
-        ids = {"fleet": task[0], "task_id": task[1], "agent_id": REMINDER, "event_id": event_id}
-        return Message.model_validate(ids | {"role": "assistant", "text": ""})
 
     async def _until(self, task_id: str, seconds: float, look: Callable[[], T]) -> T:
         self.watch(task_id)

@@ -32,6 +32,7 @@ from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.protocol import Cue, PolicyError
 from inner_speech.service.logs import log_sparingly
+from inner_speech.service.reminders import reminder
 from inner_speech.service.workers_policy import follow_policy
 
 _ATTEMPT_SECONDS: Final = 3
@@ -139,8 +140,8 @@ class KafkaBackend(Backend):
         # With the fleet in it, one fleet can neither probe nor forge another's receipts.
         token = self._cues.token_of(repr((task[0], event_id)))
         if not await self._cues.seen(task, token, 0):
-            reminder = self._cues.reminder(task, event_id)
-            await self._link.send([(Ready(reminder, self.encode(reminder)), token)])
+            event = reminder(task, event_id)
+            await self._link.send([(Ready(event, self.encode(event)), token)])
         return token
 
     async def seen(self, task: TaskKey, token: bytes, seconds: float) -> bool:

@@ -15,7 +15,8 @@ from inner_speech.bus import BusError, Connection, Publisher, Reader, Topic, wai
 from inner_speech.bus.clock import KafkaClock
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
-from inner_speech.protocol import BadRecord, Cue
+from inner_speech.engine.state.repeats import REMINDER
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue
 from inner_speech.reflection.trouble import log
 from inner_speech.reflection.whispering.whisper_file import (
     LOOK_SECONDS,
@@ -23,6 +24,7 @@ from inner_speech.reflection.whispering.whisper_file import (
     WhisperFile,
     delivery_of,
 )
+from inner_speech.service.reminders import reminder
 from inner_speech.service.workers_policy import follow_policy
 
 _LOOKBACK_SECONDS: Final = 3_600
@@ -72,7 +74,11 @@ async def follow(
                     if cue.status not in _STANDING or cue.has_expired(clock.now()):
                         del standing[cue.cue_id]
 
-            await reader.rewind(time.time() - _LOOKBACK_SECONDS)
+            if not clock.has_written:
+                sent = await publisher.send(reminder((DEFAULT_FLEET, REMINDER), "clock"))
+                await publisher.flush()
+                clock.acknowledged(sent.result().timestamp, sent.result().timestamp_type)
+            await reader.rewind(clock.now() - _LOOKBACK_SECONDS)
             # A later record may end an earlier whisper, which then must not show even for a moment.
             past = [cue async for batch in reader.to_end() for cue in whispers(batch)]
             over = {cue.cue_id for cue in past if cue.status not in _STANDING}
