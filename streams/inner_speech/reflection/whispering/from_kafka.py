@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Final
 
 from aiokafka.structs import ConsumerRecord
@@ -36,66 +37,85 @@ async def follow(
     connection: Connection, files: WhisperFile | ConversationFiles, whose: Callable[[Cue], bool]
 ) -> None:
     """A whisper is out of its file for as long as the workers' roll-out silences it."""
-    switches, heard, clock = Switches(), asyncio.Event(), KafkaClock()
-    standing: dict[str, Cue] = {}
+    whispers, warn = _Whispers(connection, files, whose), partial(log.warning, "%s")
+    await asyncio.gather(
+        whispers.expire(),
+        follow_policy(connection, whispers.obey, warn),
+        retry(whispers.read, BusError, warn),
+    )
 
-    async def expire() -> None:
+
+class _Whispers:
+    def __init__(
+        self,
+        connection: Connection,
+        files: WhisperFile | ConversationFiles,
+        whose: Callable[[Cue], bool],
+    ) -> None:
+        self._connection, self._files, self._whose = connection, files, whose
+        self._clock = KafkaClock()
+        self._switches = Switches()
+        self._has_policy = asyncio.Event()
+        self._standing: dict[str, Cue] = {}
+        """Also those that are silenced, which a change of the switches may bring back."""
+
+    def obey(self, policy: LocalPolicy) -> None:
+        self._switches = policy.switches
+        self._has_policy.set()
+
+    async def expire(self) -> None:
         while True:
-            files.expire()
+            self._files.expire()
             await asyncio.sleep(LOOK_SECONDS)
 
-    def whispers(records: Iterable[ConsumerRecord], *, fresh: bool = False) -> list[Cue]:
-        found = []
-        for record in records:
-            clock.read(record.timestamp, record.timestamp_type, fresh=fresh)
-            with suppress(BadRecord):
-                found.append(wire.decode_cue(record.value))
-        return [cue for cue in found if cue.role == "monologue" and whose(cue)]
-
-    def use(policy: LocalPolicy) -> None:
-        nonlocal switches
-        switches = policy.switches
-        heard.set()
-
-    def warn(error: BusError) -> None:
-        log.warning("%s", error)
-
-    async def read() -> None:
+    async def read(self) -> None:
+        connection = self._connection
         await wait_for_broker(connection, patience=10)
         async with Reader(connection, Topic.CUES) as reader, Publisher(connection) as publisher:
-
-            async def take(cues: Iterable[Cue]) -> None:
-                for cue in cues:
-                    standing[cue.cue_id], is_live = cue, switches.let_through(cue)
-                    silenced = cue.model_copy(update={"status": "expired"})
-                    if files.take(_by_our_clock(cue, clock) if is_live else silenced):
-                        await publisher.send(delivery_of(cue))
-                for cue in list(standing.values()):
-                    if cue.status not in _STANDING or cue.has_expired(clock.now()):
-                        del standing[cue.cue_id]
-
-            if not clock.has_written:
-                sent = await publisher.send(reminder((DEFAULT_FLEET, REMINDER), "clock"))
-                await publisher.flush()
-                clock.acknowledged(sent.result().timestamp, sent.result().timestamp_type)
-            await reader.rewind(clock.now() - _LOOKBACK_SECONDS)
-            # A later record may end an earlier whisper, which then must not show even for a moment.
-            past = [cue async for batch in reader.to_end() for cue in whispers(batch)]
-            over = {cue.cue_id for cue in past if cue.status not in _STANDING}
-            await heard.wait()
-            applied = switches
-            await take(cue for cue in past if cue.cue_id not in over or cue.status != "proposed")
+            await self._set_clock(publisher)
+            past = await self._past(reader)
+            await self._has_policy.wait()
+            applied = self._switches
+            await self._take(past, publisher)
             log.info("following %s", connection.name(Topic.CUES))
             while True:
-                if cues := whispers(await reader.poll(LOOK_SECONDS), fresh=True):
-                    await take(cues)
-                if applied is not switches:
-                    applied = switches
-                    await take(list(standing.values()))
+                if cues := self._among(await reader.poll(LOOK_SECONDS), fresh=True):
+                    await self._take(cues, publisher)
+                if applied is not self._switches:
+                    applied = self._switches
+                    await self._take(list(self._standing.values()), publisher)
 
-    await asyncio.gather(
-        expire(), follow_policy(connection, use, warn), retry(read, BusError, warn)
-    )
+    async def _set_clock(self, publisher: Publisher) -> None:
+        if not self._clock.has_written:
+            sent = await publisher.send(reminder((DEFAULT_FLEET, REMINDER), "clock"))
+            await publisher.flush()
+            self._clock.acknowledged(sent.result().timestamp, sent.result().timestamp_type)
+
+    async def _past(self, reader: Reader) -> list[Cue]:
+        """A later record may end an earlier whisper, which then must not show even for a moment."""
+        await reader.rewind(self._clock.now() - _LOOKBACK_SECONDS)
+        past = [cue async for batch in reader.to_end() for cue in self._among(batch, fresh=False)]
+        over = {cue.cue_id for cue in past if cue.status not in _STANDING}
+        return [cue for cue in past if cue.cue_id not in over or cue.status != "proposed"]
+
+    def _among(self, records: Iterable[ConsumerRecord], *, fresh: bool) -> list[Cue]:
+        found = []
+        for record in records:
+            self._clock.read(record.timestamp, record.timestamp_type, fresh=fresh)
+            with suppress(BadRecord):
+                found.append(wire.decode_cue(record.value))
+        return [cue for cue in found if cue.role == "monologue" and self._whose(cue)]
+
+    async def _take(self, cues: Iterable[Cue], publisher: Publisher) -> None:
+        for cue in cues:
+            self._standing[cue.cue_id] = cue
+            if not self._switches.let_through(cue):
+                self._files.take(cue.model_copy(update={"status": "expired"}))
+            elif self._files.take(_by_our_clock(cue, self._clock)):
+                await publisher.send(delivery_of(cue))
+        for cue in list(self._standing.values()):
+            if cue.status not in _STANDING or cue.has_expired(self._clock.now()):
+                del self._standing[cue.cue_id]
 
 
 def _by_our_clock(cue: Cue, clock: KafkaClock) -> Cue:
