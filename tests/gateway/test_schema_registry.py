@@ -12,7 +12,6 @@ from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerialize
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 import inner_speech
-from inner_speech import wire
 from inner_speech.bus import Connection, Reader, Topic, registry
 from inner_speech.bus.registry import RegistryAway
 from inner_speech.sandbox.worker import LocalWorker
@@ -151,8 +150,7 @@ async def test_while_the_registry_is_away_records_wait(site, monkeypatch):
                 await anext(reader.follow())
         finally:
             site.server.failure = None
-        assert site.consume(Topic.CUES, task_id)["workspace_revision"] == 3
-        assert wire.decode_event((await reader.poll())[0].value).event_id == batch[0]["event_id"]
+    assert site.consume(Topic.CUES, task_id)["workspace_revision"] == 3
 
 
 def test_a_gateway_writes_and_reads_the_framing(site, tmp_path):

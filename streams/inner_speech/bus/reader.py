@@ -22,9 +22,6 @@ class Reader:
     Raises `BusError`.
     """
 
-    partition_count: int
-    """Of the whole topic."""
-
     def __init__(
         self,
         connection: Connection,
@@ -40,12 +37,11 @@ class Reader:
         self._numbers = partitions
         self._wait = wait
         self._registry = Registry.of(connection) if topic in READ else None
-        self._held: list[ConsumerRecord] = []
 
     async def __aenter__(self) -> Self:
-        self.partition_count = (await ensure_topics(self._connection, [self._topic]))[self._topic]
+        count = (await ensure_topics(self._connection, [self._topic]))[self._topic]
         name = self._connection.name(self._topic)
-        numbers = range(self.partition_count) if self._numbers is None else self._numbers
+        numbers = range(count) if self._numbers is None else self._numbers
         self._partitions = [TopicPartition(name, number) for number in numbers]
         async with AsyncExitStack() as started:
             self._consumer = await started.enter_async_context(
@@ -65,17 +61,15 @@ class Reader:
         """What has been committed since the last call, waiting up to `seconds` for any.
 
         While the broker is away this returns nothing, and it carries on when the broker is back.
-        Values come without a registry's framing. After `RegistryAway`, the next call has them.
+        Values come without a registry's framing. After an error the reader is of no further use.
         """
-        if not self._held:
-            with explained(self._connection.broker):
-                fetched = await self._consumer.getmany(timeout_ms=seconds * 1000)
-            self._held = [record for records in fetched.values() for record in records]
+        with explained(self._connection.broker):
+            fetched = await self._consumer.getmany(timeout_ms=seconds * 1000)
+        records = [record for each in fetched.values() for record in each]
         if self._registry:
-            values = await self._registry.plain([each.value for each in self._held], self._topic)
-            for record, value in zip(self._held, values, strict=True):
+            values = await self._registry.plain([each.value for each in records], self._topic)
+            for record, value in zip(records, values, strict=True):
                 record.value = value
-        records, self._held = self._held, []
         return records
 
     async def follow(self) -> AsyncIterator[list[ConsumerRecord]]:

@@ -95,9 +95,10 @@ async def state(subject: Subject) -> AsyncIterator[Diagnosis]:
             # The end of each partition has its checkpoint, and what the latest release there wrote.
             await reader.rewind_by(_LATEST_RECORDS)
             latest = {(r.partition, r.key): r.value async for rs in reader.to_end() for r in rs}
+        count = len(subject.layout.topics[Topic.STATE].partitions)
         found: dict[Diagnosis, list[int]] = {}
         for (number, key), value in latest.items():
-            if value is not None and (finding := _about(key, value, reader.partition_count)):
+            if value is not None and (finding := _about(key, value, count)):
                 found.setdefault(finding, []).append(number)
         for finding, numbers in found.items():
             where = subject.places([(Topic.STATE, number) for number in sorted(set(numbers))])
