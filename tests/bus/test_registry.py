@@ -40,11 +40,12 @@ async def test_a_schema_is_looked_up_once_and_the_cache_is_bounded(server, monke
 
 async def test_an_unknown_id_is_bad_until_it_is_given_out(server):
     ours = client(server.url)
-    for number in 1, 2**32 - 1:
+    await ours.framer(Topic.EVENTS)
+    for number in 2, 2**32 - 1:
         with pytest.raises(BadRecord, match=f"no schema with the id {number}"):
             (await ours.unframers([framed(number)]))[number](framed(number))
     server.add("s", PHASE.definition)
-    assert await ours.plain([framed(1)]) == [PHASE.header]
+    assert await ours.plain([framed(2)]) == [PHASE.header]
 
 
 @pytest.mark.parametrize(

@@ -166,7 +166,7 @@ class Registry:
                 break
         if status == 200 and isinstance(number := answer.get("id"), int):
             status, answer = await self._ask(f"/schemas/ids/{number}")
-            if status == 200 and ("schema" in answer or "too_large" in answer):
+            if status == 200 and "schema" in answer:
                 return
         raise self._away(status, f" for {subject}, which this user must be able to read")
 
@@ -186,9 +186,6 @@ class Registry:
         return plain
 
     async def _get(self, number: int) -> Translation:
-        # Ids are signed. A registry answers a larger one as it does an unknown route.
-        if number >= 2**31:
-            raise _Unusable(f"the schema registry has no schema with the id {number}")
         schema = await self._schema(f"/schemas/ids/{number}", f"schema with the id {number}")
         references: dict[str, str] = {}
         pending = _paths(schema)
@@ -210,14 +207,12 @@ class Registry:
             raise _Unusable(missing)
         if status in _REFUSALS:
             raise _Unusable(f"{missing}, or hides it from this user (HTTP {status})", rounds=1)
-        if status == 200 and answer.get("too_large"):
-            raise _Unusable(f"the record's schema has more than {_ANSWER_BYTES:,} bytes")
         if status != 200 or not isinstance(answer.get("schema"), str):
             raise _Unusable(f"the registry keeps failing for a {what} ({status})", _FAILED_ROUNDS)
         return answer
 
     async def _ask(self, path: str, body: object = None) -> tuple[int | str, dict[str, Any]]:
-        """The status, or the name of the error that came in its place, and the answer."""
+        """The status, or what went wrong in its place, and the answer."""
         import aiohttp  # Slow to import, and most clusters have no registry.
 
         if time.monotonic() < self._resting_until:
@@ -237,8 +232,7 @@ class Registry:
                 async for chunk in response.content.iter_any():
                     data += chunk
                     if len(data) > _ANSWER_BYTES:
-                        # A proxy's page, however long, is no word of the registry's.
-                        return response.status, {"too_large": True} if data[:1] == b"{" else {}
+                        return f"an answer of over {_ANSWER_BYTES:,} bytes", {}
         except (aiohttp.ClientError, OSError) as error:
             return type(error).__name__, {}
         try:
