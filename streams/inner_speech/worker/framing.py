@@ -27,7 +27,7 @@ _INPUTS: Final = (Topic.EVENTS, Topic.OUTCOMES, Topic.CANDIDATES)
 
 @dataclass(slots=True, kw_only=True)
 class _Framed(Held):
-    unframers: dict[int, Translation]
+    unframe: Translation
 
 
 async def framers(connection: Connection) -> dict[Topic, Translation]:
@@ -45,8 +45,8 @@ async def attach(registry: Registry, topic: Topic, fetched: Fetched) -> Fetched 
         _say(away)
         return None
     for index, r in enumerate(records if unframers else ()):
-        if schema_id(r.value) is not None:
-            records[index] = _Framed(*_PARTS(r), unframers=unframers)
+        if (number := schema_id(r.value)) is not None:
+            records[index] = _Framed(*_PARTS(r), unframe=unframers[number])
     size = sum([len(record.value or b"") for record in records])
     return fetched._replace(
         batches=[RecordBatch(records.copy, len(records), size, until)], until=until
@@ -54,16 +54,9 @@ async def attach(registry: Registry, topic: Topic, fetched: Fetched) -> Fetched 
 
 
 def decoder(decode: Decode, records: Sequence[FetchedRecord]) -> Decode:
-    """`decode`, for records of one fetch that have been through `attach`."""
-    unframers = next((r.unframers for r in records if isinstance(r, _Framed)), None)
-    if unframers is None:
-        return decode
-
-    def decode_either(value: bytes | None) -> Any:
-        number = schema_id(value)
-        return decode(value if number is None else unframers[number](value or b""))
-
-    return decode_either
+    """`decode`, for records that have been through `attach`."""
+    framed = {r.value: r.unframe for r in records if isinstance(r, _Framed)}
+    return lambda value: decode(framed[value](value) if value and value in framed else value)
 
 
 async def _register(registry: Registry) -> dict[Topic, Translation]:
