@@ -5,11 +5,13 @@ import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Final, Literal
 
 import msgspec
 from aiokafka.structs import ConsumerRecord
 
+from inner_speech.backoff import retry
 from inner_speech.bus.admin import ensure_topics
 from inner_speech.bus.clients import producer_for
 from inner_speech.bus.connection import Connection
@@ -41,36 +43,27 @@ def read_lease(value: bytes | None) -> Lease | None:
 @asynccontextmanager
 async def present(connection: Connection) -> AsyncIterator[None]:
     """Holds an observer's lease, and then gives it up. It neither waits for Kafka nor raises."""
-    leaving = asyncio.Event()
-    task = asyncio.create_task(_keep_holding(connection, secrets.token_hex(8), leaving))
+    hold = partial(_hold, connection, secrets.token_hex(8))
+    holding = asyncio.create_task(retry(partial(hold, LEASE_SECONDS), BusError))
     try:
         yield
     finally:
-        leaving.set()
-        await asyncio.wait([task], timeout=_GOODBYE_SECONDS)
-        task.cancel()
-        await asyncio.wait([task])
+        holding.cancel()
+        await asyncio.wait([holding])
+        with suppress(BusError, TimeoutError):
+            await asyncio.wait_for(hold(0), _GOODBYE_SECONDS)
 
 
-async def _keep_holding(connection: Connection, holder: str, leaving: asyncio.Event) -> None:
-    name, key = connection.name(Topic.PRESENCE), holder.encode()
-    while not leaving.is_set():
-        with suppress(BusError):
-            await ensure_topics(connection, [Topic.PRESENCE])
-            async with producer_for(connection, "presence") as producer:
-                while True:
-                    seconds = 0 if leaving.is_set() else LEASE_SECONDS
-                    value = msgspec.json.encode(Lease(holder=holder, seconds=seconds))
-                    await asyncio.wait_for(producer.send_and_wait(name, value, key), LEASE_SECONDS)
-                    if not seconds:
-                        return
-                    await _pause(leaving)
-        await _pause(leaving)
-
-
-async def _pause(leaving: asyncio.Event) -> None:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(leaving.wait(), LEASE_SECONDS / 5)
+async def _hold(connection: Connection, holder: str, seconds: float) -> None:
+    name, lease = connection.name(Topic.PRESENCE), Lease(holder=holder, seconds=seconds)
+    await ensure_topics(connection, [Topic.PRESENCE])
+    async with producer_for(connection, "presence") as producer:
+        while True:
+            async with asyncio.timeout(LEASE_SECONDS):
+                await producer.send_and_wait(name, msgspec.json.encode(lease), holder.encode())
+            if not seconds:
+                return
+            await asyncio.sleep(seconds / 5)
 
 
 class PresenceFollower(Follower):
