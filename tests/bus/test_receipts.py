@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from inner_speech import wire
-from inner_speech.bus import Receipt, decode_receipt, encode_receipt
+from inner_speech.bus.records.receipts import Receipt, decode_receipt, encode_receipt
 from inner_speech.protocol import BadRecord, Cue
 
 GOLDEN = b"\x01\x84\xa5token\xc4\x02\x00\xff\xa5fleet\xa4blue\xa7task_id\xa1t\xa8revision\x07"

@@ -7,12 +7,7 @@ from inner_speech.bus.internals import mend_writes
 from inner_speech.bus.partitioning import key_of, partition_of
 from inner_speech.bus.publisher import Publisher
 from inner_speech.bus.reader import Reader
-from inner_speech.bus.records.receipts import (
-    RECEIPT_HEADER,
-    Receipt,
-    decode_receipt,
-    encode_receipt,
-)
+from inner_speech.bus.records.receipts import RECEIPT_HEADER, Receipt, decode_receipt
 from inner_speech.bus.topics import Topic
 
 mend_writes()
@@ -27,7 +22,6 @@ __all__ = [
     "Receipt",
     "Topic",
     "decode_receipt",
-    "encode_receipt",
     "ensure_topics",
     "key_of",
     "partition_of",

@@ -8,15 +8,9 @@ from typing import Final, NamedTuple
 
 from inner_speech import wire
 from inner_speech.analysis.proposals import is_evidence
-from inner_speech.bus import (
-    RECEIPT_HEADER,
-    Receipt,
-    Topic,
-    encode_receipt,
-    key_of,
-    partition_of,
-)
-from inner_speech.bus.partitioning import RECEIVED_HEADER
+from inner_speech.bus import Topic
+from inner_speech.bus.partitioning import RECEIVED_HEADER, key_of, partition_of
+from inner_speech.bus.records.receipts import RECEIPT_HEADER, Receipt, encode_receipt
 from inner_speech.bus.records.state import pool_key
 from inner_speech.bus.topics import POOLING
 from inner_speech.engine import Decision
