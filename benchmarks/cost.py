@@ -77,7 +77,7 @@ async def play(connection, records, rate):
         for number, (_, key, value) in enumerate(records):
             await asyncio.sleep(began + number / rate - time.time())
             receipt = None if number % RECEIPT_EVERY else b"%032d" % number
-            event = Encoded(connection.name(Topic.EVENTS), key, value)
+            event = Encoded(Topic.EVENTS, key, value)
             await publisher.send_encoded(event, receipt=receipt)
         await asyncio.sleep(2)
         answering.cancel()

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
-from typing import NamedTuple, Self
+from typing import Final, NamedTuple, Self
 
 from aiokafka.structs import RecordMetadata
 
@@ -18,9 +18,11 @@ from inner_speech.bus.topics import Topic
 from inner_speech.protocol import BadRecord, BaseOutcome, Event, Outcome, limits
 from inner_speech.wire.confluent import Translation
 
+_TOPICS: Final = (Topic.EVENTS, Topic.OUTCOMES)
+
 
 class Encoded(NamedTuple):
-    topic: str
+    topic: Topic
     key: bytes
     value: bytes
     headers: tuple[tuple[str, bytes], ...] = ()
@@ -47,17 +49,12 @@ class Publisher:
         self._patience = patience
         self._failure: BaseException | None = None
         self._registry = None if as_json else Registry.of(connection)
-        self._framers: dict[str, Translation] = {}
-        self._events = connection.name(Topic.EVENTS)
-        self._outcomes = connection.name(Topic.OUTCOMES)
+        self._framers: dict[Topic, Translation] = {}
 
     async def __aenter__(self) -> Self:
-        await ensure_topics(self._connection, (Topic.EVENTS, Topic.OUTCOMES))
+        await ensure_topics(self._connection, _TOPICS)
         if self._registry and not self._framers:
-            self._framers = {
-                self._events: await self._registry.framer(Topic.EVENTS),
-                self._outcomes: await self._registry.framer(Topic.OUTCOMES),
-            }
+            self._framers = {topic: await self._registry.framer(topic) for topic in _TOPICS}
         options = {"linger_ms": self._linger_ms, "request_timeout_ms": int(self._patience * 1000)}
         self._started = AsyncExitStack()
         self._producer = await self._started.enter_async_context(
@@ -66,11 +63,9 @@ class Publisher:
         return self
 
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        try:
+        async with self._started:
             if error_type is None:
                 await self.flush()
-        finally:
-            await self._started.aclose()
 
     async def send(
         self, record: Event | Outcome, *, receipt: bytes | None = None
@@ -93,7 +88,7 @@ class Publisher:
         return self.addressed(record, value)
 
     def addressed(self, record: Event | Outcome, value: bytes) -> Encoded:
-        topic = self._outcomes if isinstance(record, BaseOutcome) else self._events
+        topic = Topic.OUTCOMES if isinstance(record, BaseOutcome) else Topic.EVENTS
         return Encoded(topic, key_of(record.task_id), value)
 
     async def send_encoded(
@@ -106,7 +101,7 @@ class Publisher:
             encoded = encoded._replace(value=self._framers[encoded.topic](encoded.value))
         with explained(self._connection.broker):
             sent: asyncio.Future[RecordMetadata] = await self._producer.send(
-                encoded.topic, encoded.value, encoded.key, headers=headers
+                self._connection.name(encoded.topic), encoded.value, encoded.key, headers=headers
             )
         sent.add_done_callback(self._note_failure)
         return sent

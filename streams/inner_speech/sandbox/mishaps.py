@@ -32,8 +32,6 @@ async def play(connection: Connection, publisher: Publisher, say: Callable[[str]
             for beat in _OUTAGE:
                 await publisher.send(wire.parse_input(beat | named))
         cut_short = b'{"task_id": "quote", "type": "act'
-        await publisher.send_encoded(
-            Encoded(connection.name(Topic.EVENTS), key_of("quote"), cut_short)
-        )
+        await publisher.send_encoded(Encoded(Topic.EVENTS, key_of("quote"), cut_short))
         say(f"Mishaps: a provider fails for {tasks} tasks, and an agent sends half a record")
         await asyncio.sleep(EVERY_SECONDS)

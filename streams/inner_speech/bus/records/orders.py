@@ -9,6 +9,7 @@ from typing import Final
 
 import msgspec
 
+from inner_speech.bus.records.state import Versioned
 from inner_speech.bus.topics import Topic
 from inner_speech.protocol import BadRecord, limits
 from inner_speech.protocol.forgetting import Order
@@ -19,10 +20,6 @@ ORDERED: Final = (Topic.CANDIDATES, Topic.REFLECTIONS, Topic.MEMORIES)
 _FORMAT: Final = 1
 _BYTES: Final = 32 * limits.ID_CHARACTERS
 """Three ids, with every character escaped."""
-
-
-class _Versioned(msgspec.Struct):
-    format: int
 
 
 def order_header(order: Order) -> tuple[str, bytes]:
@@ -41,7 +38,7 @@ def _decode(value: bytes) -> Order:
     if len(value) > _BYTES:
         raise BadRecord("too-large", f"the header {ORDER_HEADER} passes {_BYTES:,} bytes")
     try:
-        if (found := msgspec.json.decode(value, type=_Versioned).format) == _FORMAT:
+        if (found := msgspec.json.decode(value, type=Versioned).format) == _FORMAT:
             return msgspec.json.decode(value, type=Order)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadRecord("invalid-field", f"the header {ORDER_HEADER}: {error}") from None

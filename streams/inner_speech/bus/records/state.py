@@ -50,7 +50,7 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     """Which topic of that name each offset is in, as a cursor has it."""
 
 
-class _Versioned(msgspec.Struct):
+class Versioned(msgspec.Struct):
     format: int
 
 
@@ -60,7 +60,7 @@ def dump_checkpoint(checkpoint: Checkpoint) -> bytes:
 
 def load_checkpoint(value: bytes) -> Checkpoint:
     try:
-        if (found := msgspec.json.decode(value, type=_Versioned).format) > _FORMAT:
+        if (found := msgspec.json.decode(value, type=Versioned).format) > _FORMAT:
             raise NewerState(f"the checkpoint has format {found}, and this release reads {_FORMAT}")
         return msgspec.json.decode(value, type=Checkpoint)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
