@@ -1,6 +1,5 @@
 """Waiting for a broker, and creating the topics."""
 
-import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
@@ -10,7 +9,7 @@ from functools import partial
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from inner_speech.backoff import retry
+from inner_speech.backoff import Backoff, retry
 from inner_speech.bus.allowances import Allowances, Limited, may_yield
 from inner_speech.bus.cluster import Cluster, rested
 from inner_speech.bus.connection import Connection
@@ -37,8 +36,12 @@ _Answers = dict[Topic, tuple[int, str | None]]
 """Kafka's code and message for each topic."""
 
 
-class TooFewBrokers(BusError):
-    """The cluster seems to be starting, so asking again may help."""
+class _NotYet(BusError):
+    """Asking again may help."""
+
+
+class TooFewBrokers(_NotYet):
+    """The cluster seems to be starting."""
 
 
 class _Undecided(Exception):
@@ -84,40 +87,31 @@ async def wait_for_broker(connection: Connection, *, patience: float) -> None:
 
 
 async def ensure_topics(
-    connection: Connection, needed: Iterable[Topic] = tuple(Topic)
+    connection: Connection, needed: Collection[Topic] = tuple(Topic)
 ) -> dict[Topic, int]:
     """The partition count of each needed topic. If one is missing, creates all that are.
 
     Any number of processes may call this at once. Call it before opening a producer or a reader:
     a broker may otherwise create the topic itself, with its own defaults.
     """
-    needed = tuple(needed)
-    deadline = time.monotonic() + _CREATION_SECONDS
+
+    async def attempt() -> dict[Topic, int]:
+        counts, replicas = await _existing(cluster)
+        if not (awaited := [connection.name(topic) for topic in needed if topic not in counts]):
+            return {topic: counts[topic] for topic in needed}
+        nodes = [each["node_id"] for each in (await admin.describe_cluster())["brokers"]]
+        brokers = max(len(nodes), await brokers_meant(cluster, nodes))
+        # If an agent came first and the broker made its topic, ours must match that one.
+        common = common_count(counts) or connection.partitions or declaration().partitions
+        missing = [topic for topic in Topic if topic not in counts]
+        replication = replication_for(connection, brokers, replicas)
+        for limit in await create_topics(cluster, missing, common, replication, needed):
+            _log.warning("Kafka limits %s: %s", connection.name(limit.topic), limit)
+        raise _NotYet(f"Kafka has not created {', '.join(awaited)}; see the broker's log")
+
     async with admin_client(connection) as admin:
-        while True:
-            counts, replicas = await _existing(admin, connection)
-            if all(topic in counts for topic in needed):
-                return {topic: counts[topic] for topic in needed}
-            if time.monotonic() > deadline:
-                missing = ", ".join(connection.name(t) for t in needed if t not in counts)
-                raise BusError(f"Kafka has not created {missing}; see the broker's log")
-            cluster = Cluster(admin, connection)
-            nodes = [each["node_id"] for each in (await admin.describe_cluster())["brokers"]]
-            brokers = max(len(nodes), await brokers_meant(cluster, nodes))
-            # If an agent came first and the broker made its topic, ours must match that one.
-            common = common_count(counts) or connection.partitions or declaration().partitions
-            missing_topics = [topic for topic in Topic if topic not in counts]
-            replication = replication_for(connection, brokers, replicas)
-            try:
-                limits = await create_topics(cluster, missing_topics, common, replication, needed)
-            except TooFewBrokers:
-                await asyncio.sleep(BROKER_PAUSE_SECONDS)
-                if time.monotonic() + BROKER_PAUSE_SECONDS > deadline:
-                    raise
-                continue
-            for limit in limits:
-                _log.warning("Kafka limits %s: %s", connection.name(limit.topic), limit)
-            await asyncio.sleep(0.05)
+        cluster, backoff = Cluster(admin, connection), Backoff(0.05, BROKER_PAUSE_SECONDS)
+        return await retry(attempt, _NotYet, backoff=backoff, patience=_CREATION_SECONDS)
 
 
 async def topic_configs(
@@ -233,12 +227,10 @@ async def _check_created(cluster: Cluster, answers: _Answers, needed: Iterable[T
             )
 
 
-async def _existing(
-    admin: AIOKafkaAdminClient, connection: Connection
-) -> tuple[dict[Topic, int], int]:
+async def _existing(cluster: Cluster) -> tuple[dict[Topic, int], int]:
     """The partition count of each topic that we can see, and the most replicas that any has."""
     # Asking for all topics, since asking for one by name makes some brokers create it.
-    found = {entry["topic"]: entry["partitions"] for entry in await admin.describe_topics()}
-    ours = {topic: held for topic in Topic if (held := found.get(connection.name(topic)))}
+    found = {entry["topic"]: entry["partitions"] for entry in await cluster.admin.describe_topics()}
+    ours = {topic: held for topic in Topic if (held := found.get(cluster.connection.name(topic)))}
     replicas = max((len(held[0]["replicas"]) for held in ours.values()), default=0)
     return {topic: len(held) for topic, held in ours.items()}, replicas
