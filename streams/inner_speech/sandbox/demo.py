@@ -135,7 +135,7 @@ class Demo:
             jobs = [self._play(), self._hear(cues), self._follow(feedback), self._measure()]
             jobs += [self._collect(trials), self._announce(proposals), self._release(receipts)]
             if self._with_mishaps:
-                jobs.append(mishaps.play(connection, publisher, self.news.append))
+                jobs.append(mishaps.play(publisher, self.news.append))
             tasks = [asyncio.create_task(job) for job in jobs]
             try:
                 # All but the play go on for ever, unless they fail.

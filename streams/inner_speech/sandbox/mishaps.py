@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Final
 
 from inner_speech import wire
-from inner_speech.bus import Connection, Publisher, Topic, key_of
+from inner_speech.bus import Publisher, Topic, key_of
 from inner_speech.bus.publisher import Encoded
 from inner_speech.protocol import Policy
 from inner_speech.sandbox.fleet import FLEET
@@ -22,7 +22,7 @@ _OUTAGE: Final = (
 )
 
 
-async def play(connection: Connection, publisher: Publisher, say: Callable[[str], None]) -> None:
+async def play(publisher: Publisher, say: Callable[[str], None]) -> None:
     """An outage and a broken record, at once and then again and again, until it is cancelled."""
     tasks = Policy().incidents.tasks + 10
     while True:
