@@ -26,6 +26,7 @@ _LETTER_BYTES: Final = 12 * 1024 * 1024
 """Only a record that was compressed in its topic can be larger."""
 _KEPT_BYTES: Final = 64 * 1024
 _ENVELOPE_BYTES: Final = 4 * 1024
+_LAST_SECOND: Final = datetime(9999, 12, 31, tzinfo=UTC).timestamp()
 
 
 class Output(NamedTuple):
@@ -135,11 +136,12 @@ class Outbox:
         if size > _LETTER_BYTES or sent > limit:
             key, value, headers = key and key[:_KEPT_BYTES], value and value[:_KEPT_BYTES], []
             reason += f"; {TRUNCATED}"
+        at = record.timestamp / 1000
         letter = DeadLetter(
             topic=name,
             partition=self._number,
             offset=record.offset,
-            received_at=_time_of(record),
+            received_at=datetime.fromtimestamp(at, UTC) if 0 < at < _LAST_SECOND else None,
             cause=bad.cause,
             reason=reason.encode(errors="backslashreplace").decode(),
             key=key,
@@ -152,12 +154,3 @@ class Outbox:
     def _add(self, topic: Topic, number: int, output: Output) -> None:
         self.outputs[topic, number].append(output)
         self.size += len(output.key or b"") + len(output.value or b"")
-
-
-def _time_of(record: FetchedRecord) -> datetime | None:
-    try:
-        return (
-            datetime.fromtimestamp(record.timestamp / 1000, UTC) if record.timestamp > 0 else None
-        )
-    except (OverflowError, OSError, ValueError):
-        return None
