@@ -12,6 +12,7 @@ from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerialize
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 import inner_speech
+from inner_speech import wire
 from inner_speech.bus import Connection, Reader, Topic, registry
 from inner_speech.bus.registry import RegistryAway
 from inner_speech.sandbox.worker import LocalWorker

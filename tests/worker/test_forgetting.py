@@ -7,8 +7,8 @@ import pytest
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Receipt, Topic, decode_receipt
-from inner_speech.bus.records.receipts import encode_receipt
 from inner_speech.bus.records.orders import ORDER_HEADER, order_header, order_in
+from inner_speech.bus.records.receipts import encode_receipt
 from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.state.codec import load

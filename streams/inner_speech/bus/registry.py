@@ -3,7 +3,7 @@
 Invariants:
 - A record is bad if the registry lacks its schema, or withholds it both before and after serving
   the topic's own. Anything else is `RegistryAway`, and the record waits.
-- A failure, unlike a refusal, must last for many such rounds, since it may be one node's of several.
+- A failure, unlike a refusal, must last for many such rounds, since it may be a single node's.
 - No such verdict is given without asking again, since the id may be served a moment later.
 - Nothing that the registry says, and no credential, goes into an error.
 """
