@@ -10,16 +10,12 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Final
-
-from msgspec import Struct
+from typing import Final
 
 from inner_speech.analysis.tallies import SKEW_SECONDS, UNCOUNTED, RunningTally, mark_of
-from inner_speech.bus import RECEIPT_HEADER, Receipt, Topic, key_of, partition_of
-from inner_speech.bus.partitioning import RECEIVED_HEADER
+from inner_speech.bus import Receipt, Topic, key_of, partition_of
 from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.orders import order_in
-from inner_speech.bus.records.receipts import TOKEN_BYTES
 from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.engine import Decision, Workspace
 from inner_speech.engine.cues import offers
@@ -27,36 +23,18 @@ from inner_speech.engine.cues.lifecycle import record_of
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.decision import QUIET
 from inner_speech.engine.state.codec import NewerState, UnreadableState, dump, load
-from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer
 from inner_speech.protocol.forgetting import Order
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.catalog import OUTCOMES
 from inner_speech.worker import framing, metrics
-from inner_speech.worker.kafka.record_batches import FetchedRecord, Headers
-from inner_speech.worker.outbox import (
-    Outbox,
-    Output,
-    check_room,
-    encode,
-    relay_of,
-    room_in,
-)
+from inner_speech.worker.kafka.record_batches import FetchedRecord
+from inner_speech.worker.outbox import Outbox, Output, check_room, encode, relay_of, room_in
 from inner_speech.worker.processor import Processor, Shared, blame
 from inner_speech.worker.tasks import forgetting
+from inner_speech.worker.tasks.inputs import Input, read_headers, runs_in
 
 _OUTCOME_TYPES: Final = frozenset(OUTCOMES)
-_RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
-
-
-class _Input(Struct, gc=False):
-    record: FetchedRecord
-    item: Any
-    received: float
-    """When it reached Kafka."""
-    token: bytes | None = None
-    """That of a receipt which it asks for."""
-    facts: Facts | None = None
 
 
 class TaskProcessor(Processor):
@@ -94,25 +72,7 @@ class TaskProcessor(Processor):
             self._apply_offers(decode, records, now)
             return
         # All are decoded before any is applied: a CPU is faster at code that it has just run.
-        # Every event passes through here and `_apply_run`, so they spend no needless call.
-        runs: list[tuple[str, str, list[_Input]]] = []
-        run: list[_Input] = []
-        fleet = task_id = ""
-        for record in records:
-            token = None
-            try:
-                received = record.timestamp / 1000
-                if record.headers:
-                    token, received = _read_headers(topic, record.headers, received)
-                item = decode(record.value)
-            except Exception as error:
-                self._refuse(topic, record, blame(error), token)
-                continue
-            its_fleet, its_id = item.fleet or DEFAULT_FLEET, item.task_id
-            if its_id != task_id or its_fleet != fleet:
-                fleet, task_id, run = its_fleet, its_id, []
-                runs.append((fleet, task_id, run))
-            run.append(_Input(record, item, received if 0 < received < now else now, token))
+        runs = runs_in(topic, records, decode, now, self._refuse)
         if topic is Topic.EVENTS:
             events = [one for _, _, run in runs for one in run]
             with suppress(Exception):  # The step that meets it again knows whom to blame.
@@ -122,7 +82,7 @@ class TaskProcessor(Processor):
         for fleet, task_id, run in runs:
             self._apply_run(topic, fleet, task_id, run)
 
-    def _apply_run(self, topic: Topic, fleet: str, task_id: str, run: list[_Input]) -> None:
+    def _apply_run(self, topic: Topic, fleet: str, task_id: str, run: list[Input]) -> None:
         """Applies adjacent records of one task, which is loaded and stored once for them all."""
         engine, key = self._shared.engine, task_key((fleet, task_id))
         task = self.tasks.live.get(key)
@@ -208,9 +168,7 @@ class TaskProcessor(Processor):
                 if order := order_in(record.headers):
                     self._obey(order)
                     continue
-                _, received = _read_headers(
-                    Topic.CANDIDATES, record.headers, record.timestamp / 1000
-                )
+                _, received = read_headers(Topic.CANDIDATES, record)
                 self._offer(record, decode(record.value), received if 0 < received < now else now)
             except Exception as error:
                 self._refuse(Topic.CANDIDATES, record, blame(error), None)
@@ -219,7 +177,7 @@ class TaskProcessor(Processor):
         engine, key, (fleet, task_id) = self._shared.engine, task_key(offer.task), offer.task
         label = metrics.fleet_label(fleet)
         if not (task := self.tasks.live.get(key)):
-            if not self._forwarded(Topic.CANDIDATES, task_id, [_Input(record, offer, received)]):
+            if not self._forwarded(Topic.CANDIDATES, task_id, [Input(record, offer, received)]):
                 self.outbox.tally.add(metrics.IGNORED, label, "no-task")
                 self._send(fleet, offers.spent(offer))
             return
@@ -302,7 +260,7 @@ class TaskProcessor(Processor):
         for rule, error in decision.failed_rules:
             log_sparingly("a rule raised and was skipped", rule=rule, error=error)
 
-    def _forwarded(self, topic: Topic, task_id: str, run: list[_Input]) -> bool:
+    def _forwarded(self, topic: Topic, task_id: str, run: list[Input]) -> bool:
         key = key_of(task_id)
         home = partition_of(key, self._shared.counts[Topic.STATE])
         if home != self._number:
@@ -312,19 +270,6 @@ class TaskProcessor(Processor):
                 self.outbox.forward(topic, home, key, one.record.value, one.received, one.token)
             self.outbox.tally.add(metrics.FORWARDED, topic, amount=len(run))
         return home != self._number
-
-
-def _read_headers(topic: Topic, headers: Headers, received: float) -> tuple[bytes | None, float]:
-    """The token of a receipt that was asked for, and when the record first reached Kafka."""
-    token = None
-    for name, value in headers:
-        if name == RECEIPT_HEADER:
-            token = value or b""
-            if len(token) > TOKEN_BYTES:
-                raise BadRecord("too-large", f"the header {name} passes {TOKEN_BYTES} bytes")
-        elif name == RECEIVED_HEADER and topic in _RELAYS and value and value.isdigit():
-            received = float(value) / 1000
-    return token, received
 
 
 def _receipt(
