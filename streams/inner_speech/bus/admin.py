@@ -11,6 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from inner_speech.backoff import Backoff, retry
 from inner_speech.bus.allowances import Allowances, Limited, may_yield
+from inner_speech.bus.clients import apart
 from inner_speech.bus.cluster import Cluster, rested
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import (
@@ -72,7 +73,7 @@ async def admin_client(
             ) from away
         raise
     finally:
-        await admin.close()
+        await apart(admin.close())
 
 
 async def wait_for_broker(connection: Connection, *, patience: float) -> None:

@@ -53,11 +53,12 @@ async def producer_for(
     fit_requests(producer.client)
     try:
         with explained(connection.broker):
-            await asyncio.wait_for(producer.start(), patience)
+            async with asyncio.timeout(patience):
+                await producer.start()
             yield producer
     finally:
-        await _stop(producer.stop())
-        await producer.client.close()
+        await apart(producer.stop())
+        await apart(producer.client.close())
 
 
 def new_consumer(connection: Connection, role: str, **options: Any) -> AIOKafkaConsumer:
@@ -76,11 +77,11 @@ async def consumer_for(
             await consumer.start()
             yield consumer
     finally:
-        await _stop(consumer.stop())
+        await apart(consumer.stop())
 
 
-async def _stop(stopping: Awaitable[None]) -> None:
-    """In a task of its own: it may raise an old error, let a cancellation escape, or never end."""
+async def apart(stopping: Awaitable[None]) -> None:
+    """Stops a client, which may raise an old error, never end, or swallow our cancellation."""
     task = asyncio.ensure_future(stopping)
     task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
     await asyncio.wait([task], timeout=_STOP_SECONDS)

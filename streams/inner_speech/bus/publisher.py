@@ -109,7 +109,8 @@ class Publisher:
     async def flush(self) -> None:
         """Waits until Kafka has all that was sent, and raises if it refused any of it."""
         with explained(self._connection.broker):
-            await asyncio.wait_for(self._producer.flush(), self._patience)
+            async with asyncio.timeout(self._patience):
+                await self._producer.flush()
             await asyncio.sleep(0)  # Lets the last futures' callbacks run.
             failure, self._failure = self._failure, None
             if failure:

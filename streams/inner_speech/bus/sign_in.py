@@ -94,7 +94,8 @@ class _Attempt:
             reader, writer = await asyncio.open_connection(self._host, self._port, ssl=self._tls)
             try:
                 # In TLS 1.3, our certificate is judged after the handshake seems to have ended.
-                await asyncio.wait_for(reader.read(1), _ALERT_SECONDS)
+                async with asyncio.timeout(_ALERT_SECONDS):
+                    await reader.read(1)
             finally:
                 writer.transport.abort()
         except ssl.SSLCertVerificationError as error:

@@ -199,7 +199,8 @@ class Demo:
         answered = self._awaited[token] = asyncio.Event()
         await self._publisher.send(event, receipt=token)
         with suppress(TimeoutError):
-            await asyncio.wait_for(answered.wait(), _PATIENCE_SECONDS)
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await answered.wait()
         del self._awaited[token]
 
     async def _release(self, receipts: Reader) -> None:

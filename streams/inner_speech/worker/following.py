@@ -80,7 +80,8 @@ class Following:
                 await retry(self._answer, BusError, _say_unanswered)
         finally:
             with suppress(BusError, TimeoutError):
-                await asyncio.wait_for(answers.withdraw(self._connection), _GOODBYE_SECONDS)
+                async with asyncio.timeout(_GOODBYE_SECONDS):
+                    await answers.withdraw(self._connection)
 
     def _update(self) -> None:
         engine, observed = self.policies.engine, self._presence.observer_present

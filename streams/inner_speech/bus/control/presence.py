@@ -51,7 +51,8 @@ async def present(connection: Connection) -> AsyncIterator[None]:
         holding.cancel()
         await asyncio.wait([holding])
         with suppress(BusError, TimeoutError):
-            await asyncio.wait_for(hold(0), _GOODBYE_SECONDS)
+            async with asyncio.timeout(_GOODBYE_SECONDS):
+                await hold(0)
 
 
 async def _hold(connection: Connection, holder: str, seconds: float) -> None:

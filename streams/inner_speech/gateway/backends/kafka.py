@@ -80,7 +80,8 @@ class KafkaBackend(Backend):
             self._cues.watch_all()
             # Early requests wait in the socket's queue, rather than be told that Kafka is away.
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._link.tried.wait(), _ATTEMPT_SECONDS)
+                async with asyncio.timeout(_ATTEMPT_SECONDS):
+                    await self._link.tried.wait()
             yield
         linking.cancel()
         following.cancel()

@@ -114,7 +114,8 @@ class Link:
             while not self._doubted.is_set():
                 await wait_for_broker(self._connection, patience=0)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._doubted.wait(), _PROBE_SECONDS)
+                    async with asyncio.timeout(_PROBE_SECONDS):
+                        await self._doubted.wait()
             raise BusError("Kafka did not acknowledge a request's records")
         finally:
             self._publisher = None

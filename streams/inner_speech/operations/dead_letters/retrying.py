@@ -153,7 +153,8 @@ async def _commit(
     except BaseException as error:
         # An open transaction would hold up the workers' reading until it timed out.
         with suppress(Exception):
-            await asyncio.wait_for(producer.abort_transaction(), 2)
+            async with asyncio.timeout(2):
+                await producer.abort_transaction()
         if isinstance(error, _FENCED):
             raise BusError(
                 "another retry has started, so this one stopped; no letter is sent twice, and "

@@ -83,8 +83,10 @@ async def _write_again(connection: Connection, topic: Topic, number: int, orders
         for r in records:
             if r.timestamp >= oldest and not _is_covered(topic, r, orders):
                 sending = producer.send(name, r.value, r.key, number, r.timestamp, list(r.headers))
-                sends.append(await asyncio.wait_for(sending, STEP_SECONDS))
-        await asyncio.wait_for(asyncio.gather(*sends), STEP_SECONDS)
+                async with asyncio.timeout(STEP_SECONDS):
+                    sends.append(await sending)
+        async with asyncio.timeout(STEP_SECONDS):
+            await asyncio.gather(*sends)
     return int(records[-1].offset) + 1 if records else 0
 
 

@@ -118,7 +118,8 @@ async def write(
                 entry = decide(ledger)
                 if entry.versions or entry.review:
                     doubted = entry
-                    await asyncio.wait_for(_commit(connection, producer, entry), STEP_SECONDS)
+                    async with asyncio.timeout(STEP_SECONDS):
+                        await _commit(connection, producer, entry)
                 return entry
         except BusError as error:
             again = _was_overtaken(error) or (doubted and isinstance(error, BrokerAway))

@@ -217,7 +217,8 @@ class ReflectorService:
             await producers.stop()
             await owned.on_partitions_revoked(None)
             with suppress(TimeoutError, KafkaError):
-                await asyncio.wait_for(shared.sender.flush(), _PARTING_SECONDS)
+                async with asyncio.timeout(_PARTING_SECONDS):
+                    await shared.sender.flush()
             for chore in chores:
                 chore.cancel()
             await asyncio.gather(*chores, return_exceptions=True)

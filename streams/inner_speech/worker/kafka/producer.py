@@ -13,7 +13,6 @@ Invariants:
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any, Final, TypeVar, TypeVarTuple
 
 from aiokafka import TopicPartition, errors
@@ -29,6 +28,7 @@ from aiokafka.protocol.transaction import (
 
 from inner_speech.backoff import Backoff
 from inner_speech.bus import Connection
+from inner_speech.bus.clients import apart
 from inner_speech.bus.errors import Unanswered, error_for
 from inner_speech.bus.internals import fit_requests
 from inner_speech.worker.kafka import leaders
@@ -76,8 +76,7 @@ class Producer:
 
     async def abandon(self) -> None:
         """Without waiting long for a broker that is gone."""
-        with suppress(OSError, TimeoutError):
-            await asyncio.wait_for(self.client.close(), 1)
+        await apart(self.client.close())
 
     async def add(self, places: Iterable[TopicPartition]) -> None:
         """Begins a transaction, of which Kafka hears only with its partitions."""
