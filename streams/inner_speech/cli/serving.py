@@ -83,6 +83,7 @@ def run_until_stopped(work: Coroutine[None, None, None]) -> None:
     import logging
     import signal
     from contextlib import suppress
+    from functools import cache
 
     ours = logging.getLogger("inner_speech")
     if not ours.handlers:  # A service has set up its own log.
@@ -93,11 +94,10 @@ def run_until_stopped(work: Coroutine[None, None, None]) -> None:
 
     async def run() -> None:
         task = asyncio.ensure_future(work)
+        cancel_once = cache(task.cancel)  # `task.cancelling()` would count a timeout's too.
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             if signal.getsignal(number) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(
-                    number, lambda: task.cancelling() or task.cancel()
-                )
+                asyncio.get_running_loop().add_signal_handler(number, cancel_once)
         with suppress(asyncio.CancelledError):
             await task
 
