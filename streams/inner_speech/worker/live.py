@@ -10,6 +10,7 @@ Invariants:
 
 import heapq
 import math
+from collections import Counter
 from itertools import islice
 from operator import attrgetter
 from typing import Final
@@ -36,6 +37,7 @@ class OwnedTasks:
         self.live: dict[bytes, OwnedTask] = {}
         self.stuck: dict[bytes, str] = {}
         """Of those that are, the label of each one's fleet."""
+        self.stuck_counts: Counter[str] = Counter()
         self._relisted: set[bytes] = set()
         self.size = 0
         self.changed_size = 0
@@ -96,9 +98,12 @@ class OwnedTasks:
 
     def note_stuck(self, key: bytes, fleet: str) -> None:
         """After a change of the task. With no fleet, it is not stuck."""
+        if was := self.stuck.pop(key, ""):
+            self.stuck_counts[was] -= 1
         if fleet:
             self.stuck[key] = fleet
-        if fleet or self.stuck.pop(key, ""):
+            self.stuck_counts[fleet] += 1
+        if fleet or was:
             self._relisted.add(key)
 
     def take_stuck(self) -> dict[bytes, bytes | None]:

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import chain
 
 from prometheus_client import Gauge
 
@@ -44,7 +43,7 @@ class Gauges:
         running = [partition for partition in partitions if partition.running]
         values = _of_a_stage(partitions, metrics.LIVE_TASKS, metrics.PARTITIONS, metrics.BEHIND)
         values[metrics.STATE_BYTES, ()] = sum(p.processor.tasks.size for p in running)
-        stuck = Counter(chain.from_iterable(p.processor.tasks.stuck.values() for p in running))
+        stuck = sum((p.processor.tasks.stuck_counts for p in running), Counter[str]())
         values |= {(metrics.STUCK, (fleet,)): stuck[fleet] for fleet in {DEFAULT_FLEET, *stuck}}
         for partition in partitions:
             for cursor in partition.inbox.cursors:
