@@ -115,13 +115,12 @@ def test_a_task_whose_start_is_gone_is_not_shown_as_whole(console, user):
 
 
 def test_a_cue_whose_task_has_gone_is_not_shown_with_another_tasks_events(console, user):
-    reader = console(*FAILING, kind="kafka")
+    reader = console(*FAILING)
     queue = reader.get("/review")
     shutil.rmtree(next(user.folder.tasks.iterdir()))
-
-    assert "events have left retention" in reader.get(queue.url).text
     user.start().post(*task("t2", *[PAYING] * 3))
-    assert "event:2, which is not here any more" in reader.get(queue.url).text
+
+    assert "That was the last of this sample" in reader.get(queue.url).text
 
 
 def test_the_queue_passes_over_a_cue_that_was_erased_from_the_record(console, user):

@@ -9,8 +9,8 @@ from datetime import datetime
 from inner_speech import wire
 from inner_speech.bus import Topic, key_of, partition_of
 from inner_speech.operations.forgetting import erasing
+from inner_speech.operations.forgetting.hiding import read_orders
 from inner_speech.operations.forgetting.notes import DECODERS
-from inner_speech.operations.forgetting.tasks import read_orders
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.redaction import Redactor
 from inner_speech.reflection.kafka import partition

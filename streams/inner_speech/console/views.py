@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl
 from starlette.responses import RedirectResponse, Response
 
 from inner_speech.analysis.questions import review as reviewing
-from inner_speech.analysis.questions.source import Unanswerable
+from inner_speech.analysis.questions.cues import Told, cues
+from inner_speech.analysis.questions.source import Filter, Source, Unanswerable
 from inner_speech.analysis.questions.stuck import stuck as stuck_tasks
 from inner_speech.analysis.questions.timeline import Timeline, timelines
 from inner_speech.analysis.questions.troubles import troubles as recurring
@@ -91,9 +92,9 @@ async def review(visit: Visit) -> Response:
     while told is None and place < len(found.queue):
         drawn = found.queue[place]
         timeline = await _timeline_of(visit, drawn.cue)
-        # The record keeps a cue with its task, so there it may have been forgotten since the draw.
-        kept = None if visit.site.kind == "local" else drawn
-        told = timeline.cues.get(drawn.cue.cue_id, kept) if timeline else kept
+        # It may have been forgotten since the draw.
+        kept = timeline.cues if timeline else await _cues_beside(visit, drawn.cue)
+        told = kept.get(drawn.cue.cue_id)
         place += told is None
     if told:
         visit.notes += timeline.notes if timeline else ["this cue's events have left retention"]
@@ -146,6 +147,15 @@ async def _timeline_of(visit: Visit, cue: Cue) -> Timeline | None:
             return None
         raise
     return next((each for each in found if each.task_id == cue.task_id), None)
+
+
+async def _cues_beside(visit: Visit, cue: Cue) -> dict[str, Told]:
+    """Those of its task, by id. Kafka can keep them for longer than their events."""
+
+    def read(source: Source) -> dict[str, Told]:
+        return {told.cue.cue_id: told for told in cues(source, Filter(cue.fleet), cue.task_id)}
+
+    return await visit.ask(("cues", cue.fleet, cue.task_id, visit.site.verdicts), read)
 
 
 async def _form(visit: Visit) -> dict[str, str]:

@@ -12,8 +12,9 @@ from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.analysis.tallies import PERIOD_SECONDS, read_tally, writer_of
 from inner_speech.bus import Connection, Reader, Topic
 from inner_speech.bus.reader import read_all
+from inner_speech.operations.forgetting.hiding import Hidden
 from inner_speech.operations.proposals import read_proposals
-from inner_speech.protocol import BadRecord
+from inner_speech.protocol import BadRecord, Cue
 
 _T = TypeVar("_T")
 _CLOCKS_SECONDS: Final = 86_400
@@ -21,7 +22,8 @@ _CLOCKS_SECONDS: Final = 86_400
 
 
 async def gather(connection: Connection, ledger: ReportLedger) -> None:
-    """Raises `BusError`."""
+    """What has been forgotten is still in the tallies, which name nobody. Raises `BusError`."""
+    hidden = await Hidden.read(connection)
 
     async def read(
         records: AsyncIterator[ConsumerRecord], decode: Callable[[bytes | None], _T]
@@ -32,7 +34,8 @@ async def gather(connection: Connection, ledger: ReportLedger) -> None:
             except BadRecord:
                 ledger.unreadable += 1
             else:
-                yield item, _minute_of(record)
+                if not (isinstance(item, Cue) and hidden.covers(item, record.timestamp / 1000)):
+                    yield item, _minute_of(record)
 
     oldest = math.inf
     async for cue, minute in read(read_all(connection, Topic.CUES), wire.decode_cue):
@@ -54,7 +57,7 @@ async def gather(connection: Connection, ledger: ReportLedger) -> None:
     async for trial, minute in read(read_all(connection, Topic.TRIALS), wire.decode_trial):
         ledger.add_trial(trial, minute)
     async for incident, _ in read(read_all(connection, Topic.INCIDENTS), wire.decode_incident):
-        ledger.add_incident(incident)
+        ledger.add_incident(hidden.taken_from(incident))
     for proposal in await read_proposals(connection):
         ledger.add_proposal(proposal)
 

@@ -26,6 +26,8 @@ def scenario(source: Source, name: str, fleet: str | None = None) -> str:
     timeline = timeline_of(source, task, arrivals)
     if timeline.start == "cut":
         raise Unanswerable(f"{timeline.notes[0]}, so it would not get the same cues")
+    if any(entry.type == "forgotten" for entry in timeline.entries):
+        raise Unanswerable("a part of it was forgotten, so it would not get the same cues")
     for note in timeline.notes:
         source.note(note)
     lines = [

@@ -124,7 +124,10 @@ class Rerun:
                 for rule, error in decision.failed_rules:
                     self._source.note(f"the rule {rule} raised {error}, and was skipped")
             elif isinstance(record, Order):
-                workspace = live[task] = Workspace()
+                if record.agent_id:
+                    workspace.revision += 1
+                else:
+                    workspace = live[task] = Workspace()
                 decision = NOTHING
             elif isinstance(record, Offer):
                 decision = engine.offer(workspace, record, received or 0)

@@ -61,6 +61,7 @@ class Arrival(Struct, gc=False):
 
     task: Task
     record: Event | Outcome | Offer | Order
+    """An order that names an agent stands in for one of that agent's events."""
     received: float | None
     engine: Engine
     """That of the policy which was in force."""

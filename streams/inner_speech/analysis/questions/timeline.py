@@ -63,7 +63,8 @@ def arrivals_of(source: Source, name: str | None, fleet: str | None) -> dict[Tas
         its_fleet, _, task_id = name.partition("/")
         found = _arrivals(source, task_id, its_fleet) if fleet in (None, its_fleet) else {}
     if name and not found:
-        raise Unknown(f"no task is called {name[:200]}; it was never sent, or has left retention")
+        why = "it was never sent, has left retention, or was forgotten"
+        raise Unknown(f"no task is called {name[:200]}; {why}")
     return found
 
 
@@ -160,7 +161,8 @@ def _entry(source: Source, step: RerunStep, book: CueBook | None) -> ShownRecord
         book.add(decision, record)
     detail: dict[str, str] = {}
     if isinstance(record, Order):
-        kind, summary = "forgotten", "an operator had the task forgotten"
+        whom = "this event's agent" if record.agent_id else "the task"
+        kind, summary, record = "forgotten", f"an operator had {whom} forgotten", None
     elif isinstance(record, Offer):
         kind, summary = record.role, excerpt(source.masked(record.cue), entries.CHARACTERS)
         # The observer's words are in the cue that it was asked about.

@@ -24,7 +24,7 @@ from inner_speech.bus.records.receipts import RECEIPT_HEADER
 from inner_speech.bus.registry import Registry
 from inner_speech.bus.topics import Topic
 from inner_speech.operations.dead_letters.reading import RETRIED_HEADER, Letter, read_letters
-from inner_speech.operations.forgetting.tasks import read_orders
+from inner_speech.operations.forgetting.hiding import read_orders
 from inner_speech.operations.lookups import existing
 from inner_speech.protocol import BadRecord, BaseOutcome, DeadLetter, Event, Offer, Outcome
 from inner_speech.protocol.dead_letters import TRUNCATED

@@ -90,15 +90,15 @@ async def forget(
         fleets = await _fleets(connection, order) or await _fleets_of_events(connection, order)
         order = in_its_fleet(order, fleets)
     stays, are_actual = await retention.longest_stays(connection)
-    order = replace(order, at=time.time())
     try:
         answers = await tasks.order_workers(connection, order, seconds)
-        withdrawn = await reflectors.order_reflectors(connection, order, seconds)
+        order = replace(order, at=answers.given_at)
+        withdrawn = await reflectors.order_reflectors(connection, order, seconds, answers.now)
         for topic in notes.DECODERS:
             await notes.erase(connection, topic)
     except BusError as error:
         raise BusError(f"{error}; the order may be partly done, so run this again") from None
-    start = time.time() + retention.CHECK_SECONDS
+    start = answers.now() + retention.CHECK_SECONDS
     return Erased(
         order,
         tasks_removed=sum(each.tasks for each in answers.done),

@@ -1,6 +1,7 @@
 """Giving an order to forget to the reflectors, and hearing back from them."""
 
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -23,8 +24,10 @@ class Withdrawn(NamedTuple):
     """The partitions that had not confirmed when time ran out."""
 
 
-async def order_reflectors(connection: Connection, order: Order, seconds: float) -> Withdrawn:
-    """Raises `BusError`."""
+async def order_reflectors(
+    connection: Connection, order: Order, seconds: float, now: Callable[[], float]
+) -> Withdrawn:
+    """`now` is Kafka's clock. Raises `BusError`."""
     counts = await lookups.existing(connection, *_NOTES, Topic.REFLECTOR_STATE)
     running = await lookups.has_members(connection, f"{connection.prefix}.reflectors")
     notes = await _count(connection, order)
@@ -39,14 +42,15 @@ async def order_reflectors(connection: Connection, order: Order, seconds: float)
                     del offsets[record.partition]
     # A reflection may have ended after the order was given, and before its reflector read that.
     if running and await _count(connection, order):
-        await _give(connection, replace(order, at=time.time()), counts)
+        await _give(connection, replace(order, at=now()), counts)
     return Withdrawn(notes, running, set(offsets) if running else set())
 
 
 async def _give(connection: Connection, order: Order, counts: dict[Topic, int]) -> dict[int, int]:
     """A task's notes lie with its agents, so in any partition. Returns the offsets in memories."""
     await give(connection, order, Topic.REFLECTIONS, range(counts[Topic.REFLECTIONS]))
-    return await give(connection, order, Topic.MEMORIES, range(counts[Topic.MEMORIES]))
+    given = await give(connection, order, Topic.MEMORIES, range(counts[Topic.MEMORIES]))
+    return {each.partition: each.offset for each in given}
 
 
 async def _count(connection: Connection, order: Order) -> int:

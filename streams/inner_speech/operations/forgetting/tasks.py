@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Final
 
-from aiokafka.structs import ConsumerRecord
+from aiokafka.structs import ConsumerRecord, RecordMetadata
 
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.clients import STEP_SECONDS, producer_for
@@ -21,13 +21,13 @@ from inner_speech.bus.cluster import END, Cluster, Place
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
 from inner_speech.bus.partitioning import key_of, partition_of
-from inner_speech.bus.reader import Reader, read_all
-from inner_speech.bus.records.orders import order_header, order_in
+from inner_speech.bus.reader import Reader
+from inner_speech.bus.records.orders import order_header
 from inner_speech.bus.records.receipts import decode_receipt
 from inner_speech.bus.topics import Topic
 from inner_speech.operations import lookups
 from inner_speech.protocol import BadRecord
-from inner_speech.protocol.forgetting import Forgotten, Order, Orders
+from inner_speech.protocol.forgetting import Forgotten, Order
 
 _PAUSE_SECONDS: Final = 0.1
 _STAGES: Final = ((Topic.EVENTS, Topic.OUTCOMES), (Topic.FORWARDED,))
@@ -38,9 +38,16 @@ _STAGES: Final = ((Topic.EVENTS, Topic.OUTCOMES), (Topic.FORWARDED,))
 class OrderAnswers:
     """What the workers made of an order."""
 
+    given_at: float = 0
+    """By Kafka's clock, which times all that an order covers."""
+    lead: float = 0
+    """Seconds by which that is ahead of ours."""
     done: list[Forgotten] = field(default_factory=list)
     waiting: set[int] = field(default_factory=set)
     """The partitions that had not finished when time ran out."""
+
+    def now(self) -> float:
+        return time.time() + self.lead
 
 
 async def await_workers(connection: Connection, seconds: float) -> None:
@@ -86,7 +93,9 @@ async def order_workers(connection: Connection, order: Order, seconds: float) ->
     async with Reader(connection, Topic.RECEIPTS) as receipts:
         while owners or answers.waiting:
             if owners:
-                await give(connection, order, Topic.CANDIDATES, owners)
+                given = await give(connection, order, Topic.CANDIDATES, owners)
+                answers.given_at = max(each.timestamp for each in given) / 1000
+                answers.lead = answers.given_at - time.time()
                 deadline = time.monotonic() + seconds
             elif time.monotonic() > deadline:
                 break
@@ -99,22 +108,12 @@ async def order_workers(connection: Connection, order: Order, seconds: float) ->
 
 async def give(
     connection: Connection, order: Order, topic: Topic, partitions: Iterable[int]
-) -> dict[int, int]:
-    """Returns the order's offset in each of the partitions. Raises `BusError`."""
+) -> list[RecordMetadata]:
+    """Raises `BusError`."""
     name, key, headers = connection.name(topic), order.order_id.encode(), [order_header(order)]
     async with producer_for(connection, "forget") as producer, asyncio.timeout(STEP_SECONDS):
         sends = [await producer.send(name, None, key, n, headers=headers) for n in partitions]
-        return {sent.partition: sent.offset for sent in await asyncio.gather(*sends)}
-
-
-async def read_orders(connection: Connection) -> Orders:
-    """All that still stand. Each is in every partition of `memories`. Raises `BusError`."""
-    orders = Orders()
-    async for record in read_all(connection, Topic.MEMORIES, [0]):
-        with suppress(BadRecord):
-            if order := order_in(record.headers):
-                orders.add(order)
-    return orders
+        return await asyncio.gather(*sends)
 
 
 def _forgotten(order: Order, records: list[ConsumerRecord]) -> list[Forgotten]:

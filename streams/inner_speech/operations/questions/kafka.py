@@ -5,12 +5,13 @@ Invariants:
   another task's partition counts where it was forwarded to.
 - The workers' offsets are read before anything else. So once cues have been read and then inputs,
   every cue has its input, and every input that is not `pending` has its cue.
+- It gives nothing that an order to forget covers.
 """
 
 import heapq
 import math
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -32,9 +33,11 @@ from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.state import codec
+from inner_speech.operations.forgetting.hiding import Hidden
 from inner_speech.operations.questions.policies import Policies
 from inner_speech.operations.questions.scans import Scans
-from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, CueOutcome, Outcome
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, CueOutcome, Incident, Outcome
+from inner_speech.protocol.forgetting import Orders
 from inner_speech.redaction import Redactor
 from inner_speech.wire.peeking import task_ids_in
 
@@ -43,7 +46,7 @@ T = TypeVar("T")
 _TOPICS: Final = (
     *DECODERS,
     *(Topic.STATE, Topic.CUES, Topic.WITHHELD, Topic.REQUESTS, Topic.ORPHANS, Topic.INCIDENTS),
-    *(Topic.STUCK, Topic.POLICY, Topic.STARTING_POLICY),
+    *(Topic.STUCK, Topic.POLICY, Topic.STARTING_POLICY, Topic.MEMORIES),
 )
 _RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
 _BLOCK: Final = 512
@@ -59,6 +62,7 @@ class KafkaSource(Pipeline):
     def __init__(self, connection: Connection, redactor: Redactor) -> None:
         super().__init__(redactor)
         self._connection = connection
+        self._cues_read: set[str | None] = set()
 
     def __exit__(self, *_: object) -> None:
         if scans := vars(self).pop("_scans", None):
@@ -73,6 +77,7 @@ class KafkaSource(Pipeline):
     ) -> Iterator[list[Arrival]]:
         scans, numbers = self._scans, self._numbers(Topic.STATE, task_id)
         _ = self._policies
+        self._learn_hidden_cues(task_id)
         scans.expect([(topic, number) for topic in DECODERS for number in numbers])
         for number in numbers:
             inputs = [self._input(topic, number, task_id, since) for topic in DECODERS]
@@ -98,12 +103,14 @@ class KafkaSource(Pipeline):
     def cues(self, task_id: str | None = None) -> Iterator[Cue]:
         for topic in Topic.WITHHELD, Topic.CUES:
             yield from self._outputs(topic, wire.decode_cue, task_id)
+        self._cues_read.add(task_id)
 
     def delegated(self) -> Iterator[tuple[Task, str, int]]:
         for asked in self._outputs(Topic.REQUESTS, wire.decode_request):
             yield (asked.fleet, asked.task_id), asked.request_id, asked.workspace_revision
 
     def outcomes(self, task_id: str | None = None) -> Iterator[Outcome]:
+        self._learn_hidden_cues(task_id)
         # Orphans are kept for longer, and so are the older.
         yield from self._outputs(Topic.ORPHANS, wire.decode_outcome, task_id)
         # All partitions have every outcome. One has those of its tasks, some by way of forwarding.
@@ -115,7 +122,7 @@ class KafkaSource(Pipeline):
                 for record in _about(task_id, records):
                     with suppress(BadRecord):  # It is an event, or among the dead letters.
                         outcome = wire.decode_outcome(record.value)
-                        if task_id in (None, outcome.task_id):
+                        if task_id in (None, outcome.task_id) and self._shows(outcome, record):
                             yield outcome
 
     def outages(self) -> Outages:
@@ -159,6 +166,21 @@ class KafkaSource(Pipeline):
             outages[each.fleet, each.signature].append((each.first_seen_at.timestamp(), end))
         return outages
 
+    @cached_property
+    def _hidden(self) -> Hidden:
+        scans = self._scans
+        filled = scans.spans[Topic.MEMORIES, 0]
+        return scans.wait(Hidden.read(self._connection)) if filled else Hidden(Orders())
+
+    def _learn_hidden_cues(self, task_id: str | None) -> None:
+        if self._hidden and not self._cues_read & {None, task_id}:
+            deque(self.cues(task_id), 0)
+
+    def _shows(self, item: Any, record: ConsumerRecord) -> bool:
+        if not self._hidden or isinstance(item, Incident):
+            return True
+        return not self._hidden.covers(item, record.timestamp / 1000)
+
     def _numbers(self, topic: Topic, task_id: str | None) -> list[int]:
         count = self._scans.counts[topic]
         return [*range(count)] if task_id is None else [partition_of(key_of(task_id), count)]
@@ -188,7 +210,8 @@ class KafkaSource(Pipeline):
             for record in records:
                 if key in (None, record.key):
                     try:
-                        yield decode(record.value)
+                        if self._shows(item := decode(record.value), record):
+                            yield item
                     except BadRecord as bad:
                         self.note(f"a record of the {topic} topic was left out: {bad.cause}")
 
@@ -198,6 +221,7 @@ class KafkaSource(Pipeline):
         scans, decode, engine_at = self._scans, DECODERS[topic], self._policies.at
         count, applied = scans.counts[Topic.STATE], scans.applied.get((topic, number), 0)
         is_here = lru_cache(1 << 14)(lambda name: partition_of(key_of(name), count) == number)
+        hidden = self._hidden or None
         doubted_until = None if scans.spans[Topic.EVENTS, number].start else -math.inf
         for records in scans.read(topic, [number], since):
             self._go_on()
@@ -218,10 +242,15 @@ class KafkaSource(Pipeline):
                 if record.headers and topic in _RELAYS:
                     first = dict(record.headers).get(RECEIVED_HEADER) or b""
                     received = float(first) / 1000 if first.isdigit() else received
+                task = item.fleet or DEFAULT_FLEET, name
+                if hidden and hidden.covers(item, received):
+                    item = hidden.stand_in(item, received)
+                    if item is None:
+                        continue
                 yield (
                     record.timestamp,
                     Arrival(
-                        (item.fleet or DEFAULT_FLEET, name),
+                        task,
                         item,
                         received,
                         engine_at(received),
