@@ -29,6 +29,9 @@ _BROKER: Final = {
     "log.cleaner.backoff.ms": 2000,
     "auto.leader.rebalance.enable": "false",
     "auto.create.topics.enable": "false",
+    # By default, a restart forgets a producer whose last record is a day old. The load's are
+    # backdated by up to two, so a batch that it sent again would be stored twice.
+    "producer.id.expiration.ms": 2_000 * oracle.EVICT_SECONDS,
 }
 JVM_OPTIONS: Final = (
     *QUICK,
