@@ -6,6 +6,7 @@ guards turn down only leads to another task.
 
 import json
 import os
+import shutil
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -37,7 +38,9 @@ class SmallModel(Child):
         assert weights.exists(), "run `.ci/install llama-server small-model`"
         self.port = free_port()
         self.url = f"http://{LOOPBACK}:{self.port}/v1"
-        command = ["llama-server", "--model", str(weights), "--offline", "--ctx-size", "4096"]
+        # The benchmarks start it too, and their PATH lacks what `.ci/install` has put here.
+        server = shutil.which("llama-server", path=CACHE / "bin") or "llama-server"
+        command = [server, "--model", str(weights), "--offline", "--ctx-size", "4096"]
         command += ["--host", LOOPBACK, "--port", str(self.port), "--parallel", "1"]
         # Its threads wait for each other by spinning, which crawls on a busy machine.
         command += ["--threads", "1", "--seed", "1", "--temp", "0.5"]
