@@ -93,12 +93,12 @@ async def forget(
     try:
         answers = await tasks.order_workers(connection, order, seconds)
         order = replace(order, at=answers.given_at)
-        withdrawn = await reflectors.order_reflectors(connection, order, seconds, answers.now)
+        withdrawn = await reflectors.order_reflectors(connection, order, seconds, answers.clock)
         for topic in notes.DECODERS:
             await notes.erase(connection, topic)
     except BusError as error:
         raise BusError(f"{error}; the order may be partly done, so run this again") from None
-    start = answers.now() + retention.CHECK_SECONDS
+    start = answers.clock.now() + retention.CHECK_SECONDS
     return Erased(
         order,
         tasks_removed=sum(each.tasks for each in answers.done),

@@ -1,12 +1,12 @@
 """Giving an order to forget to the reflectors, and hearing back from them."""
 
 import time
-from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from inner_speech.bus import Connection, Reader, Topic
+from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.records.marks import mark_in
 from inner_speech.operations import lookups
 from inner_speech.operations.forgetting.notes import read_notes
@@ -25,9 +25,9 @@ class Withdrawn(NamedTuple):
 
 
 async def order_reflectors(
-    connection: Connection, order: Order, seconds: float, now: Callable[[], float]
+    connection: Connection, order: Order, seconds: float, clock: KafkaClock
 ) -> Withdrawn:
-    """`now` is Kafka's clock. Raises `BusError`."""
+    """Raises `BusError`."""
     counts = await lookups.existing(connection, *_NOTES, Topic.REFLECTOR_STATE)
     running = await lookups.has_members(connection, f"{connection.prefix}.reflectors")
     notes = await _count(connection, order)
@@ -42,7 +42,7 @@ async def order_reflectors(
                     del offsets[record.partition]
     # A reflection may have ended after the order was given, and before its reflector read that.
     if running and await _count(connection, order):
-        await _give(connection, replace(order, at=now()), counts)
+        await _give(connection, replace(order, at=clock.now()), counts)
     return Withdrawn(notes, running, set(offsets) if running else set())
 
 

@@ -17,6 +17,7 @@ from aiokafka.structs import ConsumerRecord, RecordMetadata
 
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.clients import STEP_SECONDS, producer_for
+from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.cluster import END, Cluster, Place
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
@@ -40,14 +41,10 @@ class OrderAnswers:
 
     given_at: float = 0
     """By Kafka's clock, which times all that an order covers."""
-    lead: float = 0
-    """Seconds by which that is ahead of ours."""
+    clock: KafkaClock = field(default_factory=KafkaClock)
     done: list[Forgotten] = field(default_factory=list)
     waiting: set[int] = field(default_factory=set)
     """The partitions that had not finished when time ran out."""
-
-    def now(self) -> float:
-        return time.time() + self.lead
 
 
 async def await_workers(connection: Connection, seconds: float) -> None:
@@ -94,8 +91,9 @@ async def order_workers(connection: Connection, order: Order, seconds: float) ->
         while owners or answers.waiting:
             if owners:
                 given = await give(connection, order, Topic.CANDIDATES, owners)
-                answers.given_at = max(each.timestamp for each in given) / 1000
-                answers.lead = answers.given_at - time.time()
+                last = max(given, key=lambda each: each.timestamp)
+                answers.given_at = last.timestamp / 1000
+                answers.clock.acknowledged(last.timestamp, last.timestamp_type)
                 deadline = time.monotonic() + seconds
             elif time.monotonic() > deadline:
                 break
