@@ -134,7 +134,10 @@ def test_the_queue_passes_over_a_cue_that_was_erased_from_the_record(console, us
 
 
 def test_a_forgotten_task_leaves_the_troubles_at_once(console, user):
-    reader = console(*task("one", PAYING), *task("two", PAYING), forgot_at=user.folder.forgot_at)
+    async def forgot_at():
+        return user.folder.forgot_at()
+
+    reader = console(*task("one", PAYING), *task("two", PAYING), forgot_at=forgot_at)
     assert "2 of 2 tasks" in reader.get("/troubles").text
     user.start().post(*task("three", PAYING))
     assert "2 of 2 tasks" in reader.get("/troubles").text, "only forgetting ends a kept answer"

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -17,8 +18,10 @@ from inner_speech.operations.questions.evidence import supporting
 from inner_speech.operations.questions.kafka import KafkaSource
 from inner_speech.protocol import Incident
 from inner_speech.redaction import Redactor
+from inner_speech.sandbox.console import LocalConsole
 from tests.cli.support import parsed
-from tests.console.support import serving
+from tests.console.support import Reader, serving
+from tests.console.test_scans import answer
 from tests.suite.waiting import until
 from tests.worker.harness import phase, trouble
 
@@ -129,3 +132,59 @@ async def test_the_queue_keeps_a_cue_that_outlasts_its_events_until_it_is_forgot
 
         after = await asyncio.to_thread(reader.get, queue.url)
         assert "That was the last of this sample" in after.text and "quince" not in after.html
+
+
+async def expire(rig, *topics):
+    """As retention would."""
+    everything = RecordsToDelete(-1)
+    async with admin_client(rig.connection) as admin:
+        for topic in topics:
+            numbers = {record.partition for record in await rig.raw(topic)}
+            name = rig.connection.name(topic)
+            await admin.delete_records({TopicPartition(name, n): everything for n in numbers})
+            assert await rig.raw(topic) == []
+
+
+async def test_what_is_kept_the_longest_stays_hidden_when_the_notes_have_expired(rig, operate):
+    rig.start("rollout.state = 'shadow'")
+    await rig.send(*trouble("quince"), *trouble("sloe"))
+    await rig.reach({"quince": 3, "sloe": 3})
+    await operate("forget", "--task", "quince")
+
+    await expire(rig, Topic.EVENTS, Topic.CANDIDATES, Topic.REFLECTIONS, Topic.MEMORIES)
+
+    assert {cue.task_id for cue in await rig.read(Topic.WITHHELD)} == {"quince", "sloe"}
+    after = await answers(operate)
+    assert [asked for asked, out in after.items() if "quince" in out] == []
+    assert "sloe" in after["report",]
+
+
+async def test_an_order_that_is_older_than_its_topic_still_hides(rig, operate):
+    rig.start()
+    await rig.send(*trouble("quince"), *trouble("sloe"))
+    await rig.reach({"quince": 3, "sloe": 3})
+    await operate("forget", "--task", "quince")
+
+    await expire(rig, Topic.ORDERS)
+
+    tasks = (await operate("export", "tasks", "--json")).out
+    assert "sloe" in tasks and "quince" not in tasks
+
+
+async def test_a_console_drops_the_troubles_that_it_kept(rig, operate, tmp_path):
+    rig.start()
+    await rig.send(*trouble("quince"), *trouble("sloe"), *trouble("medlar"))
+    await rig.reach({"quince": 3, "sloe": 3, "medlar": 3})
+    source = ["--broker", rig.connection.broker, "--prefix", rig.connection.prefix]
+
+    with LocalConsole(source, tmp_path / "log") as console:
+        await asyncio.to_thread(console.wait_until_listening)
+        look = partial(asyncio.to_thread, answer, Reader(console.url), "/troubles")
+        assert "3 of 3 tasks" in (await look()).text
+        await rig.send(*trouble("damson"))
+        assert "3 of 3 tasks" in (await look()).text, "it is kept"
+
+        await operate("forget", "--task", "quince")
+
+        after = await look()
+        assert "damson" in after.html and "quince" not in after.html

@@ -104,7 +104,7 @@ RIGHTS: Final[dict[Role, tuple[Right, ...]]] = {
         *_topics("Alter", Topic),
         *_topics("AlterConfigs", Topic),
         # For `dead-letters retry` and `forget`.
-        *_topics("Write", "events outcomes candidates dead-letters reflections memories"),
+        *_topics("Write", "events outcomes candidates dead-letters reflections memories orders"),
         *_topics("Delete", "reflections memories"),
         *_groups("Describe", "reflectors"),
         *_transactions("retries"),

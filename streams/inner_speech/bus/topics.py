@@ -44,6 +44,7 @@ class Topic(StrEnum):
     PRESENCE = "presence"
     REFLECTIONS = "reflections"
     MEMORIES = "memories"
+    ORDERS = "orders"
     HISTORIES = "histories"
     REFLECTOR_STATE = "reflector-state"
     SPENDING = "spending"
@@ -69,6 +70,7 @@ class Declaration:
     configs: dict[Topic, dict[str, str]]
     own_partitions: dict[Topic, int]
     """For the topics that do not share the common count."""
+    outlasts: dict[Topic, list[str]]
 
     @property
     def tasks(self) -> Stage:
@@ -84,6 +86,7 @@ def declaration() -> Declaration:
         partitions=declared["partitions"],
         inputs=tuple(topic for topic, entry in topics.items() if entry.get("input")),
         own_partitions={t: e["partitions"] for t, e in topics.items() if "partitions" in e},
+        outlasts={t: e["outlasts"] for t, e in topics.items() if "outlasts" in e},
         configs={
             # Stated, since a broker's own default may be to compact.
             topic: {"cleanup.policy": "delete"} | _flat(entry["config"])
@@ -112,15 +115,16 @@ def configs_with(overrides: Path | None) -> dict[Topic, dict[str, str]]:
             if why := _fixed(topic, setting, value):
                 raise BusError(f"{overrides}: {setting} of {topic} {why}; remove that line")
             configs[topic][setting] = value
-    if "retention.ms" not in _flat(given.get(Topic.MEMORIES, {})):
-        configs[Topic.MEMORIES]["retention.ms"] = _outlasting_events(configs)
+    for topic, others in declaration().outlasts.items():
+        if "retention.ms" not in _flat(given.get(topic, {})):
+            outlasted = [configs[Topic(name)] for name in others]
+            configs[topic]["retention.ms"] = _outlasting(configs[topic], outlasted)
     return configs
 
 
-def _outlasting_events(configs: dict[Topic, dict[str, str]]) -> str:
-    """An order to forget lies in `memories`, and must be there while what it covers can be read."""
-    stays = [int(configs[Topic.MEMORIES]["retention.ms"])]
-    for config in configs[Topic.EVENTS], configs[Topic.FORWARDED]:
+def _outlasting(own: dict[str, str], others: list[dict[str, str]]) -> str:
+    stays = [int(own["retention.ms"])]
+    for config in others:
         if (kept := int(config["retention.ms"])) < 0:
             return "-1"
         stays.append(kept + int(config.get("segment.ms", KAFKA_SEGMENT_MS)))

@@ -37,7 +37,7 @@ async def home(visit: Visit) -> Response:
 
 async def stuck(visit: Visit) -> Response:
     query, only = visit.query, visit.query.only()
-    key = "stuck", *query.filters.items(), visit.site.forgot_at()
+    key = "stuck", *query.filters.items(), await visit.site.forgot_at()
     found = await visit.ask(key, lambda source: stuck_tasks(source, only, time.time()))
     return visit.show("stuck", page=Page(found, ROWS, query.number("page")))
 
@@ -48,7 +48,7 @@ async def troubles(visit: Visit) -> Response:
     if visit.site.kind == "kafka" and not query.given.keys() & {"since", "until"}:
         return RedirectResponse(query.link(since="24h"), 303)
     only = query.only()
-    key = "troubles", *query.filters.items(), query.text("scan"), visit.site.forgot_at()
+    key = "troubles", *query.filters.items(), query.text("scan"), await visit.site.forgot_at()
     found = await visit.ask(key, lambda source: recurring(source, only), _TROUBLES_SECONDS)
     page = Page(found, ROWS, query.number("page"))
     return visit.show("troubles", page=page, again=query.link(scan=secrets.token_hex(4)))
@@ -135,7 +135,7 @@ async def verdict(visit: Visit) -> Response:
 
 
 async def _timelines(visit: Visit, name: str, fleet: str | None) -> list[Timeline]:
-    key = "task", name, fleet, visit.site.verdicts, visit.site.forgot_at()
+    key = "task", name, fleet, visit.site.verdicts, await visit.site.forgot_at()
     return await visit.ask(key, lambda source: timelines(source, name, fleet))
 
 

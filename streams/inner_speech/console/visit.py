@@ -1,6 +1,7 @@
 """One request for a view: how it asks its questions, and the frame round what it shows."""
 
-from collections.abc import Callable, Hashable
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -27,7 +28,7 @@ class Site:
     token: str | None = None
     patience: float = 2
     """How long a request waits for an answer before it shows progress."""
-    forgot_at: Callable[[], int] = lambda: 0
+    forgot_at: Callable[[], Awaitable[int]] = lambda: asyncio.sleep(0, 0)
     """In a scan's key, it keeps a page from showing a task that has been erased since."""
 
     def __post_init__(self) -> None:

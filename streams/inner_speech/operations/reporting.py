@@ -12,7 +12,7 @@ from inner_speech.analysis.report.ledger import ReportLedger
 from inner_speech.analysis.tallies import PERIOD_SECONDS, read_tally, writer_of
 from inner_speech.bus import Connection, Reader, Topic
 from inner_speech.bus.reader import read_all
-from inner_speech.operations.forgetting.hiding import Hidden
+from inner_speech.operations.forgetting.hiding import Hidden, read_orders
 from inner_speech.operations.proposals import read_proposals
 from inner_speech.protocol import BadRecord, Cue
 
@@ -23,7 +23,7 @@ _CLOCKS_SECONDS: Final = 86_400
 
 async def gather(connection: Connection, ledger: ReportLedger) -> None:
     """What has been forgotten is still in the tallies, which name nobody. Raises `BusError`."""
-    hidden = await Hidden.read(connection)
+    hidden = Hidden(await read_orders(connection))
 
     async def read(
         records: AsyncIterator[ConsumerRecord], decode: Callable[[bytes | None], _T]

@@ -15,7 +15,7 @@ from inner_speech.protocol import BadRecord, limits
 from inner_speech.protocol.forgetting import Order
 
 ORDER_HEADER: Final = "inner-speech-forget"
-ORDERED: Final = (Topic.CANDIDATES, Topic.REFLECTIONS, Topic.MEMORIES)
+ORDERED: Final = (Topic.CANDIDATES, Topic.REFLECTIONS, Topic.MEMORIES, Topic.ORDERS)
 """Where orders go. Agents write none of these."""
 _FORMAT: Final = 1
 _BYTES: Final = 32 * limits.ID_CHARACTERS

@@ -86,6 +86,7 @@ async def forget(
     """
     order = new_order(task_id, agent_id, fleet)
     await tasks.await_workers(connection, seconds)
+    await lookups.existing(connection, Topic.ORDERS)
     if fleet is None:
         fleets = await _fleets(connection, order) or await _fleets_of_events(connection, order)
         order = in_its_fleet(order, fleets)
@@ -93,6 +94,7 @@ async def forget(
     try:
         answers = await tasks.order_workers(connection, order, seconds)
         order = replace(order, at=answers.given_at)
+        await tasks.give(connection, order, Topic.ORDERS, [0])
         withdrawn = await reflectors.order_reflectors(connection, order, seconds, answers.clock)
         for topic in notes.DECODERS:
             await notes.erase(connection, topic)

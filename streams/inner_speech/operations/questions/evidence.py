@@ -10,7 +10,7 @@ from inner_speech.bus import Connection, Topic
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.records.state import OUTAGE, task_of
 from inner_speech.operations import lookups
-from inner_speech.operations.forgetting.hiding import Hidden
+from inner_speech.operations.forgetting.hiding import Hidden, read_orders
 from inner_speech.operations.inspection import read_policy
 from inner_speech.protocol import BadRecord, Feedback, Proposal
 
@@ -34,7 +34,7 @@ async def supporting(connection: Connection, proposal: Proposal) -> list[Feedbac
     """The feedback on those of its cues that Kafka still has any for. Raises `BusError`."""
     await lookups.existing(connection, Topic.FEEDBACK)
     wanted, found = set(proposal.supporting_cue_feedback), {}
-    rule, hidden = proposal.rule.encode(), await Hidden.read(connection)
+    rule, hidden = proposal.rule.encode(), Hidden(await read_orders(connection))
     async for record in read_all(connection, Topic.FEEDBACK):
         if rule in (value := record.value or b"") and b"misleading" in value:
             with suppress(BadRecord):

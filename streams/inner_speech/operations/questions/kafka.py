@@ -33,11 +33,10 @@ from inner_speech.bus.records.state import task_key, task_of
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.cues.troubles import is_stuck
 from inner_speech.engine.state import codec
-from inner_speech.operations.forgetting.hiding import Hidden
+from inner_speech.operations.forgetting.hiding import HOLDING, Hidden, read_orders
 from inner_speech.operations.questions.policies import Policies
 from inner_speech.operations.questions.scans import Scans
-from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, CueOutcome, Incident, Outcome
-from inner_speech.protocol.forgetting import Orders
+from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, CueOutcome, Outcome
 from inner_speech.redaction import Redactor
 from inner_speech.wire.peeking import task_ids_in
 
@@ -46,7 +45,7 @@ T = TypeVar("T")
 _TOPICS: Final = (
     *DECODERS,
     *(Topic.STATE, Topic.CUES, Topic.WITHHELD, Topic.REQUESTS, Topic.ORPHANS, Topic.INCIDENTS),
-    *(Topic.STUCK, Topic.POLICY, Topic.STARTING_POLICY, Topic.MEMORIES),
+    *(Topic.STUCK, Topic.POLICY, Topic.STARTING_POLICY, *HOLDING),
 )
 _RELAYS: Final = (Topic.FORWARDED, Topic.CANDIDATES)
 _BLOCK: Final = 512
@@ -168,17 +167,14 @@ class KafkaSource(Pipeline):
 
     @cached_property
     def _hidden(self) -> Hidden:
-        scans = self._scans
-        filled = scans.spans[Topic.MEMORIES, 0]
-        return scans.wait(Hidden.read(self._connection)) if filled else Hidden(Orders())
+        filled = [topic for topic in HOLDING if self._scans.spans[topic, 0]]
+        return Hidden(self._scans.wait(read_orders(self._connection, filled)))
 
     def _learn_hidden_cues(self, task_id: str | None) -> None:
         if self._hidden and not self._cues_read & {None, task_id}:
             deque(self.cues(task_id), 0)
 
-    def _shows(self, item: Any, record: ConsumerRecord) -> bool:
-        if not self._hidden or isinstance(item, Incident):
-            return True
+    def _shows(self, item: object, record: ConsumerRecord) -> bool:
         return not self._hidden.covers(item, record.timestamp / 1000)
 
     def _numbers(self, topic: Topic, task_id: str | None) -> list[int]:

@@ -101,6 +101,8 @@ def _of_files(paths: list[str], policy: Path | None, token: str | None) -> "Site
 
 
 def _of_record(data: Path | None, token: str | None) -> "Site":
+    import asyncio
+
     from inner_speech.console.visit import Site
     from inner_speech.record.reading import RecordReading
     from inner_speech.record.source import RecordSource
@@ -111,16 +113,23 @@ def _of_record(data: Path | None, token: str | None) -> "Site":
         "local",
         name,
         token,
-        forgot_at=folder.forgot_at,
+        forgot_at=lambda: asyncio.to_thread(folder.forgot_at),
     )
 
 
 def _of_kafka(broker: str, prefix: str, token: str | None) -> "Site":
     from inner_speech.bus import Connection
     from inner_speech.console.visit import Site
+    from inner_speech.operations.forgetting.hiding import orders_given
     from inner_speech.operations.questions.kafka import KafkaSource
 
     connection, redactor = Connection.load(broker=broker, prefix=prefix), masking.redactor()
     connection.client_options("console")  # Unusable TLS files are a mistake, not an outage.
     name = f"Kafka at {broker}, topics {prefix}.*"
-    return Site(lambda: KafkaSource(connection, redactor), "kafka", name, token)
+    return Site(
+        lambda: KafkaSource(connection, redactor),
+        "kafka",
+        name,
+        token,
+        forgot_at=lambda: orders_given(connection),
+    )
