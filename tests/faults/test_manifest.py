@@ -61,5 +61,5 @@ def test_a_snapshot_is_visible_only_where_all_its_records_are_closed(cues, forwa
 def test_a_hanging_transaction_is_looked_for_in_all_topics_but_those_of_other_writers():
     assert set(Topic) - set(TRANSACTED) == {
         *("events", "outcomes", "policy", "reviews", "starting-policy", "presence"),
-        *("reflections", "memories", "histories", "reflector-state", "spending"),
+        *("reflections", "memories", "histories", "reflector-state", "spending", "orders"),
     }
