@@ -21,6 +21,7 @@ _ESCAPES: Final = (
     (b"\\r", b"\xff\r"),
     (b"\\t", b"\xff\t"),
     (b"\\/", b"\xff/"),
+    (b"\\u2192", b"\xff" * 3 + "→".encode()),  # After a line's number.
     (b"\\u001b", b"\xff" * 5 + b"\x1b"),
 )
 _MEMBER: Final = lazy_regex.compile(rb'": ?\\*"')

@@ -14,12 +14,18 @@ class Secrecy(Enum):
     """Names such as `key` mostly mean something else, so the value must be long and random."""
     POSSIBLE = 2
     """Names such as `token` have other meanings too, so the value must look generated."""
-    CERTAIN = 3
+    LIKELY = 3
+    """Under `pass` or `pwd`, which also name results and folders, it must be no plain word."""
+    CERTAIN = 4
+    NUMERIC = 5
+    """Under `pin`, it must be a number with more digits than a chip has pins."""
 
 
+_ABROAD: Final = "passwort|kennwort|senha|contrase[n_]a|mot_?de_?passe|wachtwoord"
 _ENDINGS: Final = (
     "pass(?:word|wd|phrase|code)?|ps?wd?|secrets?|token|key|key_base|cred(?:ential)?s?|auth|sig"
     "|signature|psk|pat|salt|pepper|jwt|bearer|hmac|sess(?:ion)?(?:id)?|sid|appid|plaintext"
+    f"|pin(?:[_-]?code)?|cv[cv]|{_ABROAD}"
 )
 _QUALIFIERS: Final = (
     "string|str|value|text|data|binary|plain|raw|hex|b64|base64|old|new|confirm(?:ation)?"
@@ -36,9 +42,11 @@ _CERTAIN: Final = lazy_regex.compile(
     r"|(?:api|secret|access|private|auth|signing|encryption|master|account|licen[sc]e|subscription)"
     r"_?key|(?:access|auth|api|refresh|bearer|session|security|private|bot|secret)_?token"
     r"|(?:db|pg|user|admin|root|smtp|mail|ftp|ldap|mysql|redis|ssh|store|key|require|default|proxy"
-    r"|bind)_?(?:pass|ps?wd?)|masterauth)$"
+    rf"|bind|become|sudo)_?(?:pass|ps?wd?)|masterauth|{_ABROAD}|(?:^|_)cv[cv])$"
 )
-_POSSIBLE: Final = lazy_regex.compile(r"token$|(?:^|_)(?:pass|ps?wd?|auth|sig|psk|creds?)$")
+_LIKELY: Final = lazy_regex.compile(r"(?:^|_)(?:pass|ps?wd?|psk)$")
+_NUMERIC: Final = lazy_regex.compile(r"(?:^|_)pin(?:_?code)?$")
+_POSSIBLE: Final = lazy_regex.compile(r"token$|(?:^|_)(?:auth|sig|creds?)$")
 _REMOTE: Final = lazy_regex.compile(
     r"key$|sess(?:ion)?id$|(?:^|_)(?:signature|pat|salt|pepper|jwt|bearer|hmac|plaintext|sid|appid"
     r"|sess(?:ion)?)$"
@@ -67,12 +75,16 @@ def _secrecy(name: str) -> Secrecy:
         return Secrecy.NONE
     if _CERTAIN.search(words):
         return Secrecy.CERTAIN
+    if _LIKELY.search(words) or (name.isupper() and words.endswith("_token")):
+        return Secrecy.LIKELY
+    if _NUMERIC.search(words):
+        return Secrecy.NUMERIC
     if _POSSIBLE.search(words) or (words.endswith("_key") and (name.isupper() or "-" in name)):
         return Secrecy.POSSIBLE
     if _REMOTE.search(words):
         return Secrecy.REMOTE
     if words.endswith(("keys", "tokens")):
-        is_telling = secrecy(name[:-1]) in (Secrecy.POSSIBLE, Secrecy.CERTAIN)
+        is_telling = secrecy(name[:-1]) in (Secrecy.POSSIBLE, Secrecy.LIKELY, Secrecy.CERTAIN)
         return Secrecy.REMOTE if is_telling else Secrecy.NONE
     # A variable may say whose it is last, as API_KEY_BILLING does.
     if name.isupper() and "_" in name and not _ABOUT.search(words):
@@ -85,12 +97,17 @@ def is_secret(level: Secrecy, value: str) -> bool:
     """Whether `value`, known to be data rather than code, is a secret under a name of `level`."""
     if level is Secrecy.REMOTE:
         return values.is_key(value) or (len(value) == 40 and values.is_random(value))
+    if level is Secrecy.NUMERIC:
+        return value.isascii() and value.isdigit() and 4 <= len(value) <= 12
     if level is Secrecy.NONE or not values.is_literal(value):
         return False
+    if level is Secrecy.LIKELY and values.looks_chosen(value):
+        return True
     return level is Secrecy.CERTAIN or values.looks_generated(value)
 
 
 def is_secret_argument(level: Secrecy, value: str) -> bool:
     """A tool's argument is never a variable's name, so any long word will do for a token."""
-    is_long_word = level is Secrecy.POSSIBLE and len(value) >= 10 and " " not in value
-    return is_secret(Secrecy.CERTAIN if is_long_word else level, value)
+    if level in (Secrecy.POSSIBLE, Secrecy.LIKELY) and len(value) >= 10 and " " not in value:
+        level = Secrecy.CERTAIN
+    return is_secret(level, value)

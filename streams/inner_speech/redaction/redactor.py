@@ -20,18 +20,10 @@ from pydantic_core import to_jsonable_python
 
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.base import Record, TaskRecord, Texts
-from inner_speech.redaction import (
-    credentials,
-    escapes,
-    lists,
-    masks,
-    names,
-    settings,
-    user_key,
-    words,
-)
+from inner_speech.redaction import escapes, masks, names, settings, user_key
+from inner_speech.redaction.detectors import credentials, lists, words
+from inner_speech.redaction.detectors.personal import KINDS
 from inner_speech.redaction.names import Secrecy
-from inner_speech.redaction.personal import KINDS
 from inner_speech.redaction.scanning import OperatorDetector, Scanner
 from inner_speech.redaction.settings import RedactionError
 
@@ -50,6 +42,11 @@ _SEVERAL: Final = re.compile(rf"{lists.SEVERAL}$")
 _LISTS: Final = frozenset((list, tuple))
 _VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
 _LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
+_TYPED: Final = frozenset(("text", "value", "keys"))
+_BOXES: Final = ("element", "selector", "locator", "label", "field", "placeholder")
+_PASSWORD_BOX: Final = re.compile(
+    r"(?i)pass(?:word|wd|code|phrase)(?:[\s_-]?(?:confirm\w*|input|field|(?:text ?)?box))*\W*$"
+)
 _LABEL_FIELDS: Final = frozenset(("model", "release", "user_id"))
 _PSEUDONYM: Final = re.compile(r"redacted-[0-9a-f]{32}")
 _AFTER_A_LENGTH: Final = re.compile(rb"(?<=[\0-\x08\x80-\xff][ -~])[\t-\r -~]{8,}")
@@ -172,6 +169,8 @@ class Redactor:
                 own, names_command = _meaning(name)
                 if inherits:
                     own = level
+                elif name in _TYPED and _names_a_password_box(value):
+                    own = Secrecy.CERTAIN
                 elif name in _VALUES:
                     own = _labelled(value)
                 elif (name in ("data", "stringData") and value.get("kind") == "Secret") or (
@@ -323,6 +322,12 @@ def _checked(number: int, pattern: str) -> OperatorDetector:
 def _labelled(entry: dict[Any, Any]) -> Secrecy:
     """How secret the value is in a pair such as `{"name": "DB_PASSWORD", "value": ...}`."""
     return _meaning(next((entry[label] for label in _LABELS if label in entry), None))[0]
+
+
+def _names_a_password_box(arguments: dict[Any, Any]) -> bool:
+    """As those of a browser's tool do: `{"element": "Password field", "text": ...}`."""
+    boxes = (arguments.get(name) for name in _BOXES)
+    return any(isinstance(box, str) and _PASSWORD_BOX.search(box[-128:]) for box in boxes)
 
 
 @lru_cache(maxsize=4096)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from inner_speech import os_errors, saved_text
-from inner_speech.redaction.personal import KINDS
+from inner_speech.redaction.detectors.personal import KINDS
 
 PREFIX: Final = "INNER_SPEECH_REDACT_"
 _NAMES: Final = ("SECRETS", "PERSONAL", "PATTERNS", "PATTERNS_FILE", "KEY", "TRIM_BYTES")

@@ -15,6 +15,9 @@ _PLACEHOLDER: Final = lazy_regex.compile(
 _SUBSTITUTION: Final = lazy_regex.compile(r"\$[({]|`[^`]*`")
 _GENERATED: Final = lazy_regex.compile(r"[\w+/=.~:%|-]{6,}", re.ASCII)
 _DIGIT_THEN_LETTER: Final = lazy_regex.compile(r"[0-9][A-Za-z]|[0-9]{3}")
+_STRENGTHENED: Final = lazy_regex.compile(
+    r"(?=.*?[A-Za-z]{2})(?=.*?(?:[0-9]|[!@#$%^&*+]\w))[\w!@#$%^&*+?.-]{6,64}", re.ASCII
+)
 
 _HEX: Final = lazy_regex.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
 _ID: Final = lazy_regex.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{40}")
@@ -90,3 +93,9 @@ def looks_generated(value: str) -> bool:
     if _GENERATED.fullmatch(value) and value[0] not in "/.~" and _DIGIT_THEN_LETTER.search(value):
         return not value.isdigit() or len(value) >= 16
     return is_random(value)
+
+
+def looks_chosen(value: str) -> bool:
+    """Random, or a word with a digit or a sign in it, as people make up their passwords."""
+    is_strengthened = _STRENGTHENED.fullmatch(value) and not _SOMETHING_ELSE.search(value)
+    return bool(is_strengthened and is_literal(value) and not is_common(value)) or is_random(value)

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import names, syntax, tails, values
+from inner_speech.redaction import names, tails, values
+from inner_speech.redaction.detectors import syntax
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
 from inner_speech.redaction.values import MENTIONS_SECRET

@@ -10,9 +10,9 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.redaction import names, values
+from inner_speech.redaction.detectors.syntax import QUOTE
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
-from inner_speech.redaction.syntax import QUOTE
 
 _KINDS: Final = (
     "(?i:pass(?:word|wd|phrase|code)|secret|credential"
@@ -47,6 +47,11 @@ _CLOSES_A_LINE: Final = lazy_regex.compile(rb"\s*+[\])][ \t]*+(?:\r?\n|\Z|#)")
 _PASSWORD: Final = lazy_regex.compile(r"(?i)pass(?:word|wd|phrase|code)$")
 _RULE: Final = lazy_regex.compile(
     r"(?i)blank|confirmed|taken|basic|bearer|oauth2?|salted|m(?:in|ax)(?:_?length|:\d+)?"
+)
+_SETTING: Final = lazy_regex.compile(
+    r"(?i)(?:^|[_.-]|(?-i:(?<=[a-z])(?=[A-Z])))(?:algorithm|hash(?:er|ing)?|scheme|encod(?:er|ing)"
+    r"|policy|provider|backend|driver|table|type|kind|mode|format|strength|pattern|expir[a-z]+|ttl"
+    r"|rotation|id|kid|name|file|path|source|store|storage|environment|url|region|title|label)$"
 )
 _WORD_ALONE: Final = lazy_regex.compile(r"[A-Za-z][a-z]{3,}[0-9!]*")
 
@@ -125,3 +130,45 @@ def _is_secret(name: str, text: str) -> bool:
         return False
     # Keys and secrets have names, such as `billing-service` or `STRIPE_KEY`. Passwords have none.
     return bool(_PASSWORD.search(name) or _WORD_ALONE.fullmatch(text) or values.is_random(text))
+
+
+class SecretMap(Detector):
+    """The values of a YAML map, as in `passwords:` with a line for each user under it."""
+
+    _ENTRY: Final = lazy_regex.compile(
+        rb"""\r?\n(?:[ \t]*+[0-9]++(?:\t|\xe2\x86\x92))?+(?P<indent> ++)(?:#[^\n]*+|["']?"""
+        rb"""(?P<key>[\w.@-]++)["']?: ++(?:%b|([^\s"'`]++))(?: ++#[^\n]*+)? *+(?=\r?\n|\Z))"""
+        % _STRING
+    )
+
+    def __init__(self) -> None:
+        opening = r"(?i:passwords|passphrases|secrets|keys|tokens|credentials): *\r?\n"
+        super().__init__(rf"( *)([\w-]*?{opening})", hint=opening)
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        read = 0
+        for match in self.matches(data):
+            name, _, _ = match[2].decode().partition(":")
+            if match.start() < read or names.secrecy(name) is Secrecy.NONE:
+                continue
+            is_secret = _is_password if _PASSWORD.search(name[:-1]) else _is_key
+            for entry in _run(self._ENTRY, data, match.start(2) + len(match[2].rstrip(b"\r\n"))):
+                if len(entry["indent"]) <= len(match[1]):
+                    break
+                read, place = entry.end(), entry.lastindex or 0
+                if entry["key"] and is_secret(
+                    entry["key"].decode(), entry[place].decode("latin-1")
+                ):
+                    yield entry.span(place)
+
+
+def _is_password(key: str, text: str) -> bool:
+    """Such a map may also say how passwords are kept, or what they must be like."""
+    is_setting = _SETTING.search(key) or text.replace(".", "").isdigit() or len(text) < 4
+    return not is_setting and values.is_literal(text) and not _describes("", text)
+
+
+def _is_key(key: str, text: str) -> bool:
+    is_named = re.fullmatch(r"[A-Za-z0-9]+(?:[_.-][A-Za-z0-9]+)+", text)
+    is_secret = values.is_key(text) or (values.looks_chosen(text) and not is_named)
+    return is_secret and not _SETTING.search(key)

@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import commands, pairs
-from inner_speech.redaction.assignments import Assignments
+from inner_speech.redaction.detectors import commands, pairs
+from inner_speech.redaction.detectors.assignments import Assignments
 from inner_speech.redaction.scanning import Detector, Scanner, Span
 
 _QUOTED: Final = r"""(?:"[^"\n]*"|'[^'\n]*')"""

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import syntax
+from inner_speech.redaction.detectors import syntax
+from inner_speech.redaction.detectors.syntax import OPTIONS, WORD
 from inner_speech.redaction.scanning import Detector, Span
-from inner_speech.redaction.syntax import OPTIONS, WORD
 
 _USER_AND_PASSWORD: Final = (
     r"""(?:'[^\s:']*:([^'\n]+)'|"[^\s:"]*:([^"\n]+)"|[^\s:"']*:([^\s"'`\\;&|<>()]+))"""
@@ -25,6 +25,12 @@ _AFTER: Final = (
     ("ldap[a-z]+|security add-[a-z-]+", f"-w +{WORD}"),
     ("openssl", rf"(?:-k +|-pass(?:in|out|word)? +pass:){WORD}"),
     ("[xw]l?freerdp3?", f"/p:{WORD}"),
+    ("snmp(?:bulk)?(?:walk|get|set)", f"-[AXc] +{WORD}"),
+    ("nmcli", rf"(?:password|wifi-sec\.psk) +{WORD}"),
+    ("net use", r"/(?i:user):\S+ +([^\s\"'`/*;&|<>()][^\s\"'`;&|<>()]*)"),
+    ("signtool", f"/p +{WORD}"),
+    ("user(?:add|mod)", f"-p +{WORD}"),
+    ("(?i:acl setuser)", f">{WORD}"),
     ("snmp-server", f"community +{WORD}"),
     ("nuget push", f"-k +{WORD}"),
     ("smbclient|rpcclient", rf"""(?:-U|--user)[ =]?["']?[^\s%]+%{WORD}"""),
@@ -85,7 +91,7 @@ DETECTORS: Final = (
         r" -[pP] *\S",
     ),
     Detector(
-        rf"\b(?:vault login|AUTH|net user \S+) +{WORD}", syntax.random, "vault login|AUTH |net user"
+        rf"\b(?:vault login|AUTH|net user \S+) +{WORD}", syntax.chosen, "vault login|AUTH |net user"
     ),
     Detector(rf"\b(?:put-parameter){OPTIONS}--value[ =]{WORD}", syntax.random, "put-parameter"),
     Detector(

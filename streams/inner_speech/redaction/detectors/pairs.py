@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import names, syntax
+from inner_speech.redaction import names
+from inner_speech.redaction.detectors import syntax
+from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING, WORD
 from inner_speech.redaction.names import ENDING, NAME
 from inner_speech.redaction.scanning import Detector, Span
-from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING, WORD
 
 _FIELD: Final = rf"""(?:{STRING}|([^\s"'`\\,;{{}}<>|&]+))"""
 _LABEL: Final = rf"""(?i:name|key){ASSIGNED}{QUOTE}[\w./:-]*?({NAME}){QUOTE}"""
@@ -19,6 +20,7 @@ _TEXT: Final = r"\s*(?:<!\[CDATA\[([^\s\]]+)\]\]>|([^\s<]+))\s*</"
 _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
 """In a command whose output, alone on the next line, may be a secret."""
 _PLAINLY: Final = "(?i:pass(?:word|wd)?|secret|token|(?:api|access|private)_?key)"
+_A_PASSWORD: Final = r"(?i:pass(?:word|phrase)|(?:_|require)pass|(?:_|bind|root)pw)"
 _SEVERAL: Final = "(?i:passwords|secrets|tokens|keys|credentials)"
 _NUMBER: Final = rb"(?: *+[0-9]++(?:\t|\xe2\x86\x92))?+"
 """Of a line, as tools that show a file put it."""
@@ -162,6 +164,12 @@ DETECTORS: Final = (
         _is_no_label,
         rf"""{ENDING}(?:["']?[\])]? *(?:,|\|\||\?\?|or) *(?:default=)?|\( *)["']""",
     ),
+    Pair(
+        rf"""(?:(?i:getenv|env)|(?i:environ|env)\.(?:get|fetch))\( *["']({NAME})["'] *, *"""
+        rf"(?:default=)?{STRING}",
+        lambda value: b" " not in value and len(value) >= 6 and syntax.not_a_name(value),
+        rf"""{ENDING}["'] *, *(?:default=)?["']""",
+    ),
     # A header's name and value on two lines. Only its hyphen tells it from a list of names.
     Pair(rf"""["'](\w+-{NAME})["'],\r?\n *{STRING}""", syntax.key, rf"""{ENDING}["'],\r?\n"""),
     # Only a space between them. After these words any value will do, and elsewhere a random one.
@@ -175,6 +183,15 @@ DETECTORS: Final = (
         lambda value: syntax.random(value.rstrip(b".,:")),
         rf"""{ENDING}["']?[ \t]+(?:\| +)?(?:-Value +)?{_ODD}""",
     ),
+    Detector(
+        rf"(?:{_A_PASSWORD}|\benable secret) +{WORD}",
+        lambda value: syntax.chosen(value.rstrip(b".,:")),
+        rf"(?:{_A_PASSWORD}|enable secret) ",
+    ),
+    Detector(
+        rf"\s(?:-(?i:password) +|/(?i:password):){WORD}", syntax.not_a_name, "[-/](?i:password)[ :]"
+    ),
+    Pair(rf"\| *[`*]*({NAME})[`*]* *\| *`?([^\s|`]+)`? *\|", syntax.chosen, rf"{ENDING}[`*]* *\|"),
     Detector(
         rf"(?m)(?:^ *(?:requirepass|masterauth)| -(?:store|key)pass) +{WORD}",
         syntax.literal,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import syntax
+from inner_speech.redaction.detectors import syntax
 from inner_speech.redaction.scanning import Detector, Span, compile_pattern
 
 # An escaped line break, as in JSON inside text, ends a word too. So does a length in Avro.

@@ -1,28 +1,36 @@
-"""The secrets that are masked by default. Those in URLs, headers, SQL, calls and prose are here."""
+"""The secrets that are masked by default. Those in URLs, headers, SQL and calls are here."""
 
 import re
 from dataclasses import replace
 from typing import Final
 
-from inner_speech.redaction import commands, keys, lists, names, pairs, syntax, words
-from inner_speech.redaction.assignments import Assignments
+from inner_speech.redaction.detectors import (
+    columns,
+    commands,
+    keys,
+    lists,
+    pairs,
+    prose,
+    syntax,
+    words,
+)
+from inner_speech.redaction.detectors.assignments import Assignments
+from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING
 from inner_speech.redaction.scanning import Detector
-from inner_speech.redaction.syntax import ASSIGNED, QUOTE, STRING
 
 _SCHEMES: Final = "(?:bearer|basic|token|api-?key|bot)"
 _COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
 _ARGUMENT: Final = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.$]+) *,\s*"""
 _SIGNS_IN: Final = r"(?i:auth\w*|credentials?|log_?in|sign_?in|authentication|basic|simple_bind_s)"
-_CONNECTS: Final = r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|\.connect)\("
-_SIGNS: Final = r"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac)\("
-_TAKES_A_KEY: Final = r"(?:Client|Credentials?|Auth|API|Api|Fernet|KeySpec|(?:hmac|AES)\.new)\( *b?"
-_CALLED: Final = (
-    r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token"
-    r"|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
+_CONNECTS: Final = (
+    r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|FTP(?:_TLS)?|\.connect)\("
 )
-_ENTERS: Final = r"(?i:(?:(?:log|sign|get)(?:ged|ed)? ?[io]n|authenticate) (?:with|as|using))"
-_SAID: Final = r"""["'`*]*([^\s"'`*\\](?:[^\s"'`\\]|\\[^\snr"]){2,}[^\s"'`*.,;:)?\\])"""
-"""A word of a sentence. An escaped line break ends it."""
+_SIGNS: Final = r"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac)\("
+_NAMES_A_BOX: Final = (
+    r"""\.(?:fill|type|get|locator|get_?[Bb]y\w+|find_?[Ee]lement\w*)\([^\n]{0,64}?"""
+    r"""(?i:pass(?:word|wd|code))(?:["']?\])?"""
+)
+_TAKES_A_KEY: Final = r"(?:Client|Credentials?|Auth|API|Api|Fernet|KeySpec|(?:hmac|AES)\.new)\( *b?"
 
 
 def _cookies(value: bytes) -> bool:
@@ -34,14 +42,8 @@ def _is_no_port(value: bytes) -> bool:
     return syntax.literal(value) and not is_path
 
 
-def _is_no_name(value: bytes) -> bool:
-    """Where a plain word may be a password, it may also be what the password is called."""
-    return syntax.uncommon(value) and names.secrecy(value.decode("latin-1")) is names.Secrecy.NONE
-
-
-def _is_mixed(value: bytes) -> bool:
-    """Short hashes and ids are in one case."""
-    return not (value.islower() or value.isupper()) and syntax.random(value)
+def _is_a_login(value: bytes) -> bool:
+    return b" " not in value and (syntax.generated(value) or syntax.chosen(value))
 
 
 _URLS: Final = (
@@ -60,7 +62,7 @@ _URLS: Final = (
     ),
     Detector(
         r"""(?:^|[\s"'=(])[A-Za-z][\w.-]*[:/]([^\s"'`:/@]{8,})@(?:[A-Za-z(/]|[0-9]+\.[0-9]+\.[0-9]+\.)""",
-        lambda value: syntax.key(value) or _is_mixed(value),
+        syntax.key_or_mixed,
         r"[:/][^\s:/@]+@",
     ),
     Detector(
@@ -128,7 +130,7 @@ _HEADERS: Final = (
 )
 _SQL: Final = (
     Detector(rf"(?i)\bidentified (?:with \w+ )?by +{STRING}", syntax.literal, "(?i)identified"),
-    Detector(r"(?i)\buser \S+ identified by +([\w$#!]+);", _is_no_name, "(?i)identified"),
+    Detector(r"(?i)\buser \S+ identified by +([\w$#!]+);", syntax.not_a_name, "(?i)identified"),
     Detector(r"(?i)\bidentified by +([\w$#!]+)", syntax.random, "(?i)identified"),
     Detector(
         r"(?i)\b(?:(?:with|encrypted|login|(?:user|role) \S+|superuser|createdb) password +"
@@ -141,7 +143,7 @@ _CALLS: Final = (
     # A user and then a password.
     Detector(
         rf"{_SIGNS_IN}{QUOTE} *(?:[=:] *)?[(\[]\s*{_ARGUMENT}{STRING}",
-        lambda value: b" " not in value and syntax.generated(value),
+        _is_a_login,
         rf"""{_SIGNS_IN}{QUOTE} *(?:[=:] *)?[(\[]\s*(?:["']|[\w.$]+,)""",
     ),
     Detector(
@@ -151,53 +153,37 @@ _CALLS: Final = (
     ),
     Detector(
         rf"""(?:\.login\(\s*["'][^"'\n]*["'] *,|\b(?:set|with)_?[Pp]assword\()\s*{STRING}""",
-        _is_no_name,
+        syntax.not_a_name,
         r"""\.login\(\s*["']|(?:set|with)_?[Pp]assword\(""",
     ),
+    # Typed into a page by a script.
+    Detector(
+        rf"""{_NAMES_A_BOX}["'] *(?:, *|\)+\.(?:fill|type|send_?[Kk]eys)\(\s*){STRING}""",
+        syntax.not_a_name,
+        r"""\.(?:fill|type|send_?[Kk]eys)\(""",
+    ),
+    Detector(
+        r"""assword:?\*? ?["'][\s){;]*(?:\w+\.)?send(?:line)?[ (-]+["']([^\s"'\\]+)["'\\]""",
+        syntax.not_a_name,
+        r"""assword:?\*? ?["']""",
+    ),
     # A key to sign or encrypt with.
-    Detector(rf"{_SIGNS}\s*(?:\{{[^{{}}]*\}}, *|{_ARGUMENT}){STRING}", _is_no_name, _SIGNS),
-    Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", syntax.generated, _CONNECTS),
+    Detector(rf"{_SIGNS}\s*(?:\{{[^{{}}]*\}}, *|{_ARGUMENT}){STRING}", syntax.not_a_name, _SIGNS),
+    Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", _is_a_login, _CONNECTS),
     Detector(rf"{_TAKES_A_KEY}{STRING}", syntax.key, rf"""{_TAKES_A_KEY}["']"""),
-)
-_PROSE: Final = (
-    # Quotes mark even a plain word as the password.
-    Detector(
-        r"(?i)\b(?:pass(?:word|phrase)(?: for(?: [\w@.-]+){1,3})? (?:is|was):?"
-        r"|(?:with|and|using|use)(?: the)? password"
-        r"|(?:(?:re)?set|changed?)(?: \w+){0,2} password to)"
-        r""" +["'`]([^\s"'`]{4,})["'`]""",
-        _is_no_name,
-        r"""(?i)pass(?:word|phrase)(?: for | is:? +["'`]| was| to | +["'`])""",
-    ),
-    Detector(
-        rf"(?i)\b(?:password|passphrase|api key) is:? +{_SAID}",
-        syntax.not_a_word,
-        "(?i)(?:password|passphrase|api key) is",
-    ),
-    Detector(
-        rf"{_CALLED}\**(?: (?:for|to|of|on|is|was|has|will|\()[^\n:=.,]{{0,48}})?"
-        rf"""(?: (?:is|are|was|to|be|now|provided|-)|'s|:|\)):?\** +(?:[\w.@-]+(?::| / ))?"""
-        + _SAID,
-        lambda value: syntax.key(value) or _is_mixed(value),
-        rf"{_CALLED}(?:\*|: |'s| (?:for|to|of|on|is|are|was|has|will|provided|-|\())",
-    ),
-    Detector(
-        rf"{_SAID}[\"'`*]* (?:as|is|for) (?:the|your|my|our|an?) (?:\w+ ){{0,2}}{_CALLED}",
-        syntax.key,
-        rf" (?:as|is|for) (?:the|your|my|our|an?) (?:[A-Za-z]+ ){{0,2}}{_CALLED}",
-    ),
-    Detector(rf"{_ENTERS} [\w.@-]+(?: ?[:/] ?| and | with ){_SAID}", syntax.random, _ENTERS),
 )
 
 DETECTORS: Final = (
     *keys.DETECTORS,
     Assignments(),
     lists.SecretList(),
+    lists.SecretMap(),
     *(replace(each, has_tail=True) for each in (*pairs.DETECTORS, *commands.DETECTORS)),
+    *columns.DETECTORS,
     words.DETECTOR,
     *_URLS,
     *_HEADERS,
     *_SQL,
     *_CALLS,
-    *_PROSE,
+    *prose.DETECTORS,
 )

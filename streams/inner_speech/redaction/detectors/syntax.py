@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from inner_speech.redaction import values
+from inner_speech.redaction import names, values
 
 QUOTE: Final = r"""(?:\\?["']\]?)?"""
 ASSIGNED: Final = rf"{QUOTE}[ \t]*(?:=>|[:=])[ \t]*"
@@ -36,3 +36,17 @@ def uncommon(value: bytes) -> bool:
 
 def not_a_word(value: bytes) -> bool:
     return uncommon(value) and (not re.fullmatch(rb"[A-Za-z_.'()-]*", value) or random(value))
+
+
+def not_a_name(value: bytes) -> bool:
+    """Where a plain word may be a password, it may also be what the password is called."""
+    return uncommon(value) and names.secrecy(value.decode("latin-1")) is names.Secrecy.NONE
+
+
+def key_or_mixed(value: bytes) -> bool:
+    """Short hashes and ids are in one case."""
+    return key(value) or (not (value.islower() or value.isupper()) and random(value))
+
+
+def chosen(value: bytes) -> bool:
+    return values.looks_chosen(value.decode("latin-1"))

@@ -1,0 +1,1 @@
+"""Where secrets and personal data stand, a module for each kind of place."""

@@ -1,0 +1,99 @@
+"""Secrets that a sentence gives away. Most plain words there are just words of the sentence."""
+
+from typing import Final
+
+from inner_speech import lazy_regex
+from inner_speech.redaction.detectors import syntax
+from inner_speech.redaction.scanning import Detector
+
+_CALLED: Final = (
+    r"(?i:pass(?:word|phrase|code)|\bpwd?|secret|token"
+    r"|(?:^|\s|(?:api|access|secret) )key|cred(?:ential)?s|\blogin)"
+)
+_ENTERS: Final = r"(?i:(?:(?:log|sign|get)(?:ged|ed)? ?[io]n|authenticate) (?:with|as|using))"
+_SAID: Final = r"""["'`*]*([^\s"'`*\\](?:[^\s"'`\\]|\\[^\snr"]){2,}[^\s"'`*.,;:)?\\])"""
+"""A word of a sentence. An escaped line break ends it."""
+_FOR: Final = r"(?: (?:for|of|on|you|that|I|we)(?: [\w@.'-]+){1,4})?"
+_INTRODUCES: Final = (
+    rf"(?i:\bpass(?:word|phrase)(?:'s| (?:is \w+ )?for [\w@.-]+:"
+    rf"|{_FOR} (?:is(?: now)?|was|(?:will|should|must) be"
+    r"|(?:(?:is|was|has been) )?(?:(?:re)?set|changed) to):?)"
+    r"|\b(?:with|and|using|use|try|enter)(?: the)? pass(?:word|phrase)"
+    rf"|\b(?:(?:re)?set|changed?|updated?)(?: [\w@.'-]+){{0,3}} password{_FOR} to)"
+)
+_INTRODUCING: Final = r"(?i)pass(?:word|phrase)(?:'s)? "
+_NAMES_A_KEY: Final = (
+    r"(?i:\b(?:(?:api|access|secret) (?:key|token)|client secret)"
+    r" (?:for|of)(?: [\w@.'-]+){1,4} is:?)"
+)
+_ABROAD: Final = (
+    r"(?:(?i:passwort|kennwort|contraseña|mot de passe|\bsenha|palavra-passe|wachtwoord|lösenord"
+    r"|hasło|\bheslo|şifre|kata sandi|mật khẩu)|(?:П|п)ароль|密码|密碼|パスワード|비밀번호|पासवर्ड)"
+)
+"""The word for a password, in other languages than English."""
+_ABROAD_IS: Final = (
+    r"(?:(?: (?:für|de|du|para|da|do|voor|van|для|от)(?: [\w@.-]+){1,3})?"
+    r" (?:ist|lautet|es|est|é|is|är|to|je|adalah|là|—|-))?"
+    r"""["']? *(?:是|为|為|は|는)? *(?::|=|：)? *"""  # noqa: RUF001
+)
+_IN_ASCII: Final = r"""(?:["'`*]|「|«)*([!#-&(-)+-_a-~][!#-&(-_a-~]{3,}[!#-&+0-9=@A-Z_a-z])"""
+"""As `_SAID`, in scripts that put no space after a word."""
+_DESCRIBES: Final = lazy_regex.compile(
+    rb"(?i)(?:un|in|il|non|re|mis|any|some|every|else|no)\w+|\w+(?:ed|ing|[ai]ble|ly|ive|[ae]nt|[ao]ry"
+    rb"|al|ous|ful|less|ic|ect|en|ure|ate|ete|ite|ity|case|text|ward|wise|ion|[ae]r|est|s)"
+    rb"|wrong|right|short|strong|empty|blank|simple|complex|unique|random|default|stale|ready|above"
+    rb"|below|there|known|shown|enough|custom|faulty|lengthy|secret|binary|ascii|unicode|missing"
+)
+"""By its form, a word that tells what a password is like, or where it is."""
+
+
+def _is_no_description(value: bytes) -> bool:
+    return syntax.not_a_name(value) and not _DESCRIBES.fullmatch(value)
+
+
+DETECTORS: Final = (
+    # Quotes mark even a plain word as the password.
+    Detector(rf"""{_INTRODUCES} +["'`]([^\s"'`]{{4,}})["'`]""", syntax.not_a_name, _INTRODUCING),
+    Detector(rf"{_INTRODUCES} +{_SAID}", syntax.chosen, _INTRODUCING),
+    Detector(
+        rf"(?m)(?i:\b(?:the|my|your|our|his|her|their)(?: [\w-]+)? password(?:'s|{_FOR} is:?)"
+        r"|[a-z] password(?::| =)) +([A-Za-z][a-z]{5,})(?:[.,](?:\s|$)|\r?$)",
+        _is_no_description,
+        r"(?i)password(?:'s|:)? ",
+    ),
+    Detector(rf"{_NAMES_A_KEY} +{_SAID}", syntax.chosen, "(?i)(?:key|token|secret) (?:for|of) "),
+    Detector(rf"{_ABROAD}{_ABROAD_IS}{_IN_ASCII}", syntax.chosen, _ABROAD),
+    Detector(
+        rf"(?i:\bcred(?:ential)?s(?: are|:)?) +[\w.@-]+(?: / |[:/]){_SAID}",
+        syntax.chosen,
+        r"(?i)cred(?:ential)?s:? ",
+    ),
+    Detector(
+        rf"(?:\bPIN|\bCV[CV]|(?i:\b(?:my|the|your) pin|\bpasscode))(?: code| number)?{_FOR}"
+        r"(?: is| was| to)? +([0-9]{4,8})\b",
+        hint=r"\bPIN |\bCV[CV] |(?i:(?:my|the|your) pin |passcode )",
+    ),
+    Detector(
+        rf"(?i)\b(?:password|passphrase|api key) is:? +{_SAID}",
+        syntax.not_a_word,
+        "(?i)(?:password|passphrase|api key) is",
+    ),
+    Detector(
+        rf"{_CALLED}\**(?: (?:for|to|of|on|is|was|has|will|\()[^\n:=.,]{{0,48}})?"
+        rf"""(?: (?:is|are|was|to|be|now|provided|-)|'s|:|\)):?\** +(?:[\w.@-]+(?::| / ))?"""
+        + _SAID,
+        syntax.key_or_mixed,
+        rf"{_CALLED}(?:\*|: |'s| (?:for|to|of|on|is|are|was|has|will|provided|-|\())",
+    ),
+    Detector(
+        rf"{_SAID}[\"'`*]* (?:as|is|for) (?:the|your|my|our|an?) (?:\w+ ){{0,2}}{_CALLED}",
+        syntax.key,
+        rf" (?:as|is|for) (?:the|your|my|our|an?) (?:[A-Za-z]+ ){{0,2}}{_CALLED}",
+    ),
+    Detector(
+        rf"{_SAID}[\"'`*]* (?:as|is) (?:the|your|my|our) (?:\w+ )?password\b",
+        syntax.chosen,
+        " password",
+    ),
+    Detector(rf"{_ENTERS} [\w.@-]+(?: ?[:/] ?| and | with ){_SAID}", syntax.chosen, _ENTERS),
+)

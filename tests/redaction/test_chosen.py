@@ -1,0 +1,87 @@
+"""Passwords as people make them up, which are far from random."""
+
+import pytest
+
+from inner_speech.redaction import Redactor
+from tests.redaction.test_forms import WRAPPINGS
+from tests.redaction.test_secrets import redact, shown
+
+ONLY_A_PASSWORD_FITS = [
+    "The password is §.",
+    "My admin password's §, so keep it safe",
+    "Generated admin password: §",
+    'The new password will be "§"',
+    "passwords:\n  ann: §\n  'bob': \"§\"  # old\nusers:\n  ann: editor",
+    "app:\n  db_passwords:\n    ann: §\n  owner: annabel",
+    'os.environ.get("DB_PASSWORD", "§")',
+    'page.fill("input[name=password]", "§")',
+    'browser.find_element(By.ID, "password").send_keys("§")',
+    'expect "Password: "\nsend "§\\r"',
+    "INSERT INTO users (id, password, name) VALUES (now(), '§', 'a, b'), (2, '§', 'it''s');",
+    "Invoke-Sqlcmd -Username sa -Password §",
+    "nmcli dev wifi connect Home password §",
+    "net use Z: /user:ann §",
+    "senha=§",
+]
+A_WORD_MIGHT_FIT = [
+    "Sign in as ann with password § and look at the orders",
+    "user ann, password §",
+    "Please change ann's password to §",
+    "A temporary password is generated for root@localhost: §",
+    "Use § as the password",
+    "The API key for staging is §",
+    "Use the credentials ann / § there",
+    "user: ann, pwd: §",
+    "  pass: §",
+    'psk="§"',
+    "ARG NPM_TOKEN=§",
+    "auth_pass §",
+    "vault login §",
+    'db.auth("ann", "§")',
+    "| Password | § |",
+    'name,password,note\nann,§,"one, two"\nbob,"§",',
+    "api_keys:\n  mail: §",
+    "Das Passwort ist §.",
+    "Mi contraseña es § y mi usuario es ana",
+    "mot de passe : §",
+    "Пароль: §",
+    "我的密码是§，请登录",  # noqa: RUF001
+    "パスワードは§です",
+]
+
+
+def check(text, secret):
+    for wrap in WRAPPINGS[:2]:
+        masked = redact(wrap(text.replace("§", secret)))
+        assert shown(masked) == wrap(text)
+        assert redact(masked) == masked
+
+
+@pytest.mark.parametrize("secret", ["hunter2", "Winter2030", "p@ssword"])
+@pytest.mark.parametrize("text", ONLY_A_PASSWORD_FITS + A_WORD_MIGHT_FIT)
+def test_a_word_with_a_digit_or_a_sign_is_masked_and_nothing_else(text, secret):
+    check(text, secret)
+
+
+@pytest.mark.parametrize("text", ONLY_A_PASSWORD_FITS)
+def test_so_is_a_plain_word_where_nothing_else_fits(text):
+    check(text, "swordfish")
+
+
+@pytest.mark.parametrize("text", ["My PIN is §.", "card_pin: §", '{"pinCode": "§"}', "CVV §"])
+def test_a_pin_is_masked(text):
+    check(text, "4821")
+
+
+@pytest.mark.parametrize(
+    ("args", "secret"),
+    [
+        ({"element": "Password textbox", "ref": "e5", "text": "swordfish"}, "text"),
+        ({"selector": "input[type=password]", "value": "swordfish"}, "value"),
+        ({"element": "Password hint field", "text": "a fish"}, None),
+        ({"card": "first", "pin": 4821}, "pin"),
+        ({"pin": 13, "level": "high"}, None),
+    ],
+)
+def test_what_a_tool_is_to_type_as_a_password_is_masked(args, secret):
+    assert shown(repr(Redactor().mask(args))) == repr(args | {secret: "§"} if secret else args)
