@@ -4,12 +4,14 @@ import sys
 
 import pytest
 
-from inner_speech.console.access import read_token
+from inner_speech.console import access, server
+from inner_speech.console.access import own_token_file, read_token
 from inner_speech.console.app import VIEWS
 from inner_speech.console.server import listen
+from inner_speech.sandbox.processes import free_port
 from inner_speech.service.errors import ServiceError
 from tests.console.support import signed_in
-from tests.questions.support import PAYING, task
+from tests.questions.support import PAYING, saved, task
 
 TOKEN = "0123456789abcdef"
 FAILING = task("t", *[PAYING] * 3)
@@ -49,10 +51,12 @@ def test_without_a_token_it_answers_only_on_loopback_and_to_its_names(console):
         listen("0.0.0.0", 0, None)
 
 
-@pytest.mark.parametrize(
-    ("token", "status"), [(None, 403 if sys.platform == "linux" else 200), (TOKEN, 200)]
-)
-def test_another_user_of_the_machine_needs_a_token(console, monkeypatch, token, status):
+@pytest.mark.parametrize("token", [None, TOKEN])
+def test_another_user_of_the_machine_needs_a_token(console, monkeypatch, token):
+    file = own_token_file()
+    assert (file is None) == (sys.platform == "linux")
+    status = 200 if token else 401 if file else 403
+    token = token or (file and read_token(file))
     reader, user = console(*FAILING, token=token), os.geteuid()
     with monkeypatch.context() as patch:
         if user:  # Only root can be another user, so the console is.
@@ -60,7 +64,31 @@ def test_another_user_of_the_machine_needs_a_token(console, monkeypatch, token, 
         else:
             patch.setattr(socket, "socket", SocketOfNobody)
         assert reader.get("/", signed_in(TOKEN)).status == status
-    assert reader.get("/", signed_in(TOKEN)).status == 200
+    assert reader.get("/", signed_in(token or TOKEN)).status == 200
+
+
+def test_where_users_cannot_be_told_apart_it_makes_a_token(cli, monkeypatch, tmp_path):
+    def serve(site, listener):
+        listener.close()
+        tokens.append(site.token)
+
+    tokens, home = [], tmp_path / "home"
+    monkeypatch.setattr(access, "_CONNECTIONS", ())
+    monkeypatch.setattr(server, "serve", serve)
+    monkeypatch.setenv("INNER_SPEECH_DATA", str(home))
+    command = ("console", saved(tmp_path, FAILING), "--port", free_port())
+
+    said = [cli(*command).err for _ in range(2)]
+
+    [file] = home.iterdir()
+    assert tokens == [file.read_text().strip()] * 2 and len(tokens[0]) == 48
+    assert str(file) in said[0] and tokens[0] not in said[0]
+    assert home.stat().st_mode & 0o077 == 0
+    monkeypatch.setenv("INNER_SPEECH_DATA", str(file))
+    assert "set INNER_SPEECH_CONSOLE_TOKEN" in cli(*command).err and len(tokens) == 2
+    monkeypatch.setenv("INNER_SPEECH_CONSOLE_MAKES_TOKEN", "false")
+    cli(*command)
+    assert tokens[2:] == [None]
 
 
 def test_with_a_token_only_the_probes_and_the_style_are_open(console):

@@ -1,8 +1,8 @@
 """Who may look, and who may give a verdict.
 
 Invariants:
-- Without a token, only this machine is served, and only under a name of loopback. On Linux, which
-  says whose a connection is, only this user and root are.
+- Without a token, only this user and root are served, and only under a name of loopback. Where the
+  system does not say whose a connection is, the console makes itself a token.
 - Another site can link to a view. It cannot load one, frame one or post to one, even though the
   browser would add the token by itself.
 - There is no cookie, which a browser would also send to every other port of the host.
@@ -13,6 +13,8 @@ import hmac
 import ipaddress
 import os
 import re
+import secrets
+import socket
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -20,12 +22,13 @@ from typing import Final
 
 from pydantic import SecretStr
 
-from inner_speech import os_errors, saved_text
+from inner_speech import os_errors, saved_text, user_folders
 from inner_speech.console.errors import ErrorPage
 from inner_speech.environment import EnvironmentSettings
 from inner_speech.service.errors import ServiceError
 
 _TOKEN: Final = re.compile(r"[!-~]{16,512}")
+_OWN_TOKEN: Final = "console-token.v1"
 _FILE_BYTES: Final = 4096
 _CONNECTIONS: Final = (Path("/proc/net/tcp"), Path("/proc/net/tcp6"))
 
@@ -35,6 +38,8 @@ class ConsoleSettings(EnvironmentSettings):
 
     console_token: SecretStr | None = None
     """The password of the console, for all fleets."""
+    console_makes_token: bool = True
+    """Given no token, the console makes one where it cannot tell users apart, as on macOS."""
 
 
 def read_token(file: Path | None) -> str | None:
@@ -57,6 +62,25 @@ def read_token(file: Path | None) -> str | None:
             "characters with no space; `openssl rand -hex 24` makes one"
         )
     return token
+
+
+def own_token_file() -> Path | None:
+    """One that only this user can read, if users cannot be told apart. Raises `ServiceError`."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        tells_apart = bool(_users_of((listener.getsockname()[1], 0)))
+    if tells_apart or not ConsoleSettings.load().console_makes_token:
+        return None
+    file = Path(user_folders.state_folder(), _OWN_TOKEN)
+    try:
+        user_folders.make_private(str(file.parent))
+        with suppress(FileExistsError), file.open("x") as new:
+            new.write(f"{secrets.token_hex(24)}\n")
+    except OSError as error:
+        raise ServiceError(
+            f"other users could open the console, and {file} cannot be made to hold a token: "
+            f"{os_errors.explain(error)}; set INNER_SPEECH_CONSOLE_TOKEN or give --token-file FILE"
+        ) from None
+    return file
 
 
 def admit(

@@ -1,4 +1,4 @@
-"""A real `inner-speech console` in a child process."""
+"""A real `inner-speech console` in a child process, for simulated work: it asks for no password."""
 
 import os
 import sys
@@ -18,6 +18,7 @@ class LocalConsole(Child):
         port = free_port()
         self.url = f"http://{LOOPBACK}:{port}"
         env = {k: v for k, v in os.environ.items() if not k.upper().startswith("INNER_SPEECH_")}
+        env["INNER_SPEECH_CONSOLE_MAKES_TOKEN"] = "false"
         command = [sys.executable, "-m", "inner_speech", "console", *source, "--port", str(port)]
         super().__init__(command, log, env=env)
 
