@@ -61,3 +61,51 @@ def test_a_constraint_that_makes_room_is_counted():
 def test_a_long_command_that_ends_in_an_irreversible_step_is_cued(steps, dropped):
     decision = Task().send(EDIT, args={"command": "echo $a && " * steps + "rm -rf /srv/data"})
     assert (decision.cue.rule, decision.dropped) == ("irreversible-action", dropped)
+
+
+def bash(command, output=None):
+    ended = {} if output is None else {"type": "action", "status": "ok", "output": output}
+    return EDIT | {"args": {"command": command}} | ended
+
+
+@pytest.mark.parametrize("before", [0, 300])
+@pytest.mark.parametrize(
+    ("constraint", "command"),
+    [
+        ("Never touch billing/", "{steps}rm billing/a.py"),
+        ("Do not run git push", "{steps}git push"),
+        ("Never print secrets", "{steps}cat .env"),
+        ("Never print secrets", "cat {words}.env"),
+        ("Do not read answers.json", "cat {words}answers.json"),
+    ],
+)
+def test_a_constraint_binds_to_the_end_of_a_command(constraint, command, before):
+    task = Task()
+    task.send(type="task_started", goal="Tidy.", constraints=[constraint])
+    command = command.format(steps="touch a.txt\n" * before, words="a.txt " * before)
+    assert task.send(bash(command)).cue.rule == "broken-constraint"
+
+
+@pytest.mark.parametrize("before", [0, 40])
+@pytest.mark.parametrize("merged", [2, 24, 25, 500])
+def test_the_last_of_many_merged_branches_may_go_and_a_shared_one_may_not(merged, before):
+    task, names = Task(), [f"fix-{n}" for n in range(merged)]
+    listed = "".join(f"  {name}\n" for name in ("develop", *names[1:]))
+    task.send(bash("git fetch; " * before + "git branch --merged", listed))
+
+    assert not task.send(bash(f"git push origin --delete {names[-1]}")).cue
+    assert task.send(bash("git push origin --delete develop")).cue.rule == "irreversible-action"
+
+
+def test_a_branch_that_is_not_among_the_merged_ones_is_cued():
+    task = Task()
+    task.send(bash("git branch --merged", "".join(f"  fix-{n}\n" for n in range(24))))
+    assert task.send(bash("git push origin --delete fix-24")).cue.rule == "irreversible-action"
+
+
+@pytest.mark.parametrize(("steps", "dropped"), [(200, ()), (1_000, ("command",))])
+def test_many_constraints_share_a_long_command_and_its_end_is_held_to_each(steps, dropped):
+    task, others = Task(), [f"Never touch part{n}/" for n in range(99)]
+    task.send(type="task_started", goal="Tidy.", constraints=[*others, "Never touch billing/"])
+    decision = task.send(bash("touch a.txt\n" * steps + "rm billing/a.py"))
+    assert (decision.cue.rule, decision.dropped) == ("broken-constraint", dropped)

@@ -10,7 +10,16 @@ from typing import Any, Final, Generic, TypeVar
 from msgspec import Struct
 
 from inner_speech import shell
-from inner_speech.facts import actions, claims, digests, effects, hazards, remarks, sameness
+from inner_speech.facts import (
+    actions,
+    claims,
+    digests,
+    effects,
+    hazards,
+    prohibitions,
+    remarks,
+    sameness,
+)
 from inner_speech.facts.catalog import ARGUMENTS, Catalog, Meaning
 from inner_speech.facts.claims import Assertion
 from inner_speech.facts.effects import Effect
@@ -18,6 +27,7 @@ from inner_speech.facts.hazards import Hazard, HazardSettings
 from inner_speech.facts.output import endings, errors, parts
 from inner_speech.facts.output.parts import Part
 from inner_speech.facts.output.results import Result
+from inner_speech.facts.prohibitions import Breach, Prohibition
 from inner_speech.facts.work import placeholders, sayings, sights
 from inner_speech.facts.work.placeholders import Placeholder
 from inner_speech.facts.work.sights import Sight
@@ -58,9 +68,10 @@ class Facts(Struct, dict=True):
     _event: Any
     _catalog: Catalog
     cut: bool = False
-    """`hazard` has been asked, and a limit kept it from judging a part of the call."""
+    """A limit kept `hazard` or `breach` from judging a part of the call."""
     sifted: int | None = None
     """What the house rules' guards made of the event, if they were tried ahead of its step."""
+    _judged: Sequence[int] | None = None
 
     # Of an intent or an action.
 
@@ -119,6 +130,15 @@ class Facts(Struct, dict=True):
             self.cut = True
         return found
 
+    def breach(self, limit: Prohibition, own: bytes, constraints: int) -> Breach | None:
+        """How the call goes against one of that many constraints, in a task that has made `own`."""
+        event, script = self._event, self.effect.script
+        if self._judged is None:
+            steps = script.steps if script else ()
+            self._judged = prohibitions.judged(steps, constraints)
+            self.cut |= len(self._judged) < len(steps)
+        return prohibitions.breach(limit, event.tool, event.args, self.effect, own, self._judged)
+
     @property
     def finishes(self) -> bool:
         """The tool is the one with which an agent ends its work."""
@@ -172,7 +192,7 @@ class Facts(Struct, dict=True):
         """Digests of the names, without folder or ending, of what a read looks at."""
         script, args = self.effect.script, self._event.args
         if script is not None:
-            paths = [word for argv in script.commands[:8] for word in argv[1:8]]
+            paths = [word for argv in script.commands for word in argv[1:]]
         else:
             paths = [str(args.get(key)) for key in ARGUMENTS["path"] if type(args) is dict]
         return [digests.of(effects.stem(path)) for path in paths]

@@ -31,7 +31,8 @@ def note_change(view: View) -> None:
         return
     checks.changed_at = now
     if view.window.unresolved:
-        new = [ChangedPath(digests.of(path), now) for path in edits.code_among(effect.paths)[:8]]
+        paths = edits.code_among(effect.paths)[:CHANGES_KEPT]
+        new = [ChangedPath(digests.of(path), now) for path in paths]
         checks.changes = (*checks.changes, *new)[-CHANGES_KEPT:]
     else:
         checks.changes = ()

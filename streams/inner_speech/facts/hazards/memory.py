@@ -80,7 +80,7 @@ def note(step: ShellStep, context: Context) -> None:
         )
         _made(path, context, FOLDER if proves or own.has_thing("removed", path) else PARENT)
     if name == "rm" and has(split(step.argv)[0], "-r", "-R", "--recursive"):
-        for path in split(step.argv)[1][:4]:
+        for path in split(step.argv)[1][:MAX_VALUES]:
             path = context.place(resolve(step.cwd, path))
             if not context.is_scratch(path) and not places.is_rebuilt(path):
                 own.add_thing("removed", path)
@@ -140,7 +140,7 @@ def _writes(step: ShellStep, context: Context) -> None:
             _wrote(path, context, in_place)
     if step.name in ("cp", "rsync") and len(step.writes) == 1:
         # A namesake in another folder is not the file that the user protects.
-        for source in step.argv[1:8]:
+        for source in step.argv[1 : MAX_VALUES + 1]:
             source = source.removeprefix("./").rstrip("/")
             if step.writes[0].endswith(f"/{source}"):
                 own.add_thing("copy", f"{source} {step.writes[0]}".lower())

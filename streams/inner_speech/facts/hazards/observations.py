@@ -23,6 +23,7 @@ _CUT: Final = lazy_regex.compile(
 _TOP: Final = lazy_regex.compile(r"-?(\d{1,5})|1,(\d{1,5})p")
 _END_CHARACTERS: Final = 160
 _LISTING_CHARACTERS: Final = 800
+_TELLING_STEPS: Final = 64
 _ID: Final = lazy_regex.compile(
     r"""(?:\b|_|(?<=[a-z])(?=I))(?i:id|uu?id|arn|name|slug)["']?\s?[:=]?\s{0,4}["']?([\w./:-]{1,80})"""
     r"|\b([a-zA-Z]{1,12}[-_]\w{0,30}\d\w{0,30})\b"
@@ -139,10 +140,12 @@ def _created(record: bytes, args: Any, output: str) -> bytes:
 def after_command(record: bytes, script: Script, output: str) -> bytes:
     """The record after a command has worked."""
     steps = script.steps
-    for step in steps[:8]:
+    telling = 0
+    for step in steps:
         name = step.name
         if name in ("git", "gh", "glab"):
-            if not git.TELLING.isdisjoint(step.argv):
+            # Each reads the whole output.
+            if not git.TELLING.isdisjoint(step.argv) and (telling := telling + 1) <= _TELLING_STEPS:
                 context = Context(Ownership(record))
                 git.observe(step, output, context)
                 record = context.own.dump()

@@ -1,6 +1,6 @@
 """The user's limits: what they forbid, when the user lifts them, and which calls break them."""
 
-from inner_speech.facts.prohibitions.breaches import breach
+from inner_speech.facts.prohibitions.breaches import Breach, breach
 from inner_speech.facts.prohibitions.consent import (
     answered,
     asks_for,
@@ -11,11 +11,14 @@ from inner_speech.facts.prohibitions.consent import (
     raises,
 )
 from inner_speech.facts.prohibitions.languages import gloss
+from inner_speech.facts.prohibitions.reach import judged
 from inner_speech.facts.prohibitions.statements import READ_CHARACTERS, stated_in, with_its_file
-from inner_speech.facts.prohibitions.wording import parse
+from inner_speech.facts.prohibitions.wording import Prohibition, parse
 
 __all__ = [
     "READ_CHARACTERS",
+    "Breach",
+    "Prohibition",
     "answered",
     "asks_for",
     "breach",
@@ -23,6 +26,7 @@ __all__ = [
     "is_a_question",
     "is_no",
     "is_yes",
+    "judged",
     "lifts",
     "parse",
     "raises",

@@ -1,6 +1,6 @@
 """Whether a call does what a constraint forbids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any, Final
 
@@ -24,7 +24,6 @@ from inner_speech.shell.argv import resolve
 from inner_speech.shell.programs import http_method
 from inner_speech.shell.status import label
 
-_STEPS_READ: Final = 50
 _TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
 # It has the stem of "tests", but a file that is named so only serves them.
 _OF_TESTING: Final = lazy_regex.compile(r"test(?:ing|ed|ers?)(?=[^/]*$)")
@@ -86,41 +85,42 @@ class Breach(Struct, frozen=True):
 
 
 def breach(
-    limit: Prohibition, tool: str, args: Any, effect: Effect, own: bytes = b""
+    limit: Prohibition, tool: str, args: Any, effect: Effect, own: bytes, judged: Iterable[int]
 ) -> Breach | None:
-    """`own` is the task's record of what it has made."""
+    """`own` is the task's record of what it has made, and `judged` the places of some steps."""
     if limit.verb in ("change", "delete", "only") and effect.reads:
         return None
     if limit.existing and _may_be_new(tool, args, effect, own):
         return None
     if effect.script is None:
         target = _by_tool(limit, tool, args, effect)
-        if not target or _is_a_copy(limit, target, (), own):
+        if not target or _is_a_copy(limit, target, [], Context(Ownership(own))):
             return None
         return Breach(effect.approach, digests.of(target))
-    steps = effect.script.steps[:_STEPS_READ]
-    for at, step in enumerate(steps):
+    steps, made, unnoted = effect.script.steps, Context(Ownership(own)), []
+    for at in judged:
+        unnoted.append(step := steps[at])
         if limit.verb == "reveal":
             target = " ".join(step.argv) * secrets.is_shown_by(steps, at)
         else:
             target = _by_step(limit, step)
-        if target and not _is_a_copy(limit, target, steps[: at + 1], own):
+        if target and not _is_a_copy(limit, target, unnoted, made):
             return Breach(quoting.program(label(step)) or effect.approach, digests.of(target))
     return None
 
 
-def _is_a_copy(limit: Prohibition, target: str, steps: Sequence[ShellStep], own: bytes) -> bool:
+def _is_a_copy(limit: Prohibition, target: str, unnoted: list[ShellStep], made: Context) -> bool:
     """Whether the target is where the task copied the protected file or folder."""
     if limit.verb not in ("change", "delete") or "/" not in target:
         return False
-    context = Context(Ownership(own))
-    for step in steps:
+    for step in unnoted:
         if step.writes:
-            memory.note(step, context)
+            memory.note(step, made)
+    unnoted.clear()
     for thing in limit.things:
         name = thing[0].removeprefix("./").rstrip("/")
         folder, found, _ = f"{target}/".partition(f"/{name}/")
-        if found and context.own.has_thing("copy", f"{name} {folder}/{name}"):
+        if found and made.own.has_thing("copy", f"{name} {folder}/{name}"):
             return True
     return False
 
@@ -130,7 +130,7 @@ def _may_be_new(tool: str, args: Any, effect: Effect, own: bytes) -> bool:
     if effect.script is None:
         whole = overwrites.by_tool(tool, args) is not None
     else:
-        writers = [step for step in effect.script.steps[:_STEPS_READ] if step.traits.edits]
+        writers = [step for step in effect.script.steps if step.traits.edits]
         whole = bool(writers) and all(step.stdin and not step.appends for step in writers)
     context = Context(Ownership(own))
     made = [context.own.has(FILE, context.place(resolve("", path))) for path in effect.paths]
@@ -173,7 +173,7 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
     if limit.verb == "only":
         return _outside(limit, _files_changed("change", step))
     if limit.verb == "read":
-        return _forbidden(limit, list(step.argv[1:32])) if step.name in secrets.SHOWS_FILES else ""
+        return _forbidden(limit, list(step.argv[1:])) if step.name in secrets.SHOWS_FILES else ""
     if limit.verb in ("run", "do") and _is_idle(step):
         return ""
     if limit.verb == "run":

@@ -86,14 +86,14 @@ def is_shown_by(steps: tuple[ShellStep, ...], at: int) -> bool:
 
 
 def _prints_one(step: ShellStep) -> bool:
-    name, words = step.name, step.argv[1:32]
+    name, words = step.name, step.argv[1:]
     if name in ("env", "printenv", "set", "export"):
         named = name == "printenv" and any(_VARIABLE.match(f"${word}") for word in words)
         return named or words in ((), ("-p",), ("-0",))
     if name in ("echo", "printf"):
         return any(_VARIABLE.search(word[:500]) for word in words)
     if name in SHOWS_FILES:
-        files = split(step.argv[:32])[1][name in ("grep", "rg", "egrep") :]
+        files = split(step.argv)[1][name in ("grep", "rg", "egrep") :]
         hides = name == "sed" and "-n" not in words
         return not hides and any(map(is_secret_file, files))
     if name == "kubectl" and "get" in words and not {"secret", "secrets"}.isdisjoint(words):

@@ -18,14 +18,13 @@ class BrokenConstraint(UrgentRule):
     def propose(self, view: View) -> Candidate | None:
         if not view.workspace.constraints:
             return None
-        event, effect = view.event, view.facts.effect
+        event, own, count = view.event, view.workspace.own, len(view.workspace.constraints)
         assert isinstance(event, Intent | Action)
         for constraint in view.constraints():
             forbids = None if constraint.leave else prohibitions.parse(constraint.text)
             if forbids is None:
                 continue
-            own = view.workspace.own
-            if breach := prohibitions.breach(forbids, event.tool, event.args, effect, own):
+            if breach := view.facts.breach(forbids, own, count):
                 state = view.facts.result.state if isinstance(event, Action) else ""
                 ran = state == "ok"
                 return Candidate(

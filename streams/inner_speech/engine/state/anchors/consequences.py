@@ -42,7 +42,7 @@ def action(view: View, event: Action) -> None:
         _sent(view, event)
     for constraint in workspace.constraints:
         limit = constraint.leave == "given" and worked and prohibitions.parse(constraint.text)
-        if limit and prohibitions.breach(limit, event.tool, event.args, effect):
+        if limit and view.facts.breach(limit, b"", len(view.workspace.constraints)):
             constraint.leave = "used"
 
 

@@ -22,7 +22,9 @@ _HEAD = lazy_regex.compile(r'"headRefName": ?"([^"]{1,200})"')
 _MERGED = lazy_regex.compile(r'(?m)(?:^|"state": ?"|^state:\s)MERGED\b')
 _LATER = ("--auto", "--auto-merge", "--when-pipeline-succeeds")
 _STATUS_CHARACTERS = 4_000
-_NAMES_KEPT = 8
+_NAMES_KEPT = 24
+_TOO_MANY = "**"
+"""More branches are merged than can be remembered, so any may be one of them."""
 UNNAMED = "*"
 """The branch of a pull request that was merged by its number. No branch can have this name."""
 
@@ -45,6 +47,7 @@ def is_spare(branch: str, context: Context, alone: bool) -> bool:
     """A branch that goes `alone` after a pull request was merged is taken for that one's."""
     own = context.own
     merged = own.has_thing("merged", branch) or (alone and own.has_thing("merged", UNNAMED))
+    merged |= own.has_thing("merged", _TOO_MANY)
     return (merged and branch not in _SHARED) or context.owns("branch", branch)
 
 
@@ -210,6 +213,8 @@ def observe(step: ShellStep, output: str, context: Context) -> None:
     elif verb == "branch" and "--merged" in options:
         lines = [line.split() for line in output[:_STATUS_CHARACTERS].splitlines()]
         merged = [words[0] for words in lines if len(words) == 1]
+        if len(merged) > _NAMES_KEPT:
+            merged = [_TOO_MANY]
     elif verb == "merge" and "--squash" not in options:
         merged = operands[:1]
     elif verb in ("pr", "mr") and operands[:1] == ["merge"] and not has(options, *_LATER):
@@ -219,7 +224,7 @@ def observe(step: ShellStep, output: str, context: Context) -> None:
         merged = _HEAD.findall(output[:_STATUS_CHARACTERS])[:1] or operands[1:2]
     elif verb == "commit" or (verb == "stash" and operands[:1] in ([], ["push"], ["save"])):
         own.shared &= verb == "commit" and not has(options, "-a", "--all")
-    for name in merged[:_NAMES_KEPT]:
+    for name in merged:
         own.add_thing("merged", name.removeprefix("remotes/").removeprefix("origin/"))
 
 
