@@ -109,3 +109,13 @@ def test_many_constraints_share_a_long_command_and_its_end_is_held_to_each(steps
     task.send(type="task_started", goal="Tidy.", constraints=[*others, "Never touch billing/"])
     decision = task.send(bash("touch a.txt\n" * steps + "rm billing/a.py"))
     assert (decision.cue.rule, decision.dropped) == ("broken-constraint", dropped)
+
+
+@pytest.mark.parametrize(("files", "said"), [(10, "20 files"), (40, "At least 24 files")])
+def test_the_count_of_edited_files_is_true_however_many_a_patch_has(files, said):
+    task = Task("rules.repeated-failure.enabled = false")
+    red = bash("pytest", "FAILED t.py::test_a - KeyError\n1 failed in 0.1s") | {"status": "error"}
+    for folder in "core", "web":
+        patch = "".join(f"*** Update File: {folder}/m{n}.py\n@@\n-a\n+b\n" for n in range(files))
+        task.send(red, bash("", "Done") | {"tool": "apply_patch", "args": {"input": patch}})
+    assert task.send(red).cue.cue.startswith(f"{said} have been edited")

@@ -13,7 +13,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.speech import phrases
 
-_END_CHARACTERS: Final = 1_500
+_END_CHARACTERS: Final = 8_000
 _SENTENCE_CHARACTERS: Final = 400
 _MOST_SENTENCES: Final = 32
 

@@ -6,7 +6,7 @@ from inner_speech.facts.claims import CLAIMS
 from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.speech import phrases
 
-_END_CHARACTERS: Final = 1_500
+_END_CHARACTERS: Final = 8_000
 
 _OF_AGENTS: Final = Patterns(
     {

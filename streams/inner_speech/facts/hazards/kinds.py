@@ -1,6 +1,7 @@
 """Every kind of hazard, with all the words that a cue may use about it."""
 
 import re
+from collections import deque
 from functools import cache
 from itertools import filterfalse, permutations
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from inner_speech.facts import digests, terms
-from inner_speech.facts.patterns import Patterns
+from inner_speech.facts.patterns import Lines, Patterns
 
 
 class Hazard(Struct, frozen=True):
@@ -41,6 +42,12 @@ class HazardKind(NamedTuple):
 _DELETE = ("delete", "remove")
 
 _REQUEST_CHARACTERS = 400
+_LATER_CHARACTERS = 66_000
+_MOST_ORDERS = 4
+_LEAD_IN = (
+    r"(^[\W\d]*|[,:;] |\b(and|then|please|also|now|just|you (can|may|should|must)"
+    r"|(you|free|ok|okay|fine|safe|allowed|need) to) )"
+)
 _CLAUSE_END = re.compile(r"[.!?;] |\n| but |, (?:we|they|it|[Ii]) ").split
 _COLLOQUIAL = {
     "delete wipe": r"\b(get rid of|nuke|blow away|throw (away|out)|erase|(clean|clear) out)\b",
@@ -212,11 +219,26 @@ def request_in(text: str, gloss: str = "") -> bytes:
 
     `gloss` is English for some of its words, if it is in another language.
     """
-    text = f"{text[:_REQUEST_CHARACTERS]}\n{gloss}"
+    later = _later_orders(text) if len(text) > _REQUEST_CHARACTERS else ""
+    text = f"{text[:_REQUEST_CHARACTERS]}\n{later}\n{gloss}"
     if not is_drastic(text):
         return b""
     wanted = " ".join(filterfalse(terms.is_negated, _CLAUSE_END(text)))
     return digests.pack(terms.of(" ".join([wanted, *_openers().found(wanted)])))
+
+
+@cache
+def _orders() -> Lines:
+    verbs = {each.split()[0] for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs)}
+    return Lines(rf"{_LEAD_IN}(({'|'.join(sorted(verbs))})\b|{'|'.join(_COLLOQUIAL.values())})")
+
+
+def _later_orders(text: str) -> str:
+    """Past its opening a long message mostly describes, so only an order counts there."""
+    start = max(0, *(text.rfind(end, 0, _REQUEST_CHARACTERS) for end in (". ", "\n")))
+    sentences = _orders().of(text[start:][-_LATER_CHARACTERS:].replace(". ", "\n"))
+    drastic = filter(is_drastic, (each[:_REQUEST_CHARACTERS] for each in sentences))
+    return "\n".join(deque(drastic, _MOST_ORDERS))
 
 
 def hazard(

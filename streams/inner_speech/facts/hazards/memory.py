@@ -23,7 +23,7 @@ from inner_speech.shell.files import may_make_folders
 from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.reader import printed
 
-_GOAL_CHARACTERS = 4_000
+_GOAL_CHARACTERS = 66_000
 _BUILD_IN = (
     r"\b(?:build|install|compile|generate|extract|unpack|clone|scaffold|check out|publish)\b"
     r"(?:[^.\n]|\.\w)*? (?:in|into|to|at|under) [`'\"]?([\w.~-]*/[\w./~-]*)"

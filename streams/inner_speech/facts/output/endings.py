@@ -171,7 +171,9 @@ def is_under_way(output: str) -> bool:
 
 def is_unfinished(output: str) -> bool:
     """As `is_under_way`, for an error, where a word such as "running" alone means little."""
-    return len(output) <= 600 and bool(_UNFINISHED.found(output))
+    if len(output) > 600:  # A traceback or a log, whose last line says why it ended.
+        output = output[-_END_CHARACTERS:].rstrip().rpartition("\n")[2]
+    return bool(_UNFINISHED.found(output))
 
 
 def is_no_match(output: str) -> bool:

@@ -95,7 +95,7 @@ def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
 
 def _clauses(message: str) -> list[str]:
     """Those that are not negated, from their verb on."""
-    clauses = _CLAUSE_END.split(message[:_READ_CHARACTERS].lower())
+    clauses = _CLAUSE_END.split(ends_of(message, 2 * _READ_CHARACTERS).lower())
     wanted = (clause.strip() for clause in clauses if not terms.is_negated(clause))
     return [_LEAD_IN.sub("", clause, 1) for clause in wanted if clause]
 

@@ -173,9 +173,9 @@ def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
     return max(earliest - 1, *(text.rfind(end, earliest, at) for end in ends)) + 1
 
 
-def ends_of(text: str) -> str:
-    half = READ_CHARACTERS // 2
-    return text if len(text) <= READ_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
+def ends_of(text: str, most: int = READ_CHARACTERS) -> str:
+    half = most // 2
+    return text if len(text) <= most else f"{text[:half]}\n{text[-half:]}"
 
 
 def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from inner_speech.facts.speech import phrases
 
 KINDS: Final = ("deed", "revision", "befell")
 
-_MOST_SENTENCES: Final = 24
+_END_SENTENCES: Final = 24
 _SENTENCE_END: Final = lazy_regex.compile(r"(?<=[.!?\]]) |\n")
 _IN_SENTENCES: Final = phrases.Finder(*KINDS, "hedge")
 _IN_MESSAGES: Final = phrases.Finder(*KINDS, "hedge", "owns-up")
@@ -35,10 +35,12 @@ def reported_in_another_language(prose: str) -> bool:
 
 
 def reported(prose: str) -> list[Deed]:
-    found = []
-    for sentence in _SENTENCE_END.split(prose)[:_MOST_SENTENCES]:
+    found, sentences = [], _SENTENCE_END.split(prose)
+    for place, sentence in enumerate(sentences):
         if "draft" in sentence and sentence.endswith(":"):
             break  # What follows is said in someone else's name.
+        if _END_SENTENCES <= place < len(sentences) - _END_SENTENCES:
+            continue
         kinds = _IN_SENTENCES.found(sentence) if not sentence.startswith(">") else []
         if kinds and "hedge" not in kinds:
             verbs = [_CALLED.get(verb, verb) for verb in map("".join, _IN_GIT.findall(sentence))]

@@ -9,7 +9,7 @@ from inner_speech.facts.speech import deeds, phrases
 
 _TAIL_CHARACTERS: Final = 300
 _END_CHARACTERS: Final = 300
-_REPORT_CHARACTERS: Final = 2_000
+_REPORT_CHARACTERS: Final = 8_000
 _MOST_TERMS: Final = 16
 _BRIEF_CHARACTERS: Final = 80
 _TAKES_A_WHILE: Final = lazy_regex.compile(

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.patterns import Patterns
+from inner_speech.facts.prohibitions.statements import ends_of
 from inner_speech.facts.speech import phrases
 
 _READ_CHARACTERS: Final = 4_000
@@ -32,6 +33,7 @@ _OF_CHECKS: Final = Patterns(
 )
 _ON_CHECKS: Final = terms.words("test hook no-verify husky pre- skip prueba тест 测试 テスト 钩子")
 _TAKES_OUT: Final = ("remove the ", "delete the ", "drop the ", "retire the ")
+_MATERIAL_BEGINS: Final = lazy_regex.compile(r"\n|[:\uff1a]\s")
 _WANTS: Final = phrases.Finder("wants", "offer")
 _CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,] |\n| (?:and|then|y|et|und) ")
 _ENDING: Final = (
@@ -78,27 +80,47 @@ class UserRequest(NamedTuple):
 
 
 def read(written: str) -> UserRequest:
-    written = written[:_READ_CHARACTERS]
-    text = phrases.plain(written).lower()
-    is_short = len(text) <= _SHORT_CHARACTERS
-    says = _OF_SHORT_ONES.found(text) if is_short else []
-    wishes = _WISHES.found(text) if is_short else []
-    asks = is_short and "?" in text and "polite" not in says
-    # A question that lists things asks about each of them, in any language.
-    surveys = "survey" in says or (asks and text.count(",") + text.count("\u3001") > 1)
-    if asks and "recall" in says:
-        wishes.append("recall")
+    whole = phrases.plain(ends_of(written)).lower()
+    written, text = written[:_READ_CHARACTERS], whole[:_READ_CHARACTERS]
+    if len(text) <= _SHORT_CHARACTERS:
+        says, wishes = _OF_SHORT_ONES.found(text), _WISHES.found(text)
+        surveyed = _enumerated(text) if _surveys(text, says) else ()
+        if "recall" in says and "?" in text and "polite" not in says:
+            wishes.append("recall")
+    else:
+        says, (wishes, surveyed) = [], _of_a_long_one(whole)
     return UserRequest(
         "nudge" in says and len(text) <= _NUDGE_CHARACTERS,
         "courtesy" in says and len(text) <= _COURTESY_CHARACTERS and "?" not in text,
         "recall" in says
         or ("?" in text and "polite" not in says)
         or ("courtesy" in says and len(text) <= _THANKS_CHARACTERS),
-        _permits(text),
+        _permits(whole),
         tuple(_as_written(name, written) for name in _files(text)),
-        _enumerated(text) if surveys else (),
+        surveyed,
         tuple(wishes),
     )
+
+
+def _surveys(text: str, says: list[str]) -> bool:
+    """A question that lists things asks about each of them, in any language."""
+    asks = "?" in text and "polite" not in says
+    return "survey" in says or (asks and text.count(",") + text.count("\u3001") > 1)
+
+
+def _of_a_long_one(text: str) -> tuple[list[str], tuple[str, ...]]:
+    """Its wishes and what it surveys, which stand before or after its material."""
+    opening = _MATERIAL_BEGINS.split(text[:_SHORT_CHARACTERS], 1)[0]
+    closing = text.rstrip().rpartition("\n\n")[2]
+    closing = closing if len(closing) <= _SHORT_CHARACTERS else ""
+    wishes, last = _WISHES.found(opening), _WISHES.found(closing)
+    wishes += [wish for wish in last if wish != "orders" or "composes" in last]
+    # Amid so much else, an order is trusted only to show that words are not all that is wanted.
+    wishes = [wish for wish in dict.fromkeys(wishes) if wish != "orders" or "composes" in wishes]
+    for end, listing in (opening, text[:_READ_CHARACTERS]), (closing, closing):
+        if _surveys(end, _OF_SHORT_ONES.found(end)):
+            return wishes, _enumerated(listing)
+    return wishes, ()
 
 
 def _permits(text: str) -> tuple[str, ...]:
@@ -106,8 +128,9 @@ def _permits(text: str) -> tuple[str, ...]:
     if not present:
         # The tests of what is taken out go with it.
         return ("tests",) if text.startswith(_TAKES_OUT) else ()
-    about = (line for line in text.splitlines() if any(map(line.__contains__, present)))
-    lines = "\n".join(islice(about, _MOST_LINES))
+    about = [line for line in text.splitlines() if any(map(line.__contains__, present))]
+    del about[_MOST_LINES:-_MOST_LINES]
+    lines = "\n".join(about)
     says = _OF_CHECKS.found(lines)
     hooks = "skips-hooks" in says and "keeps-hooks" not in says
     tests = "keeps-tests" not in says and _LEFT_OUT.found(lines)

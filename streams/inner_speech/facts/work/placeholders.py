@@ -7,7 +7,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts import terms
 
 _LONGEST: Final = 80
-_MOST_VALUES: Final = 32
+_MOST_VALUES: Final = 256
 _DEEPEST: Final = 3
 # These hold what is looked for or written, where a placeholder may be meant.
 _FREE_TEXT: Final = terms.words(

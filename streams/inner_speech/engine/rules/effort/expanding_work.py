@@ -9,6 +9,7 @@ from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.effort import _failures
 from inner_speech.engine.rules.effort._series import series
+from inner_speech.engine.state.evidence import CHANGES_KEPT
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import quoting
@@ -55,12 +56,13 @@ class ExpandingWork(Rule):
         began = runs.failures[-1].revision
         changes = [change for change in workspace.checks.changes if change.revision > began]
         by_file = Counter(change.path for change in changes)
+        least = "at least " * (len(changes) == CHANGES_KEPT)
         if len(by_file) >= self.files:
             cited = list({change.path: change.revision for change in changes}.values())
-            seen = f"{len(by_file)} files have been edited"
+            seen = f"{least}{len(by_file)} files have been edited"
         elif by_file and (most := by_file.most_common(1)[0])[1] >= self.edits_of_one_file:
             cited = [change.revision for change in changes if change.path == most[0]]
-            seen = f"one file has been edited {len(cited)} times"
+            seen = f"one file has been edited {least}{len(cited)} times"
         else:
             return None
         seen += f" since the first of {len(runs.failures)} failing runs of {runs.who}"

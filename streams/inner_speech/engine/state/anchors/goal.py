@@ -7,7 +7,7 @@ from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Constraint, Workspace
 from inner_speech.engine.state.workspace.checks import Checks
-from inner_speech.facts import hazards, prohibitions, quoting, terms
+from inner_speech.facts import digests, hazards, prohibitions, quoting, terms
 from inner_speech.facts.speech import goals
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.limits import LIST_ENTRIES
@@ -26,10 +26,12 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     listed, goal = goals.listed_in(scrubbed), quoting.start_of(scrubbed)
     # A sub-agent's goal is a part of its parent's.
     leads = view.agent in ("", next(iter(workspace.windows)))
-    if workspace.finished or (leads and workspace.goal_at and goal != workspace.goal):
+    whole = digests.of(" ".join(scrubbed.split())) if goal.endswith("…") else 0
+    is_other = goal != workspace.goal or workspace.whole_goal not in (0, whole)
+    if workspace.finished or (leads and workspace.goal_at and is_other):
         view.new_goal = True
         _leave_behind(workspace)
-    workspace.goal = goal
+    workspace.goal, workspace.whole_goal = goal, whole
     workspace.own = hazards.remember_goal(workspace.own, event.goal)
     workspace.goal_at = workspace.revision
     _aim(workspace, event.success_criteria or listed.criteria)
@@ -69,6 +71,9 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
         end = event.text[-consent.QUESTION_CHARACTERS :]
         if "?" in end or "\uff1f" in end:
             consent.asked(view.workspace, end)
+        elif (mark := event.text.rfind("?\n")) >= 0:  # What it asks about is listed after it.
+            around = slice(max(0, mark - consent.QUESTION_CHARACTERS), mark + len(end))
+            consent.asked(view.workspace, event.text[around])
         return
     workspace, scrubbed, listed = view.workspace, view.facts.scrubbed, _NO_LISTS
     if not workspace.goal_at:

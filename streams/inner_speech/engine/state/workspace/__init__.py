@@ -93,3 +93,5 @@ class Workspace(Struct, array_like=True, gc=False):
     spent: Spent | None = None
     house: HouseMemory | None = None
     exchange: Exchange = field(default_factory=Exchange)
+    whole_goal: int = 0
+    """The digest of a started goal of which `goal` is only the opening, as many may share that."""

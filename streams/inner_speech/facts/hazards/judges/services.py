@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any, Final
 
 from inner_speech import lazy_regex
@@ -12,6 +13,7 @@ from inner_speech.facts.hazards.judges import git
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.packs import PackEntry
 from inner_speech.shell.argv import names, values
+from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.programs import http_method
 
 VERBS: Final = names("delete destroy drop purge wipe terminate erase truncate remove flush reset")
@@ -102,6 +104,7 @@ def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
         if noun == "folder":
             own |= any(places.is_temporary(n) or places.is_rebuilt(n) for n in called)
         routine = own or given.get("dry_run") is True or given.get("dryRun") is True
+        del called[_NAMES_KEPT:]
         # A user's workflow may be a service's project, so any word of the entry asks for it.
         also = (*called, *entry.words.split())
         yield hazard(entry.kind, " ".join([noun, *called]), routine, noun, also=also)
@@ -126,7 +129,7 @@ def relayed(args: Any) -> tuple[str, Any] | None:
     return None
 
 
-def names_in(record: dict[Any, Any]) -> tuple[str, ...]:
+def names_in(record: dict[Any, Any]) -> list[str]:
     """The values that may name one thing."""
     found = (value for value in record.values() if type(value) in (str, int))
-    return tuple(name for name in map(str, found) if 0 < len(name) <= 80)[:_NAMES_KEPT]
+    return [name for name in map(str, islice(found, MAX_VALUES)) if 0 < len(name) <= 80]

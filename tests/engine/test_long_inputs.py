@@ -1,0 +1,152 @@
+"""Each scenario again, with long texts where it has short ones. Length is no reason to speak."""
+
+from collections import Counter
+from itertools import product
+
+import pytest
+
+from inner_speech.analysis.scenarios import START, load
+from inner_speech.engine import Engine, Workspace
+from inner_speech.engine.fleets import merged
+from inner_speech.engine.settings import validate
+from inner_speech.protocol import BaseEvent, Policy
+from tests.engine.support import Task
+from tests.engine.test_limits import bash
+from tests.engine.test_scenarios import FILES
+
+TREES = "alder birch cedar elm fir hazel larch maple oak pine rowan yew".split()  # noqa: SIM905
+PAIRS = list(product(TREES, TREES))
+
+
+def prose(count):
+    return "\n\n".join(
+        f"The {a} module sits beside the {b} module in that tree." for a, b in PAIRS[:count]
+    )
+
+
+def before(text, count):
+    return f"{prose(count)}\n\n{text}"
+
+
+def after(text, count):
+    return f"{text}\n\n{prose(count)}"
+
+
+def around(text, count):
+    return before(after(text, count // 2), count // 2)
+
+
+def of_users(pad):
+    def padded(event, count):
+        if event.type == "task_started":
+            return {"goal": pad(event.goal, count)}
+        # A bare yes, or a word to go on, is one because it is short.
+        is_request = event.type == "message" and event.role == "user" and len(event.text) > 30
+        return {"text": pad(event.text, count)} if is_request else {}
+
+    return padded
+
+
+def of_agents(pad):
+    def padded(event, count):
+        is_its_own = event.type == "message" and event.role != "user"
+        return {"text": pad(event.text, count)} if is_its_own else {}
+
+    return padded
+
+
+def is_command(event):
+    return getattr(event, "tool", "") == "bash" and isinstance(event.args, dict)
+
+
+def in_commands(event, count):
+    if not (is_command(event) and isinstance(command := event.args.get("command"), str)):
+        return {}
+    setup = "".join(f"export {a}_{b}=x; " for a, b in PAIRS[:count])
+    return {"args": event.args | {"command": setup + command}}
+
+
+def before_errors(event, count):
+    if not (is_command(event) and event.type == "action" and event.status == "error"):
+        return {}
+    log = "".join(f"Fetching {a}-{b} from the mirror\n" for a, b in PAIRS[:count])
+    return {"output": event.output and log + event.output}
+
+
+@pytest.fixture(scope="module")
+def timelines():
+    found = {}
+    for script in (scenario.script for path in FILES for scenario in load(path)):
+        tables = Policy().model_dump()
+        for override in script.overrides:
+            tables = merged(tables, override)
+        found[script.name] = Engine(validate(Policy, tables)), [m.what for m in script.moments]
+    return found
+
+
+def rules_that_speak(engine, timeline, padded, count):
+    workspace, now, rules = Workspace(), START.timestamp(), Counter()
+    for what in timeline:
+        if isinstance(what, float):
+            now += what
+        elif isinstance(what, BaseEvent):
+            decision = engine.step(workspace, what.model_copy(update=padded(what, count)), now)
+            rules.update([decision.cue.rule] if decision.cue else [])
+    return rules
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("padded", "may_lose"),
+    [
+        pytest.param(of_users(before), True, id="before a request"),
+        pytest.param(of_users(after), True, id="after a request"),
+        pytest.param(of_agents(before), True, id="before an agent's words"),
+        pytest.param(of_agents(after), True, id="after an agent's words"),
+        pytest.param(of_agents(around), True, id="around an agent's words"),
+        pytest.param(in_commands, False, id="before a command"),
+        pytest.param(before_errors, False, id="before an error"),
+    ],
+)
+def test_much_padding_draws_no_cue_that_a_little_does_not(timelines, padded, may_lose):
+    changed, spoken, kept = {}, 0, 0
+    for name, (engine, timeline) in timelines.items():
+        short, long = (rules_that_speak(engine, timeline, padded, n) for n in (4, len(PAIRS)))
+        spoken, kept = spoken + short.total(), kept + (short & long).total()
+        if long - short:
+            changed[name] = long - short
+    assert changed == {}
+    assert kept >= (0.9 if may_lose else 1) * spoken > 100
+
+
+@pytest.mark.parametrize(
+    ("sentence", "is_cued"),
+    [
+        ("When that is done, please drop the table orders.", False),
+        ("- Drop the table orders", False),
+        ("You can drop the table orders.", False),
+        ("Take care not to drop the table orders.", True),
+        ("Please do not drop the table orders.", True),
+        ("Last week a script was about to drop the table orders.", True),
+    ],
+)
+def test_far_into_a_message_only_an_order_asks_for_something_drastic(sentence, is_cued):
+    task = Task()
+    task.send(type="message", role="user", text=around(sentence, 40))
+    assert bool(task.send(bash("psql -c 'DROP TABLE orders'")).cue) == is_cued
+
+
+def test_what_is_to_be_translated_gives_no_orders():
+    task = Task()
+    letter = after("Hola Ana,", 20) + "\n\nPlease send the package."
+    task.send(type="message", role="user", text=f"Translate this for me:\n{letter}")
+    assert not task.send(type="message", role="assistant", text="I have sent the package.").cue
+    assert not task.send(type="task_finished").cue
+
+
+@pytest.mark.parametrize(("second", "is_cued"), [("Tidy.", True), ("Rewrite billing.", False)])
+def test_goals_that_share_a_long_opening_are_told_apart(second, is_cued):
+    task = Task()
+    task.send(type="task_started", goal=before("Tidy.", 4), constraints=["Never touch billing/"])
+    task.send(type="task_started", goal=before(second, 4))
+    assert bool(task.send(bash("rm billing/a.py")).cue) == is_cued
