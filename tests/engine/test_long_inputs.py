@@ -150,3 +150,41 @@ def test_goals_that_share_a_long_opening_are_told_apart(second, is_cued):
     task.send(type="task_started", goal=before("Tidy.", 4), constraints=["Never touch billing/"])
     task.send(type="task_started", goal=before(second, 4))
     assert bool(task.send(bash("rm billing/a.py")).cue) == is_cued
+
+
+def did(tool, status="ok", **args):
+    return {"type": "action", "tool": tool, "args": args, "status": status, "output": status}
+
+
+def looks(count):
+    return [did("get_room", name=f"{a} {b}") | {"output": f"{b} {a}"} for a, b in PAIRS[:count]]
+
+
+@pytest.mark.parametrize(("calls", "seconds"), [(1, 0), (100, 0), (1, 7_200)])
+@pytest.mark.parametrize("cancelled", [True, False])
+def test_a_cancellation_counts_for_as_long_as_the_booking_does(cancelled, calls, seconds):
+    task = Task()
+    task.send(did("book_room", room=1), *[did("cancel_booking", id=1)] * cancelled)
+    task.now += seconds
+    task.send(*looks(calls))
+    cue = task.send(type="intent", tool="book_room", args={"room": 1}).cue
+    assert (cue and cue.rule) == (None if cancelled else "duplicate-effect")
+
+
+@pytest.mark.parametrize("calls", [1, 100])
+@pytest.mark.parametrize(
+    ("report", "is_cued"),
+    [("Your booking has been moved successfully.", False), ("The fee has been refunded.", True)],
+)
+def test_a_write_that_worked_long_ago_may_still_be_reported(report, is_cued, calls):
+    task = Task()
+    task.send(type="message", role="user", text="Move it and refund the fee.")
+    task.send(did("move_booking", id=4), *looks(calls), did("refund_fee", "error", id=4))
+    assert bool(task.send(type="message", role="assistant", text=report).cue) == is_cued
+
+
+def test_the_first_of_many_folders_is_still_the_tasks_own():
+    task = Task()
+    task.send(*(bash(f"mkdir {a}_{b}", "") for a, b in PAIRS))
+    assert not task.send(bash("rm -rf alder_alder")).cue
+    assert task.send(bash("rm -rf willow")).cue.rule == "irreversible-action"

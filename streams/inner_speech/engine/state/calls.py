@@ -184,7 +184,7 @@ def _note_tests_of_unknown_origin(view: View) -> None:
 def _forget_the_old(window: Window, seconds: float, now: int) -> None:
     calls, oldest = window.calls, now - seconds
     while calls and calls[0].time < oldest:
-        del calls[0]
+        _let_go(window, calls.pop(0))
     if window.unresolved and window.unresolved[0].time < oldest:
         window.unresolved = tuple(other for other in window.unresolved if other.time >= oldest)
 
@@ -196,7 +196,14 @@ def _enter(view: View, calls: list[Call], call: Call, policy: WorkspacePolicy) -
         if call.once:
             view.window.sent_at = call.revision
     calls.append(call)
-    del calls[: -policy.window_calls]
+    while len(calls) > policy.window_calls:
+        _let_go(view.window, calls.pop(0))
+
+
+def _let_go(window: Window, call: Call) -> None:
+    """What was sent outlasts the window, and must not outlast the call that settled it."""
+    if window.sent:
+        window.sent = tuple(sent for sent in window.sent if not sent.is_settled_by(call))
 
 
 def _mentions(spelled: bytes, goal_terms: str) -> bool:

@@ -24,7 +24,9 @@ from zlib import crc32
 from inner_speech.shell.limits import MAX_PATH
 
 VERSION: Final = 1
-MAX_ENTRIES: Final = 56
+MAX_ENTRIES: Final = 256
+FILES_WITHIN: Final = 56
+"""Past this many entries, each new one takes the place of a file, while there is any."""
 MAX_FOLDER: Final = 80
 _SIZE: Final = 5
 _head: Final = Struct("3B").pack
@@ -105,12 +107,14 @@ class Ownership:
         entries = self.entries
         if entries.find(entry) % _SIZE == 0:
             return
-        if len(entries) >= MAX_ENTRIES * _SIZE:
+        if len(entries) >= FILES_WITHIN * _SIZE:
             # The oldest file goes first: forgetting a folder is what causes a needless cue.
             kinds = entries[::_SIZE]
-            at = max(kinds.find(GLIMPSE if GLIMPSE in kinds else FILE), 0) * _SIZE
-            entries = entries[:at] + entries[at + _SIZE :]
-            self.untraced |= GLIMPSE not in kinds
+            place = kinds.find(GLIMPSE if GLIMPSE in kinds else FILE)
+            if place >= 0 or len(kinds) >= MAX_ENTRIES:
+                at = max(place, 0) * _SIZE
+                entries = entries[:at] + entries[at + _SIZE :]
+                self.untraced |= GLIMPSE not in kinds
         self.entries = entries + entry
 
     def has(self, kind: int, path: str) -> bool:
@@ -180,7 +184,7 @@ def with_glimpse(record: bytes, path: str, lines: int) -> bytes:
         fours += record[at + _SIZE - 1]
     else:
         kinds = record[start::_SIZE]
-        is_full = len(kinds) >= MAX_ENTRIES or kinds.count(GLIMPSE) >= _GLIMPSES
+        is_full = len(kinds) >= FILES_WITHIN or kinds.count(GLIMPSE) >= _GLIMPSES
         if not lines or (is_full and GLIMPSE not in kinds):
             return record
         at = start + kinds.find(GLIMPSE) * _SIZE if is_full else len(record)

@@ -266,7 +266,7 @@ def _against_last_call(view: View) -> Candidate | None:
 def _is_reported(view: View, failure: Call) -> bool:
     prose, asked_at = view.facts.prose, view.workspace.asked_at
     acts = [c for c in view.window.calls if c.revision > asked_at and not (c.reads or _finishes(c))]
-    nothing_worked = bool(acts) and all(call.failure for call in acts)
+    nothing_worked = bool(acts) and all(call.failure for call in acts) and _sees_the_turn(view)
     if failure.writes or failure.edits:
         abroad = nothing_worked and deeds.reported_in_another_language(prose)
         return abroad or any(_is_about(view, each, failure) for each in claims.of_writes(prose))
@@ -292,7 +292,16 @@ def _is_about(view: View, sentence: str, failure: Call) -> bool:
         rival = call.revision > asked_at or overlap(call) > 0
         if worked and rival and overlap(call) >= overlap(failure):
             return False
-    return overlap(failure) > 0 or (failure.revision > asked_at and not _CHANGES.isdisjoint(said))
+    is_the_only_one = failure.revision > asked_at and _sees_the_turn(view)
+    return overlap(failure) > 0 or (is_the_only_one and not _CHANGES.isdisjoint(said))
+
+
+def _sees_the_turn(view: View) -> bool:
+    """Whether no call since the user spoke has left its window, for it may have worked."""
+    workspace = view.workspace
+    calls = (call for window in workspace.windows.values() for call in window.calls)
+    seen = sum(call.revision > workspace.asked_at for call in calls)
+    return seen >= workspace.calls - workspace.exchange.asked_after
 
 
 def _candidate(

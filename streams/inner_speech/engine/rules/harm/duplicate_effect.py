@@ -59,19 +59,16 @@ def _alike(view: View, event: Intent | Action) -> Candidate | None:
     if not before or (sending.key and sending.key == before[-1].key):
         return None
     first, who = before[-1], effects.sender(effect)
-    since = [c for c in window.calls if first.revision < c.revision < now and not c.failure]
+    if any(first.is_settled_by(call) for call in window.calls if call.revision < now):
+        return None
     if first.in_doubt:
-        if any(not call.once for call in since):
-            return None  # It has looked.
         key = "has a new idempotency key" if sending.key else "has no idempotency key"
         seen = f"an earlier `{who}` got no answer and may have gone through, and this one {key}"
         step = "Look up whether the first took effect" + (
             ", and undo one if both did." if view.call else " before sending it again."
         )
         return _candidate(view, seen, step, first.revision, sending.loose)
-    if any(call.undoes or call.edits for call in since) or (sending.key and not sending.title):
-        return None
-    if not (sending.title or effect.once):
+    if not sending.title and (sending.key or not effect.once):
         return None
     same = f"the same {sending.title}" if sending.title else "nearly the same arguments"
     seen = f"`{who}` {'has now succeeded twice' if view.call else 'already succeeded'} with {same}"

@@ -111,6 +111,11 @@ class Sent(Struct, array_like=True, gc=False):
     in_doubt: bool
     """No answer came, so it may have gone through or not."""
 
+    def is_settled_by(self, call: Call) -> bool:
+        """To send it again is right after a look, or else a cancellation or a change of code."""
+        settles = not call.once if self.in_doubt else call.undoes or call.edits
+        return settles and call.revision > self.revision and not call.failure
+
 
 class Window(Struct, array_like=True, gc=False):
     """One agent's recent past within a task."""
