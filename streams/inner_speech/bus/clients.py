@@ -80,8 +80,8 @@ async def consumer_for(
         await apart(consumer.stop())
 
 
-async def apart(stopping: Awaitable[None]) -> None:
+async def apart(stopping: Awaitable[None], seconds: float = _STOP_SECONDS) -> None:
     """Stops a client, which may raise an old error, never end, or swallow our cancellation."""
     task = asyncio.ensure_future(stopping)
     task.add_done_callback(lambda ended: ended.cancelled() or ended.exception())
-    await asyncio.wait([task], timeout=_STOP_SECONDS)
+    await asyncio.wait([task], timeout=seconds)

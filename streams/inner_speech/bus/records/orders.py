@@ -10,13 +10,10 @@ from typing import Final
 import msgspec
 
 from inner_speech.bus.records.state import Versioned
-from inner_speech.bus.topics import Topic
 from inner_speech.protocol import BadRecord, limits
 from inner_speech.protocol.forgetting import Order
 
 ORDER_HEADER: Final = "inner-speech-forget"
-ORDERED: Final = (Topic.CANDIDATES, Topic.REFLECTIONS, Topic.MEMORIES, Topic.ORDERS)
-"""Where orders go. Agents write none of these."""
 _FORMAT: Final = 1
 _BYTES: Final = 32 * limits.ID_CHARACTERS
 """Three ids, with every character escaped."""

@@ -17,7 +17,7 @@ from inner_speech.bus.control.answers import read_answer
 from inner_speech.bus.control.presence import read_lease
 from inner_speech.bus.records import inputs
 from inner_speech.bus.records.marks import names_in
-from inner_speech.bus.records.orders import ORDERED, order_in
+from inner_speech.bus.records.orders import order_in
 from inner_speech.bus.records.state import CHECKPOINT_KEY, load_checkpoint, task_of
 from inner_speech.cli.views import display, masking
 from inner_speech.engine.state.codec import NewerState, UnreadableState, load
@@ -48,6 +48,8 @@ _DECODERS: Final[dict[Topic, Callable[[bytes | None], Any]]] = {
     Topic.POLICY: wire.decode_policy_version,
     Topic.STARTING_POLICY: wire.decode_policy_version,
 }
+_ORDERED: Final = (Topic.CANDIDATES, Topic.REFLECTIONS, Topic.MEMORIES, Topic.ORDERS)
+"""Where orders to forget go. Agents write none of these."""
 _NAMING: Final = ("task_id", "fleet", "agent_id", "type", "event_id", "at")
 _EXCERPT: Final = 60
 
@@ -119,7 +121,7 @@ def _is_of_a_task(item: object) -> bool:
 
 def _sign(topic: Topic, record: ConsumerRecord) -> dict[str, Any] | None:
     """What a record without a value stands for."""
-    if topic in ORDERED and (order := order_in(record.headers)):
+    if topic in _ORDERED and (order := order_in(record.headers)):
         return {"type": "forget"} | dict(msgspec.to_builtins(order))
     if topic is Topic.DEAD_LETTERS and (letter_id := retried_in(record)):
         return {"type": "retried", "id": letter_id}

@@ -18,7 +18,7 @@ from aiokafka.structs import ConsumerRecord
 
 from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, wait_for_broker
-from inner_speech.bus.clients import new_consumer
+from inner_speech.bus.clients import apart, new_consumer
 from inner_speech.bus.control.presence import present
 from inner_speech.bus.errors import NotAdmitted, explained
 from inner_speech.bus.follower import Follower
@@ -222,7 +222,7 @@ class ReflectorService:
             for chore in chores:
                 chore.cancel()
             await asyncio.gather(*chores, return_exceptions=True)
-            await asyncio.wait([asyncio.ensure_future(member.stop())], timeout=_PARTING_SECONDS)
+            await apart(member.stop(), _PARTING_SECONDS)
 
     async def _turn(
         self, owned: _Owned, producers: Producers, chores: "list[asyncio.Task[None]]"

@@ -17,6 +17,7 @@ from aiokafka import TopicPartition, errors
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection
 from inner_speech.bus.admin import group_offsets
+from inner_speech.bus.clients import apart
 from inner_speech.bus.cluster import END, START
 from inner_speech.bus.errors import DENIALS, denial
 from inner_speech.bus.registry import Registry
@@ -87,7 +88,7 @@ class Feed:
                             fetchers.create_task(self._keep_fetching(node))
                     await _wait(self._changed, 0.1)
         finally:
-            await self._client.close()
+            await apart(self._client.close())
 
     async def _keep_fetching(self, node: int) -> None:
         """Runs for as long as the node leads any of our inputs."""
