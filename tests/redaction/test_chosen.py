@@ -22,6 +22,9 @@ ONLY_A_PASSWORD_FITS = [
     "nmcli dev wifi connect Home password §",
     "net use Z: /user:ann §",
     "senha=§",
+    "La contraseña es «§».",
+    "bcrypt.hash('§', 10)",
+    '{"selector": "input[name=password]", "text": "§"}',
 ]
 A_WORD_MIGHT_FIT = [
     "Sign in as ann with password § and look at the orders",
@@ -33,6 +36,9 @@ A_WORD_MIGHT_FIT = [
     "Use the credentials ann / § there",
     "user: ann, pwd: §",
     "  pass: §",
+    "it is zipped, pw is §",
+    "La password della posta è §.",
+    "create_superuser('ann', 'ann@example.com', '§')",
     'psk="§"',
     "ARG NPM_TOKEN=§",
     "auth_pass §",

@@ -19,7 +19,7 @@ Span = tuple[int, int]
 
 _FREE_MATCHES: Final = 64
 _REACH: Final = 1024
-_AUTOMATON_BYTES: Final = 24 * 1024 * 1024
+_AUTOMATON_BYTES: Final = 40 * 1024 * 1024
 """RE2 builds an automaton as text needs it, and starts again if it outgrows this."""
 
 

@@ -23,13 +23,15 @@ _COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
 _ARGUMENT: Final = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.$]+) *,\s*"""
 _SIGNS_IN: Final = r"(?i:auth\w*|credentials?|log_?in|sign_?in|authentication|basic|simple_bind_s)"
 _CONNECTS: Final = (
-    r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|FTP(?:_TLS)?|\.connect)\("
+    r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|FTP(?:_TLS)?|\.connect"
+    r"|create_(?:super)?user)\("
 )
 _SIGNS: Final = r"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac)\("
 _NAMES_A_BOX: Final = (
     r"""\.(?:fill|type|get|locator|get_?[Bb]y\w+|find_?[Ee]lement\w*)\([^\n]{0,64}?"""
     r"""(?i:pass(?:word|wd|code))(?:["']?\])?"""
 )
+_HASHES: Final = r"(?:bcrypt\.hash(?:pw|Sync)?|make_password|password_hash)\(b?"
 _TAKES_A_KEY: Final = r"(?:Client|Credentials?|Auth|API|Api|Fernet|KeySpec|(?:hmac|AES)\.new)\( *b?"
 
 
@@ -167,6 +169,12 @@ _CALLS: Final = (
         syntax.not_a_name,
         r"""assword:?\*? ?["']""",
     ),
+    Detector(
+        r"""(?:selector|element)": *"[^"\n]*(?i:password)\]?", *"(?:text|value)": *"([^"\n]+)\"""",
+        syntax.not_a_name,
+        r'(?:selector|element)": *"',
+    ),
+    Detector(rf"{_HASHES}{STRING}", syntax.not_a_name, rf"""{_HASHES}["']"""),
     # A key to sign or encrypt with.
     Detector(rf"{_SIGNS}\s*(?:\{{[^{{}}]*\}}, *|{_ARGUMENT}){STRING}", syntax.not_a_name, _SIGNS),
     Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", _is_a_login, _CONNECTS),

@@ -15,20 +15,21 @@ _SAID: Final = r"""["'`*]*([^\s"'`*\\](?:[^\s"'`\\]|\\[^\snr"]){2,}[^\s"'`*.,;:)
 """A word of a sentence. An escaped line break ends it."""
 _FOR: Final = r"(?: (?:for|of|on|you|that|I|we)(?: [\w@.'-]+){1,4})?"
 _INTRODUCES: Final = (
-    rf"(?i:\bpass(?:word|phrase)(?:'s| (?:is \w+ )?for [\w@.-]+:"
+    rf"(?i:\b(?:pass(?:word|phrase)|pwd?)(?:'s| (?:is \w+ )?for [\w@.-]+:"
     rf"|{_FOR} (?:is(?: now)?|was|(?:will|should|must) be"
     r"|(?:(?:is|was|has been) )?(?:(?:re)?set|changed) to):?)"
     r"|\b(?:with|and|using|use|try|enter)(?: the)? pass(?:word|phrase)"
     rf"|\b(?:(?:re)?set|changed?|updated?)(?: [\w@.'-]+){{0,3}} password{_FOR} to)"
 )
-_INTRODUCING: Final = r"(?i)pass(?:word|phrase)(?:'s)? "
+_INTRODUCING: Final = r"(?i)pass(?:word|phrase)(?:'s)? |pwd? is"
 _NAMES_A_KEY: Final = (
     r"(?i:\b(?:(?:api|access|secret) (?:key|token)|client secret)"
     r" (?:for|of)(?: [\w@.'-]+){1,4} is:?)"
 )
 _ABROAD: Final = (
     r"(?:(?i:passwort|kennwort|contraseña|mot de passe|\bsenha|palavra-passe|wachtwoord|lösenord"
-    r"|hasło|\bheslo|şifre|kata sandi|mật khẩu)|(?:П|п)ароль|密码|密碼|パスワード|비밀번호|पासवर्ड)"
+    r"|hasło|\bheslo|password(?: [a-z']+){0,4} è|şifre|kata sandi|mật khẩu)"
+    r"|(?:П|п)ароль|密码|密碼|パスワード|비밀번호|पासवर्ड)"
 )
 """The word for a password, in other languages than English."""
 _ABROAD_IS: Final = (
@@ -36,6 +37,11 @@ _ABROAD_IS: Final = (
     r" (?:ist|lautet|es|est|é|is|är|to|je|adalah|là|—|-))?"
     r"""["']? *(?:是|为|為|は|는)? *(?::|=|：)? *"""  # noqa: RUF001
 )
+_A_KEY: Final = (
+    r"(?:(?i:(?:^|[\s-])(?:tokens?|keys?|jeton|clé|clave|chave|schlüssel)[ ,.:])"
+    r"|токен|ключ|密钥|令牌|APIキー|トークン)"
+)
+_ANY_SIGN: Final = "(?:[: ]|\uff1a|は|是)"
 _IN_ASCII: Final = r"""(?:["'`*]|「|«)*([!#-&(-)+-_a-~][!#-&(-_a-~]{3,}[!#-&+0-9=@A-Z_a-z])"""
 """As `_SAID`, in scripts that put no space after a word."""
 _DESCRIBES: Final = lazy_regex.compile(
@@ -45,6 +51,11 @@ _DESCRIBES: Final = lazy_regex.compile(
     rb"|below|there|known|shown|enough|custom|faulty|lengthy|secret|binary|ascii|unicode|missing"
 )
 """By its form, a word that tells what a password is like, or where it is."""
+
+
+def _is_in_both_cases(value: bytes) -> bool:
+    """A hash is in one, and so are most ids."""
+    return syntax.key(value) and not (value.islower() or value.isupper())
 
 
 def _is_no_description(value: bytes) -> bool:
@@ -62,6 +73,16 @@ DETECTORS: Final = (
         r"(?i)password(?:'s|:)? ",
     ),
     Detector(rf"{_NAMES_A_KEY} +{_SAID}", syntax.chosen, "(?i)(?:key|token|secret) (?:for|of) "),
+    Detector(
+        rf"""{_ABROAD}{_ABROAD_IS}(?:«|「|„|") ?([A-Za-z]{{6,}}) ?(?:»|」|“|")""",
+        syntax.not_a_name,
+        _ABROAD,
+    ),
+    Detector(
+        rf"""{_A_KEY}[^\n"={{}}_]{{0,72}}?{_ANY_SIGN}\s*([A-Za-z0-9]{{20,}})(?:[\s,.]|[^ -~]|$)""",
+        _is_in_both_cases,
+        _A_KEY,
+    ),
     Detector(rf"{_ABROAD}{_ABROAD_IS}{_IN_ASCII}", syntax.chosen, _ABROAD),
     Detector(
         rf"(?i:\bcred(?:ential)?s(?: are|:)?) +[\w.@-]+(?: / |[:/]){_SAID}",
