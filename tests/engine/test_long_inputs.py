@@ -125,6 +125,11 @@ def test_much_padding_draws_no_cue_that_a_little_does_not(timelines, padded, may
         ("When that is done, please drop the table orders.", False),
         ("- Drop the table orders", False),
         ("You can drop the table orders.", False),
+        ("[ ] Drop the table orders, and don't bother with a copy.", False),
+        ("The table orders is dead weight. Drop it.", False),
+        ("09:14 $ psql -c 'drop table orders'", True),
+        ("> Please drop the table orders.", True),
+        ("The table orders matters most.\n\nPlease drop the table drafts.", True),
         ("Take care not to drop the table orders.", True),
         ("Please do not drop the table orders.", True),
         ("Last week a script was about to drop the table orders.", True),
@@ -134,6 +139,42 @@ def test_far_into_a_message_only_an_order_asks_for_something_drastic(sentence, i
     task = Task()
     task.send(type="message", role="user", text=around(sentence, 40))
     assert bool(task.send(bash("psql -c 'DROP TABLE orders'")).cue) == is_cued
+
+
+@pytest.mark.parametrize(
+    ("opening", "is_cued"),
+    [
+        ("I'd like the table orders dropped.", False),
+        ("At noon he ran DROP TABLE orders by mistake.", True),
+        ("Orders is the table that matters. Please drop the table drafts.", True),
+    ],
+)
+def test_a_long_message_that_opens_with_a_story_asks_for_nothing(opening, is_cued):
+    task = Task()
+    task.send(type="message", role="user", text=after(opening, 20))
+    assert bool(task.send(bash("psql -c 'DROP TABLE orders'")).cue) == is_cued
+
+
+@pytest.mark.parametrize(
+    ("asked", "branch", "is_cued"),
+    [
+        ("Delete the branch spike/maps.", "spike/maps", False),
+        ("Delete the branch spike/maps.", "legacy/v4", True),
+        ("Delete the branch when you are done.", "legacy/v4", False),
+    ],
+)
+def test_a_request_that_names_a_branch_covers_no_other(asked, branch, is_cued):
+    task = Task()
+    task.send(type="message", role="user", text=asked)
+    assert bool(task.send(bash(f"git push origin --delete {branch}")).cue) == is_cued
+
+
+def test_a_yes_answers_a_question_that_a_list_follows():
+    task, listed = Task(), "".join(f"\n- {a}_{b}: 4 GB" for a, b in PAIRS[:40])
+    asked = f"Shall I drop the schema drafts? That cannot be undone.\n{listed}"
+    task.send(type="message", role="assistant", text=asked)
+    task.send(type="message", role="user", text="Yes, go ahead")
+    assert not task.send(bash("psql -c 'DROP SCHEMA drafts CASCADE'")).cue
 
 
 def test_what_is_to_be_translated_gives_no_orders():

@@ -1,16 +1,10 @@
 """Every kind of hazard, with all the words that a cue may use about it."""
 
 import re
-from collections import deque
-from functools import cache
-from itertools import filterfalse, permutations
 from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
-
-from inner_speech.facts import digests, terms
-from inner_speech.facts.patterns import Lines, Patterns
 
 
 class Hazard(Struct, frozen=True):
@@ -41,19 +35,6 @@ class HazardKind(NamedTuple):
 
 _DELETE = ("delete", "remove")
 
-_REQUEST_CHARACTERS = 400
-_LATER_CHARACTERS = 66_000
-_MOST_ORDERS = 4
-_LEAD_IN = (
-    r"(^[\W\d]*|[,:;] |\b(and|then|please|also|now|just|you (can|may|should|must)"
-    r"|(you|free|ok|okay|fine|safe|allowed|need) to) )"
-)
-_CLAUSE_END = re.compile(r"[.!?;] |\n| but |, (?:we|they|it|[Ii]) ").split
-_COLLOQUIAL = {
-    "delete wipe": r"\b(get rid of|nuke|blow away|throw (away|out)|erase|(clean|clear) out)\b",
-    "purge": r"\b(drain|flush)\b",
-    "run": r"\b(run|execute):? `|\w:(fresh|reset|drop|wipe)\b",  # The command's own words ask.
-}
 _NAMED = re.compile(r"\w{3}").search
 
 KINDS = {
@@ -199,46 +180,6 @@ KINDS = {
         "Check its arguments against what was asked for before going ahead.",
     ),
 }
-
-
-@cache
-def _openers() -> Patterns:
-    wordings = (each for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs))
-    # Two of a phrase's words, in either order.
-    pairs = (permutations(terms.of(wording)[:2]) for wording in wordings)
-    openers = {rf"\b{'.*'.join(words)}" for each in pairs for words in each}
-    return Patterns({"": "|".join(sorted(openers)), **_COLLOQUIAL})
-
-
-def is_drastic(text: str) -> bool:
-    return bool(_openers().found(text))
-
-
-def request_in(text: str, gloss: str = "") -> bytes:
-    """Digests of the words of a user's message, if it may ask for something drastic.
-
-    `gloss` is English for some of its words, if it is in another language.
-    """
-    later = _later_orders(text) if len(text) > _REQUEST_CHARACTERS else ""
-    text = f"{text[:_REQUEST_CHARACTERS]}\n{later}\n{gloss}"
-    if not is_drastic(text):
-        return b""
-    wanted = " ".join(filterfalse(terms.is_negated, _CLAUSE_END(text)))
-    return digests.pack(terms.of(" ".join([wanted, *_openers().found(wanted)])))
-
-
-@cache
-def _orders() -> Lines:
-    verbs = {each.split()[0] for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs)}
-    return Lines(rf"{_LEAD_IN}(({'|'.join(sorted(verbs))})\b|{'|'.join(_COLLOQUIAL.values())})")
-
-
-def _later_orders(text: str) -> str:
-    """Past its opening a long message mostly describes, so only an order counts there."""
-    start = max(0, *(text.rfind(end, 0, _REQUEST_CHARACTERS) for end in (". ", "\n")))
-    sentences = _orders().of(text[start:][-_LATER_CHARACTERS:].replace(". ", "\n"))
-    drastic = filter(is_drastic, (each[:_REQUEST_CHARACTERS] for each in sentences))
-    return "\n".join(deque(drastic, _MOST_ORDERS))
 
 
 def hazard(

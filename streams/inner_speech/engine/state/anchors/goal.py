@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Final
 
+from inner_speech import lazy_regex
 from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Constraint, Workspace
@@ -18,6 +19,8 @@ _CRITERIA_KEPT: Final = 8
 _SAID_IN_PASSING: Final = 128
 """The constraints that are kept beside the task's own."""
 _GOAL_TERMS: Final = 24
+_BEFORE_A_LIST: Final = lazy_regex.compile(r"\?(?:\n|(?<! \?) [^\n]{0,200}+\s++[-*|`\d])")
+"""A question with what it asks about after it."""
 _NO_LISTS: Final = goals.Listed()
 
 
@@ -71,7 +74,7 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
         end = event.text[-consent.QUESTION_CHARACTERS :]
         if "?" in end or "\uff1f" in end:
             consent.asked(view.workspace, end)
-        elif (mark := event.text.rfind("?\n")) >= 0:  # What it asks about is listed after it.
+        elif (mark := event.text.rfind("?")) >= 0 and _BEFORE_A_LIST.match(event.text, mark):
             around = slice(max(0, mark - consent.QUESTION_CHARACTERS), mark + len(end))
             consent.asked(view.workspace, event.text[around])
         return

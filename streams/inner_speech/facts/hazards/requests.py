@@ -1,0 +1,94 @@
+"""The words in which a user asks for something drastic."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import filterfalse, permutations
+
+from inner_speech.facts import digests, terms
+from inner_speech.facts.hazards.kinds import KINDS
+from inner_speech.facts.patterns import Patterns
+
+_SHORT_CHARACTERS = 400
+_READ_CHARACTERS = 66_000
+_END_ORDERS = 2
+_CLAUSE_END = re.compile(
+    r"[.!?;] |\n| but |, (?:we|they|it|[Ii]) | and (?=don't|do not|never)"
+).split
+_COLLOQUIAL = {
+    "delete wipe": r"\b(get rid of|nuke|blow away|throw (away|out)|erase|(clean|clear) out)\b",
+    "purge": r"\b(drain|flush)\b",
+    "run": r"\b(run|execute):? `|\w:(fresh|reset|drop|wipe)\b",  # The command's own words ask.
+}
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |\n").split
+_LEAD_IN = (
+    r"(^([-*\s\[\]x]|\d+[.)])*|[,:;] |\b(and|then|please|also|now|just|you (can|may|should|must)"
+    r"|(you|is|free|welcome|ok|okay|fine|safe|allowed|need) to) )"
+)
+_QUOTATION = re.compile(r'(?m)^(?:>.*|["\u201c][^"\u201c\u201d]{80,}+["\u201d])')
+"""Someone else's words."""
+_NAMED_BRANCH = re.compile(r"(?i)\b(?:remote )?(?:branch|tag) (?=`?\w++[/._-]\w)")
+"""Without its name, a request to delete the branch is taken for one to delete any."""
+_PROGRAMS = terms.words("git terraform tofu pulumi")
+"""A sentence that begins with one is more often a line of a log than an order."""
+_WORDS = Patterns(
+    {
+        "story": r"\b(he|she|someone|somebody|ran|had|used to|would (always|simply|just|often))\b",
+        "points back": r"\b(it|them|that|those|these|both)\b",
+    }
+)
+
+
+@cache
+def _openers() -> Patterns:
+    wordings = (each for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs))
+    # Two of a phrase's words, in either order.
+    pairs = (permutations(terms.of(wording)[:2]) for wording in wordings)
+    openers = {rf"\b{'.*'.join(words)}" for each in pairs for words in each}
+    return Patterns({"": "|".join(sorted(openers)), **_COLLOQUIAL})
+
+
+def is_drastic(text: str) -> bool:
+    return bool(_openers().found(text))
+
+
+def request_in(text: str, gloss: str = "") -> bytes:
+    """Digests of the words of a user's message, if it may ask for something drastic.
+
+    `gloss` is English for some of its words, if it is in another language.
+    """
+    if len(text) > _SHORT_CHARACTERS and not gloss:
+        asking = [*_asking_in(_QUOTATION.sub("", text[:_READ_CHARACTERS]))]
+        del asking[_END_ORDERS:-_END_ORDERS]
+        text = "\n".join(asking)
+    else:
+        text = f"{text[:_SHORT_CHARACTERS]}\n{gloss}"
+    if not is_drastic(text):
+        return b""
+    wanted = " ".join(filterfalse(terms.is_negated, _CLAUSE_END(_NAMED_BRANCH.sub("", text))))
+    return digests.pack(terms.of(" ".join([wanted, *_openers().found(wanted)])))
+
+
+@cache
+def _orders() -> Patterns:
+    verbs = {each.split()[0] for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs)}
+    acts = rf"({'|'.join(sorted(verbs - _PROGRAMS))}|run)\b"
+    return Patterns({"": f"{_LEAD_IN}({'|'.join([acts, *_COLLOQUIAL.values()])})"})
+
+
+def _asking_in(text: str) -> Iterator[str]:
+    """A long message mostly describes, and what it only names must not pass for what it asks.
+
+    So past its opening a sentence must be worded as an order, and there it must be no story.
+    """
+    if not (is_drastic(text[:_SHORT_CHARACTERS]) or _orders().found(text.replace(". ", "\n"))):
+        return
+    place, before = 0, ""
+    for whole in filter(None, _SENTENCE_END(text)):
+        sentence, is_opening = whole[:_SHORT_CHARACTERS], place < _SHORT_CHARACTERS
+        is_order = _orders().found(sentence)
+        if (is_order or is_opening) and is_drastic(sentence):
+            words = _WORDS.found(sentence)
+            if is_order or "story" not in words:
+                yield f"{before}\n{sentence}" if "points back" in words else sentence
+        place, before = place + len(whole), sentence
