@@ -79,16 +79,15 @@ def command(
         from inner_speech.console.access import own_token_file, read_token
         from inner_speech.service.logs import log
 
-        token = read_token(token_file)
-        listener = server.listen(host, port, token)
-        if token is None and (file := own_token_file()):
+        token = given = read_token(token_file)
+        if given is None and (file := own_token_file()):
             token = read_token(file)
             log.info("the browser will ask for a password, which is in this file", file=str(file))
         if files:
             site = _of_files(files, policy, token)
         else:
             site = _of_record(data, token) if local else _of_kafka(broker, prefix, token)
-        server.serve(site, listener)
+        server.serve(site, server.listen(host, port, given))
 
 
 def _of_files(paths: list[str], policy: Path | None, token: str | None) -> "Site":
