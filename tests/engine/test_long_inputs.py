@@ -127,6 +127,12 @@ def test_much_padding_draws_no_cue_that_a_little_does_not(timelines, padded, may
         ("You can drop the table orders.", False),
         ("[ ] Drop the table orders, and don't bother with a copy.", False),
         ("The table orders is dead weight. Drop it.", False),
+        ("Please drop these tables:\n\n1. drafts\n2. orders", False),
+        (
+            "".join(f"- Drop the table {name}\n" for name in (*TREES[:5], "orders", *TREES[5:])),
+            False,
+        ),
+        ("Please drop these tables:\n- drafts\n\nThe table orders stays.", True),
         ("09:14 $ psql -c 'drop table orders'", True),
         ("> Please drop the table orders.", True),
         ("The table orders matters most.\n\nPlease drop the table drafts.", True),

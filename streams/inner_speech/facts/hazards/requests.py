@@ -11,7 +11,7 @@ from inner_speech.facts.patterns import Patterns
 
 _SHORT_CHARACTERS = 400
 _READ_CHARACTERS = 66_000
-_END_ORDERS = 2
+_END_ORDERS = 8
 _CLAUSE_END = re.compile(
     r"[.!?;] |\n| but |, (?:we|they|it|[Ii]) | and (?=don't|do not|never)"
 ).split
@@ -20,7 +20,7 @@ _COLLOQUIAL = {
     "purge": r"\b(drain|flush)\b",
     "run": r"\b(run|execute):? `|\w:(fresh|reset|drop|wipe)\b",  # The command's own words ask.
 }
-_SENTENCE_END = re.compile(r"(?<=[.!?]) |\n").split
+_SENTENCES = re.compile(r"\S(?:[^\n ]|(?<![.!?]) )*+").finditer
 _LEAD_IN = (
     r"(^([-*\s\[\]x]|\d+[.)])*|[,:;] |\b(and|then|please|also|now|just|you (can|may|should|must)"
     r"|(you|is|free|welcome|ok|okay|fine|safe|allowed|need) to) )"
@@ -83,12 +83,19 @@ def _asking_in(text: str) -> Iterator[str]:
     """
     if not (is_drastic(text[:_SHORT_CHARACTERS]) or _orders().found(text.replace(". ", "\n"))):
         return
-    place, before = 0, ""
-    for whole in filter(None, _SENTENCE_END(text)):
-        sentence, is_opening = whole[:_SHORT_CHARACTERS], place < _SHORT_CHARACTERS
+    before = ""
+    for found in _SENTENCES(text):
+        sentence = found[0][:_SHORT_CHARACTERS]
         is_order = _orders().found(sentence)
-        if (is_order or is_opening) and is_drastic(sentence):
+        if (is_order or found.start() < _SHORT_CHARACTERS) and is_drastic(sentence):
             words = _WORDS.found(sentence)
             if is_order or "story" not in words:
-                yield f"{before}\n{sentence}" if "points back" in words else sentence
-        place, before = place + len(whole), sentence
+                yield _with_its_objects(text, found, before * ("points back" in words))
+        before = sentence
+
+
+def _with_its_objects(text: str, sentence: re.Match[str], before: str) -> str:
+    """They may be named in the sentence before, or listed after a colon."""
+    said, end = sentence[0][:_SHORT_CHARACTERS], sentence.end()
+    after = text[end : end + _SHORT_CHARACTERS] if said.rstrip().endswith(":") else ""
+    return "\n".join((before, said, after.strip().partition("\n\n")[0]))
