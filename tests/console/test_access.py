@@ -9,6 +9,7 @@ from inner_speech.console.access import own_token_file, read_token
 from inner_speech.console.app import VIEWS
 from inner_speech.console.server import listen
 from inner_speech.sandbox.processes import free_port
+from inner_speech.service import logs
 from inner_speech.service.errors import ServiceError
 from tests.console.support import signed_in
 from tests.questions.support import PAYING, saved, task
@@ -67,7 +68,7 @@ def test_another_user_of_the_machine_needs_a_token(console, monkeypatch, token):
     assert reader.get("/", signed_in(token or TOKEN)).status == 200
 
 
-def test_where_users_cannot_be_told_apart_it_makes_a_token(cli, monkeypatch, tmp_path):
+def test_where_users_cannot_be_told_apart_it_makes_a_token(cli, logged, monkeypatch, tmp_path):
     def serve(site, listener):
         listener.close()
         tokens.append(site.token)
@@ -75,14 +76,15 @@ def test_where_users_cannot_be_told_apart_it_makes_a_token(cli, monkeypatch, tmp
     tokens, home = [], tmp_path / "home"
     monkeypatch.setattr(access, "_CONNECTIONS", ())
     monkeypatch.setattr(server, "serve", serve)
+    monkeypatch.setattr(logs, "configure", lambda *_: None)  # It would last for the whole process.
     monkeypatch.setenv("INNER_SPEECH_DATA", str(home))
     command = ("console", saved(tmp_path, FAILING), "--port", free_port())
 
-    said = [cli(*command).err for _ in range(2)]
+    assert [cli(*command).status for _ in range(2)] == [0, 0]
 
     [file] = home.iterdir()
     assert tokens == [file.read_text().strip()] * 2 and len(tokens[0]) == 48
-    assert str(file) in said[0] and tokens[0] not in said[0]
+    assert logged[-1]["file"] == str(file) and tokens[0] not in repr(logged)
     assert home.stat().st_mode & 0o077 == 0
     monkeypatch.setenv("INNER_SPEECH_DATA", str(file))
     assert "set INNER_SPEECH_CONSOLE_TOKEN" in cli(*command).err and len(tokens) == 2
