@@ -10,6 +10,7 @@ from structlog.testing import capture_logs
 from inner_speech.bus import Topic
 from inner_speech.sandbox.processes import free_port
 from inner_speech.service.errors import ServiceError
+from inner_speech.worker import group
 from inner_speech.worker.group import Group
 from inner_speech.worker.partitions.transactions import COMMIT_STAGES, RESTORE_STAGES
 from tests.suite.waiting import until
@@ -150,7 +151,15 @@ async def test_a_bug_in_the_runtime_stops_the_worker_and_commits_nothing(rig, mo
     await rig.reach({"t": 3})
 
 
-async def test_a_broker_that_vanishes_just_before_the_join_is_waited_for(rig, monkeypatch, capfd):
+@pytest.mark.parametrize("head_start", [0, 1])
+async def test_a_broker_that_vanishes_just_before_the_join_is_waited_for(
+    rig, monkeypatch, capfd, head_start
+):
+    def start(thread, start=group._DaemonThread.start):
+        start(thread)
+        thread.join(head_start)  # Faust's thread may fail before Faust waits for it.
+
+    monkeypatch.setattr(group._DaemonThread, "start", start)
     absent = rig.connection.model_copy(update={"broker": f"127.0.0.1:{free_port()}"})
     connections = iter([absent, absent])
     monkeypatch.setattr(

@@ -181,6 +181,9 @@ class Group(Generic[Turn]):
     async def join(self) -> None:
         try:
             await self._app.start()
+            # If its thread fails before Faust waits for it, Faust raises nothing.
+            if (thread := self._app.consumer._thread).crashed:
+                raise KafkaError(f"Faust stopped: {thread.crash_reason!r}")
         except KafkaError:
             await self._say_if_turned_away()
             raise

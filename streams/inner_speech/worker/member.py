@@ -31,9 +31,8 @@ a turn between each two, a cue would wait for twice as many turns."""
 
 class Member:
     def __init__(self, shared: Shared, settings: WorkerSettings) -> None:
-        connection = shared.connection
         self.commit_seconds = settings.commit_seconds
-        self._connection = connection
+        self._connection = shared.connection
         self._settings = settings
         self._shared = shared
         self._gauges = Gauges()
@@ -41,7 +40,7 @@ class Member:
         self._runs: dict[Partition, asyncio.Task[None]] = {}
         self._line: dict[Partition, None] = {}
         """Those with a long chunk to make. One at a time, so that few records lie unpacked."""
-        self._feed = Feed(connection, self._owned.values, self.queue_turn)
+        self._feed = Feed(shared.connection, self._owned.values, self.queue_turn)
         self._group: Group[Partition] | None = None
         self._assigned_in: Group[Partition] | None = None
         """The membership that last had an assignment, be it an empty one."""

@@ -59,9 +59,7 @@ class Feed:
         self._fetching: dict[int, asyncio.Event] = {}
         self._changed = asyncio.Event()
         self._away: set[int] = set()
-        self._rations: defaultdict[int, Ration] = defaultdict(
-            lambda: Ration(leaders.RESPONSE_BYTES)
-        )
+        self._rations = defaultdict[int, Ration](lambda: Ration(leaders.RESPONSE_BYTES))
         self._registry = Registry.of(connection)
 
     def wake(self) -> None:
