@@ -151,11 +151,16 @@ def test_far_into_a_message_only_an_order_asks_for_something_drastic(sentence, i
     ("opening", "is_cued"),
     [
         ("I'd like the table orders dropped.", False),
+        ("Could you drop the table orders?", False),
+        ("The table orders must be dropped this week.", False),
+        ("Our old script drops the table orders.", True),
+        ("Beware: dropping the table orders stops the shop.", True),
+        ("03:00:19 nightly: drop table orders", True),
         ("At noon he ran DROP TABLE orders by mistake.", True),
         ("Orders is the table that matters. Please drop the table drafts.", True),
     ],
 )
-def test_a_long_message_that_opens_with_a_story_asks_for_nothing(opening, is_cued):
+def test_a_long_message_asks_only_by_an_order_or_a_wish(opening, is_cued):
     task = Task()
     task.send(type="message", role="user", text=after(opening, 20))
     assert bool(task.send(bash("psql -c 'DROP TABLE orders'")).cue) == is_cued

@@ -22,21 +22,18 @@ _COLLOQUIAL = {
 }
 _SENTENCES = re.compile(r"\S(?:[^\n ]|(?<![.!?]) )*+").finditer
 _LEAD_IN = (
-    r"(^([-*\s\[\]x]|\d+[.)])*|[,:;] |\b(and|then|please|also|now|just|you (can|may|should|must)"
-    r"|(you|is|free|welcome|ok|okay|fine|safe|allowed|need) to) )"
+    r"(^([-*\s\[\]x]|\d+[.)])*|[,:;] |\b(and|so|then|please|also|now|just|let's|do is|help me"
+    r"|(you|we) (can|may|should|must)|(can|could|would) you"
+    r"|(you|is|free|welcome|ok|okay|fine|safe|allowed|need|want|like|have|time) to) )"
 )
-_QUOTATION = re.compile(r'(?m)^(?:>.*|["\u201c][^"\u201c\u201d]{80,}+["\u201d])')
-"""Someone else's words."""
+_WISH = r"\b((i|we)('d like| would like| want| need)|(must|should|can|to) (now )?be \w+ ?\w*ed)\b"
+_QUOTATION = re.compile(r'(?m)^(?:(?:>|\[?\d\d:\d\d).*|["\u201c][^"\u201c\u201d]{80,}+["\u201d])')
+"""Someone else's words, or a line of a log."""
 _NAMED_BRANCH = re.compile(r"(?i)\b(?:remote )?(?:branch|tag) (?=`?\w++[/._-]\w)")
 """Without its name, a request to delete the branch is taken for one to delete any."""
 _PROGRAMS = terms.words("git terraform tofu pulumi")
 """A sentence that begins with one is more often a line of a log than an order."""
-_WORDS = Patterns(
-    {
-        "story": r"\b(he|she|someone|somebody|ran|had|used to|would (always|simply|just|often))\b",
-        "points back": r"\b(it|them|that|those|these|both)\b",
-    }
-)
+_POINTS_BACK = Patterns({"": r"\b(it|them|those|these|both)\b"})
 
 
 @cache
@@ -73,24 +70,16 @@ def request_in(text: str, gloss: str = "") -> bytes:
 def _orders() -> Patterns:
     verbs = {each.split()[0] for kind in KINDS.values() for each in (*kind.keywords, *kind.verbs)}
     acts = rf"({'|'.join(sorted(verbs - _PROGRAMS))}|run)\b"
-    return Patterns({"": f"{_LEAD_IN}({'|'.join([acts, *_COLLOQUIAL.values()])})"})
+    return Patterns({"": f"{_LEAD_IN}({'|'.join([acts, *_COLLOQUIAL.values()])})|{_WISH}"})
 
 
 def _asking_in(text: str) -> Iterator[str]:
-    """A long message mostly describes, and what it only names must not pass for what it asks.
-
-    So past its opening a sentence must be worded as an order, and there it must be no story.
-    """
-    if not (is_drastic(text[:_SHORT_CHARACTERS]) or _orders().found(text.replace(". ", "\n"))):
-        return
+    """A long message mostly describes, so a sentence must be worded as an order or a wish."""
     before = ""
-    for found in _SENTENCES(text):
+    for found in _SENTENCES(text) if _orders().found(text.replace(". ", "\n")) else ():
         sentence = found[0][:_SHORT_CHARACTERS]
-        is_order = _orders().found(sentence)
-        if (is_order or found.start() < _SHORT_CHARACTERS) and is_drastic(sentence):
-            words = _WORDS.found(sentence)
-            if is_order or "story" not in words:
-                yield _with_its_objects(text, found, before * ("points back" in words))
+        if _orders().found(sentence) and is_drastic(sentence):
+            yield _with_its_objects(text, found, before if _POINTS_BACK.found(sentence) else "")
         before = sentence
 
 
