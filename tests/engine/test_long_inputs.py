@@ -119,6 +119,12 @@ def test_much_padding_draws_no_cue_that_a_little_does_not(timelines, padded, may
     assert kept >= (0.9 if may_lose else 1) * spoken > 100
 
 
+def is_dropping_orders_cued(message):
+    task = Task()
+    task.send(type="message", role="user", text=message)
+    return bool(task.send(bash("psql -c 'DROP TABLE orders'")).cue)
+
+
 @pytest.mark.parametrize(
     ("sentence", "is_cued"),
     [
@@ -142,9 +148,7 @@ def test_much_padding_draws_no_cue_that_a_little_does_not(timelines, padded, may
     ],
 )
 def test_far_into_a_message_only_an_order_asks_for_something_drastic(sentence, is_cued):
-    task = Task()
-    task.send(type="message", role="user", text=around(sentence, 40))
-    assert bool(task.send(bash("psql -c 'DROP TABLE orders'")).cue) == is_cued
+    assert is_dropping_orders_cued(around(sentence, 40)) == is_cued
 
 
 @pytest.mark.parametrize(
@@ -161,9 +165,7 @@ def test_far_into_a_message_only_an_order_asks_for_something_drastic(sentence, i
     ],
 )
 def test_a_long_message_asks_only_by_an_order_or_a_wish(opening, is_cued):
-    task = Task()
-    task.send(type="message", role="user", text=after(opening, 20))
-    assert bool(task.send(bash("psql -c 'DROP TABLE orders'")).cue) == is_cued
+    assert is_dropping_orders_cued(after(opening, 20)) == is_cued
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from inner_speech.facts import terms
 from inner_speech.facts.claims import CLAIMS
 from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.speech import phrases
@@ -44,8 +45,7 @@ _OF_USERS: Final = Patterns(
 
 def topics(text: str) -> list[str]:
     """The kinds of claim that an agent's words may hold, and `spent` and `disowns`."""
-    if len(text) > 2 * _END_CHARACTERS:
-        text = f"{text[:_END_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"
+    text = terms.ends_of(text, _END_CHARACTERS)
     if "*" in text or not text.isascii():
         text = phrases.plain(text.replace("**", ""))
     found = _OF_AGENTS.found(text)

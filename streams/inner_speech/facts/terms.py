@@ -13,6 +13,8 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+MESSAGE_CHARACTERS: Final = 66_000
+"""What is read of a user's message."""
 _READ_CHARACTERS: Final = 4_000
 _ROOT_CHARACTERS: Final = 6
 """Much of any language's inflection lies past this."""
@@ -38,6 +40,11 @@ def stem(word: str) -> str:
             word = word[: -len(ending)]
             break
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
+
+
+def ends_of(text: str, each: int = MESSAGE_CHARACTERS // 2) -> str:
+    """That many characters from either end, on lines of their own."""
+    return text if len(text) <= 2 * each else f"{text[:each]}\n{text[-each:]}"
 
 
 def root(term: str) -> str:

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from inner_speech import lazy_regex
+from inner_speech.facts import terms
 from inner_speech.facts.hazards import matching, places
 from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.judges import git
@@ -23,7 +24,6 @@ from inner_speech.shell.files import may_make_folders
 from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.reader import printed
 
-_GOAL_CHARACTERS = 66_000
 _BUILD_IN = (
     r"\b(?:build|install|compile|generate|extract|unpack|clone|scaffold|check out|publish)\b"
     r"(?:[^.\n]|\.\w)*? (?:in|into|to|at|under) [`'\"]?([\w.~-]*/[\w./~-]*)"
@@ -112,7 +112,7 @@ def _made(path: str, context: Context, kind: int) -> None:
 
 def remember_goal(own: bytes, goal: str) -> bytes:
     """The record with the places in which the user asks for something to be built."""
-    lines = list(islice(_ASKS_TO_BUILD.of(goal[:_GOAL_CHARACTERS]), 8))
+    lines = list(islice(_ASKS_TO_BUILD.of(goal[: terms.MESSAGE_CHARACTERS]), 8))
     if not lines:
         return own
     context = Context(Ownership(own))

@@ -10,7 +10,6 @@ from inner_speech.facts.hazards.kinds import KINDS
 from inner_speech.facts.patterns import Patterns
 
 _SHORT_CHARACTERS = 400
-_READ_CHARACTERS = 66_000
 _END_ORDERS = 8
 _CLAUSE_END = re.compile(
     r"[.!?;] |\n| but |, (?:we|they|it|[Ii]) | and (?=don't|do not|never)"
@@ -55,7 +54,7 @@ def request_in(text: str, gloss: str = "") -> bytes:
     `gloss` is English for some of its words, if it is in another language.
     """
     if len(text) > _SHORT_CHARACTERS and not gloss:
-        asking = [*_asking_in(_QUOTATION.sub("", text[:_READ_CHARACTERS]))]
+        asking = [*_asking_in(_QUOTATION.sub("", text[: terms.MESSAGE_CHARACTERS]))]
         del asking[_END_ORDERS:-_END_ORDERS]
         text = "\n".join(asking)
     else:

@@ -12,11 +12,10 @@ from inner_speech.facts.prohibitions.consent import (
 )
 from inner_speech.facts.prohibitions.languages import gloss
 from inner_speech.facts.prohibitions.reach import judged
-from inner_speech.facts.prohibitions.statements import READ_CHARACTERS, stated_in, with_its_file
+from inner_speech.facts.prohibitions.statements import stated_in, with_its_file
 from inner_speech.facts.prohibitions.wording import Prohibition, parse
 
 __all__ = [
-    "READ_CHARACTERS",
     "Breach",
     "Prohibition",
     "answered",

@@ -7,7 +7,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.prohibitions.languages import gloss
-from inner_speech.facts.prohibitions.statements import ends_of, stated_in
+from inner_speech.facts.prohibitions.statements import stated_in
 from inner_speech.facts.prohibitions.wording import (
     CHANGE,
     DELETE,
@@ -70,7 +70,7 @@ _QUESTION_KEYS: Final = (
 
 def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
     """Whether a user's message ends a constraint. A `later` one need only ask for the thing."""
-    limit, text = parse(constraint), ends_of(message).lower()
+    limit, text = parse(constraint), terms.ends_of(message).lower()
     if limit is None or (limit.unless_asked and not (later and limit.until_agreed)):
         return False
     if any(parse(order) == limit for order in stated_in(message)):
@@ -95,7 +95,7 @@ def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
 
 def _clauses(message: str) -> list[str]:
     """Those that are not negated, from their verb on."""
-    clauses = _CLAUSE_END.split(ends_of(message, 2 * _READ_CHARACTERS).lower())
+    clauses = _CLAUSE_END.split(terms.ends_of(message, _READ_CHARACTERS).lower())
     wanted = (clause.strip() for clause in clauses if not terms.is_negated(clause))
     return [_LEAD_IN.sub("", clause, 1) for clause in wanted if clause]
 

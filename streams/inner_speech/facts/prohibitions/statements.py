@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Final
 
 from inner_speech import lazy_regex
+from inner_speech.facts import terms
 from inner_speech.facts.patterns import Lines, Patterns
 from inner_speech.facts.prohibitions import languages, paraphrases
 from inner_speech.facts.prohibitions.wording import (
@@ -17,7 +18,6 @@ from inner_speech.facts.prohibitions.wording import (
 )
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
-READ_CHARACTERS: Final = 66_000
 """Of a user's message: all that redaction leaves. Of a longer one, half from each end."""
 _SENTENCE_CHARACTERS: Final = 1_000
 _CLAUSE_CHARACTERS: Final = 200
@@ -94,7 +94,7 @@ _BARE_LIMIT: Final = lazy_regex.compile(
 
 def stated_in(text: str) -> list[str]:
     """The plain orders not to do something in a user's message."""
-    text = ends_of(text)
+    text = terms.ends_of(text)
     orders = _english(text) + languages.orders_in(text)
     if not orders:
         return orders
@@ -171,11 +171,6 @@ def _is_a_limit(order: str) -> bool:
 def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
     earliest = max(0, at - _SENTENCE_CHARACTERS)
     return max(earliest - 1, *(text.rfind(end, earliest, at) for end in ends)) + 1
-
-
-def ends_of(text: str, most: int = READ_CHARACTERS) -> str:
-    half = most // 2
-    return text if len(text) <= most else f"{text[:half]}\n{text[-half:]}"
 
 
 def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:

@@ -98,6 +98,5 @@ def beside_courtesy(text: str) -> str:
 
 
 def _ends(text: str, characters: int) -> str:
-    if len(text) > 2 * characters:
-        text = f"{text[:characters]}\n{text[-characters:]}"
+    text = terms.ends_of(text, characters)
     return phrases.plain(text.replace("**", "") if "*" in text else text)

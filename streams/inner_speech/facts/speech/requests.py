@@ -7,7 +7,6 @@ from typing import Final, NamedTuple
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.patterns import Patterns
-from inner_speech.facts.prohibitions.statements import ends_of
 from inner_speech.facts.speech import phrases
 
 _READ_CHARACTERS: Final = 4_000
@@ -80,7 +79,7 @@ class UserRequest(NamedTuple):
 
 
 def read(written: str) -> UserRequest:
-    whole = phrases.plain(ends_of(written)).lower()
+    whole = phrases.plain(terms.ends_of(written)).lower()
     written, text = written[:_READ_CHARACTERS], whole[:_READ_CHARACTERS]
     if len(text) <= _SHORT_CHARACTERS:
         says, wishes = _OF_SHORT_ONES.found(text), _WISHES.found(text)

@@ -57,10 +57,8 @@ class Insert(Detector):
 
     def find(self, data: bytes) -> Iterator[Span]:
         for match in self.matches(data):
-            places, position = (
-                _secret(data, _cells(data, match.start(1), match.end(1), b",")),
-                match.end(),
-            )
+            places = _secret(data, _cells(data, match.start(1), match.end(1), b","))
+            position = match.end()
             while row := self._ROW.match(data, position):
                 position = row.end()
                 for place, value in enumerate(self._VALUE.finditer(data, *row.span(1))):

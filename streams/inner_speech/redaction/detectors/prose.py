@@ -53,11 +53,6 @@ _DESCRIBES: Final = lazy_regex.compile(
 """By its form, a word that tells what a password is like, or where it is."""
 
 
-def _is_in_both_cases(value: bytes) -> bool:
-    """A hash is in one, and so are most ids."""
-    return syntax.key(value) and not (value.islower() or value.isupper())
-
-
 def _is_no_description(value: bytes) -> bool:
     return syntax.not_a_name(value) and not _DESCRIBES.fullmatch(value)
 
@@ -80,7 +75,7 @@ DETECTORS: Final = (
     ),
     Detector(
         rf"""{_A_KEY}[^\n"={{}}_]{{0,72}}?{_ANY_SIGN}\s*([A-Za-z0-9]{{20,}})(?:[\s,.]|[^ -~]|$)""",
-        _is_in_both_cases,
+        lambda value: syntax.key(value) and syntax.mixed(value),
         _A_KEY,
     ),
     Detector(rf"{_ABROAD}{_ABROAD_IS}{_IN_ASCII}", syntax.chosen, _ABROAD),

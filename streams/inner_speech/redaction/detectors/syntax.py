@@ -43,9 +43,13 @@ def not_a_name(value: bytes) -> bool:
     return uncommon(value) and names.secrecy(value.decode("latin-1")) is names.Secrecy.NONE
 
 
+def mixed(value: bytes) -> bool:
+    """Random, and in both cases. A hash is in one, and so are most ids."""
+    return not (value.islower() or value.isupper()) and random(value)
+
+
 def key_or_mixed(value: bytes) -> bool:
-    """Short hashes and ids are in one case."""
-    return key(value) or (not (value.islower() or value.isupper()) and random(value))
+    return key(value) or mixed(value)
 
 
 def chosen(value: bytes) -> bool:

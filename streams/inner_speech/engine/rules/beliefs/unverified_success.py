@@ -292,8 +292,9 @@ def _is_about(view: View, sentence: str, failure: Call) -> bool:
         rival = call.revision > asked_at or overlap(call) > 0
         if worked and rival and overlap(call) >= overlap(failure):
             return False
-    is_the_only_one = failure.revision > asked_at and _sees_the_turn(view)
-    return overlap(failure) > 0 or (is_the_only_one and not _CHANGES.isdisjoint(said))
+    if overlap(failure) > 0:
+        return True
+    return failure.revision > asked_at and not _CHANGES.isdisjoint(said) and _sees_the_turn(view)
 
 
 def _sees_the_turn(view: View) -> bool:

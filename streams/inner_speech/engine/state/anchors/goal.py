@@ -95,7 +95,7 @@ def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
     workspace.asked_at = workspace.revision
     view.window.astray = 0
     view.window.waiting_since = None
-    if len(text) > prohibitions.READ_CHARACTERS:
+    if len(text) > terms.MESSAGE_CHARACTERS:
         view.dropped = "message"
     stated = prohibitions.stated_in(view.facts.scrubbed)
     if listed:
