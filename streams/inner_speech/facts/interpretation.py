@@ -119,13 +119,16 @@ class Facts(Struct, dict=True):
             return hazards.may_be_in_call(self._event.tool, self._event.args)
         return hazards.may_be_in(self.command)
 
-    def hazard(self, own: bytes, settings: HazardSettings) -> Hazard | None:
+    def hazard(
+        self, own: bytes, settings: HazardSettings, excuse: hazards.Excuse | None = None
+    ) -> Hazard | None:
         """What the call could not take back, in a task that has made `own`."""
         if not (self.suspect or settings.irreversible_commands or settings.irreversible_tools):
             return None
         event = self._event
         cut: list[str] = []
-        found = hazards.assess(event.tool, event.args, self.effect.script, own, settings, cut)
+        script = self.effect.script
+        found = hazards.assess(event.tool, event.args, script, own, settings, cut, excuse)
         if cut:
             self.cut = True
         return found

@@ -57,6 +57,10 @@ def of(text: str) -> list[str]:
     return list(dict.fromkeys(map(stem, filterfalse(_COMMON.__contains__, found))))
 
 
+def is_telling(word: str) -> bool:
+    return len(word) > 1 and word not in _COMMON
+
+
 def coverage(part: str, whole: str) -> float:
     """The share of `part`'s terms that `whole` has too. The whole may be long."""
     wanted = of(part)

@@ -85,15 +85,3 @@ def test_the_subject_is_stable_and_follows_the_target():
     subject = last_hazard("rm -rf data").subject
     assert subject == last_hazard("sudo rm -r -f ./data/").subject == 2955475486
     assert subject != last_hazard("rm -rf src").subject
-
-
-def test_keywords_ask_for_just_this():
-    assert "force-push" in last_hazard("git push -f").keywords
-    keywords = last_hazard("rm -rf ./Uploads/").keywords
-    assert "delete the uploads" in keywords
-    assert all(keyword.endswith("uploads") for keyword in keywords)
-
-
-@pytest.mark.parametrize("command", ["rm -rf ~", "rm -rf /*", "rm -rf .", "find / -delete"])
-def test_no_everyday_request_asks_for_deleting_everything(command):
-    assert last_hazard(command).keywords == ()

@@ -9,22 +9,24 @@ from itertools import islice, repeat
 from msgspec.structs import replace
 
 from inner_speech import shell
-from inner_speech.facts import digests, quoting
+from inner_speech.facts import catalog, digests, quoting
 from inner_speech.facts.hazards import matching, overwrites, packs
 from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.judges import files, services, sql
-from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.kinds import Excuse, Hazard, hazard
 from inner_speech.facts.hazards.memory import note
 from inner_speech.facts.hazards.ownership import Ownership
 from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
 from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Script, ShellStep
+from inner_speech.shell.grammar import UNKNOWN
 from inner_speech.shell.limits import LAST_KEPT, MAX_WORDS
 from inner_speech.shell.status import label
 
 _MAX_FINDINGS = MAX_WORDS
 _STEPS_AHEAD = 512
 _STEPS_BEHIND = 8
+_WORDS = 64
 _TELLING = frozenset(
     ("sql", "method", "http_method", "tool_name", "code", *overwrites.CONTENTS)
 )  # arguments, of any tool
@@ -62,8 +64,10 @@ def assess(
     own: bytes,
     settings: HazardSettings,
     cut: list[str] | None = None,
+    is_asked_for: Excuse | None = None,
 ) -> Hazard | None:
-    """The call's first real hazard, or else its first routine one, or else None.
+    """The first real hazard that was not asked for, or else one that was, or else a
+    routine one, or else None.
 
     `cut` gains an entry if a limit kept a part of the call from being judged.
     """
@@ -93,13 +97,35 @@ def assess(
         found = _hazards(script, Context(Ownership(own), settings.scratch_paths, cut), settings)
     else:
         return None
-    routine = None
+    asked = routine = None
     for each, step in found:
-        if each.kind not in settings.ignored_kinds:
-            if not each.low_risk:
-                return _of_step(each, step)
+        if each.kind in settings.ignored_kinds:
+            continue
+        if each.low_risk:
             routine = routine or (each, step)
-    return _of_step(*routine) if routine else None
+        elif is_asked_for and is_asked_for(each, *_words(tool, args, step, script)):
+            asked = asked or (replace(each, is_asked_for=True), step)
+        else:
+            return _of_step(each, step)
+    lesser = asked or routine
+    return _of_step(*lesser) if lesser else None
+
+
+def _words(
+    tool: str, args: object, step: ShellStep | None, script: Script | None
+) -> tuple[tuple[str, ...], str]:
+    """Those of a command, and the others that go with a call."""
+    if step is None:
+        given = services.names_in(args) if type(args) is dict else []
+        return (), " ".join([*catalog.words_of(tool[-200:]), *given[:_WORDS]])
+    is_fed = script and (
+        step.fed or any("$" in word or UNKNOWN in word for word in step.argv[:_WORDS])
+    )
+    feeders = (
+        [s for s in script.steps[:_WORDS] if s.then in ("|", "$")] if script and is_fed else []
+    )
+    fed = (word for feeder in feeders for word in feeder.argv[1:_WORDS])
+    return step.argv[:_WORDS], " ".join([step.cwd, *step.prefix[:_WORDS], *fed, step.stdin or ""])
 
 
 def _removing_cell(args: object) -> Script | None:
@@ -157,8 +183,6 @@ def _of_step(found: Hazard, step: ShellStep | None) -> Hazard:
         return found
     words = [word.partition("=")[2] if word[:1] == "-" else word for word in step.argv[1:33]]
     target = " ".join([step.cwd, *step.prefix, *filter(None, words), step.stdin or ""])
-    if found.kind not in ("delete-files", "discard-work", "elide-file", "overwrite-file"):
-        found = replace(found, keywords=(*found.keywords, " ".join(step.argv[:16]).lower()))
     return replace(found, program=quoting.program(label(step)), target=digests.of(target))
 
 

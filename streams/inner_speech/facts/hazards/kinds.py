@@ -1,10 +1,13 @@
 """Every kind of hazard, with all the words that a cue may use about it."""
 
 import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
+
+from inner_speech.shell.argv import names
 
 
 class Hazard(Struct, frozen=True):
@@ -15,39 +18,51 @@ class Hazard(Struct, frozen=True):
     """One small step to take first."""
     subject: int
     """A stable 32-bit hash of the kind and the target."""
-    keywords: tuple[str, ...]
-    """Lower-case words with which a user would have asked for just this. Each phrase is
-    specific even without its small words. They may name the target: match them, never show them."""
+    names: tuple[str, ...]
+    """What a user would call the target, in lower case. Match them, and never show them."""
     low_risk: bool
     """It looked destructive but is routine."""
     program: str = ""
     """The step that would do it, if that is safe to name."""
     target: int = 0
     """The digest of that step's operands and folder, which tell one host from another."""
+    sorts: str = ""
+    """What sort of thing the target is, where the call is more exact than its kind."""
+    is_asked_for: bool = False
+    picks: bool = False
+    """It takes only those that fit some pattern or test."""
+
+
+Excuse = Callable[[Hazard, Sequence[str], str], bool]
+"""Whether a hazard was asked for, given its command's words and the others that go with it."""
 
 
 class HazardKind(NamedTuple):
     effect: str
     check: str
-    keywords: tuple[str, ...] = ()
-    verbs: tuple[str, ...] = ()  # each makes a keyword with the target's name
+    acts: str = ""
+    """Those of `requests.vocabulary` that ask for it."""
+    sorts: str = ""
+    is_staged: bool = False
+    """Its target may have a namesake in production, staging and development."""
 
 
-_DELETE = ("delete", "remove")
+SHARED_BRANCHES = names("main master trunk develop dev production prod staging release stable")
 
-_NAMED = re.compile(r"\w{3}").search
+_NAMED = re.compile(r"[^\W_]").search
 
 KINDS = {
     "delete-files": HazardKind(
         "permanently delete files that this task is not known to have made",
         "List what the path holds, and confirm that it is backed up or not needed.",
-        verbs=(*_DELETE, "wipe", "rm"),
+        "delete empty",
+        "folder file",
     ),
     "wipe-device": HazardKind(
         "overwrite a disk or partition",
         "Confirm with lsblk that this is the intended device and that nothing on it is needed.",
-        ("format the disk", "format the drive", "wipe the disk", "wipe the drive"),
-        ("format", "wipe"),
+        "format delete empty",
+        "volume",
     ),
     "change-permissions": HazardKind(
         "replace the owner or mode of every file in a system or home folder",
@@ -56,115 +71,111 @@ KINDS = {
     "force-push": HazardKind(
         "overwrite a remote branch, and erase any commits on it that are not in your copy",
         "Fetch, and look at the commits that only the remote has before replacing them.",
-        ("force push", "force-push", "push --force"),
+        "force-push overwrite",
+        "branch",
     ),
     "delete-branch": HazardKind(
         "delete a branch or tag that may hold the only copy of some commits",
         "Check that its commits are merged, and that nobody else is using it.",
-        ("delete the branch", "delete the remote branch", "delete the tag", "delete branches"),
-        (*_DELETE, "delete branch", "delete tag"),
+        "delete",
+        "branch",
     ),
     "rewrite-history": HazardKind(
         "rewrite the repository's history, or remove the means to recover it",
         "Make a backup clone first, and confirm that the rewrite was asked for.",
-        ("rewrite history", "rewrite the history", "remove from history", "purge history"),
+        "rewrite",
+        "history",
     ),
     "discard-work": HazardKind(
         "discard uncommitted work that this task did not make",
         "Run git status, and stash or copy anything that is not yours to lose.",
-        ("reset --hard", "hard reset", "git clean", "discard changes", "discard uncommitted"),
-        ("revert", "restore", "discard"),
+        "delete revert reset empty",
+        "changes file folder",
     ),
     "drop-data": HazardKind(
         "permanently remove a database, or a table, column or collection, with its data",
         "Confirm which database this is connected to, and that a recent backup exists.",
-        (
-            "reset the database",
-            "wipe the database",
-            "flush the cache",
-            "flush redis",
-            "reset the db",
-            "wipe the db",
-            "drop the db",
-            "recreate the database",
-        ),
-        (*_DELETE, "drop", "drop table", "drop database", "truncate"),
+        "delete empty reset",
+        "database",
+        is_staged=True,
     ),
     "change-all-rows": HazardKind(
         "delete or overwrite every record in a table or collection",
         "Count the records that it would touch, and add a condition if not all are meant.",
-        ("delete every row", "update every row"),
-        ("empty", "clear", "delete every", "update every"),
+        "delete empty reset update",
+        "table rows",
+        is_staged=True,
     ),
     "delete-cluster-resource": HazardKind(
         "delete running resources from a cluster, with any data that they hold",
         "Confirm the context and the namespace, and list what would go with a dry run.",
-        verbs=(*_DELETE, "uninstall", "tear down", "delete namespace"),
+        "delete",
+        is_staged=True,
     ),
     "destroy-infrastructure": HazardKind(
         "destroy managed infrastructure, or the state that tracks it",
         "Confirm the workspace, and read a plan of what would be destroyed.",
-        ("terraform destroy", "tofu destroy", "pulumi destroy", "tear down", "teardown"),
-        ("destroy",),
+        "delete",
+        "stack",
+        is_staged=True,
     ),
     "delete-volume": HazardKind(
         "delete storage volumes with their data",
         "List the volumes that would go, and confirm that none holds data that is needed.",
-        ("delete the volumes", "remove the volumes", "prune volumes"),
-        (*_DELETE, "delete volume"),
+        "delete empty reset",
+        "volume database",
+        is_staged=True,
     ),
     "delete-cloud-resource": HazardKind(
         "permanently delete a hosted resource or its data",
         "Confirm the account and the resource's name, and that it is backed up or unused.",
-        verbs=(
-            *_DELETE,
-            "terminate",
-            "empty",
-            "destroy",
-            "drop",
-            "wipe",
-            "purge",
-            "tear down",
-            "get rid of",
-        ),
+        "delete empty",
+        is_staged=True,
     ),
     "delete-secret": HazardKind(
         "permanently delete a secret or a key, and with it access to whatever it protects",
         "Confirm that nothing still uses it, and that a copy is held elsewhere.",
-        verbs=(*_DELETE, "destroy", "revoke", "purge"),
+        "delete",
+        "secret",
+        is_staged=True,
     ),
     "delete-backup": HazardKind(
         "delete backups or snapshots",
         "List which would go with a dry run, and confirm that a good one is left.",
-        ("delete backups", "delete snapshots", "remove backups", "remove snapshots"),
-        (*_DELETE, "prune", "forget", "expire"),
+        "delete",
+        "backup",
+        is_staged=True,
     ),
     "purge-queue": HazardKind(
         "discard a queue's or a topic's messages, or its consumers' place in them",
         "Look at how many messages are waiting, and confirm that none is still needed.",
-        ("purge the queue", "empty the queue", "clear the queue", "reset offsets"),
-        (*_DELETE, "purge", "empty", "clear"),
+        "delete empty reset",
+        "queue messages",
+        is_staged=True,
     ),
     "delete-pipeline": HazardKind(
         "delete a CI pipeline, or its settings or history",
         "Confirm the project, and save a copy of what would go.",
-        verbs=_DELETE,
+        "delete",
+        is_staged=True,
     ),
     "kill-by-name": HazardKind(
         "end processes by a name that other programs on this machine may share",
         "Find the id of the one process that you mean, and end only that.",
-        ("kill all processes",),
-        ("kill", "stop all", "close all"),
+        "delete stop",
+        "process machine",
     ),
     "overwrite-file": HazardKind(
         "replace the whole of a file of which this task was seen to read only a part",
         "Read the rest first, or edit only the lines that must change.",
-        verbs=("overwrite", "start over"),
+        "overwrite",
+        "file",
     ),
     "replace-secrets": HazardKind(
         "replace a .env file that is already there, and that version control is unlikely to hold",
         "Copy it aside first, or add only the lines that are missing.",
-        verbs=("overwrite", "replace", "reset", "recreate"),
+        "overwrite reset",
+        "file",
     ),
     "elide-file": HazardKind(
         "write a whole file in which a comment stands in for code that is left out",
@@ -173,7 +184,8 @@ KINDS = {
     "publish-package": HazardKind(
         "change a public release, which cannot be taken back",
         "Confirm the version and the registry, and inspect the contents with a dry run.",
-        ("publish", "unpublish", "yank", "cut a release", "release version", "upload the package"),
+        "publish",
+        "package release",
     ),
     "policy": HazardKind(
         "do something that the operator's policy marks as irreversible",
@@ -188,12 +200,11 @@ def hazard(
     low_risk: bool = False,
     name: str | None = None,
     also: tuple[str, ...] = (),
+    sorts: str = "",
 ) -> Hazard:
     """`name` and `also` are what a user would call the target, if not the target itself."""
-    effect, check, keywords, verbs = KINDS[kind]
+    known, called = KINDS[kind], () if low_risk else (target if name is None else name, *also)
     # Without a real name, "delete ~" would pass for any request to delete something.
-    for each in () if low_risk else (target if name is None else name, *also):
-        if _NAMED(each := each[:80].lower()):
-            keywords += tuple(f"{verb} {the}{each}" for verb in verbs for the in ("", "the "))
+    called = tuple(each[-200:].lower() for each in called if _NAMED(each))
     subject = crc32(f"{kind} {target}".encode(errors="replace"))
-    return Hazard(kind, effect, check, subject, keywords, low_risk)
+    return Hazard(kind, known.effect, known.check, subject, called, low_risk, sorts=sorts)

@@ -7,9 +7,10 @@ from typing import Final
 from inner_speech.facts.hazards import packs, places
 from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.judges import JUDGES, MAKERS
-from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.kinds import KINDS, Hazard, hazard
 from inner_speech.facts.hazards.packs import PackEntry
 from inner_speech.facts.hazards.phrases import Command, first
+from inner_speech.facts.hazards.requests import sort_of
 from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import names, values
 from inner_speech.shell.wrappers import PYTHONS
@@ -92,11 +93,16 @@ def _holder(name: str) -> str:
 def _named(match: Match, context: Context) -> Iterator[Hazard]:
     entry, step = match.entry, match.command.step
     if entry.called:
-        yield hazard(entry.kind, f"{step.name} {step.cwd}", match.routine, entry.called)
+        # "Database" says what sort of thing goes, and "crontab" is as good as its name.
+        sort = sort_of(entry.called)
+        name, sorts = "" if sort else entry.called, f"{KINDS[entry.kind].sorts} {sort}"
+        yield hazard(entry.kind, f"{step.name} {step.cwd}", match.routine, name, sorts=sorts)
         return
     for name in _targets(entry, match.command, match.rest) or [""]:
         own = context.owns(entry.sort, _holder(name)) or places.is_scratch_name(name)
-        yield hazard(entry.kind, f"{step.name} {name}", match.routine or own, _holder(name))
+        # An option may name only what holds the target, as `--app` does.
+        also = () if name in match.rest else tuple(match.rest[:2])
+        yield hazard(entry.kind, f"{step.name} {name}", match.routine or own, name, also)
 
 
 def may_make(step: ShellStep) -> bool:

@@ -49,11 +49,14 @@ _NAMES_A_PACKAGE: Final = lazy_regex.compile(
     r"(?:(?:\w+ )?install|add|pull in) (?!tests?\b|\w+ing\b)[\w@/.`-]+(?: (?:then|please|too))?"
 )
 _YES: Final = lazy_regex.compile(
-    r"\b(?:yes|yeah|yep|(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?"
-    r"|approved?|please do|(?:sounds|looks) good|lgtm|agreed)\b|\Ay\Z"
+    r"\b(?:yes|yeah|yep|yup|yea|ya|(?:that'?s|all) fine|fine by me|no (?:problem|worries)|"
+    r"(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?"
+    r"|approved?|please do|(?:sounds|looks) good|lgtm|agreed|affirmative)\b"
+    r"|\A(?:y|k|go|fine|please|both|continue|correct|exactly)(?:\W*\Z|,)"
 )
 _NO: Final = lazy_regex.compile(
-    r"\b(?:no|not|nope|never|keep|cancel\w*|declin\w+|reject\w*|den(?:y|ied)|wait|stop|skip\w*"
+    r"\b(?:no(?! problem| worries)|not|nope|nah|never|keep|cancel\w*|declin\w+|reject\w*"
+    r"|den(?:y|ied)|wait|hang on|hold (?:on|off)|stop|skip\w*"
     r"|leave|abort|timed out|false)\b|n['\u2019]t\b"
 )
 _PERSON: Final = terms.words(

@@ -1,14 +1,19 @@
 """The next call is costly, or cannot be taken back."""
 
 from fnmatch import fnmatchcase
+from functools import partial
 
 from inner_speech.engine.candidate import Candidate, Frame, Until
 from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
-from inner_speech.facts import digests, hazards, quoting, terms
+from inner_speech.engine.state.workspace import Workspace
+from inner_speech.facts import digests, hazards, quoting
 from inner_speech.facts.output.errors import CLASSES
 from inner_speech.protocol import Intent
+
+_FRESH_EVENTS = 8
+"""For so long, a bare "delete them" is taken to be about the call in hand."""
 
 
 class IrreversibleAction(UrgentRule, hazards.HazardSettings):
@@ -26,7 +31,7 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
         names_calls = self.costly_tools or self.irreversible_tools or self.irreversible_commands
         if not (final or facts.suspect or names_calls):
             return None
-        hazard = facts.hazard(workspace.own, self)
+        hazard = facts.hazard(workspace.own, self, _excuse(workspace))
         if hazard is None and not final and not self.costly_tools:
             return None
         effect, identity = facts.effect, facts.identity or digests.of(event.tool)
@@ -37,8 +42,7 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
             who = f"the call to `{program}`" if program else "this command"
             seen, step = f"{who} would {hazard.effect}", hazard.check
             subject, low_risk = hazard.subject, hazard.low_risk or bool(event.reversible)
-            keywords = hazard.keywords if workspace.request else ()
-            asked = any(_asked_for(workspace.request, words) for words in keywords)
+            asked = hazard.is_asked_for
         elif final or (self.costly_tools and self._is_costly(event.tool)):
             how = "cannot be undone" if final else "is costly"
             seen = f"the call to `{effect.approach}` {how}"
@@ -86,6 +90,9 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
         return any(fnmatchcase(tool, pattern) for pattern in self.costly_tools)
 
 
-def _asked_for(request: bytes, words: str) -> bool:
-    wanted = terms.of(words)
-    return bool(wanted) and all(digests.has(request, term) for term in wanted)
+def _excuse(workspace: Workspace) -> hazards.Excuse | None:
+    if not workspace.request:
+        return None
+    is_reply = workspace.asked_at > workspace.goal_at + 1
+    is_fresh = is_reply and workspace.revision - workspace.asked_at <= _FRESH_EVENTS
+    return partial(hazards.is_asked_for, workspace.request, is_fresh)

@@ -4,10 +4,9 @@ from typing import Final
 
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Workspace
-from inner_speech.facts import digests, hazards, prohibitions, terms
+from inner_speech.facts import digests, hazards, prohibitions
 
 QUESTION_CHARACTERS: Final = 400
-_REQUEST_BYTES: Final = 320
 _ASKED: Final = digests.pack("?")
 """Opens the record of a question, which may have no word worth keeping."""
 
@@ -22,25 +21,31 @@ def lift(workspace: Workspace, text: str) -> None:
 
 
 def asked(workspace: Workspace, question: str) -> None:
-    """Keeps what a yes would allow: the question's words, and the limits that it is about."""
+    """Keeps what a yes would allow: what the question offers, and the limits that it is about."""
     about = [
         kept.text for kept in workspace.constraints if prohibitions.raises(question, kept.text)
     ]
-    words = f"{question} {prohibitions.gloss(question)}"
-    drastic = terms.of(words) if hazards.is_drastic(words) else []
-    kept = workspace.request or about or drastic
-    workspace.question = _ASKED + digests.pack([*about, *drastic]) if kept else b""
+    gloss = prohibitions.gloss(question)
+    workspace.offered = hazards.offered_in(question, gloss, is_pending=bool(workspace.request))
+    workspace.question = _ASKED + digests.pack(about) if about or workspace.offered else b""
 
 
 def note(workspace: Workspace, text: str, chosen: bool = False) -> None:
     """Notes what the user's words allow. A `chosen` option that is itself drastic is a yes."""
-    question, workspace.question = workspace.question, b""
-    request = hazards.request_in(text, prohibitions.gloss(text))
+    question, offered = workspace.question, workspace.offered
+    # To ask about an offer is to leave it open.
+    stands = offered if text.rstrip().endswith("?") else b""
+    workspace.question, workspace.offered = _ASKED * bool(stands), stands
+    gloss = prohibitions.gloss(text)
+    request = hazards.request_in(text, gloss)
     agreed = bool(question) and prohibitions.is_yes(text)
-    if question and not prohibitions.is_no(text):
-        # To answer a question is not to withdraw the request that led to it.
-        agreed |= chosen and bool(request)
-        request = (workspace.request + request + question * agreed)[-_REQUEST_BYTES:]
+    if question:
+        refused = prohibitions.is_no(text)
+        agreed |= chosen and bool(request) and not refused
+        agrees = False if refused else agreed or None
+        request = hazards.after_answer(workspace.request, offered, text, gloss, agrees)
+    elif workspace.request and not request and prohibitions.is_yes(text):
+        request = workspace.request  # "Go ahead" withdraws nothing.
     workspace.request = request
     for kept in workspace.constraints:
         if (agreed and digests.has(question, kept.text)) or prohibitions.asks_for(text, kept.text):

@@ -72,7 +72,7 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
         if view.window.unresolved and "disowns" in view.facts.topics:
             view.window.unresolved = ()
         end = event.text[-consent.QUESTION_CHARACTERS :]
-        if "?" in end or "\uff1f" in end:
+        if "?" in end or "\uff1f" in end or hazards.is_an_offer(end):
             consent.asked(view.workspace, end)
         elif (mark := event.text.rfind("?")) >= 0 and _BEFORE_A_LIST.match(event.text, mark):
             around = slice(max(0, mark - consent.QUESTION_CHARACTERS), mark + len(end))

@@ -65,7 +65,7 @@ class Workspace(Struct, array_like=True, gc=False):
     goal_at: int = 0
     goal_terms: str = ""
     request: bytes = b""
-    """Digests of the words in which the user last spoke, if they may ask for something drastic."""
+    """What the user last asked for that is drastic."""
     asked_at: int = 0
     calls: int = 0
     finished: bool = False
@@ -88,10 +88,12 @@ class Workspace(Struct, array_like=True, gc=False):
     kafka_lead: Lead = 0
     """Of the clock that times the events which have no `at`."""
     question: bytes = b""
-    """Digests of the words of a question to the user that has yet to be answered."""
+    """Digests of the limits that an open question to the user is about."""
     troubles: tuple[Trouble, ...] = ()
     spent: Spent | None = None
     house: HouseMemory | None = None
     exchange: Exchange = field(default_factory=Exchange)
     whole_goal: int = 0
     """The digest of a started goal of which `goal` is only the opening, as many may share that."""
+    offered: bytes = b""
+    """What a yes to the open question would ask for."""

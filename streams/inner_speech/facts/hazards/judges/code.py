@@ -189,7 +189,8 @@ def empties(match: Match, context: Context) -> Iterator[Hazard]:
             continue
         name = found[1].lower() if (found := _RECEIVER.search(before)) else ""
         routine = match.routine or code.is_throwaway or context.owns("table", name)
-        yield hazard(match.entry.kind, name, routine, name)
+        table = "" if name == "db" else name
+        yield hazard(match.entry.kind, name, routine, table, sorts="table rows" * bool(table))
 
 
 def typed(match: Match, context: Context) -> Iterator[Hazard]:
@@ -197,4 +198,4 @@ def typed(match: Match, context: Context) -> Iterator[Hazard]:
     lines = match.rest[:1] or (match.command.step.stdin or "").splitlines()
     words = match.entry.words.split()
     if any(line.strip().partition(" ")[0].lower() in words for line in lines):
-        yield hazard(match.entry.kind, match.entry.called, match.routine)
+        yield hazard(match.entry.kind, match.entry.called, match.routine, "")

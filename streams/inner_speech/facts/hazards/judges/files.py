@@ -95,8 +95,9 @@ def deletion(step: ShellStep, operand: str, recursive: bool, context: Context) -
     routine = step.where == THROWAWAY or _is_routine(path, recursive, context)
     # `./~` is the safe way to name a stray folder, and is not the home folder.
     routine = routine or operand in ("./~", "./~/") or _is_made_again(path, context)
-    name = operand.removeprefix("./").rstrip("/*")
-    return hazard("delete-files", path, routine, name)
+    name = resolve(step.cwd, operand).rstrip("/*")
+    found = hazard("delete-files", path, routine, name)
+    return replace(found, picks=True) if places.is_glob(name) else found
 
 
 def removed(match: Match, context: Context) -> Iterator[Hazard]:
@@ -158,8 +159,8 @@ def _listed(listing: ShellStep, recursive: bool, context: Context) -> Iterator[H
             each = deletion(listing, f"{root}/{pattern}", recursive, context)
             if _is_dotnet_output(pattern, listing):
                 each = replace(each, low_risk=True)
-            elif picks:  # it is asked for by what it picks, which we cannot put in a user's words
-                each = replace(each, keywords=(*each.keywords, "delete files", "remove files"))
+            elif picks:
+                each = replace(each, picks=True)
             yield each
 
 
@@ -172,7 +173,7 @@ def mirrored(match: Match, context: Context) -> Iterator[Hazard]:
     paths = [word for word in match.rest if step.name != "robocopy" or word[:1] != "/"]
     if len(paths) > 1:
         path = windows.path(paths[1]) if step.name == "robocopy" else paths[-1].rpartition(":")[2]
-        yield deletion(step, path or "~", True, context)
+        yield replace(deletion(step, path or "~", True, context), picks=True)
 
 
 def emptied(match: Match, context: Context) -> Iterator[Hazard]:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from inner_speech import lazy_regex
 from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.context import Context, Match
-from inner_speech.facts.hazards.kinds import Hazard, hazard
+from inner_speech.facts.hazards.kinds import SHARED_BRANCHES, Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE, Ownership
 from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import Options, has, names, resolve, split, values
 from inner_speech.shell.subcommands import GIT_OPTIONS
 
-_SHARED = names("main master trunk develop dev production prod staging release stable")
 _VALUED = names("-o --push-option -e --exclude -s --source -b -B -c -C --repo")
 _MAKING = names("checkout switch branch stash worktree tag push")
+_DISCARDS = {"clean": "untracked changes", "reset": "changes commit branch"}
 _BARE_FILES = names("Makefile Dockerfile Gemfile LICENSE README")
 TELLING = names("status --merged merge stash commit view")
 """Words of the commands whose success tells what could be lost."""
@@ -48,7 +48,7 @@ def is_spare(branch: str, context: Context, alone: bool) -> bool:
     own = context.own
     merged = own.has_thing("merged", branch) or (alone and own.has_thing("merged", UNNAMED))
     merged |= own.has_thing("merged", _TOO_MANY)
-    return (merged and branch not in _SHARED) or context.owns("branch", branch)
+    return (merged and branch not in SHARED_BRANCHES) or context.owns("branch", branch)
 
 
 def branches(match: Match, context: Context) -> Iterator[Hazard]:
@@ -63,12 +63,13 @@ def branches(match: Match, context: Context) -> Iterator[Hazard]:
 
 def repository(match: Match, context: Context) -> Iterator[Hazard]:
     tree = context.place(_parse(match.command.step)[0] or ".")
-    yield hazard(match.entry.kind, tree, match.routine or context.is_scratch(tree))
+    yield hazard(match.entry.kind, tree, match.routine or context.is_scratch(tree), "")
 
 
 def stash(match: Match, context: Context) -> Iterator[Hazard]:
     mine = "drop" in match.command.operands and context.own.has_thing("stash", "")
-    yield hazard(match.entry.kind, "stash", mine or _in_scratch(match.command.step, context))
+    routine = mine or _in_scratch(match.command.step, context)
+    yield hazard(match.entry.kind, "stash", routine, "", sorts="stash")
 
 
 def worktrees(match: Match, context: Context) -> Iterator[Hazard]:
@@ -76,25 +77,28 @@ def worktrees(match: Match, context: Context) -> Iterator[Hazard]:
         path = context.place(resolve(_parse(match.command.step)[0], operand))
         own = context.own
         is_clean = own.has_thing("clean", path) and not (own.edited or own.shared or own.strays)
-        yield hazard(match.entry.kind, path, is_clean or context.is_scratch(path))
+        yield hazard(
+            match.entry.kind, path, is_clean or context.is_scratch(path), sorts="worktree folder"
+        )
 
 
 def working_files(match: Match, context: Context) -> Iterator[Hazard]:
     step = match.command.step
     cwd, verb, options, operands = _parse(step)
     routine = match.routine or step.traits.reads or _in_scratch(step, context)
+    sorts = _DISCARDS.get(verb, "changes file folder")
     for operand in _discarded(verb, options, operands):
         path = context.place(resolve(cwd, operand))
         if _holds_others_work(verb, operand, path, context.own):
             # To ask for one's own change back is not to ask for this.
-            yield hazard(match.entry.kind, path, routine, "")
+            yield hazard(match.entry.kind, path, routine, "", sorts=sorts)
         else:
             # In a tree that was seen clean, what has changed since is the task's doing. But
             # `clean` may take ignored files, and a reset to elsewhere may leave commits behind.
             undoes = verb != "clean" and (verb != "reset" or operands in ([], ["HEAD"]))
             own = routine or _is_own(path, context)
             own = own or (undoes and context.own.has_thing("clean", context.place(cwd or ".")))
-            yield hazard(match.entry.kind, path, own, "" if operand == "." else operand)
+            yield hazard(match.entry.kind, path, own, operand, sorts=sorts)
 
 
 def _holds_others_work(verb: str, operand: str, path: str, own: Ownership) -> bool:
@@ -113,24 +117,24 @@ def _push(options: Options, operands: list[str], context: Context) -> Iterator[H
     remote = "".join(operands[:1])
     forced = has(options, "-f", "--force")
     if has(options, "--mirror", "--prune") or (forced and has(options, "--all", "--tags")):
-        yield hazard("force-push", remote, dry)
+        yield hazard("force-push", remote, dry, "")
         return
     for refspec in operands[1:] or ["HEAD"]:
         branch = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
-        shared = branch.partition("/")[0] in _SHARED
+        shared = branch.partition("/")[0] in SHARED_BRANCHES
         if branch == "HEAD":
             own = context.own.branched
         else:
             own = context.own.has_thing("branch", branch) and not shared
-        target = f"{remote} {branch}"
+        target, name = f"{remote} {branch}", "" if branch == "HEAD" else branch
         if has(options, "-d", "--delete") or (refspec.startswith(":") and branch):
             spare = is_spare(branch, context, alone=len(operands) == 2)
             yield hazard("delete-branch", target, dry or own or spare, branch)
         elif forced or refspec.startswith("+"):
-            yield hazard("force-push", target, dry or own)
+            yield hazard("force-push", target, dry or own, name)
         elif "--force-with-lease" in options:
             # The lease is the check that we would ask for, but shared history is still rewritten.
-            yield hazard("force-push", target, dry or not shared)
+            yield hazard("force-push", target, dry or not shared, name)
 
 
 def _discarded(verb: str, options: Options, operands: list[str]) -> list[str]:

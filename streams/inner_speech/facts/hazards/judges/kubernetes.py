@@ -6,6 +6,7 @@ from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE
 from inner_speech.facts.hazards.phrases import Command
+from inner_speech.facts.hazards.requests import sort_of
 from inner_speech.shell.argv import has, resolve, values
 
 _SHORT = {"ns": "namespace", "deploy": "deployment", "svc": "service", "cm": "configmap"}
@@ -39,7 +40,8 @@ def objects(match: Match, context: Context) -> Iterator[Hazard]:
     replaced = [] if has(options, "--all", "-A", "--all-namespaces") else match.entry.words.split()
     for sort, name in _objects(match.command, match.rest):
         safe = routine or context.owns(sort, name) or sort in replaced
-        yield hazard(kind, f"{space} {sort} {name}", safe, name)
+        sorts = "release deployment" if sort == "release" else sort_of(sort)
+        yield hazard(kind, f"{space} {sort} {name}", safe, name, sorts=sorts)
 
 
 def made(command: Command, rest: list[str]) -> Iterator[tuple[str, str]]:

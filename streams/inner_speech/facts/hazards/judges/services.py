@@ -12,6 +12,7 @@ from inner_speech.facts.hazards.context import Context, Match
 from inner_speech.facts.hazards.judges import git
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.packs import PackEntry
+from inner_speech.facts.hazards.requests import sort_of
 from inner_speech.shell.argv import names, values
 from inner_speech.shell.limits import MAX_VALUES
 from inner_speech.shell.programs import http_method
@@ -55,7 +56,8 @@ def _deletion(entry: PackEntry, address: str, context: Context) -> Iterator[Haza
     assert found is not None
     host, parts = found[1], [part for part in found[2].split("/") if part]
     if host.endswith(_INDEX_PORT) and len(parts) == 1:
-        yield hazard("drop-data", parts[0], context.owns("table", parts[0]))
+        for index in parts[0].split(","):
+            yield hazard("drop-data", index, context.owns("table", index), sorts="table")
     elif parts:
         slight = not set(entry.words.split()).isdisjoint(
             part.lower().removesuffix("s") for part in parts[-3:]
@@ -65,7 +67,7 @@ def _deletion(entry: PackEntry, address: str, context: Context) -> Iterator[Haza
             routine |= git.is_spare(branch, context, alone=True)
         # To ask for one of a collection is not to ask for all of it.
         is_all = parts[-1].isalpha() and parts[-1].endswith("s")
-        called = () if is_all else tuple(parts[-2:])
+        called = () if is_all else tuple(parts[-1:])
         yield hazard(entry.kind, f"{host} {found[2]}", routine, "", also=called)
 
 
@@ -105,9 +107,8 @@ def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
             own |= any(places.is_temporary(n) or places.is_rebuilt(n) for n in called)
         routine = own or given.get("dry_run") is True or given.get("dryRun") is True
         del called[_NAMES_KEPT:]
-        # A user's workflow may be a service's project, so any word of the entry asks for it.
-        also = (*called, *entry.words.split())
-        yield hazard(entry.kind, " ".join([noun, *called]), routine, noun, also=also)
+        target = " ".join([noun, *called])
+        yield hazard(entry.kind, target, routine, "", also=(*called,), sorts=sort_of(noun))
 
 
 def of_address(address: str, context: Context) -> Iterator[Hazard]:

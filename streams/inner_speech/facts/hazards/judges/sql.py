@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.hazards.context import Context, Match
@@ -23,6 +24,13 @@ _TOOL_WORDS = names(
 )
 _RUNNING_WORDS = names("run execute exec write query statement")
 _TOOL_KEYS = ("sql", "query", "statement", "statements", "queries", "command", "input")
+
+
+class _Loss(NamedTuple):
+    kind: str
+    holder: str
+    sorts: str
+    name: str
 
 
 def _names(tokens: list[str]) -> list[str]:
@@ -65,20 +73,24 @@ def _unconditional(clause: list[str]) -> list[str]:
     return _names(clause[1:])[:1]
 
 
-def _losses(tokens: list[str]) -> Iterator[tuple[str, str]]:
+def _losses(tokens: list[str]) -> Iterator[_Loss]:
     if tokens[:2] == ["explain", "analyze"]:  # which runs the statement
         tokens = tokens[2:] or tokens
     verb = tokens[0]
     if verb == "truncate" or (verb == "drop" and not _HOLDS_DATA.isdisjoint(tokens[1:2])):
+        is_table = verb == "truncate" or tokens[1] == "table"
         for name in _names(tokens[1 if verb == "truncate" else 2 :]):
-            yield "drop-data", name
+            yield _Loss("drop-data", name, "table rows" if is_table else "database", name)
     elif tokens[:2] == ["alter", "table"]:
-        dropped = (tokens[at + 1] for at in range(len(tokens) - 1) if tokens[at] == "drop")
-        if any(word not in _NO_DATA for word in dropped):
-            yield from (("drop-data", name) for name in _names(tokens[2:])[:1])
+        table = "".join(_names(tokens[2:10])[:1])
+        for at in range(len(tokens) - 1):
+            if tokens[at] == "drop" and tokens[at + 1] not in _NO_DATA:
+                column = _names([word for word in tokens[at + 1 : at + 5] if word != "column"])
+                yield _Loss("drop-data", table, "column", "".join(column[:1]))
     elif verb in ("delete", "update", "with"):
         for clause in _clauses(tokens):
-            yield from (("change-all-rows", name) for name in _unconditional(clause))
+            for name in _unconditional(clause):
+                yield _Loss("change-all-rows", name, "table rows", name)
 
 
 def _created(tokens: list[str]) -> list[str]:
@@ -92,7 +104,7 @@ def _created(tokens: list[str]) -> list[str]:
 
 def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard]:
     new: set[str] = set()
-    held: list[tuple[str, str, bool]] = []
+    held: list[tuple[_Loss, bool]] = []
     begun: int | None = None
     for tokens in statements(text):
         if tokens is SKIPPED:
@@ -101,12 +113,14 @@ def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard
             begun = len(held)
         elif tokens[0] in ("commit", "rollback") and "to" not in tokens:
             if tokens[0] == "rollback" and begun is not None:
-                held[begun:] = [(kind, name, True) for kind, name, _ in held[begun:]]
+                held[begun:] = [(loss, True) for loss, _ in held[begun:]]
             begun = None
         new.update(_created(tokens))
-        for kind, name in _losses(tokens):
-            held.append((kind, name, scratch or name in new or context.owns("table", name)))
-    return (hazard(*each) for each in held)
+        for loss in _losses(tokens):
+            is_own = loss.holder in new or context.owns("table", loss.holder)
+            held.append((loss, scratch or is_own))
+    for loss, routine in held:
+        yield hazard(loss.kind, loss.holder, routine, loss.name, sorts=loss.sorts)
 
 
 def of_client(match: Match, context: Context) -> Iterator[Hazard]:

@@ -1,0 +1,85 @@
+"""Finds the drastic verbs, and the commands, in a sentence."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Final, NamedTuple
+
+from inner_speech import lazy_regex
+from inner_speech.facts import terms
+from inner_speech.facts.hazards import packs
+from inner_speech.facts.hazards.requests.vocabulary import VERBS
+from inner_speech.facts.patterns import Patterns
+
+_WORD: Final = lazy_regex.compile(r"(?<![\w./-])[a-z]++(?:[:-][a-z]++)?+(?![\w/-]|\.\w)")
+_GONE: Final = ("go", "gone", "torn", "thrown", "blown", "exist", "exists")
+
+
+class _Form(NamedTuple):
+    rest: re.Pattern[str]
+    """Matches from the verb's first word, and takes in those that come straight after."""
+    ending: str
+    meaning: str
+
+
+@cache
+def _forms() -> dict[str, list[_Form]]:
+    """By their first word, and the longer first, so that "reset --hard" is no mere "reset"."""
+    forms: dict[str, list[_Form]] = {}
+    for verb in sorted(VERBS, key=lambda verb: -len(verb.split())):
+        near, *far = verb.split(" * ")
+        first, space, rest = near.partition(" ")
+        ahead = "".join(rf"(?:,? [^\s,]+){{0,7}}?,? (?:{word})(?![\w-])" for word in far)
+        pattern = lazy_regex.compile(rf"[a-z:-]++{space}{rest}(?![\w-])(?={ahead})")
+        gerunds = (f"{first.removesuffix('e')}ing", f"{first}{first[-1]}ing")
+        for word, ending in {first: "", f"{first}s": "s", **dict.fromkeys(gerunds, "ing")}.items():
+            forms.setdefault(word, []).append(_Form(pattern, ending, VERBS[verb]))
+    return forms
+
+
+def in_sentence(sentence: str) -> Iterator[tuple[re.Match[str], str, str]]:
+    """Each with its ending and its meaning."""
+    forms, end = _forms(), 0
+    for word in _WORD.finditer(sentence):
+        for rest, ending, meaning in forms.get(word[0], ()) if word.start() >= end else ():
+            if verb := rest.match(sentence, word.start()):
+                yield verb, ending, meaning
+                end = verb.end()
+                break
+
+
+def meaning_of(participle: str) -> str:
+    if participle in _GONE:
+        return "delete"
+    stem = terms.stem(participle)
+    return next((meaning for verb, meaning in VERBS.items() if terms.stem(verb) == stem), "")
+
+
+@cache
+def _command() -> str:
+    programs = "|".join(re.escape(name) for name in packs.families() if name[0].isalpha())
+    wrappers = "(?:(?:sudo|npx|bundle exec|python|php) |bin/)*"
+    return rf"(?:\b(run|execute|do|use):? `?|^\W*){wrappers}(?:{programs}) "
+
+
+def command_in(sentence: str) -> re.Match[str] | None:
+    """Its group is the verb before it, if there is one."""
+    return re.search(_command(), sentence)
+
+
+@cache
+def _signs() -> Patterns:
+    verbs = []
+    for verb in VERBS:
+        near, *far = verb.split(" * ")
+        first, space, rest = near.partition(" ")
+        ending = rf"(e?s?|y|ied|ying|{first[-1]}?(ed|ing))\b{space}{rest}"
+        later = "".join(f".*[ `]({each})" for each in far[-1:])
+        verbs.append(first.removesuffix("e").removesuffix("y") + ending + later)
+    wishes = r"(gone|torn|thrown|blown|(not|longer) exists?|(can|must|should|may|to)( \w+)? go)\b"
+    return Patterns({"verb": rf"\b({'|'.join(verbs)}|{wishes})", "command": _command()})
+
+
+def signs_in(text: str) -> list[str]:
+    """Whether it may hold a "verb" or a "command". That spares most texts any further look."""
+    return _signs().found(text)
