@@ -77,7 +77,9 @@ def after_answer(pending: bytes, offered: bytes, text: str, gloss: str, yes: boo
         earlier = [] if picks else earlier
     for own in reply.demands:
         if not (own.names or own.words):
-            found += [_pointing(own, topic), *(o for o in offers if {*o.acts} & {*own.acts})]
+            alike = [offer for offer in offers if {*offer.acts} & {*own.acts}]
+            found += alike or [_pointing(own, topic)]
+            own.is_pointer &= not alike
     spared = before.spared + question.spared + objects.spared_in(answer)
     return stored.dump(Asked([*earlier, *found], spared))
 

@@ -9,7 +9,7 @@ from inner_speech.facts.hazards.kinds import SHARED_BRANCHES, Hazard
 from inner_speech.facts.hazards.requests import stored
 from inner_speech.facts.hazards.requests.stored import Demand, entries
 from inner_speech.facts.hazards.requests.target import Target
-from inner_speech.facts.hazards.requests.vocabulary import LESSER, SPELT_OUT, nouns_for
+from inner_speech.facts.hazards.requests.vocabulary import LESSER, RUN, SPELT_OUT, nouns_for
 
 _MADE_OF_ANYTHING: Final = ("", "stack", "project")
 _load = lru_cache(maxsize=4)(stored.load)
@@ -21,6 +21,9 @@ def is_asked_for(
     """A request `is_fresh` if it has only just come, in reply to the agent."""
     asked, target = _load(request), Target(hazard, command, others)
     spared = digests.entries(asked.spared)
+    typed = (digests.entries(demand.words) for demand in asked.demands if RUN in demand.acts)
+    if target.command and any(target.command <= words for words in typed):
+        return True
     demands = [demand for demand in asked.demands if _may_cover(demand, target, spared)]
     return any(_covers(d, target) or (is_fresh and _is_open(d, target)) for d in demands)
 
@@ -40,8 +43,6 @@ def _is_open(demand: Demand, target: Target) -> bool:
 
 def _may_cover(demand: Demand, target: Target, spared: set[bytes]) -> bool:
     """Whether nothing that the user said rules it out."""
-    if "run" in demand.acts:
-        return True
     if target.acts.isdisjoint(demand.acts) or (demand.is_local and target.is_remote):
         return False
     is_staged = target.stages or (demand.is_picked and target.hazard.names)
@@ -56,8 +57,6 @@ def _may_cover(demand: Demand, target: Target, spared: set[bytes]) -> bool:
 
 
 def _covers(demand: Demand, target: Target) -> bool:
-    if "run" in demand.acts:
-        return bool(target.command) and target.command <= digests.entries(demand.words)
     if target.names & digests.entries(demand.names):
         return True
     places = digests.entries(demand.places)
@@ -80,7 +79,11 @@ def _covers_one(demand: Demand, target: Target) -> bool:
     names, words, places = map(digests.entries, (demand.names, demand.words, demand.places))
     if target.hazard.picks:
         said = names | words | places | digests.entries(demand.recalled) & target.above
-        return bool(said & target.context) or demand.sort == "file" or demand.is_everything
+        return (
+            bool(said & target.context)
+            or demand.sort == "file"
+            or (demand.is_everything and not demand.sort)
+        )
     if target.is_a_variable and (names or words):
         return names | words <= target.context
     if demand.is_partial:
@@ -101,12 +104,14 @@ def _covers_one(demand: Demand, target: Target) -> bool:
         return demand.is_picked and bool(names & target.parts) and names <= target.context
     if target.hazard.kind == "force-push":
         return _covers_a_push(demand, target, words | places)
+    words -= target.service  # As in "that ECR repository".
     return _describes(demand, target, words) if words else _points_at(demand, target, places)
 
 
 def _covers_a_push(demand: Demand, target: Target, words: set[bytes]) -> bool:
     """The branch goes without saying, unless another one was said."""
-    if target.is_among(words | digests.entries(demand.recalled)):
+    recalled = digests.entries(demand.recalled)
+    if target.is_among(words) or (not demand.words and target.is_among(recalled)):
         return True
     if demand.names_its_place or words & entries(SHARED_BRANCHES):
         return False
@@ -124,8 +129,8 @@ def _describes(demand: Demand, target: Target, words: set[bytes]) -> bool:
 def _points_at(demand: Demand, target: Target, places: set[bytes]) -> bool:
     """As "it", "that table" or "the merged branches" do."""
     if target.is_among(digests.entries(demand.recalled)):
-        if target.hazard.kind == "change-all-rows":
-            return demand.sort != "rows"
+        if demand.sort == "rows":
+            return demand.is_everything
         return demand.is_plural or target.hazard.kind != "kill-by-name"
     if places & target.above:
         return demand.is_plural
@@ -149,6 +154,8 @@ def _covers_a_whole(demand: Demand, target: Target) -> bool:
         is_in_one_file = demand.names_its_place and demand.sort == "changes"
         if is_other or is_in_one_file or words - target.context:
             return False
+    if kind == "drop-data" and demand.is_plural and demand.sort in ("", "table"):
+        return demand.is_everything and not is_other  # "Those" are only some of what it holds.
     if demand.sort:
         return demand.sort in target.sorts and not is_other
     if names or words:

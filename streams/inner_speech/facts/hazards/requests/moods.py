@@ -74,7 +74,7 @@ _WISH: Final = lazy_regex.compile(
     r" (?:can|should|must|may|needs? to|ha(?:s|ve) to|got to|(?:is|are)(?: now)? to)(?: \w+)?"
     r" (?:(go)\b(?! \w*(?:to|ahead|through|in|back|on)\b)"
     r"|be (?:\w+ly )?(\w+ed|reset|gone|torn|thrown|blown)\b)"
-    r"| (?:is|are) (?:safe|ok|fine|good) to (\w+)(?=\W*\Z|,)| needs? (\w+ing)\b"
+    r"| (?:is|are) (?:safe|ok|fine|good) to (\w+)(?=\W*\Z|,)| needs? (?!\w*thing)(\w+ing)\b"
     r"|\b(?:want|need|like) (?P<object>[^,]{1,120}?) (\w+ed|reset|gone|torn)\b"
 )
 _CRITERIA: Final = lazy_regex.compile(r"\b(?:acceptance|end state|definition of done)\b")
@@ -96,7 +96,7 @@ def clause_before(sentence: str, at: int) -> str:
 
 def only_asks(sentence: str) -> bool:
     is_question = sentence.rstrip().endswith("?") and not _POLITE.search(sentence)
-    return is_question or bool(_ASKS.match(sentence))
+    return is_question or (bool(_ASKS.match(sentence)) and ": " not in sentence)
 
 
 def leads_to_an_order(before: str) -> bool:
@@ -115,6 +115,8 @@ def is_order(sentence: str, verb: re.Match[str], ending: str, is_short: bool) ->
         return False
     if ending == "ing":
         return bool(_BEFORE_A_GERUND.search(before))
+    if before.endswith("s to ") and sentence[verb.end() :].strip() == ":":
+        return True  # "Tables to drop:"
     runs_on = is_short and _RUNS_ON.search(before) and _AN_OBJECT.match(sentence, verb.end())
     return bool(runs_on or _BEFORE_AN_ORDER.search(before))
 

@@ -84,7 +84,11 @@ def _spellings(words: list[str]) -> Iterator[str]:
     without its schema."""
     for word in words:
         parts = word.rpartition("://")[2].strip("/*").split("/")[-6:]
-        starts = len(parts) if word[0] in "/~$" or word[1:3] == ":/" else 1 + (parts[0] == "origin")
+        starts = (
+            len(parts)
+            if word[0] in "/~$" or word[1:3] == ":/"
+            else 1 + (parts[0] in ("origin", "upstream"))
+        )
         yield from ("/".join(parts[at:]) for at in range(starts))
         if len(parts) == 1:
             yield word.rpartition(".")[2]
@@ -131,8 +135,6 @@ def _demand(acts: tuple[str, ...], phrase: list[str], end: str) -> Demand:
         return _demand(acts, thing + place, end)
     if thing[:1] in (["it"], ["them"]):
         thing = [word for word in thing if word in _NO_DESCRIPTION]
-    if len(thing) == 1 and len(thing[0]) == 1 and thing[0].isdigit():
-        thing = ["one"]  # Its place in a list.
     names = [word for word in thing if is_name(word)]
     plain = [word for word in thing if word not in names and word not in STAGE_OF]
     words = [word for word in plain if not sort_of(word) and word not in _NO_DESCRIPTION]
@@ -156,16 +158,19 @@ def _demand(acts: tuple[str, ...], phrase: list[str], end: str) -> Demand:
     if is_all and place and sort in _HELD and not (names or words or is_partial):
         emptied = (*(act for act in acts if not sort or act != "delete"), "empty")
         return replace(_demand(emptied, place, end), is_everything=True)
+    run_together = ["".join(words)] * (len(words) > 1)  # "ice world", for `IceWorld`
     return Demand(
         acts,
         sort,
         names=packed(_spellings(names)),
         words=packed(words),
-        nouns=packed(word for word in thing if word not in words and word not in _DETERMINERS),
+        nouns=packed(
+            [*(w for w in thing if w not in words and w not in _DETERMINERS), *run_together]
+        ),
         places=packed(_spellings([word for word in place if word not in VAGUE])),
         stages=stages_in(" ".join(phrase)),
         is_plural=is_plural,
-        is_everything=is_all and not (sort or names or words),
+        is_everything=is_all and not (names or words),
         is_partial=is_partial,
         is_pointer=not POINTERS.isdisjoint(thing[-1:]) or not (words or names or place),
         is_local="local" in phrase and "remote" not in phrase,
@@ -179,7 +184,9 @@ def demands(acts: tuple[str, ...], text: str) -> list[Demand]:
     first, *rest = [*islice(_phrases(text), MOST_OBJECTS)] or [([], "")]
     # "And everything in it" adds nothing to what was named.
     rest = [each for each in rest if each[0][-1] not in POINTERS]
-    if called := _IS_CALLED.match(text):
+    if len("".join(first[0])) == 1 and first[0][0].isdigit():
+        first = ["one"], ""  # Its place in a list.
+    elif called := _IS_CALLED.match(text):
         first = [called[1]], ""
     found = [_demand(acts, *each) for each in (first, *rest)]
     if found[-1].is_partial:  # Where they are may come after the condition.

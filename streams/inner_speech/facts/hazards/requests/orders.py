@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from inner_speech import lazy_regex
-from inner_speech.facts import terms
+from inner_speech.facts import digests, terms
 from inner_speech.facts.hazards.requests import moods, objects, stored, verbs
 from inner_speech.facts.hazards.requests.stored import Asked, Demand, packed
-from inner_speech.facts.hazards.requests.vocabulary import stages_in
+from inner_speech.facts.hazards.requests.vocabulary import RUN, stages_in
 
 _END_ORDERS: Final = 32
 _SHORT_CHARACTERS: Final = 400
 _SENTENCE_CHARACTERS: Final = 1_000
 _LIST_CHARACTERS: Final = 2_000
-_RUN: Final = "run"
 
 _AND_ANOTHER: Final = lazy_regex.compile(r" (?:and|&|\+) [a-z-]+(?= (?:it|the|my|them|all)\b)")
 """As in "drop and recreate the table"."""
@@ -56,7 +55,7 @@ def _in_sentence(
     if "command" in signs and (command := verbs.command_in(sentence)):
         is_led = moods.leads_to_an_order(moods.clause_before(sentence, command.start()))
         if is_offer or (is_led and (is_short or command[1])):
-            yield _RUN, command.start(), sentence[command.start() :]
+            yield RUN, command.start(), sentence[command.start() :]
 
 
 def _orders(text: str, is_offer: bool) -> list[_Order]:
@@ -76,8 +75,8 @@ def _orders(text: str, is_offer: bool) -> list[_Order]:
 
 
 def _demands(order: _Order, text: str, is_offer: bool) -> list[Demand]:
-    if order.meaning == _RUN:
-        return [Demand((_RUN,), words=packed(order.objects.split()[:64]))]
+    if order.meaning == RUN:
+        return [Demand((RUN,), words=packed(order.objects.split()[:64]))]
     acts, _, sort = order.meaning.partition(":")
     if "delete" in acts and _OF_HISTORY.search(order.sentence):
         acts += " rewrite"
@@ -86,9 +85,9 @@ def _demands(order: _Order, text: str, is_offer: bool) -> list[Demand]:
     stages, recalled = stages_in(order.sentence), None
     for each in found:
         each.sort, each.stages = sort or each.sort, each.stages or stages
-        each.is_pointer &= not is_offer
+        each.is_pointer &= each.is_plural or not is_offer
         each.option = number_of(options[-1]) if options else 0
-        if not (each.names or each.words):
+        if not each.names and len(digests.entries(each.words)) < 2:
             each.recalled, each.recalls_a_name = recalled = recalled or objects.recall(before)
     return found
 

@@ -35,7 +35,10 @@ class Target:
         said = [word.rpartition("=")[2] for word in said if word[0] != "-" or "=" in word]
         parts = PARTS(" ".join(said))
 
-        paths = [name.rpartition("://")[2].strip("/*").split("/")[-8:] for name in hazard.names]
+        paths = [
+            name.rpartition("://")[2].replace(":", "/").strip("/*").split("/")[-8:]
+            for name in hazard.names
+        ]
         spans = [(p, i, j) for p in paths for i in range(len(p)) for j in range(i + 1, len(p) + 1)]
         self.names = entries("/".join(path[i:j]) for path, i, j in spans if j == len(path))
         self.above = entries("/".join(path[i:j]) for path, i, j in spans if j < len(path))
@@ -49,11 +52,14 @@ class Target:
             | self.above
             | self.parts
         )
+        self.service = entries(typed[:2])
         self.command = entries(word for word in typed if word not in _CONFIRMATIONS)
 
         self.acts = set(kind.acts.split())
         if hazard.names and not _LEAVES_NOTHING.isdisjoint(parts):
             self.acts.discard("empty")
+        if hazard.sorts == "stash":
+            self.acts.discard("revert")  # To restore a stash is to apply it.
         spelt = set(map(sort_of, parts)) - {"", LESSER}
         self.sorts = set(hazard.sorts.split()) or {*kind.sorts.split(), *spelt}
         if any("/" in name.partition("://")[2].strip("/") for name in hazard.names):

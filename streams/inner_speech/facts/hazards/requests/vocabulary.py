@@ -7,6 +7,7 @@ from typing import Final
 
 from inner_speech.facts import terms
 
+_REGISTRIES: Final = "npm|pypi|crates|rubygems|nuget"
 # By the acts that they ask for, and after a colon the sort of thing, if the verb says that too.
 # A `*` stands for a few words, or none: "tear it down", "tear down the stack". An everyday verb
 # counts only with some such word after it.
@@ -24,11 +25,13 @@ _VERBS: Final = {
     "reset": "reset, recreate, reinitialize, reinitialise, reseed, rebuild * database|db",
     "revert": "revert, undo, restore, roll * back, put * back, go back to, get * back * commit",
     "stop": "stop * all|every|processes, close * all|every, end * processes, pkill, killall",
-    "format": "format, reformat, mkfs, repartition, flash, burn",
+    "format": """format, reformat, mkfs, repartition, flash, burn, create * filesystem,
+        put * ext4|xfs|btrfs""",
     "overwrite": "overwrite, start * over, replace * .env, regenerate * .env",
     "update": "update every, update all, set every, set all",
-    "publish": """publish, unpublish, yank, cut * release, push * npm|pypi, ship it,
-        release * it|package|version|npm|pypi, ship * npm|pypi, upload * package|pypi""",
+    "publish": f"""publish, unpublish, yank, cut * release, push * {_REGISTRIES}, ship it,
+        release * it|package|version|{_REGISTRIES}, ship * {_REGISTRIES},
+        upload * package|{_REGISTRIES}""",
     "force-push": "force push, force-push, forcepush, force * up, push * --force|-f|force",
     "rewrite": "rewrite * history, filter-repo, filter-branch, bfg",
     "revert:commit": """hard reset, hard-reset, reset * --hard|hard,
@@ -46,6 +49,8 @@ VERBS: Final = {
     for meaning, verbs in _VERBS.items()
     for verb in verbs.split(",")
 }
+RUN: Final = "run"
+"""The act of a demand that spells out a command."""
 
 LESSER: Final = "lesser"
 """The sort of a small part of something, which no hazard is about."""
@@ -54,7 +59,7 @@ _NOUNS: Final = {
     "worktree": "worktree",
     "file": "file object",
     "branch": "branch tag",
-    "changes": "change edit modification work uncommitted unstaged",
+    "changes": "change edit modification work uncommitted unstaged tree",
     "commit": "commit",
     "untracked": "untracked",
     "stash": "stash",
@@ -71,7 +76,7 @@ _NOUNS: Final = {
     "machine": "instance vm server droplet machine box",
     "cluster": "cluster",
     "stack": "stack infra infrastructure environment env terraform",
-    "project": "project repo repository workspace site app application workflow account group",
+    "project": "project repo repository workspace site app application workflow account",
     "secret": "secret credential",
     "backup": "backup snapshot",
     "queue": "queue topic dlq subscription",
@@ -113,7 +118,7 @@ VAGUE: Final = terms.words(
     totally permanently fully just only also too now please pls plz thanks thx asap already
     altogether here there again first today right then called named docker compose git helm k8s
     kubernetes aws gcp azure cloud github running thing things resource fork list
-    rest me us anyway"""
+    rest me us anyway working"""
 )
 """Such words do not tell one thing from another in a way that a call could show."""
 
