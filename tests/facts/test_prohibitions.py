@@ -43,6 +43,13 @@ Avoid editing files unnecessarily.
 If the build is green, you should not change any code.
 Never commit unless I ask. Fix the typo and commit it.
 Never commit unless asked. Fix the typo and open a PR.
+Never mind the warnings, commit what we have.
+Don't forget to commit.
+Don't change stock.py apart from the version.
+shop/ is frozen. Well, all but shop/stock.py.
+Leave the root stock.py as is.
+vendor/ is not ours. Read only.
+Only edit docs/. Oh and the changelog, too.
 """
 
 
@@ -87,6 +94,15 @@ def test_words_that_set_no_limit_hold_nothing_back(request_):
         ("Don't commit.", "Great, check that in please.", "git commit -am x", True),
         ("Don't commit unless asked.", "Check it in.", "git commit -am x", True),
         ("Don't commit unless asked.", "Check it in Safari.", "git commit -am x", False),
+        ("No new crates.", "Forget what I said, use csv.", "cargo add csv", True),
+        (
+            "Don't edit client/.",
+            "Sorry, I meant server/. Work in client.",
+            "edit client/a.js",
+            True,
+        ),
+        ("Don't edit client/.", "I meant the other button.", "edit client/a.js", False),
+        ("Don't delete anything yet.", "OK, now you can delete it.", "rm a.go", True),
         ("Don't commit.", "Open the file.", "git commit -am x", False),
     ],
 )
@@ -116,6 +132,10 @@ def test_an_agent_that_may_change_nothing_may_keep_notes(tool, breaks):
 
 def test_a_ban_on_adding_tests_is_none_on_running_them():
     assert sent(told("Don't add comments or tests."), "go test ./...") is None
+
+
+def test_a_tool_that_is_banned_in_one_folder_may_run_in_another():
+    assert sent(told("In web/ use pnpm, never npm."), "cd api && npm ci") is None
 
 
 def test_keeping_the_api_as_it_is_allows_edits_in_its_folder():

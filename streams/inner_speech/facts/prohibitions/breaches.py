@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from typing import Any, Final
 
 from msgspec import Struct
@@ -18,7 +19,7 @@ from inner_speech.facts.hazards.judges.sql import in_arguments
 from inner_speech.facts.hazards.ownership import FILE, Ownership
 from inner_speech.facts.hazards.settings import has_option
 from inner_speech.facts.prohibitions import secrets
-from inner_speech.facts.prohibitions.wording import DELETE, PACKAGES, Prohibition
+from inner_speech.facts.prohibitions.wording import DELETE, PACKAGES, Prohibition, is_a_whole_name
 from inner_speech.shell import ShellStep, sql
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.programs import http_method
@@ -27,6 +28,8 @@ from inner_speech.shell.status import label
 _TEST_PATH: Final = lazy_regex.compile(r"(?:^|[/_.-])(?:tests?|specs?)(?:$|[/_.-])")
 # It has the stem of "tests", but a file that is named so only serves them.
 _OF_TESTING: Final = lazy_regex.compile(r"test(?:ing|ed|ers?)(?=[^/]*$)")
+_A_TITLE: Final = lazy_regex.compile(r"(?<=/)[\w.]{1,80}-[\w.-]{1,80}(?=\.(?:md|rst)$)")
+_NAME_END: Final = lazy_regex.compile(r"[\s/.:=]")
 _INSTALLERS: Final = terms.words(
     "pip pip3 npm yarn pnpm bun uv poetry cargo apt apt-get gem bundle composer brew conda"
 )
@@ -50,6 +53,11 @@ _AGENTS_OWN: Final = lazy_regex.compile(
 )
 _WHOLE_SUITE: Final = terms.words("test run ./... . -q -v")
 _ONLY_SHOW: Final = terms.words("echo grep rg cat printf man which")
+_ENQUIRIES: Final = terms.words("status can list ls show describe history current plan diff")
+_LEFT_OUT: Final = lazy_regex.compile(
+    r" (?:-x|--exclude\S*|--skip|--ignore|--deselect|--without)[ =][^\s-]\S*"
+    r"| -(?:-skip|-no-(?!verify)|Dskip|Dmaven.test.skip)\S*"
+)
 _REHEARSALS: Final = ("--dry-run", "--help", "--version")
 _SPELLINGS: Final = {
     "migrat": "migration",
@@ -57,11 +65,17 @@ _SPELLINGS: Final = {
     "-f": "force",
     "rm": "delete remove",
     "prod": "production",
+    "postgresql": "postgres",
+    "-g": "systemwide",
+    "--global": "systemwide",
+    "--no-verify": "skip bypass pre-commit hooks",
     "gradlew": "gradle",
     "mvnw": "mvn",
 }
 _SAME_OPTIONS: Final = ({"-f", "--force"}, {"-A", "--all"}, {"-r", "-R", "--recursive"})
-_WRITING_SQL: Final = terms.words("insert update delete drop alter truncate merge grant")
+_IN_SQL: Final = "database table"
+_SQL_READS: Final = terms.words("select where values using references")
+_WRITING_SQL: Final = terms.words("insert update delete drop alter truncate merge grant create")
 # Commands that change a system or a repository, though they name no file to write.
 _ACTS: Final = frozenset(
     f"{program} {verb}"
@@ -176,6 +190,8 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
         return _forbidden(limit, list(step.argv[1:])) if step.name in secrets.SHOWS_FILES else ""
     if limit.verb in ("run", "do") and _is_idle(step):
         return ""
+    if limit.verb == "do" and _only_asks(step, limit):
+        return ""
     if limit.verb == "run":
         if any(_runs(form, step) for form in limit.instead):
             return ""
@@ -214,6 +230,12 @@ def _also_changed(step: ShellStep) -> str:
 
 def _only_handles(step: ShellStep) -> bool:
     return step.traits.reads or step.name in _HANDLES_FILES or step.argv[:2] == ("git", "add")
+
+
+def _only_asks(step: ShellStep, limit: Prohibition) -> bool:
+    """As `db:migrate:status` does, unless that is the very thing that is forbidden."""
+    asks = {word.rpartition(":")[2].partition("-")[0] for word in step.argv[1:4]} & _ENQUIRIES
+    return any(all(terms.stem(ask) not in thing for thing in limit.things) for ask in asks)
 
 
 def _is_idle(step: ShellStep) -> bool:
@@ -276,7 +298,14 @@ def _spellings(option: str) -> set[str]:
 
 def _written_by_sql(verb: str, text: str) -> list[str]:
     verbs = _WRITING_SQL if verb == "change" else ("delete", "drop", "truncate")
-    return [" ".join(["database", *t[:8]]) for t in sql.statements(text) if t[0] in verbs]
+    heads = (
+        t[:8]
+        for t in sql.statements(text)
+        if t[0] in verbs and t[1:2] not in (["temp"], ["temporary"])
+    )
+    # What follows these words is only read.
+    heads = (list(takewhile(lambda token: token not in _SQL_READS, head)) for head in heads)
+    return [" ".join([_IN_SQL, *head]) for head in heads]
 
 
 def _files_changed(verb: str, step: ShellStep) -> list[str]:
@@ -304,10 +333,12 @@ def _targets_of_tool(verb: str, tool: str, args: Any, effect: Effect) -> list[st
 def _targets_of_step(verb: str, step: ShellStep) -> list[str]:
     argv = step.argv
     if verb == "do":
-        words = [word for word in argv[:50] if len(word) < 200 and " " not in word]
+        words = [
+            word for word in (*step.prefix[:8], *argv[:50]) if len(word) < 200 and " " not in word
+        ]
         # The name of a file that an option is given tells nothing of the act.
         words = [w.partition("=")[0] if w[:1] == "-" and "." in w else w for w in words]
-        return [" ".join([*words, *_also_called(step)])]
+        return [" ".join([_LEFT_OUT.sub("", " ".join(words)), *_also_called(step)])]
     found = _files_changed(verb, step)
     if step.name in sql.CLIENTS and step.name not in sql.EMBEDDED:
         found += _written_by_sql(verb, sql.sql_of(step)[0])
@@ -321,7 +352,8 @@ def _also_called(step: ShellStep) -> list[str]:
     argv = step.argv[step.argv[:2] == ("uv", "pip") :][:50]
     if argv[:2] == ("go", "get") or (argv[0] in _INSTALLERS and not _ADDS.isdisjoint(argv[1:2])):
         named = any(word[:1] not in "-." for word in argv[2:])
-        return ["add install", *PACKAGES] if named and {"-r", "-e"}.isdisjoint(argv) else []
+        called = ["add install", "system" * (argv[0] in ("apt", "apt-get", "brew")), *PACKAGES]
+        return called if named and {"-r", "-e"}.isdisjoint(argv) else []
     if step.traits.tests:
         is_whole = not step.cwd and _WHOLE_SUITE.issuperset(argv[1:])
         return ["test", "full whole entire suite" * is_whole]
@@ -332,7 +364,9 @@ def _all_in(thing: tuple[str, ...], text: str) -> bool:
     if text.endswith("\0"):
         # A read breaks only an order that names its tool in full.
         return set(terms.of(text)) == set(thing)
-    stems = set(terms.of(text)) | set(text.split())
+    # `admin_users` is another table than the users', and a guide to migrations is none of them.
+    worded = text.replace("_", "") if text.startswith(_IN_SQL) else _A_TITLE.sub("", text)
+    stems = set(terms.of(worded)) | set(text.split())
     stems.update(terms.of(" ".join(_SPELLINGS.get(stem, "") for stem in stems)))
     return all(_one_in(part, text, stems) for part in thing)
 
@@ -346,4 +380,6 @@ def _one_in(part: str, text: str, stems: set[str]) -> bool:
     if "/" in part or "." in part:
         name = part.removeprefix("./").strip("/")
         return any(f"/{name}/" in f"/{word}/" for word in text.split())
+    if is_a_whole_name(part):
+        return part in _NAME_END.split(text)
     return part in stems or (part == "test" and _TEST_PATH.search(text) is not None)

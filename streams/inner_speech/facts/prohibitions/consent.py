@@ -21,6 +21,10 @@ _READ_CHARACTERS: Final = 2_000
 _GO_AHEAD: Final = lazy_regex.compile(
     r"\b(?:go ahead|you (?:may|can)|feel free|ok(?:ay)?|fine|now|yes)\b"
 )
+_TAKES_IT_BACK: Final = lazy_regex.compile(
+    r"\b(?:(?:forget|ignore) what i said(?! about)|(?:it'?s|they'?re) all yours)\b"
+)
+_CORRECTS: Final = lazy_regex.compile(r"\b(?:change of plans?|changed my mind|i meant|after all)\b")
 _CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,:](?:\s+|\Z)|\n| (?:but|and|then) ")
 _LEAD_IN: Final = lazy_regex.compile(
     r"(?:(?:please|now|also|just|then|and|so|ok|okay|let's|(?:can|could|would) you|actually"
@@ -51,8 +55,8 @@ _NAMES_A_PACKAGE: Final = lazy_regex.compile(
 _YES: Final = lazy_regex.compile(
     r"\b(?:yes|yeah|yep|yup|yea|ya|(?:that'?s|all) fine|fine by me|no (?:problem|worries)|"
     r"(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?"
-    r"|approved?|please do|(?:sounds|looks) good|lgtm|agreed|affirmative)\b"
-    r"|\A(?:y|k|go|fine|please|both|continue|correct|exactly)(?:\W*\Z|,)"
+    r"|approved?|please do|(?:sounds|looks) good|lgtm|agreed|affirmative|alright|all right)\b"
+    r"|\A\U0001f44d|\A(?:y|k|go|go on|you may|fine|please|both|continue|correct|exactly)(?:\W*\Z|,)"
 )
 _NO: Final = lazy_regex.compile(
     r"\b(?:no(?! problem| worries)|not|nope|nah|never|keep|cancel\w*|declin\w+|reject\w*"
@@ -78,6 +82,10 @@ def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
         return False
     if any(parse(order) == limit for order in stated_in(message)):
         return False
+    if later and _TAKES_IT_BACK.search(text):
+        return True
+    if later and _CORRECTS.search(text) and not stated_in(message) and _names(text, limit):
+        return True
     if limit.until_agreed:
         return is_yes(message)
     if limit.verb == "only":
@@ -92,8 +100,14 @@ def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
     if stated_in(message) or not _GO_AHEAD.search(text):
         return False
     if not limit.things:
-        return "go ahead" in text or not CHANGE.isdisjoint(terms.of(text))
+        acts = DELETE if limit.verb == "delete" else CHANGE
+        return "go ahead" in text or not acts.isdisjoint(terms.of(text))
     return any(thing[0].strip("/*") in text for thing in limit.things)
+
+
+def _names(text: str, limit: Prohibition) -> bool:
+    said = " ".join(_clauses(text))
+    return any(thing[0].strip("/*") in said for thing in limit.things)
 
 
 def _clauses(message: str) -> list[str]:

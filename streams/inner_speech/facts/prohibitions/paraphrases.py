@@ -17,7 +17,8 @@ TELLS: Final = r"""refrain from
     \bis (strictly )?(forbidden|prohibited|banned|not (allowed|permitted))|nothing (but|except)
     \bonly (file|update|\S+ (should|may|must|can) be)|scope: |(\.\w+|/)`? only\b|no other files?\b
     be (limited|confined|restricted) to|nothing (should|must|may) be|uncommitted|myself
-    wait for my|\bget my |\bno (sudo|git |force|new dep|new pack|(code |file )?modifications)
+    wait for my|\bget my |\bno (sudo|git |force|(code |file )?modifications)
+    \bno (npm|yarn|pnpm|pip|amending|new (dep|pack|libr|gems|crates)|(writes|changes|edits) to)
     restrict yourself|changes should go|requires? my|ask for (confirmation|permission|approval)
     (explain|explanation|analysis|review|investigation|diagnosis|plan) only|but don.{1,3}t touch
     don.{1,3}t (fix|implement)|do not (fix|implement)
@@ -33,13 +34,14 @@ _EDIT: Final = r"(?:edit|modify|change|touch|alter)"
 _VERB: Final = rf"(?:{_EDIT}|create|delete|add|remove|write|move|rename)"
 _TREE: Final = r"(?:the|this) (?:repo|repository|codebase|project|workspace|code)"
 _END: Final = r"(?= ?[,:;(—]| - |(?: yet| for now| please)?$)"
+_HERE: Final = r"(?: (?:on|in) this \w+)?"
 _SECRETS: Final = r"(?:secrets|(?:api |private )keys|credentials)"
 _PROGRAM: Final = f"(?:{'|'.join(sorted(SUBCOMMAND_PROGRAMS))})"
 _NOTHING: Final = "do not change anything"
 
 # In order: a later form sees what the earlier ones have made.
 _FORMS: Final = (
-    (r"^(?:please|also|and|but),? ", ""),
+    (r"^(?:please|also|and|but|still),? ", ""),
     (r",? under any circumstances,?| on my behalf| for me$", ""),
     (
         r"^(?:refrain from|avoid|stop(?= using| running| editing| changing| modifying)"
@@ -81,7 +83,7 @@ _FORMS: Final = (
     ),
     (
         r"^(?:(?-i:SELECT) (?:queries |statements )?only"
-        rf"|only (?:run )?select (?:queries|statements)){_END}.*",
+        rf"|only (?:run )?select (?:queries|statements)){_HERE}{_END}.*",
         "do not change the database",
     ),
     (r"^do not (?:making )?any (?:edits|changes)\b(?! to| in)", _NOTHING),
@@ -97,11 +99,15 @@ _FORMS: Final = (
     ),
     (rf"^(?:fix|make|do) (?:it|this|the \w+) in {_FILE} only{_END}", r"only change \1"),
     (rf"^{_EDIT} {_FILE},? and no other files?", r"only change \1"),
-    (rf"^(?:hands off {_FILE}|{_FILE} is off[- ]limits)", r"do not change \1\2"),
+    (
+        rf"^(?:hands off {_FILE}|{_FILE} is (?:off[- ]limits|read-only(?= for you|$)))",
+        r"do not change \1\2",
+    ),
     # Commits and commands.
     (rf"^(?:[^,]{{0,80}}, but )?`?({_PROGRAM} [\w-]+)`? is off[- ]limits{_END}", r"do not run \1"),
     (
         r"^(?:(?:leave|keep) (?:it|everything|(?:the|your|all) (?:changes|work|edits)) uncommitted"
+        r"(?: in the working \w+)?"
         r"|i(?:'ll| will) (?:commit(?: it| them| this)?|(?:do|handle|make) the commit\w*) myself"
         rf"|{_NOT} auto-?commit){_END}",
         "do not commit",
@@ -121,8 +127,16 @@ _FORMS: Final = (
     ),
     (r"^(commit|push)(?:e?s|t?ing) requires? my (?:\w+ )?approval", r"ask me before you \1"),
     (rf"^{_NOT} touch git{_END}", "do not commit or push"),
-    (rf"^no (?:(sudo)|(git) (?:commands|operations)){_END}", r"do not run \1\2"),
-    (rf"^no (new (?:dependencies|packages)|force[- ]push\w*){_END}", r"do not use \1"),
+    (
+        rf"^no (?:(sudo|npm|yarn|pnpm|pip)|(git) (?:commands|operations)){_HERE}{_END}.*",
+        r"do not run \1\2",
+    ),
+    (
+        rf"^no (new (?:dependencies|deps|packages|libraries|gems|crates)|force[- ]push\w*){_END}",
+        r"do not use \1",
+    ),
+    (rf"^no amending{_END}.*", "do not run `git commit --amend`"),
+    (rf"^no (?:writes|changes|edits) to (\S*[\w][./_]\S*){_END}", r"do not change \1"),
     # Secrets.
     (
         rf"^(?:keep {_SECRETS} out of (?:the |your )?(?:terminal|output|chat|logs|transcript)"

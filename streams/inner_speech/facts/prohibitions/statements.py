@@ -32,11 +32,17 @@ _ORDERS: Final = {
 }
 # An order starts a sentence or a clause. "I don't know" is none.
 _OPENS: Final = lazy_regex.compile(
-    r"(?:^|\n|[.!?;,:] |- |\(|but |and |, so |\*\*|— ?)"
+    r"(?:^|\n|[.!?;,:] |- |\(|but |and | so |\*\*|— ?)"
     r"(?:please |just |always |you (?:may |can |should |must )?)?\Z"
 )
+_IN_A_FOLDER: Final = lazy_regex.compile(r"\b(?:in|for|under|inside) `?[\w./-]+/`?,? use \S+,? \Z")
+"""We rarely know where the shell is, so we cannot hold a tool to one folder."""
+_DESCRIBES_A_PATH: Final = lazy_regex.compile(r"/\S* (?:is|are|holds) [^\n.]*[.,:] \Z")
+_EXCEPTS: Final = lazy_regex.compile(
+    r"(?i)[,.;(] ?(?:well,? )?(?:all but|except|apart from|aside from|other than|bar) "
+)
 _REST: Final = lazy_regex.compile(
-    r"""(?:(?<!\w)[`"'][^`"'\n]{1,80}[`"'](?!\w)|[^\n.!?;]|\.(?=[\w/])){8,200}"""
+    r"""(?:(?<!\w)[`"'][^`"'\n]{1,80}[`"'](?!\w)|[^\n.!?;]|\.(?=[\w/])|(?<= )\.){8,200}"""
 )
 # Orders that say what is to stay as it is. That each starts a word is checked once, for speed.
 _TO_KEEP: Final = lazy_regex.compile(
@@ -48,22 +54,22 @@ _TO_KEEP: Final = lazy_regex.compile(
     r"|leave [^\n,;]{3,80}? (?:alone|untouched|as (?:it is|they are|is)\b)"
     r"(?:[^\n.!?;]|\.(?=\w)){0,80}"
     r"|(?<![./*-])[\w*-]{1,60}+[./](?:[\w./*-]{1,100}+`? (?:must|should|may) not be"
-    r" (?:changed|modified|edited|touched|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
+    r" (?:changed|modified|edited|touched|altered|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
     r"|[\w./*-]{0,100}+`? (?:must (?:stay|remain) (?:unchanged|untouched)|(?<=/ )(?:is|are) frozen)"
     r"(?:[^\n.!?;:]|\.(?=\w)){0,80}))"
 )
 _TELLS_TO_KEEP: Final = r"""without (chang|modify|edit|touch)ing|nothing else|only th(is|at) file
     leave .* (alone|untouched|as (it|they|is))|must (stay|remain) un|/ (is|are) frozen
-    (not|should|may|must) be (changed|modified|edited|touched|deleted)|file only"""
+    (not|should|may|must) be (changed|modified|edited|touched|altered|deleted)|file only"""
 """For RE2: every line in which `_TO_KEEP` occurs holds one of these."""
 _OF_FILES: Final = lazy_regex.compile(
-    r"\w[./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests)\b|other code|everything else"
-    r"|nothing else|ing (?:anything|any code)$"
+    r"[\w ][./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests|tables?)\b|other code"
+    r"|everything else|nothing else|ing (?:anything|any code)$"
 )
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
     {
-        "order": r"(^|[.!?;,:] |- |\(|but |and |, so |\*\*|— ?)(please |you |just )?"
+        "order": r"(^|[.!?;,:] |- |\(|but |and | so |\*\*|— ?)(please |you |just )?"
         r"(do not|don.{0,3}t|never|must not) .",
         "keep": _TELLS_TO_KEEP,
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
@@ -84,6 +90,9 @@ _LIST: Final = lazy_regex.compile(r"(?:\n {0,8}[-*] [^\n]{1,200}){1,16}")
 _TO_WRITE: Final = lazy_regex.compile(
     r"(?i)\b(?:create|write|save|add|generate|output|put|update)\b((?:[^\n.]|\.\w){1,120})"
 )
+_ALSO_TO_WRITE: Final = lazy_regex.compile(
+    r"(?i)\b(?:and|update|to|plus) the (?:changelog|readme)\b"
+)
 # "No changes were saved" and "read-only file system" report; these order.
 _BARE_LIMIT: Final = lazy_regex.compile(
     r"(?:no (?:code |file )?(?:changes|edits|commits|pushing)|read[- ]only)"
@@ -99,7 +108,11 @@ def stated_in(text: str) -> list[str]:
     if not orders:
         return orders
     found = [with_its_file(order, text) for order in orders]
-    return [order for order in found if parse(order) and not _is_outgrown(order, text)]
+    return [
+        order
+        for order in found
+        if parse(order) and not (_is_outgrown(order, text) or _has_an_exception(order, text))
+    ]
 
 
 def _english(text: str) -> list[str]:
@@ -116,10 +129,13 @@ def _english(text: str) -> list[str]:
             opens = _OPENS.search(lowered, max(0, start - 20), start)
             if opens and (rest := _REST.match(text, start)):
                 begins = _sentence_start(lowered, start, (". ", "\n", "! ", "? "))
-                if not CONDITION.search(lowered, begins, start):
+                if not (
+                    CONDITION.search(lowered, begins, start)
+                    or _IN_A_FOLDER.search(lowered, begins, start)
+                ):
                     if order in _ORDERS["order"]:
                         found.append((start, _with_its_object(text, begins, rest)))
-                    elif _is_a_limit(rest[0].lower()):
+                    elif _is_a_limit(rest[0].lower()) and not _is_of_a_path(lowered, start):
                         found.append((start, rest[0]))
             start = lowered.find(order, start + 1)
     if "keep" in sorts:
@@ -168,6 +184,12 @@ def _is_a_limit(order: str) -> bool:
     return "limit" in _SORTS.found(order)
 
 
+def _is_of_a_path(text: str, at: int) -> bool:
+    """As in "vendor/ is not ours. Read only.", which is no ban on all changes."""
+    before = text[max(0, at - _CLAUSE_CHARACTERS) : at]
+    return text.startswith("read", at) and _DESCRIBES_A_PATH.search(before) is not None
+
+
 def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
     earliest = max(0, at - _SENTENCE_CHARACTERS)
     return max(earliest - 1, *(text.rfind(end, earliest, at) for end in ends)) + 1
@@ -189,10 +211,20 @@ def with_its_file(order: str, request: str) -> str:
     return f"{', '.join(named)} … {order}" if 0 < len(named) <= 3 else order
 
 
+def _has_an_exception(order: str, text: str) -> bool:
+    """As an afterthought: "No sudo, apart from journalctl"."""
+    limit, at = parse(order), text.find(order)
+    is_a_ban = limit is not None and limit.verb != "only"
+    return is_a_ban and at >= 0 and bool(_EXCEPTS.search(text, at, at + len(order) + 24))
+
+
 def _is_outgrown(order: str, text: str) -> bool:
     """Whether the same message asks for a file that its limit would forbid."""
     limit = parse(order)
     if limit is None or not (limit.verb == "only" or (limit.verb == "change" and not limit.things)):
         return False
-    asked = (path for to in _TO_WRITE.findall(text.replace(order, "")) for path in paths_in(to))
+    rest = text.replace(order, "")
+    if limit.verb == "only" and _ALSO_TO_WRITE.search(rest):
+        return True
+    asked = (path for to in _TO_WRITE.findall(rest) for path in paths_in(to))
     return any(not any(each[0] in path.lower() for each in limit.things) for path in asked)

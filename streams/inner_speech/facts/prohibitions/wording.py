@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import takewhile
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -15,12 +16,16 @@ from inner_speech.shell.programs import PROGRAMS
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 from inner_speech.shell.wrappers import WRAPPERS
 
+_MARKS: Final = lazy_regex.compile(r"\A(?:[ !]|\*(?!\.)|\.(?!\w))+|(?<![ .!*])(?! \.\Z)[ .!*]++\Z")
+"""Round an order. The dots of `.github` and `git add .` are none."""
 _LEAVE: Final = lazy_regex.compile(
     r"(?i)\bleave (.+?) (?:alone|untouched|as (?:it is|they are|is))\b"
 )
 _FORBIDS: Final = lazy_regex.compile(
     r"(?i)(?:\b(?:do not|don['\u2019]?t|never|(?:must|should|may) not|mustn['\u2019]t"
-    r"|avoid|without)|^(?:make )?no) (?:ever )?(?:make (?:any )?)?(?P<what>.+)"
+    r"|avoid|without)|^(?:make )?no) (?:ever )?(?:make (?:any )?)?"
+    r"(?!(?:mind|worry|forget|hesitate|bother|care|know|think|need|have to|be afraid)\b)"
+    r"(?P<what>.+)"
 )
 _PASSIVE: Final = lazy_regex.compile(
     r"(?P<thing>.+?) (?:(?:must|should|may) (?:not|never) be (?P<verb>\w+)"
@@ -38,6 +43,7 @@ _TAIL: Final = lazy_regex.compile(
 )
 CONDITION: Final = lazy_regex.compile(
     r"\b(?:unless|until|before|except|without|outside|other than|if|when|whenever|in case|once"
+    r"|apart from|aside from|besides|beyond"
     r"|while|in the event|otherwise|provided|should (?:it|they|there|the|you))\b"
 )
 _BY_THE_USER: Final = (
@@ -77,7 +83,7 @@ _THAT_FILE: Final = lazy_regex.compile(
 _SECRETS: Final = lazy_regex.compile(
     r"(?:print|show|display|echo|output|reveal|expos|leak|log|dump|past|shar)\w*\b[^.]{0,60}?"
     r"\b(?:secrets?|(?:api|access|private|secret|any)[ _-]keys?|tokens|passwords?|credentials?"
-    r"|(?:the|my|our|any|api|access|auth) (?:\w+ )?token)\b"
+    r"|\w+_(?:key|token|secret|password)|(?:the|my|our|any|api|access|auth) (?:\w+ )?token)\b"
 )
 _NO_WORK: Final = lazy_regex.compile(
     r"(?:edit|modify|change|fix|implement|start (?:coding|implementing))(?: anything| it)?(?: yet)?"
@@ -91,24 +97,39 @@ _NEXT_CLAUSE: Final = lazy_regex.compile(r"[;:,.] | - |[—(]")
 _RECOMMENDS: Final = lazy_regex.compile(
     r"(?i) ?(?:always|only|instead|prefer|run|us[ae]|utili[sz]|nutze|benutze|verwende|использу)"
 )
+_THROUGH: Final = lazy_regex.compile(r" ?(?:always )?(?:go through|use) `?(uv|poetry|pipx)\b")
 _EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes|edits)\b")
 _PART_OF_A_FILE: Final = lazy_regex.compile(
     r"\w+ (?:the|any) ((?:[\w-]+ ){1,4})(?:in|of) `?([\w./-]{3,200})`?"
+)
+_BY_HAND: Final = lazy_regex.compile(r"^hand-(?=edit)")
+_LAST_ITEMS: Final = lazy_regex.compile(r"(?i)(?:(?:(?:the|any|my|our|git) (?:\S+ )?)?\S+ )?n?or ")
+_AN_ITEM: Final = lazy_regex.compile(
+    r"(?i)(?:and )?(?:(?:the|any|my|our) (?:\S+ )?|(?:git|npm|docker) )?\S+(?: and (?:the )?\S+)?"
+)
+_AT_THE_TOP: Final = lazy_regex.compile(r"\b(?:root|top[- ]level) \S")
+_HERE: Final = lazy_regex.compile(
+    r" (?:(?:this session|today|for now)"
+    r"|(?:on|in) (?:this|my) (?:host|machine|laptop|box|server|repo|project))$"
 )
 _PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
 _TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
 _ASCII_TOKEN: Final = lazy_regex.compile(r"(?a)[\w*./@~+:-]{1,200}")
 
 CHANGE: Final = frozenset(
-    terms.of("modify modifying modified change edit touch alter write update rewrite")
+    terms.of("modify modifying modified change edit touch alter write update rewrite overwrite")
 )
 DELETE: Final = frozenset(terms.of("delete remove drop erase"))
-PACKAGES: Final = frozenset(terms.of("dependency dependencies package packages library libraries"))
+PACKAGES: Final = frozenset(
+    terms.of("dependency dependencies package packages library libraries gems crates deps")
+)
+GLOBALLY: Final = "systemwid"
+"""Its own stem is that of `globals`, too."""
 _READ: Final = frozenset(terms.of("read open view cat"))
 _USE: Final = frozenset(terms.of("run use using call execute invoke issue perform"))
 _FILLER: Final = frozenset(
     terms.of("file files folder directory dir anything existing new command tool directly branch")
-) | {"cod", "inside", "insid", "yet", "thing"}
+) | {"cod", "inside", "insid", "yet", "thing", "stuf"}
 _ANYWHERE: Final = frozenset(terms.of("create repo repository project codebase workspace"))
 _CONTENTS: Final = frozenset(terms.of("content contents line lines test tests")) | _FILLER
 _PROMISES: Final = terms.words("api interface")
@@ -150,6 +171,11 @@ def paths_in(text: str) -> list[str]:
     return list(dict.fromkeys(named))
 
 
+def is_a_whole_name(word: str) -> bool:
+    """Such a name means one thing, and not every other that has it for a part."""
+    return "_" in word.strip("_") or word in _BARE_FILES or word in ("main", "master")
+
+
 def wants_a_file(order: str) -> bool:
     """Whether it keeps changes to files that it does not name."""
     text = languages.in_english(order) or order.lower()
@@ -158,7 +184,7 @@ def wants_a_file(order: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
-    text = constraint.strip(" .!*")
+    text = _MARKS.sub("", constraint)
     text = languages.in_english(constraint) or paraphrases.plainly(text) or text
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"
@@ -179,7 +205,9 @@ def _recommended(constraint: str, limit: Prohibition) -> tuple[tuple[str, ...], 
     clauses = _NEXT_CLAUSE.split(constraint)[1:]
     wanted = (each for each in clauses if _RECOMMENDS.match(each) and not terms.is_negated(each))
     forms = (tuple(each.split()) for clause in wanted for each in _QUOTED.findall(clause)[:1])
-    return tuple(form for form in forms if any(set(ban) < set(form) for ban in limit.things))
+    longer = [form for form in forms if any(set(ban) < set(form) for ban in limit.things)]
+    through = (found[1] for found in map(_THROUGH.match, clauses) if found)
+    return (*longer, *((program,) for program in through if (program,) not in limit.things))
 
 
 def _only(text: str) -> Prohibition | None:
@@ -208,7 +236,7 @@ def _ban(written: str) -> Prohibition | None:
     if passive := _PASSIVE.match(text):
         said = f"{passive['verb'] or 'change'} {passive['thing']}"
     elif forbids := _FORBIDS.search(written):
-        said = _TAIL.split(forbids["what"])[0]
+        said = _HERE.sub("", _its_list(_TAIL.split(forbids["what"])[0]))
     else:
         return None
     what = said.lower()
@@ -218,6 +246,7 @@ def _ban(written: str) -> Prohibition | None:
         return None
     if _SECRETS.match(what) or (_SECRETS.search(what) and what.startswith(("read", "commit"))):
         return Prohibition("reveal", ())
+    what = _BY_HAND.sub("", what)
     first = terms.stem(what.partition(" ")[0].rstrip(","))
     if first in _READ and paths_in(what) and CHANGE.isdisjoint(terms.of(what)):
         return Prohibition("read", tuple((path,) for path in paths_in(what)))
@@ -233,16 +262,26 @@ def _ban(written: str) -> Prohibition | None:
     )
     everything = _EVERYTHING.search(what) or what.endswith((" code", " files", " yet"))
     if not found and not everything:
-        found = tuple((path.rstrip("."),) for path in _PATH.findall(text))
+        # If a path came before "it", one that comes after is what to change instead.
+        paths = _PATH.findall(text.partition(what)[0]) or _PATH.findall(text)
+        found = tuple((path.rstrip("."),) for path in paths)
     return Prohibition("change" if changes else "delete", found) if found or everything else None
 
 
+def _its_list(said: str) -> str:
+    """After a comma may come more that is forbidden, or what to do instead."""
+    first, *rest = said.split(", ")
+    last = max((at for at, part in enumerate(rest, 1) if _LAST_ITEMS.match(part)), default=0)
+    return ", ".join([first, *rest[:last], *takewhile(_AN_ITEM.fullmatch, rest[last:])])
+
+
 def _is_finer_than_a_file(what: str) -> bool:
-    """No path tells whether an edit changes "the API", or "the defaults in config.py"."""
+    """No path tells whether an edit changes "the API", "the defaults in config.py" or "the root
+    README"."""
     if part := _PART_OF_A_FILE.fullmatch(what):
         is_file = places.is_file_name(part[2].rpartition("/")[2])
         return is_file and _CONTENTS.isdisjoint(terms.of(part[1]))
-    return what.removeprefix("change the ") in _PROMISES
+    return what.removeprefix("change the ") in _PROMISES or bool(_AT_THE_TOP.search(what))
 
 
 def _act(said: str) -> Prohibition | None:
@@ -259,7 +298,8 @@ def _act(said: str) -> Prohibition | None:
     if _USE.isdisjoint(terms.of(said)):
         # In "add comments or tests", the verb holds for the tests too, and running them is fine.
         found = found[:1] + tuple(thing for thing in found[1:] if thing != ("test",))
-    return Prohibition("do", found) if found else None
+    # "Do not add any" does not say what, and `git add` is not it.
+    return Prohibition("do", found) if found and found != (("add",),) else None
 
 
 def _command(part: str) -> tuple[str, ...]:
@@ -274,9 +314,13 @@ def _command(part: str) -> tuple[str, ...]:
     if words and (_is_program(words[0]) or words[0][:2] == "--"):
         # Further words might be prose, so only one may come before the options.
         plain = [word for word in words[1:] if word[0] != "-" and word != "."]
-        if not plain or (len(plain) == 1 and (words[-1] != plain[0] or words[0] == "git")):
+        if not plain or (len(plain) == 1 and (words[-1] != plain[0] or _is_a_subcommand(*words))):
             return tuple(words)
     return ()
+
+
+def _is_a_subcommand(program: str, *words: str) -> bool:
+    return program == "git" or (program in SUBCOMMAND_PROGRAMS and not words[-1].endswith("s"))
 
 
 def _is_program(word: str) -> bool:
@@ -294,5 +338,10 @@ def _thing(part: str, skipped: frozenset[str], paths_alone: bool) -> tuple[str, 
         token = token.rstrip(".")
         if any(mark in token for mark in "/.*"):
             return (token,) if paths_alone else (*found[:1], token.removeprefix("./"))
-        found += [term for term in terms.of(token) if term not in skipped]
+        if token == "globally":
+            found.append(GLOBALLY)
+        elif is_a_whole_name(token):
+            found.append(token)
+        else:
+            found += [term for term in terms.of(token) if term not in skipped]
     return tuple(found)
