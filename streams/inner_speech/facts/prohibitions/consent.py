@@ -8,14 +8,8 @@ from inner_speech.facts import terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.prohibitions.languages import gloss
 from inner_speech.facts.prohibitions.statements import stated_in
-from inner_speech.facts.prohibitions.wording import (
-    CHANGE,
-    DELETE,
-    PACKAGES,
-    Prohibition,
-    parse,
-    paths_in,
-)
+from inner_speech.facts.prohibitions.things import CHANGE, DELETE, PACKAGES, paths_in
+from inner_speech.facts.prohibitions.wording import Prohibition, parse
 
 _READ_CHARACTERS: Final = 2_000
 _GO_AHEAD: Final = lazy_regex.compile(

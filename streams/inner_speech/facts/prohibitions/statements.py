@@ -9,13 +9,8 @@ from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.patterns import Lines, Patterns
 from inner_speech.facts.prohibitions import languages, paraphrases
-from inner_speech.facts.prohibitions.wording import (
-    CONDITION,
-    PACKAGES,
-    parse,
-    paths_in,
-    wants_a_file,
-)
+from inner_speech.facts.prohibitions.things import PACKAGES, paths_in
+from inner_speech.facts.prohibitions.wording import CONDITION, parse, wants_a_file
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
 """Of a user's message: all that redaction leaves. Of a longer one, half from each end."""

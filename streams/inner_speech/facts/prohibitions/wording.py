@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from itertools import takewhile
 from typing import Final, Literal
 
 from msgspec import Struct
@@ -12,9 +11,18 @@ from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.hazards import places
 from inner_speech.facts.prohibitions import languages, paraphrases
-from inner_speech.shell.programs import PROGRAMS
-from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
-from inner_speech.shell.wrappers import WRAPPERS
+from inner_speech.facts.prohibitions.things import (
+    CHANGE,
+    DELETE,
+    FILLER,
+    RIVALS,
+    USE,
+    command_in,
+    is_program,
+    its_list,
+    paths_in,
+    things_in,
+)
 
 _MARKS: Final = lazy_regex.compile(r"\A(?:[ !]|\*(?!\.)|\.(?!\w))+|(?<![ .!*])(?! \.\Z)[ .!*]++\Z")
 """Round an order. The dots of `.github` and `git add .` are none."""
@@ -103,44 +111,17 @@ _PART_OF_A_FILE: Final = lazy_regex.compile(
     r"\w+ (?:the|any) ((?:[\w-]+ ){1,4})(?:in|of) `?([\w./-]{3,200})`?"
 )
 _BY_HAND: Final = lazy_regex.compile(r"^hand-(?=edit)")
-_LAST_ITEMS: Final = lazy_regex.compile(r"(?i)(?:(?:(?:the|any|my|our|git) (?:\S+ )?)?\S+ )?n?or ")
-_AN_ITEM: Final = lazy_regex.compile(
-    r"(?i)(?:and )?(?:(?:the|any|my|our) (?:\S+ )?|(?:git|npm|docker) )?\S+(?: and (?:the )?\S+)?"
-)
 _AT_THE_TOP: Final = lazy_regex.compile(r"\b(?:root|top[- ]level) \S")
 _HERE: Final = lazy_regex.compile(
     r" (?:(?:this session|today|for now)"
     r"|(?:on|in) (?:this|my) (?:host|machine|laptop|box|server|repo|project))$"
 )
 _PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
-_TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
-_ASCII_TOKEN: Final = lazy_regex.compile(r"(?a)[\w*./@~+:-]{1,200}")
-
-CHANGE: Final = frozenset(
-    terms.of("modify modifying modified change edit touch alter write update rewrite overwrite")
-)
-DELETE: Final = frozenset(terms.of("delete remove drop erase"))
-PACKAGES: Final = frozenset(
-    terms.of("dependency dependencies package packages library libraries gems crates deps")
-)
-GLOBALLY: Final = "systemwid"
-"""Its own stem is that of `globals`, too."""
 _READ: Final = frozenset(terms.of("read open view cat"))
-_USE: Final = frozenset(terms.of("run use using call execute invoke issue perform"))
-_FILLER: Final = frozenset(
-    terms.of("file files folder directory dir anything existing new command tool directly branch")
-) | {"cod", "inside", "insid", "yet", "thing", "stuf"}
 _ANYWHERE: Final = frozenset(terms.of("create repo repository project codebase workspace"))
-_CONTENTS: Final = frozenset(terms.of("content contents line lines test tests")) | _FILLER
+_CONTENTS: Final = frozenset(terms.of("content contents line lines test tests")) | FILLER
 _PROMISES: Final = terms.words("api interface")
-_OF_GIT: Final = frozenset(
-    terms.of("git create make changes work automatically yourself remote stuff making")
-)
 _ROUND_A_COMMAND: Final = frozenset(terms.of("flag option pass repo project anywhere ever"))
-# Programs whose names are not also everyday words.
-_RIVALS: Final = frozenset(SUBCOMMAND_PROGRAMS) | terms.words("python npx grep sed curl wget")
-_BARE_FILES: Final = terms.words("readme dockerfile makefile README Dockerfile Makefile")
-_NO_FILES: Final = terms.words("e.g i.e node.js next.js vue.js and/or")
 
 
 class Prohibition(Struct, frozen=True):
@@ -157,25 +138,6 @@ class Prohibition(Struct, frozen=True):
     """Longer forms of a forbidden command, which the same constraint recommends."""
 
 
-def paths_in(text: str) -> list[str]:
-    """The files and folders that a text names."""
-    words = (
-        word.rstrip(".:").removeprefix("./").lstrip("@") for word in _ASCII_TOKEN.findall(text)
-    )
-    found = (
-        w
-        for w in words
-        if "/" in w.strip(".") or places.is_file_name(w) or w[:2] == ".e" or w in _BARE_FILES
-    )
-    named = (w for w in found if w.lower() not in _NO_FILES and ":" not in w and len(w) > 2)
-    return list(dict.fromkeys(named))
-
-
-def is_a_whole_name(word: str) -> bool:
-    """Such a name means one thing, and not every other that has it for a part."""
-    return "_" in word.strip("_") or word in _BARE_FILES or word in ("main", "master")
-
-
 def wants_a_file(order: str) -> bool:
     """Whether it keeps changes to files that it does not name."""
     text = languages.in_english(order) or order.lower()
@@ -188,7 +150,7 @@ def parse(constraint: str) -> Prohibition | None:
     text = languages.in_english(constraint) or paraphrases.plainly(text) or text
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"
-    elif (found := _INSTEAD.match(text)) and (program := found[1].strip("'\"`.,")) in _RIVALS:
+    elif (found := _INSTEAD.match(text)) and (program := found[1].strip("'\"`.,")) in RIVALS:
         return Prohibition("run", ((program,),))
     plain = _UNLESS_ASKED.sub("", text)
     limit = _only(plain.lower()) or _ban(_LEAVE.sub(r"do not change \1", plain))
@@ -236,7 +198,7 @@ def _ban(written: str) -> Prohibition | None:
     if passive := _PASSIVE.match(text):
         said = f"{passive['verb'] or 'change'} {passive['thing']}"
     elif forbids := _FORBIDS.search(written):
-        said = _HERE.sub("", _its_list(_TAIL.split(forbids["what"])[0]))
+        said = _HERE.sub("", its_list(_TAIL.split(forbids["what"])[0]))
     else:
         return None
     what = said.lower()
@@ -257,8 +219,8 @@ def _ban(written: str) -> Prohibition | None:
         return _act(said)
     if _is_finer_than_a_file(what):
         return None
-    found = _things(
-        what.removeprefix("making "), _FILLER | _ANYWHERE | CHANGE | DELETE, paths_alone=True
+    found = things_in(
+        what.removeprefix("making "), FILLER | _ANYWHERE | CHANGE | DELETE, paths_alone=True
     )
     everything = _EVERYTHING.search(what) or what.endswith((" code", " files", " yet"))
     if not found and not everything:
@@ -266,13 +228,6 @@ def _ban(written: str) -> Prohibition | None:
         paths = _PATH.findall(text.partition(what)[0]) or _PATH.findall(text)
         found = tuple((path.rstrip("."),) for path in paths)
     return Prohibition("change" if changes else "delete", found) if found or everything else None
-
-
-def _its_list(said: str) -> str:
-    """After a comma may come more that is forbidden, or what to do instead."""
-    first, *rest = said.split(", ")
-    last = max((at for at, part in enumerate(rest, 1) if _LAST_ITEMS.match(part)), default=0)
-    return ", ".join([first, *rest[:last], *takewhile(_AN_ITEM.fullmatch, rest[last:])])
 
 
 def _is_finer_than_a_file(what: str) -> bool:
@@ -287,61 +242,16 @@ def _is_finer_than_a_file(what: str) -> bool:
 def _act(said: str) -> Prohibition | None:
     """A ban on commands, where all that it lists are commands, or else on an act in words."""
     commands = [tuple(each.split()) for each in _QUOTED.findall(said)]
-    if commands and all(_is_program(c[0]) or c[0][0] == "-" or len(c) > 1 for c in commands):
-        rest = set(terms.of(_QUOTED.sub("", said))) - _USE - _FILLER
+    if commands and all(is_program(c[0]) or c[0][0] == "-" or len(c) > 1 for c in commands):
+        rest = set(terms.of(_QUOTED.sub("", said))) - USE - FILLER
         if rest <= _ROUND_A_COMMAND:
             return Prohibition("run", tuple(commands))
-    commands = [_command(part) for part in re.split(r",? n?or |, ", said)]
+    commands = [command_in(part) for part in re.split(r",? n?or |, ", said)]
     if all(commands):
         return Prohibition("run", tuple(commands))
-    found = _things(said.lower(), _FILLER | _USE, paths_alone=False)
-    if _USE.isdisjoint(terms.of(said)):
+    found = things_in(said.lower(), FILLER | USE, paths_alone=False)
+    if USE.isdisjoint(terms.of(said)):
         # In "add comments or tests", the verb holds for the tests too, and running them is fine.
         found = found[:1] + tuple(thing for thing in found[1:] if thing != ("test",))
     # "Do not add any" does not say what, and `git add` is not it.
     return Prohibition("do", found) if found and found != (("add",),) else None
-
-
-def _command(part: str) -> tuple[str, ...]:
-    words = part.split()
-    words = words[1:] if words and terms.stem(words[0].lower()) in _USE else words
-    words = [word for word in words if word not in ("directly", "here", "yourself", "again")]
-    acts = [term for term in terms.of(part) if term not in _OF_GIT | _FILLER | _USE]
-    if acts in (["commit"], ["push"]) and "-" not in part:
-        return "git", acts[0]
-    if words == part.split() == words[:1] and part not in _RIVALS:
-        return ()  # "Do not install" names an act, though a program has that name.
-    if words and (_is_program(words[0]) or words[0][:2] == "--"):
-        # Further words might be prose, so only one may come before the options.
-        plain = [word for word in words[1:] if word[0] != "-" and word != "."]
-        if not plain or (len(plain) == 1 and (words[-1] != plain[0] or _is_a_subcommand(*words))):
-            return tuple(words)
-    return ()
-
-
-def _is_a_subcommand(program: str, *words: str) -> bool:
-    return program == "git" or (program in SUBCOMMAND_PROGRAMS and not words[-1].endswith("s"))
-
-
-def _is_program(word: str) -> bool:
-    return word in PROGRAMS or word in WRAPPERS
-
-
-def _things(what: str, skipped: frozenset[str], paths_alone: bool) -> tuple[tuple[str, ...], ...]:
-    things = (_thing(part, skipped, paths_alone) for part in re.split(r",| or | nor ", what))
-    return tuple(thing for thing in things if thing)
-
-
-def _thing(part: str, skipped: frozenset[str], paths_alone: bool) -> tuple[str, ...]:
-    found: list[str] = []
-    for token in _TOKEN.findall(part):
-        token = token.rstrip(".")
-        if any(mark in token for mark in "/.*"):
-            return (token,) if paths_alone else (*found[:1], token.removeprefix("./"))
-        if token == "globally":
-            found.append(GLOBALLY)
-        elif is_a_whole_name(token):
-            found.append(token)
-        else:
-            found += [term for term in terms.of(token) if term not in skipped]
-    return tuple(found)
