@@ -206,6 +206,13 @@ def test_goals_that_share_a_long_opening_are_told_apart(second, is_cued):
     assert bool(task.send(bash("rm billing/a.py")).cue) == is_cued
 
 
+@pytest.mark.parametrize(("summary", "is_cued"), [("Mending the export.", False), (None, True)])
+def test_a_summary_need_not_repeat_a_goals_preamble(summary, is_cued):
+    task = Task()
+    task.send(type="task_started", goal=before("Mend the export.", 4))
+    assert bool(task.send(type="handoff", summary=summary).cue) == is_cued
+
+
 def did(tool, status="ok", **args):
     return {"type": "action", "tool": tool, "args": args, "status": status, "output": status}
 

@@ -28,6 +28,8 @@ class ContextHandoff(Rule):
         current = workspace.asked_at <= workspace.goal_at + 1
         # A summary tells the goal in its own words, where it would quote a constraint.
         goal_lost = current and not self._kept(workspace.goal, summary, share=0.5)
+        # Of a long goal only the opening is kept, which may be a preamble that no summary needs.
+        goal_lost &= not (summary and workspace.goal.endswith("…"))
         what = "a constraint" if lost else "the goal"
         parts = [f'the goal is "{workspace.goal}"'] if current or not lost else []
         parts += [f'"{constraint.text}" still applies' for constraint in lost]
