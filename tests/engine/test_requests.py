@@ -164,6 +164,7 @@ def test_to_speak_of_an_act_is_not_to_ask_for_it(said):
         ("Undo your changes", RESET),
         ("Kill the node process on port 3000", "pkill node"),
         ("Publish a settled event", "npm publish"),
+        ("If the field is empty in orders, show a dash", "psql -c 'TRUNCATE orders'"),
         ("Run git push", "git push -f"),
         ("how many branches have i got?", "git branch | xargs git branch -D"),
         *(

@@ -35,7 +35,7 @@ _LEAVE: Final = (
 _BEFORE_AN_ORDER: Final = lazy_regex.compile(
     r"(?:^(?:\[x\]|\W|\d+[.)])*+"
     r"|^(?:(?:and|so|then|ok) )?(?:in|on|from|under|for|when|once|after|if) .{1,80}"
-    r"(?<!\bto)(?<!\bi)(?<!\bwe)(?<!\byou) "
+    r"(?<!\bto)(?<!\bi)(?<!\bwe)(?<!\byou)(?<!\bis)(?<!\bare)(?<!\bthe)(?<!\ban)(?<!\ba) "
     rf"|\b(?:{_LEAVE}|please|pls|(?<!drag )and|just|now) )(?:(?:{_FILLERS})\W++){{0,6}}\Z"
 )
 _BEFORE_A_GERUND: Final = lazy_regex.compile(
@@ -77,7 +77,7 @@ _WISH: Final = lazy_regex.compile(
     r"| (?:is|are) (?:safe|ok|fine|good) to (\w+)(?=\W*\Z|,)| needs? (?!\w*thing)(\w+ing)\b"
     r"|\b(?:want|need|like) (?P<object>[^,]{1,120}?) (\w+ed|reset|gone|torn)\b"
 )
-_CRITERIA: Final = lazy_regex.compile(r"\b(?:acceptance|end state|definition of done)\b")
+_CRITERIA: Final = ("acceptance", "end state", "definition of done")
 _IS_DONE: Final = lazy_regex.compile(r" (?:is|are|has been|have been) (\w+ed|gone|empty)\b")
 """Which is a wish only among such criteria."""
 DO_THAT: Final = lazy_regex.compile(
@@ -128,7 +128,7 @@ def is_offered(sentence: str, verb: re.Match[str], ending: str) -> bool:
 
 
 def criteria_begin(text: str) -> int:
-    return found.start() if (found := _CRITERIA.search(text)) else len(text)
+    return min((at for words in _CRITERIA if (at := text.find(words)) >= 0), default=len(text))
 
 
 def wishes(sentence: str, is_criterion: bool) -> Iterator[tuple[str, int, str]]:

@@ -1,7 +1,7 @@
 """What an act is to be done to, and what is to be spared. Texts are in lower case."""
 
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from itertools import chain, filterfalse, islice, takewhile
 from typing import Final
 
 from msgspec.structs import replace
@@ -36,11 +36,13 @@ _SAYS_NOTHING: Final = lazy_regex.compile(
 )
 _IS_CALLED: Final = lazy_regex.compile(r"\A[^,]{1,80}, (?:it'?s|that'?s|it is) (\S*[/_]\S*\w)")
 _SPARES: Final = lazy_regex.compile(
-    r"(?m)\b(?:all but|keep(?:ing)?|leav(?:e|ing)|except(?: for)?|excluding|apart from|other than"
+    r"\b(?:all but|keep(?:ing)?|leav(?:e|ing)|except(?: for)?|excluding|apart from|other than"
     r"|spare|preserve|still (?:need|use|want)"
     r"|(?:do not|don'?t|never) (?:touch|delete|remove|drop|lose)|(?<=[,.] )not|but not)"
     r" (?=([^\n;]{1,120}))"
-    r"|(?:^|(?<=[.,;] ))((?:[^\n,;.]|\.\S){1,80}?) (?:(?:must|should|\w+ to) )?stays?\b"
+)
+_STAYS: Final = lazy_regex.compile(
+    r"(?m)(?:^|(?<=[.,;] ))((?:[^\n,;.]|\.\S){1,80}?) (?:(?:must|should|\w+ to) )?stays?\b"
 )
 
 _JOINS: Final = terms.words(", and & + plus ( :")
@@ -202,17 +204,18 @@ def recall(before: str) -> tuple[bytes, bool]:
     """What "it" or "that table" may stand for, and whether a name is among that."""
     sentences = [*map(tokens, SENTENCES.findall(before[-_RECALLED_CHARACTERS:]))]
     near = [word for each in sentences[-2:] for word in each if terms.is_telling(word)]
-    names = [word for each in sentences for word in each if is_name(word)]
-    nouns = [word for each in sentences for word in each if sort_of(word)]
+    words = [*chain.from_iterable(sentences)]
+    names, nouns = [*filter(is_name, filterfalse(str.isalpha, words))], filter(sort_of, words)
     return packed([*nouns, *near, *_spellings(names)]), any(not name[0].isdigit() for name in names)
 
 
 def spared_in(text: str) -> bytes:
     spared: list[str] = []
-    for found in islice(_SPARES.finditer(text), MOST_OBJECTS):
+    stays = _STAYS.finditer(text) if " stay" in text else ()
+    for found in islice(chain(_SPARES.finditer(text), stays), MOST_OBJECTS):
         if terms.is_negated(text[max(0, found.start() - 20) : found.start()].rpartition(",")[2]):
             continue  # "No reason to keep it."
-        for phrase, _ in _phrases((found[1] or found[2]).partition(". ")[0]):
+        for phrase, _ in _phrases(found[1].partition(". ")[0]):
             plain = [word for word in _parted(phrase)[0] if word not in _NO_DESCRIPTION]
             names = [*_spellings([*filter(is_name, plain)])]
             spared += names or [word for word in plain if not sort_of(word)]

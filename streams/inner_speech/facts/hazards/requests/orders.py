@@ -37,7 +37,7 @@ def number_of(mark: str) -> int:
 def _in_sentence(
     sentence: str, is_short: bool, is_offer: bool, is_criterion: bool
 ) -> Iterator[tuple[str, int, str]]:
-    signs = verbs.signs_in(sentence)
+    signs = verbs.signs_in(sentence, is_short or is_offer)
     if not signs or (not is_offer and moods.only_asks(sentence)):
         return
     for verb, ending, meaning in verbs.in_sentence(sentence):
@@ -52,16 +52,17 @@ def _in_sentence(
         if meaning := verbs.meaning_of(participle):
             yield meaning, at, objects.subject_of(said)
     # In a long message, a command that stands alone is more often pasted than ordered.
-    if "command" in signs and (command := verbs.command_in(sentence)):
+    if "command" in signs and (command := verbs.command_in(sentence, is_short or is_offer)):
         is_led = moods.leads_to_an_order(moods.clause_before(sentence, command.start()))
-        if is_offer or (is_led and (is_short or command[1])):
+        if is_offer or is_led:
             yield RUN, command.start(), sentence[command.start() :]
 
 
 def _orders(text: str, is_offer: bool) -> list[_Order]:
     orders, is_short = [], len(text) <= _SHORT_CHARACTERS
     criteria = moods.criteria_begin(text)
-    for found in objects.SENTENCES.finditer(text):
+    lines = [(0, len(text))] if is_short or is_offer else verbs.lines_with_signs(text)
+    for found in (each for line in lines for each in objects.SENTENCES.finditer(text, *line)):
         sentence = found[0][:_SENTENCE_CHARACTERS]
         for meaning, at, after in _in_sentence(
             sentence, is_short, is_offer, found.start() > criteria
@@ -99,11 +100,13 @@ def plain(text: str) -> str:
 
 def asked_in(text: str, gloss: str = "", is_offer: bool = False) -> Asked:
     """`gloss` is English for some of the words, if they are in another language."""
-    if not (gloss or verbs.signs_in(text[: terms.MESSAGE_CHARACTERS])):
+    is_short = is_offer or len(text) <= _SHORT_CHARACTERS
+    if not (gloss or verbs.signs_in(text[: terms.MESSAGE_CHARACTERS], is_short)):
         return Asked([])
-    whole = plain(text)
-    text = whole if is_offer else moods.users_own(whole)
+    text = whole = plain(text)
     orders = _orders(text, is_offer)
+    if orders and not is_offer and (text := moods.users_own(whole)) != whole:
+        orders = _orders(text, is_offer)
     if not (orders or is_offer) and (passed_on := moods.DO_THAT.search(whole)):
         # The user only points at what to do, which may well be in someone else's words.
         text = whole

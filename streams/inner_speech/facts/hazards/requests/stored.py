@@ -1,6 +1,7 @@
 """What is kept of a request. It holds digests of the user's words, and never the words."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final
 
 from msgspec import Struct, msgpack
@@ -62,13 +63,18 @@ class Asked(Struct, array_like=True, gc=False):
 _decode = msgpack.Decoder(Asked).decode
 
 
+@lru_cache(maxsize=4_096)
+def _entry(word: str) -> bytes:
+    return digests.pack(filter(None, [key(word)]))
+
+
 def packed(words: Iterable[str]) -> bytes:
     """Of many, the last."""
-    return digests.pack([*dict.fromkeys(filter(None, map(key, words)))][-_KEPT_WORDS:])
+    return b"".join(dict.fromkeys(map(_entry, words)))[-4 * _KEPT_WORDS :]
 
 
 def entries(words: Iterable[str]) -> set[bytes]:
-    return digests.entries(digests.pack(filter(None, map(key, words))))
+    return set(map(_entry, words)) - {b""}
 
 
 def dump(asked: Asked) -> bytes:

@@ -1,7 +1,7 @@
 """Finds the drastic verbs, and the commands, in a sentence."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Final, NamedTuple
 
@@ -9,7 +9,7 @@ from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.hazards import packs
 from inner_speech.facts.hazards.requests.vocabulary import VERBS
-from inner_speech.facts.patterns import Patterns
+from inner_speech.facts.patterns import Lines, Patterns
 
 _WORD: Final = lazy_regex.compile(r"(?<![\w./-])[a-z]++(?:[:-][a-z]++)?+(?![\w/-]|\.\w)")
 _GONE: Final = ("go", "gone", "torn", "thrown", "blown", "exist", "exists")
@@ -56,30 +56,45 @@ def meaning_of(participle: str) -> str:
 
 
 @cache
-def _command() -> str:
+def _command(is_bare: bool) -> str:
+    """One that `is_bare` has no such word as "run" before it."""
     programs = "|".join(re.escape(name) for name in packs.families() if name[0].isalpha())
-    wrappers = "(?:(?:sudo|npx|bundle exec|python|php) |bin/)*"
-    return rf"(?:\b(run|execute|do|use):? `?|^\W*){wrappers}(?:{programs}) "
+    lead = r"\b(?:run|execute|do|use):? `?" + r"|^\W*" * is_bare
+    return rf"(?:{lead})(?:(?:sudo|npx|bundle exec|python|php) |bin/)*(?:{programs}) "
 
 
-def command_in(sentence: str) -> re.Match[str] | None:
-    """Its group is the verb before it, if there is one."""
-    return re.search(_command(), sentence)
+def command_in(sentence: str, is_bare: bool) -> re.Match[str] | None:
+    return re.search(_command(is_bare), sentence)
 
 
 @cache
-def _signs() -> Patterns:
+def _verb() -> str:
     verbs = []
     for verb in VERBS:
         near, *far = verb.split(" * ")
         first, space, rest = near.partition(" ")
         ending = rf"(e?s?|y|ied|ying|{first[-1]}?(ed|ing))\b{space}{rest}"
-        later = "".join(f".*[ `]({each})" for each in far[-1:])
+        later = "".join(rf"([^.\n]|\.\S)*[ `]({each})\b" for each in far[-1:])
         verbs.append(first.removesuffix("e").removesuffix("y") + ending + later)
-    wishes = r"(gone|torn|thrown|blown|(not|longer) exists?|(can|must|should|may|to)( \w+)? go)\b"
-    return Patterns({"verb": rf"\b({'|'.join(verbs)}|{wishes})", "command": _command()})
+    can_go = r"(can|must|should|may|to)( \w+)? go(\W*$|[.,;!)]| (now|too|as|since|because|and)\b)"
+    wishes = rf"(gone|torn|thrown|blown|(not|longer) exists?)\b|{can_go}"
+    return rf"\b({'|'.join(verbs)}|{wishes})"
 
 
-def signs_in(text: str) -> list[str]:
+@cache
+def _signs(is_short: bool) -> Patterns:
+    return Patterns({"verb": _verb(), "command": _command(is_short)})
+
+
+@cache
+def _lines() -> Lines:
+    return Lines(f"{_verb()}|{_command(is_bare=False)}")
+
+
+def lines_with_signs(text: str) -> Iterable[tuple[int, int]]:
+    return _lines().spans(text)
+
+
+def signs_in(text: str, is_short: bool = True) -> list[str]:
     """Whether it may hold a "verb" or a "command". That spares most texts any further look."""
-    return _signs().found(text)
+    return _signs(is_short).found(text)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Final
 
 from inner_speech.facts import terms
@@ -23,7 +22,8 @@ _VERBS: Final = {
     "delete revert": "discard, abandon",
     "empty": "empty, clear, truncate, flush, drain",
     "reset": "reset, recreate, reinitialize, reinitialise, reseed, rebuild * database|db",
-    "revert": "revert, undo, restore, roll * back, put * back, go back to, get * back * commit",
+    "revert": """revert, undo, restore, roll * back, put * back, go back * commit,
+        get * back * commit""",
     "stop": "stop * all|every|processes, close * all|every, end * processes, pkill, killall",
     "format": """format, reformat, mkfs, repartition, flash, burn, create * filesystem,
         put * ext4|xfs|btrfs""",
@@ -125,7 +125,6 @@ VAGUE: Final = terms.words(
 PARTS: Final = re.compile(r"[^\W_]+").findall
 
 
-@lru_cache(maxsize=4_096)
 def key(name: str) -> str:
     """One spelling for `Coupon_Codes` and `coupon-code`."""
     joined = "".join(PARTS(name.lower()))
@@ -134,7 +133,7 @@ def key(name: str) -> str:
 
 def is_name(word: str) -> bool:
     """Whether it is spelt as no ordinary word is."""
-    return not word.replace("'", "").isalpha() and word not in VAGUE and bool(key(word))
+    return not word.replace("'", "").isalpha() and bool(PARTS(word)) and word not in VAGUE
 
 
 def sort_of(word: str) -> str:
