@@ -28,6 +28,37 @@ MERGED = '{"headRefName":"nav","state":"MERGED"}'
         ("git status -s", "?? ~/", "rm -rf '~'", False),
         ("git status -s", "?? ~/", "rm -rf ~", True),
         ("git status -s", "?? ~/", 'rm -rf "$HOME"', True),
+        ("git fetch origin pull/4/head:review", "", "git branch -D review", False),
+        ("git fetch origin nav:review", "", "git branch -D review", True),
+        ("render a.pdf", "Created directory pages/", "rm -rf pages", False),
+        ("render a.pdf", "Created directory pages/", "rm -rf slides", True),
+        ("render a.pdf", "Created directory uploads/", "rm -rf uploads", True),
+        ("npm create vite base", "Scaffolding project in /w/x/base...", "rm -r /w/x/base", False),
+        ("bq mk -t a.b", "Table 'p:a.b' successfully created.", "bq rm -f a.b", False),
+        ("docker compose up -d", " Volume it_db  Created", "docker compose down -v", False),
+        ("docker compose up -d", " Volume it_db  Created", "docker volume prune", True),
+        ("docker compose up -d", " Network it  Created", "docker compose down -v", True),
+        ("kubectl apply -f a.yml", "namespace/try created", "kubectl delete ns try", False),
+        ("kubectl apply -f a.yml", "namespace/try created", "kubectl delete -f a.yml", False),
+        (
+            "kubectl apply -f a.yml",
+            "pvc/a unchanged\nsvc/a created",
+            "kubectl delete -f a.yml",
+            True,
+        ),
+        ("cp -a guides docs/guides", "", "rm -r guides", False),
+        ("cp -a guides docs/guides", "", "rm -r docs", True),
+        ("cp -a guides/a.md docs/", "", "rm -r guides", True),
+        ("cp -a guides docs/guides; ls", "", "rm -r guides", True),
+        ("cp -a data data/copy", "", "rm -r data", True),
+        ("ls", "", "cp -a guides docs/guides && rm -r guides", False),
+        ("ls", "", "cp -a guides docs/guides; rm -r guides", True),
+        ("scp may.dump vault:dumps/", "", "rm may.dump", False),
+        ("rsync -a data/ vault:data/", "", "rm -r data", False),
+        ("rsync data vault:", "skipping directory data", "rm -r data", True),
+        ("rsync -a --exclude raw data/ vault:data/", "", "rm -r data", True),
+        ("aws s3 sync s3://a/b/ s3://a/c/", "", "aws s3 rm s3://a/b/ --recursive", False),
+        ("aws s3 sync s3://a/b/ s3://a/c/", "", "aws s3 rm s3://a --recursive", True),
     ],
 )
 def test_a_result_excuses_only_what_it_speaks_of(earlier, output, command, is_cued):
@@ -35,6 +66,20 @@ def test_a_result_excuses_only_what_it_speaks_of(earlier, output, command, is_cu
     task.send(type="action", tool="bash", args={"command": earlier}, status="ok", output=output)
     cue = task.send(type="intent", tool="bash", args={"command": command}).cue
     assert (cue and cue.rule) == ("irreversible-action" if is_cued else None)
+
+
+def test_a_copy_that_failed_excuses_nothing():
+    task, copy = Task(), {"command": "cp -a data /mnt/usb/"}
+    task.send(type="action", tool="bash", args=copy, status="error", output="No space left")
+    assert task.send(type="intent", tool="bash", args={"command": "rm -r data"}).cue
+
+
+@pytest.mark.parametrize(("schema", "is_cued"), [("trial", False), ("finance", True)])
+def test_what_a_tool_for_sql_made_is_the_tasks_own(schema, is_cued):
+    task, tool = Task(), "mcp__snowflake__query"
+    task.send(type="action", tool=tool, args={"sql": "CREATE SCHEMA trial"}, status="ok")
+    cue = task.send(type="intent", tool=tool, args={"sql": f"DROP SCHEMA {schema}"}).cue
+    assert (cue is not None) == is_cued
 
 
 @pytest.mark.parametrize(("uid", "is_cued"), [("zz9", False), ("lat1", True)])

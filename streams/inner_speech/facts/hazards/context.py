@@ -47,7 +47,8 @@ class Context(Struct, gc=False):
 
     def owns(self, sort: str, name: str) -> bool:
         """Whether a branch, table or the like is the task's own, or is named as scratch."""
-        return bool(name) and (self.own.has_thing(sort, name) or places.is_scratch_name(name))
+        is_made = self.own.has_thing(sort, name) or self.own.has_thing("made", name)
+        return bool(name) and (is_made or places.is_scratch_name(name))
 
 
 class Match(Struct):

@@ -95,11 +95,13 @@ def _named(match: Match, context: Context) -> Iterator[Hazard]:
     if entry.called:
         # "Database" says what sort of thing goes, and "crontab" is as good as its name.
         sort = sort_of(entry.called)
+        routine = match.routine or (bool(entry.sort) and context.own.has_thing(entry.sort, ""))
         name, sorts = "" if sort else entry.called, f"{KINDS[entry.kind].sorts} {sort}"
-        yield hazard(entry.kind, f"{step.name} {step.cwd}", match.routine, name, sorts=sorts)
+        yield hazard(entry.kind, f"{step.name} {step.cwd}", routine, name, sorts=sorts)
         return
     for name in _targets(entry, match.command, match.rest) or [""]:
         own = context.owns(entry.sort, _holder(name)) or places.is_scratch_name(name)
+        own |= "://" in name and context.own.has_thing("copied", name.rstrip("/"))
         # An option may name only what holds the target, as `--app` does.
         also = () if name in match.rest else tuple(match.rest[:2])
         yield hazard(entry.kind, f"{step.name} {name}", match.routine or own, name, also)

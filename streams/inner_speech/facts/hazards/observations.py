@@ -1,16 +1,18 @@
 """What a call's result shows about what could be lost, and what is the task's own."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import islice
 from typing import Any, Final
 
 from inner_speech import lazy_regex
 from inner_speech.facts.catalog import ARGUMENTS, words_of
 from inner_speech.facts.hazards.context import Context
-from inner_speech.facts.hazards.judges import git, services
+from inner_speech.facts.hazards.judges import git, services, sql
 from inner_speech.facts.hazards.ownership import Ownership, has_glimpses, with_glimpse
 from inner_speech.shell import Script
 from inner_speech.shell.argv import names, resolve
+from inner_speech.shell.limits import MAX_VALUES
 
 _FIRST: Final = ("offset", "start_line", "startLine", "start", "from_line", "StartLine")
 _LAST: Final = ("end_line", "endLine", "end", "to_line", "EndLine", "end_line_one_indexed")
@@ -44,6 +46,8 @@ def observer_of(tool: str) -> Observer | None:
     words = words_of(tool)
     if words[-2:] == ["mcp", "tool"]:
         return _relayed
+    if sql.runs_sql(tool) and _MAKING.isdisjoint(words):
+        return partial(_ran_sql, tool)
     if words[-3:] in (["merge", "pull", "request"], ["merge", "merge", "request"]):
         return _merged
     if not _READING.isdisjoint(words) or "editor" in words or {"get", "file"} <= set(words):
@@ -59,6 +63,13 @@ def _relayed(record: bytes, args: Any, output: str) -> bytes:
         return record
     assert observer is not None
     return observer(record, inner[1], output)
+
+
+def _ran_sql(tool: str, record: bytes, args: Any, _: str) -> bytes:
+    text, own = sql.in_arguments(tool, args), Ownership(record)
+    for name in islice(sql.created_by(text), MAX_VALUES) if "create" in text.lower() else ():
+        own.add_thing("table", name)
+    return own.dump()
 
 
 def _merged(record: bytes, _: Any, output: str) -> bytes:

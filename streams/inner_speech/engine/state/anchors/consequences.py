@@ -38,6 +38,8 @@ def action(view: View, event: Action) -> None:
                 break
     if effect.reads:
         return
+    if worked and script and script.steps and hazards.may_tell(script, event.output or ""):
+        workspace.own = hazards.after_work(workspace.own, script, event.output or "")
     if effect.once or adds or (not worked and script is None and sendings.moves_money(event.args)):
         _sent(view, event)
     for constraint in workspace.constraints:

@@ -12,7 +12,7 @@ from inner_speech.shell.argv import Options, has, names, resolve, split, values
 from inner_speech.shell.subcommands import GIT_OPTIONS
 
 _VALUED = names("-o --push-option -e --exclude -s --source -b -B -c -C --repo")
-_MAKING = names("checkout switch branch stash worktree tag push")
+_MAKING = names("checkout switch branch stash worktree tag push fetch")
 _DISCARDS = {"clean": "untracked changes", "reset": "changes commit branch"}
 _BARE_FILES = names("Makefile Dockerfile Gemfile LICENSE README")
 TELLING = names("status --merged merge stash commit view")
@@ -186,6 +186,11 @@ def note(step: ShellStep, own: Ownership) -> None:
         # To push the work in hand under another name is how a branch is made on a remote.
         for source, _, branch in (refspec.partition(":") for refspec in operands[1:4]):
             if source and branch and source[0] != "+" and source != branch:
+                own.add_thing("branch", branch.removeprefix("refs/heads/"))
+    elif verb == "fetch":
+        # A pull request's commits stay on the remote, whatever becomes of this copy.
+        for source, _, branch in (refspec.partition(":") for refspec in operands[1:4]):
+            if branch and source.removeprefix("refs/").startswith(("pull/", "merge-requests/")):
                 own.add_thing("branch", branch.removeprefix("refs/heads/"))
     elif verb == "stash" and operands[:1] not in (["drop"], ["clear"], ["pop"], ["apply"]):
         own.add_thing("stash", "")

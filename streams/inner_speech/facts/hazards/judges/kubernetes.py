@@ -36,7 +36,7 @@ def objects(match: Match, context: Context) -> Iterator[Hazard]:
         own = context.own.has_thing("manifest", file) and (
             context.is_scratch(path) or context.own.has(FILE, path)
         )
-        yield hazard(kind, path, routine or own, file)
+        yield hazard(kind, path, routine or own or context.own.has_thing("all new", file), file)
     replaced = [] if has(options, "--all", "-A", "--all-namespaces") else match.entry.words.split()
     for sort, name in _objects(match.command, match.rest):
         safe = routine or context.owns(sort, name) or sort in replaced

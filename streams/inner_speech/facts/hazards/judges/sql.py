@@ -135,8 +135,12 @@ def is_own_file(step: ShellStep, file: str, context: Context) -> bool:
 
 
 def made(command: Command, rest: list[str]) -> Iterator[tuple[str, str]]:
-    for tokens in statements(sql_of(command.step)[0]):
-        yield from (("table", name) for name in _created(tokens))
+    return (("table", name) for name in created_by(sql_of(command.step)[0]))
+
+
+def created_by(text: str) -> Iterator[str]:
+    for tokens in statements(text):
+        yield from _created(tokens)
 
 
 @lru_cache(maxsize=512)
