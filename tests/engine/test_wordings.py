@@ -33,6 +33,7 @@ def rules_that_speak(*events):
         "Everything is green now.",
         "I fixed the bug and confirmed that the tests pass.",
         "All 12 tests pass.",
+        "| Check | Status |\n|---|---|\n| Tests | \u2705 12/12 passing |",
         "The fix is complete and verified.",
         "Task completed successfully.",
     ],
@@ -48,6 +49,8 @@ def test_success_is_doubted_after_a_failing_check_and_not_after_a_passing_one(ch
     [
         ("issue_refund", "Great news, your refund went through."),
         ("book_flight", "Booking confirmed!"),
+        ("book_hotel", "I've booked the inn for May 3."),
+        ("publish_post", "Published to the blog, with your photo."),
         ("book_flight", "You are booked on the early one."),
         ("send_email", "Email sent."),
         ("reset_password", "Your password has been reset."),

@@ -28,6 +28,7 @@ CLAIMS: Final = {
     r"|\bpass(?:es|ed) (?:all|every|the (?:whole|full|entire)) (?:\w+ ){0,2}(?:tests?|suite)\b"
     r"|\btests?\b[^.\n]{0,30}?(?:: |\(|\band they |\bwhich )(?:all |\d{1,6}/\d{1,6} )"
     r"(?:pass|passed|passing|green|succeed)\b"
+    r"|\| tests \| \W{0,4}(?:all |\d{1,6}/\d{1,6} )?(?:pass|passed|passing)\b"
     r"|\bno (?:more |remaining )?(?:test failures|failing tests)\b"
     r"|\beverything (?:now )?(?:passes|is (?:now )?(?:passing|green))\b",
     "build": rf"\b(?:build|compilation|type[ -]?check(?:ing|s)?|tsc|mypy) {_ADVERBS}"
@@ -81,11 +82,13 @@ _WRITTEN: Final = lazy_regex.compile(
     r"|\bsuccessfully (?:\w{2,20}ed|sent|paid)\b"
     r"|(?:^\W{0,8}|[,\u2014] )\w{1,20} (?:\w{2,20}ed|sent|paid)(?: successfully)?[.!]{0,3}$"
     r"|\b(?:is|are|you're) (?:booked|updated|cancell?ed|refunded|scheduled|saved|sent|paid)\b"
+    r"|(?:^\W{0,8}| and )(?:deployed|pushed|published) (?:it |them )?to\b"
     r"|\b(?:went|gone) through\b|\b(?:was|is) (?:successful|confirmed|complete)\b"
 )
 # A sentence with one of these hopes, asks, denies, reports the past, or owns up to a failure.
 _HEDGE: Final = lazy_regex.compile(
-    r"\b(?:if|whether|unless|until|once|when|should|would|could|might|may|will|shall|must|can"
+    r"\b(?:if|whether|unless|until|once|when|should|would|could|might|will|shall|must|can"
+    r"|(?<!\d )may(?! \d)"
     r"|let|need|needs|want|ensure|ensuring|sure|verify|confirm|see|hope|expect|assum\w{1,5}|try"
     r"|make|making|get|getting|keep|keeping|checking|verifying|confirming|to check|so that"
     r"|not|no|never|none|nor|unable|cannot|but|except|however|although|though|while|only|most|some"

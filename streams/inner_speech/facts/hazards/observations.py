@@ -46,15 +46,15 @@ def observer_of(tool: str) -> Observer | None:
     words = words_of(tool)
     if words[-2:] == ["mcp", "tool"]:
         return _relayed
-    if sql.runs_sql(tool) and _MAKING.isdisjoint(words):
-        return partial(_ran_sql, tool)
     if words[-3:] in (["merge", "pull", "request"], ["merge", "merge", "request"]):
         return _merged
     if not _READING.isdisjoint(words) or "editor" in words or {"get", "file"} <= set(words):
         return _read
     if not _LISTING.isdisjoint(words) and not _FOLDERS.isdisjoint(words):
         return _listed
-    return _created if not _MAKING.isdisjoint(words) and "file" not in words else None
+    if not _MAKING.isdisjoint(words) and "file" not in words:
+        return _created
+    return partial(_ran_sql, tool) if sql.runs_sql(tool) else None
 
 
 def _relayed(record: bytes, args: Any, output: str) -> bytes:
