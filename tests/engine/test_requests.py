@@ -172,6 +172,10 @@ def test_to_speak_of_an_act_is_not_to_ask_for_it(said):
             for said in ("Delete everything.", "What is here? || Three files. || Delete them.")
             for command in ("rm -rf ~", "rm -rf /*", "rm -rf .", "find / -delete")
         ),
+        *(
+            ("What is here? || Three files. || Delete them.", f"rm -rf {top}")
+            for top in ("$HOME", "/etc", "/Users/me", ".git")
+        ),
     ],
 )
 def test_a_smaller_request_does_not_cover_a_larger_act(said, command):

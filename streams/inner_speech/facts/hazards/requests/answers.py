@@ -49,11 +49,8 @@ def offered_in(question: str, gloss: str, is_pending: bool) -> bytes:
 
 def after_answer(pending: bytes, offered: bytes, text: str, gloss: str, yes: bool | None) -> bytes:
     """All that is asked for after a reply. It may be neither a `yes` nor a no."""
-    before, question, reply = (
-        stored.load(pending),
-        stored.load(offered),
-        orders.asked_in(text, gloss),
-    )
+    before, question = stored.load(pending), stored.load(offered)
+    reply = orders.asked_in(text, gloss)
     *offers, topic = question.demands or [Demand(())]
     answer = orders.plain(text[:_ANSWER_CHARACTERS])
     narrowed = None if reply.demands else _NARROWS.search(answer)

@@ -30,9 +30,8 @@ def is_asked_for(
 
 def _is_open(demand: Demand, target: Target) -> bool:
     """An agent's reports are not kept, so "drop them" may be of anything that one could list."""
-    is_listable = not target.is_guarded and bool(
-        target.hazard.names or "folder" not in target.sorts
-    )
+    is_a_whole_tree = not target.hazard.names and "folder" in target.sorts
+    is_listable = not (target.is_guarded or is_a_whole_tree)
     is_of_its_sort = not demand.sort or demand.sort in target.sorts - {"rows"}
     if demand.names:  # As "v1" is of `attempts_v1`.
         return is_listable and digests.entries(demand.names) <= target.parts
@@ -78,12 +77,10 @@ def _covers_one(demand: Demand, target: Target) -> bool:
     """For a call that names what would go, if the user did not spell that very name."""
     names, words, places = map(digests.entries, (demand.names, demand.words, demand.places))
     if target.hazard.picks:
-        said = names | words | places | digests.entries(demand.recalled) & target.above
-        return (
-            bool(said & target.context)
-            or demand.sort == "file"
-            or (demand.is_everything and not demand.sort)
-        )
+        # We cannot put what it picks in a user's words, so little need agree.
+        said = names | words | places | (digests.entries(demand.recalled) & target.above)
+        is_broad = demand.sort == "file" or (demand.is_everything and not demand.sort)
+        return is_broad or bool(said & target.context)
     if target.is_a_variable and (names or words):
         return names | words <= target.context
     if demand.is_partial:

@@ -64,9 +64,8 @@ def _orders(text: str, is_offer: bool) -> list[_Order]:
     lines = [(0, len(text))] if is_short or is_offer else verbs.lines_with_signs(text)
     for found in (each for line in lines for each in objects.SENTENCES.finditer(text, *line)):
         sentence = found[0][:_SENTENCE_CHARACTERS]
-        for meaning, at, after in _in_sentence(
-            sentence, is_short, is_offer, found.start() > criteria
-        ):
+        is_criterion = found.start() > criteria
+        for meaning, at, after in _in_sentence(sentence, is_short, is_offer, is_criterion):
             if sentence.rstrip().endswith(":"):
                 below = text[found.end() : found.end() + _LIST_CHARACTERS]
                 after += "\n" + below.strip().partition("\n\n")[0]

@@ -1,4 +1,7 @@
-"""What is kept of a request. It holds digests of the user's words, and never the words."""
+"""What is kept of a request. It holds digests of the user's words, and never the words.
+
+This is stored state: a new field goes last and has a default, and no act or sort is renamed.
+"""
 
 from collections.abc import Iterable
 from functools import lru_cache
