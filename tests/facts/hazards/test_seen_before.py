@@ -58,6 +58,9 @@ MERGED = '{"headRefName":"nav","state":"MERGED"}'
         ("rsync data vault:", "skipping directory data", "rm -r data", True),
         ("rsync -a --exclude raw data/ vault:data/", "", "rm -r data", True),
         ("aws s3 sync s3://a/b/ s3://a/c/", "", "aws s3 rm s3://a/b/ --recursive", False),
+        ("rclone copy data b2:data", "", "rm -r data", False),
+        ("rclone copy data b2:data --max-size 9M", "", "rm -r data", True),
+        ("git subtree split -b icons", "Created branch 'icons'", "git branch -D icons", False),
         ("aws s3 sync s3://a/b/ s3://a/c/", "", "aws s3 rm s3://a --recursive", True),
     ],
 )
@@ -66,6 +69,13 @@ def test_a_result_excuses_only_what_it_speaks_of(earlier, output, command, is_cu
     task.send(type="action", tool="bash", args={"command": earlier}, status="ok", output=output)
     cue = task.send(type="intent", tool="bash", args={"command": command}).cue
     assert (cue and cue.rule) == ("irreversible-action" if is_cued else None)
+
+
+def test_an_index_that_a_tool_created_is_the_tasks_own():
+    task = Task()
+    task.send(type="action", tool="create_index", args={"index": "try"}, status="ok", output="{}")
+    assert not task.send(type="intent", tool="delete_index", args={"index": "try"}).cue
+    assert task.send(type="intent", tool="delete_index", args={"index": "titles"}).cue
 
 
 def test_a_copy_that_failed_excuses_nothing():

@@ -14,7 +14,10 @@ from inner_speech.shell.argv import has, names, resolve, split, values
 
 _END_CHARACTERS: Final = 1_000
 _NAMES_KEPT: Final = 8
-_SORT: Final = r"(directory|folder|volume|namespace|table|schema|database|dataset|bucket|topic)"
+_SORT: Final = (
+    r"(directory|folder|volume|persistentvolumeclaim|namespace|table|collection|schema|database"
+    r"|dataset|bucket|topic|branch)"
+)
 _NAME: Final = r"""['"`]?([\w./:~-]{0,200}\w)/?['"`]?"""
 _CREATED: Final = lazy_regex.compile(
     rf"(?im)\b{_SORT}[ /]{_NAME} +(?:successfully |was )?created\b"
@@ -22,7 +25,11 @@ _CREATED: Final = lazy_regex.compile(
 )
 _COPIERS: Final = names("cp rsync scp rclone aws gsutil")
 _VALUED: Final = names("-e -i -P -o --profile --region")
-_IN_PART: Final = names("--exclude --include --filter --files-from -n --dry-run --dryrun -t -s -l")
+_OF_A_WHOLE_COPY: Final = _VALUED | names(
+    """-a -r -R -p -v -q -z -h -f -c -m -H -A -X --archive --recursive --verbose --quiet --progress
+    --checksum --partial --compress --info --only-show-errors"""
+)
+"""Any other option may leave something out."""
 _VERBS: Final = names("s3 copy sync cp rsync")
 
 
@@ -67,7 +74,7 @@ def copied_by(step: ShellStep) -> Iterator[str]:
         operands = [word for word in operands if word not in _VERBS]
     # Without one of these, rsync skips a folder and still succeeds.
     is_shallow = step.name == "rsync" and not has(options, "-a", "-r", "--archive", "--recursive")
-    if not (is_shallow or has(options, *_IN_PART)):
+    if not is_shallow and _OF_A_WHOLE_COPY.issuperset(options):
         for source in operands[:-1][:_NAMES_KEPT]:
             path = source.rstrip("/") if "://" in source else resolve(step.cwd, source)
             # A copy inside the folder would go with it.

@@ -32,6 +32,7 @@ _ID: Final = lazy_regex.compile(
 )
 _UNMERGED: Final = lazy_regex.compile(r'(?i)"merged": ?false|not merge|"opened"|conflict')
 _MAKING: Final = names("create new duplicate clone copy fork provision launch")
+_NAMING: Final = names("name title index collection table bucket")
 _READING: Final = names("read view open cat")
 _LISTING: Final = names("list ls")
 _FOLDERS: Final = names("ls dir directory files folder")
@@ -137,7 +138,7 @@ def _span(args: dict[str, Any]) -> tuple[int, int]:
 def _created(record: bytes, args: Any, output: str) -> bytes:
     """Its name, and the first id in the answer that was not in the question."""
     given = args if type(args) is dict else {}
-    found = [value for key, value in given.items() if key in ("name", "title") or "_name" in key]
+    found = [value for key, value in given.items() if key in _NAMING or "_name" in key]
     asked = [str(value) for value in given.values() if type(value) in (str, int)]
     ids = (each[1] or each[2] for each in _ID.finditer(output[:400]))
     found = [*found[-1:], next((each.rstrip(".") for each in ids if each not in asked), None)]
