@@ -47,7 +47,8 @@ def test_it_outlives_its_broker_and_so_does_a_traced_agent(own_broker, prefix, t
 
 def _lose_the_broker_in_mid_run(kafka, gateway, connection):
     log = kafka.data / "worker.log"
-    with LocalWorker(connection, log) as worker:
+    # Either it or the gateway may be the one to create the topics.
+    with LocalWorker(connection, log, arguments=["--partitions", "1"]) as worker:
         worker.wait_until_working(1)
         eventually(lambda: gateway.health() == 200)
         agent = TracedAgent(gateway.url, genai("traced"), timeout=1)
