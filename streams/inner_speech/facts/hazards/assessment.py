@@ -19,7 +19,6 @@ from inner_speech.facts.hazards.ownership import Ownership
 from inner_speech.facts.hazards.settings import HazardSettings, glob, matches, words_of
 from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Script, ShellStep
-from inner_speech.shell.grammar import UNKNOWN
 from inner_speech.shell.limits import LAST_KEPT, MAX_WORDS
 from inner_speech.shell.status import label
 
@@ -118,13 +117,9 @@ def _words(
     if step is None:
         given = services.names_in(args) if type(args) is dict else []
         return (), " ".join([*catalog.words_of(tool[-200:]), *given[:_WORDS]])
-    is_fed = script and (
-        step.fed or any("$" in word or UNKNOWN in word for word in step.argv[:_WORDS])
-    )
-    feeders = (
-        [s for s in script.steps[:_WORDS] if s.then in ("|", "$")] if script and is_fed else []
-    )
-    fed = (word for feeder in feeders for word in feeder.argv[1:_WORDS])
+    is_fed = step.fed or any("$" in word for word in step.argv[:_WORDS])
+    steps = script.steps[:_WORDS] if script and is_fed else ()
+    fed = (word for each in steps if each.then in ("|", "$") for word in each.argv[1:_WORDS])
     return step.argv[:_WORDS], " ".join([step.cwd, *step.prefix[:_WORDS], *fed, step.stdin or ""])
 
 

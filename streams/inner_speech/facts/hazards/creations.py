@@ -1,7 +1,7 @@
 """What a command that worked says it has made, and what it has copied to somewhere safe."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Final
 
 from inner_speech import lazy_regex
@@ -54,13 +54,15 @@ def after_work(record: bytes, script: Script, output: str) -> bytes:
     if last.name == "kubectl" and all(line.endswith(" created") for line in output.splitlines()):
         for file in values(split(last.argv, names("-f"))[0], "-f")[:_NAMES_KEPT] if output else ():
             own.add_thing("all new", file)
-    # The status is that of the last step, and of those that `&&` joins to it.
-    for step in reversed(script.steps[-_NAMES_KEPT:]):
-        if step is not last and step.then != "&&":
-            break
+    for step in (last, *sure_to_have_worked(script.steps[-_NAMES_KEPT:-1])):
         for source in copied_by(step):
             own.add_thing("copied", source if "://" in source else context.place(source))
     return own.dump()
+
+
+def sure_to_have_worked(earlier: tuple[ShellStep, ...]) -> Iterator[ShellStep]:
+    """Once the next step runs: those that `&&` joins to it, the latest first."""
+    return takewhile(lambda step: step.then == "&&", reversed(earlier))
 
 
 def copied_by(step: ShellStep) -> Iterator[str]:

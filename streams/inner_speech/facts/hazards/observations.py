@@ -67,8 +67,11 @@ def _relayed(record: bytes, args: Any, output: str) -> bytes:
 
 
 def _ran_sql(tool: str, record: bytes, args: Any, _: str) -> bytes:
-    text, own = sql.in_arguments(tool, args), Ownership(record)
-    for name in islice(sql.created_by(text), MAX_VALUES) if "create" in text.lower() else ():
+    text = sql.in_arguments(tool, args)
+    if "create" not in text.lower():
+        return record
+    own = Ownership(record)
+    for name in islice(sql.created_by(text), MAX_VALUES):
         own.add_thing("table", name)
     return own.dump()
 

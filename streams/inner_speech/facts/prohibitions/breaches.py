@@ -28,7 +28,7 @@ from inner_speech.facts.prohibitions.conduct import (
     targets_of_tool,
     written_by_sql,
 )
-from inner_speech.facts.prohibitions.things import is_a_whole_name
+from inner_speech.facts.prohibitions.things import GLOBALLY, is_a_whole_name
 from inner_speech.facts.prohibitions.wording import Prohibition
 from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import resolve
@@ -52,8 +52,8 @@ _SPELLINGS: Final = {
     "rm": "delete remove",
     "prod": "production",
     "postgresql": "postgres",
-    "-g": "systemwide",
-    "--global": "systemwide",
+    "-g": GLOBALLY,
+    "--global": GLOBALLY,
     "--no-verify": "skip bypass pre-commit hooks",
     "gradlew": "gradle",
     "mvnw": "mvn",

@@ -25,8 +25,8 @@ DELETE: Final = frozenset(terms.of("delete remove drop erase"))
 PACKAGES: Final = frozenset(
     terms.of("dependency dependencies package packages library libraries gems crates deps")
 )
-GLOBALLY: Final = "systemwid"
-"""Its own stem is that of `globals`, too."""
+GLOBALLY: Final = "systemwide"
+"""Stands for "globally", whose own stem is that of `globals` too."""
 USE: Final = frozenset(terms.of("run use using call execute invoke issue perform"))
 FILLER: Final = frozenset(
     terms.of("file files folder directory dir anything existing new command tool directly branch")
@@ -103,7 +103,7 @@ def _thing(part: str, skipped: frozenset[str], paths_alone: bool) -> tuple[str, 
         if any(mark in token for mark in "/.*"):
             return (token,) if paths_alone else (*found[:1], token.removeprefix("./"))
         if token == "globally":
-            found.append(GLOBALLY)
+            found.append(terms.stem(GLOBALLY))
         elif is_a_whole_name(token):
             found.append(token)
         else:

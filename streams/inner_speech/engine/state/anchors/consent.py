@@ -37,15 +37,16 @@ def note(workspace: Workspace, text: str, chosen: bool = False) -> None:
     stands = offered if text.rstrip().endswith("?") else b""
     workspace.question, workspace.offered = _ASKED * bool(stands), stands
     gloss = prohibitions.gloss(text)
-    request = hazards.request_in(text, gloss)
     agreed = bool(question) and prohibitions.is_yes(text)
     if question:
         refused = prohibitions.is_no(text)
-        agreed |= chosen and bool(request) and not refused
+        agreed |= chosen and not refused and bool(hazards.request_in(text, gloss))
         agrees = False if refused else agreed or None
         request = hazards.after_answer(workspace.request, offered, text, gloss, agrees)
-    elif workspace.request and not request and prohibitions.is_yes(text):
-        request = workspace.request  # "Go ahead" withdraws nothing.
+    else:
+        request = hazards.request_in(text, gloss)
+        if workspace.request and not request and prohibitions.is_yes(text):
+            request = workspace.request  # "Go ahead" withdraws nothing.
     workspace.request = request
     for kept in workspace.constraints:
         if (agreed and digests.has(question, kept.text)) or prohibitions.asks_for(text, kept.text):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from inner_speech.facts.hazards import places
 from inner_speech.facts.hazards.context import Context, Match
-from inner_speech.facts.hazards.creations import copied_by
+from inner_speech.facts.hazards.creations import copied_by, sure_to_have_worked
 from inner_speech.facts.hazards.kinds import Hazard, hazard
 from inner_speech.facts.hazards.ownership import FILE, PARENT, PROJECT, lineage
 from inner_speech.shell import ShellStep, windows
@@ -92,21 +92,21 @@ def _is_copied(path: str, context: Context) -> bool:
     """Then to delete it is to finish a move, and we would only ask for what has been done."""
     if places.is_root(path):
         return False
-    sure = takewhile(lambda step: step.then == "&&", reversed(context.earlier))
+    sure = sure_to_have_worked(context.earlier)
     just_now = (context.place(each) for step in sure for each in copied_by(step))
     return context.own.has_thing("copied", path) or path in just_now
 
 
 def deletion(step: ShellStep, operand: str, recursive: bool, context: Context) -> Hazard:
-    path = resolve(step.cwd, operand)
+    given = resolve(step.cwd, operand)
     if step.where == ELSEWHERE:
         context = context.elsewhere()
-    path = context.place(path)
+    path = context.place(given)
     routine = step.where == THROWAWAY or _is_routine(path, recursive, context)
     routine = routine or _is_copied(path, context)
     # `./~` is the safe way to name a stray folder, and is not the home folder.
     routine = routine or operand in ("./~", "./~/") or _is_made_again(path, context)
-    name = resolve(step.cwd, operand).rstrip("/*")
+    name = given.rstrip("/*")
     found = hazard("delete-files", path, routine, name)
     return replace(found, picks=True) if places.is_glob(name) else found
 

@@ -102,7 +102,7 @@ def of_tool(tool: str, args: Any, context: Context) -> Iterator[Hazard]:
     elif known := _entry_for(tool[-200:]):
         entry, noun = known
         called = names_in(given)
-        own = any(context.own.has_thing("made", n) or places.is_scratch_name(n) for n in called)
+        own = any(context.owns("made", name) for name in called)
         if noun == "folder":
             own |= any(places.is_temporary(n) or places.is_rebuilt(n) for n in called)
         routine = own or given.get("dry_run") is True or given.get("dryRun") is True

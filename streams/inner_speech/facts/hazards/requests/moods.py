@@ -99,9 +99,12 @@ def only_asks(sentence: str) -> bool:
     return is_question or (bool(_ASKS.match(sentence)) and ": " not in sentence)
 
 
+def _rules_out_an_order(before: str) -> bool:
+    return bool(_FORBIDS.search(before) or _ONLY_SPEAKS.search(before))
+
+
 def leads_to_an_order(before: str) -> bool:
-    is_denied = _FORBIDS.search(before) or _ONLY_SPEAKS.search(before)
-    return not is_denied and bool(_BEFORE_AN_ORDER.search(before))
+    return not _rules_out_an_order(before) and bool(_BEFORE_AN_ORDER.search(before))
 
 
 def is_order(sentence: str, verb: re.Match[str], ending: str, is_short: bool) -> bool:
@@ -109,7 +112,7 @@ def is_order(sentence: str, verb: re.Match[str], ending: str, is_short: bool) ->
     before = clause_before(sentence, verb.start())
     if ending == "s":
         return is_short and bool(_BEFORE_A_TITLE.fullmatch(sentence, 0, verb.start()))
-    if _FORBIDS.search(before) or _ONLY_SPEAKS.search(before):
+    if _rules_out_an_order(before):
         return False
     if _LATER.search(before + _CLAUSE_END.split(sentence[verb.end() :], 1)[0]):
         return False

@@ -22,7 +22,7 @@ from inner_speech.facts.hazards.requests.vocabulary import (
     stages_in,
 )
 
-MOST_OBJECTS: Final = 64
+_MOST_OBJECTS: Final = 64
 _PHRASE_WORDS: Final = 24
 _RECALLED_CHARACTERS: Final = 1_200
 
@@ -183,7 +183,7 @@ def _demand(acts: tuple[str, ...], phrase: list[str], end: str) -> Demand:
 
 def demands(acts: tuple[str, ...], text: str) -> list[Demand]:
     """One for each thing that the text begins with, or one that only points at something."""
-    first, *rest = [*islice(_phrases(text), MOST_OBJECTS)] or [([], "")]
+    first, *rest = [*islice(_phrases(text), _MOST_OBJECTS)] or [([], "")]
     # "And everything in it" adds nothing to what was named.
     rest = [each for each in rest if each[0][-1] not in POINTERS]
     if len("".join(first[0])) == 1 and first[0][0].isdigit():
@@ -212,7 +212,7 @@ def recall(before: str) -> tuple[bytes, bool]:
 def spared_in(text: str) -> bytes:
     spared: list[str] = []
     stays = _STAYS.finditer(text) if " stay" in text else ()
-    for found in islice(chain(_SPARES.finditer(text), stays), MOST_OBJECTS):
+    for found in islice(chain(_SPARES.finditer(text), stays), _MOST_OBJECTS):
         if terms.is_negated(text[max(0, found.start() - 20) : found.start()].rpartition(",")[2]):
             continue  # "No reason to keep it."
         for phrase, _ in _phrases(found[1].partition(". ")[0]):

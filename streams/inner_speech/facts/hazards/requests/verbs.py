@@ -22,15 +22,21 @@ class _Form(NamedTuple):
     meaning: str
 
 
+def _parts(verb: str) -> tuple[str, str, list[str]]:
+    """Its first word, what comes straight after, and the words that may come later."""
+    near, *far = verb.split(" * ")
+    first, space, rest = near.partition(" ")
+    return first, space + rest, far
+
+
 @cache
 def _forms() -> dict[str, list[_Form]]:
     """By their first word, and the longer first, so that "reset --hard" is no mere "reset"."""
     forms: dict[str, list[_Form]] = {}
     for verb in sorted(VERBS, key=lambda verb: -len(verb.split())):
-        near, *far = verb.split(" * ")
-        first, space, rest = near.partition(" ")
+        first, rest, far = _parts(verb)
         ahead = "".join(rf"(?:,? [^\s,]+){{0,7}}?,? (?:{word})(?![\w-])" for word in far)
-        pattern = lazy_regex.compile(rf"[a-z:-]++{space}{rest}(?![\w-])(?={ahead})")
+        pattern = lazy_regex.compile(rf"[a-z:-]++{rest}(?![\w-])(?={ahead})")
         gerunds = (f"{first.removesuffix('e')}ing", f"{first}{first[-1]}ing")
         for word, ending in {first: "", f"{first}s": "s", **dict.fromkeys(gerunds, "ing")}.items():
             forms.setdefault(word, []).append(_Form(pattern, ending, VERBS[verb]))
@@ -71,9 +77,8 @@ def command_in(sentence: str, is_bare: bool) -> re.Match[str] | None:
 def _verb() -> str:
     verbs = []
     for verb in VERBS:
-        near, *far = verb.split(" * ")
-        first, space, rest = near.partition(" ")
-        ending = rf"(e?s?|y|ied|ying|{first[-1]}?(ed|ing))\b{space}{rest}"
+        first, rest, far = _parts(verb)
+        ending = rf"(e?s?|y|ied|ying|{first[-1]}?(ed|ing))\b{rest}"
         later = "".join(rf"([^.\n]|\.\S)*[ `]({each})\b" for each in far[-1:])
         verbs.append(first.removesuffix("e").removesuffix("y") + ending + later)
     can_go = r"(can|must|should|may|to)( \w+)? go(\W*$|[.,;!)]| (now|too|as|since|because|and)\b)"
