@@ -19,6 +19,7 @@ from inner_speech.client.adapters import hooks
 from inner_speech.engine import parse_policy, policy_of
 from inner_speech.gateway.backends.kafka import KafkaBackend
 from inner_speech.gateway.settings import GatewaySettings
+from inner_speech.operations.answers import read_answers, withdraw_stale_refusals
 from inner_speech.operations.policy import changes
 from inner_speech.operations.policy.rollouts import RolloutOrder
 from inner_speech.protocol import PolicyVersion
@@ -69,9 +70,11 @@ async def plant(rig, number, text):
     await rig.send(value, topic=Topic.POLICY, key=b"%d" % number)
 
 
-async def answer(rig, worker, seen=None, version=None):
+async def answer(rig, worker, seen=None, version=None, problem=None):
     """As a worker with other rules would. With neither number, it leaves."""
-    given = seen and answers.PolicyAnswer(worker=worker, seen=seen, version=version)
+    given = seen and answers.PolicyAnswer(
+        worker=worker, seen=seen, version=version, problem=problem
+    )
     await starting_policy.tell(
         rig.connection, worker.encode(), given and msgspec.json.encode(given)
     )
@@ -236,6 +239,36 @@ async def test_the_last_answer_stands_while_no_worker_runs(rig):
     await answer(rig, "w", 3, 2)
     await answer(rig, "w")
     assert (await first_advice(rig)).hold
+
+
+async def test_a_killed_workers_refusal_ends_once_the_others_miss_it(rig):
+    async def standing():
+        latest = {r.key: answers.read_answer(r.value) for r in await rig.raw(Topic.STARTING_POLICY)}
+        return {each.worker for each in latest.values() if each}
+
+    await plant(rig, 1, SETTLE)
+    await plant(rig, 2, SETTLE + LOOK_FIRST)
+    await answer(rig, "killed", 2, 1, "version 2: unknown rule")
+    async with inner_speech.connect(kafka_url(rig.connection)) as client:
+        await until(lambda: advice_from(client, "settle"))
+        assert not advice_from(client, "run_tests")
+        await working(rig)
+        await until(lambda: advice_from(client, "run_tests"))
+    assert await standing() == {answers.worker_name()}
+
+
+async def test_a_running_workers_refusal_is_not_withdrawn_for_it(rig):
+    async def refuses():
+        return (await read_answers(rig.connection, 1)).refusing
+
+    await plant(rig, 1, PLUG_IN)
+    await answer(rig, "starting", 1, 0, "version 1: unknown rule")
+    await withdraw_stale_refusals(rig.connection)  # There is no group yet.
+    assert len(await rig.raw(Topic.STARTING_POLICY)) == 1
+    await working(rig)
+    await until(refuses)
+    await withdraw_stale_refusals(rig.connection)
+    assert [each.worker for each in await refuses()] == [answers.worker_name()]
 
 
 async def test_a_gateway_grants_no_hold_that_the_workers_refuse(rig):

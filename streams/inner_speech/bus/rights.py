@@ -82,7 +82,7 @@ RIGHTS: Final[dict[Role, tuple[Right, ...]]] = {
     Role.AGENT: _AGENT,
     Role.GATEWAY: _AGENT,
     Role.WORKER: (
-        *_topics("Read", f"events outcomes policy presence {_WORKERS_OWN}"),
+        *_topics("Read", f"events outcomes policy starting-policy presence {_WORKERS_OWN}"),
         *_MARKERS,
         *_topics("Write", (*TRANSACTED, Topic.STARTING_POLICY)),
         *_topics("DescribeConfigs", "state pools"),

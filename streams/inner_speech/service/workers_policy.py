@@ -82,7 +82,7 @@ class _Answers(_Patient, StartingPolicyFollower):
             self._given.pop(record.key, None)
             if answer := read_answer(record.value):
                 self._given[record.key], self._seen = answer, answer.seen
-            # A killed worker never withdraws its answer, so only those to one version count.
+            # A killed worker leaves its answer behind, so only those to one version count.
             current = (each.version for each in self._given.values() if each.seen == self._seen)
             self._lowest = min(current, default=self._lowest)
 

@@ -13,6 +13,7 @@ from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.control.presence import PresenceFollower
 from inner_speech.bus.control.starting_policy import announce
 from inner_speech.bus.follower import Follower
+from inner_speech.operations.answers import withdraw_stale_refusals
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
 from inner_speech.worker.processor import Shared
@@ -36,7 +37,7 @@ class Following:
         self._problem: str | None = None
         self._observed = False
         self._open = 0
-        self._answer_due = asyncio.Event()
+        self.answer_due = asyncio.Event()
         for follower in self._followers:
             follower.on_change = self._update
             follower.on_trouble = partial(_say, follower)
@@ -68,15 +69,17 @@ class Following:
             await announce(self._connection, self._text)
 
     async def _answer(self) -> None:
-        self._answer_due.clear()
+        self.answer_due.clear()
         policies, seen = self.policies, self.policies.history.latest
         await answers.give(self._connection, seen, policies.version, policies.problem)
+        if not policies.problem:
+            await withdraw_stale_refusals(self._connection)
 
     async def _keep_answering(self) -> None:
         """Tells whoever changed the policy what this worker made of it."""
-        await self._answer_due.wait()
+        await self.answer_due.wait()
         try:
-            while await self._answer_due.wait():
+            while await self.answer_due.wait():
                 await retry(self._answer, BusError, _say_unanswered)
         finally:
             with suppress(BusError, TimeoutError):
@@ -100,7 +103,7 @@ class Following:
         policies = self.policies
         self._update()
         self._shared.engine = policies.engine
-        self._answer_due.set()
+        self.answer_due.set()
         metrics.POLICY_VERSION.set(policies.version)
         metrics.POLICY_INVALID.set(bool(policies.problem))
         if policies.problem and policies.problem != self._problem:

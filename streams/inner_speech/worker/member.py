@@ -2,13 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any, Final
 
 from aiokafka import TopicPartition
 from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 
+from inner_speech.bus.clients import apart
 from inner_speech.bus.errors import DENIALS, denial
 from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
@@ -44,6 +45,7 @@ class Member:
         self._group: Group[Partition] | None = None
         self._assigned_in: Group[Partition] | None = None
         """The membership that last had an assignment, be it an empty one."""
+        self._on_assigned: Callable[[], object] = lambda: None
         self._stopping = asyncio.Event()
         self._failure: BaseException | None = None
 
@@ -128,7 +130,7 @@ class Member:
     async def _leave(self) -> None:
         group, self._group = self._group, None
         if group:
-            await asyncio.wait([asyncio.create_task(group.leave())], timeout=_LEAVE_SECONDS)
+            await apart(group.leave(), _LEAVE_SECONDS)
 
     async def _keep_house(self) -> None:
         while True:
@@ -156,6 +158,7 @@ class Member:
             self._runs[partition] = self._spawn(partition.run())
         self._runs = {partition: run for partition, run in self._runs.items() if not run.done()}
         self._assigned_in = self._group
+        self._on_assigned()
 
     def _release(self, numbers: Iterable[int], *, handing_over: bool) -> None:
         for number in list(numbers):

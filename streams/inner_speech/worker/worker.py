@@ -29,6 +29,7 @@ class Worker(Member):
     ) -> None:
         super().__init__(Shared(connection, {}, engine), settings)
         self._following = Following(self._shared, policy_text)
+        self._on_assigned = self._following.answer_due.set  # Another worker may have been killed.
         self._pooling: tuple[Member, asyncio.Task[None]] | None = None
 
     def stop(self) -> None:
