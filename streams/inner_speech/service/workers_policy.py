@@ -9,21 +9,22 @@ Invariants:
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import reduce
 from typing import Any, Final
 
 from aiokafka.structs import ConsumerRecord
 
+from inner_speech import wire
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.control.answers import PolicyAnswer, read_answer
 from inner_speech.bus.control.policies import History
-from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.bus.errors import BusError, NotAdmitted
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.topics import Topic
 from inner_speech.engine.cues.switches import Switches, tables_in
 from inner_speech.engine.local_policy import LocalPolicy, Source, first_valid, needed
+from inner_speech.protocol import BadRecord
 
 _DENIED_SECONDS: Final = 60
 
@@ -67,7 +68,9 @@ class _Published(_Patient):
         self.history, self.first_edit = self._read, self._first_edit
 
 
-class _Answers(_Patient, StartingPolicyFollower):
+class _Answers(_Patient):
+    topic = Topic.STARTING_POLICY
+    text = ""
     version: int | None = None
     """The one that the workers run on."""
     _lowest: int | None = None
@@ -77,8 +80,9 @@ class _Answers(_Patient, StartingPolicyFollower):
         self._seen = 0
 
     def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
-        super()._add(records, live=live)
         for record in records:
+            with suppress(BadRecord):
+                self.text = wire.decode_policy_version(record.value).text
             self._given.pop(record.key, None)
             if answer := read_answer(record.value):
                 self._given[record.key], self._seen = answer, answer.seen
@@ -112,13 +116,18 @@ class WorkersPolicy:
         async with self._published, self._answers:
             yield
 
+    @property
+    def starting_text(self) -> str:
+        """The policy file of the worker that started last."""
+        return self._answers.text
+
     def versions(self, *, later: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
         """Those that are TOML, from the workers' or a `later` one back to their file, as 0."""
         for number, version in reversed(self._published.history.versions.items()):
             is_wanted = number and (later or number <= self.version)
             if is_wanted and (tables := tables_in(version.text)) is not None:
                 yield number, tables
-        yield 0, tables_in(self._answers.text) or {}
+        yield 0, tables_in(self.starting_text) or {}
 
     def for_local_check(self) -> LocalPolicy:
         number, tables = first_valid(self.versions(), needed)

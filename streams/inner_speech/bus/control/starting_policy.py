@@ -5,12 +5,9 @@ import socket
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from aiokafka.structs import ConsumerRecord
-
 from inner_speech import wire
 from inner_speech.bus.clients import STEP_SECONDS, producer_for
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.follower import Follower
 from inner_speech.bus.reader import read_all
 from inner_speech.bus.topics import Topic
 from inner_speech.protocol import BadRecord, PolicyVersion
@@ -43,14 +40,3 @@ async def read_announced(connection: Connection) -> PolicyVersion | None:
         with suppress(BadRecord):
             latest = wire.decode_policy_version(record.value)
     return latest
-
-
-class StartingPolicyFollower(Follower):
-    topic = Topic.STARTING_POLICY
-    text = ""
-    """The policy file of the worker that started last."""
-
-    def _add(self, records: list[ConsumerRecord], *, live: bool) -> None:
-        for record in records:
-            with suppress(BadRecord):
-                self.text = wire.decode_policy_version(record.value).text

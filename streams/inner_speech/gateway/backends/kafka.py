@@ -17,7 +17,6 @@ from typing import Final
 from inner_speech.bus import Connection
 from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.control.policies import PolicyFollower
-from inner_speech.bus.control.starting_policy import StartingPolicyFollower
 from inner_speech.client.claims import CueClaim, new_id
 from inner_speech.client.current import TaskKey
 from inner_speech.client.kafka.cues import KafkaCues
@@ -33,7 +32,7 @@ from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.protocol import Cue, PolicyError
 from inner_speech.service.logs import log_sparingly
 from inner_speech.service.reminders import reminder
-from inner_speech.service.workers_policy import follow_policy
+from inner_speech.service.workers_policy import WorkersPolicy
 
 _ATTEMPT_SECONDS: Final = 3
 _READY_SECONDS: Final = 5
@@ -54,9 +53,10 @@ class KafkaBackend(Backend):
     ) -> None:
         """Until a version is published it goes by `engine`, or else by the workers' own file."""
         self._own = engine
-        self._workers = StartingPolicyFollower(connection)
+        self._workers = WorkersPolicy(connection, optional=True)
+        self._workers.on_change = lambda: self._use(self._workers.for_local_check())
         self._policies = PolicyFollower(connection, engine)
-        self._policies.on_trouble = lambda error: log_sparingly(
+        self._policies.on_trouble = self._workers.on_trouble = lambda error: log_sparingly(
             "trouble reading the published policy", cause=str(error)
         )
         self._connection = connection
@@ -73,10 +73,7 @@ class KafkaBackend(Backend):
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         linking = asyncio.create_task(self._link.run())
-        following = asyncio.create_task(
-            follow_policy(self._connection, self._use, self._policies.on_trouble)
-        )
-        async with self._cues, self._policies, self._workers:
+        async with self._cues, self._policies, self._workers.following():
             self._cues.watch_all()
             # Early requests wait in the socket's queue, rather than be told that Kafka is away.
             with suppress(TimeoutError):
@@ -84,8 +81,7 @@ class KafkaBackend(Backend):
                     await self._link.tried.wait()
             yield
         linking.cancel()
-        following.cancel()
-        await asyncio.wait([linking, following], timeout=_ATTEMPT_SECONDS)
+        await asyncio.wait([linking], timeout=_ATTEMPT_SECONDS)
 
     def engine(self) -> Engine | None:
         if not (self._policies.ready.is_set() and self._local):
@@ -95,7 +91,7 @@ class KafkaBackend(Backend):
             return self._for_calls
         if self._own or self._policies.history.latest > 0:
             return self._policies.engine
-        return _engine_of(self._workers.text) or self._for_calls
+        return _engine_of(self._workers.starting_text) or self._for_calls
 
     def _attempts(self, fleet: str) -> int:
         engine = self.engine() or self._policies.engine
