@@ -49,7 +49,9 @@ def following(topics, tmp_path, monkeypatch, caplog):
 
 async def whisper(topics, seconds_left):
     ends = datetime.now(UTC) + timedelta(seconds=seconds_left)
-    cue = a_cue(role="monologue", model="m", context_scope="task", expires_at=ends)
+    cue = a_cue(
+        rule="monologue", role="monologue", model="m", context_scope="task", expires_at=ends
+    )
     await topics.send(wire.to_json(cue), topic=Topic.CUES, key=key_of(cue.task_id))
     return cue
 
@@ -67,6 +69,16 @@ async def test_a_whisper_shows_and_then_goes(topics, following, ahead):
 async def test_a_fast_machine_shows_a_whisper_from_before_its_start(topics, following, ahead):
     cue = await whisper(topics, 600)
     async with following(ahead) as file:
+        assert file.cue and file.cue.cue_id == cue.cue_id
+
+
+async def test_a_whisper_that_has_stood_for_hours_shows_at_the_start(
+    topics, following, monkeypatch
+):
+    cue = await whisper(topics, 86_400)
+    now = clock.KafkaClock.now
+    monkeypatch.setattr(clock.KafkaClock, "now", lambda self: now(self) + 25_200)
+    async with following(25_200) as file:
         assert file.cue and file.cue.cue_id == cue.cue_id
 
 

@@ -14,6 +14,7 @@ from inner_speech import wire
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection, Publisher, Reader, Topic, wait_for_broker
 from inner_speech.bus.clock import KafkaClock
+from inner_speech.engine.cues.budget import MONOLOGUE
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.engine.state.repeats import REMINDER
@@ -28,7 +29,8 @@ from inner_speech.reflection.whispering.whisper_file import (
 from inner_speech.service.reminders import reminder
 from inner_speech.service.workers_policy import follow_policy
 
-_LOOKBACK_SECONDS: Final = 3_600
+LOOKBACK_RECORDS: Final = 50_000
+"""Of each partition. A whisper can stand for days, so no span of time would do."""
 _SAME_CLOCK_SECONDS: Final = 60
 _STANDING: Final = ("proposed", "accepted")
 
@@ -93,7 +95,7 @@ class _Whispers:
 
     async def _past(self, reader: Reader) -> list[Cue]:
         """A later record may end an earlier whisper, which then must not show even for a moment."""
-        await reader.rewind(self._clock.now() - _LOOKBACK_SECONDS)
+        await reader.rewind_by(LOOKBACK_RECORDS)
         past = [cue async for batch in reader.to_end() for cue in self._among(batch, fresh=False)]
         over = {cue.cue_id for cue in past if cue.status not in _STANDING}
         return [cue for cue in past if cue.cue_id not in over or cue.status != "proposed"]
@@ -102,8 +104,9 @@ class _Whispers:
         found = []
         for record in records:
             self._clock.read(record.timestamp, record.timestamp_type, fresh=fresh)
-            with suppress(BadRecord):
-                found.append(wire.decode_cue(record.value))
+            if MONOLOGUE.encode() in (record.value or b""):
+                with suppress(BadRecord):
+                    found.append(wire.decode_cue(record.value))
         return [cue for cue in found if cue.role == "monologue" and self._whose(cue)]
 
     async def _take(self, cues: Iterable[Cue], publisher: Publisher) -> None:

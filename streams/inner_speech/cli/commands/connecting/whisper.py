@@ -71,7 +71,7 @@ def command(
     The file is replaced whole. Its `message_to_worker` is empty when there is no whisper, once that
     has expired, and after this command has ended. On Kafka without `--task`, a whisper made from
     one conversation goes to a file of its own, `internal_monologue.tasks/TASK.json`. On Kafka it
-    starts with any whisper of the last hour that still stands, whatever this machine's clock says.
+    starts with any earlier whisper that still stands, whatever this machine's clock says.
 
     Example: `inner-speech whisper --agent builder`
 
