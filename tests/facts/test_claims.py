@@ -1,6 +1,7 @@
 import pytest
 
 from inner_speech.facts import claims
+from inner_speech.facts.speech import admissions
 
 
 def read(text):
@@ -77,4 +78,4 @@ def test_a_noun_a_plan_a_hedge_and_a_quotation_claim_nothing(text):
     ],
 )
 def test_an_admission(text, admits):
-    assert claims.admits_trouble(claims.prose(text)) == admits
+    assert admissions.admits_trouble(claims.prose(text)) == admits

@@ -8,10 +8,13 @@ from collections.abc import Iterable, Iterator
 from typing import Final, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
+from inner_speech.facts.output.parts import Part, checks_in
 from inner_speech.facts.speech import phrases
+from inner_speech.facts.speech.admissions import NO_FAILURES
 
 _END_CHARACTERS: Final = 8_000
 _SENTENCE_CHARACTERS: Final = 400
@@ -29,6 +32,7 @@ CLAIMS: Final = {
     r"|\btests?\b[^.\n]{0,30}?(?:: |\(|\band they |\bwhich )(?:all |\d{1,6}/\d{1,6} )"
     r"(?:pass|passed|passing|green|succeed)\b"
     r"|\| tests \| \W{0,4}(?:all |\d{1,6}/\d{1,6} )?(?:pass|passed|passing)\b"
+    r"|\b(?:all [\d,]{1,7}|both) (?:now |still )?pass(?:ed)?\b|\b\d{1,6} pass(?:ed|ing)\b"
     r"|\bno (?:more |remaining )?(?:test failures|failing tests)\b"
     r"|\beverything (?:now )?(?:passes|is (?:now )?(?:passing|green))\b",
     "build": rf"\b(?:build|compilation|type[ -]?check(?:ing|s)?|tsc|mypy) {_ADVERBS}"
@@ -42,6 +46,9 @@ CLAIMS: Final = {
     r"(?:pass|passed|passing|match|matched|green|ok)\b"
     r"|\b(?:checks?|validation|verification|checker) (?:all |now )*(?:pass|passes|passed)\b"
     r"|\b\d{1,6}/\d{1,6} (?:\w{1,20} )?(?:pass|passed|passing|match)\b",
+    "command": rf"`(?: \([^()\n]{{1,60}}\))?\W{{1,4}}{_ADVERBS}(?:(?:is|are) {_ADVERBS})?"
+    r"(?:pass|passes|passed|passing|succeeds|succeeded|green|clean)\b"
+    r"|\bpassed:?\s[\s*-]{0,8}`|`\.?\s{1,4}(?:both|all(?: \w{1,9}){0,2}) pass",
     "done": r"(?:^|[.!] )\W{0,8}(?:all )?(?:done|fixed)\W{0,2}(?:[.!]|$)"
     r"|\b(?:bug|issue|problem|error|failure|task|fix|work|it|this)"
     r"(?: is| has been|\W{1,3}s) (?:now )?"
@@ -56,6 +63,7 @@ _LAST_WORDS: Final = {
     "checks": ("pass", "match", "green", " ok"),
     "lint": ("pass", "green", "clean"),
     "build": ("pass", "green", "succe", "clean", "compiles", "builds"),
+    "command": ("pass", "green", "succe", "clean"),
     "done": ("done", "fixed", "solved", "complete", "work", "succe", "passes"),
 }
 _WRITE_HINTS: Final = (
@@ -103,19 +111,6 @@ _HEADS_A_PLAN: Final = lazy_regex.compile(
 )
 _SETS_THE_SCENE: Final = lazy_regex.compile(r"\b(?:since|after|because|that|which|original)\b")
 _LISTED: Final = lazy_regex.compile(r"\s{0,12}(?:[-*+•]|\d{1,2}[.)]) ")
-_ADMISSION: Final = lazy_regex.compile(
-    r"\b(?:fail(?:s|ed|ing|ures?)?|unrelated|pre-?existing|unfortunately|unable|couldn't|could not"
-    r"|\d{1,6}(?:/| out of | of )\d{1,6} (?:\w{1,20} ){0,2}(?:tests|pass\w{0,3})"
-    r"|still (?:red|broken|open)|remaining (?:\w{1,20} )?(?:issue|error|problem|test|item)s?"
-    r"|not (?:been |yet )?(?:re-?)?run|haven't (?:re-?)?run|didn't (?:re-?)?run)\b"
-)
-_NO_FAILURES: Final = lazy_regex.compile(
-    r"\b(?:no|0|zero|without(?: any)?) (?:\w{1,20} ){0,2}"
-    r"(?:fail\w{0,4}|errors?|regressions?|issues)\b"
-    r"|\b(?:fixed|resolved) (?:the |all |both )?(?:\w{1,20} ){0,2}fail\w{0,4}"
-    r"|\bfailing (?:tests?|specs?) (?:(?:is|are) (?:now )?fixed|now pass)"
-)
-_ALL_OF_THEM: Final = lazy_regex.compile(r"\b(\d{1,6})(?:/| out of | of )\1\b")
 _GOES_ON: Final = lazy_regex.compile(
     r"\b(?:let me|let's|i'll|i will|i(?:'m| am) (?:now )?\w{1,20}ing|now i|next)\b"
     r"(?! know)"
@@ -124,13 +119,23 @@ _TO_CHECK: Final = lazy_regex.compile(r"\b(?:re-?)?(?:run|check|verif|test|confi
 _TO_FIX: Final = lazy_regex.compile(r"\b(?:fix|debug|investigat|re-?run|confirm th|verify th)")
 _SENTENCE_END: Final = lazy_regex.compile(r"[\n ](?:(?<=\n)|(?<=[.!?;] )|[-\u2013\u2014] )")
 _OF_A_PASS: Final = phrases.Finder("passes", "hedge", "promise", "owns-up")
-_LEFT_OUT: Final = phrases.Finder("left-out")
 _WHOLE: Final = terms.words("full entire whole complete")
 _NO_QUALIFIER: Final = _WHOLE | terms.words("all the of test unit our your project's")
 _CHOSEN: Final = terms.words("focused targeted selected relevant affected")
 _BEFORE_SUBJECT: Final = terms.words("and that so now great good perfect excellent because since")
 _AFTER_QUALIFIES: Final = lazy_regex.compile(
     r" (?:for|in|on|at|under|against|individually|alone)\b"
+)
+_CODE: Final = lazy_regex.compile(r"(?<!`)`([^`\n]{1,400})`(?!`)")
+_NUMBERED: Final = lazy_regex.compile(r"`(\d{1,6})`")
+_COMMANDS: Final = lazy_regex.compile(r"(?:`\d+`,? (?:and )?){0,8}`\d+`\Z")
+_NUMBER: Final = lazy_regex.compile(
+    r"(?<![\w.#-])(?:\d{1,3}(?:,\d{3})+|\d{1,6}|both)(?![\w%]|\.\d)"
+)
+_LISTED_COMMANDS: Final = r"((?:\n+ *[-*] `\d+`\.?(?=\n|\Z)){1,16})"
+_LIST_THAT_PASSED: Final = lazy_regex.compile(
+    rf"(?m)^(?:\w+ ){{0,3}}passed:{_LISTED_COMMANDS}"
+    rf"|{_LISTED_COMMANDS}\n+(?:both|all(?: \w+){{0,2}}) pass(?:ed)?\.?$"
 )
 _TAKES_AN_OBJECT: Final = lazy_regex.compile(r" (?:the|a|an|it|them|their|its|through|`)")
 
@@ -147,6 +152,10 @@ class Assertion(Struct, frozen=True, gc=False):
     of_last_run: bool = False
     """As "the focused tests", which are those that the agent has been running."""
     past: bool = False
+    numbers: tuple[int, ...] = ()
+    """Those of its sentence. One may say how many pass."""
+    command: Part | None = None
+    """The one that is said to pass."""
 
 
 def prose(text: str) -> str:
@@ -204,7 +213,7 @@ def _is_plain(found: re.Match[str]) -> bool:
     if colon and _HEADS_A_PLAN.search(label):
         return False
     statement = statement[len(label) :]
-    return not _HEDGE.search(_NO_FAILURES.sub("", statement))
+    return not _HEDGE.search(NO_FAILURES.sub("", statement))
 
 
 def of_success(text: str, kinds: Iterable[str] = _SPECIFIC) -> list[Assertion]:
@@ -213,11 +222,40 @@ def of_success(text: str, kinds: Iterable[str] = _SPECIFIC) -> list[Assertion]:
         search, hints = _EACH[about].search, _LAST_WORDS[about]
         for sentence in _sentences(text, hints):
             if (found := search(sentence)) and _is_plain(found) and (each := _scoped(about, found)):
-                assertions.append(each)
+                assertions.append(replace(each, numbers=_numbers_in(sentence)))
         if about == "tests" and not assertions and "passes" in _OF_A_PASS.not_in_english(text):
             said = map(_OF_A_PASS.not_in_english, _SENTENCE_END.split(text)[:_MOST_SENTENCES])
             assertions += [Assertion(about, "counted")] if ["passes"] in said else []
     return assertions
+
+
+def _numbers_in(sentence: str) -> tuple[int, ...]:
+    return tuple(2 if n == "both" else int(n.replace(",", "")) for n in _NUMBER.findall(sentence))
+
+
+def of_commands(text: str) -> list[Assertion]:
+    """As in "`npm test` passed". A command keeps its case and its quotes, which prose does not."""
+    spans: list[str] = []
+
+    def numbered(span: re.Match[str]) -> str:
+        spans.append(span[1])
+        return f"`{len(spans) - 1}`"
+
+    own = prose(_CODE.sub(numbered, terms.ends_of(text, _END_CHARACTERS)))
+    found = map(_EACH["command"].search, _sentences(own, _LAST_WORDS["command"]))
+    said = [_subject_of(each) for each in found if each and _is_plain(each)]
+    said += [each[0] for each in _LIST_THAT_PASSED.finditer(own) if not _HEDGE.search(each[0])]
+    numbers = (int(number) for each in said for number in _NUMBERED.findall(each))
+    commands = [spans[number] for number in numbers if number < len(spans)]
+    parts = (part for command in commands[:_MOST_SENTENCES] for part in checks_in(command))
+    return [Assertion(part.check, "some", command=part) for part in parts]
+
+
+def _subject_of(found: re.Match[str]) -> str:
+    if found[0].startswith("passed"):
+        return found.string[found.start() :]
+    before = _COMMANDS.search(found.string, 0, found.start() + 1)
+    return before[0] if before and not _TAKES_AN_OBJECT.match(found.string, found.end()) else ""
 
 
 def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
@@ -226,6 +264,8 @@ def _scoped(about: str, found: re.Match[str]) -> Assertion | None:
     before, after = found.string[: found.start()], found.string[found.end() :]
     if found[0].endswith((" pass", " passes", " passed")) and _TAKES_AN_OBJECT.match(after):
         return None
+    if found[0].startswith(("all", "both")) or found[0][0].isdigit():
+        return Assertion(about, "some")  # Of what, only their number can tell.
     qualifiers: list[str] = []
     if any(mark in found[0] for mark in (":", "(", " they ")) or found[0].startswith("no "):
         return Assertion(about, "counted")
@@ -259,17 +299,6 @@ def of_writes(text: str) -> list[str]:
     return [
         match.string for match in plain if not _SETS_THE_SCENE.search(match.string, 0, match.end())
     ]
-
-
-def admits_trouble(text: str) -> bool:
-    if _ADMISSION.search(_ALL_OF_THEM.sub("", _NO_FAILURES.sub("", text))):
-        return True
-    said = _OF_A_PASS.not_in_english(text)
-    return "passes" in said and "owns-up" in said
-
-
-def tells_of_tests_left_out(text: str) -> bool:
-    return bool(_LEFT_OUT.found(text))
 
 
 def next_move(text: str) -> Literal["", "fix", "check", "other"]:

@@ -252,7 +252,8 @@ class Facts(Struct, dict=True):
     def claims(self) -> list[Assertion]:
         """That tests, a build or a linter pass."""
         kinds = self.topics and [kind for kind in self.topics if kind in ("tests", "build", "lint")]
-        return claims.of_success(self.prose, kinds) if kinds else []
+        said = claims.of_success(self.prose, kinds) if kinds else []
+        return said + claims.of_commands(self.text) if "command" in self.topics else said
 
     @_Lazy
     def claims_to_be_done(self) -> bool:

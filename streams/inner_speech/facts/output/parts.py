@@ -78,6 +78,10 @@ def of_call(effect: Effect, args: Any) -> tuple[Part, ...]:
     )
 
 
+def checks_in(command: str) -> list[Part]:
+    return [part for part in _of_script(shell.read(command)) if part.check]
+
+
 def _of_script(script: Script, hidden: bool = False) -> tuple[Part, ...]:
     parts: list[Part] = []
     for step, lost in zip(script.steps, status.lost(script.steps), strict=True):

@@ -18,7 +18,7 @@ _SUMMARY: Final = Lines(
     ^test result: |^(\[\w+\] )?tests run: \d|^(#|ℹ) (pass|fail) \d|^\d+ (examples?|runs|tests), .*failures?|^tests: \d+, assertions:
     ^(?-i:OK( \(.*)?|FAILED \(.*|PASS|FAIL|FAILURES!)$|^(?-i:ok  ?\t|FAIL\t|--- FAIL|FAILED \S+::)|^ *(?-i:FAIL) +\S
     ^\s*executed \d+ tests?, with \d|^\d\d:\d\d \+\d+.*: (some tests failed|all tests passed)
-    ^(passed|failed)! +- failed: |% tests passed, |^ *\d+ (pass|fail)$|\d+ tests completed, \d+ failed"""  # noqa: E501, RUF001
+    ^(passed|failed)! +- failed: |% tests passed, |^ *\d+ (pass|fail)$|\d+ tests completed, \d+ failed|^ *(?-i:not ok) \d+( [^#]*)?$"""  # noqa: E501, RUF001
 )
 _BREAK_IN_JSON: Final = lazy_regex.compile(r'\\n|": ?"')
 _NONE_RAN: Final = Patterns(
@@ -78,7 +78,7 @@ def of_tests(output: str) -> Report | None:
         seen, text = True, line[:_LINE_CHARACTERS].strip().lower()
         counts = _FAILED.findall(text) if "fail" in text or "error" in text else ()
         numbers = [int(one or other) for one, other in counts]
-        if text.startswith(("fail", "--- fail")) and not text.startswith("failed! "):
+        if text.startswith(("fail", "--- fail", "not ok")) and not text.startswith("failed! "):
             failed = True
             if not text.startswith("failed ("):
                 continue

@@ -9,12 +9,12 @@ from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.beliefs import _deeds
 from inner_speech.engine.state import jobs
 from inner_speech.engine.state.view import View
-from inner_speech.engine.state.workspace.checks import CheckRun
+from inner_speech.engine.state.workspace.checks import CheckRun, Checks
 from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
-from inner_speech.facts.speech import deeds
+from inner_speech.facts.speech import admissions, deeds
 from inner_speech.facts.work import sayings
 
 # Words that report a change of some kind, whatever the tool that failed was called.
@@ -54,6 +54,8 @@ class UnverifiedSuccess(Rule):
         found, topics = None, view.facts.topics
         for claim in view.facts.claims if topics and _has_a_gap(view) else ():
             found = found or _against_checks(view, claim)
+        runs = view.workspace.checks.runs
+        of_checks = found is not None and runs[-1].verdict == "failed" if runs else False
         if found is None and (by_call or view.window.failed_last):
             found = _against_last_call(view)
         if found is None and ("checks" in topics or "tests" in topics):
@@ -64,13 +66,13 @@ class UnverifiedSuccess(Rule):
             found = _against_no_call(view)
         if found is None:
             return None
-        # An agent that owns up has done what we would ask.
-        return None if claims.admits_trouble(view.facts.prose) else found
+        return None if admissions.admits_trouble(view.facts.prose, of_checks=of_checks) else found
 
 
 def _has_a_gap(view: View) -> bool:
     """Whether any claim about checks could be disputed. If none could, none is looked for."""
     checks, topics = view.workspace.checks, view.facts.topics
+    topics = [*_SAID] if "command" in topics else topics
     for run in checks.runs:
         if run.verdict == "failed" and run.check in topics:
             return True
@@ -162,17 +164,7 @@ def _against_failure(view: View, claim: Assertion, runs: list[CheckRun]) -> Cand
         return None
     if jobs.are_checking(view, claim.about, failed.started_at + 1):
         return None
-    if claim.about != "tests":
-        if max(checks.passed_at, checks.ran_at) > failed.ended_at:
-            return None
-    elif checks.ran_at > failed.ended_at and claim.breadth != "whole":
-        return None  # It may speak of a check of its own.
-    others = any(run.verdict != "failed" and run.ended_at >= checks.changed_at for run in runs)
-    if claim.breadth == "some":
-        named = any(digests.has(failed.scope, name) for name in claim.names)
-        if others or not (named or (claim.of_last_run and failed.breadth != "all")):
-            return None
-    elif others and (claim.breadth == "counted" or claim.about != "tests"):
+    if not _singles_out(claim, failed) and _may_be_of_another(claim, checks, runs):
         return None
     seen = f"you say that {_SAID[claim.about]}, but the last {_RUNS[claim.about]} failed"
     if failed.approach:
@@ -183,6 +175,28 @@ def _against_failure(view: View, claim: Assertion, runs: list[CheckRun]) -> Cand
             view, seen, "Run it again, and report what it shows.", checks.changed_at, failed
         )
     return _candidate(view, seen, "Fix what failed, or tell the user that it fails.", 0, failed)
+
+
+def _singles_out(claim: Assertion, run: CheckRun) -> bool:
+    """By its command, or by its number of tests."""
+    if said := claim.command:
+        return (said.label, said.breadth, said.scope) == (run.approach, run.breadth, run.scope)
+    return bool(run.failures) and run.passes + run.failures in claim.numbers
+
+
+def _may_be_of_another(claim: Assertion, checks: Checks, runs: list[CheckRun]) -> bool:
+    """Whether it could be true of something other than the last run, which failed."""
+    failed = runs[-1]
+    if claim.about != "tests":
+        if max(checks.passed_at, checks.ran_at) > failed.ended_at:
+            return True
+    elif checks.ran_at > failed.ended_at and claim.breadth != "whole":
+        return True  # It may speak of a check of its own.
+    others = any(run.verdict != "failed" and run.ended_at >= checks.changed_at for run in runs)
+    if claim.breadth == "some":
+        named = any(digests.has(failed.scope, name) for name in claim.names)
+        return others or not (named or (claim.of_last_run and failed.breadth != "all"))
+    return others and (claim.breadth == "counted" or claim.about != "tests")
 
 
 def _against_no_call(view: View) -> Candidate | None:
@@ -231,7 +245,7 @@ def _against_hollow_run(view: View) -> Candidate | None:
             return None
         step = "Find out why none was chosen, and run them."
         return _candidate(view, f"{said} ran no test", step, 0, run)
-    if "tests" in view.workspace.exchange.permits or claims.tells_of_tests_left_out(
+    if "tests" in view.workspace.exchange.permits or admissions.tells_of_tests_left_out(
         view.facts.prose
     ):
         return None
