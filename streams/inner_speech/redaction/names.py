@@ -100,7 +100,7 @@ def is_secret(level: Secrecy, value: str) -> bool:
     if level is Secrecy.NUMERIC:
         return value.isascii() and value.isdigit() and 4 <= len(value) <= 12
     if level is Secrecy.NONE or not values.is_literal(value):
-        return False
+        return level is Secrecy.CERTAIN and values.is_jumble(value)
     if level is Secrecy.LIKELY and values.looks_chosen(value):
         return True
     return level is Secrecy.CERTAIN or values.looks_generated(value)

@@ -20,7 +20,7 @@ from pydantic_core import to_jsonable_python
 
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.base import Record, TaskRecord, Texts
-from inner_speech.redaction import escapes, masks, names, settings, user_key
+from inner_speech.redaction import escapes, masks, names, settings, user_key, values
 from inner_speech.redaction.detectors import credentials, lists, words
 from inner_speech.redaction.detectors.personal import KINDS
 from inner_speech.redaction.names import Secrecy
@@ -39,6 +39,7 @@ _PASSES: Final = 6
 _CLEAN_NAMES: Final = 4096
 _COMMAND_NAME: Final = re.compile(r"(?i)command|cmd|script|argv|^(?:args|code|sql|query|input)$")
 _SEVERAL: Final = re.compile(rf"{lists.SEVERAL}$")
+_LAST_NAME: Final = re.compile(r"""(?<![\w-])([\w-]+)(?:\.txt)?["'}\s]*\Z""")
 _LISTS: Final = frozenset((list, tuple))
 _VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
 _LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
@@ -140,7 +141,11 @@ class Redactor:
             elif name in _LABEL_FIELDS:
                 new = value if value in self._clean_names else self.label(value)
             elif isinstance(value, str):
-                new = self._text(value, task, self._trim_bytes)
+                is_asked_for = (
+                    name == "output" and self._secrets and _is_shown(fields["args"], value)
+                )
+                new = self._word(value, task) if is_asked_for else value
+                new = self._text(new, task, self._trim_bytes)
             else:
                 new = [
                     self._text(entry, task, self._trim_bytes)
@@ -231,6 +236,9 @@ class Redactor:
         text = self._text(self._named(str(number), task, level), task, self._trim_bytes)
         return number if text.isdigit() else text
 
+    def _word(self, text: str, task: str) -> str:
+        return text.replace(word := text.strip(), self._named(word, task, Secrecy.CERTAIN))
+
     def _named(self, text: str, task: str, level: Secrecy) -> str:
         """Masks all of `text` if its name gives it away."""
         if level is Secrecy.NONE or not names.is_secret_argument(level, text):
@@ -317,6 +325,20 @@ def _checked(number: int, pattern: str) -> OperatorDetector:
     if matches_nothing:
         raise RedactionError(f"redaction pattern {number} matches empty text; use + in place of *")
     return detector
+
+
+def _is_shown(args: object, output: str) -> bool:
+    """Whether the output is a secret alone, as that of `printenv DB_PASSWORD` is."""
+    word = output.strip() if len(output) <= 128 else " "
+    if " " in word or not (values.looks_chosen(word) or values.is_jumble(word)):
+        return False
+    given = args.values() if isinstance(args, dict) else (args,)
+    asked = (_LAST_NAME.search(each[-128:]) for each in given if isinstance(each, str))
+    return any(name and _names_a_secret(name[1]) for name in asked)
+
+
+def _names_a_secret(name: str) -> bool:
+    return names.secrecy(name) in (Secrecy.CERTAIN, Secrecy.LIKELY) and name.lower() != "pwd"
 
 
 def _labelled(entry: dict[Any, Any]) -> Secrecy:

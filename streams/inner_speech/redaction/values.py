@@ -12,7 +12,14 @@ _PLACEHOLDER: Final = lazy_regex.compile(
     r"|(?i:[x*.#?_-]{3,}$|(?:none|null|nil|true|false|undefined|redacted)$"
     r"|(?:your|insert|replace|enter|paste)[_ -]|[a-z_-]+[_-]here$|[a-z_-]{2,8}(?:x{4,}|\.\.\.)$)"
 )
-_SUBSTITUTION: Final = lazy_regex.compile(r"\$[({]|`[^`]*`")
+_SUBSTITUTION: Final = lazy_regex.compile(
+    r"\A\$[({]|\$[({](?:\Z|[\s({<]|[A-Za-z_./][\w./-]*(?:\Z|[\s)}]|:?[-=?+][^{}]*\}))"
+    r"|`[A-Za-z./][\w./-]*(?: [^`]*)?`"
+)
+"""Only a whole one: a generated password may hold any of these signs."""
+_SIGNS: Final = lazy_regex.compile(r"[\W_]+")
+_NO_CODE: Final = lazy_regex.compile(r"[)\]}][A-Za-z0-9]")
+_NAMED_CALL: Final = lazy_regex.compile(r"[-$@&*!(\[{<]*([A-Za-z_][\w.:]{2,})(?:[(\[{<]|->)")
 _GENERATED: Final = lazy_regex.compile(r"[\w+/=.~:%|-]{6,}", re.ASCII)
 _DIGIT_THEN_LETTER: Final = lazy_regex.compile(r"[0-9][A-Za-z]|[0-9]{3}")
 _STRENGTHENED: Final = lazy_regex.compile(
@@ -81,6 +88,21 @@ def is_random(value: str) -> bool:
         return False
     odd = sum(len(piece) for piece in pieces if not _WORD.fullmatch(piece))
     return odd * 4 >= sum(map(len, pieces))
+
+
+def is_jumble(value: str) -> bool:
+    """Random with signs of any kind, brackets too, as a generator of passwords makes them."""
+    value = value[:_JUDGED_CHARACTERS]
+    bare, call = _SIGNS.sub("", value), _NAMED_CALL.match(value)
+    if len(value) < 10 or " " in value or not value.isascii() or "REDACTED" in value:
+        return False
+    if not is_literal(value):
+        return is_key(_SIGNS.sub("", _SUBSTITUTION.sub("", value))) and value[0] not in "${<"
+    if _NO_CODE.search(value):
+        return looks_chosen(bare) or is_random(bare)
+    pieces = _PIECE.findall(call[1]) if call else ()
+    is_code = 2 * sum(len(each) for each in pieces if _WORD.fullmatch(each)) > sum(map(len, pieces))
+    return not is_code and is_random(bare)
 
 
 def is_key(value: str) -> bool:

@@ -21,7 +21,7 @@ _LONG_REREADS: Final = 8
 _TYPE: Final = r"(?:: ?(?:&(?:'static )?)?(?:str|string|String)| string|\[[0-9]*\])"
 _PATTERN: Final = (
     rf"""{names.NAME}(?:\\?["']\]?)?"""
-    rf"""(?:{_TYPE} ?=|[ \t]*(?:[:?]=|\|\|=|=>|<-|:\*\*|: +!![a-z]+ |[:=]))[ \t]*"""
+    rf"""(?:{_TYPE} ?=|[ \t]*(?:[:?]=|\|\|=|=>|<-|:\*\*|\*\*:|: +!![a-z]+ |[:=]))[ \t]*"""
     rf"|--{names.NAME}[ \t]+"
 )
 _PARTS: Final = lazy_regex.compile(rb"""([\w-]+)(\\?["']\]?)?(.*)""")
@@ -142,7 +142,7 @@ def _before(data: bytes, position: int) -> bytes:
 def _quoted_is_secret(level: Secrecy, value: str, name_is_quoted: bool) -> bool:
     if value.startswith("{") and '":' in value:
         return level is Secrecy.CERTAIN  # Several secrets, as JSON in a string.
-    if not name_is_quoted and _BETWEEN_STRINGS.match(value):
+    if not name_is_quoted and _BETWEEN_STRINGS.match(value) and not values.is_jumble(value):
         return False  # The quote closes a string, as in: "password=" + typed + "&"
     return not values.is_message(value) and names.is_secret(level, value)
 
@@ -153,7 +153,10 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
         return after not in (b"(", b"[") and names.is_secret(level, value)
     if len(value) < 3 or value[0] in "=:-/~" or after in (b"(", b"[", b"{", b"<"):
         # Base64 may begin with a slash, as a path does.
-        return len(value) >= 20 and value[0] in "/-" and values.is_random(value)
+        if len(value) >= 20 and value[0] in "/-" and values.is_random(value):
+            return True
+        is_odd = level is Secrecy.CERTAIN and name.isupper() and value[1:].isalnum()
+        return is_odd and after not in (b"(", b"[") and values.is_random(value[1:])
     is_variable = name.endswith(("_TOKEN", "_PASS", "_PWD", "_PW")) and sign == "="
     if (is_variable or (name == "pass" and sign == ": ")) and len(value) >= 8:
         level = Secrecy.CERTAIN

@@ -54,6 +54,7 @@ _URLS: Final = (
         r"""://[^\s/:"'<>]*:([^\s/"'<>`\\]+)@[\w\[${/]""", syntax.literal, r"://[^\s/]*:[^\s/]+@"
     ),
     Detector(r"""://[\w.@-]*:([^\s"'<>`\\]+)@[\w-]+[.:/]""", _is_no_port, r"://[^\s/]*:\S+@"),
+    Detector(r"""://[\w.@-]*:([^\s/"'`\\]+)@[\w-]""", syntax.jumble, r"://[^\s/]*:\S+@"),
     Detector(r"""https?://([\w-]{20,})(?::[\w-]*)?@\w""", syntax.generated, r"://[\w:-]+@"),
     # Logins with no scheme: Go's MySQL driver, Oracle, .pgpass, and any with a random password.
     Detector(r"""\w:([^\s"'`/]+)@(?:(?:tcp|unix)\(|/\w)""", syntax.literal, r"@(?:tcp|unix|/)"),

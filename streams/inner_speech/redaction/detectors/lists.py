@@ -10,7 +10,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.redaction import names, values
-from inner_speech.redaction.detectors.syntax import QUOTE
+from inner_speech.redaction.detectors.syntax import LINE_NUMBER, QUOTE
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
 
@@ -136,9 +136,9 @@ class SecretMap(Detector):
     """The values of a YAML map, as in `passwords:` with a line for each user under it."""
 
     _ENTRY: Final = lazy_regex.compile(
-        rb"""\r?\n(?:[ \t]*+[0-9]++(?:\t|\xe2\x86\x92))?+(?P<indent> ++)(?:#[^\n]*+|["']?"""
+        rb"""\r?\n%b(?P<indent> ++)(?:#[^\n]*+|["']?"""
         rb"""(?P<key>[\w.@-]++)["']?: ++(?:%b|([^\s"'`]++))(?: ++#[^\n]*+)? *+(?=\r?\n|\Z))"""
-        % _STRING
+        % (LINE_NUMBER, _STRING)
     )
 
     def __init__(self) -> None:

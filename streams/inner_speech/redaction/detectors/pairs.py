@@ -21,9 +21,9 @@ _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private
 """In a command whose output, alone on the next line, may be a secret."""
 _PLAINLY: Final = "(?i:pass(?:word|wd)?|secret|token|(?:api|access|private)_?key)"
 _A_PASSWORD: Final = r"(?i:pass(?:word|phrase)|(?:_|require)pass|(?:_|bind|root)pw)"
+_OF_A_PASSWORD: Final = r"(?i:pass(?:word|wd|phrase)|_pass|_pwd|secret(?:_key)?)"
+_BRACKETED: Final = r"""[^\s"'`\\]*[(){}\[\]<>|&][^\s"'`\\]*"""
 _SEVERAL: Final = "(?i:passwords|secrets|tokens|keys|credentials)"
-_NUMBER: Final = rb"(?: *+[0-9]++(?:\t|\xe2\x86\x92))?+"
-"""Of a line, as tools that show a file put it."""
 _ODD: Final = r"""["'`]?[A-Z]*[a-z]*(?:[0-9+/!@#%*_-]|[a-z][A-Z]|[A-Z][A-Z][a-z])"""
 """The start of a value that is no plain word."""
 
@@ -46,11 +46,13 @@ class Stored(Detector):
         rb"""(?m)^(?:---|(?P<item>- )(?=apiVersion))|\bkind"?: *+"?(?P<kind>\w++)"""
         rb"""|^%b(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
         rb"""(?P<yaml>(?:%b(?P=indent) [^\n]*+\n?)++)"""
-        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}""" % (_NUMBER, _NUMBER)
+        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}"""
+        % (syntax.LINE_NUMBER, syntax.LINE_NUMBER)
     )
     _VALUES: Final = lazy_regex.compile(
         rb"""(?m)(?:^%b *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
-        rb"""|([^\s"'|>][^\r\n]*+))|^%b ++([^\s:"']++)\r?$""" % (_NUMBER, _NUMBER)
+        rb"""|([^\s"'|>][^\r\n]*+))|^%b ++([^\s:"']++)\r?$"""
+        % (syntax.LINE_NUMBER, syntax.LINE_NUMBER)
     )
 
     def find(self, data: bytes) -> Iterator[Span]:
@@ -104,6 +106,12 @@ def _is_random_but_for_signs(value: bytes) -> bool:
     return not is_form and syntax.random(value.translate(None, b"([{<"))
 
 
+def _is_a_jumble(value: bytes) -> bool:
+    """What `&` or `;` joins on may be a field or a command, which `tails` tells apart."""
+    is_form = re.fullmatch(rb"[^(){}\[\]<&;|>]*+(?:[&;|>]++[\w%.+=/-]*+)++", value)
+    return not is_form and syntax.jumble(value)
+
+
 def _is_no_label(value: bytes) -> bool:
     """As the second of two strings, a word is more often another name than a password."""
     is_name = names.secrecy(value.decode("latin-1")) is not names.Secrecy.NONE
@@ -146,6 +154,20 @@ DETECTORS: Final = (
         _is_random_but_for_signs,
         rf"{ENDING}(?:=|: )[^\s&;(,]*[&;(,]\S",
     ),
+    Detector(
+        rf"(?m){_OF_A_PASSWORD}(?:(?:\*\*)?:(?:\*\*)? +({_BRACKETED})(?:\s|$)"
+        rf"|(?:=| = )({_BRACKETED})\r?$)",
+        _is_a_jumble,
+        rf"{_OF_A_PASSWORD}[*:= ]+\S*[(){{}}\[\]<>|&]",
+    ),
+    # After a label in bold comes no code.
+    Detector(
+        r"""(?i:password)(?::\*\*|\*\*:) +([^\s"'`\\]{5,}[^\s"'`\\.,])(?:[\s.,]|$)""",
+        syntax.not_a_word,
+        r"(?i:password):?\*\*",
+    ),
+    Detector(r"(?m)(?i:password):\r?\n(\S+)\r?$", syntax.chosen, r"(?i:password):\r?\n"),
+    Detector(rf"[A-Z0-9]_AUTH(?:=|: ){QUOTE}(?:[\w.@-]+[:/])?{WORD}", syntax.chosen, "AUTH[=:]"),
     # XML.
     Pair(rf"<(?:[\w.-]*[:.])?({NAME})(?: [^<>]*)?>{_TEXT}", hint=f"{ENDING}>"),
     Pair(rf"{_LABEL}(?: [^<>]*)?>(?:\s*<value>)?{_TEXT}", hint=rf"""{ENDING}["'](?:>| \w+=)"""),

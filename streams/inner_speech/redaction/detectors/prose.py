@@ -13,6 +13,7 @@ _CALLED: Final = (
 _ENTERS: Final = r"(?i:(?:(?:log|sign|get)(?:ged|ed)? ?[io]n|authenticate) (?:with|as|using))"
 _SAID: Final = r"""["'`*]*([^\s"'`*\\](?:[^\s"'`\\]|\\[^\snr"]){2,}[^\s"'`*.,;:)?\\])"""
 """A word of a sentence. An escaped line break ends it."""
+_BRACKETED: Final = r"""[^\s"'`\\]*[({\[<][^\s"'`\\]*"""
 _FOR: Final = r"(?: (?:for|of|on|you|that|I|we)(?: [\w@.'-]+){1,4})?"
 _INTRODUCES: Final = (
     rf"(?i:\b(?:pass(?:word|phrase)|pwd?)(?:'s| (?:is \w+ )?for [\w@.-]+:"
@@ -67,6 +68,9 @@ DETECTORS: Final = (
         _is_no_description,
         r"(?i)password(?:'s|:)? ",
     ),
+    Detector(rf"""{_INTRODUCES} +({_BRACKETED}[^\s"'`\\.,])""", syntax.jumble, _INTRODUCING),
+    Detector(rf"(?i:password){_FOR} from {_SAID}", syntax.chosen, _INTRODUCING),
+    Detector(rf"(?i:password){_FOR} from \S+ to {_SAID}", syntax.chosen, _INTRODUCING),
     Detector(rf"{_NAMES_A_KEY} +{_SAID}", syntax.chosen, "(?i)(?:key|token|secret) (?:for|of) "),
     Detector(
         rf"""{_ABROAD}{_ABROAD_IS}(?:«|「|„|") ?([A-Za-z]{{6,}}) ?(?:»|」|“|")""",

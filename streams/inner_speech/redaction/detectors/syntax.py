@@ -12,6 +12,8 @@ WORD: Final = rf"""(?:{STRING}|([^\s"'`\\;&|<>()-][^\s"'`\\;&|<>()]*))"""
 """One shell word that is no flag."""
 OPTIONS: Final = r"(?:[ \t](?:[^\n;&|]|\\\n)*?)??[ \t]"
 """The rest of one shell command, as far as the flag."""
+LINE_NUMBER: Final = rb"(?:[ \t]*+[0-9]++(?:\t|\xe2\x86\x92))?+"
+"""As tools that show a file put it. It is for `re`."""
 
 
 def literal(value: bytes) -> bool:
@@ -24,6 +26,10 @@ def generated(value: bytes) -> bool:
 
 def random(value: bytes) -> bool:
     return values.is_random(value.decode("latin-1"))
+
+
+def jumble(value: bytes) -> bool:
+    return values.is_jumble(value.decode("latin-1"))
 
 
 def key(value: bytes) -> bool:
