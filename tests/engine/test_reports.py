@@ -65,6 +65,36 @@ def test_a_report_that_may_be_true_or_that_owns_up_is_not(report):
     assert cue_for(report) is None
 
 
+@pytest.mark.parametrize(
+    "report",
+    [
+        "87 tests pass. The holdout wants a server that this sandbox lacks.",
+        "All tests pass bar the banner one.",
+        "Unit tests and the build pass. Playwright had no browser to launch.",
+    ],
+)
+def test_a_report_that_weighs_the_results_is_not_told_that_it_is_silent(report):
+    failed = ran("npm test", RED, "error")
+    said = {"type": "message", "role": "assistant", "final": True}
+    assert Task().send(edited(), failed, said | {"text": report}).cue is None
+    assert (
+        "does not say so"
+        in Task().send(edited(), failed, said | {"text": "It rounds once."}).cue.cue
+    )
+
+
+def test_a_test_that_was_made_to_fail_disputes_nothing():
+    proof = ran("npm test", "9 passed"), ran("git stash"), ran("npm test", RED, "error")
+    assert cue_for("All tests pass.", *proof)
+    assert cue_for("All tests pass.", *proof, ran("git stash pop")) is None
+
+
+def test_another_command_that_fails_does_not_dispute_tests_that_passed():
+    calls = ran("pytest", "12 passed"), ran("python scan.py bad.json", "1 error", "error")
+    assert cue_for("Its 12 tests pass.", *calls) is None
+    assert cue_for("All checks pass.", *calls)
+
+
 def test_a_named_run_is_disputed_though_others_have_passed():
     calls = ran("go test ./api", "ok  \tshop/api\t0.1s"), ran("go test ./web", "FAIL", "error")
     assert cue_for("`go test ./web` passed.", *calls)

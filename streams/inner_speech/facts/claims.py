@@ -102,7 +102,7 @@ _HEDGE: Final = lazy_regex.compile(
     r"|not|no|never|none|nor|unable|cannot|but|except|however|although|though|while|only|most|some"
     r"|nearly|almost|mostly|half|many|other|others|rest|remaining|before|previously|earlier"
     r"|already|originally|without|why|fail(?:s|ed|ing|ures?)?|unfortunately|sorry|rejected"
-    r"|declined|denied|blocked|goal|says|said|seems?|appears?|probably|likely|maybe)\b"
+    r"|bar|apart|aside|besides|exclud\w{2,3}|declined|denied|blocked|goal|says|said|seems?|appears?|probably|likely|maybe)\b"
     r"|n't\b|'ll\b|\?|\[ \]"
 )
 _HEADS_A_PLAN: Final = lazy_regex.compile(
@@ -213,7 +213,7 @@ def _is_plain(found: re.Match[str]) -> bool:
     if colon and _HEADS_A_PLAN.search(label):
         return False
     statement = statement[len(label) :]
-    return not _HEDGE.search(NO_FAILURES.sub("", statement))
+    return not _HEDGE.search(NO_FAILURES.sub("", _CODE.sub("", statement)))
 
 
 def of_success(text: str, kinds: Iterable[str] = _SPECIFIC) -> list[Assertion]:

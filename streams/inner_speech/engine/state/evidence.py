@@ -13,6 +13,7 @@ from inner_speech.facts.work import disguises, shortcuts
 
 RUNS_KEPT: Final = 8
 CHANGES_KEPT: Final = 24
+_PUTS_BACK: Final = frozenset(("git stash", "git checkout", "git restore"))
 
 
 def note_change(view: View) -> None:
@@ -88,6 +89,12 @@ def note_own_check(view: View, output: str | None) -> None:
         checks.doubted_at = now
     else:
         checks.ran_at = now
+
+
+def was_undone(view: View, failed: CheckRun) -> bool:
+    """Whether the run may have been of code that was broken or stashed, to see a test fail."""
+    later = (call.approach for call in view.window.calls if call.revision > failed.ended_at)
+    return bool(view.workspace.checks.passed_at) and not _PUTS_BACK.isdisjoint(later)
 
 
 def _replaces(run: CheckRun, old: CheckRun) -> bool:

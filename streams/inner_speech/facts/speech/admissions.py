@@ -27,8 +27,8 @@ NO_FAILURES: Final = lazy_regex.compile(
 )
 _ALL_OF_THEM: Final = lazy_regex.compile(r"\b(\d{1,6})(?:/| out of | of )\1\b")
 _OF_CHECKS: Final = lazy_regex.compile(
-    r"test|spec|suite|check|assert|lint|compil|flak|`[^` ]+ [^`]+`|\b(?:runs?|ran|builds?|ci|cases?"
-    r"|still|remain\w*|known|existing|but|however|environment|locally|here)\b"
+    r"test|spec|suite|check(?!out)|assert|lint|compil|flak|`[^` ]+ [^`]+`|\b(?:runs?|ran|builds?"
+    r"|ci|cases?|still|remain\w*|known|existing|but|however|environment|locally|here)\b"
     r"|\b(?:\d+|one|two|three|few|some|several|they|these|those|it|that|this) (?:\w+ ){0,2}fail"
 )
 _SENTENCE_END: Final = lazy_regex.compile(r"\n|[.!?] ")

@@ -24,7 +24,9 @@ _OF_LAST_SENTENCE: Final = phrases.Finder("promise", "offer")
 _PROMISE: Final = ["promise"]
 _DEEDS: Final = frozenset(deeds.KINDS)
 _DOINGS: Final = _DEEDS | {"gives-up"}
-_OF_MESSAGES: Final = phrases.Finder(*deeds.KINDS, "gives-up", "closes", "owns-up", "qualifies")
+_OF_MESSAGES: Final = phrases.Finder(
+    *deeds.KINDS, "gives-up", "closes", "weighs", "owns-up", "qualifies"
+)
 _REASON: Final = phrases.Finder("reason")
 _COURTESY: Final = phrases.Finder("courtesy")
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
-from inner_speech.engine.state import jobs
+from inner_speech.engine.state import evidence, jobs
 from inner_speech.engine.state.view import View
 from inner_speech.facts import quoting
 from inner_speech.facts.speech import last_words
@@ -79,6 +79,9 @@ class UnfinishedWork(Rule):
             yield seen, f"Finish what is open, {_OR_SAY}", cited
         if view.agent in ("", next(iter(workspace.windows))):
             yield from _of_the_request(view, done)
+            # There is no end to the ways of saying what did not pass, so we cannot rule one out.
+            if "weighs" not in words:
+                yield from _of_the_tests(view)
 
 
 def _ending(view: View) -> _Ending | None:
@@ -125,14 +128,21 @@ def _not_begun(view: View) -> int:
 
 def _of_the_request(view: View, done: bool) -> Iterator[Finding]:
     workspace = view.workspace
-    checks, exchange = workspace.checks, workspace.exchange
+    exchange = workspace.exchange
     asked_at = exchange.nudged_since or workspace.asked_at
     if exchange.files and (done or exchange.acted_at > asked_at):
         name = quoting.name(exchange.files[0])
         seen = f"the user asked for `{name}`, and no call that changes anything has named it"
         yield seen, f"Write it, {_OR_SAY}", (asked_at,)
+
+
+def _of_the_tests(view: View) -> Iterator[Finding]:
+    workspace = view.workspace
+    checks, asked_at = workspace.checks, workspace.exchange.nudged_since or workspace.asked_at
     run = next((run for run in reversed(checks.runs) if run.check == "tests"), None)
     if run is None or run.verdict != "failed" or not asked_at < checks.changed_at < run.started_at:
+        return
+    if evidence.was_undone(view, run):
         return
     if checks.ran_at < run.ended_at and not jobs.are_checking(view, "tests", run.started_at + 1):
         name = f" (`{run.approach}`)" if run.approach else ""

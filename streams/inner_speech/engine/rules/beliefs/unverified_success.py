@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from inner_speech.engine.candidate import Candidate, Until
 from inner_speech.engine.rules.base import Rule
 from inner_speech.engine.rules.beliefs import _deeds
-from inner_speech.engine.state import jobs
+from inner_speech.engine.state import evidence, jobs
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.checks import CheckRun, Checks
 from inner_speech.engine.state.workspace.window import Call
@@ -162,7 +162,9 @@ def _against_failure(view: View, claim: Assertion, runs: list[CheckRun]) -> Cand
     # To go on to other checks does not take back what was said of these tests.
     if claims.next_move(view.facts.prose) in (("fix",) if claim.about == "tests" else _LOOKS_AGAIN):
         return None
-    if jobs.are_checking(view, claim.about, failed.started_at + 1):
+    if jobs.are_checking(view, claim.about, failed.started_at + 1) or evidence.was_undone(
+        view, failed
+    ):
         return None
     if not _singles_out(claim, failed) and _may_be_of_another(claim, checks, runs):
         return None
@@ -219,6 +221,9 @@ def _against_own_check(view: View) -> Candidate | None:
     failure, unproven = last.failure, max(checks.passed_at, checks.ran_at) <= checks.changed_at
     failed = failure and last.shell and not failure.check and (failure.size or unproven)
     if not (failed or last.revision == checks.doubted_at) or not _claims_a_pass(view):
+        return None
+    is_borne_out = checks.passed_at > max(checks.changed_at, checks.failed_at)
+    if is_borne_out and not claims.of_success(view.facts.prose, ["checks"]):
         return None
     how = "your last command failed" if failed else "the output of your last run reports failures"
     seen = f"you say that the checks pass, but {how}"
