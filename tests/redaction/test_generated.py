@@ -37,6 +37,39 @@ def test_signs_of_code_do_not_make_it_code(text, secret):
     assert shown(redact(text.replace("§", secret))) == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Server=db;User Id=ann;Password=§;Encrypt=True",
+        "connecting user=ann password=§ timeout=30",
+        "name,user,password\nrouter,ann,§",
+        'storePassword "§"',
+        'new NetworkCredential("ann", "§")',
+        "UID=ann\nPWD=§",
+    ],
+)
+def test_one_is_masked_in_any_syntax_if_a_word_nearby_tells_of_it(text):
+    assert shown(redact(text.replace("§", "rT7)w*Kx[9?Qe"))) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ('psk="§"', "maple-otter-violin-cloud"),
+        ("user ann\npassword §", "maple-otter-violin-cloud"),
+        ("web1 ansible_ssh_pass=§ ansible_port=22", "TulipBarn.415"),
+        ("NAS login: admin / §", "Autumn77"),
+        ("user ann, pass §", "Autumn77"),
+        ("Here is my API key: § - use it", "3f2a9c1e-77b0-4d52-9a6e-0c41d8be5f23"),
+        ("Unseal Key 2: §", "Qx7LmT0vRk2ZpW9cYb4HnJ6sEu8aGd1F"),
+        ('var signingKey = []byte("§")', "Qx7LmT0vRk2ZpW9cYb4HnJ6sEu8aGd1F"),
+        ("Use this password to go on:\n\n§", "9c1e77b04d529a6e0c41d8be5f233f2a"),
+    ],
+)
+def test_other_makes_are_masked_in_their_usual_places(text, secret):
+    assert shown(redact(text.replace("§", secret))) == text
+
+
 @pytest.mark.parametrize("text", PLACES)
 def test_nearly_every_one_is_masked_whole(text):
     chance, signs = random.Random(7), "!@#$%&*()-_=+[]{}<>:?"
@@ -64,6 +97,8 @@ def test_what_stands_before_it_does_not_hide_it(text):
         "secret = vault.read(paths[0]).value",
         "postgres://ann:<your-password>@db/shop",
         "USE_AUTH=true",
+        "typedef char *(PR_CALLBACK *PK11PasswordFunc)(PK11SlotInfo *slot);",
+        "password must match ^(?=.*[A-Z])(?=.*[0-9]).{12,}$",
         "DB_PASSWORD=/secrets",
     ],
 )

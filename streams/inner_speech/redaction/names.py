@@ -101,7 +101,7 @@ def is_secret(level: Secrecy, value: str) -> bool:
         return value.isascii() and value.isdigit() and 4 <= len(value) <= 12
     if level is Secrecy.NONE or not values.is_literal(value):
         return level is Secrecy.CERTAIN and values.is_jumble(value)
-    if level is Secrecy.LIKELY and values.looks_chosen(value):
+    if level is Secrecy.LIKELY and (values.looks_chosen(value) or values.is_jumble(value)):
         return True
     return level is Secrecy.CERTAIN or values.looks_generated(value)
 

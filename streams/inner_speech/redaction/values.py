@@ -25,6 +25,7 @@ _DIGIT_THEN_LETTER: Final = lazy_regex.compile(r"[0-9][A-Za-z]|[0-9]{3}")
 _STRENGTHENED: Final = lazy_regex.compile(
     r"(?=.*?[A-Za-z]{2})(?=.*?(?:[0-9]|[!@#$%^&*+]\w))[\w!@#$%^&*+?.-]{6,64}", re.ASCII
 )
+_PHRASE: Final = lazy_regex.compile(r"[a-z]{3,12}(?:-[a-z]{3,12}){3,9}")
 
 _HEX: Final = lazy_regex.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
 _ID: Final = lazy_regex.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{40}")
@@ -118,6 +119,8 @@ def looks_generated(value: str) -> bool:
 
 
 def looks_chosen(value: str) -> bool:
-    """Random, or a word with a digit or a sign in it, as people make up their passwords."""
+    """Random, a word with a digit or a sign in it, or several words: as people make them up."""
+    if _PHRASE.fullmatch(value):
+        return not MENTIONS_SECRET.search(value) and is_literal(value)
     is_strengthened = _STRENGTHENED.fullmatch(value) and not _SOMETHING_ELSE.search(value)
     return bool(is_strengthened and is_literal(value) and not is_common(value)) or is_random(value)

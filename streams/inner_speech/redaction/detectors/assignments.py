@@ -171,7 +171,7 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
         return True  # The environment, a URL or a connection string.
     if not _IDENTIFIER.fullmatch(value):
         return True
-    if "." in value.rstrip("."):
+    if "." in value.rstrip(".") and not value.rpartition(".")[2][:1].isdigit():
         return len(value) >= 20 and values.looks_generated(value)
     if any(character.isdigit() for character in value) or values.is_random(value):
         return values.is_key(value) or not (in_a_call and MENTIONS_SECRET.search(value))

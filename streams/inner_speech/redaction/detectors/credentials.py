@@ -15,6 +15,7 @@ from inner_speech.redaction.detectors import (
     words,
 )
 from inner_speech.redaction.detectors.assignments import Assignments
+from inner_speech.redaction.detectors.nearby import NearAPassword
 from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING
 from inner_speech.redaction.scanning import Detector
 
@@ -45,7 +46,9 @@ def _is_no_port(value: bytes) -> bool:
 
 
 def _is_a_login(value: bytes) -> bool:
-    return b" " not in value and (syntax.generated(value) or syntax.chosen(value))
+    return b" " not in value and any(
+        is_so(value) for is_so in (syntax.generated, syntax.chosen, syntax.jumble)
+    )
 
 
 _URLS: Final = (
@@ -195,4 +198,5 @@ DETECTORS: Final = (
     *_SQL,
     *_CALLS,
     *prose.DETECTORS,
+    NearAPassword(),
 )

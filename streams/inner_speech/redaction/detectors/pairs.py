@@ -168,6 +168,12 @@ DETECTORS: Final = (
     ),
     Detector(r"(?m)(?i:password):\r?\n(\S+)\r?$", syntax.chosen, r"(?i:password):\r?\n"),
     Detector(rf"[A-Z0-9]_AUTH(?:=|: ){QUOTE}(?:[\w.@-]+[:/])?{WORD}", syntax.chosen, "AUTH[=:]"),
+    Detector(
+        r"""(?i:api[ _-]?key)(?: is)?[\s"'`*\\:=,|]{1,8}([0-9a-fA-F]{8}-[0-9a-fA-F-]{27})\b""",
+        hint=r"(?i:api[ _-]?key)",
+    ),
+    Detector(r"(?i:key) [0-9]{1,2}: +(\S+)", syntax.key, r"(?i:key) [0-9]{1,2}:"),
+    Pair(rf"""({NAME}) :?= \[\]byte\("([^"\n]+)\"""", hint=r"= \[\]byte\("),
     # XML.
     Pair(rf"<(?:[\w.-]*[:.])?({NAME})(?: [^<>]*)?>{_TEXT}", hint=f"{ENDING}>"),
     Pair(rf"{_LABEL}(?: [^<>]*)?>(?:\s*<value>)?{_TEXT}", hint=rf"""{ENDING}["'](?:>| \w+=)"""),
@@ -241,8 +247,8 @@ DETECTORS: Final = (
         r'"data": *\{\s*"data": *\{[^{}]*|"payload": *\{\s*"data": *"[^"]*"', hint='"data": *["{]'
     ),
     Detector(
-        rf"(?m){_ASKS}[^\n]*\n[ \t]*([\w+/=.~-]{{12,}})\r?$",
+        rf"(?m){_ASKS}[^\n]*\n\s{{0,8}}(?:New value: )?([\w+/=.~-]{{12,}})\r?$",
         syntax.key,
-        rf"(?m){_ASKS}[^\n]*\n[ \t]*[\w+/=.~-]+\r?$",
+        rf"(?m){_ASKS}[^\n]*\n\s{{0,8}}(?:New value: )?[\w+/=.~-]+\r?$",
     ),
 )

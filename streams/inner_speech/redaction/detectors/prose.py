@@ -4,6 +4,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.redaction.detectors import syntax
+from inner_speech.redaction.detectors.syntax import WORD
 from inner_speech.redaction.scanning import Detector
 
 _CALLED: Final = (
@@ -84,9 +85,14 @@ DETECTORS: Final = (
     ),
     Detector(rf"{_ABROAD}{_ABROAD_IS}{_IN_ASCII}", syntax.chosen, _ABROAD),
     Detector(
-        rf"(?i:\bcred(?:ential)?s(?: are|:)?) +[\w.@-]+(?: / |[:/]){_SAID}",
+        rf"(?i:\bcred(?:ential)?s(?: are|:)?|\blogin:|\bauth) +[\w.@-]+(?: / |[:/]){_SAID}",
         syntax.chosen,
-        r"(?i)cred(?:ential)?s:? ",
+        r"(?i)cred(?:ential)?s:? |login: |\bauth ",
+    ),
+    Detector(
+        rf"(?i:\buser(?:name)?) \S+(?:[,\s]+pass|[\w ]* secret 0) +{WORD}",
+        syntax.chosen,
+        r"\spass |secret 0 ",
     ),
     Detector(
         rf"(?:\bPIN|\bCV[CV]|(?i:\b(?:my|the|your) pin|\bpasscode))(?: code| number)?{_FOR}"
