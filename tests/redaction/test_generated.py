@@ -40,7 +40,7 @@ def test_signs_of_code_do_not_make_it_code(text, secret):
 @pytest.mark.parametrize(
     "text",
     [
-        "Server=db;User Id=ann;Password=§;Encrypt=True",
+        '"Server=db;User Id=ann;Password=§;Encrypt=True"',
         "connecting user=ann password=§ timeout=30",
         "name,user,password\nrouter,ann,§",
         'storePassword "§"',
