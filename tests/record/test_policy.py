@@ -46,6 +46,19 @@ def test_a_bad_edit_keeps_the_last_good_policy_even_over_a_restart(user, logged)
     assert (failures_to_a_cue(running), is_invalid()) == (3, 0)
 
 
+def test_off_holds_in_a_file_that_has_another_fault(user):
+    user.policy.write_text(EAGER)
+    running = user.start()
+    assert failures_to_a_cue(running) == 2
+    user.policy.write_text("[rules.unheard-of]\n[fleets.shop.rollout]\nstate = 'off'\n")
+    assert (failures_to_a_cue(running), is_invalid()) == (2, 1)
+    user.policy.write_text("[rules.unheard-of]\n[rollout]\nstate = 'off'\n")
+    assert failures_to_a_cue(running) is None
+    assert failures_to_a_cue(user.start()) is None
+    user.policy.write_text(EAGER)
+    assert failures_to_a_cue(running) == 2
+
+
 def test_a_file_that_was_named_is_the_only_one_and_is_missed_when_it_goes(user, tmp_path, logged):
     user.policy.write_text(MUTE)
     named = tmp_path / "named.toml"

@@ -4,8 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import tomlkit
+
 from inner_speech import os_errors, user_folders
 from inner_speech.engine import Engine, PolicyError, parse_policy
+from inner_speech.engine.cues.switches import Switches, tables_in
 from inner_speech.engine.policy_file import POLICY_BYTES, text_of
 from inner_speech.record.folder import Folder, digest
 from inner_speech.service.logs import log
@@ -59,8 +62,8 @@ class FollowedPolicy:
         return ()
 
     def _read(self) -> None:
+        text = ""
         try:
-            text = ""
             if self._stamp or self._given:
                 with self._path.open("rb") as file:
                     text = text_of(file.read(POLICY_BYTES + 1))
@@ -69,12 +72,22 @@ class FollowedPolicy:
             cause = os_errors.explain(error) if isinstance(error, OSError) else str(error)
             log.error("keeping the last good policy", file=str(self._path), cause=cause)
             metrics.POLICY_INVALID.set(1)
+            self._quieten(Switches.read(tables_in(text) or {}))
             return
         metrics.POLICY_INVALID.set(0)
         if changed:
             self._in_force = changed
             self.keep()
             log.info("the policy has changed", file=str(self._path) if text else None)
+
+    def _quieten(self, switches: Switches) -> None:
+        """As workers do, so that the kill switch works in a file that has some other fault."""
+        policy = self._in_force.engine.policy
+        if switches != Switches():
+            tables = switches.quieten(policy).model_dump(mode="json", exclude_none=True)
+            with suppress(PolicyError):  # The two together may pass a limit.
+                self._in_force = _in_force(tomlkit.dumps(tables))
+                self.keep()
 
 
 def _in_force(text: str) -> LoadedPolicy:
