@@ -100,6 +100,11 @@ async def test_with_no_fleet_given_a_task_is_found_and_its_notes_are_erased(rig,
 
     refusal = await operate("forget", "--task", "twin", status=1)
     assert "2 fleets have task twin (default, shop), so nothing was forgotten" in refusal.err
+    refusal = await operate("forget", "--task", "t", "--fleet", "shpo", status=1)
+    assert "fleet shpo has no task t, so nothing was forgotten; it is in shop" in refusal.err
+    for _ in range(2):  # It is safe to repeat, though another fleet has that id.
+        await operate("forget", "--task", "twin", "--fleet", "default")
+    await rig.send(phase("twin"))
     (found,) = parsed((await operate("forget", "--task", "t", "--json")).out)
     assert (found["confirmed"], found["fleet"], found["notes_withdrawn"]) == (True, "shop", 2)
     assert (await erasing.forget(rig.connection, agent_id="bo")).tasks_removed == 1

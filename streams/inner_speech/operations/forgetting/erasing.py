@@ -25,7 +25,7 @@ from inner_speech.record.reading import fleets_of
 
 
 class WhichFleet(ValueError):
-    """No fleet was named, and several have a task or an agent of that id."""
+    """No fleet was named and several have that id, or the wrong one was."""
 
 
 class Erased(Struct):
@@ -87,9 +87,14 @@ async def forget(
     order = new_order(task_id, agent_id, fleet)
     await tasks.await_workers(connection, seconds)
     await lookups.existing(connection, Topic.ORDERS)
+    fleets = await _fleets(connection, order)
     if fleet is None:
-        fleets = await _fleets(connection, order) or await _fleets_of_events(connection, order)
-        order = in_its_fleet(order, fleets)
+        order = in_its_fleet(order, fleets or await _fleets_of_events(connection, order))
+    elif fleets and fleet not in fleets and fleet not in await _fleets_of_events(connection, order):
+        raise WhichFleet(
+            f"fleet {fleet} has no {order.whom}, so nothing was forgotten; it is in "
+            f"{', '.join(sorted(fleets)[:10])}, which you can name with --fleet"
+        )
     stays, are_actual = await retention.longest_stays(connection)
     try:
         answers = await tasks.order_workers(connection, order, seconds)
