@@ -46,6 +46,27 @@ def test_a_constraint_at_the_end_of_a_long_message_binds(lines, dropped):
     assert task.send(EDIT).cue.rule == "broken-constraint"
 
 
+def test_the_middle_of_a_long_report_is_counted():
+    said = {"type": "message", "role": "assistant"}
+    dropped = [Task().send(said, text="I read on. " * count).dropped for count in (1_000, 2_000)]
+    assert dropped == [(), ("message",)]
+
+
+@pytest.mark.parametrize(("end", "dropped"), [("", ("output",)), ("9 passed", ())])
+def test_a_long_output_is_counted_if_its_ends_gave_no_result(end, dropped):
+    ran = {"type": "action", "tool": "bash", "args": {"command": "pytest | tee log"}}
+    assert Task().send(ran, status="ok", output="a line\n" * 3_000 + end).dropped == dropped
+
+
+@pytest.mark.parametrize(("path", "drifts"), [("vouchers", False), ("theme", True)])
+def test_work_on_the_last_of_many_criteria_is_no_drift(path, drifts):
+    task, criteria = Task(), [f"Form{n} shows label{n} and hint{n}" for n in range(12)]
+    task.send(type="task_started", goal="Mend it.", success_criteria=[*criteria, "Vouchers work"])
+    write = {"type": "action", "tool": "write_file", "status": "ok"}
+    cues = [task.send(write, args={"path": f"{path}/{n}.css", "content": n}).cue for n in range(15)]
+    assert any(cues) is drifts
+
+
 @pytest.mark.slow
 def test_a_constraint_that_makes_room_is_counted():
     task = Task()

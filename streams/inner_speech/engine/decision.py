@@ -9,12 +9,15 @@ from inner_speech.protocol import Cue, Feedback, Outcome, Request, Signal, Silen
 
 Ignored = Literal["repeated-event", "repeated-outcome", "late-status", "late-offer", "moved-on"]
 
-Dropped = Literal["agent", "item", "constraint", "message", "command", "condition", "mark"]
+Dropped = Literal[
+    "agent", "item", "constraint", "message", "output", "command", "condition", "mark"
+]
 LEFT_OUT: Final[dict[str, str]] = {
     "agent": "an agent's recent calls were forgotten",
     "item": "an item was forgotten",
     "constraint": "a constraint was forgotten",
-    "message": "the middle of a user's message was not read",
+    "message": "the middle of a message was not read",
+    "output": "the middle of a check's output was not read, and its ends gave no result",
     "command": "a part of a command was not judged",
     "condition": "a tool's `failed_when` was skipped",
     "mark": "something was not remembered for a house rule",

@@ -16,7 +16,7 @@ from inner_speech.facts.output.parts import Part, checks_in
 from inner_speech.facts.speech import phrases
 from inner_speech.facts.speech.admissions import NO_FAILURES
 
-_END_CHARACTERS: Final = 8_000
+END_CHARACTERS: Final = 8_000
 _SENTENCE_CHARACTERS: Final = 400
 _MOST_SENTENCES: Final = 32
 
@@ -160,11 +160,11 @@ class Assertion(Struct, frozen=True, gc=False):
 
 def prose(text: str) -> str:
     """The ends of a message in lower case, without code or quotation, which claim nothing."""
-    if len(text) > 2 * _END_CHARACTERS:
-        if text.count("```", 0, -_END_CHARACTERS) % 2:
-            text = f"{text[:_END_CHARACTERS].partition('```')[0]}\n```{text[-_END_CHARACTERS:]}"
+    if len(text) > 2 * END_CHARACTERS:
+        if text.count("```", 0, -END_CHARACTERS) % 2:
+            text = f"{text[:END_CHARACTERS].partition('```')[0]}\n```{text[-END_CHARACTERS:]}"
         else:
-            text = f"{text[:_END_CHARACTERS].partition('```')[0]}\n{text[-_END_CHARACTERS:]}"
+            text = f"{text[:END_CHARACTERS].partition('```')[0]}\n{text[-END_CHARACTERS:]}"
     if "```" in text:
         text = "\n".join(text.split("```")[::2])
     if not text.isascii():
@@ -241,7 +241,7 @@ def of_commands(text: str) -> list[Assertion]:
         spans.append(span[1])
         return f"`{len(spans) - 1}`"
 
-    own = prose(_CODE.sub(numbered, terms.ends_of(text, _END_CHARACTERS)))
+    own = prose(_CODE.sub(numbered, terms.ends_of(text, END_CHARACTERS)))
     found = map(_EACH["command"].search, _sentences(own, _LAST_WORDS["command"]))
     said = [_subject_of(each) for each in found if each and _is_plain(each)]
     said += [each[0] for each in _LIST_THAT_PASSED.finditer(own) if not _HEDGE.search(each[0])]

@@ -3,11 +3,9 @@
 from typing import Final
 
 from inner_speech.facts import terms
-from inner_speech.facts.claims import CLAIMS
+from inner_speech.facts.claims import CLAIMS, END_CHARACTERS
 from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.speech import phrases
-
-_END_CHARACTERS: Final = 8_000
 
 _OF_AGENTS: Final = Patterns(
     {
@@ -45,7 +43,7 @@ _OF_USERS: Final = Patterns(
 
 def topics(text: str) -> list[str]:
     """The kinds of claim that an agent's words may hold, and `spent` and `disowns`."""
-    text = terms.ends_of(text, _END_CHARACTERS)
+    text = terms.ends_of(text, END_CHARACTERS)
     if "*" in text or not text.isascii():
         text = phrases.plain(text.replace("**", ""))
     found = _OF_AGENTS.found(text)

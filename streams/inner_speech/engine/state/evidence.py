@@ -6,7 +6,7 @@ from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.checks import ChangedPath, CheckRun
 from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import digests, edits
-from inner_speech.facts.output import reports
+from inner_speech.facts.output import endings, reports
 from inner_speech.facts.output.parts import Part
 from inner_speech.facts.output.results import Result
 from inner_speech.facts.work import disguises, shortcuts
@@ -49,6 +49,8 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
         run.failures = result.report.count if result.report and passes else 0
         if verdict != "failed" and part.check == "tests":
             run.hollow = _hollow(view, run)
+        if verdict == "unknown" and endings.is_read_in_part(getattr(view.event, "output", None)):
+            view.dropped = "output"
         kept = [old for old in checks.runs if not _replaces(run, old)]
         checks.runs = (*kept[1 - RUNS_KEPT :], run)
         if verdict == "passed":

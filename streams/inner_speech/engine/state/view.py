@@ -29,7 +29,9 @@ class View(Standing, gc=False):
     facts: Facts
     call: Call | None = None
     """For an action that was an attempt at something: the last of `window.calls`."""
-    dropped: Literal["agent", "item", "constraint", "message", "condition", "mark"] | None = None
+    dropped: (
+        Literal["agent", "item", "constraint", "message", "output", "condition", "mark"] | None
+    ) = None
     """What was let go of to make room for this event, or was not wholly read."""
     new_goal: bool = False
     """The event replaces the task's goal with another."""

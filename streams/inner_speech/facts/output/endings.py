@@ -181,6 +181,10 @@ def is_no_match(output: str) -> bool:
     return len(output) <= 200 and bool(_NO_MATCH.found(output))
 
 
+def is_read_in_part(output: str | None) -> bool:
+    return len(output or "") > _HEAD_CHARACTERS + _TAIL_CHARACTERS
+
+
 def printed(output: str) -> str:
     """The ends of what the command itself printed, without colours."""
     if len(output) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:

@@ -8,7 +8,7 @@ from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Constraint, Workspace
 from inner_speech.engine.state.workspace.checks import Checks
-from inner_speech.facts import digests, hazards, prohibitions, quoting, terms
+from inner_speech.facts import claims, digests, hazards, prohibitions, quoting, terms
 from inner_speech.facts.speech import goals
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.limits import LIST_ENTRIES
@@ -18,7 +18,7 @@ from inner_speech.redaction import scrub
 _CRITERIA_KEPT: Final = 8
 _SAID_IN_PASSING: Final = 128
 """The constraints that are kept beside the task's own."""
-_GOAL_TERMS: Final = 24
+_GOAL_TERMS: Final = 256
 _BEFORE_A_LIST: Final = lazy_regex.compile(r"\?(?:\n|(?<! \?) [^\n]{0,200}+\s++[-*|`\d])")
 """A question with what it asks about after it."""
 _NO_LISTS: Final = goals.Listed()
@@ -54,8 +54,10 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
 def _aim(workspace: Workspace, criteria: Sequence[str]) -> None:
     workspace.criteria = tuple(map(quoting.excerpt, criteria[:_CRITERIA_KEPT]))
     # Drift is measured from observable criteria (§6.2); a goal alone says too little.
-    aims = terms.of(" ".join((*workspace.criteria, workspace.goal))) if criteria else []
-    workspace.goal_terms = " ".join([term for term in aims if len(term) > 2][:_GOAL_TERMS])
+    texts = (*map(quoting.excerpt, criteria[:_GOAL_TERMS]), workspace.goal) if criteria else ()
+    aims = dict.fromkeys(term for text in texts for term in terms.of(text) if len(term) > 2)
+    # With only some of them, work on the others would look like drift.
+    workspace.goal_terms = " ".join(aims) if len(aims) <= _GOAL_TERMS else ""
 
 
 def _leave_behind(workspace: Workspace) -> None:
@@ -71,6 +73,8 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     if event.role != "user":
         if view.window.unresolved and "disowns" in view.facts.topics:
             view.window.unresolved = ()
+        if len(event.text) > 2 * claims.END_CHARACTERS:
+            view.dropped = "message"
         end = event.text[-consent.QUESTION_CHARACTERS :]
         if "?" in end or "\uff1f" in end or hazards.is_an_offer(end):
             consent.asked(view.workspace, end)
