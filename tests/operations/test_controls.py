@@ -22,7 +22,7 @@ from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.operations.answers import read_answers, withdraw_stale_refusals
 from inner_speech.operations.policy import changes
 from inner_speech.operations.policy.rollouts import RolloutOrder
-from inner_speech.protocol import PolicyVersion
+from inner_speech.protocol import PolicyError, PolicyVersion
 from inner_speech.reflection.kafka.service import in_force
 from inner_speech.reflection.whispering import from_kafka
 from inner_speech.reflection.whispering.whisper_file import WhisperFile
@@ -155,6 +155,45 @@ async def test_off_works_after_what_is_no_policy_at_all(rig, operate, monkeypatc
     monkeypatch.setattr(changes, "ANSWER_SECONDS", 0.2)
     with pytest.raises(changes.NotInForce, match=f"{answers.worker_name()} gave no answer"):
         await changes.roll_out(rig.connection, RolloutOrder("off"), "as a library")
+
+
+async def test_a_rollback_goes_past_what_the_workers_refuse(rig, operate):
+    await working(rig)
+    await changes.publish(rig.connection, "gate.budget = 7", "r")
+    await plant(rig, 2, PLUG_IN)
+    await operate("rollout", "off")
+    assert "Accepted by 1 of 1" in (await operate("policy", "rollback")).out
+    assert "budget = 7" in (await operate("policy", "show")).out
+    assert await is_cued(rig, "t")
+
+
+async def test_off_can_be_undone_from_a_machine_that_lacks_the_workers_rules(
+    rig, operate, monkeypatch
+):
+    def lacking(_):
+        raise PolicyError("rules.theirs: unknown rule")
+
+    worker = await working(rig, "gate.budget = 7")
+    monkeypatch.setattr(changes, "parse_policy", lacking)
+    await operate("rollout", "off")
+    await operate("policy", "rollback")
+    assert await is_cued(rig, "t")
+    await rig.stop(worker)
+    assert "start a worker" in (await operate("policy", "rollback", 1, status=1)).err
+
+
+async def test_a_switch_for_a_fleet_that_nobody_has_heard_of_is_doubted(rig, operate):
+    await working(rig)
+    assert await is_cued(rig, "t", fleet="support")
+    assert not (await operate("rollout", "shadow", "--fleet", "support")).err
+    doubt = (await operate("rollout", "off", "--fleet", "suport")).err
+    assert "no event of fleet suport for an hour, only of support" in doubt
+
+
+async def test_a_reason_is_kept_without_its_secrets(rig, operate):
+    await operate("rollout", "off", "--reason", "A cue showed DB_PASSWORD=hunter2")
+    assert not any(b"hunter2" in record.value for record in await rig.raw(Topic.POLICY))
+    assert "A cue showed DB_PASSWORD=REDACTED" in (await operate("policy", "history")).out
 
 
 def test_a_stored_answer_stays_readable():
@@ -354,7 +393,7 @@ async def test_a_file_undoes_no_kill_switch_that_later_files_have_kept(rig):
     with pytest.raises(changes.PolicyConflict) as refused:
         await publish(5)
     assert refused.value.details == [
-        "Since version 1, these were set by other means:",
+        "The file would undo what other means have set since version 1:",
         'rollout.state: "off" -> "live"',
     ]
 

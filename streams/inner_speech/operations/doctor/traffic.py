@@ -1,16 +1,14 @@
 """What the workers have lately counted of the agents' events."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Final
 
-from inner_speech.analysis.tallies import SKEW_SECONDS, SKEWS, Counts, read_tally
-from inner_speech.bus import Reader, Topic
+from inner_speech.analysis.tallies import SKEW_SECONDS, SKEWS
+from inner_speech.bus import Topic
 from inner_speech.engine.decision import LEFT_OUT
+from inner_speech.operations.activity import recent_counts
 from inner_speech.operations.doctor.findings import Diagnosis, Subject, ok, some, unseen, warning
-from inner_speech.protocol import BadRecord
 
 _MINUTES: Final = 10
 _LATELY: Final = f"in the last {_MINUTES} minutes"
@@ -28,7 +26,9 @@ async def clocks(subject: Subject) -> AsyncIterator[Diagnosis]:
             yield unseen(subject.name(Topic.TALLIES))
         return
     skewed: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for (fleet, measure, _, detail), count in (await _recent(subject)).items():
+    for (fleet, measure, _, detail), count in (
+        await recent_counts(subject.cluster.connection, _MINUTES)
+    ).items():
         direction, _, within = detail.partition(" ")
         if measure == "skew" and within in SKEWS:
             skewed[fleet, direction][within] += count
@@ -38,7 +38,8 @@ async def clocks(subject: Subject) -> AsyncIterator[Diagnosis]:
     told = []
     for (fleet, direction), sizes in sorted(skewed.items(), key=lambda each: -each[1].total()):
         worst = max(sizes, key=SKEWS.__getitem__)
-        size = "more than a day" if worst == "more" else f"up to {worst}"
+        size = "more than a day" if worst == "more" else worst
+        size = size if sizes.keys() == {"more"} else f"up to {size}"
         told.append(f"{sizes.total():,} of fleet {fleet!a} {size} {direction}")
     yield warning(
         f"events' `at` differed from Kafka's clock {_LATELY}: {some(told)}",
@@ -50,7 +51,9 @@ async def limits(subject: Subject) -> AsyncIterator[Diagnosis]:
     if not _is_readable(subject):
         return  # `clocks` has said so.
     fleets: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for (fleet, measure, _, kind), count in (await _recent(subject)).items():
+    for (fleet, measure, _, kind), count in (
+        await recent_counts(subject.cluster.connection, _MINUTES)
+    ).items():
         if measure == "left-out" and kind in _LEFT_OUT:
             fleets[kind][fleet] += count
     for kind, counts in fleets.items():
@@ -65,17 +68,3 @@ async def limits(subject: Subject) -> AsyncIterator[Diagnosis]:
 
 def _is_readable(subject: Subject) -> bool:
     return Topic.TALLIES in subject.layout.existing and subject.may("Read", Topic.TALLIES)
-
-
-async def _recent(subject: Subject) -> Counts:
-    """The sum of the workers' tallies. The last record of a key replaces the others."""
-    latest = {}
-    async with Reader(subject.cluster.connection, Topic.TALLIES) as reader:
-        await reader.rewind(time.time() - 60 * _MINUTES)
-        async for records in reader.to_end():
-            latest.update({record.key: record.value for record in records})
-    counts = Counts()
-    for value in latest.values():
-        with suppress(BadRecord):
-            counts.update({row[:4]: row[4] for row in read_tally(value).counts})
-    return counts

@@ -9,13 +9,14 @@ import getpass
 import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Final
 
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import BusError
+from inner_speech.bus.errors import BusError, Denied
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.switches import tables_in
 from inner_speech.operations.answers import PolicyAnswers, named, read_answers
@@ -24,6 +25,7 @@ from inner_speech.operations.policy.edits import PolicyDifference, differences
 from inner_speech.operations.policy.governance import Ledger, LedgerEntry
 from inner_speech.protocol import PolicyError, PolicyVersion
 from inner_speech.protocol.policy_versions import Origin
+from inner_speech.redaction import scrub
 
 ANSWER_SECONDS: Final = 30
 """Longer than a worker that was killed stays in its group, by default."""
@@ -110,8 +112,13 @@ async def roll_out(
 async def roll_back(
     connection: Connection, reason: str, author: str | None = None, version: int | None = None
 ) -> PolicyChange:
-    """Publishes an earlier version again. By default each call goes one further back."""
-    found = []
+    """Publishes an earlier version again. By default each call goes one further back.
+
+    From a version that workers refuse, that is back to the one which they run on.
+    """
+    found, before = [], PolicyAnswers([], [], [])
+    with suppress(Denied):  # `make` tells of that, once the way back has been taken.
+        before = await read_answers(connection, 0)
 
     def decide(ledger: Ledger) -> LedgerEntry:
         found.append(ledger.number)
@@ -122,17 +129,26 @@ async def roll_back(
                 f"version {ledger.number} has just been published, so nothing was rolled back; "
                 "see `inner-speech policy history`"
             )
-        number = _one_back(ledger) if version is None else version
+        kept = [each.version for each in before.refusing if each.seen == ledger.number]
+        number = version if version is not None else min(kept) if kept else _one_back(ledger)
         text = version_in(ledger, number).text
         if (latest := ledger.version(ledger.number)) and latest.text == text:
             return LedgerEntry()
-        try:
-            parse_policy(text)
-        except PolicyError as error:
-            raise PolicyError(f"version {number} is invalid here ({error}); name another") from None
+        if not before.workers:  # Otherwise they judge it, since they may have rules that we lack.
+            _require_valid(number, text)
         return next_version(ledger, text, "rollback", author, f"back to version {number}: {reason}")
 
     return await make(connection, decide)
+
+
+def _require_valid(number: int, text: str) -> None:
+    try:
+        parse_policy(text)
+    except PolicyError as error:
+        raise PolicyError(
+            f"version {number} is invalid here ({error}); name another, or start a worker that "
+            "can judge it"
+        ) from None
 
 
 async def make(
@@ -187,7 +203,7 @@ def next_version(
         parent=ledger.number,
         origin=origin,
         author=name_of(author),
-        reason=reason,
+        reason=scrub(reason),
         published_at=datetime.now(UTC),
         text=text,
     )
@@ -274,7 +290,7 @@ def _refuse_to_undo(ledger: Ledger, text: str) -> None:
         raise PolicyConflict(
             "the file would undo the settings above; start from `inner-speech policy show`, "
             f"or add --parent {ledger.number} if that is meant",
-            [f"Since version {since}, these were set by other means:", *undone],
+            [f"The file would undo what other means have set since version {since}:", *undone],
         )
 
 

@@ -10,6 +10,7 @@ from inner_speech.operations.policy.changes import PolicyChange, PolicyConflict
 from inner_speech.operations.policy.edits import with_proposal
 from inner_speech.operations.policy.governance import Ledger, LedgerEntry
 from inner_speech.protocol import PolicyError, PolicyVersion, Proposal
+from inner_speech.redaction import scrub
 
 
 async def approve(
@@ -99,7 +100,7 @@ def _pending(ledger: Ledger, start: str) -> Proposal:
 
 
 def _reviewed(proposal: Proposal, reviewer: str | None, reason: str) -> Proposal:
-    review = {"reviewer": changes.name_of(reviewer), "review_reason": reason}
+    review = {"reviewer": changes.name_of(reviewer), "review_reason": scrub(reason)}
     return proposal.model_copy(update=review | {"reviewed_at": datetime.now(UTC)})
 
 

@@ -10,6 +10,7 @@ from inner_speech.cli.commands.tuning import governing
 from inner_speech.cli.commands.tuning.governing import Author, Reason, say, say_all
 from inner_speech.cli.errors import CommandError
 from inner_speech.cli.options import DEFAULT_BROKER, DEFAULT_PREFIX, Broker, Prefix
+from inner_speech.cli.views import display
 
 if TYPE_CHECKING:
     from inner_speech.bus import Connection
@@ -105,6 +106,17 @@ def command(
         say("")
         with suppress(PolicyError):  # A kill switch may be thrown in what is invalid here.
             _show(now.version, parse_policy(now.text), None, None)
+    if fleet:
+        governing.run(broker, prefix, lambda on: _doubt_fleet(on, fleet))
+
+
+async def _doubt_fleet(connection: "Connection", fleet: str) -> None:
+    """A switch that is thrown for a misspelt fleet stops nothing."""
+    from inner_speech.operations.activity import fleets_heard
+
+    if (heard := await fleets_heard(connection, minutes=60)) and fleet not in heard:
+        others = ", ".join(sorted(heard)[:10])
+        display.warn(f"workers have had no event of fleet {fleet} for an hour, only of {others}")
 
 
 async def _show_standing(connection: "Connection", fleet: str | None, rule: str | None) -> None:
