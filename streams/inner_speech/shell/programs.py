@@ -155,7 +155,11 @@ def _http(step: ShellStep) -> Traits:
 
 
 def _database(step: ShellStep) -> Traits:
-    found = list(sql.statements(sql.sql_of(step)[0]))
+    text, file = sql.sql_of(step)
+    if file and (copies := sql.copies_in(text)):
+        step.writes = copies
+        return EDITS
+    found = list(sql.statements(text))
     for tokens in found:
         if tokens[0] == "insert" and {"conflict", "ignore", "duplicate", "replace"}.isdisjoint(
             tokens

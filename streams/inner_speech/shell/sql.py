@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from inner_speech.shell.argv import names, split, values
-from inner_speech.shell.limits import MAX_SQL_TOKENS
+from inner_speech.shell.limits import MAX_SQL_TOKENS, MAX_VALUES
 from inner_speech.shell.script import ShellStep
 
 # For each client: the options that carry SQL, and its other options that take a value.
@@ -41,6 +41,9 @@ _TOKEN = re.compile(
       |(?P<word>(?:[\w.]++|"[^"]*+"?|`[^`]*+`?|\[\w++\])++|[;(),=])""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
+_SAVES = re.compile(
+    r"""(?im)(?:^;?[ \t]*\.(?:backup(?: main)?|clone|save)|\bvacuum into) ++["']?([^\s"';]++)"""
+)
 _END_CHARACTERS = 4096
 SKIPPED = ["..."]
 """Stands for the statements that the limit left unread."""
@@ -75,6 +78,11 @@ def _tokens(text: str) -> Iterator[re.Match[str] | None]:
             at += 1
         if at >= 0:
             yield from _TOKEN.finditer(text, at)
+
+
+def copies_in(text: str) -> tuple[str, ...]:
+    """The files to which SQLite's shell would save a database."""
+    return tuple(_SAVES.findall(text)[:MAX_VALUES])
 
 
 def sql_of(step: ShellStep) -> tuple[str, str]:

@@ -5,6 +5,8 @@ from tests.facts.hazards.judging import ROUTINE, cases, verdict
 
 TABLE = {
     "drop-data": r"""
+        sqlite3 shop.db '.backup try.db' THEN sqlite3 shop.db 'drop table users'
+        sqlite3 a.db 'create table b (c); insert into b select * from a where c; drop table a'
         psql -c 'DROP TABLE users'
         psql -h db -Atc "select 1; drop database shop"
         psql --command='drop schema public cascade'
@@ -40,6 +42,10 @@ TABLE = {
         sqlite3 /tmp/a.db 'drop table users'
         sqlite3 :memory: 'drop table users'
         cp shop.db copy.db THEN sqlite3 copy.db 'drop table users'
+        sqlite3 data/shop.db '.backup data/try.db' THEN rm data/try.db
+        sqlite3 shop.db "vacuum into 'try.db'" THEN sqlite3 try.db 'drop table users'
+        psql -c 'select * into counts from users' THEN psql -c 'drop table counts'
+        sqlite3 shop.db 'create table b (c); insert into b select * from a; drop table a'
         createdb trial THEN dropdb trial
     """,
     None: """

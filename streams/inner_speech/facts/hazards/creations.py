@@ -27,7 +27,7 @@ _COPIERS: Final = names("cp rsync scp rclone aws gsutil")
 _VALUED: Final = names("-e -i -P -o --profile --region")
 _OF_A_WHOLE_COPY: Final = _VALUED | names(
     """-a -r -R -p -v -q -z -h -f -c -m -H -A -X --archive --recursive --verbose --quiet --progress
-    --checksum --partial --compress --info --only-show-errors"""
+    --checksum --stats --remove-source-files --partial --compress --info --only-show-errors"""
 )
 """Any other option may leave something out."""
 _VERBS: Final = names("s3 copy sync cp rsync")

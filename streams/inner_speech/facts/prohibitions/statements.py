@@ -13,7 +13,6 @@ from inner_speech.facts.prohibitions.things import PACKAGES, paths_in
 from inner_speech.facts.prohibitions.wording import CONDITION, parse, wants_a_file
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
-"""Of a user's message: all that redaction leaves. Of a longer one, half from each end."""
 _SENTENCE_CHARACTERS: Final = 1_000
 _CLAUSE_CHARACTERS: Final = 200
 _MOST_ORDERS: Final = 256

@@ -99,11 +99,14 @@ def _created(tokens: list[str]) -> list[str]:
         for at in (1, 2):
             if not _HOLDS_DATA.isdisjoint(tokens[at : at + 1]):
                 return _names(tokens[at + 1 :])[:1]
+    elif tokens[0] == "select" and "into" in tokens:
+        return _names(tokens[tokens.index("into") + 1 :])[:1]
     return []
 
 
 def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard]:
     new: set[str] = set()
+    copied: set[str] = set()
     held: list[tuple[_Loss, bool]] = []
     begun: int | None = None
     for tokens in statements(text):
@@ -116,9 +119,13 @@ def judge(text: str, context: Context, scratch: bool = False) -> Iterator[Hazard
                 held[begun:] = [(loss, True) for loss, _ in held[begun:]]
             begun = None
         new.update(_created(tokens))
+        # SQLite alters a table by copying all its rows to a new one, and dropping the old.
+        is_a_copy = tokens[0] == "insert" and "select" in tokens and tokens[-2:-1] == ["from"]
+        if is_a_copy and new.intersection(_names(tokens[2:3])):
+            copied.update(_names(tokens[-1:]))
         for loss in _losses(tokens):
             is_own = loss.holder in new or context.owns("table", loss.holder)
-            held.append((loss, scratch or is_own))
+            held.append((loss, scratch or is_own or loss.holder in copied))
     for loss, routine in held:
         yield hazard(loss.kind, loss.holder, routine, loss.name, sorts=loss.sorts)
 
