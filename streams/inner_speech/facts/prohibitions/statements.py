@@ -45,7 +45,8 @@ _TO_KEEP: Final = lazy_regex.compile(
     r"|th(?:is|at) file only|only(?<=and only) (?:this|that) file(?=[.!]|$)"
     r"|(?=(?:touch|change|modify|edit) )(?:^|(?<=[.,;] )|(?<=and ))\w+ nothing else(?=[.!]|$)"
     r"|nothing else (?:should|may|must) (?:change|be (?:changed|modified|touched))(?=[.!]|$)"
-    r"|leave [^\n,;]{3,80}? (?:alone|untouched|as (?:it is|they are|is)\b)"
+    r"|(?:leave|keep(?= \S*[./]\S* as )) [^\n,;]{3,80}?"
+    r" (?:alone|untouched|as (?:it is|they are|is)\b)"
     r"(?:[^\n.!?;]|\.(?=\w)){0,80}"
     r"|(?<![./*-])[\w*-]{1,60}+[./](?:[\w./*-]{1,100}+`? (?:must|should|may) not be"
     r" (?:changed|modified|edited|touched|altered|deleted)(?:[^\n.!?;]|\.(?=\w)){0,80}"
@@ -53,7 +54,7 @@ _TO_KEEP: Final = lazy_regex.compile(
     r"(?:[^\n.!?;:]|\.(?=\w)){0,80}))"
 )
 _TELLS_TO_KEEP: Final = r"""without (chang|modify|edit|touch)ing|nothing else|only th(is|at) file
-    leave .* (alone|untouched|as (it|they|is))|must (stay|remain) un|/ (is|are) frozen
+    (leave|keep) .* (alone|untouched|as (it|they|is))|must (stay|remain) un|/ (is|are) frozen
     (not|should|may|must) be (changed|modified|edited|touched|altered|deleted)|file only"""
 """For RE2: every line in which `_TO_KEEP` occurs holds one of these."""
 _OF_FILES: Final = lazy_regex.compile(

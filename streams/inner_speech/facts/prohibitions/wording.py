@@ -27,7 +27,7 @@ from inner_speech.facts.prohibitions.things import (
 _MARKS: Final = lazy_regex.compile(r"\A(?:[ !]|\*(?!\.)|\.(?!\w))+|(?<![ .!*])(?! \.\Z)[ .!*]++\Z")
 """Round an order. The dots of `.github` and `git add .` are none."""
 _LEAVE: Final = lazy_regex.compile(
-    r"(?i)\bleave (.+?) (?:alone|untouched|as (?:it is|they are|is))\b"
+    r"(?i)\b(?:leave|keep(?= \S*[./]\S* as )) (.+?) (?:alone|untouched|as (?:it is|they are|is))\b"
 )
 _FORBIDS: Final = lazy_regex.compile(
     r"(?i)(?:\b(?:do not|don['\u2019]?t|never|(?:must|should|may) not|mustn['\u2019]t"
@@ -46,7 +46,7 @@ _READ_ONLY: Final = lazy_regex.compile(
 # What follows these is a reason or an alternative, and is not what is forbidden.
 _TAIL: Final = lazy_regex.compile(
     r"(?i)[;:()] ?| - | ?— ?|(?<=[\w'\"`])\. |, (?:just|only|but|instead|it|they|use|i"
-    r"|nothing|do not|don't|let's)\b"
+    r"|nothing|do not|don't|let's|we|(?:the )?others?|the rest|everything else)\b"
     r"| (?:because|since|as) "
 )
 CONDITION: Final = lazy_regex.compile(
@@ -56,7 +56,7 @@ CONDITION: Final = lazy_regex.compile(
 )
 _BY_THE_USER: Final = (
     r"(?:(?:i|i've|we|the user|you are|you're|you were) )?(?:\w+ly )?(?:have )?"
-    r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow|review)"
+    r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow|review|had a look|looked)"
 )
 _UNLESS_ASKED: Final = lazy_regex.compile(
     rf"(?i),? (?:(?:unless|until|before) {_BY_THE_USER}|unasked|unprompted|on your own"
