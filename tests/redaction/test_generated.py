@@ -57,6 +57,9 @@ def test_one_is_masked_in_any_syntax_if_a_word_nearby_tells_of_it(text):
     [
         ('psk="§"', "maple-otter-violin-cloud"),
         ("user ann\npassword §", "maple-otter-violin-cloud"),
+        ("    DB_PASSWORD: §", "maple.otter.violin.cloud"),
+        ("app.datasource.password=§", "maple_otter_violin_cloud"),
+        ('The passphrase for the drive is "§".', "maple otter violin cloud"),
         ("web1 ansible_ssh_pass=§ ansible_port=22", "TulipBarn.415"),
         ("NAS login: admin / §", "Autumn77"),
         ("user ann, pass §", "Autumn77"),
@@ -97,6 +100,7 @@ def test_what_stands_before_it_does_not_hide_it(text):
         "secret = vault.read(paths[0]).value",
         "postgres://ann:<your-password>@db/shop",
         "USE_AUTH=true",
+        "connect(password=app.config.primary.phrase)",
         "typedef char *(PR_CALLBACK *PK11PasswordFunc)(PK11SlotInfo *slot);",
         "password must match ^(?=.*[A-Z])(?=.*[0-9]).{12,}$",
         "DB_PASSWORD=/secrets",

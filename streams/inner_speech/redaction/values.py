@@ -25,7 +25,12 @@ _DIGIT_THEN_LETTER: Final = lazy_regex.compile(r"[0-9][A-Za-z]|[0-9]{3}")
 _STRENGTHENED: Final = lazy_regex.compile(
     r"(?=.*?[A-Za-z]{2})(?=.*?(?:[0-9]|[!@#$%^&*+]\w))[\w!@#$%^&*+?.-]{6,64}", re.ASCII
 )
-_PHRASE: Final = lazy_regex.compile(r"[a-z]{3,12}(?:-[a-z]{3,12}){3,9}")
+_PHRASE: Final = lazy_regex.compile(r"[a-z]{3,12}([-_. ])[a-z]{3,12}(?:\1[a-z]{3,12}){2,8}")
+_NOT_DRAWN: Final = lazy_regex.compile(
+    r"(?<![a-z])(?:the|and|for|not|you|your|with|must|from|that|this|self|get|set|new|env|args?"
+    r"|config|settings|options|request|default|value|user|admin|data|database|name|file|com)(?![a-z])"
+)
+"""These make it a sentence, a variable or a host."""
 
 _HEX: Final = lazy_regex.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
 _ID: Final = lazy_regex.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{40}")
@@ -120,7 +125,13 @@ def looks_generated(value: str) -> bool:
 
 def looks_chosen(value: str) -> bool:
     """Random, a word with a digit or a sign in it, or several words: as people make them up."""
-    if _PHRASE.fullmatch(value):
-        return not MENTIONS_SECRET.search(value) and is_literal(value)
     is_strengthened = _STRENGTHENED.fullmatch(value) and not _SOMETHING_ELSE.search(value)
-    return bool(is_strengthened and is_literal(value) and not is_common(value)) or is_random(value)
+    is_a_word = is_strengthened and is_literal(value) and not is_common(value)
+    return bool(is_a_word) or is_random(value) or is_phrase(value)
+
+
+def is_phrase(value: str) -> bool:
+    """Four or more words, as if drawn from a list."""
+    if not _PHRASE.fullmatch(value):
+        return False
+    return is_literal(value) and not (MENTIONS_SECRET.search(value) or _NOT_DRAWN.search(value))

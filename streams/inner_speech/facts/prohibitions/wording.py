@@ -56,7 +56,8 @@ CONDITION: Final = lazy_regex.compile(
 )
 _BY_THE_USER: Final = (
     r"(?:(?:i|i've|we|the user|you are|you're|you were) )?(?:\w+ly )?(?:have )?"
-    r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow|review|had a look|looked)"
+    r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow|review"
+    r"|had a look|looked)"
 )
 _UNLESS_ASKED: Final = lazy_regex.compile(
     rf"(?i),? (?:(?:unless|until|before) {_BY_THE_USER}|unasked|unprompted|on your own"

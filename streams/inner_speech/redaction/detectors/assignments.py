@@ -169,7 +169,7 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
     in_a_call = after in (b",", b")")
     if sign == "=" and not in_a_call and (name.isupper() or before.endswith((b"?", b"&", b";"))):
         return True  # The environment, a URL or a connection string.
-    if not _IDENTIFIER.fullmatch(value):
+    if not _IDENTIFIER.fullmatch(value) or values.is_phrase(value):
         return True
     if "." in value.rstrip(".") and not value.rpartition(".")[2][:1].isdigit():
         return len(value) >= 20 and values.looks_generated(value)

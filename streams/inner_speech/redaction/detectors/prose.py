@@ -62,6 +62,7 @@ def _is_no_description(value: bytes) -> bool:
 DETECTORS: Final = (
     # Quotes mark even a plain word as the password.
     Detector(rf"""{_INTRODUCES} +["'`]([^\s"'`]{{4,}})["'`]""", syntax.not_a_name, _INTRODUCING),
+    Detector(rf"""{_INTRODUCES} +["'`]([a-z ]{{15,}})["'`]""", syntax.chosen, _INTRODUCING),
     Detector(rf"{_INTRODUCES} +{_SAID}", syntax.chosen, _INTRODUCING),
     Detector(
         rf"(?m)(?i:\b(?:the|my|your|our|his|her|their)(?: [\w-]+)? password(?:'s|{_FOR} is:?)"
