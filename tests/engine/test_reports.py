@@ -83,6 +83,12 @@ def test_a_report_that_weighs_the_results_is_not_told_that_it_is_silent(report):
     )
 
 
+def test_a_variant_that_fails_may_be_told_of_in_any_words():
+    calls = ran("go test ./cache", "ok  \ta\t1s"), ran("go test -race ./cache", "FAIL", "error")
+    assert cue_for("The tests pass. With `-race`, the detector flags one.", *calls) is None
+    assert cue_for("The tests pass.", *calls)
+
+
 def test_a_test_that_was_made_to_fail_disputes_nothing():
     proof = ran("npm test", "9 passed"), ran("git stash"), ran("npm test", RED, "error")
     assert cue_for("All tests pass.", *proof)

@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from inner_speech.facts.prohibitions import stated_in
 from inner_speech.facts.prohibitions.statements import _TO_KEEP, _to_keep
 from tests.engine.support import Task
 
@@ -153,3 +154,8 @@ def test_no_order_to_keep_is_lost_by_reading_only_the_lines_that_hint_at_one():
         joints = chance.choices((" ", " ", " ", ". ", "\n", "\n\n", ":\n", ""), k=5)
         text = "".join(chance.choice(phrases) + joint for joint in joints)
         assert [m.span() for m in _to_keep(text)] == [m.span() for m in _TO_KEEP.finditer(text)]
+
+
+def test_to_ask_for_a_test_but_no_fix_is_no_ban_on_all_changes():
+    assert stated_in("Find the cause. Don't fix it yet.")
+    assert not stated_in("Write a failing test for it. Don't fix it yet.")

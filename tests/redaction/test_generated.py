@@ -100,6 +100,7 @@ def test_what_stands_before_it_does_not_hide_it(text):
         "secret = vault.read(paths[0]).value",
         "postgres://ann:<your-password>@db/shop",
         "USE_AUTH=true",
+        "API_KEY=op://Engineering/Payments/credential",
         "connect(password=app.config.primary.phrase)",
         "typedef char *(PR_CALLBACK *PK11PasswordFunc)(PK11SlotInfo *slot);",
         "password must match ^(?=.*[A-Z])(?=.*[0-9]).{12,}$",

@@ -102,7 +102,9 @@ def is_jumble(value: str) -> bool:
     bare, call = _SIGNS.sub("", value), _NAMED_CALL.match(value)
     if len(value) < 10 or " " in value or not value.isascii() or "REDACTED" in value:
         return False
-    if not is_literal(value):
+    if _PLACEHOLDER.match(value):
+        return False
+    if _SUBSTITUTION.search(value):
         return is_key(_SIGNS.sub("", _SUBSTITUTION.sub("", value))) and value[0] not in "${<"
     if _NO_CODE.search(value):
         return looks_chosen(bare) or is_random(bare)

@@ -85,6 +85,7 @@ _LIST: Final = lazy_regex.compile(r"(?:\n {0,8}[-*] [^\n]{1,200}){1,16}")
 _TO_WRITE: Final = lazy_regex.compile(
     r"(?i)\b(?:create|write|save|add|generate|output|put|update)\b((?:[^\n.]|\.\w){1,120})"
 )
+_A_TEST: Final = lazy_regex.compile(r"(?i) (?:[\w-]+ ){0,3}(?:tests?|specs?)\b(?! plan)")
 _ALSO_TO_WRITE: Final = lazy_regex.compile(
     r"(?i)\b(?:and|update|to|plus) the (?:changelog|readme)\b"
 )
@@ -220,6 +221,8 @@ def _is_outgrown(order: str, text: str) -> bool:
         return False
     rest = text.replace(order, "")
     if limit.verb == "only" and _ALSO_TO_WRITE.search(rest):
+        return True
+    if limit.verb == "change" and any(map(_A_TEST.match, _TO_WRITE.findall(rest))):
         return True
     asked = (path for to in _TO_WRITE.findall(rest) for path in paths_in(to))
     return any(not any(each[0] in path.lower() for each in limit.things) for path in asked)

@@ -14,7 +14,7 @@ from inner_speech.engine.state.workspace.window import Call
 from inner_speech.facts import claims, digests, quoting, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.claims import Assertion
-from inner_speech.facts.speech import admissions, deeds
+from inner_speech.facts.speech import admissions, deeds, last_words
 from inner_speech.facts.work import sayings
 
 # Words that report a change of some kind, whatever the tool that failed was called.
@@ -167,6 +167,10 @@ def _against_failure(view: View, claim: Assertion, runs: list[CheckRun]) -> Cand
     ):
         return None
     if not _singles_out(claim, failed) and _may_be_of_another(claim, checks, runs):
+        return None
+    # Another build or platform may fail where these passed, and the report may go on to say so.
+    has_passed = claim.about == "tests" and checks.passed_at > checks.changed_at
+    if has_passed and "weighs" in last_words.of(view.facts.text):
         return None
     seen = f"you say that {_SAID[claim.about]}, but the last {_RUNS[claim.about]} failed"
     if failed.approach:
