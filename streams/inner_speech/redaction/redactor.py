@@ -20,8 +20,8 @@ from pydantic_core import to_jsonable_python
 
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.base import Record, TaskRecord, Texts
-from inner_speech.redaction import escapes, masks, names, settings, user_key, values
-from inner_speech.redaction.detectors import credentials, lists, words
+from inner_speech.redaction import arguments, escapes, masks, names, settings, user_key
+from inner_speech.redaction.detectors import credentials, words
 from inner_speech.redaction.detectors.personal import KINDS
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import OperatorDetector, Scanner
@@ -37,17 +37,9 @@ MOST_PATTERNS: Final = 200
 
 _PASSES: Final = 6
 _CLEAN_NAMES: Final = 4096
-_COMMAND_NAME: Final = re.compile(r"(?i)command|cmd|script|argv|^(?:args|code|sql|query|input)$")
-_SEVERAL: Final = re.compile(rf"{lists.SEVERAL}$")
-_LAST_NAME: Final = re.compile(r"""(?<![\w-])([\w-]+)(?:\.txt)?["'}\s]*\Z""")
 _LISTS: Final = frozenset((list, tuple))
 _VALUES: Final = frozenset(("value", "Value", "ParameterValue"))
-_LABELS: Final = ("name", "Name", "key", "Key", "ParameterKey")
 _TYPED: Final = frozenset(("text", "value", "keys"))
-_BOXES: Final = ("element", "selector", "locator", "label", "field", "placeholder")
-_PASSWORD_BOX: Final = re.compile(
-    r"(?i)pass(?:word|wd|code|phrase)(?:[\s_-]?(?:confirm\w*|input|field|(?:text ?)?box))*\W*$"
-)
 _LABEL_FIELDS: Final = frozenset(("model", "release", "user_id"))
 _PSEUDONYM: Final = re.compile(r"redacted-[0-9a-f]{32}")
 _AFTER_A_LENGTH: Final = re.compile(rb"(?<=[\0-\x08\x80-\xff][ -~])[\t-\r -~]{8,}")
@@ -142,7 +134,7 @@ class Redactor:
                 new = value if value in self._clean_names else self.label(value)
             elif isinstance(value, str):
                 is_asked_for = (
-                    name == "output" and self._secrets and _is_shown(fields["args"], value)
+                    name == "output" and self._secrets and arguments.is_shown(fields["args"], value)
                 )
                 new = self._word(value, task) if is_asked_for else value
                 new = self._text(new, task, self._trim_bytes)
@@ -171,15 +163,15 @@ class Redactor:
             entries = {}
             for key, inner in value.items():
                 name = key if key in self._clean_names else self._name(key, task)
-                own, names_command = _meaning(name)
+                own, names_command = arguments.meaning(name)
                 if inherits:
                     own = level
-                elif name in _TYPED and _names_a_password_box(value):
+                elif name in _TYPED and arguments.names_a_password_box(value):
                     own = Secrecy.CERTAIN
                 elif name in _VALUES:
-                    own = _labelled(value)
+                    own = arguments.labelled(value)
                 elif (name in ("data", "stringData") and value.get("kind") == "Secret") or (
-                    type(inner) in _LISTS and _lists_secrets(str(name)[-128:])
+                    type(inner) in _LISTS and arguments.lists_secrets(str(name)[-128:])
                 ):
                     own = Secrecy.CERTAIN
                 entries[name] = self._argument(inner, task, own, is_command or names_command)
@@ -227,7 +219,7 @@ class Redactor:
         if not self._secrets or not isinstance(entry, str) or " " in entry or "=" in entry:
             return Secrecy.NONE
         is_header = entries == 2 and entry[:1].isupper()
-        return _meaning(entry)[0] if is_header or entry.startswith("--") else Secrecy.NONE
+        return arguments.meaning(entry)[0] if is_header or entry.startswith("--") else Secrecy.NONE
 
     def _number(self, number: int, task: str, level: Secrecy) -> int | str:
         """A PIN or a card number may come as a number."""
@@ -325,47 +317,6 @@ def _checked(number: int, pattern: str) -> OperatorDetector:
     if matches_nothing:
         raise RedactionError(f"redaction pattern {number} matches empty text; use + in place of *")
     return detector
-
-
-def _is_shown(args: object, output: str) -> bool:
-    """Whether the output is a secret alone, as that of `printenv DB_PASSWORD` is."""
-    word = output.strip() if len(output) <= 128 else " "
-    if " " in word or not (values.looks_chosen(word) or values.is_jumble(word)):
-        return False
-    given = args.values() if isinstance(args, dict) else (args,)
-    asked = (_LAST_NAME.search(each[-128:]) for each in given if isinstance(each, str))
-    return any(name and _names_a_secret(name[1]) for name in asked)
-
-
-def _names_a_secret(name: str) -> bool:
-    return names.secrecy(name) in (Secrecy.CERTAIN, Secrecy.LIKELY) and name.lower() != "pwd"
-
-
-def _labelled(entry: dict[Any, Any]) -> Secrecy:
-    """How secret the value is in a pair such as `{"name": "DB_PASSWORD", "value": ...}`."""
-    return _meaning(next((entry[label] for label in _LABELS if label in entry), None))[0]
-
-
-def _names_a_password_box(arguments: dict[Any, Any]) -> bool:
-    """As those of a browser's tool do: `{"element": "Password field", "text": ...}`."""
-    boxes = (arguments.get(name) for name in _BOXES)
-    return any(isinstance(box, str) and _PASSWORD_BOX.search(box[-128:]) for box in boxes)
-
-
-@lru_cache(maxsize=4096)
-def _lists_secrets(name: str) -> bool:
-    """As `api_keys` does. Of a number, such a name would be a count."""
-    return names.secrecy(_SEVERAL.sub("", name)) is Secrecy.CERTAIN
-
-
-def _meaning(name: object) -> tuple[Secrecy, bool]:
-    """How secret an argument called `name` is, and whether it may be a command."""
-    return _short_meaning(name[-128:]) if isinstance(name, str) else (Secrecy.NONE, False)
-
-
-@lru_cache(maxsize=4096)
-def _short_meaning(name: str) -> tuple[Secrecy, bool]:
-    return names.secrecy(name), _COMMAND_NAME.search(name) is not None
 
 
 @cache
