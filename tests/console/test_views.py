@@ -39,6 +39,13 @@ def test_the_stuck_list_leads_to_the_cue_beside_what_it_cites(console):
     assert "48 tasks fit that name" in reader.get("/task", id="order").text
 
 
+def test_a_task_that_has_only_calls_has_a_page(console):
+    shown = console(*(each for each in FAILING if each["type"] != "task_started")).get(
+        "/task", id="t"
+    )
+    assert len(shown.all("timeline", "class")) == 1 and "3 failed calls" in shown.text
+
+
 def test_the_queue_takes_verdicts_on_sent_and_shadow_cues_which_count_apart(console, cli):
     shadowed = task("s", *[PAYING] * 3, fleet="trial")
     reader = console(*FAILING, *shadowed, policy="fleets.trial.rollout.state = 'shadow'")

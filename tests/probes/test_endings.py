@@ -63,7 +63,22 @@ def test_a_bug_is_one_line_that_says_where_and_quotes_nothing():
     done = run("-c", BUGGY, log_format="json")
     lines = [json.loads(line) for line in done.stderr.splitlines()]
     assert done.returncode == 1
-    assert [(line["error"], line["stack"][-1][:4]) for line in lines] == 2 * [
+    assert [(line["error"], line["frames"][-1][:4]) for line in lines] == 2 * [
         ("ValueError", "fail")
     ]
     assert "hunter2" not in done.stderr
+
+
+def test_a_bug_is_logged_as_text_too():
+    program = """
+from inner_speech.service import logs, settings
+logs.configure(settings.ServiceSettings())
+try:
+    raise ValueError("hunter2")
+except ValueError as error:
+    logs.log_bug(error)
+"""
+    ran = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert "met a bug" in ran.stderr and "<module>" in ran.stderr and "hunter2" not in ran.stderr

@@ -30,7 +30,7 @@ def log_bug(error: BaseException | None) -> None:
     """Says what was raised, and where. Its text is left out: it may quote a record or a secret."""
     frames = traceback.extract_tb(error.__traceback__) if error else []
     places = [f"{frame.name} ({PurePath(frame.filename).name}:{frame.lineno})" for frame in frames]
-    log.error("met a bug; please report it", error=type(error).__name__, stack=places)
+    log.error("met a bug; please report it", error=type(error).__name__, frames=places)
 
 
 class _Relay(logging.Handler):
