@@ -140,3 +140,11 @@ def test_the_count_of_edited_files_is_true_however_many_a_patch_has(files, said)
         patch = "".join(f"*** Update File: {folder}/m{n}.py\n@@\n-a\n+b\n" for n in range(files))
         task.send(red, bash("", "Done") | {"tool": "apply_patch", "args": {"input": patch}})
     assert task.send(red).cue.cue.startswith(f"{said} have been edited")
+
+
+@pytest.mark.parametrize(("said", "lasts"), [("Never touch billing/.", True), ("Be quick.", False)])
+def test_a_users_limit_outlasts_a_long_pause_between_two_turns(said, lasts):
+    task = Task()
+    task.send({"type": "message", "role": "user", "text": said}, {"type": "task_finished"})
+    assert task.wait(5 * 3_600).evict is not lasts
+    assert task.wait(3_600).evict

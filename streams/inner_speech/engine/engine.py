@@ -201,7 +201,8 @@ class Engine:
 
     def _eviction(self, workspace: Workspace) -> float:
         if workspace.revision:
-            return workspace.touched + self._lasts[workspace.finished]
+            # Each turn of a conversation finishes its task, and a user's limits must outlast that.
+            return workspace.touched + self._lasts[workspace.finished and not workspace.constraints]
         unheard = (cue.deadline for cue in workspace.cues if lifecycle.is_unheard(cue))
         return max([workspace.touched + self._lasts[True], *unheard])
 
