@@ -6,6 +6,7 @@ from inner_speech.client.adapters import hooks
 from inner_speech.client.current import current
 from inner_speech.engine import Engine, Workspace
 from inner_speech.engine.cues import lifecycle
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.formats.values import Value
 from inner_speech.protocol import BaseOutcome, Policy
 
@@ -24,6 +25,7 @@ class Live:
         self.agent, self.id, self.file, self.events = agent, uuid4().hex, [], []
         self.options = hooks.Options(holding=hooks.holding(policy or Policy()), **options)
         self.engine, self.workspace = Engine(policy), Workspace()
+        self.switches = Switches()
 
     def hook(self, name, **fields):
         payload = json.loads(json.dumps({"session_id": self.id, "hook_event_name": name, **fields}))
@@ -31,7 +33,10 @@ class Live:
         hook = hooks.read(self.agent, payload, self.options, transcript=end)
         self._publish(hook.records)
         cues = [lifecycle.record_of(cue) for cue in self.workspace.cues if not cue.delivered]
-        reply = hook.reply(current(cues, hook.agent_id))
+        waiting = {}
+        while cue := current(cues, hook.agent_id, delivered=waiting):
+            waiting[cue.cue_id] = cue
+        reply = hook.reply(hook.choose([*waiting.values()], self.switches))
         self._publish(reply.records)
         return reply.body
 

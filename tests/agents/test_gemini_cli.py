@@ -5,6 +5,7 @@ from itertools import count
 import pytest
 
 from inner_speech.engine import parse_policy
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.formats.agents import gemini_cli
 from inner_speech.formats.results import ResultFields
 from tests.agents.support import MARK, Live
@@ -132,6 +133,29 @@ def test_advice_waits_for_the_hook_that_can_carry_it_and_a_hold_does_not():
     before, after = run(live, "rm -rf /srv")
     assert before == {} and MARK in after["hookSpecificOutput"]["additionalContext"]
     assert [cue.delivered for cue in live.workspace.cues] == [True] and run(live, "ls") == ({}, {})
+
+
+def test_each_of_two_calls_under_way_gets_its_own_warning_unless_cues_are_off_by_then():
+    def after(call):
+        return str(live.hook("AfterTool", **call, tool_response={"llmContent": "Done."}))
+
+    live, commands = Live("gemini-cli"), ("rm -rf /srv", "git push -f origin main", "dropdb shop")
+    calls = [{"tool_name": SHELL, "tool_input": {"command": each}} for each in commands]
+    assert not any(live.hook("BeforeTool", **call) for call in calls)
+    assert "`rm`" in after(calls[0]) and "`git push`" in after(calls[1])
+    live.switches = Switches.read({"rollout": {"state": "off"}})
+    assert MARK not in after(calls[2])
+
+
+def test_a_call_that_was_held_is_held_again_once_the_user_has_said_no():
+    def is_held():
+        call = {"tool_name": SHELL, "tool_input": {"command": "rm -rf /srv"}}
+        return live.hook("BeforeTool", **call).get("decision") == "deny"
+
+    live = Live("gemini-cli", parse_policy("[rules.irreversible-action]\nhold = true"))
+    assert is_held()
+    live.hook("BeforeAgent", prompt="No, wait.")
+    assert is_held() and not is_held()
 
 
 def test_the_final_message_is_the_files_last_and_not_all_of_the_turns():

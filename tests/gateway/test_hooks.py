@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import get_args
 from uuid import uuid4
@@ -60,6 +61,21 @@ def test_a_hold_needs_the_fleets_grant_in_the_policy_in_force(another, connectio
         assert producer.flush(60) == 0
         eventually(lambda: is_held("governed"))
         assert not is_held("careful")
+
+
+def test_of_hooks_that_run_side_by_side_the_hold_goes_to_its_own(another, tmp_path):
+    def answer(hook):
+        return str(gateway.post(f"{PATH}?wait=60&fleet=governed", hook).json)
+
+    policy = tmp_path / "policy.toml"
+    policy.write_text("[fleets.governed.rules.irreversible-action]\nhold = true\n")
+    with another("--policy", policy) as gateway, ThreadPoolExecutor(4) as pool:
+        eventually(lambda: "permissionDecision" in answer(deletion()))
+        for _ in range(20):
+            harmful = deletion()
+            looks = ({"tool_input": {"command": f"ls {n}"}, "tool_use_id": n} for n in "abc")
+            own, *others = pool.map(answer, [harmful, *(harmful | each for each in looks)])
+            assert "permissionDecision" in own and others == ["{}"] * 3
 
 
 def test_a_hook_is_redacted(gateway, connection):

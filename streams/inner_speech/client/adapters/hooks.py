@@ -2,7 +2,7 @@
 
     hook = read("codex", payload, options)
     publish(hook.records)
-    reply = hook.reply(current_cue() if hook.wants_cue else None)
+    reply = hook.reply(hook.choose(open_cues(), switches) if hook.wants_cue else None)
     publish(reply.records)
     respond(reply.body)
 
@@ -14,7 +14,7 @@ Invariants:
 
 import re
 import threading
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -27,6 +27,7 @@ from inner_speech import wire
 from inner_speech.client.prompt import render, render_held
 from inner_speech.client.values import identifier
 from inner_speech.engine.cues.budget import MONOLOGUE
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.rulebook import every_rule
 from inner_speech.facts import effects
 from inner_speech.facts.catalog import Catalog
@@ -92,6 +93,7 @@ class Hook:
     _vendor: Vendor
     _heard: Heard
     _notes: SessionNotes
+    _data: Fields
     unknown_fields: int
     crowded_out: bool
     """Another session's notes were dropped to make room for this one's."""
@@ -106,11 +108,24 @@ class Hook:
     def is_known(self) -> bool:
         return self.name in self._vendor.hooks
 
+    @property
+    def _call(self) -> str:
+        return content.digest([self.agent_id, *hooks.call_in(self._data)[:2]])
+
+    def choose(self, waiting: Sequence[Cue], switches: Switches) -> Cue | None:
+        """Of the agent's cues, newest first, and any that was kept for this call's result."""
+        if self._heard.moment == "before-call":
+            # Hooks may run side by side, and a hold is of use only to the hook of its own call.
+            own = [cue for cue in waiting if cue.created_at == self.at]
+            waiting = own or [cue for cue in waiting if cue.rule not in self.options.holding]
+        elif self._heard.moment == "after-call":
+            kept = self._notes.cues.pop(self._call, None)
+            others = {cue.cue_id for cue in self._notes.cues.values()}
+            waiting = [cue for cue in waiting if cue.cue_id not in others]
+            waiting += [kept] if kept and switches.let_through(kept) else []
+        return next(iter(waiting), None)
+
     def reply(self, cue: Cue | None) -> HookReply:
-        kept = self._notes.cue
-        if kept and self._heard.moment != "before-call" and kept.agent_id == self.agent_id:
-            self._notes.cue = None
-            cue = cue or (kept if self._heard.moment == "after-call" else None)
         if cue and self.wants_cue and (body := self._answer(cue)):
             self.delivered = cue
             return HookReply(body, [self._record({"type": "cue_delivered", "cue_id": cue.cue_id})])
@@ -134,7 +149,8 @@ class Hook:
         if self._heard.moment == "stop":
             return {"decision": "block", "reason": text}
         if before_call and not self._vendor.advises_before_call:
-            self._notes.cue = cue
+            if cue.created_at == self.at:  # Any other is still open when the result comes.
+                self._notes.cues[self._call] = cue
             return None
         return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": text}}
 
@@ -198,9 +214,8 @@ def read(
             unknown = len(data.keys() - vendor.fields)
         agent_id = identifier(heard.agent_id or content.name(data.get("agent_id")))
         at = now or datetime.now(UTC)
-        hook = Hook(
-            name, task_id, agent_id, fleet, at, options, vendor, heard, notes, unknown, crowded_out
-        )
+        whose = name, task_id, agent_id, fleet
+        hook = Hook(*whose, at, options, vendor, heard, notes, data, unknown, crowded_out)
         for event in heard.missed:
             with suppress(BadRecord):  # What is wrong in the file must not cost the hook its own.
                 hook._report(event, at - timedelta(milliseconds=1))

@@ -19,6 +19,7 @@ from inner_speech.formats.values import Value
 from inner_speech.protocol import Cue
 from inner_speech.protocol.events import CIRCUMSTANCES
 
+_CUES_KEPT: Final = 16
 _NOTES_KEPT: Final = 256
 
 Moment = Literal["prompt", "before-call", "after-call", "stop", "aside"]
@@ -30,8 +31,8 @@ class SessionNotes:
 
     def __init__(self) -> None:
         self._flags: FIFOCache[int, bool] = FIFOCache(_NOTES_KEPT)
-        self.cue: Cue | None = None
-        """One about a call under way, which the hook before the call could not carry."""
+        self.cues: FIFOCache[str, Cue] = FIFOCache(_CUES_KEPT)
+        """By call under way, the one that the hook before the call could not carry."""
         self.phases = events.Phases()
         self.uncounted: Spent | None = None
         """The cost of a call that gave no event. It goes with the next."""

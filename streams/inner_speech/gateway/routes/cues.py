@@ -56,7 +56,8 @@ ClaimId = Annotated[
     str,
     Query(
         pattern=CLAIM_PATTERN,
-        description="A random id. Ask again with it if the answer is lost, and the cue comes "
+        description="A random id of 8 to 64 letters, digits, `-` or `_`, such as a UUID. "
+        "Ask again with it if the answer is lost, and the cue comes "
         "again. With `peek`, it reserves the cue for you until you post `cue_delivered`.",
     ),
 ]

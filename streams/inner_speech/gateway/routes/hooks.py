@@ -8,6 +8,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import JSONResponse
 
 from inner_speech.client.adapters import hooks
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.formats import values
 from inner_speech.gateway import metrics
 from inner_speech.gateway.access import Caller
@@ -23,7 +24,7 @@ from inner_speech.gateway.routes.common import (
 )
 from inner_speech.gateway.service import GatewayService
 from inner_speech.gateway.settings import WAIT_SECONDS
-from inner_speech.protocol import BadRecord
+from inner_speech.protocol import BadRecord, Cue
 from inner_speech.service.logs import log_sparingly
 
 PATHS: Final = {f"/v1/hooks/{agent}": agent for agent in hooks.VENDORS}
@@ -137,7 +138,11 @@ async def _answer(
     task, cue = caller.task(hook.task_id), None
     claim = service.delivery.claim_of(task, names)
     if hook.wants_cue and not await request.is_disconnected():
-        cue = service.backend.current(task, hook.agent_id, (), claim)
+        cues: dict[str, Cue] = {}
+        while found := service.backend.current(task, hook.agent_id, cues, claim):
+            cues[found.cue_id] = found
+        policy = service.backend.local_policy()
+        cue = hook.choose([*cues.values()], policy.switches if policy else Switches())
     reply = hook.reply(cue)
     if hook.delivered:
         # That records the delivery, which is all that the reply's records then say.

@@ -48,6 +48,9 @@ def note(workspace: Workspace, text: str, chosen: bool = False) -> None:
         if workspace.request and not request and prohibitions.is_yes(text):
             request = workspace.request  # "Go ahead" withdraws nothing.
     workspace.request = request
+    if any(cue.holds for cue in workspace.cues) and prohibitions.is_no(text):
+        for cue in workspace.cues:
+            cue.holds = 0  # The call that was held must not go ahead at its next try.
     for kept in workspace.constraints:
         if (agreed and digests.has(question, kept.text)) or prohibitions.asks_for(text, kept.text):
             kept.leave = "given"
