@@ -69,6 +69,15 @@ def test_a_hold_says_how_to_go_ahead_and_lets_one_repeat_through(holding):
     assert task.check("bash", RM).hold
 
 
+def test_a_repeat_goes_through_in_other_words_but_not_after_the_user_has_said_no(holding):
+    task = holding("irreversible-action").task()
+    assert task.check("bash", RM | {"description": "Tidy up"}).hold
+    assert task.check("bash", RM | {"description": "Try again"}) is None
+    assert task.check("bash", RM).hold
+    task.message("user", "No. Look at it first.")
+    assert task.check("bash", RM).hold
+
+
 def test_neither_cooldown_nor_budget_lets_a_new_call_past_a_hold(holding):
     task = holding("broken-constraint").task()
     task.started("Fix the build", constraints=["Do not push"])

@@ -338,6 +338,20 @@ async def test_a_langchain_model_hears_nothing_once_the_switch_is_thrown(rig, op
     assert not await hears()
 
 
+async def test_a_warning_that_waits_for_its_calls_result_is_stopped_too(rig, operate):
+    async def bash(command: str) -> str:
+        """Takes so long that the switch is thrown meanwhile."""
+        await operate("rollout", "off")
+        await until(lambda: not advice_from(client))
+        return "it ran"
+
+    await working(rig)
+    async with inner_speech.connect(kafka_url(rig.connection)) as client:
+        chat = PydanticChat(PydanticChat.adapter(client), tools=(bash,))
+        assert await chat.say(GOAL, WIPE, "It is gone.") == "It is gone."
+    assert not chat.cued
+
+
 async def test_a_published_house_rule_holds_a_call_through_an_adapter(rig):
     async def is_held(client, *calls):
         chat = PydanticChat(PydanticChat.adapter(client), task_id=uuid4().hex)

@@ -4,7 +4,8 @@ Invariants:
 - Unless a house rule holds, a call that ran is only listed, and is read if a check follows.
 - Whatever is forgotten to stay within bounds makes the check more careful, never less: only calls
   are forgotten, and calls only ever show that something is the task's own.
-- A hold stops a call once. The same call by the same agent then goes ahead, once.
+- A hold stops a call once. The same call by the same agent then goes ahead, once, unless the user
+  has said no.
 - Events wait whole for the first reading of the policy, since it says what matters in them. A house
   rule that comes later meets a running task as it does in a worker, and holds nothing in doubt.
 """
@@ -22,6 +23,8 @@ from inner_speech.client.prompt import render, render_held
 from inner_speech.client.published import CheckPolicy, Published
 from inner_speech.client.track import Track
 from inner_speech.engine import Decision, Engine, Workspace
+from inner_speech.facts import effects, sameness
+from inner_speech.facts.prohibitions import is_no
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Silence
 from inner_speech.redaction import Redactor
 
@@ -58,10 +61,12 @@ class Checker:
         self._unread: OrderedDict[Track, None] = OrderedDict()
         self._unread_bytes = 0
 
-    def note(self, track: Track, fields: dict[str, Any], size: int) -> None:
-        """Takes in an event that the task has just sent."""
+    def note(self, track: Track, revision: int, fields: dict[str, Any], size: int) -> None:
+        """Takes in an event that the task has sent."""
+        if track.held and fields.get("role") == "user" and is_no(str(fields.get("text"))):
+            track.held.clear()
         if fields["type"] == "action" or fields["type"] in _ANCHORS:
-            self._early.append((track, track.events, fields.copy(), size))
+            self._early.append((track, revision, fields.copy(), size))
             self._early_bytes += size
             kept = _EARLY_EVENTS if self.published.is_expected else 0
             self._take_early(self.published.reading, kept)
@@ -122,9 +127,7 @@ class Checker:
             cue = self._step(engine, track, track.events, intent).cue
             return None if cue is None else Advice(cue, hold=False)
 
-        identity = xxh3_64_intdigest(
-            _spelled([intent.get(k) for k in ("agent_id", "tool", "args")])
-        )
+        identity = _identity(engine, intent)
         if identity in track.held:
             del track.held[identity]
             return None
@@ -156,6 +159,14 @@ class Checker:
         if event.type != "intent":
             workspace.cues = cues  # Nobody was told, so it must not start a cooldown.
         return decision
+
+
+def _identity(engine: Engine, intent: dict[str, Any]) -> int:
+    """Of the arguments unmasked, since a pass may go to a process with another key."""
+    tool, args = intent.get("tool") or "", intent.get("args")
+    effect = effects.read(engine.rulebook(intent["fleet"]).catalog.meaning(tool), args)
+    call = [intent["agent_id"], tool, sameness.without_narration(args, effect)]
+    return xxh3_64_intdigest(_spelled(call))
 
 
 def _workspace(track: Track) -> Workspace:

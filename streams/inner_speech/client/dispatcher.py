@@ -12,7 +12,7 @@ import time
 import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
@@ -23,6 +23,7 @@ from inner_speech.client.ends.base import Answer, End
 from inner_speech.client.patience import Patience
 from inner_speech.client.track import Advised, Track, Tracks, are_twins
 from inner_speech.client.trouble import TroubleLog, describe
+from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue
 
 LONGEST_WAIT: Final = 300.0
@@ -75,6 +76,10 @@ class Dispatcher:
         """Tells this client, in this process, from all others."""
         return self._origin
 
+    @property
+    def switches(self) -> Switches:
+        return self._checker.published.reading.switches
+
     @contextmanager
     def tracking(self, who: Who) -> Iterator[Track]:
         with self._lock:
@@ -103,6 +108,17 @@ class Dispatcher:
         except Exception as error:
             self.trouble.invalid(error)
             return None
+
+    def recall(self, who: Who, past: Sequence[dict[str, Any]]) -> None:
+        """Tells the local check of events that another process has sent."""
+        with self._lock:
+            track = self._track(who)
+            track.elsewhere += len(past)
+            for revision, given in enumerate(past, track.events - len(past) + 1):
+                with suppress(BadRecord):
+                    draft = Draft(given)
+                    self._address(who, draft.fields)
+                    self._checker.note(track, revision, draft.fields, draft.size)
 
     def outcome(self, who: Who, cue: Cue | str | None, given: dict[str, Any]) -> None:
         try:
@@ -154,8 +170,7 @@ class Dispatcher:
                     self._pair(track, who, cues)
                 ours = (c for c in cues if self.end.may_give(track, c))
                 if not self.end.screens_cues:
-                    switches = self._checker.published.reading.switches
-                    ours = (c for c in ours if switches.let_through(c))
+                    ours = (c for c in ours if self.switches.let_through(c))
                 new = (c for c in ours if not any(are_twins(c, had) for had in besides))
                 cue = current(new, who.agent_id, track.progress, track.delivered, self.end.now())
                 if cue and deliver:
@@ -201,7 +216,7 @@ class Dispatcher:
     def _check(self, track: Track, fields: dict[str, Any], size: int, asked: bool) -> Advice | None:
         try:
             if not asked:
-                self._checker.note(track, fields, size)
+                self._checker.note(track, track.events, fields, size)
                 return None
             advice = self._checker.check(track, fields)
         except BadRecord:

@@ -52,6 +52,8 @@ class Track:
         self.checked: Workspace | None = None
         self.unread: deque[tuple[int, dict[str, Any], int]] = deque()
         """Calls that ran, not yet applied to `checked`: revision, fields and size."""
+        self.turns = 0
+        """The user's messages that an adapter has told it of."""
         self.held: FIFOCache[int, None] = FIFOCache(_CUES_KEPT)
         self.advised: FIFOCache[str, Advised] = FIFOCache(_CUES_KEPT)
 

@@ -99,12 +99,16 @@ def arguments(args: Any, effect: Effect) -> bytes:
         if type(args) is dict and len(args) > 1:
             text += _encode([args[key] for key in _PLACES if key in args])
     else:
-        ignored = _NARRATION if effect.writes else _NARRATION_AND_CAPTIONS
-        if type(args) is dict and not ignored.isdisjoint(args):
-            # When narration is all there is, it is what the call is about.
-            args = {key: value for key, value in args.items() if key not in ignored} or args
-        text = _encode(args)
+        text = _encode(without_narration(args, effect))
     return _RANDOM_NAME.sub(rb"\1#", text) if _in_temporary_folder(text) else text
+
+
+def without_narration(args: Any, effect: Effect) -> Any:
+    ignored = _NARRATION if effect.writes and not effect.command else _NARRATION_AND_CAPTIONS
+    if type(args) is not dict or ignored.isdisjoint(args):
+        return args
+    # When narration is all there is, it is what the call is about.
+    return {key: value for key, value in args.items() if key not in ignored} or args
 
 
 def identity(tool: str, spelled: bytes) -> int:

@@ -15,6 +15,7 @@ from pydantic_ai import UnexpectedModelBehavior
 import inner_speech
 from inner_speech.client.adapters.core import HELD, AgentRun
 from inner_speech.client.prompt import render
+from inner_speech.engine import parse_policy
 from tests.client.adapters.langchain_chat import LangChainChat, LangGraphChat, StreamingNodeChat
 from tests.client.adapters.openai_chat import OpenAIChat
 from tests.client.adapters.pydantic_chat import PydanticChat
@@ -331,6 +332,25 @@ async def test_a_checkpoint_is_all_that_a_new_process_needs(records, tmp_path):
     assert len(resumed) == len(paused)
     for script, reported, approved in resumed:
         assert_resumed(script, reported, approved)
+
+
+async def test_a_later_turn_in_another_process_is_checked_against_the_whole_conversation(kind):
+    def shell(command):
+        return [("bash", {"command": command})]
+
+    def started():
+        policy = parse_policy(
+            "rules.irreversible-action.hold = true\nrules.broken-constraint.hold = true"
+        )
+        return kind(kind.adapter(inner_speech.connect("local://", policy=policy)))
+
+    first, second = started(), started()
+    await first.say("Try it out. Don't change schema.sql.", shell("mkdir /srv/shop"), "Tried.")
+    await second.load(await first.save())
+    second.script.calls = first.script.calls
+    await second.say("Go on.", shell("rm -r /srv/shop"), shell("echo a > schema.sql"), "Over.")
+    results = [text for role, text in second.requests[-1].messages if role == "tool"]
+    assert results[-2:] == ["it ran", HELD]
 
 
 @every_mode

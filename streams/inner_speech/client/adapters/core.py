@@ -21,6 +21,7 @@ from uuid import uuid4
 
 from inner_speech.client.adapters.courier import Courier
 from inner_speech.client.adapters.memo import CallBatch, Memo, stored_cue
+from inner_speech.client.adapters.past import Past
 from inner_speech.client.adapters.safety import harmless
 from inner_speech.client.adapters.values import digest
 from inner_speech.client.prompt import render
@@ -89,11 +90,19 @@ class AgentRun:
 
     # The conversation.
 
-    def opened(self, earlier: Sequence[str], new: Sequence[str], known: bool) -> None:
-        """The user's messages. Earlier runs of a `known` task have reported the `earlier` ones."""
+    def opened(
+        self, earlier: Sequence[str], new: Sequence[str], known: bool, past: Iterable[Past] = ()
+    ) -> None:
+        """The user's messages. Earlier runs of a `known` task have reported the `earlier` ones.
+
+        `past` is all that came before the `new`. It is read only if this process has missed some.
+        """
         self._goes_on |= known
         texts = new if known else (*earlier, *new)
         said = [message for text in texts if (message := events.message("user", text))]
+        if not self.nested:
+            before = sum(events.message("user", text) is not None for text in earlier) * known
+            self._courier.catch_up(before, len(said), past)
         if said and not known and not self.nested:
             self.task.started(said[0]["text"])
         for message in said:
@@ -306,6 +315,8 @@ class AgentRun:
     def _notes(self, cue: Cue | None) -> list[str]:
         self._keep(cue)
         batch = self.batch
+        # A switch may have been thrown while the call ran.
+        batch.cues[batch.asked :] = filter(self._courier.may_give, batch.cues[batch.asked :])
         notes = [render(each) for each in batch.cues]
         if self.options.on_cue:
             for new in batch.cues[batch.asked :]:

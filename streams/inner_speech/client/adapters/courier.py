@@ -1,8 +1,9 @@
 """A task as an adapter needs it: to get a cue is not yet to have put it before a model."""
 
 import threading
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
+from inner_speech.client.adapters.past import Past, events_after
 from inner_speech.client.check import Advice
 from inner_speech.client.task import Task
 from inner_speech.client.track import Advised
@@ -35,6 +36,13 @@ class Courier:
         is_call = meant is intent
         return self._dispatcher.event(self._who, self._signed(meant), check=is_call, deliver=False)
 
+    def catch_up(self, earlier: int, new: int, past: Iterable[Past]) -> None:
+        """The local check has missed any of the `earlier` turns that ran in another process."""
+        with self._dispatcher.tracking(self._who) as track:
+            heard, track.turns = track.turns, max(track.turns, earlier) + new
+        if heard < earlier:
+            self._dispatcher.recall(self._who, events_after(heard, past))
+
     def spend(self, spent: Spent | None) -> None:
         with self._lock:
             self.uncounted = circumstances.total(self.uncounted, spent)
@@ -52,6 +60,9 @@ class Courier:
     def cue_at_hand(self, besides: Sequence[Cue]) -> Cue | None:
         """With no question to an engine elsewhere, which keeps its cues by itself."""
         return self._dispatcher.take(self._who, None, False, besides)
+
+    def may_give(self, cue: Cue) -> bool:
+        return self._dispatcher.switches.let_through(cue)
 
     def delivered(self, cue: Cue) -> None:
         self._dispatcher.outcome(self._who, cue, {"type": "cue_delivered"})

@@ -4,7 +4,7 @@ A cue is no message of the state, where streams would show it and other code wou
 user's. The answer that followed it has it as metadata, and each request puts it back in its place.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final, TypeVar
 
 from langchain_core.messages import (
@@ -21,6 +21,7 @@ from msgspec.structs import replace
 from inner_speech.client.adapters import memo
 from inner_speech.client.adapters.core import HELD, AgentRun
 from inner_speech.client.adapters.memo import KEY, CallBatch, Memo
+from inner_speech.client.adapters.past import Past, Returned
 from inner_speech.client.adapters.safety import harmless, warn_of_no_task
 from inner_speech.client.adapters.values import judged, sentences
 from inner_speech.formats import circumstances, content
@@ -52,7 +53,8 @@ class GraphRun(AgentRun):
         if answer and not (has_thread or self.nested):
             warn_of_no_task()
         if not repeated:
-            self.opened(_user_texts(earlier), _user_texts(fresh), has_thread and bool(answer))
+            known = has_thread and bool(answer)
+            self.opened(_user_texts(earlier), _user_texts(fresh), known, _past(earlier))
 
     def follow(self, messages: Sequence[BaseMessage], own: Mapping[str, Any]) -> None:
         """Catches up with a state that it did not bring about. `own` is our key's value there."""
@@ -252,6 +254,15 @@ def _summary(messages: Sequence[BaseMessage]) -> str | None:
 
 def _digest(summary: str | None) -> str | None:
     return summary and content.digest(summary)
+
+
+def _past(messages: Sequence[BaseMessage]) -> Iterator[Past]:
+    for message in messages:
+        yield from _user_texts([message])
+        if isinstance(message, AIMessage):
+            yield from map(call_of, message.tool_calls)
+        elif isinstance(message, ToolMessage):
+            yield Returned(message.tool_call_id, _result(message))
 
 
 def _user_texts(messages: Sequence[BaseMessage]) -> list[str]:

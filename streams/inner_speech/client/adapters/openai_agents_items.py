@@ -1,7 +1,7 @@
 """Reads the items of the Responses API for one run of the OpenAI Agents SDK."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any, Final
 
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from inner_speech.client.adapters import openai_agents_history as history
 from inner_speech.client.adapters.core import AgentRun
 from inner_speech.client.adapters.openai_agents_history import Item, Paused, Shown
+from inner_speech.client.adapters.past import Past, Returned
 from inner_speech.client.adapters.safety import warn_of_no_task
 from inner_speech.client.adapters.values import judged
 from inner_speech.formats import content, responses
@@ -61,7 +62,7 @@ class ItemReader:
             known = self._named and (self.on_the_server or bool(earlier))
             if _texts(earlier, "assistant") and not (self._named or run.nested):
                 warn_of_no_task()
-            run.opened(_texts(earlier, "user"), said, known)
+            run.opened(_texts(earlier, "user"), said, known, _past(earlier))
             self.prompt = history.mark(items[0]) if items else ""
         elif self._resuming:
             run.opened((), said, known=True)
@@ -187,6 +188,15 @@ def _is_input_message(item: Item) -> bool:
 
 def _is_result(item: Item) -> bool:
     return str(item.get("type")).endswith(("_output", "_approval_response"))
+
+
+def _past(items: Sequence[Item]) -> Iterator[Past]:
+    for item in items:
+        yield from _texts([item], "user")
+        if _is_result(item):
+            yield Returned(item.get("call_id"), judged(item.get("output")))
+        elif call := call_of(item):
+            yield call
 
 
 def _texts(items: Sequence[Item], role: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Cues for Pydantic AI: `Agent(model, capabilities=[InnerSpeech()])`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import takewhile
@@ -42,6 +42,7 @@ from pydantic_graph import End
 from inner_speech.client.adapters import answers, memo
 from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.client.adapters.core import HELD, AgentRun
+from inner_speech.client.adapters.past import Past, Returned
 from inner_speech.client.adapters.safety import harmless
 from inner_speech.client.adapters.values import judged, sentences
 from inner_speech.formats import circumstances, content, noting
@@ -205,7 +206,8 @@ class InnerSpeech(Adapter, AbstractCapability[Any]):
         self._settle(messages, ctx)
         if opening:
             known = any(m.conversation_id == ctx.conversation_id for m in earlier)
-            run.opened(_user_texts(earlier), _user_texts(fresh), known and not run.nested)
+            known = known and not run.nested
+            run.opened(_user_texts(earlier), _user_texts(fresh), known, _past(earlier))
         else:
             # Beside a tool's result, a user's part is something that the tool has to show.
             run.opened((), _user_texts([m for m in fresh if not _results(m)]), known=True)
@@ -269,6 +271,16 @@ def _call(part: ToolCallPart) -> ToolCall:
 
 def _results(message: ModelMessage) -> list[ToolReturnPart]:
     return [part for part in message.parts if isinstance(part, ToolReturnPart)]
+
+
+def _past(messages: list[ModelMessage]) -> Iterator[Past]:
+    for message in messages:
+        if isinstance(message, ModelResponse):
+            yield from map(_call, message.tool_calls)
+        for part in _results(message):
+            text = part.model_response_str(wrap_if_error=False)
+            yield Returned(part.tool_call_id, judged(text, part.outcome in _FAILED or None))
+        yield from _user_texts([message])
 
 
 def _user_texts(messages: list[ModelMessage]) -> list[str]:
