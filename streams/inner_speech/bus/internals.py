@@ -5,7 +5,8 @@ them moves.
 """
 
 import logging
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Iterator
 from copy import copy
 from functools import wraps
 from typing import Any, Final
@@ -14,11 +15,14 @@ from aiokafka import AIOKafkaConsumer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.conn import AIOKafkaConnection, CloseReason
+from aiokafka.consumer import fetcher
 from aiokafka.protocol.group import HeartbeatRequest
 from aiokafka.protocol.produce import ProduceRequest, ProduceResponse_v2
 from aiokafka.record.default_records import DefaultRecord, _DefaultRecordBatchPy
+from aiokafka.record.memory_records import MemoryRecords
 
-_LARGE_BYTES: Final = 512 * 1024
+_BATCH_START: Final = struct.Struct(">qi")
+LARGE_BYTES: Final = 512 * 1024
 _HANG_UPS: Final = 3
 _TOO_LARGE: Final = (errors.MessageSizeTooLargeError.errno, -1, -1)
 _LATER: Final = (errors.RequestTimedOutError.errno, -1, -1)
@@ -88,6 +92,37 @@ def with_mended_header_names(raw: bytes) -> list[DefaultRecord]:
     ]
 
 
+def whole_batches(data: bytes) -> Iterator[bytes]:
+    start = 0
+    while start + _BATCH_START.size <= len(data):
+        stop = start + _BATCH_START.size + _BATCH_START.unpack_from(data, start)[1]
+        if stop > len(data):
+            return
+        yield data[start:stop]
+        start = stop
+
+
+class _Mending:
+    """Stands for a consumer's fetched records, and then for each of their batches."""
+
+    def __init__(self, raw: bytes, batch: Any = None) -> None:
+        self._raw, self._batches = raw, whole_batches(raw)
+        self._own = MemoryRecords(raw) if batch is None else batch
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._own, name)
+
+    def next_batch(self) -> Any:
+        batch, raw = self._own.next_batch(), next(self._batches)
+        return batch if batch.is_control_batch else _Mending(raw, batch)
+
+    def __iter__(self) -> Iterator[DefaultRecord]:
+        try:
+            return iter([*self._own])
+        except UnicodeDecodeError:
+            return iter(with_mended_header_names(self._raw))
+
+
 def fit_requests(client: AIOKafkaClient) -> None:
     """Past its limit on a request a broker just hangs up, and a producer would retry for ever.
 
@@ -107,7 +142,7 @@ def fit_requests(client: AIOKafkaClient) -> None:
                 break
             except errors.KafkaConnectionError:
                 sizes = [len(batch) for _, batches in part._topics for _, batch in batches]
-                if sum(sizes) < _LARGE_BYTES:
+                if sum(sizes) < LARGE_BYTES:
                     raise
                 hang_ups += len(sizes) == 1
                 topic, batches = part._topics[0]
@@ -124,11 +159,9 @@ def fit_requests(client: AIOKafkaClient) -> None:
     client.send = send_what_fits
 
 
-def mend_writes() -> None:
-    """Makes a write to a socket that has just broken a `KafkaConnectionError`, under uvloop too.
-
-    There it is a `RuntimeError`, which ends whichever of aiokafka's tasks meets it.
-    """
+def mend() -> None:
+    fetcher.MemoryRecords = _Mending
+    # Under uvloop a write to a broken socket is a `RuntimeError`, which would end aiokafka's task.
     for name in "send", "_send_sasl_token":
         setattr(AIOKafkaConnection, name, _checked(getattr(AIOKafkaConnection, name)))
 

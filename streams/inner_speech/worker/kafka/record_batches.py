@@ -3,7 +3,6 @@
 tests/worker/test_internals.py fails if what it uses there moves.
 """
 
-import struct
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,14 +14,13 @@ import zstandard
 from aiokafka import errors
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
-from inner_speech.bus.internals import with_mended_header_names
+from inner_speech.bus.internals import whole_batches, with_mended_header_names
 
 SEQUENCES: Final = 2**31
 """A producer's records in a partition are numbered up to here, and then from 0 again."""
 
 _BATCH_BYTES: Final = 900 * 1024
 _UNPACKED_BYTES: Final = 16 * 1024 * 1024
-_BATCH_START: Final = struct.Struct(">qi")
 _RECORD_COUNT: Final = slice(57, 61)
 _CODEC_AT: Final = 22
 _CODEC_BITS: Final = 7
@@ -68,7 +66,7 @@ def committed(
     batches = []
     upcoming = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting: set[int] = set()
-    for raw in _whole_batches(data):
+    for raw in whole_batches(data):
         batch = DefaultRecordBatch(raw)
         if batch.magic != 2 or not batch.validate_crc():
             raise errors.CorruptRecordException(f"the batch at offset {batch.base_offset}")
@@ -126,16 +124,6 @@ def _read(raw: bytes, start: int) -> list[FetchedRecord]:
     except UnicodeDecodeError:
         records = with_mended_header_names(raw)
     return records if batch.base_offset >= start else [r for r in records if r.offset >= start]
-
-
-def _whole_batches(data: bytes) -> Iterator[bytes]:
-    start = 0
-    while start + _BATCH_START.size <= len(data):
-        stop = start + _BATCH_START.size + _BATCH_START.unpack_from(data, start)[1]
-        if stop > len(data):
-            return
-        yield data[start:stop]
-        start = stop
 
 
 class _Zstd(threading.local):
