@@ -47,6 +47,13 @@ def test_records_are_kept_through_any_other_refusal(connect, server, status, cap
     assert f"answered {status}" in caplog.text and "s3cret" not in caplog.text
 
 
+def test_a_gateway_that_can_take_only_so_much_in_time_is_sent_less(connect, server):
+    server.answer = lambda records: (503 if len(records) > 60 else 200, {}, b"")
+    names = [str(number) for number in range(400)]
+    send(connect(server.url), names)
+    assert server.accepted() == names
+
+
 @pytest.mark.parametrize("names_it", [True, False])
 def test_only_the_record_that_is_refused_is_dropped(connect, server, names_it):
     def answer(records):

@@ -18,6 +18,7 @@ from yarl import URL
 from inner_speech import wire
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.base import ROUND_TRIP_SECONDS, Answer, Heard
+from inner_speech.client.ends.buffer import MOST_RECORDS
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.track import Track
 from inner_speech.client.trouble import TroubleLog
@@ -75,6 +76,8 @@ class HttpEnd(RemoteEnd[_Json]):
         super()._reset()
         self._session: aiohttp.ClientSession | None = None
         self._quiet_until = 0.0
+        self._most = MOST_RECORDS
+        """In one request. It is halved by each that fails, and grows back by an eighth."""
 
     def cues(self, track: Track) -> Sequence[Cue]:
         return ()
@@ -146,9 +149,10 @@ class HttpEnd(RemoteEnd[_Json]):
     async def _deliver(self, batch: list[_Json]) -> None:
         # Outcomes first: as a rule they answer a cue from before these events.
         batch.sort(key=lambda record: record.route == "/v1/events")
-        most = len(batch)
         while batch:
-            part = list(takewhile(lambda record: record.route == batch[0].route, batch[:most]))
+            part = list(takewhile(lambda each: each.route == batch[0].route, batch[: self._most]))
+            # Under a quota a gateway may take only so much in time, and would be sent it for ever.
+            most, self._most = self._most, max(1, len(part) // 2)
             body = b"[" + b",".join(record.value for record in part) + b"]"
             try:
                 async with asyncio.timeout(_POST_SECONDS):
@@ -157,14 +161,13 @@ class HttpEnd(RemoteEnd[_Json]):
                 raise Away(f"the gateway at {self._base} does not answer") from None
             if 200 <= response.status < 300:
                 del batch[: len(part)]
+                self._most = most + 1 + most // 8 if len(part) == most else most
             elif response.status not in _BAD_REQUESTS:
                 raise Away(_refusal(response))
             elif bad := _named_records(response, len(part)):
                 self._trouble.drop("refused", _refusal(response), len(bad))
                 batch[:] = [record for index, record in enumerate(batch) if index not in bad]
-            elif len(part) > 1:
-                most = len(part) // 2  # It does not say which record it objects to.
-            else:
+            elif len(part) == 1:  # Of several, it does not say which one it objects to.
                 self._trouble.drop("refused", _refusal(response))
                 del batch[0]
 
