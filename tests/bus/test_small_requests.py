@@ -13,6 +13,8 @@ import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic
 from inner_speech.bus.clients import producer_for
+from inner_speech.operations.publishing import BlockingPublisher
+from inner_speech.protocol import Action, BadRecord
 from inner_speech.protocol.dead_letters import TRUNCATED
 from inner_speech.sandbox.broker import QUICK, LocalBroker
 from tests.gateway.harness import GatewayProcess, published
@@ -97,6 +99,20 @@ async def test_two_broken_connections_do_not_make_a_record_too_large(connection,
 
         assert [record.value for record in await topics.raw(Topic.EVENTS)] == [NOISE[:700_000]]
     assert len(broken) == 2
+
+
+def test_publishing_refuses_only_the_record_that_no_request_can_hold(connection):
+    def action(tool, args):
+        return Action(task_id="t", tool=tool, args=args, status="ok")
+
+    with BlockingPublisher(connection) as publisher:
+        publisher.send(action("before", {}))
+        with pytest.raises(BadRecord, match="Kafka finds too large"):
+            publisher.send(action("large", pieces()))
+        publisher.send(action("fits", NOISE[:300_000].hex()))
+        publisher.send(action("after", {}))
+    events = published(connection, Topic.EVENTS, wire.decode_event, "t")
+    assert [event.tool for event in events] == ["before", "fits", "after"]
 
 
 @pytest.mark.parametrize("way", ["kafka", "http"])

@@ -94,6 +94,7 @@ def raise_for(code: int, *about: str) -> None:
 
 
 AWAY = (KafkaConnectionError, KafkaTimeoutError, NodeNotReadyError, RequestTimedOutError)
+TOO_LARGE: Final = (MessageSizeTooLargeError, RecordListTooLargeError)
 _GUARDED: Final = {
     TopicAuthorizationFailedError: "a topic",
     GroupAuthorizationFailedError: "a group",

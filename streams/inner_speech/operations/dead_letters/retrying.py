@@ -16,7 +16,7 @@ from aiokafka import AIOKafkaProducer, errors
 
 from inner_speech.bus.clients import FAILED_ALREADY, STEP_SECONDS, producer_for
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import BusError
+from inner_speech.bus.errors import TOO_LARGE, BusError
 from inner_speech.bus.partitioning import RECEIVED_HEADER
 from inner_speech.bus.records.inputs import DECODERS
 from inner_speech.bus.records.orders import ORDER_HEADER
@@ -155,6 +155,13 @@ async def _commit(
         with suppress(Exception):
             async with asyncio.timeout(2):
                 await producer.abort_transaction()
+        if isinstance(error, TOO_LARGE):
+            sizes = {v.letter.id: len(r.value or b"") for v in due if (r := v.letter.record)}
+            largest = max(sizes, key=sizes.__getitem__)
+            raise BusError(
+                f"Kafka now finds the letter {largest} too large, so not all were "
+                "sent; raise its topic's max.message.bytes, or name the others"
+            ) from None
         if isinstance(error, _FENCED):
             raise BusError(
                 "another retry has started, so this one stopped; no letter is sent twice, and "
