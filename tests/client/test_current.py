@@ -3,12 +3,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.client.current import Progress, current
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.patience import Patience
 from inner_speech.engine import Engine, Workspace
 from inner_speech.protocol import Action
+from inner_speech.service.clock import KafkaClock
 from tests.client.support import a_cue
 
 TASK = ("default", "t")

@@ -9,12 +9,13 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import NewPartitions
 
 from inner_speech import wire
-from inner_speech.bus import Topic, clock, ensure_topics, key_of, partition_of
+from inner_speech.bus import Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.admin import admin_client
 from inner_speech.client.kafka import task_partitions
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.protocol import CueDelivered
 from inner_speech.sandbox.worker import local_connection
+from inner_speech.service import clock
 from tests.client.support import (
     PATIENCE,
     RM,

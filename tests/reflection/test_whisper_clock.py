@@ -10,9 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from inner_speech import wire
-from inner_speech.bus import Topic, clock, key_of
+from inner_speech.bus import Topic, key_of
 from inner_speech.reflection.whispering import from_kafka, whisper_file
 from inner_speech.sandbox.worker import local_connection
+from inner_speech.service import clock
 from tests.client.support import a_cue
 from tests.suite.waiting import until
 from tests.worker.harness import Topics

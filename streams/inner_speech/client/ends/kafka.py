@@ -19,7 +19,6 @@ from aiokafka.errors import (
 )
 
 from inner_speech.bus import BusError, Connection, Publisher
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
 from inner_speech.client.claims import RESERVED_SECONDS, CueClaim
@@ -35,6 +34,7 @@ from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue, Policy
 from inner_speech.redaction import Redactor
+from inner_speech.service.clock import KafkaClock
 from inner_speech.service.reminders import reminder
 from inner_speech.service.workers_policy import follow_policy
 

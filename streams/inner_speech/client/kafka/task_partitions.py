@@ -20,8 +20,8 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech.backoff import Backoff, retry
 from inner_speech.bus import BusError, Connection, Topic, ensure_topics, key_of, partition_of
 from inner_speech.bus.clients import consumer_for
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.client.trouble import TroubleLog, describe
+from inner_speech.service.clock import KafkaClock
 
 _TOPICS: Final = (Topic.CUES, Topic.OUTCOMES, Topic.RECEIPTS)
 # Reaching back covers a receipt that came while we connected, and a small error in our clock.

@@ -15,7 +15,6 @@ from functools import lru_cache
 from typing import Final
 
 from inner_speech.bus import Connection
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.client.claims import CueClaim, new_id
 from inner_speech.client.current import TaskKey
@@ -30,6 +29,7 @@ from inner_speech.gateway.batches import Input, Ready
 from inner_speech.gateway.errors import Refusal
 from inner_speech.gateway.settings import GatewaySettings
 from inner_speech.protocol import Cue, PolicyError
+from inner_speech.service.clock import KafkaClock
 from inner_speech.service.logs import log_sparingly
 from inner_speech.service.reminders import reminder
 from inner_speech.service.workers_policy import WorkersPolicy

@@ -12,16 +12,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from aiokafka.errors import MessageSizeTooLargeError, RecordListTooLargeError
-
 from inner_speech.backoff import retry
 from inner_speech.bus import BrokerAway, BusError, Connection, Publisher, wait_for_broker
-from inner_speech.bus.clock import KafkaClock
-from inner_speech.bus.errors import explained
+from inner_speech.bus.errors import TOO_LARGE, explained
 from inner_speech.gateway import metrics
 from inner_speech.gateway.batches import Ready
 from inner_speech.gateway.errors import Refusal, RefusedRecord
 from inner_speech.protocol import Event, Outcome
+from inner_speech.service.clock import KafkaClock
 from inner_speech.service.logs import log, log_sparingly
 
 _PROBE_SECONDS: Final = 2
@@ -80,7 +78,7 @@ class Link:
                 log_sparingly("Kafka refused a record", cause=str(error))
             if publisher is self._publisher:
                 self._doubted.set()
-            if isinstance(error.__cause__, MessageSizeTooLargeError | RecordListTooLargeError):
+            if isinstance(error.__cause__, TOO_LARGE):
                 raise _too_large(stored_count) from None
             raise Refusal(
                 503,

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from inner_speech.bus import Connection, Reader, Topic
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.records.marks import mark_in
 from inner_speech.operations import lookups
 from inner_speech.operations.forgetting.notes import read_notes
 from inner_speech.operations.forgetting.tasks import give
 from inner_speech.protocol.forgetting import Order
+from inner_speech.service.clock import KafkaClock
 
 _NOTES = (Topic.REFLECTIONS, Topic.MEMORIES)
 

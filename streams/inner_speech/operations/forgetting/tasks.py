@@ -17,7 +17,6 @@ from aiokafka.structs import ConsumerRecord, RecordMetadata
 
 from inner_speech.bus.admin import admin_client
 from inner_speech.bus.clients import STEP_SECONDS, producer_for
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.cluster import END, Cluster, Place
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
@@ -29,6 +28,7 @@ from inner_speech.bus.topics import Topic
 from inner_speech.operations import lookups
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.forgetting import Forgotten, Order
+from inner_speech.service.clock import KafkaClock
 
 _PAUSE_SECONDS: Final = 0.1
 _STAGES: Final = ((Topic.EVENTS, Topic.OUTCOMES), (Topic.FORWARDED,))

@@ -13,7 +13,6 @@ from aiokafka.structs import ConsumerRecord
 from inner_speech import wire
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection, Publisher, Reader, Topic, wait_for_broker
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.engine.cues.budget import MONOLOGUE
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
@@ -26,6 +25,7 @@ from inner_speech.reflection.whispering.whisper_file import (
     WhisperFile,
     delivery_of,
 )
+from inner_speech.service.clock import KafkaClock
 from inner_speech.service.reminders import reminder
 from inner_speech.service.workers_policy import follow_policy
 
