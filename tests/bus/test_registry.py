@@ -1,9 +1,11 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from inner_speech.bus import BusError, Connection, Topic, registry
 from inner_speech.bus.registry import Registry, RegistryAway
+from inner_speech.operations.doctor.examination import examine
 from inner_speech.protocol import BadRecord
 from inner_speech.wire import confluent, schemas
 from tests.bus.registry_server import RegistryServer
@@ -139,6 +141,36 @@ async def test_a_failing_id_is_rested_and_holds_up_no_other(server, monkeypatch)
 
     assert await ours.plain([framed(number)]) == [PHASE.header]
     assert server.requests.count(("GET", "/schemas/ids/77")) == 2
+
+
+async def test_a_slow_round_counts_for_many_so_that_few_are_made(server, monkeypatch):
+    async def slowly(number):
+        now[0] += 5
+        return await get(number)
+
+    ours, now = client(server.url), [0]
+    await ours.framer(Topic.EVENTS)
+    get, server.broken[77] = ours._get, (500, {})
+    monkeypatch.setattr(ours, "_get", slowly)
+    monkeypatch.setattr(registry, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    with pytest.raises(RegistryAway):
+        await ours.unframers([framed(77)])
+    with pytest.raises(BadRecord, match="keeps failing"):
+        (await ours.unframers([framed(77)]))[77](framed(77))
+
+
+@pytest.mark.parametrize(("failure", "status"), [(None, "ok"), ((401, {}), "problem")])
+async def test_the_doctor_asks_the_registry(server, broker, prefix, failure, status):
+    async def found():
+        told = {}
+        await examine(connection, told.__setitem__)
+        return told["registry"].status
+
+    connection = Connection(broker=broker, prefix=prefix, schema_registry_url=server.url)
+    assert await found() == "skipped"
+    await Registry(connection).framer(Topic.EVENTS)
+    server.failure = failure
+    assert await found() == status
 
 
 async def test_a_failing_id_stops_neither_a_worker_nor_a_reader(

@@ -13,7 +13,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 import inner_speech
 from inner_speech import wire
-from inner_speech.bus import Connection, Reader, Topic, registry
+from inner_speech.bus import Connection, Reader, Topic, key_of, partition_of, registry
 from inner_speech.bus.registry import RegistryAway
 from inner_speech.sandbox.worker import LocalWorker
 from inner_speech.wire import schemas
@@ -167,6 +167,25 @@ def test_a_gateway_writes_and_reads_the_framing(site, tmp_path):
     assert site.consume(Topic.OUTCOMES, task_id)[0] == "inner_speech.CueOutcome"
     assert site.consume(Topic.FEEDBACK, task_id)["verdict"] == "helpful"
     assert published(site.connection, Topic.FEEDBACK, wire.decode_feedback, task_id)
+
+
+def test_a_stray_outcome_holds_up_no_cue_at_a_gateway(broker, prefix, tmp_path):
+    batch = failures()
+    task_id, producer = batch[0]["task_id"], Producer({"bootstrap.servers": broker})
+    with RegistryServer() as server:
+        settings = {"schema_registry_url": server.url, "partitions": 2}
+        connection = Connection(broker=broker, prefix=prefix, **settings)
+        server.broken[77] = 500, {}
+        with (
+            LocalWorker(connection, tmp_path / "worker.log", settings=settings),
+            GatewayProcess(broker, prefix, tmp_path / "log", **settings) as gateway,
+        ):
+            elsewhere = 1 - partition_of(key_of(task_id), 2)
+            producer.produce(connection.name(Topic.OUTCOMES), b"\0\0\0\0M", partition=elsewhere)
+            assert producer.flush(60) == 0
+            eventually(lambda: ("GET", "/schemas/ids/77") in server.requests)
+            gateway.post("/v1/events", batch)
+            assert gateway.cue(task_id, wait=40).json["rule"] == "repeated-failure"
 
 
 def test_a_client_writes_and_reads_the_framing(site, monkeypatch):

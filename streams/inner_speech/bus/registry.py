@@ -52,6 +52,7 @@ _REQUEST_SECONDS: Final = 5
 _REST_SECONDS: Final = 1
 """After a failure, calls fail at once for this long."""
 _FAILED_ROUNDS: Final = 60
+_SLOW_ROUNDS: Final = 6
 _NOT_FOUND: Final = (40401, 40402, 40403)
 """The registry's codes for no such subject, version and schema. A proxy's 404 has none."""
 _REFUSALS: Final = (400, 403, 404, 410, 422)
@@ -140,7 +141,7 @@ class Registry:
     async def _look_up(self, number: int, topic: Topic) -> Translation | None:
         """One round. None if it takes more."""
         rounds, resting_until = self._failing.get(number, (0, 0.0))
-        if time.monotonic() < resting_until:
+        if (began := time.monotonic()) < resting_until:
             return None
         # Twice, since our rights may be mended between the refusal and the proof.
         for is_proven in False, True:
@@ -153,11 +154,13 @@ class Registry:
                     return confluent.refuser(str(unusable))
             if not is_proven:
                 for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
-                    await self._prove_access(own)
-        self._failing[number] = rounds + 1, time.monotonic() + _REST_SECONDS
+                    await self.prove_access(own)
+        # A slow round holds up other partitions too, so it stands for many, and rests as long.
+        worth = min(max(1, int(time.monotonic() - began) * _SLOW_ROUNDS), _FAILED_ROUNDS)
+        self._failing[number] = rounds + worth, time.monotonic() + worth * _REST_SECONDS
         return None
 
-    async def _prove_access(self, topic: Topic) -> None:
+    async def prove_access(self, topic: Topic) -> None:
         """Raises `RegistryAway` unless we may read by its id what the topic's writers use."""
         # Every worker registers the second, which serves while the first has no schema.
         for subject in map(self._subject, (topic, Topic.DEAD_LETTERS)):

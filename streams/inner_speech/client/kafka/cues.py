@@ -19,7 +19,6 @@ from xxhash import xxh3_128_digest
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, decode_receipt, key_of
-from inner_speech.bus.clock import KafkaClock
 from inner_speech.bus.registry import Registry
 from inner_speech.client.claims import RESERVED_SECONDS, Claims, CueClaim, new_id
 from inner_speech.client.current import Progress, TaskKey, current
@@ -29,10 +28,12 @@ from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Outcome
 from inner_speech.protocol.policy import LifecyclePolicy
+from inner_speech.service.clock import KafkaClock
 
 T = TypeVar("T")
 
 MOST_CUES: Final = 100_000
+_STRAY_SECONDS: Final = 2
 _LOOKBACK_SECONDS: Final = 3_600
 # Kafka stamps an event that has no time, and we know its clock only roughly.
 _SKEW_SECONDS: Final = 1
@@ -239,17 +240,28 @@ class KafkaCues:
         for changed in self._waiters.get(task_id, ()):
             changed.set()
 
-    async def _values(self, records: Sequence[ConsumerRecord]) -> list[bytes | None]:
+    async def _values(self, topic: Topic, records: Sequence[ConsumerRecord]) -> list[bytes | None]:
         """Cues and outcomes as `wire` reads them."""
         values = [record.value for record in records]
-        return await self._registry.plain(values) if self._registry else values
+        if self._registry is None:
+            return values
+        # A stray outcome must not hold up every cue. What it changes comes as a cue's status too.
+        patience = _STRAY_SECONDS if topic is Topic.OUTCOMES else None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                return await self._registry.plain(values)
+        claims = [place for place, each in enumerate(records) if CueClaim.among(each.headers)]
+        plain = await self._registry.plain([values[place] for place in claims])
+        for place, value in zip(claims, plain, strict=True):
+            values[place] = value
+        return values
 
     async def _apply(self, topic: Topic, records: Sequence[ConsumerRecord]) -> None:
         if topic is Topic.RECEIPTS:
             records = [r for r in records if self._everything or r.key in self._watched]
             values = [record.value for record in records]
         else:
-            values = await self._values(records)
+            values = await self._values(topic, records)
         for record, value in zip(records, values, strict=True):
             try:
                 if topic is Topic.RECEIPTS:

@@ -20,6 +20,7 @@ _CHECKS: Final[tuple[tuple[str, Check], ...]] = (
     ("broker", setup.broker),
     ("topics", setup.topics),
     ("rights", setup.rights),
+    ("registry", setup.registry),
     ("lag", flow.lag),
     ("transactions", flow.transactions),
     ("clocks", traffic.clocks),

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Final
 
 from inner_speech.bus import Connection, Topic
+from inner_speech.bus.registry import Registry, RegistryAway
 from inner_speech.bus.rights import RIGHTS, Right, Role, lacking, listing, remedy_for
 from inner_speech.operations.doctor.findings import (
     Diagnosis,
@@ -38,6 +39,20 @@ def settings(connection: Connection) -> Iterator[Diagnosis]:
             )
     if protocol == "SASL_PLAINTEXT" and not mechanism.startswith("SCRAM"):
         yield warning(f"{mechanism} sends its secret in the clear", "use SASL_SSL")
+
+
+async def registry(subject: Subject) -> AsyncIterator[Diagnosis]:
+    if found := Registry.of(subject.cluster.connection):
+        try:
+            await found.prove_access(Topic.EVENTS)
+        except RegistryAway as away:
+            if "(HTTP 404 " not in str(away):
+                raise
+            yield Diagnosis(
+                "skipped", "the schema registry has no schema of ours", "start a worker"
+            )
+        else:
+            yield ok("the schema registry serves our schemas")
 
 
 async def broker(subject: Subject) -> AsyncIterator[Diagnosis]:
