@@ -63,16 +63,19 @@ def test_a_bug_is_one_line_that_says_where_and_quotes_nothing():
     done = run("-c", BUGGY, log_format="json")
     lines = [json.loads(line) for line in done.stderr.splitlines()]
     assert done.returncode == 1
-    assert [(line["error"], line["frames"][-1][:4]) for line in lines] == 2 * [
+    assert [(line["error"], line["stack"][-1][:4]) for line in lines] == 2 * [
         ("ValueError", "fail")
     ]
     assert "hunter2" not in done.stderr
 
 
-def test_a_bug_is_logged_as_text_too():
-    program = """
+@pytest.mark.parametrize(
+    ("form", "place"), [("text", "\n<module>"), ("json", '"stack": ["<module>')]
+)
+def test_a_bug_is_logged_with_its_place_and_without_its_text(form, place):
+    program = f"""
 from inner_speech.service import logs, settings
-logs.configure(settings.ServiceSettings())
+logs.configure(settings.ServiceSettings(log_format="{form}"))
 try:
     raise ValueError("hunter2")
 except ValueError as error:
@@ -81,4 +84,4 @@ except ValueError as error:
     ran = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
-    assert "met a bug" in ran.stderr and "<module>" in ran.stderr and "hunter2" not in ran.stderr
+    assert "met a bug" in ran.stderr and place in ran.stderr and "hunter2" not in ran.stderr

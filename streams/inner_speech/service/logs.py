@@ -30,7 +30,14 @@ def log_bug(error: BaseException | None) -> None:
     """Says what was raised, and where. Its text is left out: it may quote a record or a secret."""
     frames = traceback.extract_tb(error.__traceback__) if error else []
     places = [f"{frame.name} ({PurePath(frame.filename).name}:{frame.lineno})" for frame in frames]
-    log.error("met a bug; please report it", error=type(error).__name__, frames=places)
+    log.error("met a bug; please report it", error=type(error).__name__, stack=places)
+
+
+def _stack_as_text(
+    _: object, __: str, line: structlog.typing.EventDict
+) -> structlog.typing.EventDict:
+    """The console's renderer takes no list under this name."""
+    return {**line, "stack": "\n".join(line["stack"])} if "stack" in line else line
 
 
 class _Relay(logging.Handler):
@@ -81,6 +88,7 @@ def configure(settings: ServiceSettings, service: str = "worker") -> None:
             "an error was ignored", error=raised.exc_type.__name__
         )
     else:
+        steps.append(_stack_as_text)
         # Values are shown by `repr`, so an agent's text cannot forge a line or move the cursor.
         steps.append(
             structlog.dev.ConsoleRenderer(
