@@ -2,11 +2,14 @@
 
 import base64
 import json
+import random
 
 import pytest
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from inner_speech import wire
 from inner_speech.bus import BusError, Connection, Topic
+from inner_speech.bus.admin import admin_client
 from inner_speech.engine import Engine
 from inner_speech.operations.dead_letters import retrying
 from inner_speech.protocol import DeadLetter
@@ -93,6 +96,22 @@ async def test_only_inputs_are_written_and_two_retries_at_once_send_nothing_twic
     assert "it is state" in said and said.count("names no input") == 2 and "cannot read" in said
     mark = (await rig.raw(Topic.DEAD_LETTERS))[len(letters) + 1]
     assert (mark.value, mark.headers) == (None, (("inner-speech-retried", b"0:0"),))
+
+
+async def test_a_letter_that_its_topic_no_longer_takes_is_named(rig, operate):
+    name = rig.connection.name(Topic.EVENTS)
+    async with admin_client(rig.connection) as admin:
+        limit = ConfigResource(ConfigResourceType.TOPIC, name, {"max.message.bytes": "2000"})
+        await admin.alter_configs([limit])
+    place = {"topic": name, "partition": 0, "offset": 0, "headers": []}
+    letters = [
+        wire.to_avro(DeadLetter(cause="engine-error", reason="", value=value, **place))
+        for value in (b"small", random.Random(1).randbytes(20_000))
+    ]
+    await rig.send(*letters, topic=Topic.DEAD_LETTERS, partition=0)
+    with pytest.raises(BusError, match="finds the letter 0:1 too large"):
+        await anext(retrying.retry(rig.connection, lambda letter: True, force=True))
+    assert await rig.raw(Topic.EVENTS) == []
 
 
 async def test_a_record_is_retried_once_the_schema_registry_is_set(rig, operate, monkeypatch):
