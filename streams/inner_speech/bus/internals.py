@@ -7,6 +7,7 @@ them moves.
 import logging
 import struct
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import copy
 from functools import wraps
 from typing import Any, Final
@@ -82,13 +83,15 @@ class _Lenient(bytearray):
         return super().decode(encoding, errors)
 
 
-def with_mended_header_names(raw: bytes) -> list[DefaultRecord]:
+def records_in(batch: Any, raw: bytes) -> list[DefaultRecord]:
     """Kafka stores a header's name unchecked, and aiokafka gives up on one that is not UTF-8."""
-    batch = iter(_DefaultRecordBatchPy(raw))
-    batch._buffer = _Lenient(batch._buffer)
+    with suppress(UnicodeDecodeError):
+        return list(batch)
+    lenient = iter(_DefaultRecordBatchPy(raw))
+    lenient._buffer = _Lenient(lenient._buffer)
     return [
         DefaultRecord(r.offset, r.timestamp, r.timestamp_type, r.key, r.value, r.headers)
-        for r in batch
+        for r in lenient
     ]
 
 
@@ -102,25 +105,29 @@ def whole_batches(data: bytes) -> Iterator[bytes]:
         start = stop
 
 
-class _Mending:
-    """Stands for a consumer's fetched records, and then for each of their batches."""
+class _Batch:
+    def __init__(self, own: Any, raw: bytes) -> None:
+        self._own, self._raw = own, raw
 
-    def __init__(self, raw: bytes, batch: Any = None) -> None:
-        self._raw, self._batches = raw, whole_batches(raw)
-        self._own = MemoryRecords(raw) if batch is None else batch
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._own, name)
+
+    def __iter__(self) -> Iterator[DefaultRecord]:
+        return iter(records_in(self._own, self._raw))
+
+
+class _Fetched:
+    """Stands for a consumer's `MemoryRecords`, whose batches do not keep their bytes."""
+
+    def __init__(self, raw: bytes) -> None:
+        self._own, self._raw = MemoryRecords(raw), whole_batches(raw)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._own, name)
 
     def next_batch(self) -> Any:
-        batch, raw = self._own.next_batch(), next(self._batches)
-        return batch if batch.is_control_batch else _Mending(raw, batch)
-
-    def __iter__(self) -> Iterator[DefaultRecord]:
-        try:
-            return iter([*self._own])
-        except UnicodeDecodeError:
-            return iter(with_mended_header_names(self._raw))
+        batch, raw = self._own.next_batch(), next(self._raw)
+        return batch if batch.is_control_batch else _Batch(batch, raw)
 
 
 def fit_requests(client: AIOKafkaClient) -> None:
@@ -160,7 +167,7 @@ def fit_requests(client: AIOKafkaClient) -> None:
 
 
 def mend() -> None:
-    fetcher.MemoryRecords = _Mending
+    fetcher.MemoryRecords = _Fetched
     # Under uvloop a write to a broken socket is a `RuntimeError`, which would end aiokafka's task.
     for name in "send", "_send_sasl_token":
         setattr(AIOKafkaConnection, name, _checked(getattr(AIOKafkaConnection, name)))

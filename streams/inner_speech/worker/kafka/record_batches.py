@@ -14,7 +14,7 @@ import zstandard
 from aiokafka import errors
 from aiokafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
-from inner_speech.bus.internals import whole_batches, with_mended_header_names
+from inner_speech.bus.internals import records_in, whole_batches
 
 SEQUENCES: Final = 2**31
 """A producer's records in a partition are numbered up to here, and then from 0 again."""
@@ -119,10 +119,7 @@ def filled(
 
 def _read(raw: bytes, start: int) -> list[FetchedRecord]:
     batch = DefaultRecordBatch(_without_zstd(raw))
-    try:
-        records = list(batch)
-    except UnicodeDecodeError:
-        records = with_mended_header_names(raw)
+    records = records_in(batch, raw)
     return records if batch.base_offset >= start else [r for r in records if r.offset >= start]
 
 
