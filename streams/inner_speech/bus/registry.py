@@ -63,6 +63,8 @@ _MEDIA_TYPE: Final = "application/vnd.schemaregistry.v1+json"
 class RegistryAway(BusError):
     """The registry gave no usable answer. Trying again later may work."""
 
+    status: int | str | None = None
+
 
 class _InDoubt(RegistryAway):
     """It fails for one schema, and serves others."""
@@ -251,7 +253,9 @@ class Registry:
             "check that it runs, and the INNER_SPEECH_SCHEMA_REGISTRY_* settings"
         )
         self._resting_until = time.monotonic() + _REST_SECONDS
-        return RegistryAway(self._failure)
+        away = RegistryAway(self._failure)
+        away.status = cause
+        return away
 
 
 def _paths(schema: dict[str, Any]) -> list[str]:

@@ -46,7 +46,7 @@ async def registry(subject: Subject) -> AsyncIterator[Diagnosis]:
         try:
             await found.prove_access(Topic.EVENTS)
         except RegistryAway as away:
-            if "(HTTP 404 " not in str(away):
+            if away.status != 404:
                 raise
             yield Diagnosis(
                 "skipped", "the schema registry has no schema of ours", "start a worker"
