@@ -99,15 +99,16 @@ def is_random(value: str) -> bool:
 def is_jumble(value: str) -> bool:
     """Random with signs of any kind, brackets too, as a generator of passwords makes them."""
     value = value[:_JUDGED_CHARACTERS]
-    bare, call = _SIGNS.sub("", value), _NAMED_CALL.match(value)
     if len(value) < 10 or " " in value or not value.isascii() or "REDACTED" in value:
         return False
     if _PLACEHOLDER.match(value):
         return False
     if _SUBSTITUTION.search(value):
         return is_key(_SIGNS.sub("", _SUBSTITUTION.sub("", value))) and value[0] not in "${<"
+    bare = _SIGNS.sub("", value)
     if _NO_CODE.search(value):
         return looks_chosen(bare) or is_random(bare)
+    call = _NAMED_CALL.match(value)
     pieces = _PIECE.findall(call[1]) if call else ()
     is_code = 2 * sum(len(each) for each in pieces if _WORD.fullmatch(each)) > sum(map(len, pieces))
     return not is_code and is_random(bare)

@@ -101,7 +101,8 @@ class AgentRun:
         texts = new if known else (*earlier, *new)
         said = [message for text in texts if (message := events.message("user", text))]
         if not self.nested:
-            before = sum(events.message("user", text) is not None for text in earlier) * known
+            reported = earlier if known else ()
+            before = sum(events.message("user", text) is not None for text in reported)
             self._courier.catch_up(before, len(said), past)
         if said and not known and not self.nested:
             self.task.started(said[0]["text"])

@@ -187,7 +187,7 @@ def is_read_in_part(output: str | None) -> bool:
 
 def printed(output: str) -> str:
     """The ends of what the command itself printed, without colours."""
-    if len(output) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
+    if is_read_in_part(output):
         output = f"{output[:_HEAD_CHARACTERS]}\n{output[-_TAIL_CHARACTERS:]}"
     if "\x1b" in output:
         output = _COLOUR.sub("", output)

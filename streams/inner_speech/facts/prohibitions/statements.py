@@ -222,7 +222,8 @@ def _is_outgrown(order: str, text: str) -> bool:
     rest = text.replace(order, "")
     if limit.verb == "only" and _ALSO_TO_WRITE.search(rest):
         return True
-    if limit.verb == "change" and any(map(_A_TEST.match, _TO_WRITE.findall(rest))):
+    to_write = _TO_WRITE.findall(rest)
+    if limit.verb == "change" and any(map(_A_TEST.match, to_write)):
         return True
-    asked = (path for to in _TO_WRITE.findall(rest) for path in paths_in(to))
+    asked = (path for to in to_write for path in paths_in(to))
     return any(not any(each[0] in path.lower() for each in limit.things) for path in asked)

@@ -130,7 +130,8 @@ async def roll_back(
                 "see `inner-speech policy history`"
             )
         kept = [each.version for each in before.refusing if each.seen == ledger.number]
-        number = version if version is not None else min(kept) if kept else _one_back(ledger)
+        if (number := version) is None:
+            number = min(kept) if kept else _one_back(ledger)
         text = version_in(ledger, number).text
         if (latest := ledger.version(ledger.number)) and latest.text == text:
             return LedgerEntry()

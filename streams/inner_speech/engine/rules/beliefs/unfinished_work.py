@@ -78,10 +78,11 @@ class UnfinishedWork(Rule):
             seen = f"you call the work done, and your plan has {steps} open"
             yield seen, f"Finish what is open, {_OR_SAY}", cited
         if view.agent in ("", next(iter(workspace.windows))):
-            yield from _of_the_request(view, done)
+            asked_at = workspace.exchange.nudged_since or workspace.asked_at
+            yield from _of_the_request(view, asked_at, done)
             # There is no end to the ways of saying what did not pass, so we cannot rule one out.
             if "weighs" not in words:
-                yield from _of_the_tests(view)
+                yield from _of_the_tests(view, asked_at)
 
 
 def _ending(view: View) -> _Ending | None:
@@ -126,19 +127,16 @@ def _not_begun(view: View) -> int:
     return plan.open if plan.open > since + bool(plan.active) else 0
 
 
-def _of_the_request(view: View, done: bool) -> Iterator[Finding]:
-    workspace = view.workspace
-    exchange = workspace.exchange
-    asked_at = exchange.nudged_since or workspace.asked_at
+def _of_the_request(view: View, asked_at: int, done: bool) -> Iterator[Finding]:
+    exchange = view.workspace.exchange
     if exchange.files and (done or exchange.acted_at > asked_at):
         name = quoting.name(exchange.files[0])
         seen = f"the user asked for `{name}`, and no call that changes anything has named it"
         yield seen, f"Write it, {_OR_SAY}", (asked_at,)
 
 
-def _of_the_tests(view: View) -> Iterator[Finding]:
-    workspace = view.workspace
-    checks, asked_at = workspace.checks, workspace.exchange.nudged_since or workspace.asked_at
+def _of_the_tests(view: View, asked_at: int) -> Iterator[Finding]:
+    checks = view.workspace.checks
     run = next((run for run in reversed(checks.runs) if run.check == "tests"), None)
     if run is None or run.verdict != "failed" or not asked_at < checks.changed_at < run.started_at:
         return
