@@ -19,6 +19,7 @@ def run(broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, A
 
     from inner_speech.bus import BusError, Connection, wait_for_broker
     from inner_speech.bus.errors import explained
+    from inner_speech.service import interrupts
 
     async def main() -> T:
         # A client that was fenced or cut off leaves futures behind, whose error we have dealt with.
@@ -29,6 +30,6 @@ def run(broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, A
             return await act(connection)
 
     try:
-        return asyncio.run(main())
+        return interrupts.run(main())
     except BusError as error:
         raise CommandError(str(error)) from None

@@ -13,6 +13,7 @@ from inner_speech.bus.errors import TOO_LARGE, BusError
 from inner_speech.bus.internals import LARGE_BYTES
 from inner_speech.bus.publisher import Encoded, Publisher
 from inner_speech.protocol import BadRecord, Event, Outcome
+from inner_speech.service import interrupts
 
 _QUEUED = 1024
 _BROKER_SECONDS = 5
@@ -38,7 +39,7 @@ class BlockingPublisher:
         self._failure: Exception | None = None
 
     def __enter__(self) -> Self:
-        asyncio.run(wait_for_broker(self._connection, patience=_BROKER_SECONDS))
+        interrupts.run(wait_for_broker(self._connection, patience=_BROKER_SECONDS))
         self._thread.start()
         return self
 

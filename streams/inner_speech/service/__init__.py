@@ -1,1 +1,1 @@
-"""What long-running processes share: a log, probes, a metrics port, the workers' switches."""
+"""What our processes share: a log, probes, a metrics port, Ctrl-C, the workers' switches."""

@@ -77,11 +77,10 @@ def _comparing(change: bool) -> Callable[..., None]:
         wait: Wait = 5,
         as_json: AsJson = False,
     ) -> None:
-        import asyncio
-
         from inner_speech.bus import BusError, Connection
         from inner_speech.bus.topics import configs_with
         from inner_speech.operations.topics import planning
+        from inner_speech.service import interrupts
 
         async def main() -> "TopicPlan":
             connection = Connection.load(
@@ -97,7 +96,7 @@ def _comparing(change: bool) -> Callable[..., None]:
             return await act(connection, allow_deletion=allow_deletion)
 
         try:
-            plan = asyncio.run(main())
+            plan = interrupts.run(main())
         except BusError as error:
             raise CommandError(display.safe(error)) from None
         _report(plan, prefix, change, as_json)

@@ -58,8 +58,6 @@ def command(
 
     Example: `inner-speech rehearse runs/ --model-url http://127.0.0.1:11434/v1 --model qwen3:8b`
     """
-    import asyncio
-
     import msgspec
 
     from inner_speech.cli.views import rehearsal as view
@@ -70,6 +68,7 @@ def command(
     from inner_speech.reflection.rehearsal.findings import Played, findings
     from inner_speech.reflection.rehearsal.moments import Moments
     from inner_speech.reflection.rehearsal.playing import Rehearsal
+    from inner_speech.service import interrupts
 
     try:
         # A server that has one model takes any name.
@@ -107,7 +106,7 @@ def command(
             raise CommandError("the model was asked nothing")
         try:
             with view.progress(answers, len(chosen)) as done:
-                asyncio.run(rehearsal.play(chosen, done))
+                interrupts.run(rehearsal.play(chosen, done))
         except (ReflectorError, KeyboardInterrupt) as error:
             stopped = str(error) or "interrupted"  # What has been paid for is still shown.
     found = findings(played) if (played := list(filter(None, answers))) else []

@@ -54,13 +54,12 @@ def command(
 
     Example: `inner-speech doctor --broker 127.0.0.1:9092 --role worker`
     """
-    import asyncio
-
     from rich.text import Text
 
     from inner_speech.bus import BusError, Connection
     from inner_speech.operations.connecting import arrivals
     from inner_speech.operations.doctor.examination import examine
+    from inner_speech.service import interrupts
 
     chosen = role_named(role) if role else None
     try:
@@ -86,7 +85,7 @@ def command(
         tell(agent.name, finding)
     source = context.get_parameter_source("broker")
     if not connected or role or (source and source.name != "DEFAULT"):
-        asyncio.run(examine(connection, tell, role=chosen, max_lag=max_lag, seconds=timeout))
+        interrupts.run(examine(connection, tell, role=chosen, max_lag=max_lag, seconds=timeout))
     if not as_json:
         found = (display.counted(counts[status], status) for status in ("problem", "warning"))
         console.print(f"\n{' and '.join(found)}.")
