@@ -1,6 +1,7 @@
 """How the HTTP end takes answers that the real gateway gives only under strain."""
 
 import json
+import threading
 
 import pytest
 
@@ -66,6 +67,25 @@ def test_only_the_record_that_is_refused_is_dropped(connect, server, names_it):
     client = connect(server.url)
     send(client, ["a", "b", "bad", "c", "d"])
     assert (server.accepted(), client.dropped) == (["a", "b", "c", "d"], {"refused": 1})
+
+
+def test_records_that_are_refused_by_name_do_not_make_requests_smaller(connect, server):
+    queued = threading.Event()
+
+    def answer(records):
+        if records[0]["name"] == "bad":
+            return 422, {}, b'{"records": [{"index": 0}]}'
+        queued.wait(PATIENCE)
+        return 200, {}, b""
+
+    server.answer = answer
+    client = connect(server.url)
+    send(client, ["bad"])
+    for number in range(200):
+        client.task("t").phase(str(number))
+    queued.set()
+    assert client.flush(PATIENCE)
+    assert len(server.accepted()) == 200 and len(server.requests) <= 3
 
 
 @pytest.mark.parametrize(

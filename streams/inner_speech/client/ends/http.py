@@ -167,6 +167,7 @@ class HttpEnd(RemoteEnd[_Json]):
             elif bad := _named_records(response, len(part)):
                 self._trouble.drop("refused", _refusal(response), len(bad))
                 batch[:] = [record for index, record in enumerate(batch) if index not in bad]
+                self._most = most
             elif len(part) == 1:  # Of several, it does not say which one it objects to.
                 self._trouble.drop("refused", _refusal(response))
                 del batch[0]
