@@ -1,6 +1,6 @@
 import pytest
 
-from inner_speech.facts.hazards import HazardSettings, assess
+from inner_speech.facts.hazards import HazardSettings, assess, observer_of
 from tests.facts.hazards.judging import ROUTINE, cases, verdict
 
 TABLE = {
@@ -89,3 +89,18 @@ def test_sql_is_judged_by_its_statements(calls, expected):
 def test_sql_is_found_in_the_arguments_of_database_tools(tool, args, kind):
     found = assess(tool, args, None, b"", HazardSettings())
     assert (found and found.kind) == kind
+
+
+@pytest.mark.parametrize(
+    ("earlier", "is_own"),
+    [
+        ("CREATE TABLE counts (n int)", True),
+        ("SELECT * INTO counts FROM users", True),
+        ("insert into counts select * from users", False),
+        ("select 'into counts'", False),
+    ],
+)
+def test_a_table_that_a_database_tool_made_is_the_tasks_own(earlier, is_own):
+    record = observer_of("execute_sql")(b"", {"query": earlier}, "")
+    found = assess("execute_sql", {"query": "drop table counts"}, None, record, HazardSettings())
+    assert bool(found.low_risk) == is_own
