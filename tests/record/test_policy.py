@@ -2,6 +2,8 @@
 
 from itertools import count
 
+import pytest
+
 from inner_speech.worker import metrics
 from tests.record.support import EAGER, MUTE, failure
 
@@ -57,6 +59,29 @@ def test_off_holds_in_a_file_that_has_another_fault(user):
     assert failures_to_a_cue(user.start()) is None
     user.policy.write_text(EAGER)
     assert failures_to_a_cue(running) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "failures"),
+    [
+        ('rollout.state = "off"\n[rollout]\nstate = "live"\n', None),
+        ('rollout = { state = "shadow" }\n[gate\n', None),
+        ("rollout.state = off\n", None),
+        ("[rollout]  # Enough.\r\nstate = “Off”\r\n", None),
+        ('[rollout]\nstate = "OFF"\n', None),
+        ("[rules.repeated-failure]\nrollout.state = off\n", None),
+        ("[rules.irreversible-action]\nrollout.state = off\n", 2),
+        ("[fleets.shop]\nrollout.state = off\n", 2),
+        ('# rollout.state = "off"\n[gate\n', 2),
+        ("[fleets.shop\nrollout.state = off\n", 2),
+    ],
+)
+def test_off_holds_where_it_stands_even_if_it_breaks_the_file(user, text, failures):
+    user.policy.write_text(EAGER)
+    running = user.start()
+    assert failures_to_a_cue(running) == 2
+    user.policy.write_bytes(text.encode())
+    assert (failures_to_a_cue(running), is_invalid()) == (failures, 1)
 
 
 def test_a_file_that_was_named_is_the_only_one_and_is_missed_when_it_goes(user, tmp_path, logged):

@@ -1,18 +1,24 @@
 """The local engine's policy: one file, looked at again whenever the policy is needed."""
 
+import re
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Final, NamedTuple
 
 import tomlkit
 
 from inner_speech import os_errors, user_folders
 from inner_speech.engine import Engine, PolicyError, parse_policy
 from inner_speech.engine.cues.switches import Switches, tables_in
+from inner_speech.engine.fleets import merged
 from inner_speech.engine.policy_file import POLICY_BYTES, text_of
 from inner_speech.record.folder import Folder, digest
 from inner_speech.service.logs import log
 from inner_speech.worker import metrics
+
+_QUIET: Final = re.compile(r"""(?i)= *["'“]?(off|shadow)\b["'”]?""")
 
 
 class LoadedPolicy(NamedTuple):
@@ -72,7 +78,7 @@ class FollowedPolicy:
             cause = os_errors.explain(error) if isinstance(error, OSError) else str(error)
             log.error("keeping the last good policy", file=str(self._path), cause=cause)
             metrics.POLICY_INVALID.set(1)
-            self._quieten(Switches.read(tables_in(text) or {}))
+            self._quieten(Switches.read(reduce(merged, _quiet_lines(text), tables_in(text) or {})))
             return
         metrics.POLICY_INVALID.set(0)
         if changed:
@@ -88,6 +94,20 @@ class FollowedPolicy:
             with suppress(PolicyError):  # The two together may pass a limit.
                 self._in_force = _in_force(tomlkit.dumps(tables))
                 self.keep()
+
+
+def _quiet_lines(text: str) -> Iterator[dict[str, Any]]:
+    """Each line that says `off` or `shadow`, read alone under its heading.
+
+    Typed in haste, that line may be the fault: it lacks quotes, or its table is there already.
+    """
+    heading = ""
+    for line in text.splitlines():
+        if line.lstrip().startswith("["):
+            heading = line
+        elif _QUIET.search(line):
+            quoted = _QUIET.sub(lambda found: f'= "{found[1].lower()}"', line)
+            yield tables_in(f"{heading}\n{quoted}") or {}
 
 
 def _in_force(text: str) -> LoadedPolicy:
