@@ -23,6 +23,8 @@ class RegistryServer:
         """A status and a body with which to answer everything. A status of 0 hangs up."""
         self.broken = {}
         """As `failure`, for single ids."""
+        self.held = {}
+        """For a path, an event that its requests wait for."""
         self.read_only = False
         self.readable = None
         """With ACLs, a test of a subject's name. An id in no such subject then gets a 403."""
@@ -44,6 +46,9 @@ class RegistryServer:
     def answer(self, method, path, body=None, authorization=None):
         with self._lock:
             self.requests.append((method, path))
+        if path in self.held:
+            self.held[path].wait()
+        with self._lock:
             if self.failure:
                 return self.failure
             if self._authorization not in (None, authorization):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 from uuid import uuid4
 
 import pytest
@@ -152,6 +153,24 @@ async def test_while_the_registry_is_away_records_wait(site, monkeypatch):
         finally:
             site.server.failure = None
     assert site.consume(Topic.CUES, task_id)["workspace_revision"] == 3
+
+
+def test_records_that_come_while_a_schema_is_awaited_are_each_applied_once(site):
+    names = (uuid4().hex for _ in range(99))
+    slow, other = (next(n for n in names if partition_of(key_of(n), 2) == p) for p in (0, 1))
+    first, *later = for_avro(failures(), task_id=slow)
+    values = site.serialize(ACTION | {"doc": "Slow to come."}, [first])
+    asked = "GET", f"/schemas/ids/{len(site.server.schemas)}"
+    site.server.held[asked[1]] = released = threading.Event()
+    try:
+        site.produce(slow, values)
+        eventually(lambda: asked in site.server.requests)
+        site.produce(slow, site.serialize(ACTION | {"doc": "Came since."}, later))
+        site.produce(other, [json.dumps(each | {"task_id": other}) for each in failures()])
+        assert site.consume(Topic.CUES, other)["rule"] == "repeated-failure"
+    finally:
+        released.set()
+    assert site.consume(Topic.CUES, slow)["workspace_revision"] == 3
 
 
 def test_a_gateway_writes_and_reads_the_framing(site, tmp_path):

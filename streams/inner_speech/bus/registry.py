@@ -98,7 +98,7 @@ class Registry:
                 raise BusError(
                     f"cannot load INNER_SPEECH_SCHEMA_REGISTRY_CA_FILE: {error}"
                 ) from None
-        self._known: LRUCache[int, Translation] = LRUCache(CACHED_SCHEMAS)
+        self.known: LRUCache[int, Translation] = LRUCache(CACHED_SCHEMAS)
         self._failing: LRUCache[int, tuple[int, float]] = LRUCache(100 * CACHED_SCHEMAS)
         """For how many rounds each id has failed, and until when it rests."""
         self._failure = ""
@@ -148,7 +148,7 @@ class Registry:
         # Twice, since our rights may be mended between the refusal and the proof.
         for is_proven in False, True:
             try:
-                self._known[number] = found = self._known.get(number) or await self._get(number)
+                self.known[number] = found = self.known.get(number) or await self._get(number)
                 self._failing.pop(number, None)
                 return found
             except _Unusable as unusable:
@@ -157,7 +157,7 @@ class Registry:
             if not is_proven:
                 for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
                     await self.prove_access(own)
-        # A slow round holds up other partitions too, so it stands for many, and rests as long.
+        # A slow round stands for many, so that a verdict takes about as long either way.
         worth = min(max(1, int(time.monotonic() - began) * _SLOW_ROUNDS), _FAILED_ROUNDS)
         self._failing[number] = rounds + worth, time.monotonic() + worth * _REST_SECONDS
         return None

@@ -6,6 +6,7 @@ Invariants:
 - Its value stays as it came, for a dead letter or for forwarding.
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -22,6 +23,7 @@ from inner_speech.worker.kafka.record_batches import FetchedRecord, Held, Record
 Decode = Callable[[bytes | None], Any]
 
 _PARTS: Final = attrgetter("key", "value", "headers", "offset", "timestamp")
+_PATIENCE_SECONDS: Final = 0.1
 _INPUTS: Final = (Topic.EVENTS, Topic.OUTCOMES, Topic.CANDIDATES)
 
 
@@ -36,21 +38,36 @@ async def framers(connection: Connection) -> dict[Topic, Translation]:
     return await retry(lambda: _register(registry), RegistryAway, _say) if registry else {}
 
 
-async def attach(registry: Registry, topic: Topic, fetched: Fetched) -> Fetched | None:
-    """The records with their schemas. None if they must wait for the registry."""
-    records, until = inflate(fetched.batches, fetched.until)
-    try:
-        unframers = await registry.unframers((record.value for record in records), topic)
-    except RegistryAway as away:
-        _say(away)
-        return None
-    for index, r in enumerate(records if unframers else ()):
-        if (number := schema_id(r.value)) is not None:
-            records[index] = _Framed(*_PARTS(r), unframe=unframers[number])
-    size = sum([len(record.value or b"") for record in records])
-    return fetched._replace(
-        batches=[RecordBatch(records.copy, len(records), size, until)], until=until
-    )
+class SchemaLookup:
+    """For one input partition. A slow answer is taken at a later fetch, so that no other waits."""
+
+    asking: asyncio.Task[dict[int, Translation]] | None = None
+
+    async def attach(self, registry: Registry, topic: Topic, fetched: Fetched) -> Fetched | None:
+        """The records with their schemas. None if they must wait for the registry."""
+        records, until = inflate(fetched.batches, fetched.until)
+        numbers = [schema_id(record.value) for record in records]
+        unframers = {n: registry.known.get(n) for n in set(numbers) if n is not None}
+        if not all(unframers.values()):
+            if not self.asking:
+                values = [record.value for record in records]
+                self.asking = asyncio.create_task(registry.unframers(values, topic))
+                await asyncio.wait([self.asking], timeout=_PATIENCE_SECONDS)
+            if not self.asking.done():
+                return None
+            try:
+                unframers |= self.asking.result()
+            except RegistryAway as away:
+                _say(away)
+        self.asking = None if records else self.asking
+        for index, number in enumerate(numbers):
+            if number is not None:
+                if not (unframe := unframers[number]):
+                    return None
+                records[index] = _Framed(*_PARTS(records[index]), unframe=unframe)
+        size = sum([len(record.value or b"") for record in records])
+        batch = RecordBatch(records.copy, len(records), size, until)
+        return fetched._replace(batches=[batch], until=until)
 
 
 def decoder(decode: Decode, records: Sequence[FetchedRecord]) -> Decode:

@@ -23,7 +23,6 @@ from inner_speech.bus.errors import DENIALS, denial
 from inner_speech.bus.registry import Registry
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.worker import metrics
-from inner_speech.worker.framing import attach
 from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.leaders import Fetched
 from inner_speech.worker.kafka.quotas import Ration
@@ -142,7 +141,7 @@ class Feed:
         for where, answer in answers.items():
             _, _, cursor = wanted[where]
             if self._registry and isinstance(answer, Fetched):
-                attached = await attach(self._registry, cursor.topic, answer)
+                attached = await cursor.schemas.attach(self._registry, cursor.topic, answer)
                 stalled |= attached is None  # It stays in Kafka, and is fetched again.
                 answers[where] = attached or Fetched((), offsets[where], *answer[2:])
         for where, answer in answers.items():

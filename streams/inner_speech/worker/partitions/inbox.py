@@ -22,6 +22,7 @@ from aiokafka import TopicPartition
 
 from inner_speech.bus import Topic
 from inner_speech.wire.peeking import peek
+from inner_speech.worker.framing import SchemaLookup
 from inner_speech.worker.kafka.leaders import Fetched
 from inner_speech.worker.kafka.record_batches import FetchedRecord, RecordBatch
 
@@ -52,6 +53,7 @@ class Cursor:
     caught_up_at: float = 0.0
     """Everything that reached Kafka before this time has been applied."""
     served_at: float = 0.0
+    schemas: SchemaLookup = field(default_factory=SchemaLookup)
 
 
 _Run = tuple[Cursor, list[FetchedRecord]]
