@@ -18,6 +18,7 @@ from cachetools import FIFOCache
 
 from inner_speech.client.current import TaskKey
 from inner_speech.protocol import BaseOutcome, Cue, CueDelivered, CueStatus
+from inner_speech.wire.own_records import json_or_none
 
 CLAIM_HEADER: Final = "inner-speech-claim"
 RESERVED_SECONDS: Final = 30
@@ -51,10 +52,7 @@ class CueClaim(msgspec.Struct, frozen=True, omit_defaults=True):
     def among(headers: Iterable[tuple[str, bytes | None]]) -> "CueClaim | None":
         for name, value in headers:
             if name == CLAIM_HEADER and value:
-                try:
-                    return msgspec.json.decode(value, type=CueClaim)
-                except (ValueError, msgspec.DecodeError, RecursionError):
-                    return None
+                return json_or_none(value, CueClaim)
         return None
 
 

@@ -25,7 +25,6 @@ def work(
     pulse: health.Pulse | None = None,
 ) -> None:
     """Returns after SIGTERM or SIGINT, or when the file descriptor `lifeline` is closed."""
-
     for topic in declaration().tasks.inputs:
         metrics.LOST.labels(topic)  # So that a dashboard can tell "none" from "not measured".
 

@@ -9,7 +9,6 @@ Invariants:
 import os
 import secrets
 import socket
-from contextlib import suppress
 from functools import cache
 from typing import Final, Literal
 
@@ -17,6 +16,7 @@ import msgspec
 
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.control import starting_policy
+from inner_speech.wire.own_records import json_or_none
 
 ROLE: Final = "worker"
 _PROBLEM_CHARACTERS: Final = 1_000
@@ -59,6 +59,4 @@ async def withdraw(connection: Connection) -> None:
 
 
 def read_answer(value: bytes | None) -> PolicyAnswer | None:
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return msgspec.json.decode(value or b"", type=PolicyAnswer)
-    return None
+    return json_or_none(value, PolicyAnswer)

@@ -18,6 +18,7 @@ from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
 from inner_speech.bus.follower import Follower
 from inner_speech.bus.topics import Topic
+from inner_speech.wire.own_records import json_or_none
 
 LEASE_SECONDS: Final = 15
 _LONGEST_SECONDS: Final = 60
@@ -35,9 +36,7 @@ class Lease(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def read_lease(value: bytes | None) -> Lease | None:
-    with suppress(msgspec.DecodeError, UnicodeDecodeError):
-        return msgspec.json.decode(value or b"", type=Lease)
-    return None
+    return json_or_none(value, Lease)
 
 
 @asynccontextmanager

@@ -2,8 +2,9 @@
 
 from typing import Final
 
-import msgspec
 from msgspec import Struct
+
+from inner_speech.wire.own_records import json_or_none, packed_or_none
 
 FORMAT: Final = b"\x01"
 """The first byte of each record of the reflectors' own topics. MessagePack follows."""
@@ -17,17 +18,9 @@ class Mark(Struct, array_like=True, tag="mark"):
 
 
 def mark_in(value: bytes | None) -> Mark | None:
-    if not value or value[:1] != FORMAT:
-        return None
-    try:
-        return msgspec.msgpack.decode(value[1:], type=Mark)
-    except (msgspec.DecodeError, ValueError):
-        return None
+    return packed_or_none(value, Mark, FORMAT)
 
 
 def names_in(key: bytes | None) -> list[str]:
     """A stored key's kind and ids, or nothing for a key of another shape."""
-    try:
-        return msgspec.json.decode(key or b"", type=list[str])
-    except (msgspec.DecodeError, ValueError):
-        return []
+    return json_or_none(key, list[str]) or []

@@ -11,6 +11,7 @@ import msgspec
 
 from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.protocol import Feedback, Signal
+from inner_speech.wire.own_records import DAMAGE, json_or_none
 
 CHECKPOINT_KEY: Final = b"checkpoint"
 
@@ -20,15 +21,11 @@ _FORMAT: Final = 1
 
 task_key: Final = msgspec.json.Encoder().encode
 """The state key of a `(fleet, task_id)`."""
-_decode_task = msgspec.json.Decoder(tuple[str, str]).decode
 
 
 def task_of(key: bytes | None) -> tuple[str, str] | None:
     """The fleet and task id in a state key, or None if it is not a task's."""
-    try:
-        return _decode_task(key or b"")
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
+    return json_or_none(key, tuple[str, str])
 
 
 def pool_key(item: Signal | Feedback) -> bytes:
@@ -63,5 +60,5 @@ def load_checkpoint(value: bytes) -> Checkpoint:
         if (found := msgspec.json.decode(value, type=Versioned).format) > _FORMAT:
             raise NewerState(f"the checkpoint has format {found}, and this release reads {_FORMAT}")
         return msgspec.json.decode(value, type=Checkpoint)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except DAMAGE as error:
         raise UnreadableState(f"the checkpoint is damaged: {error}") from None

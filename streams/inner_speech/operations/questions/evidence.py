@@ -13,6 +13,7 @@ from inner_speech.operations import lookups
 from inner_speech.operations.forgetting.hiding import Hidden, read_orders
 from inner_speech.operations.inspection import read_policy
 from inner_speech.protocol import BadRecord, Feedback, Proposal
+from inner_speech.wire.own_records import DAMAGE
 
 
 async def distances(connection: Connection, now: float) -> list[Distance]:
@@ -24,7 +25,7 @@ async def distances(connection: Connection, now: float) -> list[Distance]:
             pools[named] = record.value
     found = []
     for state in filter(None, pools.values()):
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # A worker will set it aside.
+        with suppress(*DAMAGE):  # A worker will set it aside.
             evidence = msgspec.msgpack.decode(state[1:], type=Evidence)
             found.append(distance(evidence, engine.rulebook(evidence.fleet), now))
     return sorted(filter(None, found), key=lambda each: (not each.more, each.more or 0, each[:2]))

@@ -12,6 +12,7 @@ from inner_speech.reflection.agents import AgentHistory, Happening
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.tasks import TaskHistory, TaskKey
+from inner_speech.wire.own_records import packed_or_none
 
 T = TypeVar("T")
 
@@ -35,12 +36,7 @@ def dump(value: Struct) -> bytes:
 
 def load(value: bytes | None, kind: type[T]) -> T | None:
     """None for what this release cannot read. All of it is safe to lose."""
-    try:
-        return (
-            msgspec.msgpack.decode(value[1:], type=kind) if value and value[:1] == FORMAT else None
-        )
-    except (msgspec.DecodeError, ValueError):
-        return None
+    return packed_or_none(value, kind, FORMAT)
 
 
 def load_state(value: bytes | None) -> State | None:

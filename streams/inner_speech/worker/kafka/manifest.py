@@ -11,6 +11,7 @@ from typing import Final, Literal
 import msgspec
 from aiokafka import TopicPartition
 
+from inner_speech.wire.own_records import json_or_none
 from inner_speech.worker.kafka.leaders import Trace
 from inner_speech.worker.kafka.record_batches import FetchedRecord
 
@@ -35,11 +36,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 
 def manifest_of(checkpoint: FetchedRecord) -> Manifest | None:
     """None if a release that writes none, or another format, wrote the checkpoint."""
-    try:
-        value = dict(checkpoint.headers).get(MANIFEST_HEADER) or b""
-        return msgspec.json.decode(value, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return None
+    return json_or_none(dict(checkpoint.headers).get(MANIFEST_HEADER), Manifest)
 
 
 def is_visible(

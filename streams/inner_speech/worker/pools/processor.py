@@ -22,6 +22,7 @@ from inner_speech.bus.records.state import OUTAGE, pool_key, task_of
 from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.protocol import BadRecord, Feedback, Incident, Proposal, Signal
 from inner_speech.service.logs import log
+from inner_speech.wire.own_records import DAMAGE
 from inner_speech.worker import metrics
 from inner_speech.worker.kafka.record_batches import FetchedRecord
 from inner_speech.worker.outbox import Output
@@ -46,7 +47,7 @@ def load_pool(key: bytes, state: bytes) -> Pool:
         if subject.startswith(OUTAGE):
             return msgspec.msgpack.decode(state[1:], type=Outage)
         return msgspec.msgpack.decode(state[1:], type=Evidence)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except DAMAGE as error:
         raise UnreadableState(f"a pool is damaged: {error}") from None
 
 
