@@ -51,10 +51,7 @@ COMMANDS = (
 async def scatter(rig):
     for topic in Topic:
         for number, value in enumerate(STRAYS):
-            keys = [b"stray %d" % number, value]
-            # There a higher first byte means a later release, and so rightly stops a worker.
-            if topic not in (Topic.STATE, Topic.POOLS) or value[:1] <= b"\1":
-                keys.append(b'["default","stray %d"]' % number)
+            keys = b"stray %d" % number, b'["default","stray %d"]' % number, value
             await asyncio.gather(*(rig.send(value, topic=topic, key=key) for key in keys))
 
 

@@ -11,7 +11,7 @@ from inner_speech.protocol import Cue
 
 FORMAT: Final = 2
 # Later formats count up to here. A larger first byte is damage, which must not stop a worker.
-_LAST_FORMAT: Final = 31
+LAST_FORMAT: Final = 31
 _HEADER: Final = bytes([FORMAT])
 
 _encode = msgspec.msgpack.Encoder().encode
@@ -36,7 +36,7 @@ def load(stored: bytes, thorough: bool = False) -> Workspace:
     if not stored:
         raise UnreadableState("the state is empty")
     if not 1 <= stored[0] <= FORMAT:
-        if FORMAT < stored[0] <= _LAST_FORMAT:
+        if FORMAT < stored[0] <= LAST_FORMAT:
             raise NewerState(
                 f"the state is in format {stored[0]}, and this release reads up to format {FORMAT}"
             )

@@ -19,7 +19,7 @@ from inner_speech.analysis.proposals import Evidence
 from inner_speech.bus import Topic
 from inner_speech.bus.control.policies import PolicyFollower
 from inner_speech.bus.records.state import OUTAGE, pool_key, task_of
-from inner_speech.engine.state.codec import NewerState, UnreadableState
+from inner_speech.engine.state.codec import LAST_FORMAT, NewerState, UnreadableState
 from inner_speech.protocol import BadRecord, Feedback, Incident, Proposal, Signal
 from inner_speech.service.logs import log
 from inner_speech.wire.own_records import DAMAGE
@@ -40,7 +40,7 @@ def dump_pool(pool: Pool) -> bytes:
 
 
 def load_pool(key: bytes, state: bytes) -> Pool:
-    if state and state[0] > _FORMAT:
+    if state and _FORMAT < state[0] <= LAST_FORMAT:
         raise NewerState(f"a pool has format {state[0]}, and this release reads {_FORMAT}")
     _, subject = task_of(key) or ("", "")
     try:
