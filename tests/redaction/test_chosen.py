@@ -7,6 +7,15 @@ from tests.redaction.test_forms import WRAPPINGS
 from tests.redaction.test_secrets import redact, shown
 
 ONLY_A_PASSWORD_FITS = [
+    'db.createUser({ user: "ann", pwd: "§", roles: [] })',
+    '{"login": "ann", "pass": "§"}',
+    'network={\n  ssid="Home"\n  psk="§"\n}',
+    "User: ann\nPass: §",
+    'psql "dbname=shop user=ann password=§ sslmode=require"',
+    "const key = process.env.JWT_SECRET ?? '§';",
+    'ENV["DB_PASSWORD"] || "§"',
+    'DriverManager.getConnection(url, "ann", "§")',
+    "create_superuser('ann', 'ann@example.com', '§')",
     "The password is §.",
     "My admin password's §, so keep it safe",
     "Generated admin password: §",
@@ -38,7 +47,7 @@ A_WORD_MIGHT_FIT = [
     "  pass: §",
     "it is zipped, pw is §",
     "La password della posta è §.",
-    "create_superuser('ann', 'ann@example.com', '§')",
+    "the login is ann, pw §",
     'psk="§"',
     "ARG NPM_TOKEN=§",
     "auth_pass §",
@@ -76,6 +85,21 @@ def test_a_word_with_a_digit_or_a_sign_is_masked_and_nothing_else(text, secret):
 @pytest.mark.parametrize("text", ONLY_A_PASSWORD_FITS)
 def test_so_is_a_plain_word_where_nothing_else_fits(text):
     check(text, "swordfish")
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("The wifi password is §, if you need it", "greenlanternkeeper"),
+        ("user=ann password=§ port=5432", "GreenLantern"),
+        ("ssid='Home'\npsk='§'", "green lantern keeper"),
+        ('password = "§"', "green monkey lantern"),
+        ("The passphrase is §", "green-compass-lantern-otter"),
+        ("Use this token for the billing API: §", "3f2a9c1d8e" * 4),
+    ],
+)
+def test_so_is_what_elsewhere_reads_as_a_word_a_name_or_a_commit(text, secret):
+    check(text, secret)
 
 
 @pytest.mark.parametrize("text", ["My PIN is §.", "card_pin: §", '{"pinCode": "§"}', "CVV §"])

@@ -61,6 +61,10 @@ _COMMON_WORDS: Final = lazy_regex.compile(
     r"|[0-9-]+-(?:bit|byte|char|character|digit)s?"
 )
 MENTIONS_SECRET: Final = lazy_regex.compile(r"(?i)pass(?:word)?|pwd|secret|token|key|cred|auth")
+_NAMES_A_SECRET: Final = lazy_regex.compile(
+    r"(?i:password)|(?:(?<![A-Za-z])|(?<=api)|(?=[A-Z]))(?i:pass|pwd|secret|token|key|cred|auth)"
+)
+"""At the start of a word, since "monkey" and "compass" are just what people choose."""
 _SENTENCE: Final = lazy_regex.compile(r"^(?:can't|cannot|must|is|does|doesn't|should) |[.: ]\Z")
 _JUDGED_CHARACTERS: Final = 96
 
@@ -77,7 +81,7 @@ def is_common(value: str) -> bool:
 
 def is_message(value: str) -> bool:
     """Whether it is a label or a sentence about a secret."""
-    return " " in value and bool(MENTIONS_SECRET.search(value) or _SENTENCE.search(value))
+    return " " in value and bool(_NAMES_A_SECRET.search(value) or _SENTENCE.search(value))
 
 
 def is_random(value: str) -> bool:
@@ -137,4 +141,4 @@ def is_phrase(value: str) -> bool:
     """Four or more words, as if drawn from a list."""
     if not _PHRASE.fullmatch(value):
         return False
-    return is_literal(value) and not (MENTIONS_SECRET.search(value) or _NOT_DRAWN.search(value))
+    return is_literal(value) and not (_NAMES_A_SECRET.search(value) or _NOT_DRAWN.search(value))

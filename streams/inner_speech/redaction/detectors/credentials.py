@@ -24,9 +24,10 @@ _COOKIE: Final = r"""[\w.-]+=[^\s"'`;\\]*"""
 _ARGUMENT: Final = r"""(?:"[^"\n]*"|'[^'\n]*'|[\w.$]+) *,\s*"""
 _SIGNS_IN: Final = r"(?i:auth\w*|credentials?|log_?in|sign_?in|authentication|basic|simple_bind_s)"
 _CONNECTS: Final = (
-    r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|FTP(?:_TLS)?|\.connect"
-    r"|create_(?:super)?user)\("
+    r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|FTP(?:_TLS)?|create_superuser)\("
 )
+"""The third argument of each is a password."""
+_MAY_CONNECT: Final = r"(?:\.connect|create_user)\("
 _SIGNS: Final = r"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac)\("
 _NAMES_A_BOX: Final = (
     r"""\.(?:fill|type|get|locator|get_?[Bb]y\w+|find_?[Ee]lement\w*)\([^\n]{0,64}?"""
@@ -49,6 +50,10 @@ def _is_a_login(value: bytes) -> bool:
     return b" " not in value and any(
         is_so(value) for is_so in (syntax.generated, syntax.chosen, syntax.jumble)
     )
+
+
+def _is_no_filler(value: bytes) -> bool:
+    return _is_a_login(value) or syntax.any_password(value)
 
 
 _URLS: Final = (
@@ -181,7 +186,8 @@ _CALLS: Final = (
     Detector(rf"{_HASHES}{STRING}", syntax.not_a_name, rf"""{_HASHES}["']"""),
     # A key to sign or encrypt with.
     Detector(rf"{_SIGNS}\s*(?:\{{[^{{}}]*\}}, *|{_ARGUMENT}){STRING}", syntax.not_a_name, _SIGNS),
-    Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", _is_a_login, _CONNECTS),
+    Detector(rf"{_CONNECTS}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", _is_no_filler, _CONNECTS),
+    Detector(rf"{_MAY_CONNECT}\s*{_ARGUMENT}{_ARGUMENT}{STRING}", _is_a_login, _MAY_CONNECT),
     Detector(rf"{_TAKES_A_KEY}{STRING}", syntax.key, rf"""{_TAKES_A_KEY}["']"""),
 )
 

@@ -21,6 +21,7 @@ _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private
 """In a command whose output, alone on the next line, may be a secret."""
 _PLAINLY: Final = "(?i:pass(?:word|wd)?|secret|token|(?:api|access|private)_?key)"
 _A_PASSWORD: Final = r"(?i:pass(?:word|phrase)|(?:_|require)pass|(?:_|bind|root)pw)"
+_A_USER: Final = rf"(?i:\b(?:user(?:name)?|login|uid|ssid)){ASSIGNED}{_FIELD}[\s,;]+"
 _OF_A_PASSWORD: Final = r"(?i:pass(?:word|wd|phrase)|_pass|_pwd|secret(?:_key)?)"
 _BRACKETED: Final = r"""[^\s"'`\\]*[(){}\[\]<>|&][^\s"'`\\]*"""
 _SEVERAL: Final = "(?i:passwords|secrets|tokens|keys|credentials)"
@@ -132,6 +133,18 @@ DETECTORS: Final = (
         syntax.random,
         rf"(?i:value){ASSIGNED}",
     ),
+    # A short name, which could mean something else, is a password's if it follows a user.
+    Detector(
+        rf"(?m){_A_USER}{QUOTE}(?i:pass|pwd?|psk){ASSIGNED}(?:{STRING}|(\w+)\r?$)",
+        syntax.any_password,
+        rf"(?i:\b(?:pass|pwd?|psk)){ASSIGNED}",
+    ),
+    # With only spaces between the fields, as libpq has them, no word is a variable.
+    Detector(
+        r"""\b(?:host|port|dbname|user)=[\w.-]+ +password=(\w+)(?:[\s"']|$)""",
+        syntax.any_password,
+        " password=",
+    ),
     Pair(rf"--name[ =]{QUOTE}[\w./-]*?({NAME}){QUOTE} +--value[ =]{WORD}", hint="--value"),
     Pair(rf"""variable +"({NAME})" *\{{[^{{}}]*?\bdefault *= *{STRING}""", hint='variable +"'),
     NamedList(
@@ -197,6 +210,12 @@ DETECTORS: Final = (
         rf"(?:default=)?{STRING}",
         lambda value: b" " not in value and len(value) >= 6 and syntax.not_a_name(value),
         rf"""{ENDING}["'] *, *(?:default=)?["']""",
+    ),
+    Pair(
+        rf"""(?:\benv\.|(?:ENV|environ)\[["']|(?:getenv|environ\.get)\(["'])({NAME})(?:["'][\])])?"""
+        rf" *(?:\|\||\?\?|or) *{STRING}",
+        syntax.any_password,
+        rf"""{ENDING}(?:["'][\])])? *(?:\|\||\?\?|or) *["']""",
     ),
     # A header's name and value on two lines. Only its hyphen tells it from a list of names.
     Pair(rf"""["'](\w+-{NAME})["'],\r?\n *{STRING}""", syntax.key, rf"""{ENDING}["'],\r?\n"""),

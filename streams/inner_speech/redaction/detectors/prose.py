@@ -53,10 +53,13 @@ _DESCRIBES: Final = lazy_regex.compile(
     rb"|below|there|known|shown|enough|custom|faulty|lengthy|secret|binary|ascii|unicode|missing"
 )
 """By its form, a word that tells what a password is like, or where it is."""
+_LONGEST_DESCRIPTION: Final = 15
+"""As in "unauthenticated". A longer run of letters is several words made one."""
 
 
 def _is_no_description(value: bytes) -> bool:
-    return syntax.not_a_name(value) and not _DESCRIBES.fullmatch(value)
+    describes = len(value) <= _LONGEST_DESCRIPTION and _DESCRIBES.fullmatch(value)
+    return syntax.not_a_name(value) and not describes
 
 
 DETECTORS: Final = (
@@ -94,6 +97,17 @@ DETECTORS: Final = (
         rf"(?i:\buser(?:name)?) \S+(?:[,\s]+pass|[\w ]* secret 0) +{WORD}",
         syntax.chosen,
         r"\spass |secret 0 ",
+    ),
+    Detector(
+        rf"(?i:\b(?:user(?:name)?|login)(?: is|:)? \S+[,\s]+(?:and )?pwd?) +{_SAID}",
+        syntax.chosen,
+        r"(?i:\spwd?) ",
+    ),
+    # Elsewhere these are a commit's id. Here the sentence hands them over.
+    Detector(
+        r"(?i:\b(?:this|my|our|your|here(?:'s| is) the)(?: \w+)? (?:token|api key))"
+        r"(?: (?:for|to) [\w ]{1,48})?(?: is|:) +[`\"']?([0-9a-f]{40})\b",
+        hint=r"(?i:token|api key)(?: for| to| is|:) ",
     ),
     Detector(
         rf"(?:\bPIN|\bCV[CV]|(?i:\b(?:my|the|your) pin|\bpasscode))(?: code| number)?{_FOR}"

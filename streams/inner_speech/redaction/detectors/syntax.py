@@ -60,3 +60,10 @@ def key_or_mixed(value: bytes) -> bool:
 
 def chosen(value: bytes) -> bool:
     return values.looks_chosen(value.decode("latin-1"))
+
+
+def any_password(value: bytes) -> bool:
+    """Even of letters alone, for a place where nothing else fits."""
+    if not re.fullmatch(rb"[A-Za-z][A-Za-z ]{5,}", value):
+        return chosen(value) and not_a_name(value)
+    return not_a_name(value) and not values.is_message(value.decode())
