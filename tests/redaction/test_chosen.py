@@ -7,6 +7,14 @@ from tests.redaction.test_forms import WRAPPINGS
 from tests.redaction.test_secrets import redact, shown
 
 ONLY_A_PASSWORD_FITS = [
+    "mount -t cifs //nas/a /mnt -o username=ann,password=§,vers=3.0",
+    'aws ssm put-parameter --name /db --type SecureString --value "§"',
+    "aws ssm put-parameter --value § --name /db --type SecureString",
+    "pulumi config set db § --secret",
+    'release {\n  storePassword "§"\n}',
+    "host mail\nuser ann\npassword §",
+    "username    ann\npassword    §",
+    "kubectl get secret db -o jsonpath='{.data.password}' | base64 -d\n§",
     'db.createUser({ user: "ann", pwd: "§", roles: [] })',
     '{"login": "ann", "pass": "§"}',
     'network={\n  ssid="Home"\n  psk="§"\n}',
@@ -100,6 +108,33 @@ def test_so_is_a_plain_word_where_nothing_else_fits(text):
 )
 def test_so_is_what_elsewhere_reads_as_a_word_a_name_or_a_commit(text, secret):
     check(text, secret)
+
+
+@pytest.mark.parametrize("secret", ["GreenLantern", "green_lantern", "green.lantern7"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[client]\npassword=§\nport=3306",
+        "server.ssl.key-store-password=§",
+        "helm install db db --set auth.password=§ --wait",
+        'terraform apply -var="admin_password=§"',
+    ],
+)
+def test_what_reads_as_a_variable_is_masked_in_a_setting(text, secret):
+    check(text, secret)
+
+
+@pytest.mark.parametrize("secret", ["GreenOtter", "20301224"])
+@pytest.mark.parametrize(
+    "text", ["My password is § can you check?", "Log in with password § and look", "  password: §"]
+)
+def test_so_are_words_run_together_and_long_numbers(text, secret):
+    check(text, secret)
+
+
+@pytest.mark.parametrize("secret", ["Password1", "MySecret2030", "password123"])
+def test_so_is_a_password_that_is_named_after_itself(secret):
+    check('source.setPassword("§");', secret)
 
 
 @pytest.mark.parametrize("text", ["My PIN is §.", "card_pin: §", '{"pinCode": "§"}', "CVV §"])

@@ -32,6 +32,11 @@ _NOT_DRAWN: Final = lazy_regex.compile(
 )
 """These make it a sentence, a variable or a host."""
 
+_RUN_TOGETHER: Final = lazy_regex.compile(
+    r"(?!No[nt]?[A-Z]|.*(?:Str|Text|Type|Field|Value|Input|Option|Byte|Data|Ref|Config|Provider"
+    r"|Source|Hash))(?:[A-Z][a-z]{2,}){2,}"
+)
+
 _HEX: Final = lazy_regex.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}")
 _ID: Final = lazy_regex.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{40}")
 _BASE64: Final = lazy_regex.compile(r"[A-Za-z0-9+/]{20,}={0,2}")
@@ -142,3 +147,8 @@ def is_phrase(value: str) -> bool:
     if not _PHRASE.fullmatch(value):
         return False
     return is_literal(value) and not (_NAMES_A_SECRET.search(value) or _NOT_DRAWN.search(value))
+
+
+def is_run_together(value: str) -> bool:
+    """Words with capitals, as a class is named, but with none that a type's name would have."""
+    return bool(_RUN_TOGETHER.fullmatch(value)) and not MENTIONS_SECRET.search(value)

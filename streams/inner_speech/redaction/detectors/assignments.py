@@ -47,6 +47,8 @@ _MARGIN_PATTERN: Final = rb"(?: *+\S*[0-9](?:[:|-]|\xe2\x86\x92))?[ \t+0-9-]*+"
 _MARGIN: Final = lazy_regex.compile(_MARGIN_PATTERN)
 _SETTING_MARGIN: Final = lazy_regex.compile(_MARGIN_PATTERN + rb"(?:# *+)?[\w.]*+")
 _WORDS: Final = lazy_regex.compile(rb"[A-Za-z_.&;]++")
+_PATH: Final = lazy_regex.compile(rb"(?!self\.|this\.)[\w.]*+")
+_FLAG: Final = lazy_regex.compile(rb"""(?:^| )--?[A-Za-z][a-z-]*+[ =]["']?[\w.]*+\Z""")
 _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
@@ -139,6 +141,12 @@ def _before(data: bytes, position: int) -> bytes:
     return data[max(0, position - 128) : position].rpartition(b"\n")[2]
 
 
+def _is_a_setting(before: bytes, data: bytes, end: int) -> bool:
+    """A whole line that is not indented, or the value of a flag. Neither is code."""
+    is_line = _PATH.fullmatch(before) and data[end : end + 1] in b"\r\n"
+    return bool(is_line or _FLAG.search(before))
+
+
 def _quoted_is_secret(level: Secrecy, value: str, name_is_quoted: bool) -> bool:
     if value.startswith("{") and '":' in value:
         return level is Secrecy.CERTAIN  # Several secrets, as JSON in a string.
@@ -169,12 +177,18 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
     in_a_call = after in (b",", b")")
     if sign == "=" and not in_a_call and (name.isupper() or before.endswith((b"?", b"&", b";"))):
         return True  # The environment, a URL or a connection string.
+    is_a_name = in_a_call or MENTIONS_SECRET.search(value) or value.startswith("REDACTED")
+    is_plain = level is Secrecy.CERTAIN and not is_a_name
+    if is_plain and sign == "=" and _is_a_setting(before, data, span[1]):
+        return True
     if not _IDENTIFIER.fullmatch(value) or values.is_phrase(value):
         return True
     if "." in value.rstrip(".") and not value.rpartition(".")[2][:1].isdigit():
         return len(value) >= 20 and values.looks_generated(value)
     if any(character.isdigit() for character in value) or values.is_random(value):
         return values.is_key(value) or not (in_a_call and MENTIONS_SECRET.search(value))
+    if is_plain and sign == ": " and values.is_run_together(value):
+        return bool(_LINE_END.match(data, span[1]) and _MARGIN.fullmatch(before))
     # A plain word: a weak password in a settings file, or else a variable, a type or prose.
     if in_a_call or value == name or not value[1:].islower() or MENTIONS_SECRET.fullmatch(value):
         return False

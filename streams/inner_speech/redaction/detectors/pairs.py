@@ -135,13 +135,25 @@ DETECTORS: Final = (
     ),
     # A short name, which could mean something else, is a password's if it follows a user.
     Detector(
-        rf"(?m){_A_USER}{QUOTE}(?i:pass|pwd?|psk){ASSIGNED}(?:{STRING}|(\w+)\r?$)",
+        rf"(?m){_A_USER}{QUOTE}(?i:pass|pwd?|psk){ASSIGNED}(?:{STRING}|([\w!]+)\r?$)",
         syntax.any_password,
         rf"(?i:\b(?:pass|pwd?|psk)){ASSIGNED}",
     ),
+    # Alone on its line: after a user's, in a column, or as Gradle has it.
+    Detector(
+        r"(?m)(?:^ *user(?:name)? +\S+\r?\n *password +|^password {2,}"
+        r"""|\b(?:store|key)Password +["'])([^\s"']+)["']?\r?$""",
+        syntax.any_password,
+        r"(?m)^ *password |(?:store|key)Password ",
+    ),
+    Detector(
+        r"(?m)(?i:password)\S* *\| *base64 (?:-[dD]|--decode)(?:; *echo)?\r?\n(\S+)\r?$",
+        syntax.any_password,
+        r"base64 (?:-[dD]|--decode)",
+    ),
     # With only spaces between the fields, as libpq has them, no word is a variable.
     Detector(
-        r"""\b(?:host|port|dbname|user)=[\w.-]+ +password=(\w+)(?:[\s"']|$)""",
+        r"""\b(?:host|port|dbname|user)=[\w.-]+ +password=([\w.]+)(?:[\s"']|$)""",
         syntax.any_password,
         " password=",
     ),

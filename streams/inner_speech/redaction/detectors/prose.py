@@ -3,6 +3,7 @@
 from typing import Final
 
 from inner_speech import lazy_regex
+from inner_speech.redaction import values
 from inner_speech.redaction.detectors import syntax
 from inner_speech.redaction.detectors.syntax import WORD
 from inner_speech.redaction.scanning import Detector
@@ -48,7 +49,8 @@ _IN_ASCII: Final = r"""(?:["'`*]|「|«)*([!#-&(-)+-_a-~][!#-&(-_a-~]{3,}[!#-&+0
 """As `_SAID`, in scripts that put no space after a word."""
 _DESCRIBES: Final = lazy_regex.compile(
     rb"(?i)(?:un|in|il|non|re|mis|any|some|every|else|no)\w+|\w+(?:ed|ing|[ai]ble|ly|ive|[ae]nt|[ao]ry"
-    rb"|al|ous|ful|less|ic|ect|en|ure|ate|ete|ite|ity|case|text|ward|wise|ion|[ae]r|est|s)"
+    rb"|al|ous|ful|less|ic|ect|ure|ate|ete|ite|ity|case|text|ward|wise|ion)"
+    rb"|\w{1,9}(?:en|[ae]r|est|\ws)"
     rb"|wrong|right|short|strong|empty|blank|simple|complex|unique|random|default|stale|ready|above"
     rb"|below|there|known|shown|enough|custom|faulty|lengthy|secret|binary|ascii|unicode|missing"
 )
@@ -67,6 +69,12 @@ DETECTORS: Final = (
     Detector(rf"""{_INTRODUCES} +["'`]([^\s"'`]{{4,}})["'`]""", syntax.not_a_name, _INTRODUCING),
     Detector(rf"""{_INTRODUCES} +["'`]([a-z ]{{15,}})["'`]""", syntax.chosen, _INTRODUCING),
     Detector(rf"{_INTRODUCES} +{_SAID}", syntax.chosen, _INTRODUCING),
+    # Words run together, or a long number: no sentence goes on like that.
+    Detector(
+        rf"(?:{_INTRODUCES}|[a-z] password:) +([A-Za-z]{{6,}}|[0-9]{{6,}})[.,]?(?:\s|$)",
+        lambda value: value.isdigit() or values.is_run_together(value.decode()),
+        r"(?i)pass(?:word|phrase)(?:'s|:)? |pwd? is",
+    ),
     Detector(
         rf"(?m)(?i:\b(?:the|my|your|our|his|her|their)(?: [\w-]+)? password(?:'s|{_FOR} is:?)"
         r"|[a-z] password(?::| =)) +([A-Za-z][a-z]{5,})(?:[.,](?:\s|$)|\r?$)",

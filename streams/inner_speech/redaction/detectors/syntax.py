@@ -46,6 +46,8 @@ def not_a_word(value: bytes) -> bool:
 
 def not_a_name(value: bytes) -> bool:
     """Where a plain word may be a password, it may also be what the password is called."""
+    if re.fullmatch(rb"[A-Z][A-Za-z]+[0-9]+|[a-z]+[0-9]{2,}", value):
+        return uncommon(value)  # A form has the field `password1`, but no `Password123`.
     return uncommon(value) and names.secrecy(value.decode("latin-1")) is names.Secrecy.NONE
 
 
@@ -63,7 +65,7 @@ def chosen(value: bytes) -> bool:
 
 
 def any_password(value: bytes) -> bool:
-    """Even of letters alone, for a place where nothing else fits."""
-    if not re.fullmatch(rb"[A-Za-z][A-Za-z ]{5,}", value):
+    """Even of letters or digits alone, for a place where nothing else fits."""
+    if not re.fullmatch(rb"[A-Za-z][A-Za-z _.]{4,}[A-Za-z0-9!]|[0-9]{6,}", value):
         return chosen(value) and not_a_name(value)
     return not_a_name(value) and not values.is_message(value.decode())
