@@ -49,6 +49,7 @@ _SETTING_MARGIN: Final = lazy_regex.compile(_MARGIN_PATTERN + rb"(?:# *+)?[\w.]*
 _WORDS: Final = lazy_regex.compile(rb"[A-Za-z_.&;]++")
 _PATH: Final = lazy_regex.compile(rb"(?!self\.|this\.)[\w.]*+")
 _FLAG: Final = lazy_regex.compile(rb"""(?:^| )--?[A-Za-z][a-z-]*+[ =]["']?[\w.]*+\Z""")
+_ACCOUNT: Final = lazy_regex.compile(rb":[0-9]{12}:")
 _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
@@ -71,7 +72,8 @@ class Assignments(Detector):
             level = names.secrecy(name)
             is_test_result = name == "PASS" and sign.startswith(":")
             is_guard = data.endswith(b"${", 0, begin) and data.startswith((b"?", b"+"), start)
-            if level is Secrecy.NONE or is_test_result or is_guard:
+            is_an_arn = name == "secret" and _ACCOUNT.search(data, max(0, begin - 14), begin)
+            if level is Secrecy.NONE or is_test_result or is_guard or is_an_arn:
                 continue
             if level is Secrecy.CERTAIN and name.lower().endswith(("ts", "ls", "ds")):
                 level = Secrecy.POSSIBLE  # A list, or a setting about them.

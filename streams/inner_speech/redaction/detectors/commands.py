@@ -34,7 +34,7 @@ _AFTER: Final = (
     ("pulumi config set", rf"--secret +[\w:.]+ +{WORD}"),
     ("pulumi config set", rf"[\w:.]+ +{WORD} +--secret"),
     ("signtool", f"/p +{WORD}"),
-    ("user(?:add|mod)", f"-p +{WORD}"),
+    ("user(?:add|mod)|security (?:unlock|create)-keychain", f"-p +{WORD}"),
     ("(?i:acl setuser)", f">{WORD}"),
     ("snmp-server", f"community +{WORD}"),
     ("nuget push", f"-k +{WORD}"),
@@ -98,6 +98,8 @@ DETECTORS: Final = (
     Detector(
         rf"\b(?:vault login|AUTH|net user \S+) +{WORD}", syntax.chosen, "vault login|AUTH |net user"
     ),
+    Detector(rf"(?:operator unseal +|-Dsonar\.login=){WORD}", syntax.random, r"unseal |r\.login="),
+    Detector(rf"[0-9]> (?i:auth) +(?:\w+ +)?{WORD}", syntax.any_password, "> (?i:auth) "),
     Detector(rf"\b(?:put-parameter){OPTIONS}--value[ =]{WORD}", syntax.random, "put-parameter"),
     Detector(
         rf"\b(?:(?:poetry|composer|bundle|pulumi) config(?: +\S+){{1,3}}|[a-z]+ login|auth \w+ +-t)"

@@ -27,13 +27,13 @@ _CONNECTS: Final = (
     r"(?:getConnection|mysqli(?:_connect)?|mysql_connect|PDO|FTP(?:_TLS)?|create_superuser)\("
 )
 """The third argument of each is a password."""
-_MAY_CONNECT: Final = r"(?:\.connect|create_user)\("
+_MAY_CONNECT: Final = r"(?:(?:\.|->)connect|create_user)\("
 _SIGNS: Final = r"(?:(?i:jwt)\.(?:sign|verify|encode|decode)|createHmac)\("
 _NAMES_A_BOX: Final = (
     r"""\.(?:fill|type|get|locator|get_?[Bb]y\w+|find_?[Ee]lement\w*)\([^\n]{0,64}?"""
     r"""(?i:pass(?:word|wd|code))(?:["']?\])?"""
 )
-_HASHES: Final = r"(?:bcrypt\.hash(?:pw|Sync)?|make_password|password_hash)\(b?"
+_HASHES: Final = r"(?:bcrypt\.hash(?:pw|Sync)?|make_password|password_hash|\bcrypt)\(b?"
 _TAKES_A_KEY: Final = r"(?:Client|Credentials?|Auth|API|Api|Fernet|KeySpec|(?:hmac|AES)\.new)\( *b?"
 
 
@@ -141,7 +141,12 @@ _HEADERS: Final = (
 )
 _SQL: Final = (
     Detector(rf"(?i)\bidentified (?:with \w+ )?by +{STRING}", syntax.literal, "(?i)identified"),
-    Detector(r"(?i)\buser \S+ identified by +([\w$#!]+);", syntax.not_a_name, "(?i)identified"),
+    Detector(
+        r"(?i)\buser \S+ identified by +([\w$#!@]+)(?:;|\s+(?:default|temporary|account|quota)\b)",
+        syntax.not_a_name,
+        "(?i)identified",
+    ),
+    Detector(rf"(?i)\bpragma (?:re)?key *= *{STRING}", syntax.literal, "(?i)pragma (?:re)?key"),
     Detector(r"(?i)\bidentified by +([\w$#!]+)", syntax.random, "(?i)identified"),
     Detector(
         r"(?i)\b(?:(?:with|encrypted|login|(?:user|role) \S+|superuser|createdb) password +"
@@ -179,9 +184,15 @@ _CALLS: Final = (
         r"""assword:?\*? ?["']""",
     ),
     Detector(
-        r"""(?:selector|element)": *"[^"\n]*(?i:password)\]?", *"(?:text|value)": *"([^"\n]+)\"""",
+        r"""(?:selector|element|label)": *"[^"\n]*(?i:password)\]?","""
+        r""" *"(?:text|value)": *"([^"\n]+)\"""",
         syntax.not_a_name,
-        r'(?:selector|element)": *"',
+        r'(?:selector|element|label)": *"',
+    ),
+    Detector(
+        rf"(?i:password) *[!=]==? *{STRING}",
+        syntax.any_password,
+        r"(?i:password) *[!=]=",
     ),
     Detector(rf"{_HASHES}{STRING}", syntax.not_a_name, rf"""{_HASHES}["']"""),
     # A key to sign or encrypt with.

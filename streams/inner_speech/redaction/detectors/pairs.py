@@ -252,9 +252,17 @@ DETECTORS: Final = (
     ),
     Pair(rf"\| *[`*]*({NAME})[`*]* *\| *`?([^\s|`]+)`? *\|", syntax.chosen, rf"{ENDING}[`*]* *\|"),
     Detector(
-        rf"(?m)(?:^ *(?:requirepass|masterauth)| -(?:store|key)pass) +{WORD}",
+        rf"(?m)(?:^ *(?:requirepass|masterauth|auth_pass)| -(?:store|key)pass) +{WORD}",
         syntax.literal,
-        "(?:require|store|key)pass |masterauth",
+        "(?:require|store|key|auth_)pass |masterauth",
+    ),
+    Detector(
+        r"\busername \S+ (?:privilege [0-9]+ )?secret (?:[0-9] )?(\S+)", syntax.chosen, " secret "
+    ),
+    Detector(
+        r"(?m)^\[[\w.-]+\]:(?:25|465|587)[ \t]+[\w.@+-]+:(\S+)\r?$",  # Postfix's relays.
+        syntax.any_password,
+        r"\]:(?:25|465|587)[ \t]",
     ),
     Detector(r"\blogin[ \t]+\S+\s+password[ \t]+(\S+)", syntax.not_a_word, r"\spassword[ \t]"),
     Detector(

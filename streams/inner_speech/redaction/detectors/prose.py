@@ -19,12 +19,17 @@ _BRACKETED: Final = r"""[^\s"'`\\]*[({\[<][^\s"'`\\]*"""
 _FOR: Final = r"(?: (?:for|of|on|you|that|I|we)(?: [\w@.'-]+){1,4})?"
 _INTRODUCES: Final = (
     rf"(?i:\b(?:pass(?:word|phrase)|pwd?)(?:'s| (?:is \w+ )?for [\w@.-]+:"
-    rf"|{_FOR} (?:is(?: now)?|was|(?:will|should|must) be"
+    rf"|{_FOR}(?: \([^()\n]{{1,48}}\))? (?:is(?: now)?|was|(?:will|should|must) be"
     r"|(?:(?:is|was|has been) )?(?:(?:re)?set|changed) to):?)"
     r"|\b(?:with|and|using|use|try|enter)(?: the)? pass(?:word|phrase)"
     rf"|\b(?:(?:re)?set|changed?|updated?)(?: [\w@.'-]+){{0,3}} password{_FOR} to)"
 )
 _INTRODUCING: Final = r"(?i)pass(?:word|phrase)(?:'s)? |pwd? is"
+_HANDS_OVER: Final = (
+    r"(?i:\b(?:I|we)(?:'ve| have)?(?: just)? (?:(?:re)?set|changed)(?: [\w@.'-]+){1,3} password to"
+    r"|\b(?:my|our) password is|\buser(?:name)? [\w@.-]+ and password)"
+)
+"""Hardly anything else follows these, so the sentence may go on after a plain word."""
 _NAMES_A_KEY: Final = (
     r"(?i:\b(?:(?:api|access|secret) (?:key|token)|client secret)"
     r" (?:for|of)(?: [\w@.'-]+){1,4} is:?)"
@@ -68,7 +73,8 @@ DETECTORS: Final = (
     # Quotes mark even a plain word as the password.
     Detector(rf"""{_INTRODUCES} +["'`]([^\s"'`]{{4,}})["'`]""", syntax.not_a_name, _INTRODUCING),
     Detector(rf"""{_INTRODUCES} +["'`]([a-z ]{{15,}})["'`]""", syntax.chosen, _INTRODUCING),
-    Detector(rf"{_INTRODUCES} +{_SAID}", syntax.chosen, _INTRODUCING),
+    Detector(rf"{_INTRODUCES}(?: +|(?: *\r?\n){{1,2}} *){_SAID}", syntax.chosen, _INTRODUCING),
+    Detector(rf"{_HANDS_OVER} ([a-z]{{8,}})[\s,.]", _is_no_description, _INTRODUCING),
     # Words run together, or a long number: no sentence goes on like that.
     Detector(
         rf"(?:{_INTRODUCES}|[a-z] password:) +([A-Za-z]{{6,}}|[0-9]{{6,}})[.,]?(?:\s|$)",
@@ -91,13 +97,14 @@ DETECTORS: Final = (
         _ABROAD,
     ),
     Detector(
-        rf"""{_A_KEY}[^\n"={{}}_]{{0,72}}?{_ANY_SIGN}\s*([A-Za-z0-9]{{20,}})(?:[\s,.]|[^ -~]|$)""",
-        lambda value: syntax.key(value) and syntax.mixed(value),
+        rf"""{_A_KEY}[^\n"={{}}_]{{0,72}}?{_ANY_SIGN}\s*"""
+        r"((?:SHA256:)?[A-Za-z0-9]{20,})(?:[\s,.]|[^ -~]|$)",
+        lambda value: syntax.key(value) and syntax.mixed(value) and b":" not in value,
         _A_KEY,
     ),
     Detector(rf"{_ABROAD}{_ABROAD_IS}{_IN_ASCII}", syntax.chosen, _ABROAD),
     Detector(
-        rf"(?i:\bcred(?:ential)?s(?: are|:)?|\blogin:|\bauth) +[\w.@-]+(?: / |[:/]){_SAID}",
+        rf"(?i:\bcred(?:ential)?s{_FOR}(?: are|:)?|\blogin:|\bauth) +[\w.@-]+(?: / |[:/]){_SAID}",
         syntax.chosen,
         r"(?i)cred(?:ential)?s:? |login: |\bauth ",
     ),
@@ -107,9 +114,14 @@ DETECTORS: Final = (
         r"\spass |secret 0 ",
     ),
     Detector(
-        rf"(?i:\b(?:user(?:name)?|login)(?: is|:)? \S+[,\s]+(?:and )?pwd?) +{_SAID}",
+        r"(?i:\b(?:user(?:name)?|login|in as)(?: is|:)? \S+[,\s]+(?:and )?(?:pwd?|pass is))"
+        rf" +{_SAID}",
         syntax.chosen,
-        r"(?i:\spwd?) ",
+        r"(?i:\s(?:pwd?|pass is)) ",
+    ),
+    Detector(
+        rf"(?i:\b(?:2fa|mfa|t?otp)(?: (?:seed|secret|key){_FOR} is:? |\([\"']))([A-Z2-7]{{16,}})\b",
+        hint=r"(?i:\b(?:2fa|mfa|t?otp))[ (]",
     ),
     # Elsewhere these are a commit's id. Here the sentence hands them over.
     Detector(
