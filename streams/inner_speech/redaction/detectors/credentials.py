@@ -11,6 +11,7 @@ from inner_speech.redaction.detectors import (
     lists,
     pairs,
     prose,
+    stores,
     syntax,
     words,
 )
@@ -207,7 +208,10 @@ DETECTORS: Final = (
     Assignments(),
     lists.SecretList(),
     lists.SecretMap(),
-    *(replace(each, has_tail=True) for each in (*pairs.DETECTORS, *commands.DETECTORS)),
+    *(
+        replace(each, has_tail=True)
+        for each in (*pairs.DETECTORS, *stores.DETECTORS, *commands.DETECTORS)
+    ),
     *columns.DETECTORS,
     words.DETECTOR,
     *_URLS,

@@ -17,8 +17,6 @@ _OTHER_FIELD: Final = rf"""{QUOTE}[^\WNnKk]\w*{ASSIGNED}(?:"[^"\n]*"|[^\s,{{}}]+
 """Any but the name or key of the next pair."""
 _DEFAULT: Final = r""":?[-=]([^\s"'${}/~][^\s"'{}]*)\}"""
 _TEXT: Final = r"\s*(?:<!\[CDATA\[([^\s\]]+)\]\]>|([^\s<]+))\s*</"
-_ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
-"""In a command whose output, alone on the next line, may be a secret."""
 _PLAINLY: Final = "(?i:pass(?:word|wd)?|secret|token|(?:api|access|private)_?key)"
 _A_PASSWORD: Final = r"(?i:pass(?:word|phrase)|(?:_|require)pass|(?:_|bind|root)pw)"
 _A_USER: Final = rf"(?i:\b(?:user(?:name)?|login|uid|ssid)){ASSIGNED}{_FIELD}[\s,;]+"
@@ -38,56 +36,6 @@ class Pair(Detector):
             is_secret = names.is_secret(names.secrecy(name), value.decode("latin-1"))
             if is_secret and (self.accepts is None or self.accepts(value)):
                 yield match.span(match.lastindex)
-
-
-class Stored(Detector):
-    """Each value in the data of a Kubernetes Secret, whatever its name, in YAML or JSON."""
-
-    _PARTS: Final = lazy_regex.compile(
-        rb"""(?m)^(?:---|(?P<item>- )(?=apiVersion))|\bkind"?: *+"?(?P<kind>\w++)"""
-        rb"""|^%b(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
-        rb"""(?P<yaml>(?:%b(?P=indent) [^\n]*+\n?)++)"""
-        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}"""
-        % (syntax.LINE_NUMBER, syntax.LINE_NUMBER)
-    )
-    _VALUES: Final = lazy_regex.compile(
-        rb"""(?m)(?:^%b *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
-        rb"""|([^\s"'|>][^\r\n]*+))|^%b ++([^\s:"']++)\r?$"""
-        % (syntax.LINE_NUMBER, syntax.LINE_NUMBER)
-    )
-
-    def find(self, data: bytes) -> Iterator[Span]:
-        kind: bytes | None = None
-        blocks: list[Span] = []
-        for part in self._PARTS.finditer(data):
-            if part.lastgroup in ("yaml", "json"):
-                blocks.append(part.span(part.lastgroup))
-                continue
-            # The kind comes before the data in a manifest, and after it in what kubectl prints.
-            if b"Secret" in (kind, part["kind"]):
-                yield from self._values(data, blocks)
-            kind, blocks = None if blocks else part["kind"], []
-        if kind == b"Secret":
-            yield from self._values(data, blocks)
-
-    def _values(self, data: bytes, blocks: list[Span]) -> Iterator[Span]:
-        for block in blocks:
-            for value in self._VALUES.finditer(data, *block):
-                if syntax.literal(value[value.lastindex or 0]):
-                    yield value.span(value.lastindex or 0)
-
-
-class Within(Detector):
-    """Random values in the text that the pattern matches, which is a secret store's answer."""
-
-    _VALUES: Final = lazy_regex.compile(
-        rb"""(?m)(?:": *+"|^[\w.-]++ {2,}+)([^\s"]{12,}+)(?="|\r?$)"""
-    )
-
-    def find(self, data: bytes) -> Iterator[Span]:
-        for answer in self.matches(data):
-            found = self._VALUES.finditer(data, *answer.span())
-            yield from (value.span(1) for value in found if syntax.key(value[1]))
 
 
 class NamedList(Detector):
@@ -145,11 +93,6 @@ DETECTORS: Final = (
         r"""|\b(?:store|key)Password +["'])([^\s"']+)["']?\r?$""",
         syntax.any_password,
         r"(?m)^ *password |(?:store|key)Password ",
-    ),
-    Detector(
-        r"(?m)(?i:password)\S* *\| *base64 (?:-[dD]|--decode)(?:; *echo)?\r?\n(\S+)\r?$",
-        syntax.any_password,
-        r"base64 (?:-[dD]|--decode)",
     ),
     # With only spaces between the fields, as libpq has them, no word is a variable.
     Detector(
@@ -272,22 +215,5 @@ DETECTORS: Final = (
     Pair(
         rf"({NAME})(?:%3[DA]|(?:&quot;|%22)(?:[:=] ?|%3A)(?:&quot;|%22))([\w.+-]+)",
         hint=rf"{ENDING}(?:%3|%22|&quot;)",
-    ),
-    # What stores of secrets hold and answer.
-    Stored(r"""\bkind["']?: *["']?Secret\b"""),
-    Detector(
-        r"""(?:"SecureString"|"sensitive": true|vault\.azure\.net/secrets/)"""
-        r"""(?:[^{}]|\{[^{}]*\})*?"[Vv]alue": *"([^"\n]+)\"""",
-        syntax.literal,
-        r'"SecureString"|"sensitive": true|vault\.azure\.net/secrets/',
-    ),
-    Within(r"Key +Value\s+--- +-----\r?\n(?:[^\n]+\n?)*", hint="Key +Value"),
-    Within(
-        r'"data": *\{\s*"data": *\{[^{}]*|"payload": *\{\s*"data": *"[^"]*"', hint='"data": *["{]'
-    ),
-    Detector(
-        rf"(?m){_ASKS}[^\n]*\n\s{{0,8}}(?:New value: )?([\w+/=.~-]{{12,}})\r?$",
-        syntax.key,
-        rf"(?m){_ASKS}[^\n]*\n\s{{0,8}}(?:New value: )?[\w+/=.~-]+\r?$",
     ),
 )
