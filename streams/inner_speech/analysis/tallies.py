@@ -15,6 +15,7 @@ from msgspec import Meta, Struct
 
 from inner_speech.engine import Decision, Workspace
 from inner_speech.protocol import BadRecord, Silence
+from inner_speech.wire.own_records import DAMAGE
 
 FORMAT: Final = 2
 PERIOD_SECONDS: Final = 60
@@ -111,7 +112,7 @@ def read_tally(value: bytes | None) -> Tally:
     """In the present format, whichever it was stored in. Raises `BadRecord`."""
     try:
         tally = msgspec.json.decode(value or b"", type=Tally)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except DAMAGE as error:
         raise BadRecord("broken-json", f"not a tally: {error}") from None
     if tally.format == 1:
         return _from_format_1(tally)

@@ -13,6 +13,7 @@ from inner_speech import wire
 from inner_speech.engine.state import codec
 from inner_speech.protocol import BadRecord, Event, Outcome
 from inner_speech.record.folder import name_of
+from inner_speech.wire.own_records import DAMAGE
 
 FORMAT: Final = 1
 
@@ -94,7 +95,7 @@ def _parse(line: bytes, task_name: str) -> RecordEntry | str:
         entry = RecordEntry(
             wire.decode_input(record + b"}"), msgspec.json.decode(rest[:-1], type=Kept)
         )
-    except (ValueError, RecursionError, msgspec.DecodeError):
+    except DAMAGE:
         return "the entry is damaged or cut short"
     except BadRecord as bad:
         return f"the entry is damaged: {bad.reason}"

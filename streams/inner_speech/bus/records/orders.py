@@ -12,6 +12,7 @@ import msgspec
 from inner_speech.bus.records.state import Versioned
 from inner_speech.protocol import BadRecord, limits
 from inner_speech.protocol.forgetting import Order
+from inner_speech.wire.own_records import DAMAGE
 
 ORDER_HEADER: Final = "inner-speech-forget"
 _FORMAT: Final = 1
@@ -37,7 +38,7 @@ def _decode(value: bytes) -> Order:
     try:
         if (found := msgspec.json.decode(value, type=Versioned).format) == _FORMAT:
             return msgspec.json.decode(value, type=Order)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except DAMAGE as error:
         raise BadRecord("invalid-field", f"the header {ORDER_HEADER}: {error}") from None
     raise BadRecord(
         "unknown-schema", f"the order has format {found}, and this release reads {_FORMAT}"

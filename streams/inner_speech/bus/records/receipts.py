@@ -11,6 +11,7 @@ import msgspec
 from inner_speech import wire
 from inner_speech.protocol import BadRecord, Cue
 from inner_speech.protocol.forgetting import Forgotten
+from inner_speech.wire.own_records import DAMAGE
 
 RECEIPT_HEADER: Final = "inner-speech-receipt"
 TOKEN_BYTES: Final = 256
@@ -57,7 +58,7 @@ def decode_receipt(value: bytes | None) -> Receipt:
         raise BadRecord("unknown-schema", "not a receipt in a format that this release reads")
     try:
         return _decode(value[1:])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+    except DAMAGE as error:
         if isinstance(error.__cause__, BadRecord):
             raise error.__cause__ from None
         raise BadRecord("invalid-field", f"not a receipt: {error}") from None

@@ -25,9 +25,11 @@ async def distances(connection: Connection, now: float) -> list[Distance]:
             pools[named] = record.value
     found = []
     for state in filter(None, pools.values()):
-        with suppress(*DAMAGE):  # A worker will set it aside.
+        try:
             evidence = msgspec.msgpack.decode(state[1:], type=Evidence)
-            found.append(distance(evidence, engine.rulebook(evidence.fleet), now))
+        except DAMAGE:
+            continue  # A worker will set it aside.
+        found.append(distance(evidence, engine.rulebook(evidence.fleet), now))
     return sorted(filter(None, found), key=lambda each: (not each.more, each.more or 0, each[:2]))
 
 
