@@ -68,7 +68,7 @@ def _relayed(record: bytes, args: Any, output: str) -> bytes:
 
 def _ran_sql(tool: str, record: bytes, args: Any, _: str) -> bytes:
     text = sql.in_arguments(tool, args)
-    if "create" not in (lower := text.lower()) and not ("select" in lower and "into" in lower):
+    if not sql.may_create(text):
         return record
     own = Ownership(record)
     for name in islice(sql.created_by(text), MAX_VALUES):

@@ -93,6 +93,12 @@ def _losses(tokens: list[str]) -> Iterator[_Loss]:
                 yield _Loss("change-all-rows", name, "table rows", name)
 
 
+def may_create(text: str) -> bool:
+    """Whether it has the words that `_created` looks for, which is quicker than to parse it."""
+    lower = text.lower()
+    return "create" in lower or ("select" in lower and "into" in lower)
+
+
 def _created(tokens: list[str]) -> list[str]:
     """The name that a statement creates. With IF NOT EXISTS it may have been there before."""
     if tokens[0] == "create" and "if" not in tokens[:5]:
