@@ -59,7 +59,8 @@ class SchemaLookup:
                 unframers |= self.asking.result()
             except RegistryAway as away:
                 _say(away)
-        self.asking = None if records else self.asking
+        if records:  # An empty answer, as when other partitions filled the fetch, settles nothing.
+            self.asking = None
         for index, number in enumerate(numbers):
             if number is not None:
                 if not (unframe := unframers[number]):
