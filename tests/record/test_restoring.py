@@ -85,6 +85,14 @@ def test_damage_costs_only_its_entry_and_is_told(user, cli, logged, spoil):
     assert f"{file}: line 2: the entry is" in err
 
 
+def test_a_damaged_entry_is_told_with_the_field_that_is_wrong(user, cli):
+    user.start().post(failure(), said())
+    (file,) = user.files()
+    file.write_bytes(file.read_bytes().replace(b'"tool":', b'"tol":'))
+
+    assert "line 1: the entry is damaged: tool" in cli("replay", "--local").err
+
+
 def test_a_cue_that_damage_has_moved_is_not_given_again(user):
     first = user.start()
     first.post(*[failure()] * 4)

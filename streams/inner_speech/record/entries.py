@@ -95,8 +95,8 @@ def _parse(line: bytes, task_name: str) -> RecordEntry | str:
         entry = RecordEntry(
             wire.decode_input(record + b"}"), msgspec.json.decode(rest[:-1], type=Kept)
         )
+    except BadRecord as bad:  # It is a `ValueError`, so it comes first.
+        return f"the entry is damaged: {bad.reason}"
     except DAMAGE:
         return "the entry is damaged or cut short"
-    except BadRecord as bad:
-        return f"the entry is damaged: {bad.reason}"
     return entry if name_of(entry.record.task) == task_name else "the entry is another task's"
