@@ -70,7 +70,7 @@ def test_neither_an_override_nor_keeping_the_policy_for_ever_yields(limited, cli
 
         status, _, err = site.run("topics", "apply", "--partitions", 1, *options)
 
-        assert status == 1 and named in err
+        assert status == 1 and named in err and not site.topics()
 
 
 async def test_several_may_create_the_topics_at_once(limited):

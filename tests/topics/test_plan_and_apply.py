@@ -123,9 +123,20 @@ def test_overrides_hold_for_whoever_creates_the_topics(site, tmp_path):
     asyncio.run(ensure_topics(site.connection.model_copy(update=given)))
 
     assert site.config(Topic.CUES)["retention.ms"] == MONTH
-    ours.write_text("cues.no.such.thing = true")
-    status, _, err = site.run("topics", "apply", "--overrides", ours)
-    assert status == 1 and "no.such.thing" in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_misspelt_setting_is_named_by_the_plan_and_nothing_is_changed(site, tmp_path, exists):
+    if exists:
+        site.create(Topic.CUES, 1)
+    (tmp_path / "ours.toml").write_text(f"cues.retension.ms = {MONTH}")
+    before = site.drift()
+
+    for command in "plan", "apply":
+        status, _, err = site.run("topics", command, "--overrides", "ours.toml")
+        assert status == 1 and "retension.ms" in err and err.count("\n") == 1
+
+    assert site.drift() == before
 
 
 @pytest.mark.parametrize(

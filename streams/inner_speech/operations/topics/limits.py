@@ -1,17 +1,19 @@
-"""Which of the differences in existing topics' settings are the broker's doing."""
+"""Which settings the broker limits or refuses, as found by requests that only validate."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Final
 
+from aiokafka.admin import NewTopic
 from aiokafka.admin.config_resource import ConfigResourceType
 
 from inner_speech.bus import requests
 from inner_speech.bus.allowances import Allowances, Limited, may_yield
-from inner_speech.bus.cluster import Cluster, Layout
-from inner_speech.bus.errors import LIMITS, error_for
+from inner_speech.bus.cluster import Cluster, Layout, rested
+from inner_speech.bus.errors import LIMITS, BusError, error_for
 from inner_speech.bus.topics import Topic, configs_with
-from inner_speech.operations.topics.drift import Drift
+from inner_speech.operations.topics.drift import MISSING, PARTITIONS, Drift, TopicPlan
 
 _SET: Final = 0
 
@@ -34,6 +36,39 @@ async def limits_behind(cluster: Cluster, layout: Layout, drifts: Iterable[Drift
             if limit := await allowances.limit_on(topic, setting, drift.wanted, ask, drift.found):
                 limits.append(limit)
     return limits
+
+
+async def check_allowed(cluster: Cluster, plan: TopicPlan) -> None:
+    """Raises `BusError` for a setting that cannot yield, such as a misspelt override."""
+    connection = cluster.connection
+    configs = configs_with(connection.topic_overrides)
+    new, changed = [], defaultdict[Topic, dict[str, str]](dict)
+    for drift in plan.changes:
+        topic, own = drift.topic, configs[drift.topic]
+        if drift.what == MISSING:
+            fixed = {name: value for name, value in own.items() if not may_yield(topic, name, own)}
+            shape = int(drift.wanted), plan.replication
+            new.append(NewTopic(connection.name(topic), *shape, None, fixed))
+        elif drift.what != PARTITIONS:
+            changed[topic][drift.what] = drift.wanted
+    answers = []
+    if new:
+        trial = await cluster.admin.create_topics(new, validate_only=True)
+        answers += (await rested(trial)).topic_errors
+    if changed:
+        results = await alter(cluster, changed, only_validate=True)
+        answers += [(name, code, message) for code, message, _, name in results]
+    # Any other error is for the change itself to meet: to plan takes fewer rights.
+    for name, code, message in sorted(answers):
+        if code in LIMITS:
+            raise refused(name, message or error_for(code).__name__)
+
+
+def refused(name: str, why: str) -> BusError:
+    return BusError(
+        f"Kafka refuses the settings of {name}: {why}; put values that it takes in an "
+        "--overrides file"
+    )
 
 
 async def alter(

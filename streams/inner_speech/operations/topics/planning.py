@@ -30,7 +30,7 @@ from inner_speech.operations.topics.drift import (
     TopicPlan,
     compare,
 )
-from inner_speech.operations.topics.limits import alter, limits_behind
+from inner_speech.operations.topics.limits import alter, check_allowed, limits_behind, refused
 
 _SETTLING_SECONDS: Final = 60
 
@@ -76,7 +76,9 @@ async def wait_for_brokers(connection: Connection, seconds: float) -> None:
 async def plan(connection: Connection, *, allow_deletion: bool = False) -> TopicPlan:
     """Changes nothing. Raises `BusError`."""
     async with admin_client(connection) as admin:
-        return await _plan(Cluster(admin, connection), allow_deletion)
+        made = await _plan(cluster := Cluster(admin, connection), allow_deletion)
+        await check_allowed(cluster, made)
+        return made
 
 
 async def apply(connection: Connection, *, allow_deletion: bool = False) -> TopicPlan:
@@ -87,6 +89,7 @@ async def apply(connection: Connection, *, allow_deletion: bool = False) -> Topi
     async with admin_client(connection) as admin:
         cluster = Cluster(admin, connection)
         made = left = await _plan(cluster, allow_deletion)
+        await check_allowed(cluster, made)  # Or a part of it would be made, and not be told.
         deadline = time.monotonic() + _SETTLING_SECONDS
         # Brokers learn of a change a moment after it is made, and making it twice does no harm.
         while left.changes:
@@ -156,7 +159,4 @@ async def _set(cluster: Cluster, drifts: list[Drift]) -> None:
         if error is errors.TopicAuthorizationFailedError:
             raise Denied(f"AlterConfigs on the topic {name}")
         if code and not error.retriable:
-            raise BusError(
-                f"Kafka refused the settings of {name}: {message or error.__name__}; "
-                "put values that it takes in an --overrides file"
-            )
+            raise refused(name, message or error.__name__)

@@ -109,7 +109,7 @@ command.command(
     help="""Show how the topics differ from their declaration. Changes nothing.
 
     Exit status: 0 if nothing differs, 3 if `apply` would mend it all, 4 if it would refuse
-    something, and 1 if Kafka could not be asked.
+    something, and 1 if Kafka could not be asked or would say no.
 
     Example: `inner-speech topics plan --broker 127.0.0.1:9092`
     """,
