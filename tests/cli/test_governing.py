@@ -148,7 +148,7 @@ def test_nothing_is_published_to_a_topic_that_would_forget_it(cli, connection):
 def test_each_rollback_goes_further_back_and_says_that_no_worker_runs(cli, connection):
     def back():
         done = cli("policy", "rollback")
-        assert "No worker is running" in done.out
+        assert f"No worker is running with the prefix {connection.prefix} at " in done.out
         return versions(connection)[-1].reason.partition(":")[0]
 
     for state in "shadow", "off":

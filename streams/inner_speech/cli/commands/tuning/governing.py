@@ -82,7 +82,7 @@ def change(
         _say_published(error.change)
         raise CommandError(display.safe(error)) from None
     _say_published(made)
-    say_answers(made.answers)
+    say_answers(made.answers, broker, prefix)
     for refusal in made.answers.refusals():
         display.warn(f"the order holds everywhere, although {refusal}")
     return made
@@ -99,9 +99,11 @@ def say_all(lines: Iterable[object], *, stderr: bool = False, limit: int | None 
         say(f"  and {len(listed) - limit:,} more", stderr=stderr)
 
 
-def say_answers(answers: "PolicyAnswers") -> None:
+def say_answers(answers: "PolicyAnswers", broker: str, prefix: str) -> None:
     if not answers.workers:
-        say("No worker is running. Each reads the policy as it starts.")
+        # A switch that is thrown under a mistyped prefix, or on another Kafka, stops nothing.
+        say(f"No worker is running with the prefix {prefix} at {broker}.", "bold")
+        say("Each reads the policy as it starts. If some do run, check --prefix and --broker.")
     elif following := len(answers.following):
         say(f"Accepted by {following:,} of {display.counted(answers.workers, 'running worker')}.")
 

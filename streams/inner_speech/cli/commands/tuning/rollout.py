@@ -133,7 +133,7 @@ async def _show_standing(connection: "Connection", fleet: str | None, rule: str 
         if not objections:
             raise
     if answers:
-        governing.say_answers(answers)
+        governing.say_answers(answers, connection.broker, connection.prefix)
     if objections:
         raise PolicyError(f"version {ledger.number} is not in force: {objections}")
 
