@@ -80,6 +80,12 @@ async def answer(rig, worker, seen=None, version=None, problem=None):
     )
 
 
+async def refusing(rig, number):
+    return any(
+        each.seen == number for each in (await read_answers(rig.connection, number)).refusing
+    )
+
+
 def advice_from(client, tool="bash"):
     return client.task().check(tool, {"command": "rm -rf /srv/data"} if tool == "bash" else {})
 
@@ -161,10 +167,32 @@ async def test_a_rollback_goes_past_what_the_workers_refuse(rig, operate):
     await working(rig)
     await changes.publish(rig.connection, "gate.budget = 7", "r")
     await plant(rig, 2, PLUG_IN)
-    await operate("rollout", "off")
+    await plant(rig, 3, PLUG_IN + "[rollout]\nstate = 'off'\n")
+    await until(lambda: refusing(rig, 3))
     assert "Accepted by 1 of 1" in (await operate("policy", "rollback")).out
     assert "budget = 7" in (await operate("policy", "show")).out
     assert await is_cued(rig, "t")
+
+
+@pytest.mark.parametrize("order", [(), ("--fleet", "shop"), ("--rule", "repeated-failure")])
+async def test_a_rollback_that_repairs_the_policy_lifts_no_kill_switch(rig, operate, order):
+    await working(rig)
+    await changes.publish(rig.connection, "gate.budget = 7", "r")
+    await plant(rig, 2, PLUG_IN.replace("limit = 3", "rollout.state = 'shadow'") + SETTLE)
+    await operate("rollout", "off", *order)
+    await operate("rollout", "off", "--rule", "settle")
+
+    said = (await operate("policy", "rollback")).out
+    assert "Accepted by 1 of 1" in said and "roll back again" in said
+    assert not await is_cued(rig, "silenced", fleet="shop")
+    assert await is_cued(rig, "other") == ("shop" in order)
+
+    said = (await operate("policy", "rollback")).out
+    assert '"off" -> "live"' in said and "roll back again" not in said
+    assert (await operate("policy", "show")).out.strip().endswith("gate.budget = 7")
+    assert await is_cued(rig, "lifted", fleet="shop")
+    await operate("policy", "rollback")
+    assert "budget = 7" not in (await operate("policy", "show")).out
 
 
 async def test_off_can_be_undone_from_a_machine_that_lacks_the_workers_rules(

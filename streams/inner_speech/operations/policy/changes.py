@@ -6,7 +6,6 @@ Each change is written by `governance`, and then put to the running workers. All
 
 import asyncio
 import getpass
-import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,7 +19,7 @@ from inner_speech.bus.errors import BusError, Denied
 from inner_speech.engine import parse_policy
 from inner_speech.engine.cues.switches import tables_in
 from inner_speech.operations.answers import PolicyAnswers, named, read_answers
-from inner_speech.operations.policy import governance, rollouts
+from inner_speech.operations.policy import governance, rollbacks, rollouts
 from inner_speech.operations.policy.edits import PolicyDifference, differences
 from inner_speech.operations.policy.governance import Ledger, LedgerEntry
 from inner_speech.protocol import PolicyError, PolicyVersion
@@ -30,7 +29,6 @@ from inner_speech.redaction import scrub
 ANSWER_SECONDS: Final = 30
 """Longer than a worker that was killed stays in its group, by default."""
 _PAUSE_SECONDS: Final = 0.1
-_WENT_BACK: Final = re.compile(r"back to version ([0-9]+):")
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,8 @@ async def roll_back(
 ) -> PolicyChange:
     """Publishes an earlier version again. By default each call goes one further back.
 
-    From a version that workers refuse, that is back to the one which they run on.
+    From a version that workers refuse, that is back to the one which they run on. What `roll_out`
+    has silenced since stays so until the next call, since this one may only be meant as a repair.
     """
     found, before = [], PolicyAnswers([], [], [])
     with suppress(Denied):  # `make` tells of that, once the way back has been taken.
@@ -131,13 +130,16 @@ async def roll_back(
             )
         kept = [each.version for each in before.refusing if each.seen == ledger.number]
         if (number := version) is None:
-            number = min(kept) if kept else _one_back(ledger)
-        text = version_in(ledger, number).text
+            number = min(kept) if kept else rollbacks.one_back(ledger)
+        text = whole = version_in(ledger, number).text
+        if kept and version is None:
+            text = rollbacks.as_quiet_as_since(ledger, number, text)
         if (latest := ledger.version(ledger.number)) and latest.text == text:
             return LedgerEntry()
         if not before.workers:  # Otherwise they judge it, since they may have rules that we lack.
             _require_valid(number, text)
-        return next_version(ledger, text, "rollback", author, f"back to version {number}: {reason}")
+        why = rollbacks.reason_for(number, text != whole, reason)
+        return next_version(ledger, text, "rollback", author, why)
 
     return await make(connection, decide)
 
@@ -246,27 +248,8 @@ def changes_in(ledger: Ledger, version: PolicyVersion) -> list[str]:
     try:
         return [str(each) for each in differences(before.text, version.text)]
     except PolicyError as error:
-        return [f"(cannot be compared here: {error})"]
-
-
-def _versions(ledger: Ledger) -> list[PolicyVersion]:
-    return list(({0: ledger.start} | ledger.history.versions).values())
-
-
-def _one_back(ledger: Ledger) -> int:
-    """A rollback stands for the version that it went back to, which its reason begins with."""
-    latest, before = ledger.version(ledger.number), ledger.number
-    for version in reversed(_versions(ledger)):
-        if version.version > before:
-            continue
-        if version.version < before and not (latest and latest.text == version.text):
-            return version.version
-        went = _WENT_BACK.match(version.reason) if version.origin == "rollback" else None
-        before = int(went[1]) if went else version.version
-    raise PolicyError(
-        "the policy is as it was at first, so there is nothing further back; to go to another "
-        "version, name it"
-    )
+        switches = rollouts.switch_differences(before.text, version.text)
+        return [*map(str, switches), f"(the rest cannot be compared here: {error})"]
 
 
 def _refuse_to_undo(ledger: Ledger, text: str) -> None:
@@ -277,7 +260,7 @@ def _refuse_to_undo(ledger: Ledger, text: str) -> None:
     after = _latest_toml(ledger)
     untraced = {each.key: each for each in _compared(after, text)}
     undone: list[PolicyDifference] = []
-    versions = [each for each in _versions(ledger) if tables_in(each.text) is not None]
+    versions = [each for each in ledger.versions if tables_in(each.text) is not None]
     for before, file in reversed([*pairwise([ledger.start, *versions])]):
         if untraced and (file.origin == "publish" or not file.version):
             for each in _compared(file.text, after):
@@ -303,5 +286,5 @@ def _compared(before: str, after: str) -> list[PolicyDifference]:
 
 
 def _latest_toml(ledger: Ledger) -> str:
-    texts = (each.text for each in reversed(_versions(ledger)))
+    texts = (each.text for each in reversed(ledger.versions))
     return next((text for text in texts if tables_in(text) is not None), "")

@@ -53,6 +53,11 @@ class Ledger:
     def number(self) -> int:
         return max(0, self.history.latest)
 
+    @property
+    def versions(self) -> list[PolicyVersion]:
+        """Those that can be read, oldest first."""
+        return list(({0: self.start} | self.history.versions).values())
+
     def version(self, number: int) -> PolicyVersion | None:
         return self.history.versions.get(number) if number else self.start
 

@@ -6,6 +6,7 @@ Invariants:
   does make it quieter, or `off` would be no kill switch.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,6 +74,21 @@ def switched_off(text: str, order: RolloutOrder) -> str:
         if _has_rollout(table_in(fleets, fleet), own):
             values |= _values(fleet, own, off)
     return with_values(text, values)
+
+
+def no_louder(text: str, limit: Switches, doubted: Container[str]) -> str:
+    """That policy, made as quiet as `limit`. It comes to name no rule that is `doubted`."""
+    tables = tables_in(text) or {}
+    wanted = Switches.read(tables).within(limit)
+    for fleet in None, *wanted.fleets:
+        has, wants = Switches.read(tables_in(text) or {}).of_fleet(fleet), wanted.of_fleet(fleet)
+        values = _values(fleet, (), wants.rollout) if wants.rollout != has.rollout else {}
+        for rule, own in wants.rules.items():
+            is_known = rule in has.rules or rule not in doubted
+            if is_known and own.rollout != has.of_rule(rule).rollout:
+                values |= _values(fleet, _own_table(tables, rule), own.rollout)
+        text = with_values(text, values)
+    return text
 
 
 def switch_differences(before: str, after: str) -> list[PolicyDifference]:

@@ -110,6 +110,7 @@ def say_answers(answers: "PolicyAnswers", broker: str, prefix: str) -> None:
 
 def _say_published(made: "PolicyChange") -> None:
     from inner_speech.operations.policy.changes import changes_in
+    from inner_speech.operations.policy.rollbacks import stopped_short
 
     if not made.entry.versions:
         say(f"That is version {made.ledger.number} already, so nothing was published.")
@@ -119,6 +120,8 @@ def _say_published(made: "PolicyChange") -> None:
         say(f"Approved {version.proposal_id}.")
     say(f"Published version {version.version}.", "bold")
     say_all(changes_in(made.ledger, version) or ["no setting has changed"])
+    if stopped_short(version):
+        say("What was set to off or shadow since then stays so. To lift that, roll back again.")
     for zero in start:
         say(f"Version 0, which it follows, is {zero.reason}, from {zero.author}.", "dim")
     say(f"To undo it: inner-speech policy rollback {version.parent}", "dim")
