@@ -8,6 +8,7 @@ import pytest
 
 import inner_speech
 from inner_speech.engine import parse_policy
+from inner_speech.engine.cues.rollout import lot
 from inner_speech.protocol import Offer
 from inner_speech.reflection.notebook import Notebook
 from tests.reflection.scripted import challenge, musing
@@ -85,6 +86,21 @@ async def test_widened_to_the_user_only_that_users_conversations_meet(rig, model
     texts = [call.user for call in model.calls]
     texts += [f"word-{each.task_id} {each!r}" for each in rig.results if hasattr(each, "task_id")]
     assert {"".join(sorted(owners(text))) for text in texts if len(owners(text)) > 1} == {"ab"}
+
+
+@pytest.mark.parametrize("is_off", [False, True])
+async def test_notes_on_a_task_that_is_off_go_into_no_other_tasks_prompt(rig, model, is_off):
+    policy = EAGER + LAVISH + 'monologue.memory = "user"\n'
+    model.script, rig = gossip, rig(policy)
+    lots = {task: lot("rollout", ("default", task)) for task in "ab"}
+    later, first = sorted(lots, key=lots.get)
+    for task in first, later:
+        rig.send(ASK | {"text": f"word-{task}"}, task_id=task, agent_id="ada", user_id="ann")
+        await rig.settle()
+        rig.restart()
+        if is_off:
+            rig.producers.in_force.use(parse_policy(f"{policy}rollout.percent = {lots[first]}"))
+    assert owners(model.calls[-1].user) == ({later} if is_off else {first, later})
 
 
 async def test_a_conversation_that_two_users_share_is_in_neithers_memory(rig, model):

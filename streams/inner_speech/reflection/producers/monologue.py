@@ -19,6 +19,7 @@ from inner_speech.engine.cues.budget import MONOLOGUE
 from inner_speech.engine.cues.wording import time_of
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.protocol.policy import WorkspacePolicy
+from inner_speech.protocol.reflections import Note
 from inner_speech.reflection.agents import HEARD, AgentHistory, Agents, Happening, has_ended
 from inner_speech.reflection.boundary import AgentKey
 from inner_speech.reflection.entries import is_citable
@@ -92,7 +93,7 @@ class Monologue:
                 self._wake(agents, key, now)
 
     def _wake(self, agents: Agents, key: AgentKey, now: float) -> None:
-        agent, notes = agents.held[key], replace(agents.notes_of(key))
+        agent, notes = agents.held[key], self._notes_for_the_model(agents, key)
         policy, task_id = self._in_force.policy_for(key.fleet), agent.events[-1].task_id
         agents.settle(key)
         # Its first whisper enters a task in the trial, in either arm. No other would be of use.
@@ -116,6 +117,15 @@ class Monologue:
             self._calls.start(self._muse(agents, key, call, seen, brief, notes), key)
         else:
             self._calls.count(key.fleet, "monologue", "over-budget")
+
+    def _notes_for_the_model(self, agents: Agents, key: AgentKey) -> Notes:
+        """None that tells of a task which has been switched off since."""
+
+        def may_go(note: Note) -> bool:
+            return all(self.follows((key.fleet, t)) for t in (note.task_id, *note.drawn_from))
+
+        notes = agents.notes_of(key)
+        return Notes([*filter(may_go, notes.reflections)], [*filter(may_go, notes.memories)])
 
     def _may_whisper(self, key: AgentKey, agent: AgentHistory) -> bool:
         memory = self._in_force.policy_for(key.fleet).monologue.memory
