@@ -44,6 +44,12 @@ def test_the_local_record_answers_and_takes_a_verdict(cli, user, clock, tmp_path
     assert cli("stuck", "--local").out == "No task is stuck.\n"
 
 
+def test_a_task_that_is_stuck_now_is_listed_though_its_clock_is_slow(cli, user, clock):
+    user.start().post(*[failure(at=clock.now - 7 * 3600)] * 3)
+    assert [each["task_id"] for each in ask(cli, "stuck", "--local", "--since", "1h")] == ["t"]
+    assert not ask(cli, "stuck", "--local", "--since", "2999-01-01T00:00")
+
+
 def test_shadow_cues_are_reviewed_in_a_stable_order_and_counted_apart(cli, user):
     user.policy.write_text(SHADOW)
     user.start().post(*(failure(f"t{n}") for n in range(6) for _ in range(3)))

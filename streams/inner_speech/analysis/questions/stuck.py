@@ -55,8 +55,9 @@ def stuck(source: Source, only: Filter, now: float) -> list[Stuck]:
     for task, workspace in _workspaces(source, now):
         if not is_stuck(workspace):
             continue
+        last = max(workspace.stamp or 0, workspace.touched)  # Its agent's clock may be slow.
         for trouble in workspace.troubles:
-            if only.has(task[0], trouble.rule) and only.overlaps(trouble.stamp, workspace.stamp):
+            if only.has(task[0], trouble.rule) and only.overlaps(trouble.stamp, last):
                 found.append(_stuck(source, task, workspace, trouble, now))
                 break
     return sorted(found, key=lambda s: (-s.calls, -(s.tokens or 0), -s.seconds, s.fleet, s.task_id))
