@@ -1,6 +1,9 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from inner_speech.client.claims import CLAIM_HEADER, RESERVED_SECONDS, Claims, CueClaim
+from inner_speech.client.lives import Lives
 from inner_speech.protocol import CueDelivered
 from tests.client.support import a_cue
 
@@ -37,3 +40,21 @@ def test_a_stored_claim_stays_readable():
 @pytest.mark.parametrize("value", [None, b"", b"\xff", b"[]", b'{"taker":"\xff"}', b"[" * 9])
 def test_a_header_that_is_no_claim_leaves_a_plain_outcome(value):
     assert CueClaim.among([(CLAIM_HEADER, value)]) is None
+
+
+@pytest.mark.parametrize("is_delivered", [False, True])
+def test_an_outcome_belongs_to_the_cue_before_it_whichever_topic_is_read_first(is_delivered):
+    old = a_cue(expires_at=datetime(2030, 1, 1, tzinfo=UTC))
+    new = a_cue(expires_at=datetime(2030, 1, 2, tzinfo=UTC))
+    task, answers = (old.fleet, old.task_id), [2, 4] if is_delivered else [2]
+
+    lives = Lives(9)
+    assert all(lives.is_of_the_latest(task, old.cue_id, time) for time in answers)
+    assert [lives.begins_anew(old, 1), lives.begins_anew(new, 3)] == [False, not is_delivered]
+
+    lives = Lives(9)
+    assert [lives.begins_anew(old, 1), lives.begins_anew(new, 3)] == [False, True]
+    assert [time for time in answers if lives.is_of_the_latest(task, old.cue_id, time)] == answers[
+        1:
+    ]
+    assert not lives.begins_anew(new, 5)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import subprocess
 import sys
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException, HTTPMessage
@@ -108,6 +109,11 @@ class GatewayProcess(Child):
         return Samples(self.get("/metrics").body.decode())
 
 
+def _forget(task_id, *where, **settings):
+    command = [sys.executable, "-m", "inner_speech", "forget", "--task", task_id, *where]
+    subprocess.run(command, env=os.environ | settings, capture_output=True, check=True)
+
+
 class OnKafka:
     def __init__(self, connection):
         self._connection = connection
@@ -115,6 +121,9 @@ class OnKafka:
     def start(self, log, *arguments, **settings):
         where = self._connection.broker, self._connection.prefix
         return GatewayProcess(*where, log, *arguments, **settings)
+
+    def forget(self, task_id):
+        _forget(task_id, "--broker", self._connection.broker, "--prefix", self._connection.prefix)
 
     def events(self, task_id):
         return published(self._connection, Topic.EVENTS, wire.decode_event, task_id)
@@ -132,6 +141,9 @@ class Local:
 
     def start(self, log, *arguments, **settings):
         return GatewayProcess(None, None, log, *arguments, **self.settings | settings)
+
+    def forget(self, task_id):
+        _forget(task_id, "--local", **self.settings)
 
     def events(self, task_id):
         return [each for each in self._kept(task_id) if isinstance(each, BaseEvent)]

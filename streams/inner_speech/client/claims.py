@@ -101,6 +101,10 @@ class Claims:
         self._recent.pop(key, None)
         return True
 
+    def forget(self, task: TaskKey, cue_id: str) -> None:
+        """The id is about to be another cue's."""
+        self._holders.pop(hash((task, cue_id)), None)
+
     def keep(self, cue: Cue) -> None:
         """Keeps a cue at hand beyond its delivery, in case the answer with it is lost."""
         self._recent[hash(((cue.fleet, cue.task_id), cue.cue_id))] = cue

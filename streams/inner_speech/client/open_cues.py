@@ -70,6 +70,11 @@ class OpenCues:
         if known := self.of(task):
             self._set(task, tuple(cue for cue in known if cue.cue_id != cue_id))
 
+    def forget(self, task: TaskKey, cue_id: str) -> None:
+        """The id is about to be another cue's."""
+        self.end(task, cue_id)
+        del self._over[hash((task, cue_id))]
+
     def settle(
         self, task: TaskKey, revision: int, still_open: Iterable[Cue], held: tuple[Cue, ...] = ()
     ) -> None:

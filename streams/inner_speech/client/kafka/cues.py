@@ -23,6 +23,7 @@ from inner_speech.bus.registry import Registry
 from inner_speech.client.claims import RESERVED_SECONDS, Claims, CueClaim, new_id
 from inner_speech.client.current import Progress, TaskKey, current
 from inner_speech.client.kafka.task_partitions import TaskPartitions
+from inner_speech.client.lives import Lives
 from inner_speech.client.open_cues import OpenCues
 from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine.cues.switches import Switches
@@ -71,6 +72,7 @@ class KafkaCues:
         self._progress: FIFOCache[TaskKey, Progress] = FIFOCache(cues)
         self._receipts: FIFOCache[int, int] = FIFOCache(cues)
         self._claims = Claims(4 * cues)
+        self._lives = Lives(cues)
         self._attempts: dict[str, bool | None] = {}
         """Our claims that are under way, and whether each won once it has come back."""
         self._waiters: dict[str, set[asyncio.Event]] = {}
@@ -269,12 +271,15 @@ class KafkaCues:
                 elif topic is Topic.OUTCOMES:
                     self._outcome(wire.decode_outcome(value), record)
                 else:
-                    self._cue(wire.decode_cue(value))
+                    self._cue(wire.decode_cue(value), record.timestamp / 1000)
             except BadRecord as bad:
                 if topic is not Topic.OUTCOMES:  # The worker makes a dead letter of those.
                     self._trouble.warn("decode", f"skipped a record of {topic}: {bad.reason}")
 
-    def _cue(self, cue: Cue) -> None:
+    def _cue(self, cue: Cue, now: float) -> None:
+        if cue.status == "proposed" and self._lives.begins_anew(cue, now):
+            self._open.forget((cue.fleet, cue.task_id), cue.cue_id)
+            self._claims.forget((cue.fleet, cue.task_id), cue.cue_id)
         self._open.add(cue)
         if cue.status == "proposed":
             self._claims.keep(cue)
@@ -283,10 +288,13 @@ class KafkaCues:
         self._wake(cue.task_id)
 
     def _outcome(self, outcome: BaseOutcome, record: ConsumerRecord) -> None:
+        now = record.timestamp / 1000
+        if not self._lives.is_of_the_latest(outcome.task, outcome.cue_id, now):
+            return
         if not (claim := CueClaim.among(record.headers)):
             self._answered(outcome)
             return
-        won = self._claims.enter(outcome.task, outcome.cue_id, claim, record.timestamp / 1000)
+        won = self._claims.enter(outcome.task, outcome.cue_id, claim, now)
         if won and not claim.reserves:
             self._open.end(outcome.task, outcome.cue_id)
         if claim.attempt in self._attempts:

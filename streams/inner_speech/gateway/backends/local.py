@@ -18,6 +18,7 @@ from typing import Final
 from inner_speech import os_errors, wire
 from inner_speech.client.claims import Claims, CueClaim
 from inner_speech.client.current import TaskKey, current
+from inner_speech.client.lives import Lives
 from inner_speech.engine import Engine
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.gateway import metrics
@@ -54,6 +55,7 @@ class LocalBackend(Backend):
         """The one longest unused is first."""
         self._waiting: dict[TaskKey, set[asyncio.Event]] = {}
         self._claims = Claims(_CLAIMS)
+        self._lives = Lives(_CLAIMS)
         self._unpruned = 0
         self._pruning = asyncio.Lock()
 
@@ -124,6 +126,9 @@ class LocalBackend(Backend):
         live = self._in_memory(task)
         self._catch_up(task, live)
         cues = live.cues()
+        for cue in cues:
+            if self._lives.begins_anew(cue, time.time()):
+                self._claims.forget(task, cue.cue_id)
         if claim:
             proposed = {
                 cue.cue_id for cue in live.course.workspace.cues if cue.status == "proposed"
