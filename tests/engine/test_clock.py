@@ -49,6 +49,31 @@ def test_a_pause_before_an_agent_joins_is_made_up_once():
     assert task.workspace.time == 540
 
 
+@pytest.mark.parametrize("own", [0, None, -7 * 3600])
+@pytest.mark.parametrize("faster", [0, 900, 7 * 3600])
+def test_a_pause_before_a_newcomer_counts_as_far_as_kafka_saw_it(own, faster):
+    task = Task()
+    tick(task, "a", own)
+    tick(task, "b", (own or 0) + faster, seconds=1200)
+    assert task.workspace.time == 1200
+    tick(task, "a", own), tick(task, "b", (own or 0) + faster)
+    assert task.workspace.time == 1202
+
+
+def test_the_budget_refills_for_agents_that_follow_one_another():
+    task = Task()
+    for number in range(30):
+        tick(task, f"helper-{number}", 0, seconds=1200)
+        assert [tick(task, f"helper-{number}", 0, FAILURE).cue for _ in range(3)][-1]
+
+
+def test_an_event_that_was_long_on_its_way_is_no_pause():
+    task = Task()
+    tick(task, "a", 0)
+    tick(task, "b", -1200, seconds=1200)
+    assert task.workspace.time == 0
+
+
 def test_a_clock_that_is_set_back_does_not_make_the_others_leap():
     task = Task()
     for agent, skew in [("a", 0), ("b", 0), *[("b", -3600), ("b", -3600), ("a", 0)] * 3]:

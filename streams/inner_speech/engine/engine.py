@@ -221,12 +221,14 @@ class Engine:
                 view.dropped = "agent"
             window = windows[agent] = view.window
             if workspace.revision > 1:
-                window.lead = None
+                window.lead = clock.first_lead(workspace, stamp, received)
         if stamp is not None:
             if at is None:
                 workspace.kafka_lead = clock.advance(workspace, stamp, workspace.kafka_lead)
             else:
                 window.lead = clock.advance(workspace, stamp, window.lead)
+                if received is not None and workspace.stamp is not None:
+                    workspace.kafka_lead = received - workspace.stamp
         window.active_at = workspace.revision
         if event.usage or event.model or event.release:
             spending.note(workspace, event, agent)

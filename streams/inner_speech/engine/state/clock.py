@@ -19,6 +19,18 @@ _LATE_SECONDS: Final = 600
 _SAME_SECONDS: Final = 60
 
 
+def first_lead(workspace: Workspace, stamp: float | None, received: float | None) -> Lead:
+    """Of an agent that joins. Its clock may be fast, so a pause counts only if Kafka saw it too."""
+    last, kafka_lead = workspace.stamp, workspace.kafka_lead
+    if stamp is None or received is None or last is None or kafka_lead is None:
+        return None
+    pause = min(stamp, received - kafka_lead) - last
+    if pause <= _SAME_SECONDS:
+        return None
+    lead = stamp - last - pause
+    return lead if lead > _SAME_SECONDS else 0
+
+
 def advance(workspace: Workspace, stamp: float, lead: Lead) -> Lead:
     """Takes in a stamp from the clock with that lead. Returns its lead as it is now known."""
     last = workspace.stamp

@@ -86,7 +86,7 @@ class Workspace(Struct, array_like=True, gc=False):
     period_cues: int = 0
     """The cues since then, for the ceiling."""
     kafka_lead: Lead = 0
-    """Of the clock that times the events which have no `at`."""
+    """Of the clock by which events are received, which times those that have no `at`."""
     question: bytes = b""
     """Digests of the limits that an open question to the user is about."""
     troubles: tuple[Trouble, ...] = ()
