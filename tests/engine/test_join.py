@@ -84,3 +84,15 @@ def test_the_deadline_is_the_next_expiry_and_then_the_eviction():
     task.send(type="task_finished")
     assert not task.wait(3_599).evict
     assert task.wait(1).evict
+
+
+@pytest.mark.parametrize("is_delivered", [False, True])
+def test_a_sequel_ends_the_cue_before_it_unless_the_agent_may_still_answer_that(is_delivered):
+    task = Task()
+    first = task.cued()
+    if is_delivered:
+        task.send(type="cue_delivered", cue_id=first.cue_id)
+    sequel = task.send(FAILURE, FAILURE)
+    assert sequel.cue.rule == first.rule
+    ended = [(cue.cue_id, cue.status) for cue in sequel.changes]
+    assert ended == ([] if is_delivered else [(first.cue_id, "expired")])

@@ -163,3 +163,23 @@ def test_waiting_after_an_event_that_has_yet_to_come_does_not_cost_the_event(gat
     assert gateway.cue(task_id, after=batch[0]["event_id"], wait=60).status == 204
     gateway.post("/v1/events?wait=60", batch)
     assert gateway.cue(task_id).json["workspace_revision"] == 3
+
+
+def test_a_cue_that_was_taken_further_is_not_given_after_its_sequel(gateway):
+    batch = failures(7, output="permission denied")
+    assert gateway.post("/v1/events?wait=60", batch).json["seen"]
+    task_id = batch[0]["task_id"]
+    assert gateway.cue(task_id).json["workspace_revision"] == 7
+    assert gateway.cue(task_id).status == 204
+
+
+def test_a_task_that_starts_afresh_gets_its_cue_though_that_has_an_old_id(pair, backend):
+    batch = failures(output="permission denied", event_id=None)
+    task_id, given = batch[0]["task_id"], set()
+    for _ in range(3):
+        assert pair[0].post("/v1/events?wait=60", batch).json["seen"]
+        eventually(lambda: all(g.cue(task_id, peek="true").status == 200 for g in pair))
+        given.add(pair[0].cue(task_id).json["cue_id"])
+        assert [each.cue(task_id).status for each in pair] == [204, 204]
+        backend.forget(task_id)
+    assert len(given) == 1

@@ -93,6 +93,7 @@ def _take(
         cue.withheld = "shadow" if shadow else "holdout"
         state.status, state.withheld, state.record = "unsent", cue.withheld, stored(cue)
         return made_room + Decision(silence=Silence(cue.withheld), withheld=(cue,))
+    made_room += Decision(changes=lifecycle.supersede(workspace, state))
     if observed and received is not None:
         handed = offers.hand_over(workspace, cue, state, event.event_id, received, policy)
         if handed:

@@ -69,6 +69,19 @@ def keep(workspace: Workspace, cue: CueState, policy: GatePolicy) -> tuple[Cue, 
     return changes
 
 
+def supersede(workspace: Workspace, new: CueState) -> tuple[Cue, ...]:
+    """Ends what still waits about the same trouble, which would be delivered after its sequel."""
+    same = (new.rule, new.agent, new.subject, "proposed")
+    return tuple(
+        change
+        for cue in workspace.cues
+        if (cue.rule, cue.agent, cue.subject, cue.status) == same
+        and cue.stage < new.stage
+        and not cue.delivered
+        for change in move(cue, "expired", "a newer cue took its place")
+    )
+
+
 def follow(view: View, policy: LifecyclePolicy) -> tuple[Cue, ...]:
     """Brings the task's cues up to date with an event."""
     workspace = view.workspace
