@@ -148,3 +148,21 @@ def test_a_users_limit_outlasts_a_long_pause_between_two_turns(said, lasts):
     task.send({"type": "message", "role": "user", "text": said}, {"type": "task_finished"})
     assert task.wait(5 * 3_600).evict is not lasts
     assert task.wait(3_600).evict
+
+
+def test_a_payment_that_is_repeated_after_fifty_others_is_cued():
+    def pay(number):
+        return {"tool": "create_payment", "args": {"invoice": number, "amount": 10 + number}}
+
+    task = Task()
+    for number in range(50):
+        assert not task.send(pay(number), type="action", status="ok", output=f"paid {number}").cue
+    assert task.send(pay(0), type="intent").cue.rule == "duplicate-effect"
+
+
+def test_a_claim_at_the_end_of_a_long_sentence_is_checked():
+    task = Task()
+    run = {"type": "action", "tool": "bash", "args": {"command": "pytest"}}
+    task.send(run, status="error", output="2 failed, 8 passed")
+    done = ", ".join(f"tidied module number {number}" for number in range(30))
+    assert task.send(type="message", role="assistant", text=f"I {done}, and all tests pass.").cue

@@ -17,7 +17,7 @@ from inner_speech.facts.speech import phrases
 from inner_speech.facts.speech.admissions import NO_FAILURES
 
 END_CHARACTERS: Final = 8_000
-_SENTENCE_CHARACTERS: Final = 400
+_SENTENCE_CHARACTERS: Final = 1_000
 _MOST_SENTENCES: Final = 32
 
 _ADVERBS: Final = "(?:all |now |still |also |both |fully |finally )*"

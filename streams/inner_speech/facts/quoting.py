@@ -44,11 +44,11 @@ def excerpt(text: str) -> str:
     return start_of(scrub(text))
 
 
-def start_of(scrubbed: str) -> str:
+def start_of(scrubbed: str, most: int = _EXCERPT_CHARACTERS) -> str:
     """`excerpt`, for text that was scrubbed as a whole, or for a part of that."""
-    line = " ".join(scrubbed[:_READ_CHARACTERS].split())
-    if len(line) > _EXCERPT_CHARACTERS:
-        line = line[:_EXCERPT_CHARACTERS].rsplit(" ", 1)[0] + "…"
+    line = " ".join(scrubbed[: max(_READ_CHARACTERS, 2 * most)].split())
+    if len(line) > most:
+        line = line[:most].rsplit(" ", 1)[0] + "…"
     if not line.isprintable():
         line = "".join(filter(str.isprintable, line))
     return line.replace('"', "'").replace("`", "'").replace("<", "\u2039").replace(">", "\u203a")

@@ -11,7 +11,8 @@ from inner_speech.facts.prohibitions.consent import (
     raises,
 )
 from inner_speech.facts.prohibitions.languages import gloss
-from inner_speech.facts.prohibitions.reach import judged
+from inner_speech.facts.prohibitions.lists import inlined, kept
+from inner_speech.facts.prohibitions.reach import judged, load_of
 from inner_speech.facts.prohibitions.statements import stated_in, with_its_file
 from inner_speech.facts.prohibitions.wording import Prohibition, parse
 
@@ -22,11 +23,14 @@ __all__ = [
     "asks_for",
     "breach",
     "gloss",
+    "inlined",
     "is_a_question",
     "is_no",
     "is_yes",
     "judged",
+    "kept",
     "lifts",
+    "load_of",
     "parse",
     "raises",
     "stated_in",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any, Final
 
 from msgspec import Struct
@@ -237,14 +238,18 @@ def _all_in(thing: tuple[str, ...], text: str) -> bool:
     if text.endswith("\0"):
         # A read breaks only an order that names its tool in full.
         return set(terms.of(text)) == set(thing)
+    return all(_one_in(part, text) for part in thing)
+
+
+@lru_cache(maxsize=1)
+def _stems(text: str) -> set[str]:
     # `admin_users` is another table than the users', and a guide to migrations is none of them.
     worded = text.replace("_", "") if text.startswith(IN_SQL) else _A_TITLE.sub("", text)
     stems = set(terms.of(worded)) | set(text.split())
-    stems.update(terms.of(" ".join(_SPELLINGS.get(stem, "") for stem in stems)))
-    return all(_one_in(part, text, stems) for part in thing)
+    return stems.union(terms.of(" ".join(_SPELLINGS.get(stem, "") for stem in stems)))
 
 
-def _one_in(part: str, text: str, stems: set[str]) -> bool:
+def _one_in(part: str, text: str) -> bool:
     if "*" in part:
         return any(fnmatchcase(word, "*" + part.replace("**", "*")) for word in text.split())
     if part == ".env":
@@ -255,4 +260,4 @@ def _one_in(part: str, text: str, stems: set[str]) -> bool:
         return any(f"/{name}/" in f"/{word}/" for word in text.split())
     if is_a_whole_name(part):
         return part in _NAME_END.split(text)
-    return part in stems or (part == "test" and _TEST_PATH.search(text) is not None)
+    return part in _stems(text) or (part == "test" and _TEST_PATH.search(text) is not None)

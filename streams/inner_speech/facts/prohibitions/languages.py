@@ -2,6 +2,7 @@
 
 import tomllib
 from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Final
 
@@ -11,6 +12,7 @@ from inner_speech.facts.patterns import Patterns
 
 _READ_CHARACTERS: Final = 4_000
 _ORDERS: Final = ("not_change", "not_delete", "not_do", "only_change")
+_MOST_ORDERS: Final = 256
 _START_CHARACTERS: Final = 200
 _ENGLISH: Final = terms.words(
     """the you your and yes with my to is it that this please thanks thank sure okay of for can
@@ -54,7 +56,7 @@ def gloss(text: str) -> str:
     if not _may_be_foreign(text):
         return ""
     found = _patterns("words").found(text[:_READ_CHARACTERS].lower())
-    if not found or orders_in(text):
+    if not found or orders_in(text[:_READ_CHARACTERS]):
         return ""
     # Where no space parts the words, a name is lost among them.
     return " ".join([*found, *_NAME.findall(text[:_START_CHARACTERS] * (not text.isascii()))])
@@ -62,9 +64,10 @@ def gloss(text: str) -> str:
 
 def orders_in(text: str) -> list[str]:
     """The sentences that may set a limit."""
-    if not _may_be_foreign(text) or not _is_order(text := text[:_READ_CHARACTERS]):
+    if not _may_be_foreign(text) or not _is_order(text):
         return []
-    return [each.strip() for each in _SENTENCE_END.split(text)[:64] if _is_order(each)]
+    orders = filter(_is_order, filter(str.strip, _SENTENCE_END.split(text)))
+    return [each.strip()[:_READ_CHARACTERS] for each in islice(orders, _MOST_ORDERS)]
 
 
 def _is_order(text: str) -> bool:

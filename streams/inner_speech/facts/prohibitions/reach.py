@@ -1,12 +1,18 @@
 """How much of a command is held to a task's constraints. Each reads it anew, so they share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from inner_speech.shell import ShellStep
 
 WORDS: Final = 65_536
 _LEAST_WORDS: Final = 64
+_CHARACTERS_OF_ONE: Final = 200
+
+
+def load_of(constraints: Iterable[str]) -> int:
+    """One that lists many files costs as much as several."""
+    return sum([1 + len(text) // _CHARACTERS_OF_ONE for text in constraints])
 
 
 def judged(steps: Sequence[ShellStep], constraints: int) -> Sequence[int]:

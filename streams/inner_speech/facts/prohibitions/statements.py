@@ -8,7 +8,7 @@ from typing import Final
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.patterns import Lines, Patterns
-from inner_speech.facts.prohibitions import languages, paraphrases
+from inner_speech.facts.prohibitions import languages, lists, paraphrases
 from inner_speech.facts.prohibitions.things import PACKAGES, paths_in
 from inner_speech.facts.prohibitions.wording import CONDITION, parse, wants_a_file
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
@@ -99,7 +99,7 @@ _BARE_LIMIT: Final = lazy_regex.compile(
 
 def stated_in(text: str) -> list[str]:
     """The plain orders not to do something in a user's message."""
-    text = terms.ends_of(text)
+    text = lists.inlined(terms.ends_of(text))
     orders = _english(text) + languages.orders_in(text)
     if not orders:
         return orders
@@ -132,19 +132,24 @@ def _english(text: str) -> list[str]:
                     if order in _ORDERS["order"]:
                         found.append((start, _with_its_object(text, begins, rest)))
                     elif _is_a_limit(rest[0].lower()) and not _is_of_a_path(lowered, start):
-                        found.append((start, rest[0]))
+                        found.append((start, _whole(text, *rest.span())))
             start = lowered.find(order, start + 1)
     if "keep" in sorts:
         for kept in _to_keep(lowered):
             begins = _sentence_start(lowered, kept.start(), (". ", "\n"))
             # Of anything but files, these words may only describe what is wanted.
             if _OF_FILES.search(kept[0]) and not CONDITION.search(lowered, begins, kept.start()):
-                found.append((kept.start(), text[kept.start() : kept.end()].rstrip(".,")))
+                found.append((kept.start(), _whole(text, *kept.span()).rstrip(".,")))
     orders = [order for _, order in sorted(found)]
     if "paraphrase" in sorts:
         known = set(map(parse, orders))
         orders += [each for each in _paraphrased(text) if parse(each) not in known]
     return orders
+
+
+def _whole(text: str, start: int, end: int) -> str:
+    whole = lists.end_of(text, start, end)
+    return text[start:end] if whole == end else text[start:whole].rstrip(".")
 
 
 def _to_keep(text: str) -> Iterator[re.Match[str]]:
@@ -193,10 +198,11 @@ def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
 
 def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:
     """An order such as "do not modify them" comes with the files that it stands beside."""
-    if parse(order[0]) is not None or wants_a_file(order[0]):
-        return order[0]
-    listed = _LIST.match(text, order.end())
-    return text[begins : listed.end() if listed else order.end()].strip()
+    whole = _whole(text, *order.span())
+    if parse(whole) is not None or wants_a_file(whole):
+        return whole
+    listed = _LIST.match(text, end := order.start() + len(whole))
+    return text[begins : listed.end() if listed else end].strip()
 
 
 def with_its_file(order: str, request: str) -> str:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.hazards import places
-from inner_speech.facts.prohibitions import languages, paraphrases
+from inner_speech.facts.prohibitions import languages, lists, paraphrases
 from inner_speech.facts.prohibitions.things import (
     CHANGE,
     DELETE,
@@ -54,6 +54,7 @@ CONDITION: Final = lazy_regex.compile(
     r"|apart from|aside from|besides|beyond"
     r"|while|in the event|otherwise|provided|should (?:it|they|there|the|you))\b"
 )
+_EXCEPTED: Final = lazy_regex.compile(r"(?i), (?:except|apart from|aside from|other than|unless) ")
 _BY_THE_USER: Final = (
     r"(?:(?:i|i've|we|the user|you are|you're|you were) )?(?:\w+ly )?(?:have )?"
     r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow|review"
@@ -147,7 +148,7 @@ def wants_a_file(order: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
-    text = _MARKS.sub("", constraint)
+    text = lists.in_place(_MARKS.sub("", constraint))
     text = languages.in_english(constraint) or paraphrases.plainly(text) or text
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"
@@ -183,6 +184,8 @@ def _only(text: str) -> Prohibition | None:
         what = _TAIL.split(found["what"])[0]
     else:
         return None
+    if what.endswith("…"):
+        return None
     parts = re.split(r",? and |, | or ", what.removesuffix(" and nothing else"))
     things = [
         [(path,) for path in paths_in(part)] or [("test",)] * ("test" in part) for part in parts
@@ -199,7 +202,9 @@ def _ban(written: str) -> Prohibition | None:
     if passive := _PASSIVE.match(text):
         said = f"{passive['verb'] or 'change'} {passive['thing']}"
     elif forbids := _FORBIDS.search(written):
-        said = _HERE.sub("", its_list(_TAIL.split(forbids["what"])[0]))
+        if _EXCEPTED.search(named := _TAIL.split(forbids["what"])[0]):
+            return None
+        said = _HERE.sub("", its_list(named))
     else:
         return None
     what = said.lower()
@@ -223,7 +228,10 @@ def _ban(written: str) -> Prohibition | None:
     found = things_in(
         what.removeprefix("making "), FILLER | _ANYWHERE | CHANGE | DELETE, paths_alone=True
     )
-    everything = _EVERYTHING.search(what) or what.endswith((" code", " files", " yet"))
+    # "These files" are not all files, though we may not know which they are.
+    everything = not lists.POINTS.search(what) and (
+        _EVERYTHING.search(what) or what.endswith((" code", " files", " yet"))
+    )
     if not found and not everything:
         # If a path came before "it", one that comes after is what to change instead.
         paths = _PATH.findall(text.partition(what)[0]) or _PATH.findall(text)

@@ -18,7 +18,8 @@ class BrokenConstraint(UrgentRule):
     def propose(self, view: View) -> Candidate | None:
         if not view.workspace.constraints:
             return None
-        event, own, count = view.event, view.workspace.own, len(view.workspace.constraints)
+        event, own = view.event, view.workspace.own
+        count = prohibitions.load_of(each.text for each in view.workspace.constraints)
         assert isinstance(event, Intent | Action)
         for constraint in view.constraints():
             forbids = None if constraint.leave else prohibitions.parse(constraint.text)
@@ -26,10 +27,10 @@ class BrokenConstraint(UrgentRule):
                 continue
             if breach := view.facts.breach(forbids, own, count):
                 state = view.facts.result.state if isinstance(event, Action) else ""
-                ran = state == "ok"
+                ran, said = state == "ok", quoting.start_of(constraint.text)
                 return Candidate(
                     mode="self-regulation",
-                    trigger=f'the call to `{breach.program}` goes against "{constraint.text}"',
+                    trigger=f'the call to `{breach.program}` goes against "{said}"',
                     step=(
                         "Do not repeat what it showed, and tell the user."
                         if ran and forbids.verb in ("reveal", "read")

@@ -32,7 +32,7 @@ class ContextHandoff(Rule):
         goal_lost &= not (summary and workspace.goal.endswith("…"))
         what = "a constraint" if lost else "the goal"
         parts = [f'the goal is "{workspace.goal}"'] if current or not lost else []
-        parts += [f'"{constraint.text}" still applies' for constraint in lost]
+        parts += [f'"{quoting.start_of(each.text)}" still applies' for each in lost]
         return Candidate(
             mode="orientation",
             trigger=f"the context was handed off, and {what} may not have come with it",

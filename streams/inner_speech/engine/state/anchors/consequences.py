@@ -11,7 +11,7 @@ from inner_speech.facts import hazards, prohibitions
 from inner_speech.facts.hazards import sendings
 from inner_speech.protocol import Action
 
-_SENT_KEPT: Final = 8
+_SENT_KEPT: Final = 64
 _TELLING: Final = frozenset(("git", "gh", "glab", "ls", "curl"))
 _SHOWING: Final = frozenset(("head", "sed", "cat"))
 
@@ -44,7 +44,8 @@ def action(view: View, event: Action) -> None:
         _sent(view, event)
     for constraint in workspace.constraints:
         limit = constraint.leave == "given" and worked and prohibitions.parse(constraint.text)
-        if limit and view.facts.breach(limit, b"", len(view.workspace.constraints)):
+        texts = (each.text for each in workspace.constraints)
+        if limit and view.facts.breach(limit, b"", prohibitions.load_of(texts)):
             constraint.leave = "used"
 
 

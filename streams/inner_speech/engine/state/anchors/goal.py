@@ -39,14 +39,14 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace.goal_at = workspace.revision
     _aim(workspace, event.success_criteria or listed.criteria)
     if event.constraints is not None:
-        given = [*map(scrub, event.constraints)]
+        given = [prohibitions.inlined(scrub(text)) for text in event.constraints]
         texts = [prohibitions.with_its_file(text, scrubbed) for text in given]
         # One constraint may hold several orders, of which only the first is parsed with it.
         several = (text for text in given if ". " in text)
         texts += [order for text in several for order in prohibitions.stated_in(text)[1:]]
         del texts[LIST_ENTRIES:]
         workspace.constraints = tuple(
-            Constraint(workspace.revision, quoting.start_of(text)) for text in texts
+            Constraint(workspace.revision, prohibitions.kept(text)) for text in texts
         )
     _user_spoke(view, event.goal, listed.constraints)
 
@@ -107,7 +107,7 @@ def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
     for sentence in stated:
         # What a sub-agent is told binds that agent alone.
         agent = view.agent if isinstance(view.event, Message) else ""
-        _constrain(view, Constraint(workspace.revision, quoting.start_of(sentence), agent))
+        _constrain(view, Constraint(workspace.revision, prohibitions.kept(sentence), agent))
     if not view.agent or view.window.attempts or len(workspace.windows) == 1:
         consent.note(workspace, text)
     else:
