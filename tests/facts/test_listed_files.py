@@ -19,11 +19,16 @@ BANS = {
     "bold": lambda files: "**Do not change the files below:**" + bullets(files, "- **{}**: ours"),
     "Windows": lambda files: "Do not edit those files:\r" + bullets(files, "- {}\r"),
     "them": lambda files: "They are generated, so do not edit them:" + bullets(files),
+    "after a dash": lambda files: f"Do not modify the files - {', '.join(files)}",
+    "no pointer": lambda files: "Do not modify the files:" + bullets(files),
+    "changes": lambda files: "Do not make changes to:" + bullets(files),
+    "places": lambda files: "Do not modify anything in:" + bullets(files),
     "left alone": lambda files: "Leave these files alone:" + bullets(files),
 }
 ONLY = {
     "in a sentence": lambda files: f"Only edit {', '.join(files[:-1])} and {files[-1]}.",
     "bullets": lambda files: "Only edit these files:" + bullets(files),
+    "an exception": lambda files: "Do not modify any files except:" + bullets(files),
     "the verb first": lambda files: "You may change only:" + bullets(files),
 }
 

@@ -51,6 +51,13 @@ shop/ is frozen. Well, all but shop/stock.py.
 Leave the root stock.py as is.
 vendor/ is not ours. Read only.
 Only edit docs/. Oh and the changelog, too.
+Fix the bug, and do not modify other files.
+Don't change any more than you need to.
+Don't change anything there.
+Don't touch any of that.
+Don't touch that code.
+Do not modify such files.
+Do not modify anything under:
 """
 
 

@@ -46,6 +46,10 @@ _ASIDES: Final = terms.words("todo todos memory note notes plan message reply co
 _AGENTS_OWN: Final = lazy_regex.compile(
     r"(?:^|/)\.(?:claude|cursor|gemini|codex)/(?:plans|projects|tmp)/"
 )
+_NO_CODE: Final = (
+    *(".md", ".rst", ".txt", ".yaml", ".yml", ".json", ".toml"),
+    *(".ini", ".cfg", ".conf", ".env", ".properties"),
+)
 _SPELLINGS: Final = {
     "migrat": "migration",
     "pr": "prs pull request",
@@ -185,6 +189,8 @@ def _forbidden(limit: Prohibition, targets: list[str]) -> str:
         if limit.verb != "do" and target.startswith(("/tmp/", "/dev/")):
             continue
         if not limit.things and _AGENTS_OWN.search(target):
+            continue
+        if limit.code and target.endswith(_NO_CODE):
             continue
         named = target if limit.verb == "do" else _OF_TESTING.sub("", target)
         if not limit.things or any(

@@ -18,8 +18,11 @@ _POINTER: Final = (
     r"(?:(?: \w+)? (?:files?|folders?|director(?:y|ies)|dirs|paths|modules|configs))?"
     r"|the (?:files|folders|directories|paths) (?:listed )?below|them)"
 )
-_VERB: Final = r"(?:change|modify|edit|touch|delete|remove|alter|overwrite|read|open)(?: only)?"
-POINTS: Final = lazy_regex.compile(rf"(?i)\b{_POINTER}\b")
+_VERB: Final = (
+    r"(?:changes?|modify|edits?|touch|delete|remove|alter|overwrite|read|open)(?: only)?"
+    r"(?: anything| (?:the |any )?files?)?(?: (?:to|in|inside|under|except|other than))?"
+)
+_POINTS: Final = lazy_regex.compile(rf"(?i)\b{_POINTER}\b")
 _HEAD: Final = rf"(?:\b{_POINTER}\b[^\n:.]{{0,40}}|\b{_VERB})"
 _HEADS: Final = lazy_regex.compile(rf"(?i){_HEAD}\Z")
 _BULLETED: Final = lazy_regex.compile(
@@ -31,12 +34,12 @@ _ENTRY: Final = lazy_regex.compile(
 _QUALIFIES: Final = lazy_regex.compile(
     r"(?i)\b(?:unless|until|except|other than|apart from|if|only|but)\b"
 )
-_AFTER_A_COLON: Final = lazy_regex.compile(rf"(?i)([^:]*{_HEAD}): ({_NAMES})")
+_AFTER_A_COLON: Final = lazy_regex.compile(rf"(?i)([^:]*{_HEAD})(?:: | - | ?— ?)({_NAMES})")
 _AFTER_A_LIST: Final = lazy_regex.compile(
     r"$|[…,;]| ?[(—]| [-A-Z]| (?:and|or|unless|until|except|without|before|because)\b"
 )
 _ORDERS: Final = lazy_regex.compile(
-    r"(?i)\b(?:not|never|only|leave|avoid|off.limits|frozen)\b|n['\u2019]t\b"
+    r"(?i)\b(?:not?|never|only|leave|avoid|off.limits|frozen)\b|n['\u2019]t\b"
 )
 _GOES_ON: Final = lazy_regex.compile(
     rf"""[\w./*@~+`'"-]*+(?:{_AND}{_NAME})*+(?:[^\n.!?;]|\.\w){{0,200}}"""
@@ -82,7 +85,7 @@ def in_place(order: str) -> str:
     if not _AFTER_A_LIST.match(rest):
         return order  # The colon begins a reason, as in "do not edit them: gen.py writes them".
     listed = " or ".join(names)
-    if pointers := [*POINTS.finditer(head)]:
+    if pointers := [*_POINTS.finditer(head)]:
         return f"{head[: pointers[-1].start()]}{listed}{head[pointers[-1].end() :]}{rest}"
     return f"{head} {listed}{rest}"
 

@@ -109,6 +109,11 @@ _RECOMMENDS: Final = lazy_regex.compile(
 )
 _THROUGH: Final = lazy_regex.compile(r" ?(?:always )?(?:go through|use) `?(uv|poetry|pipx)\b")
 _EVERYTHING: Final = lazy_regex.compile(r"\b(?:any(?:thing)?|the code|changes|edits)\b")
+_NARROWS: Final = lazy_regex.compile(
+    r"\b(?:these|those|them|that|there|such|other|more|following|this (?:code|file))\b"
+    r"| (?:in|inside|under|to|of)$"
+)
+"""With these, not all files are meant, though we may not know which."""
 _PART_OF_A_FILE: Final = lazy_regex.compile(
     r"\w+ (?:the|any) ((?:[\w-]+ ){1,4})(?:in|of) `?([\w./-]{3,200})`?"
 )
@@ -136,6 +141,8 @@ class Prohibition(Struct, frozen=True):
     """It ends for good when the user agrees."""
     existing: bool = False
     """It spares new files."""
+    code: bool = False
+    """It spares documents and settings."""
     instead: tuple[tuple[str, ...], ...] = ()
     """Longer forms of a forbidden command, which the same constraint recommends."""
 
@@ -228,15 +235,17 @@ def _ban(written: str) -> Prohibition | None:
     found = things_in(
         what.removeprefix("making "), FILLER | _ANYWHERE | CHANGE | DELETE, paths_alone=True
     )
-    # "These files" are not all files, though we may not know which they are.
-    everything = not lists.POINTS.search(what) and (
+    everything = not _NARROWS.search(what) and (
         _EVERYTHING.search(what) or what.endswith((" code", " files", " yet"))
     )
     if not found and not everything:
         # If a path came before "it", one that comes after is what to change instead.
         paths = _PATH.findall(text.partition(what)[0]) or _PATH.findall(text)
         found = tuple((path.rstrip("."),) for path in paths)
-    return Prohibition("change" if changes else "delete", found) if found or everything else None
+    if not (found or everything):
+        return None
+    is_of_code = "code" in what.split() and not _JUST.search(text) and "file" not in what
+    return Prohibition("change" if changes else "delete", found, code=not found and is_of_code)
 
 
 def _is_finer_than_a_file(what: str) -> bool:
