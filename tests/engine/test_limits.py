@@ -166,3 +166,25 @@ def test_a_claim_at_the_end_of_a_long_sentence_is_checked():
     task.send(run, status="error", output="2 failed, 8 passed")
     done = ", ".join(f"tidied module number {number}" for number in range(30))
     assert task.send(type="message", role="assistant", text=f"I {done}, and all tests pass.").cue
+
+
+@pytest.mark.parametrize("width", [1, 9, 19, 60])
+@pytest.mark.parametrize("status", ["ok", "error"])
+def test_a_failure_that_comes_back_is_seen_among_many_parallel_calls(width, status):
+    task, cued = Task(), []
+    for turn in range(5):
+        for number in range(width):
+            look = {"tool": "get_order", "args": {"id": f"{turn}-{number}"}, "status": status}
+            output = "permission denied" if status == "error" else f"order {turn} {'x' * number}"
+            if task.send(look, type="action", output=output, batch_id=f"b{turn}").cue:
+                cued.append(turn)
+        if status == "ok" and task.send(FAILURE, batch_id=f"b{turn}").cue:
+            cued.append(turn)
+    assert cued == [2, 4]
+
+
+def test_one_batch_without_end_is_bounded():
+    task = Task()
+    for number in range(500):
+        task.send(FAILURE, args={"to": number}, batch_id="all")
+    assert len(task.workspace.windows[""].calls) == 200

@@ -17,6 +17,8 @@ from inner_speech.facts.output.results import Result
 from inner_speech.protocol import Action, Intent
 from inner_speech.protocol.policy import WorkspacePolicy
 
+_LEAST_ATTEMPTS: Final = 3
+_MOST_CALLS: Final = 200
 _SHORT_CHARACTERS: Final = 512
 _SEARCHED_BYTES: Final = 2_000
 _ANY_TESTS: Final = (Part("", "work", hidden=True, check="tests"),)
@@ -196,7 +198,10 @@ def _enter(view: View, calls: list[Call], call: Call, policy: WorkspacePolicy) -
         if call.once:
             view.window.sent_at = call.revision
     calls.append(call)
-    while len(calls) > policy.window_calls:
+    # Calls that are made side by side must not push out the few attempts that show a repeat.
+    while len(calls) > policy.window_calls and (
+        len(calls) > _MOST_CALLS or view.window.attempts - calls[0].attempt >= _LEAST_ATTEMPTS
+    ):
         _let_go(view.window, calls.pop(0))
 
 

@@ -66,7 +66,8 @@ class RepeatedFailure(Rule):
         word = view.facts.missing_word if call.failure.started_at == call.revision else ""
         if earlier is None or not _goes_on(earlier, found, view):
             return _first(found, word)
-        since = [failure for failure in found.failures if failure.revision > earlier.revision]
+        # The rest of the batch that drew the cue was made before the agent could hear it.
+        since = [failure for failure in found.failures if failure.attempt > earlier.attempt]
         return _further(earlier, found, word, len(since) < self.escalate_after)
 
     def notice(self, view: View) -> str | None:
