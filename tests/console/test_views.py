@@ -29,7 +29,9 @@ def test_the_stuck_list_leads_to_the_cue_beside_what_it_cites(console):
     assert re.findall(r'class="revision"[^>]*>(\d+)', first) == ["2", "3", "4"]
     assert "Silent: " in shown.text and len(shown.all("verdict", "action")) == 2
     assert "No task is stuck under this filter" in reader.get("/stuck", fleet="other").text
-    assert "No task is stuck under this filter" in reader.get("/stuck", since="1h", until="").text
+    # Its events have old stamps, and have only just come.
+    assert "1 stuck task" in reader.get("/stuck", since="1h", until="").text
+    assert "No task is stuck under this filter" in reader.get("/stuck", since="2999-01-01").text
 
     troubles = reader.get("/troubles")
     assert re.search(r"get_label \S+ new 18 of 48 tasks.* r2 stands out 18 of 24", troubles.text)
