@@ -130,7 +130,7 @@ async def test_a_first_commit_is_not_aborted_once_the_groups_offsets_have_moved(
     lose_markers(monkeypatch)
     await rig.send(phase("earlier"), *trouble("t"))
 
-    rig.start()
+    rig.start(commit_seconds=3600)  # Or a slow first fetch lets an empty commit come first.
 
     assert (await settled(logs))[1] == set()
     await assert_all_is_there_once(rig)
