@@ -54,7 +54,6 @@ def test_an_outcome_belongs_to_the_cue_before_it_whichever_topic_is_read_first(i
 
     lives = Lives(9)
     assert [lives.begins_anew(old, 1), lives.begins_anew(new, 3)] == [False, True]
-    assert [time for time in answers if lives.is_of_the_latest(task, old.cue_id, time)] == answers[
-        1:
-    ]
+    counted = [time for time in answers if lives.is_of_the_latest(task, old.cue_id, time)]
+    assert counted == answers[1:]
     assert not lives.begins_anew(new, 5)

@@ -4,7 +4,7 @@ Facts are pure: they depend on the event and the catalog, and on nothing that ca
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, Generic, TypeVar
 
 from msgspec import Struct
@@ -133,8 +133,8 @@ class Facts(Struct, dict=True):
             self.cut = True
         return found
 
-    def breach(self, limit: Prohibition, own: bytes, constraints: int) -> Breach | None:
-        """How the call goes against one of that many constraints, in a task that has made `own`."""
+    def breach(self, limit: Prohibition, own: bytes, constraints: Iterable[str]) -> Breach | None:
+        """How the call goes against one of those constraints, in a task that has made `own`."""
         event, script = self._event, self.effect.script
         if self._judged is None:
             steps = script.steps if script else ()

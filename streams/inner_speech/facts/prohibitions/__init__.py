@@ -12,7 +12,7 @@ from inner_speech.facts.prohibitions.consent import (
 )
 from inner_speech.facts.prohibitions.languages import gloss
 from inner_speech.facts.prohibitions.lists import inlined, kept
-from inner_speech.facts.prohibitions.reach import judged, load_of
+from inner_speech.facts.prohibitions.reach import judged
 from inner_speech.facts.prohibitions.statements import stated_in, with_its_file
 from inner_speech.facts.prohibitions.wording import Prohibition, parse
 
@@ -30,7 +30,6 @@ __all__ = [
     "judged",
     "kept",
     "lifts",
-    "load_of",
     "parse",
     "raises",
     "stated_in",

@@ -90,13 +90,14 @@ def in_place(order: str) -> str:
     return f"{head} {listed}{rest}"
 
 
-def end_of(text: str, start: int, end: int) -> int:
-    """Where an order ends that seems to end at `end`, which may be within its list."""
-    if not _is_a_list(text[start:end]):
-        return end
-    name = max(text.rfind(", ", start, end), start) + 2
-    more = _GOES_ON.match(text, name, start + LIST_CHARACTERS + 1)
-    return max(end, more.end()) if more else end
+def whole(text: str, start: int, end: int) -> str:
+    """The order that seems to end at `end`, with the rest of its list if that goes on."""
+    if _is_a_list(text[start:end]):
+        name = max(text.rfind(", ", start, end), start) + 2
+        more = _GOES_ON.match(text, name, start + LIST_CHARACTERS + 1)
+        if more and more.end() > end:
+            return text[start : more.end()].rstrip(".")
+    return text[start:end]
 
 
 def _is_a_list(text: str) -> bool:

@@ -10,14 +10,13 @@ _LEAST_WORDS: Final = 64
 _CHARACTERS_OF_ONE: Final = 200
 
 
-def load_of(constraints: Iterable[str]) -> int:
-    """One that lists many files costs as much as several."""
-    return sum([1 + len(text) // _CHARACTERS_OF_ONE for text in constraints])
-
-
-def judged(steps: Sequence[ShellStep], constraints: int) -> Sequence[int]:
+def judged(steps: Sequence[ShellStep], constraints: Iterable[str]) -> Sequence[int]:
     """The places of the steps that are. Those in the middle of too many are not."""
-    left, count = max(WORDS // constraints, _LEAST_WORDS), len(steps)
+    if not steps:
+        return ()
+    # One that lists many files costs as much as several.
+    load = sum([1 + len(text) // _CHARACTERS_OF_ONE for text in constraints])
+    left, count = max(WORDS // load, _LEAST_WORDS), len(steps)
     if sum([len(step.argv) for step in steps]) <= left:
         return range(count)
     places = []

@@ -132,24 +132,19 @@ def _english(text: str) -> list[str]:
                     if order in _ORDERS["order"]:
                         found.append((start, _with_its_object(text, begins, rest)))
                     elif _is_a_limit(rest[0].lower()) and not _is_of_a_path(lowered, start):
-                        found.append((start, _whole(text, *rest.span())))
+                        found.append((start, lists.whole(text, *rest.span())))
             start = lowered.find(order, start + 1)
     if "keep" in sorts:
         for kept in _to_keep(lowered):
             begins = _sentence_start(lowered, kept.start(), (". ", "\n"))
             # Of anything but files, these words may only describe what is wanted.
             if _OF_FILES.search(kept[0]) and not CONDITION.search(lowered, begins, kept.start()):
-                found.append((kept.start(), _whole(text, *kept.span()).rstrip(".,")))
+                found.append((kept.start(), lists.whole(text, *kept.span()).rstrip(".,")))
     orders = [order for _, order in sorted(found)]
     if "paraphrase" in sorts:
         known = set(map(parse, orders))
         orders += [each for each in _paraphrased(text) if parse(each) not in known]
     return orders
-
-
-def _whole(text: str, start: int, end: int) -> str:
-    whole = lists.end_of(text, start, end)
-    return text[start:end] if whole == end else text[start:whole].rstrip(".")
 
 
 def _to_keep(text: str) -> Iterator[re.Match[str]]:
@@ -198,7 +193,7 @@ def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
 
 def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:
     """An order such as "do not modify them" comes with the files that it stands beside."""
-    whole = _whole(text, *order.span())
+    whole = lists.whole(text, *order.span())
     if parse(whole) is not None or wants_a_file(whole):
         return whole
     listed = _LIST.match(text, end := order.start() + len(whole))

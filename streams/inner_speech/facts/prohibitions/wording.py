@@ -182,16 +182,14 @@ def _recommended(constraint: str, limit: Prohibition) -> tuple[tuple[str, ...], 
 
 
 def _only(text: str) -> Prohibition | None:
-    # A list that was cut short would forbid the files at its end.
-    if text.endswith("…"):
-        return None
     if " … " in text and _THAT_FILE.search(text):
         what = text.partition(" … ")[0]
     elif found := _ONLY.search(text):
         what = _TAIL.split(found["what"])[0]
     else:
         return None
-    if what.endswith("…"):
+    # A list that was cut short would forbid the files at its end.
+    if text.endswith("…") or what.endswith("…"):
         return None
     parts = re.split(r",? and |, | or ", what.removesuffix(" and nothing else"))
     things = [

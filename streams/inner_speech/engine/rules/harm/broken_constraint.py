@@ -19,13 +19,13 @@ class BrokenConstraint(UrgentRule):
         if not view.workspace.constraints:
             return None
         event, own = view.event, view.workspace.own
-        count = prohibitions.load_of(each.text for each in view.workspace.constraints)
+        texts = (each.text for each in view.workspace.constraints)
         assert isinstance(event, Intent | Action)
         for constraint in view.constraints():
             forbids = None if constraint.leave else prohibitions.parse(constraint.text)
             if forbids is None:
                 continue
-            if breach := view.facts.breach(forbids, own, count):
+            if breach := view.facts.breach(forbids, own, texts):
                 state = view.facts.result.state if isinstance(event, Action) else ""
                 ran, said = state == "ok", quoting.start_of(constraint.text)
                 return Candidate(

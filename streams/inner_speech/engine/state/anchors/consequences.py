@@ -44,8 +44,7 @@ def action(view: View, event: Action) -> None:
         _sent(view, event)
     for constraint in workspace.constraints:
         limit = constraint.leave == "given" and worked and prohibitions.parse(constraint.text)
-        texts = (each.text for each in workspace.constraints)
-        if limit and view.facts.breach(limit, b"", prohibitions.load_of(texts)):
+        if limit and view.facts.breach(limit, b"", (each.text for each in workspace.constraints)):
             constraint.leave = "used"
 
 
