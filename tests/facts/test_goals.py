@@ -1,5 +1,6 @@
 import pytest
 
+from inner_speech.facts.layout import tidied
 from inner_speech.facts.speech.goals import listed_in
 
 
@@ -29,4 +30,4 @@ from inner_speech.facts.speech.goals import listed_in
     ],
 )
 def test_a_goal_lists_its_criteria_and_constraints(goal, criteria, constraints):
-    assert listed_in(goal) == (criteria, constraints)
+    assert listed_in(tidied(goal)) == (criteria, constraints)

@@ -24,6 +24,15 @@ BANS = {
     "changes": lambda files: "Do not make changes to:" + bullets(files),
     "places": lambda files: "Do not modify anything in:" + bullets(files),
     "left alone": lambda files: "Leave these files alone:" + bullets(files),
+    "no bullets": lambda files: "Do not modify these files:" + bullets(files, "{}"),
+    "fenced": lambda files: "Do not modify these files:\n```" + bullets(files, "{}") + "\n```",
+    "a title": lambda files: "\n## Do not modify\n" + bullets(files),
+    "a bold title": lambda files: "\n**Do not modify**" + bullets(files),
+    "off-limits": lambda files: "These files are off-limits:" + bullets(files),
+    "on one line": lambda files: f"Off-limits: {', '.join(files)}",
+    "a noun": lambda files: "\n### Files NOT to touch" + bullets(files, "- `{}`"),
+    "a clause": lambda files: "Files you must not modify:" + bullets(files),
+    "no changes": lambda files: "No changes to:" + bullets(files),
 }
 ONLY = {
     "in a sentence": lambda files: f"Only edit {', '.join(files[:-1])} and {files[-1]}.",

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inner_speech.engine.state import repeats
-from inner_speech.facts import prohibitions
+from inner_speech.facts import layout, prohibitions
 from inner_speech.formats.own_text import without_cues
 from inner_speech.protocol import Event, Request
 from inner_speech.protocol.policy import WorkspacePolicy
@@ -266,6 +266,7 @@ def _anchor(task: TaskHistory, event: Event, entry: EventExcerpt) -> None:
         if not task.goal:
             _set_goal(task, text, entry.agent_id, [], [])
             return
+        text = layout.tidied(text)
         task.constraints = [c for c in task.constraints if not prohibitions.lifts(text, c)]
         told = [old for old in task.told if not prohibitions.lifts(text, old.text)]
         told += [replace(entry, text=said[:1_000]) for said in prohibitions.stated_in(text)]

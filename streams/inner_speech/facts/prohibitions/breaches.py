@@ -185,7 +185,7 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
 
 
 def _forbidden(limit: Prohibition, targets: list[str]) -> str:
-    for target in map(str.lower, targets):
+    for target in (each.lower().replace("\\", "/") for each in targets):
         if limit.verb != "do" and target.startswith(("/tmp/", "/dev/")):
             continue
         if not limit.things and _AGENTS_OWN.search(target):

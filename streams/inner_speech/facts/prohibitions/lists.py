@@ -25,12 +25,31 @@ _VERB: Final = (
 _POINTS: Final = lazy_regex.compile(rf"(?i)\b{_POINTER}\b")
 _HEAD: Final = rf"(?:\b{_POINTER}\b[^\n:.]{{0,40}}|\b{_VERB})"
 _HEADS: Final = lazy_regex.compile(rf"(?i){_HEAD}\Z")
-_BULLETED: Final = lazy_regex.compile(
-    r":\**((?:[ \r]*\n){1,2}(?: {0,8}(?:[-*+•]|\d{1,3}[.)]) [^\n]*\n?)++)"
+_FILES: Final = r"(?:files|folders|directories)"
+_ALTERED: Final = r"(?:be )?(?:modif|chang|edit|touch)\w*"
+_PROTECTS: Final = (
+    rf"(?:(?:these|the following) )?{_FILES} (?:that )?(?:are (?:off.limits|read.only|frozen)"
+    rf"|(?:(?:you )?(?:must|should|may) not|not to) {_ALTERED}|to leave (?:alone|untouched))"
+    rf"|(?:off.limits|read.only|frozen) {_FILES}|off.limits|no (?:changes|edits) to"
+)
+"""Headings that forbid changes to what they list, though they are no orders."""
+_PROTECTED: Final = lazy_regex.compile(rf"(?im)(?:^|(?<=\. )|(?<=^- ))({_PROTECTS}): (?=\S).*")
+_IS_PROTECTING: Final = lazy_regex.compile(rf"(?i){_PROTECTS}")
+_MARK: Final = r" {0,8}(?:-|\d{1,3}\.) "
+_ENTRIES: Final = rf"\n?(?:\n{_MARK}.*+)++"
+_BELOW: Final = lazy_regex.compile(
+    rf"(?m)^(?![-\d])(?P<heading>.++)(?P<list>{_ENTRIES}|(?<=:)\n?(?:\n```\w*+)?"
+    rf"(?:\n {{0,8}}{_NAMES}[,.]?$)++(?:\n```$)?)"
 )
 _ENTRY: Final = lazy_regex.compile(
-    rf"\s*+\S++ ++(?:\*\*(?=[\w`]))?({_NAMES})(?:\*\*)?[,;]?\s*+(?:(?:[(:#—]|- )(?P<note>.*))?"
+    rf"(?:{_MARK}| *+)({_NAMES})[,;]?\s*+(?:(?:[(:#—]|- )(?P<note>.*))?"
 )
+_NOT_ALWAYS: Final = lazy_regex.compile(
+    r"(?i)(?:^\W*+|\. )(?:if|unless|in case|whenever|when(?! (?:you|done|finished|making|fixing"
+    r"|implementing|working on (?:this|the task))))\b(?:[^.]|\.\w)*+$"
+    r"|\b(?:that|which|who|says|said)[:]$"
+)
+"""Its entries hold only in some case, or tell what someone else does."""
 _QUALIFIES: Final = lazy_regex.compile(
     r"(?i)\b(?:unless|until|except|other than|apart from|if|only|but)\b"
 )
@@ -48,26 +67,41 @@ _SEPARATOR: Final = lazy_regex.compile(_AND)
 
 
 def inlined(text: str) -> str:
-    """With each list of files that lines of their own hold moved up behind its colon."""
-    return _BULLETED.sub(_on_one_line, text)
+    """With each list of files that lines of their own hold moved up behind its heading."""
+    return _BELOW.sub(_on_one_line, text) if "\n" in text else text
 
 
 def _on_one_line(found: re.Match[str]) -> str:
-    before = found.string[max(0, found.start() - 200) : found.start()].rpartition("\n")[2]
-    heading = before.rpartition(". ")[2].rstrip("*")
-    if not (_ORDERS.search(heading) and _HEADS.search(heading)):
+    line = found["heading"].lstrip("#* ").rstrip(":*")
+    heading = line[-200:].rpartition(". ")[2]
+    is_an_order = _ORDERS.search(heading) and _HEADS.search(heading)
+    if not (is_an_order or _IS_PROTECTING.fullmatch(heading)):
         return found[0]
     plain, others = [], []
-    for line in found[1].strip().splitlines():
-        entry = _ENTRY.fullmatch(line)
+    for each in found["list"].strip("\n").splitlines():
+        entry = _ENTRY.fullmatch(each)
         if entry and _are_paths(entry[1]) and not _QUALIFIES.search(entry["note"] or ""):
-            plain.append(entry[1].rstrip(".").removesuffix("**" * ("/**" not in entry[1])))
-        else:
-            others.append(f"{line}\n")
+            plain.append(entry[1].rstrip("."))
+        elif not each.startswith("```"):
+            others.append(f"\n{each}")
     if not plain:
-        return found[0]
+        return f"{line}:{found['list']}"
     # Marked as a list that was cut is, so that nothing takes it for the whole.
-    return f": {', '.join(plain)}{'…' * bool(others)}\n{''.join(others)}"
+    return f"{line}: {', '.join(plain)}{'…' * bool(others)}{''.join(others)}"
+
+
+def unconditional(text: str) -> str:
+    """Without the lists whose entries are no orders for the whole task."""
+
+    def kept(found: re.Match[str]) -> str:
+        return found["heading"] if _NOT_ALWAYS.search(found["heading"][-200:]) else found[0]
+
+    return _BELOW.sub(kept, text) if ":\n" in text else text
+
+
+def protected_in(text: str) -> list[str]:
+    """The lists that a heading such as "Off-limits:" protects."""
+    return [found[0] for found in _PROTECTED.finditer(text)]
 
 
 def _are_paths(names: str) -> bool:
@@ -76,6 +110,9 @@ def _are_paths(names: str) -> bool:
 
 def in_place(order: str) -> str:
     """With its list where its words point to: `Leave these alone: a.py` is `Leave a.py alone`."""
+    if protected := _PROTECTED.match(order):
+        listed = in_place(f"Do not change{order[protected.end(1) :]}")
+        return order if listed.startswith("Do not change:") else listed
     if not (found := _AFTER_A_COLON.match(order)):
         return order
     head, parts = found[1], _SEPARATOR.split(found[2])

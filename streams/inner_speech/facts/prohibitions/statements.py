@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.facts import terms
+from inner_speech.facts import layout, terms
 from inner_speech.facts.patterns import Lines, Patterns
 from inner_speech.facts.prohibitions import languages, lists, paraphrases
 from inner_speech.facts.prohibitions.things import PACKAGES, paths_in
@@ -26,12 +26,12 @@ _ORDERS: Final = {
 }
 # An order starts a sentence or a clause. "I don't know" is none.
 _OPENS: Final = lazy_regex.compile(
-    r"(?:^|\n|[.!?;,:] |- |\(|but |and | so |\*\*|— ?)"
+    r"(?:^|\n {0,3}|[.!?;,:\]] |- |\(|but |and | so |\*\*|— ?)"
     r"(?:please |just |always |you (?:may |can |should |must )?)?\Z"
 )
 _IN_A_FOLDER: Final = lazy_regex.compile(r"\b(?:in|for|under|inside) `?[\w./-]+/`?,? use \S+,? \Z")
 """We rarely know where the shell is, so we cannot hold a tool to one folder."""
-_DESCRIBES_A_PATH: Final = lazy_regex.compile(r"/\S* (?:is|are|holds) [^\n.]*[.,:] \Z")
+_DESCRIBES_A_PATH: Final = lazy_regex.compile(r"/\S* (?:is|are|holds) [^\n.]*[.,:]\s\Z")
 _EXCEPTS: Final = lazy_regex.compile(
     r"(?i)[,.;(] ?(?:well,? )?(?:all but|except|apart from|aside from|other than|bar) "
 )
@@ -64,7 +64,7 @@ _OF_FILES: Final = lazy_regex.compile(
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
     {
-        "order": r"(^|[.!?;,:] |- |\(|but |and | so |\*\*|— ?)(please |you |just )?"
+        "order": r"(^ {0,3}|[.!?;,:\]] |- |\(|but |and | so |\*\*|— ?)(please |you |just )?"
         r"(do not|don.{0,3}t|never|must not) .",
         "keep": _TELLS_TO_KEEP,
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
@@ -72,13 +72,16 @@ _SORTS: Final = Patterns(
         (ask( me)?|check with me)( first)? before|read.only
         (limit|restrict|confine|keep) (\w+ ){0,2}(changes|edits) |stay (in|inside|within) \S*/
         \bno (code |file )?(changes|edits|commits|pushing)|\buse \S+,? (not|never|instead of) """,
+        "list": r"(files|folders|directories).*: |off.limits: |(changes|edits) to: ",
         "paraphrase": paraphrases.TELLS,
     }
 )
 _KEEPING: Final = Lines(_TELLS_TO_KEEP)
 _PARAPHRASED: Final = Lines(paraphrases.TELLS)
 _SENTENCE_END: Final = lazy_regex.compile(r"[.!?](?:\*\*)?(?:\s+|\Z)|\n")
-_CLAUSE_START: Final = lazy_regex.compile(r"^[\s*>-]*(?:\d{1,2}[.)] )?|[,;:] |\(| - | but |— ?")
+_CLAUSE_START: Final = lazy_regex.compile(
+    r"^[\s*>-]*(?:\d{1,2}[.)] |\[ \] )?|[,;:] |\(| - | but |— ?"
+)
 _REPORTS: Final = lazy_regex.compile(r"error|warning|message|\b(?:says?|said|prints?|shows?|get)\b")
 _MOST_PARAPHRASES: Final = 32
 _LIST: Final = lazy_regex.compile(r"(?:\n {0,8}[-*] [^\n]{1,200}){1,16}")
@@ -98,8 +101,8 @@ _BARE_LIMIT: Final = lazy_regex.compile(
 
 
 def stated_in(text: str) -> list[str]:
-    """The plain orders not to do something in a user's message."""
-    text = lists.inlined(terms.ends_of(text))
+    """The plain orders not to do something in a user's message, which has been tidied."""
+    text = lists.unconditional(layout.without_code(lists.inlined(terms.ends_of(text))))
     orders = _english(text) + languages.orders_in(text)
     if not orders:
         return orders
@@ -141,6 +144,8 @@ def _english(text: str) -> list[str]:
             if _OF_FILES.search(kept[0]) and not CONDITION.search(lowered, begins, kept.start()):
                 found.append((kept.start(), lists.whole(text, *kept.span()).rstrip(".,")))
     orders = [order for _, order in sorted(found)]
+    if "list" in sorts:
+        orders += lists.protected_in(text)[:_MOST_ORDERS]
     if "paraphrase" in sorts:
         known = set(map(parse, orders))
         orders += [each for each in _paraphrased(text) if parse(each) not in known]

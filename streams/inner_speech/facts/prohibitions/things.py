@@ -99,7 +99,7 @@ def things_in(what: str, skipped: frozenset[str], paths_alone: bool) -> tuple[tu
 def _thing(part: str, skipped: frozenset[str], paths_alone: bool) -> tuple[str, ...]:
     found: list[str] = []
     for token in _TOKEN.findall(part):
-        token = token.rstrip(".")
+        token = token.rstrip(".").lstrip("@")  # How coding agents' users point at a file.
         if any(mark in token for mark in "/.*"):
             return (token,) if paths_alone else (*found[:1], token.removeprefix("./"))
         if token == "globally":

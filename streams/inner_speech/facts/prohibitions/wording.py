@@ -155,7 +155,7 @@ def wants_a_file(order: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
-    text = lists.in_place(_MARKS.sub("", constraint))
+    text = lists.in_place(_MARKS.sub("", constraint).replace("\\", "/"))
     text = languages.in_english(constraint) or paraphrases.plainly(text) or text
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"

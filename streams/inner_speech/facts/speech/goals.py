@@ -21,8 +21,7 @@ _HEADING: Final = lazy_regex.compile(
     r"|验收标准|完成标准|要求|受け入れ(?:条件|基準)|完了条件|要件)"
     r"|(?P<constraints>constraints|restrictions|rules|guardrails|boundaries|restricciones|reglas"
     r"|restrições|regras|contraintes|règles|einschränkungen|regeln|ограничения|правила"
-    r"|约束(?:条件)?|限制|规则|制約(?:条件)?|禁止事項)"
-    r"|(?P<bans>do not|don't|don'ts|never|must not))"
+    r"|约束(?:条件)?|限制|规则|制約(?:条件)?|禁止事項))"
     r"[*_ ]{0,4}(?:[:\uff1a][*_ ]{0,4}|$)"
 )
 
@@ -39,7 +38,7 @@ def listed_in(goal: str) -> Listed:
     """The entries under a heading that names them, and any box that is yet to be ticked."""
     if "\n" not in goal and ":" not in goal:
         return _NOTHING
-    found: dict[str, list[str]] = {"criteria": [], "constraints": [], "bans": []}
+    found: dict[str, list[str]] = {"criteria": [], "constraints": []}
     under = ""
     for line in "".join(goal[:_READ_CHARACTERS].split("```")[::2]).splitlines():
         if entry := _ENTRY.match(line):
@@ -52,8 +51,7 @@ def listed_in(goal: str) -> Listed:
             if heading and (rest := line[heading.end() :].strip()):
                 found[under] += filter(None, map(str.strip, rest.split(";")))
                 under = ""
-    bans = [f"Do not {text[0].lower()}{text[1:]}" for text in found["bans"]]
     return Listed(
         tuple(found["criteria"][:_MOST_ENTRIES]),
-        tuple([*found["constraints"], *bans][:_MOST_ENTRIES]),
+        tuple(found["constraints"][:_MOST_ENTRIES]),
     )

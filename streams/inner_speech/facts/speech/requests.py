@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Final, NamedTuple
 
 from inner_speech import lazy_regex
-from inner_speech.facts import terms
+from inner_speech.facts import layout, terms
 from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.speech import phrases
 
@@ -79,6 +79,7 @@ class UserRequest(NamedTuple):
 
 
 def read(written: str) -> UserRequest:
+    written = layout.tidied(written)
     whole = phrases.plain(terms.ends_of(written)).lower()
     written, text = written[:_READ_CHARACTERS], whole[:_READ_CHARACTERS]
     if len(text) <= _SHORT_CHARACTERS:

@@ -8,7 +8,7 @@ from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Constraint, Workspace
 from inner_speech.engine.state.workspace.checks import Checks
-from inner_speech.facts import claims, digests, hazards, prohibitions, quoting, terms
+from inner_speech.facts import claims, digests, hazards, layout, prohibitions, quoting, terms
 from inner_speech.facts.speech import goals
 from inner_speech.protocol import Message, Phase, TaskFinished, TaskStarted, Waiting
 from inner_speech.protocol.limits import LIST_ENTRIES
@@ -26,7 +26,7 @@ _NO_LISTS: Final = goals.Listed()
 
 def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace, scrubbed = view.workspace, view.facts.scrubbed
-    listed, goal = goals.listed_in(scrubbed), quoting.start_of(scrubbed)
+    listed, goal = goals.listed_in(layout.tidied(scrubbed)), quoting.start_of(scrubbed)
     # A sub-agent's goal is a part of its parent's.
     leads = view.agent in ("", next(iter(workspace.windows)))
     whole = digests.of(" ".join(scrubbed.split())) if goal.endswith("…") else 0
@@ -39,10 +39,10 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
     workspace.goal_at = workspace.revision
     _aim(workspace, event.success_criteria or listed.criteria)
     if event.constraints is not None:
-        given = [prohibitions.inlined(scrub(text)) for text in event.constraints]
+        given = [prohibitions.inlined(layout.tidied(scrub(text))) for text in event.constraints]
         texts = [prohibitions.with_its_file(text, scrubbed) for text in given]
         # One constraint may hold several orders, of which only the first is parsed with it.
-        several = (text for text in given if ". " in text)
+        several = (text for text in given if ". " in text or "\n" in text)
         texts += [order for text in several for order in prohibitions.stated_in(text)[1:]]
         del texts[LIST_ENTRIES:]
         workspace.constraints = tuple(
@@ -86,11 +86,11 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     if not workspace.goal_at:
         workspace.goal, workspace.goal_at = quoting.start_of(scrubbed), workspace.revision
         workspace.own = hazards.remember_goal(workspace.own, event.text)
-        listed = goals.listed_in(scrubbed)
+        listed = goals.listed_in(layout.tidied(scrubbed))
         _aim(workspace, listed.criteria)
     elif workspace.constraints and (not view.agent or view.window.attempts):
         # A sub-agent's opening prompt is its parent's word, which cannot lift the user's.
-        consent.lift(workspace, event.text)
+        consent.lift(workspace, layout.tidied(event.text))
     _user_spoke(view, event.text, listed.constraints)
 
 
@@ -101,7 +101,7 @@ def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
     view.window.waiting_since = None
     if len(text) > terms.MESSAGE_CHARACTERS:
         view.dropped = "message"
-    stated = prohibitions.stated_in(view.facts.scrubbed)
+    text, stated = layout.tidied(text), prohibitions.stated_in(layout.tidied(view.facts.scrubbed))
     if listed:
         stated += [each for each in listed if not any(order in each for order in stated)]
     for sentence in stated:
