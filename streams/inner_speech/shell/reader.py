@@ -221,7 +221,8 @@ class _Reader(Struct, gc=False):
             if len(self.steps) == first:
                 return None
             last = self.steps[-1]
-            last.then = simple.then
+            # What the inner shell has left in the background stays there.
+            last.then = "&" if (last.then, simple.then) == ("&", ";") else simple.then
             last.traits = replace(last.traits | inner.traits, moves=False)
             if last.stdin is None and simple.stdin is not inner.command:
                 last.stdin = simple.stdin
