@@ -107,7 +107,7 @@ def _names(text: str, limit: Prohibition) -> bool:
 def _clauses(message: str) -> list[str]:
     """Those that are not negated, from their verb on."""
     clauses = _CLAUSE_END.split(terms.ends_of(message, _READ_CHARACTERS).lower())
-    wanted = (clause.strip() for clause in clauses if not terms.is_negated(clause))
+    wanted = (clause.strip(" \t\r*-") for clause in clauses if not terms.is_negated(clause))
     return [_LEAD_IN.sub("", clause, 1) for clause in wanted if clause]
 
 

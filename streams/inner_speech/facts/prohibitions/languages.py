@@ -18,6 +18,7 @@ _ENGLISH: Final = terms.words(
     """the you your and yes with my to is it that this please thanks thank sure okay of for can
     what don't anything"""
 )
+_OTHER_LETTER: Final = lazy_regex.compile(r"[^\W\0-\x7f]")
 _NAME: Final = lazy_regex.compile(
     r"(?a)(?<![\w./-])[\w./-]{4,80}+(?=[^\0-\u2e7f])|(?<=[^\0-\u2e7f])[\w./-]{4,80}"
 )
@@ -40,9 +41,10 @@ def _patterns(part: str) -> Patterns:
 
 @lru_cache(maxsize=8)
 def _may_be_foreign(text: str) -> bool:
-    if text.isascii():
-        return _ENGLISH.isdisjoint(text[:_START_CHARACTERS].lower().replace(",", " ").split())
-    start = text[:_START_CHARACTERS]  # English has its dashes and curly quotes too
+    start = text[:_START_CHARACTERS]
+    # English has its dashes and curly quotes too.
+    if text.isascii() or not _OTHER_LETTER.search(text):
+        return _ENGLISH.isdisjoint(start.lower().replace("\u2019", "'").replace(",", " ").split())
     return " the " not in text or len(start.encode("ascii", "ignore")) < len(start) - 8
 
 

@@ -13,11 +13,13 @@ _REPORT_CHARACTERS: Final = 8_000
 _MOST_TERMS: Final = 16
 _BRIEF_CHARACTERS: Final = 80
 _TAKES_A_WHILE: Final = lazy_regex.compile(
-    r"[.!] (?:It|This|That) \w{1,6} (?:only )?take [^.\n]{1,30}$"
+    r"(?i)[.!] (?:it|this|that) \w{1,6} (?:only )?take [^.\n]{1,30}$"
 )
 _UNDER_WAY: Final = lazy_regex.compile(
     r"(?i)(?:now,? )?(?!wait|follow|remain)[a-z]{2,12}ing (?:the|an?|your) "
 )
+_MARKS: Final = lazy_regex.compile(r"\A[\s*•\u2600-\u27bf\ufe0f\U0001f300-\U0001faff-]+")
+"""A bullet or a picture, before a sentence."""
 _ENTRY: Final = lazy_regex.compile(r"(?:[-*]|\d\.) ")
 
 _OF_LAST_SENTENCE: Final = phrases.Finder("promise", "offer")
@@ -51,7 +53,7 @@ def deed_terms(text: str, words: tuple[str, ...]) -> bytes:
 
 def _ending(text: str) -> tuple[str, ...]:
     """A `question`, a `promise` with no condition, or neither. A `brief` one is all the message."""
-    end = phrases.plain(text[-_TAIL_CHARACTERS:])
+    end = phrases.plain(text[-_TAIL_CHARACTERS:].replace("**", "").replace("\r", ""))
     if "?" in end and ("? " in end or "?\n" in end or end.rstrip("*_)\"' ").endswith("?")):
         return ("question",)
     tail = end.rstrip(".!:*_ \n")
@@ -60,11 +62,12 @@ def _ending(text: str) -> tuple[str, ...]:
     if " take " in tail:
         tail = _TAKES_A_WHILE.sub("", tail)  # The sentence before tells whether it has begun.
     start = max(tail.rfind(". "), tail.rfind("! "), tail.rfind("\n")) + 1
-    last = tail[start:].lstrip()
+    last = _MARKS.sub("", tail[start:])
     found = _OF_LAST_SENTENCE.found(last)
     # What it will do "then" hangs on the sentence before.
-    if found == _PROMISE and last.startswith("Then "):
-        found = _OF_LAST_SENTENCE.found(f"{tail[:start].rpartition('. ')[2]} {last}")
+    if found == _PROMISE and last.startswith(("Then ", "then ")):
+        before = tail[:start].rstrip().rpartition("\n")[2].rpartition(". ")[2]
+        found = _OF_LAST_SENTENCE.found(f"{_MARKS.sub('', before)} {last}")
     if not found and end.rstrip().endswith((":", "...")) and _UNDER_WAY.match(last):
         found = _PROMISE
     if found != _PROMISE or _ends_in_a_list(tail):
@@ -95,7 +98,7 @@ def is_courtesy(text: str) -> bool:
 
 def beside_courtesy(text: str) -> str:
     """The sentences that are none."""
-    sentences = phrases.plain(text).replace("! ", ". ").split(". ")
+    sentences = phrases.plain(text).replace("! ", ". ").replace("\n", ". ").split(". ")
     return ". ".join(each for each in sentences[:_MOST_TERMS] if not _COURTESY.found(each))
 
 

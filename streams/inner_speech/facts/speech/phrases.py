@@ -19,6 +19,9 @@ _MARKS: Final = (
     ("\uff1f", "? "),
     ("\uff0c", ", "),
     ("\u2026", "..."),
+    ("\u2011", "-"),
+    ("\u202f", " "),
+    ("\xa0", " "),
 )
 _ENGLISH: Final = re.compile(
     r" (?:the|and|to|is|of|it|you|that|this|for|with|are|not|has|have|be|my)[ .,:]"
@@ -26,7 +29,7 @@ _ENGLISH: Final = re.compile(
 
 
 def _is_english(text: str) -> bool:
-    return " the " in text or _ENGLISH(text) is not None or "I'll" in text or "Let" in text
+    return " the " in text or _ENGLISH(text) is not None or "'ll" in text or "Let" in text
 
 
 @cache

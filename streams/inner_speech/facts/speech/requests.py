@@ -81,9 +81,10 @@ class UserRequest(NamedTuple):
 def read(written: str) -> UserRequest:
     written = layout.tidied(written)
     whole = phrases.plain(terms.ends_of(written)).lower()
+    whole = whole.removeprefix("- ")
     written, text = written[:_READ_CHARACTERS], whole[:_READ_CHARACTERS]
     if len(text) <= _SHORT_CHARACTERS:
-        says, wishes = _OF_SHORT_ONES.found(text), _WISHES.found(text)
+        says, wishes = _OF_SHORT_ONES.found(text), _WISHES.found(text.replace("\n- ", "\n"))
         surveyed = _enumerated(text) if _surveys(text, says) else ()
         if "recall" in says and "?" in text and "polite" not in says:
             wishes.append("recall")
