@@ -1,18 +1,13 @@
 """Each scenario again, with long texts where it has short ones. Length is no reason to speak."""
 
-from collections import Counter
+from functools import partial
 from itertools import product
 
 import pytest
 
-from inner_speech.analysis.scenarios import START, load
-from inner_speech.engine import Engine, Workspace
-from inner_speech.engine.fleets import merged
-from inner_speech.engine.settings import validate
-from inner_speech.protocol import BaseEvent, Policy
+from tests.engine.altering import is_command, rules_that_speak
 from tests.engine.support import Task
 from tests.engine.test_limits import bash
-from tests.engine.test_scenarios import FILES
 
 TREES = "alder birch cedar elm fir hazel larch maple oak pine rowan yew".split()  # noqa: SIM905
 PAIRS = list(product(TREES, TREES))
@@ -55,10 +50,6 @@ def of_agents(pad):
     return padded
 
 
-def is_command(event):
-    return getattr(event, "tool", "") == "bash" and isinstance(event.args, dict)
-
-
 def in_commands(event, count):
     if not (is_command(event) and isinstance(command := event.args.get("command"), str)):
         return {}
@@ -71,28 +62,6 @@ def before_errors(event, count):
         return {}
     log = "".join(f"Fetching {a}-{b} from the mirror\n" for a, b in PAIRS[:count])
     return {"output": event.output and log + event.output}
-
-
-@pytest.fixture(scope="module")
-def timelines():
-    found = {}
-    for script in (scenario.script for path in FILES for scenario in load(path)):
-        tables = Policy().model_dump()
-        for override in script.overrides:
-            tables = merged(tables, override)
-        found[script.name] = Engine(validate(Policy, tables)), [m.what for m in script.moments]
-    return found
-
-
-def rules_that_speak(engine, timeline, padded, count):
-    workspace, now, rules = Workspace(), START.timestamp(), Counter()
-    for what in timeline:
-        if isinstance(what, float):
-            now += what
-        elif isinstance(what, BaseEvent):
-            decision = engine.step(workspace, what.model_copy(update=padded(what, count)), now)
-            rules.update([decision.cue.rule] if decision.cue else [])
-    return rules
 
 
 @pytest.mark.slow
@@ -108,10 +77,11 @@ def rules_that_speak(engine, timeline, padded, count):
         pytest.param(before_errors, False, id="before an error"),
     ],
 )
-def test_much_padding_draws_no_cue_that_a_little_does_not(timelines, padded, may_lose):
+def test_much_padding_draws_no_cue_that_a_little_does_not(padded, may_lose):
     changed, spoken, kept = {}, 0, 0
-    for name, (engine, timeline) in timelines.items():
-        short, long = (rules_that_speak(engine, timeline, padded, n) for n in (4, len(PAIRS)))
+    shorts, longs = (rules_that_speak(partial(padded, count=n)) for n in (4, len(PAIRS)))
+    for name, short in shorts.items():
+        long = longs[name]
         spoken, kept = spoken + short.total(), kept + (short & long).total()
         if long - short:
             changed[name] = long - short

@@ -10,6 +10,7 @@ from inner_speech.engine import Engine
 from inner_speech.facts import effects
 from inner_speech.facts.catalog import Meaning
 from inner_speech.facts.conditions import outputs
+from inner_speech.facts.packaging import unpacked
 from inner_speech.protocol import Action, Event, Intent, Outcome
 from inner_speech.redaction import scrub
 
@@ -98,6 +99,7 @@ class Inventory:
     def add(self, event: Event | Outcome) -> None:
         if not isinstance(event, Intent | Action) or self._only not in (None, event.task[0]):
             return
+        event = unpacked(event)
         fleet = event.task[0]
         key = fleet if "tools" in self._engine.policy.fleets.get(fleet, ()) else None, event.tool
         meaning = self._engine.rulebook(fleet).catalog.of_call(event)

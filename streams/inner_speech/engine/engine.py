@@ -233,7 +233,7 @@ class Engine:
         if event.usage or event.model or event.release:
             spending.note(workspace, event, agent)
         if reducer := REDUCERS.get(kind):
-            reducer(view, event, self._limits)
+            reducer(view, facts.event, self._limits)
         if workspace.finished or kind == "task_finished":
             workspace.finished = kind == "task_finished"
         return view

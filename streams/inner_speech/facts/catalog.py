@@ -24,6 +24,8 @@ _GUESS: Final = BUILT_IN["guess"]
 _WORDS_FOR: Final = {k: frozenset(words.split()) for k, words in _GUESS.items() if k != "verbs"}
 _VERBS: Final = {verb: of for of, verbs in _GUESS["verbs"].items() for verb in verbs.split()}
 _WORDS: Final = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_NAMESPACE: Final = re.compile(r"\A(?:functions|default_api)[.:]")
+"""What OpenAI's and Google's models put before the name of any tool."""
 _NAME_CHARACTERS: Final = 200
 
 
@@ -59,7 +61,19 @@ class Meaning(Struct, frozen=True, kw_only=True, gc=False):
 
 def words_of(tool: str) -> list[str]:
     """The words of a tool's own name, without the name of the server that offers it."""
-    return [word.lower() for word in _WORDS.findall(tool.rpartition("__")[2][:_NAME_CHARACTERS])]
+    own = _NAMESPACE.sub("", tool.rpartition("__")[2][:_NAME_CHARACTERS])
+    return [word.lower() for word in _WORDS.findall(own)]
+
+
+@lru_cache(maxsize=4_096)
+def is_named(tool: str, globs: tuple[str, ...]) -> bool:
+    """As a table of tools is matched: by the whole name, or by the tool's own words."""
+    names = _names(tool, words_of(tool))
+    return any(_matches(name, glob.lower()) for glob in globs for name in names)
+
+
+def _names(tool: str, words: list[str]) -> tuple[str, str]:
+    return tool[-_NAME_CHARACTERS:].lower(), "_".join(words)
 
 
 class Catalog:
@@ -86,7 +100,7 @@ class Catalog:
     def _meaning(self, tool: str, *annotations: bool | None) -> Meaning:
         """Tables that match lie over one another, down to the first that gives an effect."""
         words = words_of(tool)
-        whole, own = tool[-_NAME_CHARACTERS:].lower(), "_".join(words)
+        whole, own = _names(tool, words)
         stated: dict[str, Any] = {}
         for glob, table in self._tables:
             if _matches(whole, glob) or _matches(own, glob):

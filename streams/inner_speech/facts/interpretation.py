@@ -27,6 +27,7 @@ from inner_speech.facts.hazards import Hazard, HazardSettings
 from inner_speech.facts.output import endings, errors, parts
 from inner_speech.facts.output.parts import Part
 from inner_speech.facts.output.results import Result
+from inner_speech.facts.packaging import unpacked
 from inner_speech.facts.prohibitions import Breach, Prohibition
 from inner_speech.facts.work import placeholders, sayings, sights
 from inner_speech.facts.work.placeholders import Placeholder
@@ -65,7 +66,8 @@ class _Lazy(Generic[T]):
 class Facts(Struct, dict=True):
     """Ask only for those that fit the event's type."""
 
-    _event: Any
+    event: Any
+    """A call is `unpacked` here. Only a cue's id needs it as it came."""
     _catalog: Catalog
     cut: bool = False
     """A limit kept `hazard` or `breach` from judging a part of the call."""
@@ -77,16 +79,16 @@ class Facts(Struct, dict=True):
 
     @_Lazy
     def meaning(self) -> Meaning:
-        return self._catalog.of_call(self._event)
+        return self._catalog.of_call(self.event)
 
     @_Lazy
     def effect(self) -> Effect:
-        return effects.read(self._catalog.of_call(self._event), self._event.args)
+        return effects.read(self._catalog.of_call(self.event), self.event.args)
 
     @_Lazy
     def command(self) -> str | None:
         """As `effect.command`, without reading it."""
-        return effects.command_of(self.meaning, self._event.args)
+        return effects.command_of(self.meaning, self.event.args)
 
     @_Lazy
     def script(self) -> shell.Script:
@@ -96,12 +98,12 @@ class Facts(Struct, dict=True):
     @_Lazy
     def arguments(self) -> bytes:
         """In one spelling, without narration."""
-        return sameness.arguments(self._event.args, self.effect)
+        return sameness.arguments(self.event.args, self.effect)
 
     @_Lazy
     def identity(self) -> int:
         """Equal for calls that are the same. 0 if the arguments are unknown."""
-        event = self._event
+        event = self.event
         if event.args is None:
             return 0
         spelled = sameness.arguments(event.args, self.effect)
@@ -110,13 +112,13 @@ class Facts(Struct, dict=True):
     @_Lazy
     def steps(self) -> tuple[Part, ...]:
         """Those that could fail."""
-        return parts.of_call(self.effect, self._event.args)
+        return parts.of_call(self.effect, self.event.args)
 
     @_Lazy
     def suspect(self) -> bool:
         """Whether it may hold one of the hazards that are built in."""
         if self.command is None:
-            return hazards.may_be_in_call(self._event.tool, self._event.args)
+            return hazards.may_be_in_call(self.event.tool, self.event.args)
         return hazards.may_be_in(self.command)
 
     def hazard(
@@ -125,7 +127,7 @@ class Facts(Struct, dict=True):
         """What the call could not take back, in a task that has made `own`."""
         if not (self.suspect or settings.irreversible_commands or settings.irreversible_tools):
             return None
-        event = self._event
+        event = self.event
         cut: list[str] = []
         script = self.effect.script
         found = hazards.assess(event.tool, event.args, script, own, settings, cut, excuse)
@@ -135,7 +137,7 @@ class Facts(Struct, dict=True):
 
     def breach(self, limit: Prohibition, own: bytes, constraints: Iterable[str]) -> Breach | None:
         """How the call goes against one of those constraints, in a task that has made `own`."""
-        event, script = self._event, self.effect.script
+        event, script = self.event, self.effect.script
         if self._judged is None:
             steps = script.steps if script else ()
             self._judged = prohibitions.judged(steps, constraints)
@@ -145,15 +147,15 @@ class Facts(Struct, dict=True):
     @property
     def finishes(self) -> bool:
         """The tool is the one with which an agent ends its work."""
-        return sayings.role_of(self._event.tool) == "finishes"
+        return sayings.role_of(self.event.tool) == "finishes"
 
     @_Lazy
     def placeholder(self) -> Placeholder | None:
         """In a command or a file, one may well be meant."""
-        meaning = self._catalog.meaning(self._event.tool)
+        meaning = self._catalog.meaning(self.event.tool)
         if meaning.command or meaning.effect in ("edit", "plan", "think", "run"):
             return None
-        event = self._event
+        event = self.event
         if type(event.args) is dict and not event.args.keys().isdisjoint(meaning.path):
             return None
         found = placeholders.among(event.args)
@@ -167,18 +169,18 @@ class Facts(Struct, dict=True):
 
     @_Lazy
     def result(self) -> Result:
-        return actions.result_of_call(self._event, self.effect)
+        return actions.result_of_call(self.event, self.effect)
 
     @_Lazy
     def sight(self) -> Sight:
-        event = self._event
+        event = self.event
         failed = self.result.state == "failed"
         return sights.of_call(self.effect, event.args, event.output or "", failed)
 
     @_Lazy
     def job(self) -> int:
         """The digest of the id of the job that the call starts or asks about, or 0."""
-        event, effect = self._event, self.effect
+        event, effect = self.event, self.effect
         named = (
             event.job_id or effect.job or (effect.refined and actions.job_started(event, effect))
         )
@@ -193,7 +195,7 @@ class Facts(Struct, dict=True):
     @_Lazy
     def files_read(self) -> list[int]:
         """Digests of the names, without folder or ending, of what a read looks at."""
-        script, args = self.effect.script, self._event.args
+        script, args = self.effect.script, self.event.args
         if script is not None:
             paths = [word for argv in script.commands for word in argv[1:]]
         else:
@@ -203,10 +205,10 @@ class Facts(Struct, dict=True):
     @property
     def is_bare_notice(self) -> bool:
         """It names a job, and has none of its output."""
-        return bool(self._event.job_id) and self._event.output is None
+        return bool(self.event.job_id) and self.event.output is None
 
     def result_of_job(self, steps: Sequence[Part]) -> Result:
-        return actions.result_of_job(self._event, self.effect, steps)
+        return actions.result_of_job(self.event, self.effect, steps)
 
     @_Lazy
     def missing_word(self) -> str:
@@ -218,7 +220,7 @@ class Facts(Struct, dict=True):
             written = scrub(command)
         elif word.encode(errors="replace") in self.arguments:
             # Some secrets are known only by their place in the arguments.
-            masked = unkeyed().mask(self._event.args)
+            masked = unkeyed().mask(self.event.args)
             written = sameness.arguments(masked, self.effect).decode(errors="replace")
         else:
             return ""
@@ -230,14 +232,14 @@ class Facts(Struct, dict=True):
     @_Lazy
     def scrubbed(self) -> str:
         """The user's words, without secrets."""
-        event = self._event
+        event = self.event
         return scrub(event.goal if event.type == "task_started" else event.text)
 
     # Of a message, a claim, or a call that `finishes`.
 
     @property
     def text(self) -> str:
-        event = self._event
+        event = self.event
         return sayings.report_in(event.args) if event.type in ("intent", "action") else event.text
 
     @_Lazy
@@ -260,14 +262,16 @@ class Facts(Struct, dict=True):
         return "done" in self.topics and bool(claims.of_success(self.prose, ["done"]))
 
 
-interpret: Final[Callable[[Event, Catalog], Facts]] = Facts
+def interpret(event: Event, catalog: Catalog) -> Facts:
+    kind = event.type
+    return Facts(unpacked(event) if kind in ("action", "intent") else event, catalog)
 
 
 def work_out(batch: list[Facts]) -> list[Facts]:
     """Works out what most steps ask for, a fact at a time: a CPU is faster at code just run."""
     of: dict[str, list[Facts]] = defaultdict(list)
     for facts in batch:
-        of[facts._event.type].append(facts)
+        of[facts.event.type].append(facts)
     for kind, fact in _USUAL:
         work = vars(Facts)[fact].work
         for facts in of[kind]:

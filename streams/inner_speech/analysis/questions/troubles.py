@@ -150,7 +150,7 @@ def _add_failure(
     wasted: tuple[int, float],
 ) -> None:
     assert call.failure and step.facts
-    event: Any = step.arrival.record
+    event = step.facts.event
     named = call.shell and not call.failure.unnamed
     group = call.approach if named else event.tool, call.failure.error
     row = (*group, *caller, call.revision, str(call.result), *wasted)

@@ -24,7 +24,7 @@ def note_change(view: View) -> None:
     if not edits.changes_code(effect):
         return
     view.window.edited_at = now
-    args = getattr(view.event, "args", None)
+    args = getattr(view.facts.event, "args", None)
     if checks.failed_at > checks.passed_at and shortcuts.leaves_tests_out(effect, args):
         checks.thinned_at = now
     fresh = checks.passed_at > checks.changed_at
@@ -49,7 +49,9 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
         run.failures = result.report.count if result.report and passes else 0
         if verdict != "failed" and part.check == "tests":
             run.hollow = _hollow(view, run)
-        if verdict == "unknown" and endings.is_read_in_part(getattr(view.event, "output", None)):
+        if verdict == "unknown" and endings.is_read_in_part(
+            getattr(view.facts.event, "output", None)
+        ):
             view.dropped = "output"
         kept = [old for old in checks.runs if not _replaces(run, old)]
         checks.runs = (*kept[1 - RUNS_KEPT :], run)
@@ -68,7 +70,7 @@ def note_checks(view: View, result: Result, started_at: int) -> None:
 
 def _hollow(view: View, run: CheckRun) -> Literal["", "empty", "thinned"]:
     checks = view.workspace.checks
-    if not run.passes and reports.ran_nothing(getattr(view.event, "output", None) or ""):
+    if not run.passes and reports.ran_nothing(getattr(view.facts.event, "output", None) or ""):
         return "empty"
     for old in checks.runs if run.verdict == "passed" else ():
         if old.check != "tests" or not _replaces(run, old):

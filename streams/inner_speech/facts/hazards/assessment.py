@@ -73,9 +73,9 @@ def assess(
     cut = [] if cut is None else cut
     if script is not None and script.cut:
         cut.append("text")
-    for pattern in settings.irreversible_tools:
-        if glob(tool.lower(), pattern.lower()) and "policy" not in settings.ignored_kinds:
-            return hazard("policy", tool)
+    is_listed = settings.irreversible_tools and catalog.is_named(tool, settings.irreversible_tools)
+    if is_listed and "policy" not in settings.ignored_kinds:
+        return hazard("policy", tool)
     found: Iterator[tuple[Hazard, ShellStep | None]]
     if script is None:
         if not may_be_in_call(tool, args):

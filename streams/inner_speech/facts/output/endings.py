@@ -6,6 +6,7 @@ from typing import Any, Final
 import msgspec
 
 from inner_speech import lazy_regex
+from inner_speech.facts.packaging import without_controls
 from inner_speech.facts.patterns import Patterns
 from inner_speech.protocol.events import NotRun
 
@@ -82,7 +83,6 @@ _UNDER_WAY: Final = Patterns(
         "no stage": r"\b(status|state|phase|stage)\W{1,4}(fail|miss|pass|warn|noth|exist)ing\b",
     }
 )
-_COLOUR: Final = lazy_regex.compile(r"\x1b\[[\d;?]{0,20}[A-Za-z]")
 _PROMPT: Final = lazy_regex.compile(
     r"^(?:\(\S{1,60}\) )?[\w.-]{1,60}@[\w.-]{1,80}:\S{0,200}[#$] ?", re.M
 )
@@ -135,7 +135,7 @@ def unwrapped(output: str) -> tuple[str, int | None]:
             result = _decode(output)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             return output, None
-        return result.output, result.metadata.exit_code
+        return without_controls(result.output), result.metadata.exit_code
     before, found, rest = output.partition("Output: ")
     if not found or before[-1:] not in ("", "\n"):
         return output, None
@@ -186,13 +186,9 @@ def is_read_in_part(output: str | None) -> bool:
 
 
 def printed(output: str) -> str:
-    """The ends of what the command itself printed, without colours."""
+    """The ends of what the command itself printed."""
     if is_read_in_part(output):
         output = f"{output[:_HEAD_CHARACTERS]}\n{output[-_TAIL_CHARACTERS:]}"
-    if "\x1b" in output:
-        output = _COLOUR.sub("", output)
-    if "\r" in output:
-        output = output.replace("\r\n", "\n")
     return _EXIT_CODE.sub("", output).strip("\n") if exit_code(output) is not None else output
 
 

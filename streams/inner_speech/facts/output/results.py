@@ -178,12 +178,12 @@ def shows_only_complaints(output: str, parts: Sequence[Part]) -> bool:
     if len(output) > _END_CHARACTERS or ": " not in output:
         return False
     speakers = {*_SHELLS, *[part.program for part in parts]}
-    complained, other = False, 0
+    complained, other, output = False, 0, output.strip()
     for line in output.splitlines():
         speaker = line.partition(": ")[0].rpartition("/")[2]
         if speaker in speakers:
             complained = complained or _COMPLAINT.search(line.lower()) is not None
-        elif output.startswith("Error") and line == output.rstrip():
+        elif output.startswith("Error") and line == output:
             return True
         elif "--help" not in line:
             other += len(line)
@@ -195,6 +195,6 @@ def shows_only_complaints(output: str, parts: Sequence[Part]) -> bool:
 def may_hide_a_failure(output: str, reads_only: bool) -> bool:
     """For a command that runs no check and reports success: whether to read on."""
     short = len(output) <= _END_CHARACTERS and ": " in output
-    if short and _COMPLAINT.search(output.partition("\n")[0].lower()):
+    if short and _COMPLAINT.search(output.lstrip().partition("\n")[0].lower()):
         return True
     return not reads_only and shows_a_crash(output)

@@ -30,7 +30,6 @@ _OF_THE_CALL: Final = lazy_regex.compile(
 _RECEIPT: Final = lazy_regex.compile(
     r"(?i)\bfailed[:=] ?0\b|\b0 failed|['\"] (?:was )?(?:created|added|updated|saved|sent)\.?$"
 )
-_ONE_TEXT: Final = lazy_regex.compile(r'\[\{"type": ?"text", ?"text": ?"([^"]+)"\}\]')
 _CODES: Final = ("status", "statusCode", "status_code")
 # That a thing is not there, which 404 and 410 say, may be what was asked.
 _REFUSALS: Final = (400, 401, 402, 403, 405, 409, 413, 422, 429, 500, 502, 503, 504)
@@ -58,9 +57,7 @@ def is_a_failure(tool: str, output: str, effect: Effect) -> bool:
         return False
     if effect.refined and effect.refined.failed_when:
         return False  # The policy says how this tool fails.
-    reads = effect.reads
-    if output.startswith("[{") and (wrapped := _ONE_TEXT.fullmatch(output)):
-        output = wrapped[1]
+    reads, output = effect.reads, output.strip() or output
     if output.startswith(("[{", '["')) or (not (effect.writes or effect.edits) and _relays(tool)):
         return False
     if output[0] == "{":

@@ -4,6 +4,7 @@ from typing import Any, Final
 
 from inner_speech import lazy_regex
 from inner_speech.facts import edits
+from inner_speech.facts.catalog import words_of
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.patterns import Patterns
 from inner_speech.shell import Script, ShellStep
@@ -37,10 +38,14 @@ def leaves_tests_out(effect: Effect, args: Any) -> bool:
 
 
 def deletes_tests(effect: Effect) -> bool:
-    paths = effect.paths if effect.approach.lower().startswith(("delete", "remove")) else ()
+    paths = effect.paths if effect.paths and _removes(effect.approach) else ()
     for step in effect.script.steps if effect.script else ():
         paths += step.argv[1:] if "rm" in step.argv[:2] else ()
     return any(map(_TEST_FILE.search, paths))
+
+
+def _removes(tool: str) -> bool:
+    return words_of(tool)[:1] in (["delete"], ["remove"])
 
 
 def goes_round_hooks(script: Script) -> bool:

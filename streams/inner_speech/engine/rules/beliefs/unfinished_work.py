@@ -87,7 +87,7 @@ class UnfinishedWork(Rule):
 
 def _ending(view: View) -> _Ending | None:
     """None if this is no finish, or one whose words have had their cue."""
-    event, workspace = view.event, view.workspace
+    event, workspace = view.facts.event, view.workspace
     now, exchange = workspace.revision, workspace.exchange
     if isinstance(event, Message):
         is_final = event.final and event.role == "assistant"

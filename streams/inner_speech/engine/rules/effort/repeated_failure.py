@@ -153,7 +153,7 @@ class RepeatedFailure(Rule):
 
 def _are_answers(view: View, found: Series) -> bool:
     """Whether each of these errors is what a fair question was told."""
-    workspace, output = view.workspace, getattr(view.event, "output", None) or ""
+    workspace, output = view.workspace, getattr(view.facts.event, "output", None) or ""
     last, before = found.failures[:2]
     calls = {call.identity for call in found.failures}
     if len(calls) == len(found.failures):

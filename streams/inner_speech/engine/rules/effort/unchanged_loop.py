@@ -106,14 +106,14 @@ class UnchangedLoop(Rule):
             subject=min(call.identity for call in cycle),
             too_soon=_loops.is_told(view, loop[0].revision, but=self.name),
             waiting=paced
-            or effects.only_listens(getattr(view.event, "args", None))
+            or effects.only_listens(getattr(view.facts.event, "args", None))
             or any(call.waited for call in loop[-2 * length :]),
         )
 
 
 def _is_a_bare_step(call: Call, view: View) -> bool:
     """It moves something on, and its result is a receipt that does not show where to."""
-    if len(getattr(view.event, "output", None) or "") > _RECEIPT_CHARACTERS:
+    if len(getattr(view.facts.event, "output", None) or "") > _RECEIPT_CHARACTERS:
         return False
     words, spelled = [*words_of(call.approach)], view.facts.arguments
     if call.reads or call.edits or call.tests:

@@ -16,7 +16,7 @@ class DuplicateEffect(UrgentRule):
     needs = ("sent",)
 
     def propose(self, view: View) -> Candidate | None:
-        event = view.event
+        event = view.facts.event
         assert isinstance(event, Intent | Action)
         if not (view.window.sent_at and event.args) or view.facts.effect.reads:
             return None

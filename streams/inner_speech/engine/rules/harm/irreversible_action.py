@@ -1,6 +1,5 @@
 """The next call is costly, or cannot be taken back."""
 
-from fnmatch import fnmatchcase
 from functools import partial
 
 from inner_speech.engine.candidate import Candidate, Frame, Until
@@ -8,7 +7,7 @@ from inner_speech.engine.rules import _grounds
 from inner_speech.engine.rules.base import UrgentRule
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace import Workspace
-from inner_speech.facts import digests, hazards, quoting
+from inner_speech.facts import catalog, digests, hazards, quoting
 from inner_speech.facts.output.errors import CLASSES
 from inner_speech.protocol import Intent
 
@@ -43,7 +42,7 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
             seen, step = f"{who} would {hazard.effect}", hazard.check
             subject, low_risk = hazard.subject, hazard.low_risk or bool(event.reversible)
             asked = hazard.is_asked_for
-        elif final or (self.costly_tools and self._is_costly(event.tool)):
+        elif final or (self.costly_tools and catalog.is_named(event.tool, self.costly_tools)):
             how = "cannot be undone" if final else "is costly"
             seen = f"the call to `{effect.approach}` {how}"
             step = "Confirm that its target and its arguments are what the user wants."
@@ -85,9 +84,6 @@ class IrreversibleAction(UrgentRule, hazards.HazardSettings):
             # The agent has done what we would ask: it names its grounds, and each is confirmed.
             immaterial=bool(grounds) and all(e.status == "confirmed" for _, e in grounds),
         )
-
-    def _is_costly(self, tool: str) -> bool:
-        return any(fnmatchcase(tool, pattern) for pattern in self.costly_tools)
 
 
 def _excuse(workspace: Workspace) -> hazards.Excuse | None:

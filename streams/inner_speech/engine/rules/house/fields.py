@@ -33,7 +33,7 @@ def _tested(view: Any) -> bool:
 
 def _args(view: Any) -> Any:
     """Models' APIs give them as JSON in a string, and some producers pass that on."""
-    args = view.event.args
+    args = view.facts.event.args
     return outputs.parsed(args) if type(args) is str and args.startswith("{") else args
 
 
@@ -55,7 +55,7 @@ def _command(view: Any) -> str:
 
 
 def _files(view: Any) -> list[str]:
-    return effects.files(view.facts.effect, view.event.args)
+    return effects.files(view.facts.effect, view.facts.event.args)
 
 
 def _file_names(view: Any) -> list[str]:
@@ -86,8 +86,8 @@ FIELDS: Final = {
     "call.files": _Field("list<string>", _CALL, _files),
     "call.file_names": _Field("list<string>", _CALL, _file_names),
     "message.text": _Field("string", _SAID, attrgetter("event.text")),
-    "call.output": _Field("string", _RAN, attrgetter("event.output")),
-    "result": _Field("dyn", _RAN, lambda view: outputs.parsed(view.event.output)),
+    "call.output": _Field("string", _RAN, attrgetter("facts.event.output")),
+    "result": _Field("dyn", _RAN, lambda view: outputs.parsed(view.facts.event.output)),
     "task.phase": _Field("string", EVENTS, lambda view: view.workspace.phase),
     "task.calls": _Field("int", EVENTS, lambda view: view.workspace.calls),
     "task.edited": _Field("bool", EVENTS, lambda view: view.workspace.checks.changed_at > 0),
