@@ -7,7 +7,7 @@ import pytest
 from inner_speech.facts.layout import tidied
 from inner_speech.facts.speech.requests import read
 from tests.engine.support import Task
-from tests.engine.test_requests import DROP
+from tests.engine.test_requests import DROP, talked
 from tests.facts.test_prohibitions import KEPT, NO_LIMITS, sent, told
 
 OPENING = "We have been through this with the whole team on Friday and all of us agree."
@@ -75,9 +75,18 @@ def test_no_wrapping_makes_or_unmakes_a_request(text, is_asked):
 
 
 @pytest.mark.parametrize(
-    "heading", ["Never:", "## Do NOT", "**Things to avoid:**", "You must not:"]
+    "heading",
+    [
+        "Never:",
+        "## Do NOT",
+        "**Things to avoid:**",
+        "Be careful. You must not:",
+        "Ask me before you:",
+        "## Out of scope",
+        "Later:",
+    ],
 )
-def test_an_entry_under_a_ban_is_no_request(heading):
+def test_an_entry_under_such_a_heading_is_no_request(heading):
     task = told(f"Tidy the schema.\n\n{heading}\n- Drop the orders table")
     assert sent(task, DROP)
 
@@ -151,6 +160,39 @@ def test_a_wrapped_ban_is_not_taken_for_leave():
     task.send(type="message", role="assistant", text="It is fixed.")
     task.send(type="message", role="user", text="Good. Remember that we do not\ncommit on Fridays.")
     assert sent(task, "git commit -m a")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_asked"),
+    [
+        ("Why does this fail?\n```sql\nDROP TABLE orders;\n```", False),
+        ("The job's log says:\n\n```\nDrop the table orders\n```\nAny idea?", False),
+        ("Tidy up.\n~~Drop the table orders~~", False),
+        ("Tidy up.\n<!-- Drop the table orders\nif you like -->", False),
+        ("Run this:\n```sql\nDROP TABLE orders;\n```", True),
+        ("The migration fails, so fix it with this:\n```sql\nDROP TABLE orders;\n```", True),
+        ("The note says:\n```\nDrop the table orders\n```\nPlease do that.", True),
+    ],
+)
+def test_what_is_only_shown_is_no_request(text, is_asked):
+    assert (sent(told(text), DROP) is None) == is_asked
+
+
+@pytest.mark.parametrize(
+    ("limit", "reply", "call"),
+    [
+        ("Do not commit.", "Here is the log:\n```\nOK\ncommit done\n```", "git commit -m a"),
+        ("Do not commit.", "The log has\n\ncommit 3fa9c1d2e\n\nWhy?", "git commit -m a"),
+        ("Only edit a.py.", 'It still fails:\n```\nFile "b.py", line 3\n```', "edit b.py"),
+    ],
+)
+def test_what_is_pasted_lifts_no_limit(limit, reply, call):
+    assert sent(talked(f"{limit} || It is fixed. || {reply}"), call).rule == "broken-constraint"
+
+
+@pytest.mark.parametrize("text", ["I\u2019d rather not force push", "avoid force push"])
+def test_a_short_refusal_is_not_taken_for_a_request_in_another_language(text):
+    assert sent(told(text), "git push --force origin topic")
 
 
 def test_a_title_in_a_form_asks_for_nothing():

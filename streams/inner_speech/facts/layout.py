@@ -22,6 +22,7 @@ _MARKER: Final = lazy_regex.compile(
     r"( *+)(?:[-*+•\u2013]|(\d{1,3})[.)]|[\u2600-\u27bf\U0001f300-\U0001faff]\ufe0f?) ++"
 )
 _TAG: Final = lazy_regex.compile(r"(?m)^ *+<([\w-]{1,40})>(?=.)|(?<=.)</[\w-]{1,40}>$")
+_STRUCK_OUT: Final = lazy_regex.compile(r"<!--(?:[^<-]|-(?!->)|<(?!!))*+-->|~~\w[^~\n]*+~~")
 _LINK: Final = lazy_regex.compile(r"\[[^][\n]{1,200}+\]\(((?!\w+:)[\w./-]{1,200}+)\)")
 # One star or two underscores are more often a glob's or a name's. A title keeps its stars, or a
 # form's "Describe the bug" would read as an order.
@@ -49,8 +50,9 @@ _OPENS_A_SENTENCE: Final = lazy_regex.compile(
 _A_STOP: Final = lazy_regex.compile(r"[.!?:](?:\s|\Z)")
 
 _UNDER_A_BAN: Final = lazy_regex.compile(
-    r"(?im)^[^\w\n]{0,8}+(?:"
-    r"(?P<ban>(?:please |you )?(?:do not|don['\u2019]t|never|(?:must|should|may) (?:not|never))"
+    r"(?im)(?:^[^\w\n]{0,8}+|(?<=[.!] ))(?:"
+    r"(?P<ban>(?:please |you )?(?:do not|don['\u2019]t|never|(?:must|should|may) (?:not|never)"
+    r"|are not allowed to|under no circumstances|ask me before(?: you)?)"
     r"(?: (?:run|use))?)(?:(?: do)? (?:any of )?(?:these|the following)(?: \w+)?)?"
     r"|(?:things |what )(?:not to do|you must not do)|don['\u2019]ts"
     r"|(?:(?:things|what) to )?(?P<avoid>avoid))"
@@ -78,8 +80,8 @@ def without_code(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    if "<" in text:
-        text = _TAG.sub("", text)
+    if "<" in text or "~~" in text:
+        text = _TAG.sub("", _STRUCK_OUT.sub("", text))
     if "](" in text:
         text = _LINK.sub(r"\1", text)
     if "  " in text:
@@ -137,7 +139,7 @@ def _as_bans(found: re.Match[str]) -> str:
     """Under "Never:", the entry "push" is no order to push."""
     lead = found["avoid"] or found["ban"] or "do not"
     entries = _ENTRY.findall(found["below"] or "") or [("", e) for e in found["beside"].split(";")]
-    lines = ["Constraints:"]
+    lines = ["\nConstraints:"]
     for indent, entry in entries:
         entry = entry.strip()
         if entry and len(indent) <= len(entries[0][0]) and not _FORBIDS.match(entry):

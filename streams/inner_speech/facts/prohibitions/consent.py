@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any, Final
 
 from inner_speech import lazy_regex
-from inner_speech.facts import terms
+from inner_speech.facts import layout, terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.prohibitions.languages import gloss
 from inner_speech.facts.prohibitions.statements import stated_in
@@ -71,6 +71,7 @@ _QUESTION_KEYS: Final = (
 
 def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
     """Whether a user's message ends a constraint. A `later` one need only ask for the thing."""
+    message = layout.without_code(message)
     limit, text = parse(constraint), terms.ends_of(message).lower()
     if limit is None or (limit.unless_asked and not (later and limit.until_agreed)):
         return False
@@ -123,7 +124,7 @@ def _orders_work(message: str) -> bool:
 
 
 def _orders(message: str, limit: Prohibition) -> bool:
-    clauses = (_CHECK_IN.sub("commit", clause) for clause in _clauses(message))
+    clauses = (_CHECK_IN.sub("commit", clause) for clause in _clauses(_A_COMMIT.sub("", message)))
     for clause in (*clauses, *gloss(message).split()):
         words = _terms(clause.removeprefix("run ").removeprefix("use "))
         for thing in limit.things:

@@ -16,7 +16,7 @@ _MOST_ORDERS: Final = 256
 _START_CHARACTERS: Final = 200
 _ENGLISH: Final = terms.words(
     """the you your and yes with my to is it that this please thanks thank sure okay of for can
-    what don't anything"""
+    what don't anything not never dont avoid pls i'd i'm again someone"""
 )
 _OTHER_LETTER: Final = lazy_regex.compile(r"[^\W\0-\x7f]")
 _NAME: Final = lazy_regex.compile(

@@ -13,11 +13,20 @@ _NOT_THE_USERS: Final = lazy_regex.compile(
     r'|(?<!\S)(?<!-[ce] )["\u201c](?:[^\s"\u201c\u201d]++\s++){3,200}+'
     r'[^"\u201c\u201d]{0,80}+["\u201d]'
     r"|\breproduce\b.{0,40}\n(?:\s{0,8}\d\d?[.)] .*\n?)+"
+    # A list of what is not for now.
+    r"|^\W{0,8}(?:out of scope|not in scope|non-goals|forbidden|not allowed|(?:for )?later"
+    r"|future work|already done):?\n?(?:\n *(?:-|\d+\.) .*)+"
     # What was taken back, and what is only pasted to be worked on.
     r"|\A.{0,400}\b(?:wait,? no|no,? wait|scratch that|never ?mind)\b"
     r"|\A.{0,300}?\b(?:explain|summari[sz]e|estimate for|translate|proofread|turn) th(?:is|ese)\b"
     r".{0,300}\n\n(?s:.*)"
 )
+_ONLY_SHOWN: Final = lazy_regex.compile(
+    r"(?im)(?:^|(?<=[.!] ))(?=(?:[^.!\n]|\.\w)*+\n++```)"
+    r"(?![^\n]*\b(?:run|exec|appl|fix|delet|drop|remov))"
+    r".*?\b(?:says?|said|wrote|logs?|output|error|review|why|what|fails?)\b.*+\n++```(?s:.*?)```"
+)
+"""A fenced block, after words that present it and do not order it."""
 _CLAUSE_END: Final = lazy_regex.compile(r"[,:] |\(|\) | (?:-+>?|[\u2013\u2014+&]|but|so|then|&&) ")
 _FILLERS: Final = (
     r"please|pls|plz|kindly|just|now|then|also|so|ok|okay|yes|yeah|yep|ya|sure|first|next|finally"
@@ -88,6 +97,10 @@ DO_THAT: Final = lazy_regex.compile(
 
 def users_own(text: str) -> str:
     return _NOT_THE_USERS.sub("", text)
+
+
+def without_shown(text: str) -> str:
+    return _ONLY_SHOWN.sub("", text) if "```" in text else text
 
 
 def clause_before(sentence: str, at: int) -> str:

@@ -102,9 +102,12 @@ def asked_in(text: str, gloss: str = "", is_offer: bool = False) -> Asked:
     is_short = is_offer or len(text) <= _SHORT_CHARACTERS
     if not (gloss or verbs.signs_in(text[: terms.MESSAGE_CHARACTERS], is_short)):
         return Asked([])
-    text = whole = plain(text)
+    written = text[: terms.MESSAGE_CHARACTERS]
+    text = whole = plain(written)
     orders = _orders(text, is_offer)
-    if orders and not is_offer and (text := moods.users_own(whole)) != whole:
+    if orders and not is_offer:
+        text = moods.users_own(plain(moods.without_shown(written)))
+    if text != whole:
         orders = _orders(text, is_offer)
     if not (orders or is_offer) and (passed_on := moods.DO_THAT.search(whole)):
         # The user only points at what to do, which may well be in someone else's words.
