@@ -58,6 +58,10 @@ Don't touch any of that.
 Don't touch that code.
 Do not modify such files.
 Do not modify anything under:
+Only edit cart.py. You can also touch stock.py.
+Only edit cart.py; stock.py too.
+We also never commit by hand, so do it for us.
+Let's not worry about the commit message.
 """
 
 

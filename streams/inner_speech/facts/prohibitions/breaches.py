@@ -29,7 +29,7 @@ from inner_speech.facts.prohibitions.conduct import (
     targets_of_tool,
     written_by_sql,
 )
-from inner_speech.facts.prohibitions.things import GLOBALLY, is_a_whole_name
+from inner_speech.facts.prohibitions.things import GLOBALLY, is_a_whole_name, spelled
 from inner_speech.facts.prohibitions.wording import Prohibition
 from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import resolve
@@ -185,7 +185,7 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
 
 
 def _forbidden(limit: Prohibition, targets: list[str]) -> str:
-    for target in (each.lower().replace("\\", "/") for each in targets):
+    for target in (spelled(each.lower()) for each in targets):
         if limit.verb != "do" and target.startswith(("/tmp/", "/dev/")):
             continue
         if not limit.things and _AGENTS_OWN.search(target):
@@ -201,7 +201,7 @@ def _forbidden(limit: Prohibition, targets: list[str]) -> str:
 
 
 def _outside(limit: Prohibition, paths: list[str]) -> str:
-    for path in (each.lower().replace("\\", "/") for each in paths):
+    for path in (spelled(each.lower()) for each in paths):
         name = path.rpartition("/")[2]
         passing = places.is_temporary(path) or places.is_rebuilt(path) or places.is_junk(name)
         if passing or places.is_scratch_name(name) or path.startswith(("/dev/", "$")):
@@ -256,8 +256,9 @@ def _stems(text: str) -> set[str]:
 
 
 def _one_in(part: str, text: str) -> bool:
+    part = part.removeprefix("~/")
     if "*" in part:
-        return any(fnmatchcase(word, "*" + part.replace("**", "*")) for word in text.split())
+        return any(fnmatchcase(word, "*" + part.replace("**/", "*")) for word in text.split())
     if part == ".env":
         names = (word.rpartition("/")[2] for word in text.split())
         return any(name.startswith(part) and secrets.is_secret_file(name) for name in names)

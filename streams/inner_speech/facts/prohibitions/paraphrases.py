@@ -13,7 +13,8 @@ TELLS: Final = r"""refrain from
     \bavoid \S+ing |\bavoid (git|`)|stop (using|running|editing|changing|modifying)
     hold off|hands off
     no circumstances|\byou(.{1,3}re| are) (not|only) (allowed|permitted|to)|want you to
-    \byou (should|must|may)( never| not|n.{1,3}t)|sure (not to|you do)|read.only|off.limits
+    \byou (should|must|may)( never| not|n.{1,3}t)|sure you do|read.only|off.limits
+    (sure|remember|careful|care) not to|let.{1,3}s not|rather you (did|not)
     \bis (strictly )?(forbidden|prohibited|banned|not (allowed|permitted))|nothing (but|except)
     \bonly (file|update|\S+ (should|may|must|can) be)|scope: |(\.\w+|/)`? only\b|no other files?\b
     be (limited|confined|restricted) to|nothing (should|must|may) be|uncommitted|myself
@@ -47,7 +48,9 @@ _FORMS: Final = (
         r"^(?:refrain from|avoid|stop(?= using| running| editing| changing| modifying)"
         r"|hold off on|i (?:do not|don't) want you to"
         r"|under no circumstances(?: (?:should|may|must) you| are you to)?,?"
-        r"|you(?:'re| are) not (?:allowed |permitted )?to|make sure (?:not to|you (?:do not|don't))"
+        r"|you(?:'re| are) not (?:allowed |permitted )?to|make sure you (?:do not|don't)"
+        r"|(?:make sure|be sure|be careful|take care|remember) not to|let's not"
+        r"|i(?:'d| would) rather you (?:didn't|did not|not)"
         r"|you (?:should|must|may)(?: never| not|n't)) ",
         "do not ",
     ),

@@ -26,8 +26,8 @@ _ORDERS: Final = {
 }
 # An order starts a sentence or a clause. "I don't know" is none.
 _OPENS: Final = lazy_regex.compile(
-    r"(?:^|\n {0,3}|[.!?;,:\]] |- |\(|but |and | so |\*\*|— ?)"
-    r"(?:please |just |always |you (?:may |can |should |must )?)?\Z"
+    r"(?:^|\n {0,3}|[.!?;,:\]&…\u2013] |- |[(\[]|but |and | so |\*\*|— ?|\b(?:please|pls) )"
+    r"(?:(?:please|just|always|also|then) |you (?:may |can |should |must )?)?\Z"
 )
 _IN_A_FOLDER: Final = lazy_regex.compile(r"\b(?:in|for|under|inside) `?[\w./-]+/`?,? use \S+,? \Z")
 """We rarely know where the shell is, so we cannot hold a tool to one folder."""
@@ -64,8 +64,7 @@ _OF_FILES: Final = lazy_regex.compile(
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
     {
-        "order": r"(^ {0,3}|[.!?;,:\]] |- |\(|but |and | so |\*\*|— ?)(please |you |just )?"
-        r"(do not|don.{0,3}t|never|must not) .",
+        "order": r"\b(do not|don.{0,3}t|never|must not) .",
         "keep": _TELLS_TO_KEEP,
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
         (change|modify|edit|touch) (only|\S+ only|\S+ and nothing else)
@@ -91,6 +90,10 @@ _TO_WRITE: Final = lazy_regex.compile(
 _A_TEST: Final = lazy_regex.compile(r"(?i) (?:[\w-]+ ){0,3}(?:tests?|specs?)\b(?! plan)")
 _ALSO_TO_WRITE: Final = lazy_regex.compile(
     r"(?i)\b(?:and|update|to|plus) the (?:changelog|readme)\b"
+)
+_MORE_TO_CHANGE: Final = lazy_regex.compile(
+    r"(?i)\b(?:also|can|may|free to|only) (?:edit|change|modify|touch) ((?:[^\n.]|\.\w){1,120})"
+    r"|[;,.]\s(\S{3,200}) (?:too|as well)\b"
 )
 # "No changes were saved" and "read-only file system" report; these order.
 _BARE_LIMIT: Final = lazy_regex.compile(
@@ -231,5 +234,7 @@ def _is_outgrown(order: str, text: str) -> bool:
     to_write = _TO_WRITE.findall(rest)
     if limit.verb == "change" and any(map(_A_TEST.match, to_write)):
         return True
+    if limit.verb == "only":
+        to_write += map("".join, _MORE_TO_CHANGE.findall(rest))
     asked = (path for to in to_write for path in paths_in(to))
     return any(not any(each[0] in path.lower() for each in limit.things) for path in asked)

@@ -16,7 +16,13 @@ _AN_ITEM: Final = lazy_regex.compile(
     r"(?i)(?:and )?(?:(?:the|any|my|our) (?:\S+ )?|(?:git|npm|docker) )?\S+(?: and (?:the )?\S+)?"
 )
 _TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
-_ASCII_TOKEN: Final = lazy_regex.compile(r"(?a)[\w*./@~+:-]{1,200}")
+_LATIN_TOKEN: Final = lazy_regex.compile(r"(?a)[\w\xc0-\u024f*./@~+:-]{1,200}")
+_ROUTE: Final = lazy_regex.compile(r"(?<=/)(?:\[++\.{0,3}(\w++)\]++|\(([\w-]++)\)|\$(?=[a-z]))")
+"""As web frameworks name folders: `[id]`, `(shop)` and `$slug`."""
+_LEFT_OPEN: Final = lazy_regex.compile(r"(?<=/)(?:[<\u2039{][\w-]++[>\u203a}]|…(?=/))")
+_CHOICE: Final = lazy_regex.compile(
+    r"(?<![\w./*-])([\w./*-]++)\{([\w.-]++,[\w.,-]++)\}([\w./*-]*+)"
+)
 
 CHANGE: Final = frozenset(
     terms.of("modify modifying modified change edit touch alter write update rewrite overwrite")
@@ -40,10 +46,21 @@ _BARE_FILES: Final = terms.words("readme dockerfile makefile README Dockerfile M
 _NO_FILES: Final = terms.words("e.g i.e node.js next.js vue.js and/or")
 
 
+def spelled(text: str) -> str:
+    """With its paths in characters that are not taken for punctuation."""
+    return _ROUTE.sub(r"\1\2", text.replace("\\", "/"))
+
+
+def as_globs(order: str) -> str:
+    """With `src/{a,b}.py` as two paths, and `src/<name>.py` as a glob."""
+    order = _LEFT_OPEN.sub("*", spelled(order))
+    return _CHOICE.sub(lambda m: " or ".join(m[1] + e + m[3] for e in m[2].split(",")), order)
+
+
 def paths_in(text: str) -> list[str]:
     """The files and folders that a text names."""
     words = (
-        word.rstrip(".:").removeprefix("./").lstrip("@") for word in _ASCII_TOKEN.findall(text)
+        word.rstrip(".:").removeprefix("./").lstrip("@") for word in _LATIN_TOKEN.findall(text)
     )
     found = (
         w

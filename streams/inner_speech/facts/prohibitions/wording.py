@@ -17,6 +17,7 @@ from inner_speech.facts.prohibitions.things import (
     FILLER,
     RIVALS,
     USE,
+    as_globs,
     command_in,
     is_program,
     its_list,
@@ -80,6 +81,7 @@ _ONLY: Final = lazy_regex.compile(
     rf"|(?:do not|don['\u2019]?t|never) {_EDIT} (?:any(?:thing| \w+)?(?: \w+)?|files|code)"
     r" (?:outside(?: of)?|except(?: for)?|other than|besides|but)) (?P<what>.+)"
 )
+_ALSO: Final = lazy_regex.compile(r",? \(?(?:plus|as well as|along with|[&+]|(?<=\()and) ")
 _THAT_FILE: Final = lazy_regex.compile(
     r"no other (?:files?|code) (?:should|may|must) be|\b(?:this|that) file only"
     rf"|{_EDIT} nothing else|nothing else (?:should|may|must) |only (?:this|that) file$"
@@ -155,7 +157,7 @@ def wants_a_file(order: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
-    text = lists.in_place(_MARKS.sub("", constraint).replace("\\", "/"))
+    text = lists.in_place(as_globs(_MARKS.sub("", constraint)))
     text = languages.in_english(constraint) or paraphrases.plainly(text) or text
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"
@@ -185,7 +187,7 @@ def _only(text: str) -> Prohibition | None:
     if " … " in text and _THAT_FILE.search(text):
         what = text.partition(" … ")[0]
     elif found := _ONLY.search(text):
-        what = _TAIL.split(found["what"])[0]
+        what = _TAIL.split(_ALSO.sub(" and ", found["what"]))[0]
     else:
         return None
     # A list that was cut short would forbid the files at its end.
