@@ -171,7 +171,7 @@ def prose(text: str) -> str:
         text = phrases.plain(text).replace("\u201c", '"').replace("\u201d", '"')
     if '"' in text:
         text = " ".join(text.split('"')[::2])
-    return text.lower().replace("**", "")
+    return text.lower().replace("**", "").replace("\r", "")
 
 
 def _sentences(text: str, hints: tuple[str, ...]) -> Iterator[str]:

@@ -189,7 +189,9 @@ def printed(output: str) -> str:
     """The ends of what the command itself printed."""
     if is_read_in_part(output):
         output = f"{output[:_HEAD_CHARACTERS]}\n{output[-_TAIL_CHARACTERS:]}"
-    return _EXIT_CODE.sub("", output).strip("\n") if exit_code(output) is not None else output
+    if exit_code(output) is not None:
+        output = _EXIT_CODE.sub("", output).rstrip("\n")
+    return output.lstrip("\n")
 
 
 def on_screen(output: str) -> tuple[str, bool]:

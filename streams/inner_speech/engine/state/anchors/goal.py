@@ -35,7 +35,7 @@ def task_started(view: View, event: TaskStarted, _: WorkspacePolicy) -> None:
         view.new_goal = True
         _leave_behind(workspace)
     workspace.goal, workspace.whole_goal = goal, whole
-    workspace.own = hazards.remember_goal(workspace.own, event.goal)
+    workspace.own = hazards.remember_goal(workspace.own, layout.tidied(event.goal))
     workspace.goal_at = workspace.revision
     _aim(workspace, event.success_criteria or listed.criteria)
     if event.constraints is not None:
@@ -85,7 +85,7 @@ def message(view: View, event: Message, _: WorkspacePolicy) -> None:
     workspace, scrubbed, listed = view.workspace, view.facts.scrubbed, _NO_LISTS
     if not workspace.goal_at:
         workspace.goal, workspace.goal_at = quoting.start_of(scrubbed), workspace.revision
-        workspace.own = hazards.remember_goal(workspace.own, event.text)
+        workspace.own = hazards.remember_goal(workspace.own, layout.tidied(event.text))
         listed = goals.listed_in(layout.tidied(scrubbed))
         _aim(workspace, listed.criteria)
     elif workspace.constraints and (not view.agent or view.window.attempts):
