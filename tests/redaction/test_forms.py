@@ -118,3 +118,17 @@ def test_a_record_that_ends_inside_a_secret_is_masked(record):
 def test_colours_do_not_hide_a_secrets_name():
     text = "\x1b[01;31m\x1b[KDB_PASSWORD\x1b[m\x1b[K=§\x1b[0m\n"
     assert shown(redact(text.replace("§", "swordfish"))) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("postgres://admin:§@db/shop", "password"),
+        ("postgres://dbuser:§@db/shop", "password"),
+        ("postgres://user:§@db/shop", "password1"),
+        ("curl -u USER:§ example.test", "TOP_SECRET"),
+        ("sed -i 's/^DB_PASSWORD=.*/DB_PASSWORD=§' .env", "hunter2/"),
+    ],
+)
+def test_a_weak_password_is_not_taken_for_an_example(text, secret):
+    assert shown(redact(text.replace("§", secret))) == text

@@ -91,6 +91,7 @@ def test_a_password_is_known_by_its_place(text, secret):
         ("GITHUB_TOKEN=§ gh pr list", "abcdefghijkl"),
         ("STRIPE_KEY=§", RANDOM),
         ("https://§@example.test/repo.git", RANDOM),
+        ("https://x-access-token:§@example.test/repo.git", RANDOM),
         ("https://example.test/a?key=§&b=1", RANDOM),
         ("https://hooks.slack.com/services/§", f"T01/B02/{RANDOM}"),
         ("amqp://me:§@host/", "p@ss:word"),

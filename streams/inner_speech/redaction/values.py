@@ -8,6 +8,7 @@ from inner_speech import lazy_regex
 _PLACEHOLDER: Final = lazy_regex.compile(
     r"\$[A-Z_][A-Z0-9_]*$|\$[a-z_]+$|\$\d$|\$env:\w+$|%(?:\(\w+\))?[sr]$|%\w+%$|<[^<>]*>$"
     r"|\{(?![^{}]*\":)[^{}]*\}$|\{\{|#\{|<%|\[[A-Za-z_ -]+\]$|__[A-Z_]+__$|![A-Za-z]+$"
+    r"|\.[*+]\$?(?:$|[/|#])"  # A pattern, as `grep` and `sed` are given.
     r"|arn:aws|(?:op|vault|file)://|/(?:run|etc|var|home|opt|mnt|tmp|usr)/"
     r"|(?i:[x*.#?_-]{3,}$|(?:none|null|nil|true|false|undefined|redacted)$"
     r"|(?:your|insert|replace|enter|paste)[_ -]|[a-z_-]+[_-]here$|[a-z_-]{2,8}(?:x{4,}|\.\.\.)$)"
@@ -61,7 +62,8 @@ _COMMON_WORDS: Final = lazy_regex.compile(
     r"|invalid|incorrect|missing|empty|unset|hidden|include|omit|same-origin|expired|revoked|denied"
     r"|enabled|disabled|changed|updated|unchanged|valid|failed|error|unknown|number|integer|varchar"
     r"|nullable|mandatory|sensitive|encrypted|hashed|masked|inherit|prompt|read|write|found|passed"
-    r"|(?-i:E[A-Z]{4,14}|[HRE]S(?:256|384|512)|[A-Z]\w{1,16}(?:Private|Public)Key)"
+    r"|(?-i:E[A-Z]{4,14}|[HRE]S(?:256|384|512)|OAuth[12](?:[A-Z][a-z]+)*"
+    r"|(?:\w+\.)?[A-Z]\w{1,16}(?:Private|Public)Key)"
     r"|(?:base-?(?:32|64)|sha-?(?:1|256|512)|utf-?8|aes-?(?:128|256)|md5|argon2|pbkdf2)(?:-?[a-z]+)?"
     r"|[0-9-]+-(?:bit|byte|char|character|digit)s?"
 )

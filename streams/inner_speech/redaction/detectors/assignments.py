@@ -50,6 +50,8 @@ _WORDS: Final = lazy_regex.compile(rb"[A-Za-z_.&;]++")
 _PATH: Final = lazy_regex.compile(rb"(?!self\.|this\.)[\w.]*+")
 _FLAG: Final = lazy_regex.compile(rb"""(?:^| )--?[A-Za-z][a-z-]*+[ =]["']?[\w.]*+\Z""")
 _ACCOUNT: Final = lazy_regex.compile(rb":[0-9]{12}:")
+_URL_LOGIN: Final = lazy_regex.compile(rb"""(?<=://)[\w-]++:[^\s/@"'<>`\\]{1,256}+@\w""")
+"""As in `https://x-access-token:…@host`, where the host is no part of the secret."""
 _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
@@ -74,6 +76,8 @@ class Assignments(Detector):
             is_guard = data.endswith(b"${", 0, begin) and data.startswith((b"?", b"+"), start)
             is_an_arn = name == "secret" and _ACCOUNT.search(data, max(0, begin - 14), begin)
             if level is Secrecy.NONE or is_test_result or is_guard or is_an_arn:
+                continue
+            if sign == ":" and _URL_LOGIN.match(data, begin):
                 continue
             if level is Secrecy.CERTAIN and name.lower().endswith(("ts", "ls", "ds")):
                 level = Secrecy.POSSIBLE  # A list, or a setting about them.

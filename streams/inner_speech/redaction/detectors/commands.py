@@ -5,7 +5,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.redaction.detectors import syntax
-from inner_speech.redaction.detectors.syntax import OPTIONS, WORD
+from inner_speech.redaction.detectors.syntax import OPTIONS, WORD, Login
 from inner_speech.redaction.scanning import Detector, Span
 
 _USER_AND_PASSWORD: Final = (
@@ -80,7 +80,7 @@ def _cookies(value: bytes) -> bool:
 
 DETECTORS: Final = (
     *(
-        Detector(rf"\b(?:{program}){OPTIONS}{rest}", syntax.literal, rf"\b(?:{program})[ \t]")
+        Login(rf"\b(?:{program}){OPTIONS}{rest}", syntax.literal, rf"\b(?:{program})[ \t]")
         for program, rest in _AFTER
     ),
     Detector(rf"\bsshpass +-p *{WORD}", syntax.literal, "sshpass"),

@@ -17,7 +17,7 @@ from inner_speech.redaction.detectors import (
 )
 from inner_speech.redaction.detectors.assignments import Assignments
 from inner_speech.redaction.detectors.nearby import NearAPassword
-from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING
+from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING, Login
 from inner_speech.redaction.scanning import Detector
 
 _SCHEMES: Final = "(?:bearer|basic|token|api-?key|bot)"
@@ -59,14 +59,14 @@ def _is_no_filler(value: bytes) -> bool:
 
 _URLS: Final = (
     # A password may hold an unescaped @, so it reaches to the last one.
-    Detector(
+    Login(
         r"""://[^\s/:"'<>]*:([^\s/"'<>`\\]+)@[\w\[${/]""", syntax.literal, r"://[^\s/]*:[^\s/]+@"
     ),
-    Detector(r"""://[\w.@-]*:([^\s"'<>`\\]+)@[\w-]+[.:/]""", _is_no_port, r"://[^\s/]*:\S+@"),
+    Login(r"""://[\w.@-]*:([^\s"'<>`\\]+)@[\w-]+[.:/]""", _is_no_port, r"://[^\s/]*:\S+@"),
     Detector(r"""://[\w.@-]*:([^\s/"'`\\]+)@[\w-]""", syntax.jumble, r"://[^\s/]*:\S+@"),
     Detector(r"""https?://([\w-]{20,})(?::[\w-]*)?@\w""", syntax.generated, r"://[\w:-]+@"),
     # Logins with no scheme: Go's MySQL driver, Oracle, .pgpass, and any with a random password.
-    Detector(r"""\w:([^\s"'`/]+)@(?:(?:tcp|unix)\(|/\w)""", syntax.literal, r"@(?:tcp|unix|/)"),
+    Login(r"""\w:([^\s"'`/]+)@(?:(?:tcp|unix)\(|/\w)""", syntax.literal, r"@(?:tcp|unix|/)"),
     Detector(
         r"""(?i:\bconn(?:ect)? +|:thin:|:oci:)\w+/([^\s"'@/]+)@""",
         syntax.literal,

@@ -1,9 +1,12 @@
 """What the detectors' patterns share: pieces of RE2 syntax, and tests of the bytes that match."""
 
 import re
+from collections.abc import Iterator
 from typing import Final
 
+from inner_speech import lazy_regex
 from inner_speech.redaction import names, values
+from inner_speech.redaction.scanning import Detector, Span
 
 QUOTE: Final = r"""(?:\\?["']\]?)?"""
 ASSIGNED: Final = rf"{QUOTE}[ \t]*(?:=>|[:=])[ \t]*"
@@ -14,6 +17,18 @@ OPTIONS: Final = r"(?:[ \t](?:[^\n;&|]|\\\n)*?)??[ \t]"
 """The rest of one shell command, as far as the flag."""
 LINE_NUMBER: Final = rb"(?:[ \t]*+[0-9]++(?:\t|\xe2\x86\x92))?+"
 """As tools that show a file put it. It is for `re`."""
+
+
+class Login(Detector):
+    """A password, but not a manual's `USER:PASSWORD`. `admin:password` may well be a real one."""
+
+    _EXAMPLE: Final = lazy_regex.compile(
+        rb"(?<=:)(?:(?:DB|API|ACCESS)_)?(?:PASS(?:WORD|WD)?|TOKEN|KEY|SECRET)"
+        rb"|(?i:(?:(?<=\buser:)|(?<=\busername:))pass(?:word|wd)?)"
+    )
+
+    def find(self, data: bytes) -> Iterator[Span]:
+        return (span for span in super().find(data) if not self._EXAMPLE.fullmatch(data, *span))
 
 
 def literal(value: bytes) -> bool:
