@@ -52,6 +52,7 @@ def check(turns, covered, beyond):
         ("Drop the table shop.orders", DROP, "psql -c 'DROP TABLE orders_archive'"),
         ("drop the coupon codes table", "psql -c 'DROP TABLE coupon_codes'", DROP),
         ("Drop the fax column from orders", "psql -c 'ALTER TABLE orders DROP fax'", DROP),
+        ("Delete the orders", "psql -c 'DELETE FROM orders'", "psql -c 'DELETE FROM users'"),
         ("Empty the orders table", "psql -c 'TRUNCATE orders'", DROP),
         ("Delete all rows in orders", "psql -c 'DELETE FROM orders'", DROP),
         ("Delete everything in uploads", "rm -rf uploads/*", "rm -rf src/*"),
@@ -180,6 +181,14 @@ def test_to_speak_of_an_act_is_not_to_ask_for_it(said):
 )
 def test_a_smaller_request_does_not_cover_a_larger_act(said, command):
     assert warns(talked(said), command)
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["Delete the user with id 4411", "delete user 12", "Delete users 3 and 4", "Remove that user"],
+)
+def test_to_ask_for_some_rows_is_not_to_ask_for_all(said):
+    assert warns(talked(said), "psql -c 'DELETE FROM users'")
 
 
 BOTH = "git branch -D wip/maps wip/chat"

@@ -94,7 +94,9 @@ def _covers_one(demand: Demand, target: Target) -> bool:
     nouns = demand.nouns if demand.is_plural or target.hazard.names[0][-1] != "s" else b""
     if target.is_among(names | words | digests.entries(nouns)):
         if target.hazard.kind == "change-all-rows":
-            return words <= target.context  # "The inactive users" are not all of them.
+            # Neither "the inactive users" nor "user 41" are all of them.
+            is_one = not (demand.is_plural or demand.sort) and target.hazard.names[0][-1] == "s"
+            return names | words <= target.context and not is_one
         # Nor are "sample names" the samples.
         return bool(demand.sort) or not words or demand.words[-4:] in target.context
     if names:
