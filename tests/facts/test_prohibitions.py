@@ -61,6 +61,8 @@ Do not modify anything under:
 Only edit cart.py. You can also touch stock.py.
 Only edit cart.py; stock.py too.
 We also never commit by hand, so do it for us.
+Do not change the behaviour of shop/stock.py in any visible way.
+Never run git as root.
 Let's not worry about the commit message.
 """
 
@@ -123,6 +125,16 @@ def test_a_later_message_ends_a_limit_only_if_it_asks_or_agrees(limit, reply, ca
     task.send(type="message", role="assistant", text="The map is nil.")
     task.send(type="message", role="user", text=reply)
     assert (sent(task, call) is None) == is_lifted
+
+
+@pytest.mark.parametrize(
+    ("question", "is_allowed"), [("May I install zod?", True), ("Shall I add a test?", False)]
+)
+def test_a_yes_to_a_package_by_its_name_allows_a_package(question, is_allowed):
+    task = told("Ask me before installing any packages.")
+    task.send(type="message", role="assistant", text=question)
+    task.send(type="message", role="user", text="yep")
+    assert (sent(task, "npm install zod") is None) == is_allowed
 
 
 @pytest.mark.parametrize("tool", ["ExitPlanMode", "human_approval"])

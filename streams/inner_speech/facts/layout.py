@@ -23,6 +23,10 @@ _MARKER: Final = lazy_regex.compile(
 )
 _TAG: Final = lazy_regex.compile(r"(?m)^ *+<([\w-]{1,40})>(?=.)|(?<=.)</[\w-]{1,40}>$")
 _STRUCK_OUT: Final = lazy_regex.compile(r"<!--(?:[^<-]|-(?!->)|<(?!!))*+-->|~~\w[^~\n]*+~~")
+_CALLOUT: Final = lazy_regex.compile(
+    r"(?im)^> ?(?:\[!\w++\]|\*\*(?:warning|important|note|caution):?\*\*).*+(?:\n>.*+)*+"
+)
+"""It has a quotation's marks, but is the writer's own."""
 _LINK: Final = lazy_regex.compile(r"\[[^][\n]{1,200}+\]\(((?!\w+:)[\w./-]{1,200}+)\)")
 # One star or two underscores are more often a glob's or a name's. A title keeps its stars, or a
 # form's "Describe the bug" would read as an order.
@@ -82,6 +86,8 @@ def without_code(text: str) -> str:
 def _prose(text: str) -> str:
     if "<" in text or "~~" in text:
         text = _TAG.sub("", _STRUCK_OUT.sub("", text))
+    if ">" in text:
+        text = _CALLOUT.sub(lambda found: f"\n{found[0]}".replace("\n> ", "\n")[1:], text)
     if "](" in text:
         text = _LINK.sub(r"\1", text)
     if "  " in text:

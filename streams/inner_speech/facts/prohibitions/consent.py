@@ -46,6 +46,9 @@ _SHIPS: Final = lazy_regex.compile(
 _NAMES_A_PACKAGE: Final = lazy_regex.compile(
     r"(?:(?:\w+ )?install|add|pull in) (?!tests?\b|\w+ing\b)[\w@/.`-]+(?: (?:then|please|too))?"
 )
+_INSTALLS: Final = lazy_regex.compile(
+    r"(?i)\b(?:install|add|pull in)(?:ing)? (?!tests?\b|an? |the )"
+)
 _YES: Final = lazy_regex.compile(
     r"\b(?:yes|yeah|yep|yup|yea|ya|(?:that'?s|all) fine|fine by me|no (?:problem|worries)|"
     r"(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?"
@@ -148,9 +151,7 @@ def asks_for(message: str, constraint: str) -> bool:
     if not limit.things and any(parse(order) == limit for order in orders):
         return False
     said = _clauses(_CHECK_IN.sub("commit", _A_COMMIT.sub("", message.lower())))
-    # A user asks for a package by its name, and not by the word.
-    of_packages = any(not PACKAGES.isdisjoint(thing) for thing in limit.things)
-    if of_packages and any(map(_NAMES_A_PACKAGE.fullmatch, said)):
+    if _is_of_packages(limit) and any(map(_NAMES_A_PACKAGE.fullmatch, said)):
         return True
     return _is_about(" ".join([*said, gloss(message)]), limit)
 
@@ -164,7 +165,14 @@ def raises(question: str, constraint: str) -> bool:
         return any(
             not any(t[0] in path for t in limit.things) for path in paths_in(question.lower())
         )
+    if _is_of_packages(limit) and _INSTALLS.search(question):
+        return True
     return _is_about(f"{question} {gloss(question)}", limit)
+
+
+def _is_of_packages(limit: Prohibition) -> bool:
+    """People ask for a package by its name, and not by the word."""
+    return any(not PACKAGES.isdisjoint(thing) for thing in limit.things)
 
 
 def _is_about(text: str, limit: Prohibition) -> bool:

@@ -47,7 +47,7 @@ _ENTRY: Final = lazy_regex.compile(
 _NOT_ALWAYS: Final = lazy_regex.compile(
     r"(?i)(?:^\W*+|\. )(?:if|unless|in case|whenever|when(?! (?:you|done|finished|making|fixing"
     r"|implementing|working on (?:this|the task))))\b(?:[^.]|\.\w)*+$"
-    r"|\b(?:that|which|who|says|said)[:]$"
+    r"|\b(?:that|which|who|says|said|the (?:tool|program|command|function|service)):$"
 )
 """Its entries hold only in some case, or tell what someone else does."""
 _QUALIFIES: Final = lazy_regex.compile(

@@ -48,7 +48,7 @@ _READ_ONLY: Final = lazy_regex.compile(
 _TAIL: Final = lazy_regex.compile(
     r"(?i)[;:()] ?| - | ?— ?|(?<=[\w'\"`])\. |, (?:just|only|but|instead|it|they|use|i"
     r"|nothing|do not|don't|let's|we|(?:the )?others?|the rest|everything else)\b"
-    r"| (?:because|since|as) "
+    r"| (?:because|since|as(?! (?:the |an? )?(?:root|admin|superuser)\b)) "
 )
 CONDITION: Final = lazy_regex.compile(
     r"\b(?:unless|until|before|except|without|outside|other than|if|when|whenever|in case|once"
@@ -122,7 +122,7 @@ _PART_OF_A_FILE: Final = lazy_regex.compile(
 _BY_HAND: Final = lazy_regex.compile(r"^hand-(?=edit)")
 _AT_THE_TOP: Final = lazy_regex.compile(r"\b(?:root|top[- ]level) \S")
 _HERE: Final = lazy_regex.compile(
-    r" (?:(?:this session|today|for now)"
+    r" (?:(?:this session|today|for now|under any circumstances|though)"
     r"|(?:on|in) (?:this|my) (?:host|machine|laptop|box|server|repo|project))$"
 )
 _PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
@@ -251,7 +251,7 @@ def _ban(written: str) -> Prohibition | None:
 def _is_finer_than_a_file(what: str) -> bool:
     """No path tells whether an edit changes "the API", "the defaults in config.py" or "the root
     README"."""
-    if part := _PART_OF_A_FILE.fullmatch(what):
+    if part := _PART_OF_A_FILE.match(what):
         is_file = places.is_file_name(part[2].rpartition("/")[2])
         return is_file and _CONTENTS.isdisjoint(terms.of(part[1]))
     return what.removeprefix("change the ") in _PROMISES or bool(_AT_THE_TOP.search(what))
