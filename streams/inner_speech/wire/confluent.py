@@ -8,7 +8,7 @@ kinds of record therefore has their union as its schema, to which a kind or a fi
 """
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import cache, partial
 from io import BytesIO
 from typing import Any, Final
@@ -17,12 +17,16 @@ from pydantic_core import to_json
 
 from inner_speech.protocol import BadRecord, limits
 from inner_speech.wire import catalog, json_text, schemas
+from inner_speech.wire.decoding import Refused
 from inner_speech.wire.foreign import Names
 
 HEADER_BYTES: Final = 5
+ID_HEADER: Final = "__value_schema_id"
+"""Where newer serializers can put the id, in place of the framing."""
 _FIELDS: Final = frozenset(name for model in catalog.MODELS.values() for name in model.model_fields)
 
 Translation = Callable[[bytes], bytes]
+Decode = Callable[[bytes | None], Any]
 
 
 def schema_id(value: bytes | None) -> int | None:
@@ -102,6 +106,41 @@ def refuser(reason: str) -> Callable[..., bytes]:
         raise BadRecord("unknown-schema", reason)
 
     return refuse
+
+
+def unframed(value: bytes | None, unframers: Mapping[int, Translation]) -> bytes | None:
+    """The value as `decode_*` reads it, or as it refuses it for the true cause."""
+    if value is None or (number := schema_id(value)) is None:
+        return value
+    try:
+        return unframers[number](value)
+    except BadRecord as bad:
+        refused = Refused(value)
+        refused.cause, refused.reason = bad.cause, bad.reason
+        return refused
+
+
+def unframing(
+    decode: Decode,
+    framed: Mapping[bytes | None, Translation],
+    with_id_header: Container[bytes | None],
+) -> Decode:
+    """`decode`, given what unframes each framed value."""
+
+    def read(value: bytes | None) -> Any:
+        try:
+            return decode(framed[value](value) if value and value in framed else value)
+        except BadRecord:
+            # Only after a failure: JSON needs no schema, and relays copy headers that are stale.
+            if value and value in with_id_header and not value.startswith(b"{"):
+                raise BadRecord(
+                    "unknown-schema",
+                    f"the record's schema id is in the header {ID_HEADER}, which is not read; "
+                    "have its serializer put the id before the value",
+                ) from None
+            raise
+
+    return read
 
 
 def _branch_of(value: bytes) -> tuple[int, int]:

@@ -29,6 +29,7 @@ from inner_speech.protocol import (
     Trial,
     limits,
 )
+from inner_speech.protocol.dead_letters import Cause
 from inner_speech.wire import bodies, catalog, json_text, refusals, schemas
 from inner_speech.wire.mending import mend, spelling
 
@@ -41,6 +42,13 @@ _STRAIGHT_BYTES: Final = 512 * 1024
 """pydantic copies a whole record for each field that it misses, which is too dear past this."""
 _OUTPUT_BYTES: Final = 16 * limits.RECORD_BYTES
 """What a worker writes may hold a whole input, as base64 or with every character escaped."""
+
+
+class Refused(bytes):
+    """A value in Confluent's framing that could not be unframed, and why."""
+
+    cause: Cause
+    reason: str
 
 
 class Decoder(Generic[R]):
@@ -139,6 +147,8 @@ def _unknown_header(value: bytes) -> BadRecord:
 
 
 def _confluent_framing(value: bytes) -> BadRecord:
+    if isinstance(value, Refused):
+        return BadRecord(value.cause, value.reason)
     if len(value) < 5:
         return BadRecord("broken-avro", "the record begins with a zero byte and has no schema id")
     return BadRecord(
