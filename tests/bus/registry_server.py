@@ -28,6 +28,10 @@ class RegistryServer:
         self.read_only = False
         self.readable = None
         """With ACLs, a test of a subject's name. An id in no such subject then gets a 403."""
+        self.hides = False
+        """With ACLs, it answers as Karapace does: what is not readable is not there."""
+        self.quota = None
+        """How many more requests it takes before it answers 429."""
         self._authorization = credentials and f"Basic {base64.b64encode(credentials).decode()}"
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -51,6 +55,10 @@ class RegistryServer:
         with self._lock:
             if self.failure:
                 return self.failure
+            if self.quota is not None:
+                if not self.quota:
+                    return _error(42901)
+                self.quota -= 1
             if self._authorization not in (None, authorization):
                 return _error(401)
             return self._route(method, [unquote(part) for part in path.split("/")[1:]], body)
@@ -68,11 +76,11 @@ class RegistryServer:
             case "GET", ["schemas", "ids", number] if int(number) in self.broken:
                 return self.broken[int(number)]
             case _, ["subjects", subject, *_] if self.readable and not self.readable(subject):
-                return _error(403)
+                return _error(40401 if self.hides else 403)
             case "GET", ["schemas", "ids", number] if self.readable and not any(
                 int(number) in ids for name, ids in self.subjects.items() if self.readable(name)
             ):
-                return _error(403)
+                return _error(40403 if self.hides else 403)
             case "GET", ["schemas", "ids", number] if int(number) < 2**31:
                 known = 0 < int(number) <= len(self.schemas)
                 return (200, self.schemas[int(number) - 1]) if known else _error(40403)

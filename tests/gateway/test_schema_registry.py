@@ -116,7 +116,7 @@ def test_an_unknown_id_is_a_dead_letter_that_holds_the_record_as_it_came(site):
     site.produce("stray", [b"\0\0\0\x10\0\2t"])
     letter = site.consume(Topic.DEAD_LETTERS, "stray")
     assert (letter["cause"], letter["value"]) == ("unknown-schema", b"\0\0\0\x10\0\2t")
-    assert letter["reason"] == "the schema registry has no schema with the id 4096"
+    assert letter["reason"].startswith("the schema registry has no schema with the id 4096,")
 
 
 def test_a_403_sets_a_stray_record_aside_and_lost_rights_set_none_aside(site):

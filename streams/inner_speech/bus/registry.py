@@ -1,10 +1,10 @@
 """A client of a Confluent-compatible schema registry.
 
 Invariants:
-- A record is bad if the registry lacks its schema, or withholds it both before and after serving
-  the topic's own. Anything else is `RegistryAway`, and the record waits.
-- A failure, unlike a refusal, must last for many such rounds, since it may be a single node's.
-- No such verdict is given without asking again, since the id may be served a moment later.
+- A record is bad only if its schema is withheld both before and after the topic's own is served.
+  Until then it waits. No status is proof: Redpanda's 403 and Karapace's 404 may each be about us.
+- A refusal must outlast a replica's lag. A failure must last longer, since it may be one node's.
+- No verdict is given without asking again, since the id may be served a moment later.
 - Nothing that the registry says, and no credential, goes into an error.
 """
 
@@ -13,9 +13,8 @@ import json
 import ssl
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from typing import Any, Final
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from cachetools import LRUCache
 
@@ -23,7 +22,6 @@ from inner_speech.backoff import retry
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.errors import BusError
 from inner_speech.bus.topics import Topic
-from inner_speech.protocol import BadRecord
 from inner_speech.wire import catalog, confluent
 from inner_speech.wire.confluent import Translation
 
@@ -50,184 +48,184 @@ _REFERENCES: Final = 100
 _ANSWER_BYTES: Final = 2 * 1024 * 1024
 _REQUEST_SECONDS: Final = 5
 _REST_SECONDS: Final = 1
-"""After a failure, calls fail at once for this long."""
+"""Between an id's rounds, and between proofs of access."""
 _FAILED_ROUNDS: Final = 60
 _SLOW_ROUNDS: Final = 6
-_NOT_FOUND: Final = (40401, 40402, 40403)
+NOT_FOUND: Final = (40401, 40402, 40403)
 """The registry's codes for no such subject, version and schema. A proxy's 404 has none."""
-_REFUSALS: Final = (400, 403, 404, 410, 422)
-"""These may be about one schema or about us. Redpanda answers 403 for an id that it lacks."""
+_REFUSALS: Final = (400, 403, 404, 410, 422, *NOT_FOUND)
+_DENIALS: Final[dict[int | str, str]] = {
+    403: "this user may not write it",
+    409: "it is incompatible with what is there",
+    422: "the registry is read-only, or a rule there forbids it",
+}
 _MEDIA_TYPE: Final = "application/vnd.schemaregistry.v1+json"
 
 
 class RegistryAway(BusError):
     """The registry gave no usable answer. Trying again later may work."""
 
-    status: int | str | None = None
-
 
 class _InDoubt(RegistryAway):
-    """It fails for one schema, and serves others."""
+    """It withholds one schema, and serves others."""
 
 
 class _Unusable(Exception):
-    """The schema cannot be had, if that many rounds bear it out."""
-
-    def __init__(self, why: str, rounds: int = 0) -> None:
-        super().__init__(why)
-        self.rounds = rounds
+    """Why the schema cannot be had, and for how many rounds that must last."""
 
 
 class Registry:
+    refused_rounds = 3
+
     def __init__(self, connection: Connection) -> None:
         assert connection.schema_registry_url
-        url = urlsplit(connection.schema_registry_url.get_secret_value())
-        self._connection = connection
-        self._url = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
+        # Not `urlsplit`, whose errors quote the credentials.
+        scheme, _, rest = connection.schema_registry_url.get_secret_value().partition("://")
+        credentials, _, place = rest.rpartition("@")
+        user, _, password = map(unquote, credentials.partition(":"))
+        self._connection, self.url = connection, f"{scheme}://{place.rstrip('/')}"
         self._headers = {"Accept": f"{_MEDIA_TYPE}, application/json", "Content-Type": _MEDIA_TYPE}
-        if user := connection.schema_registry_username or unquote(url.username or ""):
+        if user := connection.schema_registry_username or user:
             given = connection.schema_registry_password
-            password = given.get_secret_value() if given else unquote(url.password or "")
-            basic = base64.b64encode(f"{user}:{password}".encode()).decode()
-            self._headers["Authorization"] = f"Basic {basic}"
+            pair = f"{user}:{given.get_secret_value() if given else password}"
+            self._headers["Authorization"] = f"Basic {base64.b64encode(pair.encode()).decode()}"
         self._tls: ssl.SSLContext | bool = True
         if connection.schema_registry_ca_file:
             try:
                 self._tls = ssl.create_default_context(cafile=connection.schema_registry_ca_file)
             except OSError as error:
-                raise BusError(
-                    f"cannot load INNER_SPEECH_SCHEMA_REGISTRY_CA_FILE: {error}"
-                ) from None
+                why = f"cannot load INNER_SPEECH_SCHEMA_REGISTRY_CA_FILE: {error}"
+                raise BusError(why) from None
         self.known: LRUCache[int, Translation] = LRUCache(CACHED_SCHEMAS)
         self._failing: LRUCache[int, tuple[int, float]] = LRUCache(100 * CACHED_SCHEMAS)
         """For how many rounds each id has failed, and until when it rests."""
-        self._failure = ""
-        self._resting_until = 0.0
+        self._proofs: dict[Topic, tuple[float, str | None]] = {}
+        """Until when the last proof of access stands, and why it failed if it did."""
 
     @staticmethod
     def of(connection: Connection) -> "Registry | None":
         return Registry(connection) if connection.schema_registry_url else None
 
     async def framer(self, topic: Topic) -> Translation:
-        """Reframes what `wire.to_avro` writes for the topic, whose schema it registers if need be.
-
-        Raises `RegistryAway`, or `BusError` if the registry refuses the schema.
-        """
-        subject = self._subject(topic)
+        """Reframes `wire.to_avro`'s values, registering our schema if new. Raises `BusError`."""
+        subject = self.subject(topic)
         schema = {"schema": confluent.subject_schema(RECORDS[topic])}
         # Looking first lets a user with no right to write use what an operator has registered.
         status, answer = await self._ask(f"/subjects/{subject}", schema)
-        if answer.get("error_code") in _NOT_FOUND:
+        if status in NOT_FOUND:
             status, answer = await self._ask(f"/subjects/{subject}/versions", schema)
-            if status in (403, 409, 422):
-                why = "it is incompatible with what is there" if status == 409 else f"HTTP {status}"
-                raise BusError(
-                    f"the schema registry at {self._url} refused our schema for {subject} ({why}); "
-                    "allow it there, or use another prefix"
-                )
+            if why := _DENIALS.get(status):
+                what = f"the schema registry at {self.url} refused our schema for {subject}"
+                raise BusError(f"{what} ({why}); allow it there, or use another prefix")
         number = answer.get("id")
         if status != 200 or not isinstance(number, int) or not 0 <= number < 2**31:
-            raise self._away(status)
+            raise RegistryAway(self._complaint(status, topic))
         return confluent.framer(number, RECORDS[topic])
 
     async def unframers(
-        self, values: Iterable[bytes | None], topic: Topic = Topic.EVENTS
-    ) -> dict[int, Translation]:
-        """What reads each schema id that these values of the topic name. Raises `RegistryAway`."""
-        numbers = [number for number in set(map(confluent.schema_id, values)) if number is not None]
-        found = {n: read for n in numbers if (read := await self._look_up(n, topic))}
-        for number in set(numbers) - found.keys():
-            raise _InDoubt(f"the schema registry at {self._url} fails for the id {number} alone")
-        return found
+        self, values: Iterable[bytes | None], topic: Topic, found: dict[int, Translation]
+    ) -> None:
+        """Adds what reads each id in the values, in their order. `RegistryAway` if not all."""
+        numbers = dict.fromkeys(n for n in map(confluent.schema_id, values) if n is not None)
+        for number in numbers:
+            if number not in found and (read := await self._look_up(number, topic)):
+                found[number] = read
+        for number in numbers.keys() - found.keys():
+            raise _InDoubt(f"the schema registry at {self.url} withholds the id {number} alone")
 
     async def _look_up(self, number: int, topic: Topic) -> Translation | None:
         """One round. None if it takes more."""
         rounds, resting_until = self._failing.get(number, (0, 0.0))
-        if (began := time.monotonic()) < resting_until:
-            return None
+        if number in self.known or (began := time.monotonic()) < resting_until:
+            return self.known.get(number)
+        stands_until, failure = self._proofs.get(topic, (0.0, None))
+        if failure and began < stands_until:
+            raise RegistryAway(failure)
         # Twice, since our rights may be mended between the refusal and the proof.
         for is_proven in False, True:
             try:
-                self.known[number] = found = self.known.get(number) or await self._get(number)
+                self.known[number] = found = await self._get(number)
                 self._failing.pop(number, None)
                 return found
             except _Unusable as unusable:
-                if not unusable.rounds or (is_proven and rounds + 1 >= unusable.rounds):
-                    return confluent.refuser(str(unusable))
-            if not is_proven:
-                for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
-                    await self.prove_access(own)
+                why, needed = unusable.args
+            # Refusals share a proof. A failure needs its own, since it may be a rate limit.
+            if is_proven or (began < stands_until and needed != _FAILED_ROUNDS):
+                break
+            await self._prove_access(topic)
+        if rounds + 1 >= needed:
+            return confluent.refuser(why)
         # A slow round stands for many, so that a verdict takes about as long either way.
-        worth = min(max(1, int(time.monotonic() - began) * _SLOW_ROUNDS), _FAILED_ROUNDS)
+        worth = min(max(1, int(time.monotonic() - began) * _SLOW_ROUNDS), needed)
         self._failing[number] = rounds + worth, time.monotonic() + worth * _REST_SECONDS
         return None
 
-    async def prove_access(self, topic: Topic) -> None:
-        """Raises `RegistryAway` unless we may read by its id what the topic's writers use."""
-        # Every worker registers the second, which serves while the first has no schema.
-        for subject in map(self._subject, (topic, Topic.DEAD_LETTERS)):
-            status, answer = await self._ask(f"/subjects/{subject}/versions/latest")
-            if answer.get("error_code") not in _NOT_FOUND:
-                break
-        if status == 200 and isinstance(number := answer.get("id"), int):
-            status, answer = await self._ask(f"/schemas/ids/{number}")
-            if status == 200 and "schema" in answer:
-                return
-        raise self._away(status, f" for {subject}, which this user must be able to read")
+    async def _prove_access(self, topic: Topic) -> None:
+        failure = None
+        for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
+            # Every worker registers the second, which serves while the first has no schema.
+            if (status := await self.obstacle(own)) in NOT_FOUND:
+                status = await self.obstacle(Topic.DEAD_LETTERS)
+            failure = self._complaint(status, own) if status else failure
+        self._proofs[topic] = time.monotonic() + _REST_SECONDS, failure
+        if failure:
+            raise RegistryAway(failure)
 
-    def _subject(self, topic: Topic) -> str:
+    async def obstacle(self, topic: Topic) -> int | str | None:
+        """The status that keeps us from reading by its id what the topic's writers use."""
+        path = f"/subjects/{self.subject(topic)}/versions/latest?deleted=true"
+        status, answer = await self._ask(path)
+        if status != 200 or not isinstance(number := answer.get("id"), int):
+            return status
+        status, answer = await self._ask(f"/schemas/ids/{number}")
+        return None if status == 200 and "schema" in answer else status
+
+    def subject(self, topic: Topic) -> str:
         return f"{self._connection.name(topic)}-value"
 
     async def plain(
         self, values: Sequence[bytes | None], topic: Topic = Topic.EVENTS
     ) -> list[bytes | None]:
-        """The values as `wire` reads them. One that is bad stays as it is, for `wire` to refuse."""
+        """The values as `wire` reads them. A bad one keeps its bytes, for `wire` to refuse."""
+        found: dict[int, Translation] = {}
         # A command that gave up on an id in doubt would never get through its rounds.
-        unframers, plain = await retry(lambda: self.unframers(values, topic), _InDoubt), [*values]
-        for index, value in enumerate(values):
-            if (number := confluent.schema_id(value)) is not None:
-                with suppress(BadRecord):
-                    plain[index] = unframers[number](value or b"")
-        return plain
+        await retry(lambda: self.unframers(values, topic, found), _InDoubt)
+        return [confluent.unframed(value, found) for value in values]
 
     async def _get(self, number: int) -> Translation:
         schema = await self._schema(f"/schemas/ids/{number}", f"schema with the id {number}")
+        kind = schema.get("schemaType") or "AVRO"
         references: dict[str, str] = {}
-        pending = _paths(schema)
+        pending = _paths(schema) if kind == "AVRO" else []
         while pending:
             if (path := pending.pop()) in references:
                 continue
             if len(references) == _REFERENCES:
-                raise _Unusable(f"schema {number} has more than {_REFERENCES} references")
+                return confluent.refuser(f"schema {number} has more than {_REFERENCES} references")
             referred = await self._schema(path, f"part of schema {number}")
             references[path] = referred["schema"]
             pending += _paths(referred)
-        kind = schema.get("schemaType") or "AVRO"
         return confluent.unframer(number, kind, schema["schema"], list(references.values()))
 
     async def _schema(self, path: str, what: str) -> dict[str, Any]:
         status, answer = await self._ask(path)
-        missing = f"the schema registry has no {what}"
-        if status == 404 and answer.get("error_code") in _NOT_FOUND:
-            raise _Unusable(missing)
         if status in _REFUSALS:
-            raise _Unusable(f"{missing}, or hides it from this user (HTTP {status})", rounds=1)
+            why = f"the schema registry has no {what}, or hides it from this user"
+            raise _Unusable(f"{why} (HTTP {str(status)[:3]})", self.refused_rounds)
         if status != 200 or not isinstance(answer.get("schema"), str):
             raise _Unusable(f"the registry keeps failing for a {what} ({status})", _FAILED_ROUNDS)
         return answer
 
     async def _ask(self, path: str, body: object = None) -> tuple[int | str, dict[str, Any]]:
-        """The status, or what went wrong in its place, and the answer."""
+        """The status, or in its place one of `NOT_FOUND` or what went wrong, and the answer."""
         import aiohttp  # Slow to import, and most clusters have no registry.
 
-        if time.monotonic() < self._resting_until:
-            raise RegistryAway(self._failure)
         data = bytearray()
         try:
             # Requests are rare, so each has a session of its own and there is nothing to close.
             async with aiohttp.request(
                 "GET" if body is None else "POST",
-                self._url + path,
+                self.url + path,
                 data=None if body is None else json.dumps(body).encode(),
                 headers=self._headers,
                 allow_redirects=False,
@@ -241,21 +239,19 @@ class Registry:
         except (aiohttp.ClientError, OSError) as error:
             return type(error).__name__, {}
         try:
-            answer = json.loads(data)
-        except (ValueError, RecursionError):
-            answer = None
-        return response.status, answer if isinstance(answer, dict) else {}
+            answer = {**json.loads(data)}
+        except (ValueError, TypeError, RecursionError):
+            answer = {}
+        is_missing = response.status == 404 and answer.get("error_code") in NOT_FOUND
+        return answer["error_code"] if is_missing else response.status, answer
 
-    def _away(self, cause: int | str, about: str = "") -> RegistryAway:
-        what = f"HTTP {cause}{about}" if isinstance(cause, int) else cause
-        self._failure = (
-            f"no usable answer from the schema registry at {self._url} ({what}); "
-            "check that it runs, and the INNER_SPEECH_SCHEMA_REGISTRY_* settings"
+    def _complaint(self, status: int | str, topic: Topic) -> str:
+        what = f"HTTP {str(status)[:3]}" if isinstance(status, int) else status
+        return (
+            f"no usable answer from the schema registry at {self.url} ({what} for "
+            f"{self.subject(topic)}); check that it runs, the INNER_SPEECH_SCHEMA_REGISTRY_* "
+            "settings, and that the subject is registered and this user may read it"
         )
-        self._resting_until = time.monotonic() + _REST_SECONDS
-        away = RegistryAway(self._failure)
-        away.status = cause
-        return away
 
 
 def _paths(schema: dict[str, Any]) -> list[str]:
@@ -267,4 +263,4 @@ def _paths(schema: dict[str, Any]) -> list[str]:
             for each in schema.get("references") or ()
         ]
     except (KeyError, TypeError, UnicodeError):
-        raise _Unusable("the registry's references for the record's schema are broken") from None
+        raise _Unusable("the references of the record's schema are broken", 1) from None

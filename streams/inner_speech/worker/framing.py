@@ -7,20 +7,18 @@ Invariants:
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, Final
+from typing import Final
 
 from inner_speech.backoff import retry
 from inner_speech.bus import BusError, Connection, Topic
-from inner_speech.bus.registry import RECORDS, Registry, RegistryAway
+from inner_speech.bus.registry import NOT_FOUND, RECORDS, Registry, RegistryAway
 from inner_speech.service.logs import log, log_sparingly
-from inner_speech.wire.confluent import Translation, schema_id
+from inner_speech.wire.confluent import ID_HEADER, Decode, Translation, schema_id, unframing
 from inner_speech.worker.kafka.leaders import Fetched
 from inner_speech.worker.kafka.record_batches import FetchedRecord, Held, RecordBatch, inflate
-
-Decode = Callable[[bytes | None], Any]
 
 _PARTS: Final = attrgetter("key", "value", "headers", "offset", "timestamp")
 _PATIENCE_SECONDS: Final = 0.1
@@ -41,22 +39,24 @@ async def framers(connection: Connection) -> dict[Topic, Translation]:
 class SchemaLookup:
     """For one input partition. A slow answer is taken at a later fetch, so that no other waits."""
 
-    asking: asyncio.Task[dict[int, Translation]] | None = None
+    asking: asyncio.Task[None] | None = None
 
     async def attach(self, registry: Registry, topic: Topic, fetched: Fetched) -> Fetched | None:
-        """The records with their schemas. None if they must wait for the registry."""
+        """The records with their schemas, up to one that must wait. None if the first must."""
         records, until = inflate(fetched.batches, fetched.until)
         numbers = [schema_id(record.value) for record in records]
         unframers = {n: registry.known.get(n) for n in set(numbers) if n is not None}
         if not all(unframers.values()):
             if not self.asking:
-                values = [record.value for record in records]
-                self.asking = asyncio.create_task(registry.unframers(values, topic))
+                self._found: dict[int, Translation] = {}
+                asked = registry.unframers([r.value for r in records], topic, self._found)
+                self.asking = asyncio.create_task(asked)
                 await asyncio.wait([self.asking], timeout=_PATIENCE_SECONDS)
             if not self.asking.done():
                 return None
+            unframers |= self._found
             try:
-                unframers |= self.asking.result()
+                self.asking.result()
             except RegistryAway as away:
                 _say(away)
         if records:  # An empty answer, as when other partitions filled the fetch, settles nothing.
@@ -64,29 +64,33 @@ class SchemaLookup:
         for index, number in enumerate(numbers):
             if number is not None:
                 if not (unframe := unframers[number]):
-                    return None
+                    records, until = records[:index], records[index].offset
+                    break
                 records[index] = _Framed(*_PARTS(records[index]), unframe=unframe)
         size = sum([len(record.value or b"") for record in records])
         batch = RecordBatch(records.copy, len(records), size, until)
-        return fetched._replace(batches=[batch], until=until)
+        return fetched._replace(batches=[batch], until=until) if records or not numbers else None
 
 
 def decoder(decode: Decode, records: Sequence[FetchedRecord]) -> Decode:
     """`decode`, for records that have been through `attach`."""
     framed = {r.value: r.unframe for r in records if isinstance(r, _Framed)}
-    return lambda value: decode(framed[value](value) if value and value in framed else value)
+    headed = {r.value for r in records if r.headers and ID_HEADER in dict(r.headers)}
+    return unframing(decode, framed, headed)
 
 
 async def _register(registry: Registry) -> dict[Topic, Translation]:
     outputs = {topic: await registry.framer(topic) for topic in RECORDS.keys() - _INPUTS}
-    # For producers that write with a subject's latest schema. The worker needs none.
+    # For producers, and to prove our access by. A hidden subject must not pass for an absent one.
     for topic in _INPUTS:
         try:
             await registry.framer(topic)
         except BusError as error:
+            if isinstance(error, RegistryAway) and await registry.obstacle(topic) in NOT_FOUND:
+                raise
             log.warning("left an input's subject as it is", cause=str(error))
     return outputs
 
 
 def _say(away: RegistryAway) -> None:
-    log_sparingly("the schema registry is away; waiting for it", cause=str(away))
+    log_sparingly("the schema registry is away, or withholds a schema; waiting", cause=str(away))

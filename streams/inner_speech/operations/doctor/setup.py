@@ -1,11 +1,12 @@
 """Whether the settings, the brokers, the topics and the rights are as they should be."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from typing import Final
 
 from inner_speech.bus import Connection, Topic
-from inner_speech.bus.registry import Registry, RegistryAway
+from inner_speech.bus.registry import NOT_FOUND, RECORDS, Registry
 from inner_speech.bus.rights import RIGHTS, Right, Role, lacking, listing, remedy_for
 from inner_speech.operations.doctor.findings import (
     Diagnosis,
@@ -24,6 +25,15 @@ _VITAL: Final = (
     *(Topic.SIGNALS, Topic.EVIDENCE, Topic.POOLS, Topic.POLICY, Topic.REVIEWS),
 )
 """With the wrong partitions or clean-up in one of these, records are lost or work stops."""
+_REGISTRY_ANSWERS: Final[dict[int | str | None, tuple[str, str]]] = {
+    401: ("refuses the credentials", "check INNER_SPEECH_SCHEMA_REGISTRY_USERNAME and _PASSWORD"),
+    403: ("lets this user read none of our subjects", "grant it the right to read them"),
+    429: ("limits our requests", "try again, or raise its quota"),
+}
+_NOT_A_REGISTRY: Final = (
+    "does not answer as one",
+    "check the scheme, port and path of INNER_SPEECH_SCHEMA_REGISTRY_URL, and any proxy before it",
+)
 
 
 def settings(connection: Connection) -> Iterator[Diagnosis]:
@@ -42,17 +52,30 @@ def settings(connection: Connection) -> Iterator[Diagnosis]:
 
 
 async def registry(subject: Subject) -> AsyncIterator[Diagnosis]:
-    if found := Registry.of(subject.cluster.connection):
-        try:
-            await found.prove_access(Topic.EVENTS)
-        except RegistryAway as away:
-            if away.status != 404:
-                raise
-            yield Diagnosis(
-                "skipped", "the schema registry has no schema of ours", "start a worker"
-            )
-        else:
-            yield ok("the schema registry serves our schemas")
+    if not (found := Registry.of(subject.cluster.connection)):
+        return
+    used = [t for t in RECORDS if subject.may("Read", t) or subject.may("Write", t)]
+    used = used or [Topic.EVENTS]
+    statuses = await asyncio.gather(*map(found.obstacle, used))
+    unserved = [found.subject(t) for t, status in zip(used, statuses, strict=True) if status]
+    failures = [status for status in statuses if status not in (None, 403, *NOT_FOUND)]
+    if not unserved:
+        yield ok("the schema registry serves our schemas")
+    elif failures or set(statuses) == {403}:
+        status = (failures or statuses)[0]
+        is_down = not isinstance(status, int) or status >= 500
+        other = ("fails", "check that it runs, and the INNER_SPEECH_SCHEMA_REGISTRY_* settings")
+        text, remedy = _REGISTRY_ANSWERS.get(status, other if is_down else _NOT_A_REGISTRY)
+        shown = f"HTTP {status}" if isinstance(status, int) else status
+        yield problem(f"the schema registry at {found.url} {text} ({shown})", remedy)
+    elif all(status in NOT_FOUND for status in statuses):
+        text = "the schema registry has no schema of ours, or hides them from this user"
+        yield Diagnosis("skipped", text, "start a worker, or grant the right to read them")
+    else:
+        yield warning(
+            f"the schema registry lacks {some(unserved)}, or hides that from this user",
+            "grant the right to read each, and start a worker to register any that is missing",
+        )
 
 
 async def broker(subject: Subject) -> AsyncIterator[Diagnosis]:
