@@ -133,6 +133,27 @@ async def test_a_record_is_retried_once_the_schema_registry_is_set(rig, operate,
         assert "removed 1 task" in (await operate("forget", "--task", "t")).out
 
 
+async def test_a_retry_names_why_a_registrys_record_is_still_bad(rig):
+    header = {"name": "__value_schema_id", "value": b"\1" + bytes(16)}
+    place = {"topic": rig.connection.name(Topic.EVENTS), "partition": 0, "offset": 0}
+    letters = [
+        wire.to_avro(DeadLetter(**place, cause="unknown-schema", reason="", value=v, headers=h))
+        for v, h in ((b"\0\0\0\0\7", []), (b"\2\2t", [header]))
+    ]
+    await rig.send(*letters, topic=Topic.DEAD_LETTERS, partition=0)
+    with RegistryServer() as registry:
+        registry.add(f"{place['topic']}-value", schemas.newest("phase").definition)
+        connection = Connection(
+            broker=rig.connection.broker,
+            prefix=rig.connection.prefix,
+            schema_registry_url=registry.url,
+        )
+        stray, headed = [each async for each in retrying.retry(connection, lambda letter: True)]
+    assert "has no schema with the id 7" in stray.why_not
+    assert "id is in the header __value_schema_id" in headed.why_not
+    assert registry.requests.count(("GET", "/schemas/ids/7")) == 2
+
+
 async def test_no_command_prints_a_secret_that_a_producer_left_in_a_record(rig, operate):
     key = "ghp_" + RANDOM
     goal = {"task_id": "a", "type": "task_started", "goal": f"Use {RANDOM} as the password."}

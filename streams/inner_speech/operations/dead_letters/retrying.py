@@ -29,6 +29,7 @@ from inner_speech.operations.lookups import existing
 from inner_speech.protocol import BadRecord, BaseOutcome, DeadLetter, Event, Offer, Outcome
 from inner_speech.protocol.dead_letters import TRUNCATED
 from inner_speech.protocol.forgetting import Orders
+from inner_speech.wire.confluent import ID_HEADER, unframing
 
 _LETTERS_A_COMMIT: Final = 500
 _BYTES_A_COMMIT: Final = 8 * 1024 * 1024
@@ -76,6 +77,8 @@ async def retry(
     """Yields a verdict on each chosen letter, after any commit that it needs. Raises `BusError`."""
     await existing(connection, Topic.DEAD_LETTERS)
     registry, orders = Registry.of(connection), await read_orders(connection)
+    if registry:
+        registry.refused_rounds = 1  # A letter's id is too old for a replica to lag behind it.
     async with AsyncExitStack() as stack:
         taking = producer_for(
             connection, "retries", transactional_id=f"{connection.prefix}.retries"
@@ -115,9 +118,11 @@ async def _judge(
     topic = letter.record and _source(connection, letter.record)
     assert letter.record and topic
     value = letter.record.value
+    has_id_header = any(header.name == ID_HEADER for header in letter.record.headers)
+    decode = unframing(DECODERS[topic], {}, [value] if has_id_header else [])
     item: Event | Outcome | Offer | None = None
     try:
-        item = DECODERS[topic]((await registry.plain([value], topic))[0] if registry else value)
+        item = decode((await registry.plain([value], topic))[0] if registry else value)
     except BadRecord as bad:
         if not force:
             remedy = "mend it and `publish` it, or use --force if the workers can read it"
