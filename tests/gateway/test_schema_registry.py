@@ -1,5 +1,6 @@
 """Confluent's own client and serializers, on both sides of a worker, a gateway and a client."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -16,7 +17,9 @@ import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Connection, Reader, Topic, key_of, partition_of, registry
 from inner_speech.bus.registry import RegistryAway
+from inner_speech.gateway.backends.link import Link
 from inner_speech.sandbox.worker import LocalWorker
+from inner_speech.service.clock import KafkaClock
 from inner_speech.wire import schemas
 from tests.bus.registry_server import RegistryServer
 from tests.gateway.harness import GatewayProcess, environment, failures, published
@@ -216,3 +219,36 @@ def test_a_client_writes_and_reads_the_framing(site, monkeypatch):
             task.action("bash", {"command": "make"}, status="error", output="connection refused")
         assert eventually(task.cue).rule == "repeated-failure"
     assert site.consume(Topic.EVENTS, task.task_id)[0] == "inner_speech.Action"
+
+
+def test_a_cue_waits_until_its_reader_may_see_the_schema(site, tmp_path):
+    broker, prefix, batch = site.connection.broker, site.connection.prefix, failures()
+    task_id, server = batch[0]["task_id"], site.server
+    site.produce(task_id, map(json.dumps, batch))
+    site.consume(Topic.CUES, task_id)
+    subject = f"{site.connection.name(Topic.CUES)}-value"
+    asked = "GET", f"/schemas/ids/{server.subjects[subject][-1]}"
+    before = server.requests.count(asked)
+    server.readable = lambda name: server.subjects[name] != server.subjects[subject]
+    try:
+        with GatewayProcess(broker, prefix, tmp_path / "log", **site.settings) as gateway:
+            # More often than it takes to give up on a stray id.
+            eventually(lambda: server.requests.count(asked) > before + 6)
+            server.readable = None
+            assert gateway.cue(task_id, wait=30).json["rule"] == "repeated-failure"
+    finally:
+        server.readable = None
+
+
+async def test_a_gateway_connects_again_while_the_registry_is_away(site):
+    link = Link(site.connection, 10, KafkaClock())
+    for failure in None, (503, b""):
+        site.server.failure, running = failure, asyncio.create_task(link.run())
+        link.tried.clear()
+        try:
+            await link.tried.wait()
+            assert link.is_up
+        finally:
+            site.server.failure = None
+            running.cancel()
+            await asyncio.wait([running])

@@ -49,12 +49,12 @@ class Publisher:
         self._patience = patience
         self._failure: BaseException | None = None
         self._registry = None if as_json else Registry.of(connection)
-        self._framers: dict[Topic, Translation] = {}
+        self.framers: dict[Topic, Translation] = {}
 
     async def __aenter__(self) -> Self:
         await ensure_topics(self._connection, _TOPICS)
-        if self._registry and not self._framers:
-            self._framers = {topic: await self._registry.framer(topic) for topic in _TOPICS}
+        if self._registry and not self.framers:
+            self.framers |= {topic: await self._registry.framer(topic) for topic in _TOPICS}
         options = {"linger_ms": self._linger_ms, "request_timeout_ms": int(self._patience * 1000)}
         self._started = AsyncExitStack()
         self._producer = await self._started.enter_async_context(
@@ -97,8 +97,8 @@ class Publisher:
         headers = [*encoded.headers]
         if receipt is not None:
             headers.append((RECEIPT_HEADER, receipt))
-        if self._framers:
-            encoded = encoded._replace(value=self._framers[encoded.topic](encoded.value))
+        if self.framers:
+            encoded = encoded._replace(value=self.framers[encoded.topic](encoded.value))
         with explained(self._connection.broker):
             sent: asyncio.Future[RecordMetadata] = await self._producer.send(
                 self._connection.name(encoded.topic), encoded.value, encoded.key, headers=headers

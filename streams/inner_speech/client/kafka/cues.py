@@ -251,9 +251,9 @@ class KafkaCues:
         patience = _STRAY_SECONDS if topic is Topic.OUTCOMES else None
         with suppress(TimeoutError):
             async with asyncio.timeout(patience):
-                return await self._registry.plain(values)
+                return await self._registry.plain(values, topic)
         claims = [place for place, each in enumerate(records) if CueClaim.among(each.headers)]
-        plain = await self._registry.plain([values[place] for place in claims])
+        plain = await self._registry.plain([values[place] for place in claims], topic)
         for place, value in zip(claims, plain, strict=True):
             values[place] = value
         return values

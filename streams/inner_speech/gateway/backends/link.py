@@ -94,7 +94,9 @@ class Link:
         await retry(self._connect, Exception, self._note_failure)
 
     async def _connect(self) -> None:
-        async with Publisher(self._connection, patience=self._ack_seconds) as publisher:
+        publisher = Publisher(self._connection, patience=self._ack_seconds)
+        publisher.framers = self._encoder.framers  # Only the first connection needs the registry.
+        async with publisher:
             await self._serve(publisher)
 
     def _note_failure(self, error: Exception) -> None:

@@ -205,7 +205,7 @@ class ReflectorPartition:
             return
         values = [record.value for record in records]
         if self._registry and topic in READ:
-            values = await self._registry.plain(values)
+            values = await self._registry.plain(values, topic)
         for record, value in zip(records, values, strict=True):
             passed_on = []
             with contained():
