@@ -21,6 +21,7 @@ WRAPPINGS = (
     str,
     lambda text: f"before\r\n{text}\r\n".replace("\r\n", "\n").replace("\n", "\r\n"),
     lambda text: json.dumps({"code": 0, "stdout": text + "\n"}),
+    lambda text: repr({"code": 0, "stdout": f"before\n{text}\n"}),
 )
 
 
@@ -132,3 +133,22 @@ def test_colours_do_not_hide_a_secrets_name():
 )
 def test_a_weak_password_is_not_taken_for_an_example(text, secret):
     assert shown(redact(text.replace("§", secret))) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"CompletedProcess(returncode=0, stdout='[db]\r\npassword = §\r\n')",
+        r"""b"user: 'me'\npassword: §\n" """,
+        r"""{'command': 'psql -c "ALTER ROLE me PASSWORD \'§\'"'}""",
+        "[(b'accept', b'*/*'), (b'x-auth-token', b'§')]",
+        "echo 'db:5432:shop:me:§' >> ~/.pgpass",
+        "     3→db:5432:*:me:§",
+        "poetry config http-basic.ours me §",
+        " kind: Secret\n data:\n-  dsn: §\n+  dsn: §\n type: Opaque",
+        "+data:\n+  dsn: §\n+kind: Secret\n+---\n+data:\n+  level: debug\n+kind: ConfigMap",
+        "+password: >-\n+  §\n+user: me",
+    ],
+)
+def test_what_a_tool_puts_round_a_secret_does_not_hide_it(text):
+    assert shown(redact(text.replace("§", "Otter2031"))) == text

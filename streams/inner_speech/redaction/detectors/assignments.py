@@ -32,7 +32,8 @@ _QUOTED: Final = lazy_regex.compile(
 )
 """The last form is a string that was cut off, as in a broken record."""
 _BLOCK: Final = lazy_regex.compile(
-    rb"([|>][+-]?)?[ \t]*+\r?\n[ \t]++(?!-)(\S[^\r\n]*+(?:\r?\n[ \t]++[^\s:]++(?=\r?\n|\Z))*+)"
+    rb"([|>][+-]?)?[ \t]*+\r?\n\+?[ \t]++(?!-)"
+    rb"(\S[^\r\n]*+(?:\r?\n\+?[ \t]++[^\s:]++(?=\r?\n|\Z))*+)"
 )
 """A YAML value that begins on the next line."""
 _BARE: Final = lazy_regex.compile(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
@@ -67,6 +68,8 @@ class Assignments(Detector):
         read = inner = 0
         for match in self.matches(data):
             begin, start = match.span()
+            if begin and data.startswith(b"\\n", begin - 1):
+                begin += 1  # An escaped line break is no part of the name.
             parts = _PARTS.match(data, begin, start)
             if parts is None or start <= read:
                 continue

@@ -33,6 +33,7 @@ _AFTER: Final = (
     ("put-parameter", f"--value[ =]{WORD}{OPTIONS}--type[ =]SecureString"),
     ("pulumi config set", rf"--secret +[\w:.]+ +{WORD}"),
     ("pulumi config set", rf"[\w:.]+ +{WORD} +--secret"),
+    ("poetry config", rf"http-basic\.\S+ +\S+ +{WORD}"),
     ("signtool", f"/p +{WORD}"),
     ("user(?:add|mod)|security (?:unlock|create)-keychain", f"-p +{WORD}"),
     ("(?i:acl setuser)", f">{WORD}"),

@@ -78,7 +78,8 @@ _URLS: Final = (
         r"[:/][^\s:/@]+@",
     ),
     Detector(
-        r"(?m)^[\w.*-]+:(?:[56][0-9]{3}|\*):[A-Za-z_*][\w*-]*:[\w.*-]+:(\S+)\r?$",
+        r"""(?m)(?:^|[\s"'+]|→)[\w.*-]+:(?:[56][0-9]{3}|\*):[A-Za-z_*][\w*-]*:[\w.*-]+:"""
+        r"""(?:([^\s"']+)["'](?:\s|$)|(\S+)\r?$)""",
         syntax.literal,
         r":(?:[56][0-9]{3}|\*):[A-Za-z_*]",
     ),
@@ -115,7 +116,7 @@ _HEADERS: Final = (
         syntax.not_a_word,
         "(?i)authorization",
     ),
-    Detector(
+    Login(
         rf"(?i)authorization{ASSIGNED}{QUOTE}{_SCHEMES} +([\w+/=.~:|-]{{4,}})",
         syntax.literal,
         "(?i)authorization",

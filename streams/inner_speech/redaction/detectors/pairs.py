@@ -156,9 +156,9 @@ DETECTORS: Final = (
         rf"""{ENDING}["'] *, *["']""",
     ),
     Pair(
-        rf"""({NAME})(?:["']?[\])]? *(?:,|\|\||\?\?|\bor\b) *(?:default=)?|\( *){STRING}""",
+        rf"""({NAME})(?:["']?[\])]? *(?:,|\|\||\?\?|\bor\b) *(?:default=|b)?|\( *){STRING}""",
         _is_no_label,
-        rf"""{ENDING}(?:["']?[\])]? *(?:,|\|\||\?\?|or) *(?:default=)?|\( *)["']""",
+        rf"""{ENDING}(?:["']?[\])]? *(?:,|\|\||\?\?|or) *(?:default=|b)?|\( *)["']""",
     ),
     Pair(
         rf"""(?:(?i:getenv|env)|(?i:environ|env)\.(?:get|fetch))\( *["']({NAME})["'] *, *"""

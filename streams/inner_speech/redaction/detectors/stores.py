@@ -9,22 +9,22 @@ from inner_speech.redaction.scanning import Detector, Span
 
 _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
 """In a command whose output, alone on the next line, may be a secret."""
+_MARGIN: Final = rb"(?:[+-]|%b)" % syntax.LINE_NUMBER
+"""A diff's sign, or a line's number."""
 
 
 class Stored(Detector):
     """Each value in the data of a Kubernetes Secret, whatever its name, in YAML or JSON."""
 
     _PARTS: Final = lazy_regex.compile(
-        rb"""(?m)^(?:---|(?P<item>- )(?=apiVersion))|\bkind"?: *+"?(?P<kind>\w++)"""
+        rb"""(?m)^(?:\+?---|(?P<item>- )(?=apiVersion))|\bkind"?: *+"?(?P<kind>\w++)"""
         rb"""|^%b(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
         rb"""(?P<yaml>(?:%b(?P=indent) [^\n]*+\n?)++)"""
-        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}"""
-        % (syntax.LINE_NUMBER, syntax.LINE_NUMBER)
+        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}""" % (_MARGIN, _MARGIN)
     )
     _VALUES: Final = lazy_regex.compile(
         rb"""(?m)(?:^%b *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
-        rb"""|([^\s"'|>][^\r\n]*+))|^%b ++([^\s:"']++)\r?$"""
-        % (syntax.LINE_NUMBER, syntax.LINE_NUMBER)
+        rb"""|([^\s"'|>][^\r\n]*+))|^%b ++([^\s:"']++)\r?$""" % (_MARGIN, _MARGIN)
     )
 
     def find(self, data: bytes) -> Iterator[Span]:

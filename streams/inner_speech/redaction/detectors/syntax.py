@@ -23,7 +23,7 @@ class Login(Detector):
     """A password, but not a manual's `USER:PASSWORD`. `admin:password` may well be a real one."""
 
     _EXAMPLE: Final = lazy_regex.compile(
-        rb"(?<=:)(?:(?:DB|API|ACCESS)_)?(?:PASS(?:WORD|WD)?|TOKEN|KEY|SECRET)"
+        rb"(?:(?:DB|API|ACCESS)_)?(?:PASS(?:WORD|WD)?|TOKEN|KEY|SECRET)"
         rb"|(?i:(?:(?<=\buser:)|(?<=\busername:))pass(?:word|wd)?)"
     )
 
