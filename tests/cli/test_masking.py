@@ -1,11 +1,15 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from inner_speech.cli.views import masking
+from inner_speech.analysis.tallies import Counts, RunningTally
+from inner_speech.bus import Topic
+from inner_speech.cli.views import masking, records
 from inner_speech.formats import content
+from inner_speech.protocol.dead_letters import DeadLetter, Header
 from tests.cli.support import parsed, stuck
-from tests.redaction.test_secrets import RANDOM
+from tests.redaction.test_secrets import RANDOM, shown
 
 
 @pytest.fixture
@@ -41,9 +45,9 @@ def test_troubles_shows_no_part_of_a_secret_that_an_errors_line_is_cut_in(cli, t
     call = {"tool": "bash", "args": {"command": "./migrate"}, "status": "error", "output": line}
     events = [{"task_id": task, "type": "action", **call} for task in "ab"]
     (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
-    shown = cli("troubles", "run.jsonl").out
-    assert "postgres://app:REDACTED" in shown
-    assert RANDOM[:8] not in shown
+    printed = cli("troubles", "run.jsonl").out
+    assert "postgres://app:REDACTED" in printed
+    assert RANDOM[:8] not in printed
 
 
 def test_replay_masks_a_users_own_patterns_in_a_cue(cli, tmp_path, monkeypatch, request):
@@ -53,13 +57,43 @@ def test_replay_masks_a_users_own_patterns_in_a_cue(cli, tmp_path, monkeypatch, 
     goal = {"type": "task_started", "goal": "Refund CUST-471100.", "constraints": ["Be brief."]}
     events = [goal | {"task_id": "t"}, {"task_id": "t", "type": "handoff", "summary": "Go on."}]
     (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
-    shown = cli("replay", "run.jsonl", "--json").out
-    assert "Refund REDACTED_" in shown and "471100" not in shown
+    printed = cli("replay", "run.jsonl", "--json").out
+    assert "Refund REDACTED_" in printed and "471100" not in printed
 
 
 def test_no_part_of_a_secret_is_printed_where_a_transcripts_text_is_cut(cli, tmp_path):
     text = f"{'':{content.TEXT_CHARACTERS // 2 - 23}}postgres://app:{RANDOM}@db/shop"
     (tmp_path / "chat.json").write_text(json.dumps([{"role": "user", "content": text * 3}]))
-    shown = cli("replay", "chat.json", "--events").out
-    assert "characters left out" in shown
-    assert RANDOM[:8] not in shown
+    printed = cli("replay", "chat.json", "--events").out
+    assert "characters left out" in printed
+    assert RANDOM[:8] not in printed
+
+
+def test_troubles_masks_an_output_that_only_its_call_gives_away(cli, tmp_path):
+    call = {"tool": "bash", "args": "printenv DB_PASSWORD", "status": "error", "output": RANDOM}
+    events = [{"task_id": task, "type": "action", **call} for task in "ab"]
+    (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
+    (trouble,) = parsed(cli("troubles", "run.jsonl", "--json").out)
+    assert [shown(example["text"]) for example in trouble["examples"]] == ["§"]
+
+
+def test_an_error_masks_the_argument_that_it_quotes(cli):
+    result = cli("replay", f"https://me:{RANDOM}@files.example.test/run.jsonl")
+    assert "https://me:REDACTED@files.example.test/run.jsonl: cannot be read" in result.err
+
+
+def test_a_dead_letter_is_masked_as_its_event_would_have_been():
+    call = {"args": "printenv DB_PASSWORD", "output": RANDOM + "\n"}
+    header = Header(name="ghp_" + RANDOM, value=b"1")
+    letter = DeadLetter.model_construct(key=None, value=json.dumps(call).encode(), headers=[header])
+    fields = records.letter_fields(letter)
+    assert json.loads(shown(fields["value"])) == call | {"output": "§\n"}
+    assert shown(fields["headers"][0]["name"]) == "§"
+
+
+def test_tail_masks_the_names_in_a_tally():
+    counts = Counts({("default", "cohort events", "m", f"token={RANDOM}"): 12345})
+    key, value = RunningTally(0).add(counts, 60)
+    printed = records.as_json(Topic.TALLIES, SimpleNamespace(key=key, value=value))
+    (row,) = json.loads(shown(printed.decode()))["counts"]
+    assert row == ["default", "cohort events", "m", "token=§", 12345]

@@ -66,7 +66,7 @@ def read_labels(path: Path) -> Labels:
         elif not cells[task]:
             labels.problems.append(f"line {line}: the row has no task_id")
         else:
-            group = row.get("group", "")
+            group = scrub(row.get("group", ""))
             label = Label(meanings[word], spellings.setdefault(group.casefold(), group))
             if labels.runs.setdefault((row.get("fleet", ""), cells[task]), label) != label:
                 name = scrub(cells[task])[:80]

@@ -99,7 +99,7 @@ class Redactor:
             return self._argument(value, task_id, Secrecy.NONE, False)
         with suppress(ValueError, RecursionError):
             parsed = json.loads(value)
-            if (masked := self.mask(parsed, task_id)) != parsed:
+            if (masked := self.mask(self._with_output(parsed, task_id), task_id)) != parsed:
                 value = json.dumps(masked, ensure_ascii=False).encode(errors="backslashreplace")
         read = partial(self._bytes, task=task_id, limit=self._trim_bytes)
         if b"\0" not in (value := read(value)):
@@ -148,6 +148,13 @@ class Redactor:
             if new is not value and new != value:
                 changes[name] = new
         return record.model_copy(update=changes) if changes else record
+
+    def _with_output(self, fields: Any, task: str) -> Any:
+        """In a call that was refused as a record, too, the output may be the secret asked for."""
+        output = fields.get("output") if self._secrets and isinstance(fields, dict) else None
+        if isinstance(output, str) and arguments.is_shown(fields.get("args"), output):
+            return fields | {"output": self._word(output, task)}
+        return fields
 
     def _argument(self, value: Any, task: str, level: Secrecy, is_command: bool) -> Any:
         """`level` and `is_command` are what the names above `value` say about it."""

@@ -158,12 +158,12 @@ def _add_failure(
     key = *group, str(call.result)
     if store.execute("select 1 from texts where (tool, error, digest) = (?, ?, ?)", key).fetchone():
         return
-    error, output = step.facts.result.error, source.masked(event.output or "")
-    if event.output and output != event.output:
+    # The whole event, since only its arguments may tell that its output is a secret.
+    error, masked = step.facts.result.error, source.redactor.mask(event)
+    if masked.output != event.output:
         # An error's lines are cut short, and a part of a secret would not be known for one.
-        masked = event.model_copy(update={"output": output})
         error = result_of_call(masked, step.facts.effect).error
-    text = (error and error.text) or output
+    text = (error and error.text) or masked.output or ""
     store.execute("insert into texts values (?, ?, ?, ?)", (*key, text[:_KEPT_CHARACTERS]))
 
 

@@ -7,6 +7,7 @@ it can be neither an escape sequence nor markup. rich is imported only when some
 import json
 import sys
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 
 from inner_speech.analysis.plain_text import counted as counted
@@ -48,7 +49,13 @@ def say(line: str, style: str | None = None, *, stderr: bool = False) -> None:
 
 
 def warn(message: object) -> None:
-    print(f"inner-speech: {safe(message)}", file=sys.stderr)
+    """Masked, since it may quote an argument, such as a URL with a password."""
+    text = str(message)
+    with suppress(ImportError):  # That may be what it has to tell.
+        from inner_speech.redaction import scrub
+
+        text = scrub(text)
+    print(f"inner-speech: {safe(text)}", file=sys.stderr)
 
 
 def print_json(line: bytes) -> None:

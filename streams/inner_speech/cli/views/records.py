@@ -107,7 +107,8 @@ def _decode(topic: Topic, record: ConsumerRecord) -> Any:
             return masking.redactor().mask(fields)
         if topic in _DECODERS:
             item = _DECODERS[topic](record.value)
-            return masking.redactor().mask(item) if _is_of_a_task(item) else item
+            is_users = topic is Topic.TALLIES or _is_of_a_task(item)
+            return masking.redactor().mask(item) if is_users else item
         problem = "this release knows no format for the topic"
     except (BadRecord, UnreadableState, NewerState) as error:
         problem = str(error)
@@ -167,8 +168,9 @@ def _fields(item: Any) -> dict[str, Any]:
 
 def letter_fields(letter: DeadLetter) -> dict[str, Any]:
     fields = letter.model_dump(mode="json", exclude={"key", "value", "headers"})
+    mask = masking.redactor().mask
     headers = [
-        {"name": header.name} | _bytes("value", _header(header)) for header in letter.headers
+        {"name": mask(header.name)} | _bytes("value", _header(header)) for header in letter.headers
     ]
     return fields | _bytes("key", letter.key) | _bytes("value", letter.value) | {"headers": headers}
 
