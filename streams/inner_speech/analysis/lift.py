@@ -140,14 +140,16 @@ def lifts(trials: Iterable[Trial]) -> list[Lift]:
     return found
 
 
-def lifts_by(field: Literal["model", "release"], trials: Iterable[Trial]) -> list[Lift]:
+def lifts_by(
+    field: Literal["model", "release"], trials: Iterable[Trial], shown: Callable[[str], str] = scrub
+) -> list[Lift]:
     """Each rule's lift in each model or release that tasks have named, over all fleets."""
     groups: defaultdict[tuple[str, str], defaultdict[tuple[str, float], _Pair]] = defaultdict(
         lambda: defaultdict(lambda: (_Sums(), _Sums()))
     )
     for trial in trials:
         if name := getattr(trial, field):
-            pair = groups[trial.rule, scrub(name)][trial.fleet, trial.holdout]
+            pair = groups[trial.rule, shown(name)][trial.fleet, trial.holdout]
             pair[trial.arm == "withheld"].add(trial)
     return [
         replace(_lift(rule, None, list(strata.values())), **{field: name})

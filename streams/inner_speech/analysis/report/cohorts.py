@@ -1,16 +1,17 @@
 """Figures for each model and each release, from the tallies' rows for cohorts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Final
 
 from inner_speech.analysis.report.summary import Cohort, Verdicts
-from inner_speech.redaction import scrub
 
 _LISTED: Final = 100
 
 
-def cohorts(counts: Mapping[tuple[str, str, str], int], by: int, rated: bool) -> list[Cohort]:
+def cohorts(
+    counts: Mapping[tuple[str, str, str], int], by: int, rated: bool, shown: Callable[[str], str]
+) -> list[Cohort]:
     """From counts by model, release and measure. `by` is 0 for models and 1 for releases."""
     groups: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for key, count in counts.items():
@@ -20,7 +21,7 @@ def cohorts(counts: Mapping[tuple[str, str, str], int], by: int, rated: bool) ->
     busiest = sorted(groups.items(), key=lambda group: (-group[1]["events"], group[0]))
     return [
         Cohort(
-            name=scrub(name) or None,
+            name=shown(name) or None,
             events=sums["events"],
             cues=sums["cues"],
             finished_tasks=sums["cued"] + sums["never-cued"],

@@ -28,7 +28,7 @@ from inner_speech.analysis.report.summary import (
 from inner_speech.analysis.tallies import COHORT, COURSES, Counts, Mark, count_cohort
 from inner_speech.engine import Decision, Workspace
 from inner_speech.protocol import Cue, Feedback, Incident, Proposal, Trial
-from inner_speech.redaction import scrub
+from inner_speech.redaction import Redactor, scrub
 
 _RECOVERED: Final = {measure: recovered for recovered, measure in COURSES.items()}
 _NOISIEST: Final = 10
@@ -42,8 +42,9 @@ _TIMES: Final = range(int(datetime(9999, 1, 1, tzinfo=UTC).timestamp()))
 class ReportLedger:
     """Close it after use. Raises `sqlite3.Error` if the temporary folder is full."""
 
-    def __init__(self, scope: ReportScope) -> None:
-        self.scope = scope
+    def __init__(self, scope: ReportScope, redactor: Redactor | None = None) -> None:
+        """`redactor` adds the operator's own patterns to the secrets that are always masked."""
+        self.scope, self._redactor = scope, redactor
         self.unreadable = 0
         self._counts: Counter[tuple[str, str, str]] = Counter()
         self._courses: Counter[tuple[str, str, str, bool]] = Counter()
@@ -63,7 +64,7 @@ class ReportLedger:
                                    primary key (fleet, task_id, cue_id));
             """
         )
-        self.shadow = ShadowLedger(self._store, scope)
+        self.shadow = ShadowLedger(self._store, scope, self._shown)
 
     def close(self) -> None:
         self._store.close()
@@ -171,15 +172,15 @@ class ReportLedger:
             rules=sorted(rules, key=lambda figures: -figures.cues),
             tokens=spent["tokens"],
             seconds=spent["milliseconds"] / 1000,
-            models=cohorts(self._cohorts, 0, rated),
-            releases=cohorts(self._cohorts, 1, rated),
+            models=cohorts(self._cohorts, 0, rated, self._shown),
+            releases=cohorts(self._cohorts, 1, rated, self._shown),
             shadow=self.shadow.summary(rated),
             period_seconds=self._width,
             timeline=list(self._periods()),
             lift=lifts(self._trials()),
             lift_by_cohort=[
-                *lifts_by("model", self._trials()),
-                *lifts_by("release", self._trials()),
+                *lifts_by("model", self._trials(), self._shown),
+                *lifts_by("release", self._trials(), self._shown),
             ],
             pending_proposals=[
                 each.model_dump(mode="json", exclude_none=True) for each in self._proposals
@@ -192,6 +193,9 @@ class ReportLedger:
             noisiest_tasks=self._noisiest(),
             spending=spending_of(self._counts),
         )
+
+    def _shown(self, text: str) -> str:
+        return scrub(self._redactor.mask(text) if self._redactor else text)
 
     def _trials(self) -> Iterator[Trial]:
         for (record,) in self._store.execute("select record from trials where wanted"):
@@ -257,7 +261,7 @@ class ReportLedger:
             of_task = "select rule, cue from cues where fleet = ? and task_id = ? order by rowid"
             for rule, cue in self._store.execute(of_task, (fleet, task_id)):
                 rules[rule] += 1
-                latest = scrub(cue)
+                latest = self._shown(cue)
             found.append(
                 NoisyTask(fleet, task_id, count, [r for r, _ in rules.most_common()], latest)
             )

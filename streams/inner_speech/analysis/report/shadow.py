@@ -6,6 +6,7 @@ and such verdicts stay apart from the helpfulness of cues that were sent.
 
 import sqlite3
 from collections import Counter
+from collections.abc import Callable
 from typing import Final
 
 from inner_speech.analysis.report.summary import (
@@ -16,15 +17,16 @@ from inner_speech.analysis.report.summary import (
     Verdicts,
 )
 from inner_speech.protocol import Cue, CueOutcome, Outcome
-from inner_speech.redaction import scrub
 
 _LATEST: Final = 5
 _JUDGED: Final = "shadow left join verdicts using (fleet, task_id, cue_id)"
 
 
 class ShadowLedger:
-    def __init__(self, store: sqlite3.Connection, scope: ReportScope) -> None:
-        self._ask, self._scope = store.execute, scope
+    def __init__(
+        self, store: sqlite3.Connection, scope: ReportScope, shown: Callable[[str], str]
+    ) -> None:
+        self._ask, self._scope, self._shown = store.execute, scope, shown
         store.executescript(
             """
             create table shadow (fleet, task_id, cue_id, rule, cue, wanted,
@@ -92,6 +94,6 @@ class ShadowLedger:
             (rule, _LATEST),
         )
         return [
-            ShadowCue(fleet, task_id, cue_id, scrub(cue), verdict)
+            ShadowCue(fleet, task_id, cue_id, self._shown(cue), verdict)
             for fleet, task_id, cue_id, cue, verdict in found
         ]
