@@ -10,7 +10,7 @@ from inner_speech.bus.partitioning import RECEIVED_HEADER
 from inner_speech.bus.records.receipts import TOKEN_BYTES
 from inner_speech.facts.interpretation import Facts
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord
-from inner_speech.worker.framing import Decode
+from inner_speech.wire.confluent import Decode
 from inner_speech.worker.kafka.record_batches import FetchedRecord
 from inner_speech.worker.processor import blame
 

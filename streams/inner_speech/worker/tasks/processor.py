@@ -27,6 +27,7 @@ from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Offer
 from inner_speech.protocol.forgetting import Order
 from inner_speech.service.logs import log, log_sparingly
 from inner_speech.wire.catalog import OUTCOMES
+from inner_speech.wire.confluent import Decode
 from inner_speech.worker import framing, metrics
 from inner_speech.worker.kafka.record_batches import FetchedRecord
 from inner_speech.worker.outbox import Outbox, Output, check_room, encode, relay_of, room_in
@@ -160,9 +161,7 @@ class TaskProcessor(Processor):
             return
         self.outbox.tally.events.append((fleet, kind, decision.silence))
 
-    def _apply_offers(
-        self, decode: framing.Decode, records: Sequence[FetchedRecord], now: float
-    ) -> None:
+    def _apply_offers(self, decode: Decode, records: Sequence[FetchedRecord], now: float) -> None:
         for record in records:
             try:
                 if order := order_in(record.headers):
