@@ -50,15 +50,16 @@ def test_troubles_shows_no_part_of_a_secret_that_an_errors_line_is_cut_in(cli, t
     assert RANDOM[:8] not in printed
 
 
-def test_replay_masks_a_users_own_patterns_in_a_cue(cli, tmp_path, monkeypatch, request):
+@pytest.mark.parametrize("command", ["replay", "report"])
+def test_a_users_own_patterns_are_masked_in_a_cue(cli, tmp_path, monkeypatch, request, command):
     monkeypatch.setenv("INNER_SPEECH_REDACT_PATTERNS", r"CUST-\d{6}")
     masking.redactor.cache_clear()
     request.addfinalizer(masking.redactor.cache_clear)
     goal = {"type": "task_started", "goal": "Refund CUST-471100.", "constraints": ["Be brief."]}
     events = [goal | {"task_id": "t"}, {"task_id": "t", "type": "handoff", "summary": "Go on."}]
     (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
-    printed = cli("replay", "run.jsonl", "--json").out
-    assert "Refund REDACTED_" in printed and "471100" not in printed
+    printed = cli(command, "run.jsonl", "--json").out
+    assert "Refund REDACTED" in printed and "471100" not in printed
 
 
 def test_no_part_of_a_secret_is_printed_where_a_transcripts_text_is_cut(cli, tmp_path):

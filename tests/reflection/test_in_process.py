@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 import inner_speech
+from inner_speech import wire
 from inner_speech.bus.records.marks import Mark
 from inner_speech.client.adapters.adapter import Adapter
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import MemoryCandidate, Reflection
 from inner_speech.reflection.agents import AgentHistory, Happening
 from inner_speech.reflection.boundary import AgentKey
-from inner_speech.reflection.entries import EventExcerpt
+from inner_speech.reflection.entries import EventExcerpt, entry_of
 from inner_speech.reflection.kafka import stored
 from inner_speech.reflection.models.budgets import Charge
 from inner_speech.reflection.notebook import Notebook
@@ -267,3 +268,12 @@ def test_a_forked_child_has_a_reflector_of_its_own(model):
             finally:
                 os._exit(not heard)
         assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("kind", ["intent", "council"])
+def test_a_secret_in_a_name_reaches_no_prompt(kind):
+    name = "token=k7Qx92LmPa"
+    votes = [{"member": name, "position": "yes", "rationale": "it works"}]
+    fields = {"tool": name} if kind == "intent" else {"votes": votes}
+    text = entry_of(wire.parse_input({"task_id": "t", "type": kind, **fields}), 0).text
+    assert "REDACTED" in text and "k7Qx" not in text

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from inner_speech.formats.own_text import without_cues
 from inner_speech.protocol import Event
+from inner_speech.redaction import scrub
 from inner_speech.reflection import excerpts
 from inner_speech.reflection.excerpts import cut
 
@@ -88,7 +89,7 @@ def _text(event: Event) -> str:
             # To read a whisper, or to answer it, is no news to the one who whispered.
             if event.tool == "answer_cue" or WHISPER_FILE in args:
                 return ""
-            call = f"{cut(event.tool, 40)} {cut(args, _ARGS_CHARACTERS)}"
+            call = f"{cut(scrub(event.tool), 40)} {cut(args, _ARGS_CHARACTERS)}"
             if event.type == "intent":
                 return call
             failed = event.status == "error" or bool(event.exit_code)
@@ -101,7 +102,7 @@ def _text(event: Event) -> str:
         case "item":
             return f"{event.kind} ({event.status or 'no status'}): {event.statement}"
         case "council":
-            votes = (f"{v.member}: {v.position}, as {v.rationale}" for v in event.votes[:20])
+            votes = (f"{scrub(v.member)}: {v.position}, as {v.rationale}" for v in event.votes[:20])
             return "; ".join(cut(vote, 160) for vote in votes)
         case "phase":
             return event.name

@@ -24,7 +24,7 @@ from inner_speech.cli.options import (
     engine_for,
     was_typed,
 )
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 
 if TYPE_CHECKING:
     from inner_speech.analysis.report.ledger import ReportLedger
@@ -93,7 +93,7 @@ def command(
     _check(page, files or [], as_json)
 
     try:
-        with closing(ReportLedger(scope)) as ledger:
+        with closing(ReportLedger(scope, masking.redactor())) as ledger:
             if not (files or local):
                 _write(_from_kafka(broker, prefix, ledger), page, as_json)
                 return
