@@ -17,6 +17,7 @@ import inner_speech
 from inner_speech import wire
 from inner_speech.bus import Connection, Reader, Topic, key_of, partition_of, registry
 from inner_speech.bus.registry import RegistryAway
+from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.gateway.backends.link import Link
 from inner_speech.sandbox.worker import LocalWorker
 from inner_speech.service.clock import KafkaClock
@@ -221,8 +222,8 @@ def test_a_client_writes_and_reads_the_framing(site, monkeypatch):
     assert site.consume(Topic.EVENTS, task.task_id)[0] == "inner_speech.Action"
 
 
-def test_a_cue_waits_until_its_reader_may_see_the_schema(site, tmp_path):
-    broker, prefix, batch = site.connection.broker, site.connection.prefix, failures()
+async def test_a_cue_waits_until_its_reader_may_see_the_schema(site):
+    batch = failures()
     task_id, server = batch[0]["task_id"], site.server
     site.produce(task_id, map(json.dumps, batch))
     site.consume(Topic.CUES, task_id)
@@ -231,11 +232,12 @@ def test_a_cue_waits_until_its_reader_may_see_the_schema(site, tmp_path):
     before = server.requests.count(asked)
     server.readable = lambda name: server.subjects[name] != server.subjects[subject]
     try:
-        with GatewayProcess(broker, prefix, tmp_path / "log", **site.settings) as gateway:
+        async with KafkaCues(site.connection) as cues:
+            cues.watch(task_id)
             # More often than it takes to give up on a stray id.
-            eventually(lambda: server.requests.count(asked) > before + 6)
+            await asyncio.to_thread(eventually, lambda: server.requests.count(asked) > before + 6)
             server.readable = None
-            assert gateway.cue(task_id, wait=30).json["rule"] == "repeated-failure"
+            assert (await cues.wait(("default", task_id), None, 30)).rule == "repeated-failure"
     finally:
         server.readable = None
 
