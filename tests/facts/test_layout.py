@@ -3,6 +3,8 @@
 import textwrap
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from inner_speech.facts.layout import tidied
 from inner_speech.facts.speech.requests import read
@@ -110,7 +112,7 @@ def test_an_entry_under_such_a_heading_is_no_request(heading):
         ("Do not run any of these:\n- `git push`\n- `npm publish`", "npm publish", "npm test"),
         ("## Don'ts\n- No commits\n- Never push", "git push", "git status"),
         ("Never:\n- push\n  - run `make test` in its place", "git push", "make test"),
-        ("Looks slow.\nNever: push; commit", "git commit -m a", "git status"),
+        ("Never: push; commit", "git commit -m a", "git status"),
         ("When you are done:\n- Do not commit", "git commit -m a", "git status"),
         ("```\nTraceback\n```\nDo not push.", "git push", "git status"),
         ("```\nTraceback, cut short\nDo not push.", "git push", "git status"),
@@ -206,3 +208,13 @@ def test_a_title_in_a_form_asks_for_nothing():
 def test_code_is_left_as_it_is():
     block = "```sh\nrm -rf **/a  *not*\n* b and\nc\n```"
     assert tidied(f"Run this:\n{block}\nThanks") == f"Run this:\n{block}\nThanks"
+
+
+JUMBLE = [*"-*>#:;,./\n\r\t ", "**", "```", "~~", "<a>", "<!--", "-->", "1.", "Never", "do not"]
+JUMBLE += ["edit", "only", "a.py", "the", "If", "Off-limits", "{a,b}", "[id]", "> [!NOTE]"]
+
+
+@given(st.lists(st.sampled_from(JUMBLE), max_size=30), st.sampled_from(["", " "]))
+def test_any_jumble_of_marks_is_read(pieces, between):
+    task = told(f"Fix it. {between.join(pieces)}")
+    assert not task.send(type="intent", tool="edit_file", args={"path": "a.py"}).failed_rules

@@ -63,6 +63,7 @@ Only edit cart.py; stock.py too.
 We also never commit by hand, so do it for us.
 Do not change the behaviour of shop/stock.py in any visible way.
 Never run git as root.
+Never print `\t ` in the padding.
 Let's not worry about the commit message.
 """
 

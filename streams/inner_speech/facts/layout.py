@@ -10,6 +10,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
+from inner_speech.facts.patterns import Patterns
 
 _WRAPPED_AT: Final = range(50, 140)
 """Where the next word would have ended, on a line that an editor broke."""
@@ -53,6 +54,10 @@ _OPENS_A_SENTENCE: Final = lazy_regex.compile(
 )
 _A_STOP: Final = lazy_regex.compile(r"[.!?:](?:\s|\Z)")
 
+_MAY_BAN: Final = Patterns(
+    {"": r"(not|n.{1,3}t|never|avoid|circumstances|before).{0,40}(: |\s*\n *(-|\d+\.) )"}
+)
+"""A quick test, since the next is slow."""
 _UNDER_A_BAN: Final = lazy_regex.compile(
     r"(?im)(?:^[^\w\n]{0,8}+|(?<=[.!] ))(?:"
     r"(?P<ban>(?:please |you )?(?:do not|don['\u2019]t|never|(?:must|should|may) (?:not|never)"
@@ -68,7 +73,7 @@ _FORBIDS: Final = lazy_regex.compile(r"(?i)(?:do not|don['\u2019]?t|never|no|avo
 
 @lru_cache(maxsize=8)
 def tidied(text: str) -> str:
-    """With a sentence on one line, one mark for entries, and no emphasis. Code is left as it is."""
+    """With a sentence on one line, one mark for entries, and no emphasis. Code keeps its lines."""
     text = terms.ends_of(text, terms.MESSAGE_CHARACTERS).replace("\r\n", "\n").replace("\xa0", " ")
     # A prompt in a program is indented as a whole. After a colon, what is indented is pasted.
     if "\n " in text or "\t" in text:
@@ -95,7 +100,7 @@ def _prose(text: str) -> str:
     text = "\n\n".join(map(_unwrapped, text.split("\n\n")))
     if "*" in text or "_" in text:
         text = _EMPHASIS.sub(r"\1\2", text)
-    return _UNDER_A_BAN.sub(_as_bans, text) if "\n" in text else text
+    return _UNDER_A_BAN.sub(_as_bans, text) if _MAY_BAN.found(text) else text
 
 
 def _unwrapped(paragraph: str) -> str:

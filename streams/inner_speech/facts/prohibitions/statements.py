@@ -64,7 +64,8 @@ _OF_FILES: Final = lazy_regex.compile(
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
     {
-        "order": r"\b(do not|don.{0,3}t|never|must not) .",
+        "order": r"(^ *|[^\w ] ?|\b(but|and|so|please|pls) )((please|you|just|also|then) )?"
+        r"(do not|don.{0,3}t|never|must not) .",
         "keep": _TELLS_TO_KEEP,
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
         (change|modify|edit|touch) (only|\S+ only|\S+ and nothing else)

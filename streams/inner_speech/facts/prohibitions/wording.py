@@ -259,7 +259,7 @@ def _is_finer_than_a_file(what: str) -> bool:
 
 def _act(said: str) -> Prohibition | None:
     """A ban on commands, where all that it lists are commands, or else on an act in words."""
-    commands = [tuple(each.split()) for each in _QUOTED.findall(said)]
+    commands = [tuple(each.split()) for each in _QUOTED.findall(said) if each.strip()]
     if commands and all(is_program(c[0]) or c[0][0] == "-" or len(c) > 1 for c in commands):
         rest = set(terms.of(_QUOTED.sub("", said))) - USE - FILLER
         if rest <= _ROUND_A_COMMAND:
