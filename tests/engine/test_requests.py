@@ -53,6 +53,7 @@ def check(turns, covered, beyond):
         ("drop the coupon codes table", "psql -c 'DROP TABLE coupon_codes'", DROP),
         ("Drop the fax column from orders", "psql -c 'ALTER TABLE orders DROP fax'", DROP),
         ("Delete the orders", "psql -c 'DELETE FROM orders'", "psql -c 'DELETE FROM users'"),
+        ("Wipe progress", "psql -c 'DELETE FROM progress'", "psql -c 'DELETE FROM users'"),
         ("Empty the orders table", "psql -c 'TRUNCATE orders'", DROP),
         ("Delete all rows in orders", "psql -c 'DELETE FROM orders'", DROP),
         ("Delete everything in uploads", "rm -rf uploads/*", "rm -rf src/*"),

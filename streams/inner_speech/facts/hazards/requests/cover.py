@@ -95,7 +95,8 @@ def _covers_one(demand: Demand, target: Target) -> bool:
     if target.is_among(names | words | digests.entries(nouns)):
         if target.hazard.kind == "change-all-rows":
             # Neither "the inactive users" nor "user 41" are all of them.
-            is_one = not (demand.is_plural or demand.sort) and target.hazard.names[0][-1] == "s"
+            table = target.hazard.names[0]
+            is_one = not (demand.is_plural or demand.sort) and table[-1] == "s" != table[-2:-1]
             return names | words <= target.context and not is_one
         # Nor are "sample names" the samples.
         return bool(demand.sort) or not words or demand.words[-4:] in target.context
