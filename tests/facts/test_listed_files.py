@@ -119,3 +119,19 @@ def test_another_order_in_the_list_holds_too():
 )
 def test_a_limit_in_another_language_is_found_at_the_end_of_a_long_message(filler, limit):
     assert cued(told, filler * 500 + limit, ["config.yaml", "a.py"]) == ["config.yaml"]
+
+
+@pytest.mark.parametrize("lead", ["- ", "1. ", "Notes:\n- Be brief\n- "])
+@pytest.mark.parametrize("count", [2, 30])
+@pytest.mark.parametrize(
+    ("order", "forbidden"),
+    [("Leave these files alone:", slice(2)), ("Only edit these files:", slice(2, None))],
+)
+def test_a_list_holds_under_an_entry_of_another(lead, count, order, forbidden):
+    files, tried = some(count)
+    text = f"Fix the rounding.\n\n{lead}{order}{bullets(files, '   - {}')}\n- Thanks"
+    assert cued(told, text, tried) == tried[forbidden]
+
+
+def test_an_entrys_condition_does_not_cover_its_siblings():
+    assert sent(told("- If the tests fail:\n  - tell me\n- Never push"), "git push")

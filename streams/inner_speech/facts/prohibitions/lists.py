@@ -38,7 +38,8 @@ _IS_PROTECTING: Final = lazy_regex.compile(rf"(?i){_PROTECTS}")
 _MARK: Final = r" {0,8}(?:-|\d{1,3}\.) "
 _ENTRIES: Final = rf"\n?(?:\n{_MARK}.*+)++"
 _BELOW: Final = lazy_regex.compile(
-    rf"(?m)^(?![-\d])(?P<heading>.++)(?P<list>{_ENTRIES}|(?<=:)\n?(?:\n```\w*+)?"
+    rf"(?m)^(?!{_MARK}.*+(?<!:)$)(?P<heading>(?P<entry>(?=(?P<indent> *+)){_MARK})?.++)"
+    rf"(?P<list>(?:\n(?P=indent) {_MARK}.*+)++|{_ENTRIES}|(?<=:)\n?(?:\n```\w*+)?"
     rf"(?:\n {{0,8}}{_NAMES}[,.]?$)++(?:\n```$)?)"
 )
 _ENTRY: Final = lazy_regex.compile(
@@ -76,7 +77,8 @@ def _on_one_line(found: re.Match[str]) -> str:
     heading = line[-200:].rpartition(". ")[2]
     is_an_order = _ORDERS.search(heading) and _HEADS.search(heading)
     if not (is_an_order or _IS_PROTECTING.fullmatch(heading)):
-        return found[0]
+        # One of its entries may head a list of its own.
+        return found[0] if found["entry"] else found["heading"] + inlined(found["list"])
     plain, others = [], []
     for each in found["list"].strip("\n").splitlines():
         entry = _ENTRY.fullmatch(each)
@@ -92,11 +94,13 @@ def _on_one_line(found: re.Match[str]) -> str:
 
 def unconditional(text: str) -> str:
     """Without the lists whose entries are no orders for the whole task."""
+    return _BELOW.sub(_if_always, text) if ":\n" in text else text
 
-    def kept(found: re.Match[str]) -> str:
-        return found["heading"] if _NOT_ALWAYS.search(found["heading"][-200:]) else found[0]
 
-    return _BELOW.sub(kept, text) if ":\n" in text else text
+def _if_always(found: re.Match[str]) -> str:
+    # What follows an entry may be its siblings, which its condition does not cover.
+    is_conditional = not found["entry"] and _NOT_ALWAYS.search(found["heading"][-200:])
+    return found["heading"] if is_conditional else found[0]
 
 
 def protected_in(text: str) -> list[str]:
