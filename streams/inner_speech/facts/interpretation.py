@@ -67,7 +67,7 @@ class Facts(Struct, dict=True):
     """Ask only for those that fit the event's type."""
 
     event: Any
-    """A call is `unpacked` here. Only a cue's id needs it as it came."""
+    """A call is `unpacked` here. A cue's id and plug-in rules go by it as it came."""
     _catalog: Catalog
     cut: bool = False
     """A limit kept `hazard` or `breach` from judging a part of the call."""

@@ -31,12 +31,6 @@ def _tested(view: Any) -> bool:
     return bool(checks.passed_at > max(checks.changed_at, checks.failed_at))
 
 
-def _args(view: Any) -> Any:
-    """Models' APIs give them as JSON in a string, and some producers pass that on."""
-    args = view.facts.event.args
-    return outputs.parsed(args) if type(args) is str and args.startswith("{") else args
-
-
 def _steps(view: Any) -> list[dict[str, Any]]:
     return [{"program": step.name, "args": step.argv[1:]} for step in view.facts.script.steps]
 
@@ -75,7 +69,7 @@ FIELDS: Final = {
     ),
     "task.agent": _Field("string", EVENTS, lambda view: view.event.agent_id or ""),
     "call.command": _Field("string", _CALL, _command),
-    "call.args": _Field("dyn", _CALL, _args),
+    "call.args": _Field("dyn", _CALL, attrgetter("facts.event.args")),
     "call.ok": _Field("bool", _RAN, lambda view: view.facts.result.state == "ok"),
     "call.failed": _Field("bool", _RAN, lambda view: view.facts.result.state == "failed"),
     "call.exit_code": _Field("int", _RAN, attrgetter("event.exit_code")),
