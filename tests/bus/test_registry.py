@@ -34,7 +34,7 @@ def framed(number, body=b""):
 
 
 async def read(ours, number):
-    (value,) = await ours.plain([framed(number)])
+    (value,) = await ours.plain([framed(number)], Topic.EVENTS)
     return wire.decode_event(value)
 
 
@@ -49,7 +49,10 @@ async def test_a_schema_is_looked_up_once_and_the_cache_is_bounded(server, monke
         server.add("s", PHASE.definition | {"doc": doc})
     for number in 1, 2, 1, 3, 1, 2:
         values = [framed(number, b"body"), framed(number, b"more"), b"{}", None]
-        assert await ours.plain(values) == [PHASE.header + v[5:] for v in values[:2]] + values[2:]
+        assert (
+            await ours.plain(values, Topic.EVENTS)
+            == [PHASE.header + v[5:] for v in values[:2]] + values[2:]
+        )
     assert [path[-1] for _, path in server.requests] == ["1", "2", "3", "2"]
 
 
@@ -60,7 +63,7 @@ async def test_an_unknown_id_is_bad_until_it_is_given_out(server):
         with pytest.raises(BadRecord, match=f"no schema with the id {number}"):
             await read(ours, number)
     server.add("s", PHASE.definition)
-    assert await ours.plain([framed(2)]) == [PHASE.header]
+    assert await ours.plain([framed(2)], Topic.EVENTS) == [PHASE.header]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,7 @@ async def test_a_403_with_the_code_for_not_found_is_still_a_denial(server):
     server.broken[77] = denied = 403, {"error_code": 40403}
     server._route = lambda *asked: denied if "p.events-value" in asked[1] else route(*asked)
     with pytest.raises(RegistryAway, match=r"403 for p\.events-value"):
-        await ours.plain([framed(77)])
+        await ours.plain([framed(77)], Topic.EVENTS)
 
 
 @pytest.mark.parametrize("refusal", [(404, {"error_code": 40403}), (403, {})])
@@ -148,7 +151,7 @@ async def test_a_replica_that_lags_behind_a_new_id_makes_no_record_bad(server, r
         with pytest.raises(RegistryAway, match=f"id {number} alone"):
             await ours.unframers([framed(number)], Topic.EVENTS, {})
     server.broken.clear()
-    assert await ours.plain([framed(number)]) == [PHASE.header]
+    assert await ours.plain([framed(number)], Topic.EVENTS) == [PHASE.header]
 
 
 async def test_stray_ids_share_a_proof_and_a_429_does_not(server, monkeypatch):
@@ -186,7 +189,7 @@ async def test_more_stray_ids_than_a_rate_limit_allows_block_no_partition(server
 
 async def test_a_reader_is_told_the_true_cause_and_keeps_the_bytes(server):
     value = framed(server.add("s", "", schemaType="PROTOBUF"), b"body")
-    (plain,) = await client(server.url).plain([value])
+    (plain,) = await client(server.url).plain([value], Topic.EVENTS)
     assert plain == value
     with pytest.raises(BadRecord, match="schema 1 in the registry is neither Avro nor JSON"):
         wire.decode_event(plain)
@@ -195,7 +198,7 @@ async def test_a_reader_is_told_the_true_cause_and_keeps_the_bytes(server):
 async def test_json_is_read_without_the_schemas_that_its_own_refers_to(server):
     hidden = [{"name": "a", "subject": "hidden", "version": 1}]
     number = server.add("s", {}, schemaType="JSON", references=hidden)
-    assert await client(server.url).plain([framed(number, b"{}")]) == [b"{}"]
+    assert await client(server.url).plain([framed(number, b"{}")], Topic.EVENTS) == [b"{}"]
 
 
 @pytest.mark.parametrize("topic", [Topic.OUTCOMES, Topic.FORWARDED])
@@ -214,13 +217,13 @@ async def test_a_right_that_one_topic_lacks_holds_up_no_other(server, monkeypatc
     server.readable = lambda subject: "events" in subject
     with pytest.raises(RegistryAway):
         await ours.plain([framed(77)], Topic.OUTCOMES)
-    assert await ours.plain([framed(number)]) == [PHASE.header]
+    assert await ours.plain([framed(number)], Topic.EVENTS) == [PHASE.header]
 
 
 async def test_a_right_that_comes_just_after_a_refusal_saves_the_record(server):
     number = server.add("p.events-value", PHASE.definition)
     server.readable = lambda _: len(server.requests) > 1
-    assert await client(server.url).plain([framed(number)]) == [PHASE.header]
+    assert await client(server.url).plain([framed(number)], Topic.EVENTS) == [PHASE.header]
 
 
 @pytest.mark.parametrize(
@@ -239,7 +242,7 @@ async def test_an_id_that_alone_keeps_failing_is_bad_until_it_is_served(server, 
             await read(ours, number)
 
     server.broken.clear()
-    assert await ours.plain([framed(number)]) == [PHASE.header]
+    assert await ours.plain([framed(number)], Topic.EVENTS) == [PHASE.header]
 
 
 @pytest.mark.parametrize("status", [401, 503])
@@ -265,7 +268,7 @@ async def test_a_failing_id_is_rested_and_holds_up_no_other(server, monkeypatch)
         with pytest.raises(RegistryAway):
             await ours.unframers([framed(77)], Topic.EVENTS, {})
 
-    assert await ours.plain([framed(number)]) == [PHASE.header]
+    assert await ours.plain([framed(number)], Topic.EVENTS) == [PHASE.header]
     assert server.requests.count(("GET", "/schemas/ids/77")) == 2
 
 
@@ -332,7 +335,9 @@ async def test_references_are_followed(server):
     server.add("a/b", PHASE.definition)
     reference = {"name": "inner_speech.Phase", "subject": "a/b", "version": 1}
     number = server.add("events", ["inner_speech.Phase"], references=[reference])
-    assert await client(server.url).plain([framed(number, b"\0body")]) == [PHASE.header + b"body"]
+    assert await client(server.url).plain([framed(number, b"\0body")], Topic.EVENTS) == [
+        PHASE.header + b"body"
+    ]
 
 
 @pytest.mark.parametrize("references", [5, ["a"], {"a": 1}, [{"subject": "\ud800", "version": 1}]])

@@ -183,9 +183,7 @@ class Registry:
     def subject(self, topic: Topic) -> str:
         return f"{self._connection.name(topic)}-value"
 
-    async def plain(
-        self, values: Sequence[bytes | None], topic: Topic = Topic.EVENTS
-    ) -> list[bytes | None]:
+    async def plain(self, values: Sequence[bytes | None], topic: Topic) -> list[bytes | None]:
         """The values as `wire` reads them. A bad one keeps its bytes, for `wire` to refuse."""
         found: dict[int, Translation] = {}
         # A command that gave up on an id in doubt would never get through its rounds.
