@@ -261,8 +261,7 @@ class ReportLedger:
             of_task = "select rule, cue from cues where fleet = ? and task_id = ? order by rowid"
             for rule, cue in self._store.execute(of_task, (fleet, task_id)):
                 rules[rule] += 1
-                latest = self._shown(cue)
-            found.append(
-                NoisyTask(fleet, task_id, count, [r for r, _ in rules.most_common()], latest)
-            )
+                latest = cue
+            ranked = [rule for rule, _ in rules.most_common()]
+            found.append(NoisyTask(fleet, task_id, count, ranked, self._shown(latest)))
         return found

@@ -100,13 +100,14 @@ def plain(text: str) -> str:
 def asked_in(text: str, gloss: str = "", is_offer: bool = False) -> Asked:
     """`gloss` is English for some of the words, if they are in another language."""
     is_short = is_offer or len(text) <= _SHORT_CHARACTERS
-    if not (gloss or verbs.signs_in(text[: terms.MESSAGE_CHARACTERS], is_short)):
-        return Asked([])
     written = text[: terms.MESSAGE_CHARACTERS]
+    if not (gloss or verbs.signs_in(written, is_short)):
+        return Asked([])
     text = whole = plain(written)
     orders = _orders(text, is_offer)
     if orders and not is_offer:
-        text = moods.users_own(plain(moods.without_shown(written)))
+        own = moods.without_shown(written)
+        text = moods.users_own(whole if own == written else plain(own))
     if text != whole:
         orders = _orders(text, is_offer)
     if not (orders or is_offer) and (passed_on := moods.DO_THAT.search(whole)):
