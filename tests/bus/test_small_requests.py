@@ -84,12 +84,12 @@ async def test_any_producer_sends_each_record_once_and_in_order(connection):
         ]
 
 
-async def test_two_broken_connections_do_not_make_a_record_too_large(connection, monkeypatch):
+async def test_four_broken_connections_do_not_make_a_record_too_large(connection, monkeypatch):
     send, broken = AIOKafkaConnection.send, []
 
     def send_and_break(link, request, **options):
         answer = send(link, request, **options)
-        if isinstance(request, ProduceRequest) and len(broken) < 2:
+        if isinstance(request, ProduceRequest) and len(broken) < 4:
             broken.append(link.close())
         return answer
 
@@ -98,7 +98,7 @@ async def test_two_broken_connections_do_not_make_a_record_too_large(connection,
         await producer.send_and_wait(connection.name(Topic.EVENTS), NOISE[:700_000])
 
         assert [record.value for record in await topics.raw(Topic.EVENTS)] == [NOISE[:700_000]]
-    assert len(broken) == 2
+    assert len(broken) == 4
 
 
 def test_publishing_refuses_only_the_record_that_no_request_can_hold(connection):

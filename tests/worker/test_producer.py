@@ -48,7 +48,7 @@ async def committed(rig, count):
 async def test_many_batches_reach_each_partition_whole_and_in_order(
     rig, producer, cues, monkeypatch
 ):
-    monkeypatch.setattr(record_batches, "_BATCH_BYTES", 10_000)
+    monkeypatch.setattr(producer, "_room", 10_000)
     many = [(b"%d" % number, b"x" * 1_000, [("h", b"v")]) for number in range(50)]
     few = [(b"larger than a batch", b"y" * 20_000, []), (b"tombstone", None, [])]
 
@@ -163,10 +163,8 @@ async def test_an_abandoned_producer_leaves_no_task(rig, cues):
     await until(lambda: asyncio.all_tasks() <= before)
 
 
-def test_sequence_numbers_start_again_from_zero_as_kafkas_do(monkeypatch):
-    monkeypatch.setattr(record_batches, "_BATCH_BYTES", 300)
-
-    batches = record_batches.filled(values(*[b"x" * 100] * 6), 7, 1, sent=2**31 - 3)
+def test_sequence_numbers_start_again_from_zero_as_kafkas_do():
+    batches = record_batches.filled(values(*[b"x" * 100] * 6), 7, 1, sent=2**31 - 3, room=300)
 
     firsts = [(DefaultRecordBatch(batch).base_sequence, count) for batch, count in batches]
     assert firsts == [(2**31 - 3, 2), (2**31 - 1, 2), (1, 2)]

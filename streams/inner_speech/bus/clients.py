@@ -22,7 +22,7 @@ FAILED_ALREADY: Final = (AssertionError, IllegalOperation)
 _PRODUCING: Final = {
     "enable_idempotence": True,
     "compression_type": "zstd",
-    "max_batch_size": 256 * 1024,
+    "max_batch_size": 48 * 1024,  # So a batch that is refused as large has only one record.
     "max_request_size": 2 * limits.RECORD_BYTES,
     "retry_backoff_ms": 20,
 }

@@ -23,8 +23,9 @@ from aiokafka.record.default_records import DefaultRecord, _DefaultRecordBatchPy
 from aiokafka.record.memory_records import MemoryRecords
 
 _BATCH_START: Final = struct.Struct(">qi")
-LARGE_BYTES: Final = 512 * 1024
-_HANG_UPS: Final = 3
+LARGE_BYTES: Final = 56 * 1024
+"""A request with less than this fits a limit of 64 KiB, the lowest that we keep to."""
+_HANG_UPS: Final = 5
 _TOO_LARGE: Final = (errors.MessageSizeTooLargeError.errno, -1, -1)
 _LATER: Final = (errors.RequestTimedOutError.errno, -1, -1)
 _log: Final = logging.getLogger(__name__)
@@ -130,10 +131,10 @@ class _Fetched:
         return batch if batch.is_control_batch else _Batch(batch, raw)
 
 
-def fit_requests(client: AIOKafkaClient) -> None:
+def fit_requests(client: AIOKafkaClient, large: int = LARGE_BYTES) -> None:
     """Past its limit on a request a broker just hangs up, and a producer would retry for ever.
 
-    So a large request that is hung up on is cut down, and what it leaves out is to be tried later.
+    So a `large` one that is hung up on is cut down, and what it leaves out is to be tried later.
     A lone batch that is hung up on each time is answered as too large for its topic. An outage is
     never taken for that, since a new connection fails before it can carry the request.
     """
@@ -149,7 +150,7 @@ def fit_requests(client: AIOKafkaClient) -> None:
                 break
             except errors.KafkaConnectionError:
                 sizes = [len(batch) for _, batches in part._topics for _, batch in batches]
-                if sum(sizes) < LARGE_BYTES:
+                if sum(sizes) < large:
                     raise
                 hang_ups += len(sizes) == 1
                 topic, batches = part._topics[0]

@@ -45,7 +45,7 @@ class Publisher:
     ) -> None:
         self._connection = connection
         self._encode = wire.to_json if as_json else wire.to_avro
-        self._linger_ms = linger_ms
+        self._options = {"linger_ms": linger_ms, "request_timeout_ms": int(patience * 1000)}
         self._patience = patience
         self._failure: BaseException | None = None
         self._registry = None if as_json else Registry.of(connection)
@@ -55,10 +55,9 @@ class Publisher:
         await ensure_topics(self._connection, _TOPICS)
         if self._registry and not self.framers:
             self.framers |= {topic: await self._registry.framer(topic) for topic in _TOPICS}
-        options = {"linger_ms": self._linger_ms, "request_timeout_ms": int(self._patience * 1000)}
         self._started = AsyncExitStack()
         self._producer = await self._started.enter_async_context(
-            producer_for(self._connection, "publisher", self._patience, **options)
+            producer_for(self._connection, "publisher", self._patience, **self._options)
         )
         return self
 

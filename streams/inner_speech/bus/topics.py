@@ -12,7 +12,7 @@ from inner_speech import resources, saved_text
 from inner_speech.bus.errors import BusError
 
 LEAST_MESSAGE_BYTES: Final = 1024 * 1024
-"""A topic must take this much at once, which holds a worker's batch."""
+"""We ask for no less, which leaves room for a worker's own largest records."""
 KAFKA_SEGMENT_MS: Final = "604800000"
 """Kafka's default. A record can outstay its retention by as long."""
 

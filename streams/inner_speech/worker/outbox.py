@@ -134,7 +134,8 @@ class Outbox:
         # The key is the letter's too, and compression can add a little.
         sent = (size + len(key or b"") + len(reason) + _ENVELOPE_BYTES) * 33 / 32
         if size > _LETTER_BYTES or sent > limit:
-            key, value, headers = key and key[:_KEPT_BYTES], value and value[:_KEPT_BYTES], []
+            kept = int(min(_KEPT_BYTES, limit / 4))
+            key, value, headers = key and key[:kept], value and value[:kept], []
             reason += f"; {TRUNCATED}"
         at = record.timestamp / 1000
         letter = DeadLetter(

@@ -29,7 +29,7 @@ from aiokafka.protocol.transaction import (
 from inner_speech.backoff import Backoff
 from inner_speech.bus import Connection
 from inner_speech.bus.clients import apart
-from inner_speech.bus.errors import Unanswered, error_for
+from inner_speech.bus.errors import DENIALS, Unanswered, error_for
 from inner_speech.bus.internals import fit_requests
 from inner_speech.worker.kafka import leaders
 from inner_speech.worker.kafka.quotas import ask
@@ -38,6 +38,7 @@ from inner_speech.worker.kafka.record_batches import SEQUENCES, Sendable, filled
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 
+_BATCH_BYTES: Final = 900 * 1024
 _FIRST_PAUSE_SECONDS: Final = 0.003
 """About as long as the markers of the transaction before take, which is the usual reason."""
 _LONGEST_PAUSE_SECONDS: Final = 0.1
@@ -57,11 +58,14 @@ class Producer:
         *,
         transaction_seconds: float,
         request_seconds: float,
+        size_limits: Iterable[int] = (),
     ) -> None:
         self.client = leaders.new_client(connection.client_options("worker"), request_seconds)
-        fit_requests(self.client)
+        fit_requests(self.client, large=0)  # A refusal drops nothing here, and names its cause.
         self.id = self.epoch = -1
         self._name = transactional_id
+        # A request's limit holds for every topic. Compression can add a little to a batch.
+        self._room = min([_BATCH_BYTES, *(limit * 7 // 8 for limit in size_limits)])
         self._transaction_ms = int(transaction_seconds * 1000)
         self._request_ms = int(request_seconds * 1000)
         self._coordinators: dict[CoordinationType, int] = {}
@@ -125,7 +129,7 @@ class Producer:
                 await self.client.force_metadata_update()
 
     def _batches(self, where: TopicPartition, records: Iterable[Sendable]) -> Iterator[bytes]:
-        for batch, count in filled(records, self.id, self.epoch, self._sent[where]):
+        for batch, count in filled(records, self.id, self.epoch, self._sent[where], self._room):
             self._sent[where] += count
             yield batch
 
@@ -157,6 +161,8 @@ class Producer:
             if codes.get(where) in _STORED:
                 del due[where]
         for where in filter(due.__contains__, batches):  # The rest may only wait for the first.
+            if error_for(codes.get(where, 0)) is errors.MessageSizeTooLargeError:
+                raise errors.MessageSizeTooLargeError(where.topic, len(batches[where]))
             raise self._error(codes[where], where.topic) if where in codes else Unanswered()
 
     async def _coordinate(
@@ -183,21 +189,17 @@ class Producer:
         key = group if kind == CoordinationType.GROUP else self._name
         try:
             node: int = await self.client.coordinator_lookup(kind, key)
-        except (
-            errors.GroupAuthorizationFailedError,
-            errors.TransactionalIdAuthorizationFailed,
-        ) as e:
-            raise type(e)(key) from None
+        except DENIALS as error:
+            raise type(error)(key) from None
         return node
 
     def _error(self, code: int, topic: str = "", group: str = "") -> Exception:
-        """A denial names what was denied, and a refused size its topic."""
+        """A denial names what was denied."""
         kind: type[Exception] = error_for(code)
         if kind is errors.InvalidProducerEpoch:
             kind = errors.ProducerFenced
         named = {
             errors.TopicAuthorizationFailedError: topic,
-            errors.MessageSizeTooLargeError: topic,
             errors.GroupAuthorizationFailedError: group,
             errors.TransactionalIdAuthorizationFailed: self._name,
         }

@@ -19,7 +19,6 @@ from inner_speech.bus.internals import records_in, whole_batches
 SEQUENCES: Final = 2**31
 """A producer's records in a partition are numbered up to here, and then from 0 again."""
 
-_BATCH_BYTES: Final = 900 * 1024
 _UNPACKED_BYTES: Final = 16 * 1024 * 1024
 _RECORD_COUNT: Final = slice(57, 61)
 _CODEC_AT: Final = 22
@@ -98,13 +97,13 @@ def inflate(batches: Sequence[RecordBatch], until: int) -> tuple[list[FetchedRec
 
 
 def filled(
-    outputs: Iterable[Sendable], producer: int, epoch: int, sent: int
+    outputs: Iterable[Sendable], producer: int, epoch: int, sent: int, room: int
 ) -> Iterator[tuple[bytes, int]]:
     """A transaction's batches and their counts, for a partition that has had `sent` records."""
 
     def new_batch() -> Any:
         codec, first = DefaultRecordBatch.CODEC_SNAPPY, sent % SEQUENCES
-        return DefaultRecordBatchBuilder(2, codec, 1, producer, epoch, first, _BATCH_BYTES)
+        return DefaultRecordBatchBuilder(2, codec, 1, producer, epoch, first, room)
 
     now, batch, count = int(time.time() * 1000), new_batch(), 0
     for key, value, headers in outputs:

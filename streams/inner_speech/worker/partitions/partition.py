@@ -21,6 +21,7 @@ from inner_speech.backoff import Backoff
 from inner_speech.bus import BusError, Topic
 from inner_speech.bus.admin import group_offsets
 from inner_speech.bus.errors import DENIALS, denial
+from inner_speech.bus.internals import LARGE_BYTES
 from inner_speech.bus.records.state import (
     CHECKPOINT_KEY,
     Checkpoint,
@@ -28,7 +29,6 @@ from inner_speech.bus.records.state import (
     load_checkpoint,
     task_of,
 )
-from inner_speech.bus.topics import LEAST_MESSAGE_BYTES
 from inner_speech.engine.state.codec import NewerState, UnreadableState
 from inner_speech.service.errors import ServiceError
 from inner_speech.service.logs import log, log_sparingly
@@ -88,8 +88,9 @@ class Partition:
     async def run(self) -> None:
         """Returns once closed. Raises `ServiceError`."""
         backoff, throttled = Backoff(0.02, 3), 0.0
+        connection, limits = self._shared.connection, self._shared.size_limits.values()
         while not self._closing:
-            transactions = Transactions(self._shared.connection, self.number, self.stage, throttled)
+            transactions = Transactions(connection, self.number, self.stage, throttled, limits)
             try:
                 await self._restore(transactions)
                 await self._keep_committing(transactions)
@@ -99,8 +100,8 @@ class Partition:
             except (errors.KafkaError, BusError, TimeoutError) as error:
                 self._report(error)
                 throttled = transactions.throttled
-                if isinstance(error, errors.MessageSizeTooLargeError) and self._doubted:
-                    self._learn_limit(error.args[0], self._doubted)
+                if isinstance(error, errors.MessageSizeTooLargeError):
+                    self._learn_limit(*error.args)
             finally:
                 self._forget()
                 await transactions.abandon()
@@ -272,11 +273,12 @@ class Partition:
         metrics.COMMITS.observe(time.monotonic() - began)
         snapshot.outbox.tally.publish(time.time())
 
-    def _learn_limit(self, name: str, refused: Snapshot) -> None:
-        """The topic's limit has fallen or is hidden, and the same records would fail for ever."""
+    def _learn_limit(self, name: str, refused: int) -> None:
+        """The topic's limit has fallen or is hidden, and the same batch would fail for ever."""
         topic = next(each for each in Topic if self._shared.connection.name(each) == name)
-        limits, below = self._shared.size_limits, refused.largest(topic, self.stage) * 7 // 8
-        limits[topic] = max(LEAST_MESSAGE_BYTES, min(below, limits.get(topic, below)))
+        limits, below = self._shared.size_limits, refused * 7 // 8
+        if refused >= LARGE_BYTES:  # A lower limit is waited out: it would refuse ordinary tasks.
+            limits[topic] = min(below, limits.get(topic, below))
 
     def _report(self, error: Exception) -> None:
         # Behind a timeout there is only the cancellation that it made.

@@ -19,7 +19,7 @@ from typing import Final
 
 from aiokafka import TopicPartition
 
-from inner_speech.bus import Connection, Topic
+from inner_speech.bus import Connection
 from inner_speech.bus.cluster import END, START
 from inner_speech.bus.internals import await_topic
 from inner_speech.bus.records.state import CHECKPOINT_KEY
@@ -58,16 +58,15 @@ class Snapshot:
     group_offsets: dict[TopicPartition, int]
     """For tools that watch the group's lag. The checkpoint is what a restore goes by."""
 
-    def largest(self, topic: Topic, stage: Stage) -> int:
-        """The bytes of its largest record for that topic."""
-        outputs = (each for (to, _), each in self.outbox.outputs.items() if to is topic)
-        records = self.states.items() if topic is stage.state else chain.from_iterable(outputs)
-        return max((len(key or b"") + len(value or b"") for key, value, *_ in records), default=0)
-
 
 class Transactions:
     def __init__(
-        self, connection: Connection, number: int, stage: Stage, throttled: float = 0
+        self,
+        connection: Connection,
+        number: int,
+        stage: Stage,
+        throttled: float = 0,
+        size_limits: Iterable[int] = (),
     ) -> None:
         """`throttled` is that of the one before, whose transaction Kafka may have timed out."""
         seconds = min(_TRANSACTION_SECONDS + 4 * throttled, _LONGEST_TRANSACTION_SECONDS)
@@ -79,6 +78,7 @@ class Transactions:
             f"{connection.group_of(stage)}.{number}",
             transaction_seconds=seconds,
             request_seconds=PATIENCE_SECONDS,
+            size_limits=size_limits,
         )
         self._markers = Markers(connection, self._producer, self._state)
         self._ration = Ration(_READ_BYTES)

@@ -183,6 +183,7 @@ class TaskProcessor(Processor):
         workspace = load(task.state)
         decision = engine.offer(workspace, offer, received)
         state = dump(workspace)
+        check_room(Topic.STATE, state, self._shared.size_limits)
         self._send(fleet, decision)
         self.outbox.tally.add_cohort(fleet, workspace, mark_of(workspace), [decision])
         self.tasks.put(key, state, engine.deadline(workspace))
@@ -214,11 +215,12 @@ class TaskProcessor(Processor):
                 workspace = load(self.tasks.live[key].state)
                 if engine.deadline(workspace) <= now:
                     decision = engine.tick(workspace, now)
-                    state = dump(workspace)
+                    state = None if decision.evict else dump(workspace)
+                    check_room(Topic.STATE, state, self._shared.size_limits)  # It may have fallen.
                     self._send(_fleet_of(key), decision)
                     mark = mark_of(workspace)
                     self.outbox.tally.add_cohort(_fleet_of(key), workspace, mark, [decision])
-                    if decision.evict:
+                    if state is None:
                         self._forget(key, "idle")
                         continue
                     self.tasks.put(key, state, math.inf)
