@@ -89,22 +89,22 @@ async def test_any_other_failure_is_an_absence_and_not_a_bad_record(server, fail
         await ours.framer(Topic.CUES)
 
 
-@pytest.mark.parametrize("registered", [Topic.EVENTS, Topic.DEAD_LETTERS])
-async def test_a_forbidden_id_is_bad_if_our_own_schema_is_served(server, registered):
+async def test_a_forbidden_id_is_bad_if_our_own_schema_is_served(server):
     ours, server.readable = client(server.url), lambda _: True
-    await ours.framer(registered)
+    await ours.framer(Topic.EVENTS)
     with pytest.raises(BadRecord, match=r"id 77, or hides it from this user \(HTTP 403"):
         await read(ours, 77)
 
 
-async def test_rights_that_are_lost_behind_a_404_make_no_dead_letter(server, broker, prefix):
+@pytest.mark.parametrize("lost", ["-value", "events-value"])
+async def test_rights_that_are_lost_behind_a_404_make_no_dead_letter(server, broker, prefix, lost):
     settings = {"partitions": 1, "schema_registry_url": server.url}
     async with Rig(Connection(broker=broker, prefix=prefix, **settings)) as rig:
         rig.start()
         await rig.send(phase("before"))
         await rig.reach({"before": 1})
-        number = server.add("s", PHASE.definition)
-        server.hides, server.readable = True, lambda _: False
+        number = server.add(f"{prefix}.events-value", PHASE.definition)
+        server.hides, server.readable = True, lambda subject: not subject.endswith(lost)
         await rig.send(event(number, "during"))
 
         async def asked_often():
@@ -131,6 +131,15 @@ async def test_a_worker_waits_for_an_inputs_subject_only_if_it_may_be_hidden(ser
     server.readable = None
     await starting
     assert "p.outcomes-value" in server.subjects
+
+
+async def test_a_worker_does_not_start_without_an_inputs_subject(server):
+    connection = Connection(prefix="p", schema_registry_url=server.url)
+    await framing.framers(connection)
+    del server.subjects["p.events-value"]
+    server.read_only = True
+    with pytest.raises(BusError, match=r"p\.events-value \(this user may not write it"):
+        await framing.framers(connection)
 
 
 async def test_a_403_with_the_code_for_not_found_is_still_a_denial(server):
@@ -201,13 +210,14 @@ async def test_json_is_read_without_the_schemas_that_its_own_refers_to(server):
     assert await client(server.url).plain([framed(number, b"{}")], Topic.EVENTS) == [b"{}"]
 
 
+@pytest.mark.parametrize("hides", [False, True])
 @pytest.mark.parametrize("topic", [Topic.OUTCOMES, Topic.FORWARDED])
-async def test_a_right_to_other_subjects_makes_no_record_bad(server, topic):
-    ours = client(server.url)
+async def test_a_right_to_other_subjects_makes_no_record_bad(server, topic, hides):
+    ours, server.hides = client(server.url), hides
     for each in Topic.OUTCOMES, Topic.EVENTS, Topic.DEAD_LETTERS:
         await ours.framer(each)
     server.readable = lambda subject: "outcomes" not in subject
-    with pytest.raises(RegistryAway, match=r"403 for p\.outcomes-value"):
+    with pytest.raises(RegistryAway, match=r"40[34] for p\.outcomes-value"):
         await ours.unframers([framed(1)], topic, {})
 
 

@@ -163,10 +163,8 @@ class Registry:
     async def _prove_access(self, topic: Topic) -> None:
         failure = None
         for own in (Topic.EVENTS, Topic.OUTCOMES) if topic is Topic.FORWARDED else (topic,):
-            # Every worker registers the second, which serves while the first has no schema.
-            if (status := await self.obstacle(own)) in NOT_FOUND:
-                status = await self.obstacle(Topic.DEAD_LETTERS)
-            failure = self._complaint(status, own) if status else failure
+            if status := await self.obstacle(own):
+                failure = self._complaint(status, own)
         self._proofs[topic] = time.monotonic() + _REST_SECONDS, failure
         if failure:
             raise RegistryAway(failure)

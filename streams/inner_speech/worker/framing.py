@@ -81,12 +81,12 @@ def decoder(decode: Decode, records: Sequence[FetchedRecord]) -> Decode:
 
 async def _register(registry: Registry) -> dict[Topic, Translation]:
     outputs = {topic: await registry.framer(topic) for topic in RECORDS.keys() - _INPUTS}
-    # For producers, and to prove our access by. A hidden subject must not pass for an absent one.
+    # For producers, and to prove our access by. With none, a stray id would wait for ever.
     for topic in _INPUTS:
         try:
             await registry.framer(topic)
         except BusError as error:
-            if isinstance(error, RegistryAway) and await registry.obstacle(topic) in NOT_FOUND:
+            if await registry.obstacle(topic) in NOT_FOUND:
                 raise
             log.warning("left an input's subject as it is", cause=str(error))
     return outputs
