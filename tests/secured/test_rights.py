@@ -183,6 +183,30 @@ def test_a_command_without_the_right_names_what_was_denied(kafka, run, prefix, t
         assert named in err and "topics acls" in err, (command, err)
 
 
+def test_a_viewers_plan_names_a_misspelt_setting(kafka, run, prefix, tmp_path):
+    kafka.grant(prefix, Role.VIEWER)
+    run({"broker": kafka.address}, "topics", "apply", "--partitions", 1)
+    (tmp_path / "ours.toml").write_text("cues.retension.ms = 999_999_999")
+
+    status, _, err = run(kafka.settings(Role.VIEWER), "topics", "plan", "--overrides", "ours.toml")
+
+    assert status == 1 and "no setting retension.ms" in err
+
+
+def test_an_apply_that_is_denied_one_topic_says_what_it_has_lowered(kafka, run, prefix, tmp_path):
+    without = (f"{prefix}.cues", OPERATIONS["AlterConfigs"])
+    kafka.grant(prefix, Role.OPERATOR, but=lambda acl: (acl[1], acl[5]) == without)
+    run({"broker": kafka.address}, "topics", "apply", "--partitions", 1)
+    (tmp_path / "ours.toml").write_text("cues.retention.ms = 9_999\nsignals.retention.ms = 9_999")
+
+    status, out, err = run(
+        kafka.settings(Role.OPERATOR), "topics", "apply", "--overrides", "ours.toml"
+    )
+
+    assert status == 1 and f"AlterConfigs on the topic {prefix}.cues" in err
+    assert f"~ {prefix}.signals  retention.ms: " in out and f"{prefix}.cues" not in out
+
+
 @pytest.mark.parametrize(
     ("withheld", "operation", "named"),
     [

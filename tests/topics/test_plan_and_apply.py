@@ -139,6 +139,15 @@ def test_a_misspelt_setting_is_named_by_the_plan_and_nothing_is_changed(site, tm
     assert site.drift() == before
 
 
+def test_an_apply_that_fails_half_way_says_what_it_has_changed(site):
+    site.create(Topic.CUES, 1)
+
+    status, out, err = site.run("topics", "apply", "--partitions", 2, "--replication", 2)
+
+    assert status == 1 and "refused to create" in err
+    assert out == f"~ {site.connection.name(Topic.CUES)}  partitions: 1 -> 2\nMade 1 change.\n"
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [

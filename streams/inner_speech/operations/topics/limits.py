@@ -62,6 +62,12 @@ async def check_allowed(cluster: Cluster, plan: TopicPlan) -> None:
     for name, code, message in sorted(answers):
         if code in LIMITS:
             raise refused(name, message or error_for(code).__name__)
+    # Kafka validates nothing for a user who may not alter, but it does list each setting it has.
+    untried = {name for name, code, _ in answers if code}
+    for drift in plan.changes:
+        name, is_unlisted = connection.name(drift.topic), drift.found is None
+        if is_unlisted and drift.what != MISSING and name in untried:
+            raise refused(name, f"it lists no setting {drift.what}")
 
 
 def refused(name: str, why: str) -> BusError:

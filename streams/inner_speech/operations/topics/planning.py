@@ -20,7 +20,7 @@ from inner_speech.bus.admin import (
 )
 from inner_speech.bus.cluster import END, START, Cluster, Layout, rested
 from inner_speech.bus.connection import Connection
-from inner_speech.bus.errors import BrokerAway, BusError, Denied, Unanswered, error_for
+from inner_speech.bus.errors import BrokerAway, BusError, Denied, Unanswered, error_for, explained
 from inner_speech.bus.topics import Topic
 from inner_speech.operations.topics.drift import (
     MISSING,
@@ -33,6 +33,16 @@ from inner_speech.operations.topics.drift import (
 from inner_speech.operations.topics.limits import alter, check_allowed, limits_behind, refused
 
 _SETTLING_SECONDS: Final = 60
+_NEWS_SECONDS: Final = 0.2
+"""Within which brokers usually learn of a change."""
+
+
+class Unfinished(BusError):
+    """`done` is the part of the plan that was made, unless Kafka would no longer tell."""
+
+    def __init__(self, why: str, done: TopicPlan | None) -> None:
+        super().__init__(why)
+        self.done = done
 
 
 async def survey(cluster: Cluster, layout: Layout) -> Survey:
@@ -82,32 +92,52 @@ async def plan(connection: Connection, *, allow_deletion: bool = False) -> Topic
 
 
 async def apply(connection: Connection, *, allow_deletion: bool = False) -> TopicPlan:
-    """Makes the plan's `changes`, and returns it once Kafka shows them. Raises `BusError`.
+    """Makes the plan's `changes`, and returns it once Kafka shows them.
 
-    Any number of processes may call this at once, and one that died can be run again.
+    Any number of processes may call this at once, and one that died can be run again. Raises
+    `BusError`, which is `Unfinished` once it has begun to change anything.
     """
     async with admin_client(connection) as admin:
         cluster = Cluster(admin, connection)
-        made = left = await _plan(cluster, allow_deletion)
-        await check_allowed(cluster, made)  # Or a part of it would be made, and not be told.
-        deadline = time.monotonic() + _SETTLING_SECONDS
-        # Brokers learn of a change a moment after it is made, and making it twice does no harm.
-        while left.changes:
-            if time.monotonic() > deadline:
-                first = left.changes[0]
-                raise BusError(
-                    f"Kafka has not taken the change to {connection.name(first.topic)} "
-                    f"({first.what}); see the broker's log"
-                )
-            try:
-                await _change(cluster, left)
-            except TooFewBrokers:
-                await asyncio.sleep(BROKER_PAUSE_SECONDS)
-                if time.monotonic() + 2 * BROKER_PAUSE_SECONDS > deadline:
-                    raise
-            await asyncio.sleep(0.2)
-            left = await _plan(cluster, allow_deletion)
-        return replace(made, limits=left.limits)
+        made = await _plan(cluster, allow_deletion)
+        await check_allowed(cluster, made)  # Or a part of it would be made.
+        try:
+            with explained(connection.broker):
+                return await _carry_out(cluster, made, allow_deletion)
+        except BusError as error:
+            raise Unfinished(str(error), await _done_of(cluster, made, allow_deletion)) from error
+
+
+async def _carry_out(cluster: Cluster, made: TopicPlan, allow_deletion: bool) -> TopicPlan:
+    left, deadline = made, time.monotonic() + _SETTLING_SECONDS
+    # Brokers learn of a change a moment after it is made, and making it twice does no harm.
+    while left.changes:
+        if time.monotonic() > deadline:
+            first = left.changes[0]
+            raise BusError(
+                f"Kafka has not taken the change to {cluster.connection.name(first.topic)} "
+                f"({first.what}); see the broker's log"
+            )
+        try:
+            await _change(cluster, left)
+        except TooFewBrokers:
+            await asyncio.sleep(BROKER_PAUSE_SECONDS)
+            if time.monotonic() + 2 * BROKER_PAUSE_SECONDS > deadline:
+                raise
+        await asyncio.sleep(_NEWS_SECONDS)
+        left = await _plan(cluster, allow_deletion)
+    return replace(made, limits=left.limits)
+
+
+async def _done_of(cluster: Cluster, made: TopicPlan, allow_deletion: bool) -> TopicPlan | None:
+    await asyncio.sleep(5 * _NEWS_SECONDS)  # There is no second look.
+    with suppress(BusError), explained(cluster.connection.broker):
+        left = await _plan(cluster, allow_deletion)
+        undone = {(drift.topic, drift.what) for drift in left.drifts}
+        done = [drift for drift in made.changes if (drift.topic, drift.what) not in undone]
+        touched = {drift.topic for drift in done}
+        return replace(made, drifts=done, limits=[e for e in left.limits if e.topic in touched])
+    return None
 
 
 async def _plan(cluster: Cluster, allow_deletion: bool) -> TopicPlan:
@@ -126,7 +156,7 @@ async def _plan(cluster: Cluster, allow_deletion: bool) -> TopicPlan:
                 or time.monotonic() > deadline
             ):
                 raise
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(_NEWS_SECONDS)
 
 
 async def _change(cluster: Cluster, plan: TopicPlan) -> None:

@@ -97,6 +97,9 @@ def _comparing(change: bool) -> Callable[..., None]:
 
         try:
             plan = interrupts.run(main())
+        except planning.Unfinished as error:
+            _report_part(error.done, prefix, as_json)
+            raise CommandError(display.safe(error)) from None
         except BusError as error:
             raise CommandError(display.safe(error)) from None
         _report(plan, prefix, change, as_json)
@@ -170,6 +173,13 @@ def role_named(name: str) -> "Role":
         choices = ", ".join(Role)
         raise CommandError(f"there is no role {display.safe(name, 60)}; choose from {choices}", 2)
     return Role(name)
+
+
+def _report_part(done: "TopicPlan | None", prefix: str, as_json: bool) -> None:
+    if done is None:
+        display.warn("some changes may have been made; `inner-speech topics plan` shows the rest")
+    elif done.changes:
+        _report(done, prefix, True, as_json)
 
 
 def _report(plan: "TopicPlan", prefix: str, changed: bool, as_json: bool) -> None:
