@@ -72,7 +72,7 @@ class Following:
         self.answer_due.clear()
         policies, seen = self.policies, self.policies.history.latest
         await answers.give(self._connection, seen, policies.version, policies.problem)
-        if not policies.problem:
+        if policies.version and not policies.problem:  # Only what is published can be refused.
             await withdraw_stale_refusals(self._connection)
 
     async def _keep_answering(self) -> None:

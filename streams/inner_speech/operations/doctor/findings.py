@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, Literal, NamedTuple
 
+from inner_speech.analysis.tallies import Counts
 from inner_speech.bus import Topic
 from inner_speech.bus.cluster import Cluster, Layout, Place
 from inner_speech.bus.rights import Role
@@ -40,12 +41,14 @@ def some(names: Sequence[str]) -> str:
     return ", ".join(names[:_NAMED]) + more
 
 
-@dataclass(frozen=True)
+@dataclass
 class Subject:
     cluster: Cluster
     layout: Layout
     role: Role | None
     max_lag: float
+    counts: Counts | None = None
+    """The workers' recent tallies, once a check has read them."""
 
     def may(self, operation: str, topic: Topic) -> bool:
         return self.layout.topics[topic].allows(operation)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from typing import Final
 
-from inner_speech.analysis.tallies import SKEW_SECONDS, SKEWS
+from inner_speech.analysis.tallies import SKEW_SECONDS, SKEWS, Counts
 from inner_speech.bus import Topic
 from inner_speech.engine.decision import LEFT_OUT
 from inner_speech.operations.activity import recent_counts
@@ -26,9 +26,7 @@ async def clocks(subject: Subject) -> AsyncIterator[Diagnosis]:
             yield unseen(subject.name(Topic.TALLIES))
         return
     skewed: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for (fleet, measure, _, detail), count in (
-        await recent_counts(subject.cluster.connection, _MINUTES)
-    ).items():
+    for (fleet, measure, _, detail), count in (await _counts(subject)).items():
         direction, _, within = detail.partition(" ")
         if measure == "skew" and within in SKEWS:
             skewed[fleet, direction][within] += count
@@ -51,9 +49,7 @@ async def limits(subject: Subject) -> AsyncIterator[Diagnosis]:
     if not _is_readable(subject):
         return  # `clocks` has said so.
     fleets: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for (fleet, measure, _, kind), count in (
-        await recent_counts(subject.cluster.connection, _MINUTES)
-    ).items():
+    for (fleet, measure, _, kind), count in (await _counts(subject)).items():
         if measure == "left-out" and kind in _LEFT_OUT:
             fleets[kind][fleet] += count
     for kind, counts in fleets.items():
@@ -64,6 +60,12 @@ async def limits(subject: Subject) -> AsyncIterator[Diagnosis]:
         )
     if not fleets:
         yield ok(f"no limit left anything out {_LATELY}")
+
+
+async def _counts(subject: Subject) -> Counts:
+    if subject.counts is None:
+        subject.counts = await recent_counts(subject.cluster.connection, _MINUTES)
+    return subject.counts
 
 
 def _is_readable(subject: Subject) -> bool:
