@@ -7,13 +7,13 @@ from itertools import chain, islice
 from typing import Final
 
 from inner_speech.facts.output import errors
+from inner_speech.facts.packaging import without_controls
 
 FAILED_CHARACTERS: Final = 1_200
 _DOUBTFUL_CHARACTERS: Final = 500
 _PLAIN_CHARACTERS: Final = 260
 _LINE_CHARACTERS: Final = 300
 _GAP: Final = "…"
-_COLOURS: Final = re.compile(r"\x1b\[[0-9;?]{0,32}[A-Za-z]")
 _STATED: Final = re.compile(r"(?:error|exception): ", re.I)
 _TROUBLE: Final = re.compile(
     r"(?:error|exception)\b|\b(?:fatal|panic|assert|abort|fail(?:ed|ure|s)?\b|undefined|unresolved"
@@ -45,7 +45,7 @@ def cut(text: str, limit: int) -> str:
 def of_output(output: str, failed: bool) -> str:
     """With its line breaks, if it shows any sign of an error. An exit status is often lost."""
     unwrapped = _unwrapped(output, _MOST_WRAPPINGS).encode(errors="replace").decode()
-    text = _COLOURS.sub("", unwrapped).replace("\r\n", "\n")
+    text = without_controls(unwrapped)
     error = errors.read(text, None, None, True)
     if not (failed or error.text):
         return cut(text, _PLAIN_CHARACTERS)
