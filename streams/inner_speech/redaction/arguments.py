@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any, Final
 
-from inner_speech.redaction import names, values
+from inner_speech.redaction import languages, names, values
 from inner_speech.redaction.detectors import lists
 from inner_speech.redaction.names import Secrecy
 
@@ -29,7 +29,15 @@ def is_shown(args: object, output: str) -> bool:
 
 
 def _names_a_secret(name: str) -> bool:
-    return names.secrecy(name) in (Secrecy.CERTAIN, Secrecy.LIKELY) and name.lower() != "pwd"
+    return _secrecy(name) in (Secrecy.CERTAIN, Secrecy.LIKELY) and name.lower() != "pwd"
+
+
+def _secrecy(name: str) -> Secrecy:
+    """In any language."""
+    if (level := names.secrecy(name)) is not Secrecy.NONE:
+        return level
+    pieces = languages.translated(name.encode(errors="replace"))
+    return names.secrecy(b"".join(piece.text for piece in pieces).decode(errors="replace"))
 
 
 def labelled(entry: dict[Any, Any]) -> Secrecy:
@@ -56,4 +64,4 @@ def meaning(name: object) -> tuple[Secrecy, bool]:
 
 @lru_cache(maxsize=4096)
 def _short_meaning(name: str) -> tuple[Secrecy, bool]:
-    return names.secrecy(name), _COMMAND_NAME.search(name) is not None
+    return _secrecy(name), _COMMAND_NAME.search(name) is not None

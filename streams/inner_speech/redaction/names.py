@@ -21,11 +21,10 @@ class Secrecy(Enum):
     """Under `pin`, it must be a number with more digits than a chip has pins."""
 
 
-_ABROAD: Final = "passwort|kennwort|senha|contrase[n_]a|mot_?de_?passe|wachtwoord"
 _ENDINGS: Final = (
     "pass(?:word|wd|phrase|code)?|ps?wd?|secrets?|token|key|key_base|cred(?:ential)?s?|auth|sig"
     "|signature|psk|pat|salt|pepper|jwt|bearer|hmac|sess(?:ion)?(?:id)?|sid|appid|plaintext"
-    f"|pin(?:[_-]?code)?|cv[cv]|{_ABROAD}"
+    "|pin(?:[_-]?code)?|cv[cv]"
 )
 _QUALIFIERS: Final = (
     "string|str|value|text|data|binary|plain|raw|hex|b64|base64|old|new|confirm(?:ation)?"
@@ -42,7 +41,7 @@ _CERTAIN: Final = lazy_regex.compile(
     r"|(?:api|secret|access|private|auth|signing|encryption|master|account|licen[sc]e|subscription)"
     r"_?key|(?:access|auth|api|refresh|bearer|session|security|private|bot|secret)_?token"
     r"|(?:db|pg|user|admin|root|smtp|mail|ftp|ldap|mysql|redis|ssh|store|key|require|default|proxy"
-    rf"|bind|become|sudo)_?(?:pass|ps?wd?)|masterauth|{_ABROAD}|(?:^|_)cv[cv])$"
+    r"|bind|become|sudo)_?(?:pass|ps?wd?)|masterauth|(?:^|_)cv[cv])$"
 )
 _LIKELY: Final = lazy_regex.compile(r"(?:^|_)(?:pass|ps?wd?|psk)$")
 _NUMERIC: Final = lazy_regex.compile(r"(?:^|_)pin(?:_?code)?$")

@@ -6,10 +6,12 @@ Invariants:
 - Clean text is read once, by one automaton for all detectors. Only those that it names then run.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Final
+from itertools import accumulate
+from typing import Any, Final, NamedTuple
 
 import re2  # type: ignore[import-untyped]
 
@@ -17,7 +19,9 @@ from inner_speech.redaction import tails
 
 Span = tuple[int, int]
 
+_CLEAN: Final = [0]
 _FREE_MATCHES: Final = 64
+_REREADINGS: Final = 2
 _REACH: Final = 1024
 _AUTOMATON_BYTES: Final = 40 * 1024 * 1024
 """RE2 builds an automaton as text needs it, and starts again if it outgrows this."""
@@ -48,6 +52,9 @@ class Detector:
     accepts: Callable[[bytes], bool] | None = None
     hint: str | None = None
     """A simpler pattern that every match holds. It keeps the automaton for clean text small."""
+    gate: str | None = None
+    """Simpler still, and shared. Hints in many scripts would double the automaton for clean text,
+    so they have one of their own, which reads only the text that their gate matches."""
     has_tail: bool = False
     """What it finds may go on past the `&` or `;` at which its pattern ends."""
 
@@ -97,31 +104,79 @@ class OperatorDetector(Detector):
         return (match.span(group) for match in self.matches(data))
 
 
+class Piece(NamedTuple):
+    """A stretch of a text, and how it is to be read."""
+
+    start: int
+    end: int
+    text: bytes
+
+
+class Rereader(Detector):
+    """Finds nothing itself. It rewrites a text so that the other detectors can."""
+
+    def readings(self, data: bytes) -> Iterator[list[Piece]]:
+        raise NotImplementedError
+
+    def placed(self, data: bytes, pieces: list[Piece], found: list[Span]) -> Iterator[Span]:
+        """Where in `data` the spans of a reading are. What lies between its pieces is left out."""
+        edges = list(accumulate((len(piece.text) for piece in pieces), initial=0))
+        for first, last in found:
+            for place in range(bisect_right(edges, first) - 1, bisect_right(edges, last - 1)):
+                start, end, text = pieces[place]
+                if text.startswith(data[start : min(end, start + _REACH)]):
+                    shift = start - edges[place]
+                    start, end = max(start, first + shift), min(end, last + shift)
+                value = data[start:end].lstrip()
+                if self.accepts is None or self.accepts(value):
+                    yield end - len(value), end - len(value) + len(value.rstrip())
+
+
+def _automaton(hints: Iterable[str], unicode: bool) -> Any:
+    options = _options(unicode)
+    if not unicode:
+        options.max_mem = _AUTOMATON_BYTES
+    automaton = re2.Set.SearchSet(options)
+    # RE2 answers "no match" when it runs out of memory. The first always matches.
+    for hint in ("^", *hints):
+        automaton.Add(hint.encode())
+    try:
+        automaton.Compile()
+    except re2.error:
+        raise ValueError("RE2 ran out of memory") from None
+    return automaton
+
+
+def _named(hits: list[int] | None, detectors: Sequence[Detector]) -> Sequence[Detector]:
+    return [detectors[hit - 1] for hit in hits if 0 < hit <= len(detectors)] if hits else detectors
+
+
 class Scanner:
     def __init__(self, detectors: Sequence[Detector], unicode: bool = False) -> None:
-        self._detectors = detectors
-        options = _options(unicode)
-        if not unicode:
-            options.max_mem = _AUTOMATON_BYTES
-        self._set = re2.Set.SearchSet(options)
-        for detector in detectors:
-            self._set.Add((detector.hint or detector.pattern).encode())
-        # RE2 answers "no match" when it runs out of memory. This one always matches.
-        self._set.Add(b"^")
-        try:
-            self._set.Compile()
-        except re2.error:
-            raise ValueError("RE2 ran out of memory") from None
-        self._clean = [len(detectors)]
+        self._common = [each for each in detectors if not each.gate]
+        self._gated = [each for each in detectors if each.gate]
+        gates = {each.gate for each in detectors if each.gate}
+        hints = [each.hint or each.pattern for each in self._common]
+        self._first = _automaton([*hints, *gates], unicode)
 
-    def find(self, data: bytes) -> list[Span]:
-        hits = self._set.Match(data)
-        if hits == self._clean:
+    @cached_property
+    def _second(self) -> Any:
+        return _automaton((each.hint or each.pattern for each in self._gated), False)
+
+    def find(self, data: bytes, depth: int = _REREADINGS) -> list[Span]:
+        hits = self._first.Match(data)
+        if hits == _CLEAN:
             return []
-        count = len(self._detectors)
-        named = [self._detectors[number] for number in hits or range(count) if number < count]
-        return [
-            (start, tails.end(data, end) if detector.has_tail else end)
-            for detector in named
-            for start, end in detector.find(data)
-        ]
+        named = _named(hits, self._common)
+        if not hits or max(hits) > len(self._common):
+            named = [*named, *_named(self._second.Match(data), self._gated)]
+        spans: list[Span] = []
+        for detector in named:
+            if not isinstance(detector, Rereader):
+                for start, end in detector.find(data):
+                    spans.append((start, tails.end(data, end) if detector.has_tail else end))
+            elif depth:
+                for pieces in detector.readings(data):
+                    found = self.find(b"".join(piece.text for piece in pieces), depth - 1)
+                    spans += detector.placed(data, pieces, found)
+        return spans

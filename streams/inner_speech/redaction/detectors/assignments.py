@@ -31,11 +31,13 @@ _QUOTED: Final = lazy_regex.compile(
     rb"""|["']([^\s"'\\]{4,}+)(?=\r?\n|\Z))"""
 )
 """The last form is a string that was cut off, as in a broken record."""
+_WRAPPED: Final = lazy_regex.compile(rb"""(?<==)\r?\n[ \t]++["']([^\s"'\\]++)["']""")
+"""A string that a formatter has moved to the next line."""
 _BLOCK: Final = lazy_regex.compile(
-    rb"([|>][+-]?)?[ \t]*+\r?\n\+?[ \t]++(?!-)"
-    rb"(\S[^\r\n]*+(?:\r?\n\+?[ \t]++[^\s:]++(?=\r?\n|\Z))*+)"
+    rb"([|>][+-]?)?[ \t]*+\r?\n[ \t]++(?!-|[0-9]++(?:\t|\xe2\x86\x92))"
+    rb"(\S[^\r\n]*+(?:\r?\n[ \t]++[^\s:]++(?=\r?\n|\Z))*+)"
 )
-"""A YAML value that begins on the next line."""
+"""A YAML value that begins on the next line. A line's number is for `margins` to take off."""
 _BARE: Final = lazy_regex.compile(rb"""[^\s"'`\\;&|<>(){}\[\],]*""")
 _REST_OF_LINE: Final = lazy_regex.compile(rb"""[^\s"'`\\;]{1,128}+(?=\r?\n|\Z)""")
 _SETTING: Final = lazy_regex.compile(
@@ -90,7 +92,7 @@ class Assignments(Detector):
                     read = block.end()
                     yield block.span(2)
                 continue
-            if quoted := _QUOTED.match(data, start):
+            if quoted := _QUOTED.match(data, start) or _WRAPPED.match(data, start):
                 group = quoted.lastindex or 0
                 if _quoted_is_secret(level, quoted[group].decode("latin-1"), bool(parts[2])):
                     yield quoted.span(group)

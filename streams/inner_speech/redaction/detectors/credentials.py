@@ -15,7 +15,9 @@ from inner_speech.redaction.detectors import (
     syntax,
     words,
 )
+from inner_speech.redaction.detectors.abroad import Abroad
 from inner_speech.redaction.detectors.assignments import Assignments
+from inner_speech.redaction.detectors.margins import Margins
 from inner_speech.redaction.detectors.nearby import NearAPassword
 from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING, Login
 from inner_speech.redaction.scanning import Detector
@@ -78,7 +80,7 @@ _URLS: Final = (
         r"[:/][^\s:/@]+@",
     ),
     Detector(
-        r"""(?m)(?:^|[\s"'+]|→)[\w.*-]+:(?:[56][0-9]{3}|\*):[A-Za-z_*][\w*-]*:[\w.*-]+:"""
+        r"""(?m)(?:^|[\s"'+:]|→)[\w.*-]+:(?:[56][0-9]{3}|\*):[A-Za-z_*][\w*-]*:[\w.*-]+:"""
         r"""(?:([^\s"']+)["'](?:\s|$)|(\S+)\r?$)""",
         syntax.literal,
         r":(?:[56][0-9]{3}|\*):[A-Za-z_*]",
@@ -221,4 +223,6 @@ DETECTORS: Final = (
     *_CALLS,
     *prose.DETECTORS,
     NearAPassword(),
+    Margins(),
+    Abroad(),
 )

@@ -10,7 +10,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.redaction import names, values
-from inner_speech.redaction.detectors.syntax import LINE_NUMBER, QUOTE
+from inner_speech.redaction.detectors.syntax import QUOTE
 from inner_speech.redaction.names import Secrecy
 from inner_speech.redaction.scanning import Detector, Span
 
@@ -21,7 +21,7 @@ _KINDS: Final = (
 )
 SEVERAL: Final = "(?i:s|[_-]?(?:list|history))"
 _SIGN: Final = r"(?:: ?[A-Za-z]+\[[\w, .]*\] ?=|[ \t]*(?:=>|:=|[:=]))"
-_OPENS: Final = r"[ \t]*(?:(?:\[\]string)?[\[({]|(?:#[^\n]*)?\r?\n[ \t0-9]*(?:→ *)?[-#])"
+_OPENS: Final = r"[ \t]*(?:(?:\[\]string)?[\[({]|(?:#[^\n]*)?\r?\n[ \t]*[-#])"
 _HEAD: Final = lazy_regex.compile(
     rf"(?P<name>[\w-]*{_KINDS})(?P<several>{SEVERAL})?{QUOTE}(?P<sign>{_SIGN})[ \t]*"
     r"(?:\[\]string)?".encode()
@@ -29,8 +29,8 @@ _HEAD: Final = lazy_regex.compile(
 
 _STRING: Final = rb"""(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|\\"([^"\\\n]*+)\\")"""
 _WORD: Final = rb"""([^\s"'`\\,:()\[\]{}#]++)"""
-_GAP: Final = rb"(?:\n *+[0-9]++(?:\t|\xe2\x86\x92)|[\s,]|(?<=\s)(?:#|//)[^\n]{0,200}+){0,200}+"
-"""Between entries: commas, comments, and the line numbers of a tool that shows a file."""
+_GAP: Final = rb"(?:[\s,]|(?<=\s)(?:#|//)[^\n]{0,200}+){0,200}+"
+"""Between entries: commas and comments."""
 _IN_BRACKETS: Final = lazy_regex.compile(
     rb"""%b(?:(?:["'][\w.@-]++["'] *+(?::|=>) *+)(?P<keyed>))?"""
     rb"(?:\[%b)?(?:[br]?%b|%b)(?=\s*+(?:[,\])}#]|//|\Z))(?:\s*+\],(?=\s*+\[))?"
@@ -38,7 +38,7 @@ _IN_BRACKETS: Final = lazy_regex.compile(
 )
 _IN_A_SHELL_ARRAY: Final = lazy_regex.compile(rb"%b(?:%b|%b)" % (_GAP, _STRING, _WORD))
 _AFTER_A_DASH: Final = lazy_regex.compile(
-    rb"%b(?<![^\s\x92])- ++(?:%b|%b)(?=[ \t]*+(?:\r?\n|\Z|#))" % (_GAP, _STRING, _WORD)
+    rb"%b(?<!\S)- ++(?:%b|%b)(?=[ \t]*+(?:\r?\n|\Z|#))" % (_GAP, _STRING, _WORD)
 )
 _IN_A_ROW: Final = lazy_regex.compile(rb"""(?:["']|, ?)?([^\s"'`\\,;&|:<>()\[\]{}#]++)""")
 _ROW_ENDS: Final = lazy_regex.compile(rb"""["']|[ \t]*+(?:\r?\n|\Z|#)""")
@@ -136,9 +136,9 @@ class SecretMap(Detector):
     """The values of a YAML map, as in `passwords:` with a line for each user under it."""
 
     _ENTRY: Final = lazy_regex.compile(
-        rb"""\r?\n%b(?P<indent> ++)(?:#[^\n]*+|["']?"""
+        rb"""\r?\n(?P<indent> ++)(?:#[^\n]*+|["']?"""
         rb"""(?P<key>[\w.@-]++)["']?: ++(?:%b|([^\s"'`]++))(?: ++#[^\n]*+)? *+(?=\r?\n|\Z))"""
-        % (LINE_NUMBER, _STRING)
+        % _STRING
     )
 
     def __init__(self) -> None:

@@ -3,7 +3,7 @@
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.redaction import values
+from inner_speech.redaction import languages, values
 from inner_speech.redaction.detectors import syntax
 from inner_speech.redaction.detectors.syntax import WORD
 from inner_speech.redaction.scanning import Detector
@@ -34,23 +34,20 @@ _NAMES_A_KEY: Final = (
     r"(?i:\b(?:(?:api|access|secret) (?:key|token)|client secret)"
     r" (?:for|of)(?: [\w@.'-]+){1,4} is:?)"
 )
-_ABROAD: Final = (
-    r"(?:(?i:passwort|kennwort|contraseña|mot de passe|\bsenha|palavra-passe|wachtwoord|lösenord"
-    r"|hasło|\bheslo|password(?: [a-z']+){0,4} è|şifre|kata sandi|mật khẩu)"
-    r"|(?:П|п)ароль|密码|密碼|パスワード|비밀번호|पासवर्ड)"
-)
+_ABROAD: Final = rf"(?:{languages.PASSWORD}|(?i:password(?: [a-z']+){{0,4}} è))"
 """The word for a password, in other languages than English."""
 _ABROAD_IS: Final = (
     r"(?:(?: (?:für|de|du|para|da|do|voor|van|для|от)(?: [\w@.-]+){1,3})?"
     r" (?:ist|lautet|es|est|é|is|är|to|je|adalah|là|—|-))?"
     r"""["']? *(?:是|为|為|は|는)? *(?::|=|：)? *"""  # noqa: RUF001
 )
-_A_KEY: Final = (
-    r"(?:(?i:(?:^|[\s-])(?:tokens?|keys?|jeton|clé|clave|chave|schlüssel)[ ,.:])"
+_A_KEY: Final = r"(?i:(?:^|[\s-])(?:tokens?|keys?)[ ,.:])"
+_A_KEY_ABROAD: Final = (
+    r"(?:(?i:(?:^|[\s-])(?:jeton|clé|clave|chave|schlüssel)[ ,.:])"
     r"|токен|ключ|密钥|令牌|APIキー|トークン)"
 )
 _ANY_SIGN: Final = "(?:[: ]|\uff1a|は|是)"
-_IN_ASCII: Final = r"""(?:["'`*]|「|«)*([!#-&(-)+-_a-~][!#-&(-_a-~]{3,}[!#-&+0-9=@A-Z_a-z])"""
+_IN_ASCII: Final = r"""(?:["'`*]|「|«)*([!#-&(-)+-=?-^a-~][!#-&(-_a-~]{3,}[!#-&+0-9=@A-Z_a-z])"""
 """As `_SAID`, in scripts that put no space after a word."""
 _DESCRIBES: Final = lazy_regex.compile(
     rb"(?i)(?:un|in|il|non|re|mis|any|some|every|else|no)\w+|\w+(?:ed|ing|[ai]ble|ly|ive|[ae]nt|[ao]ry"
@@ -95,14 +92,19 @@ DETECTORS: Final = (
         rf"""{_ABROAD}{_ABROAD_IS}(?:«|「|„|") ?([A-Za-z]{{6,}}) ?(?:»|」|“|")""",
         syntax.not_a_name,
         _ABROAD,
+        languages.GATE,
     ),
-    Detector(
-        rf"""{_A_KEY}[^\n"={{}}_]{{0,72}}?{_ANY_SIGN}\s*"""
-        r"((?:SHA256:)?[A-Za-z0-9]{20,})(?:[\s,.]|[^ -~]|$)",
-        lambda value: syntax.key(value) and syntax.mixed(value) and b":" not in value,
-        _A_KEY,
+    *(
+        Detector(
+            rf"""{word}[^\n"={{}}_]{{0,72}}?{_ANY_SIGN}\s*"""
+            r"((?:SHA256:)?[A-Za-z0-9]{20,})(?:[\s,.]|[^ -~]|$)",
+            lambda value: syntax.key(value) and syntax.mixed(value) and b":" not in value,
+            word,
+            gate,
+        )
+        for word, gate in ((_A_KEY, None), (_A_KEY_ABROAD, languages.GATE))
     ),
-    Detector(rf"{_ABROAD}{_ABROAD_IS}{_IN_ASCII}", syntax.chosen, _ABROAD),
+    Detector(rf"{_ABROAD}{_ABROAD_IS}{_IN_ASCII}", syntax.chosen, _ABROAD, languages.GATE),
     Detector(
         rf"(?i:\bcred(?:ential)?s{_FOR}(?: are|:)?|\blogin:|\bauth) +[\w.@-]+(?: / |[:/]){_SAID}",
         syntax.chosen,

@@ -9,8 +9,6 @@ from inner_speech.redaction.scanning import Detector, Span
 
 _ASKS: Final = r"(?i:pass(?:word|wd|phrase)|secret|token\b|(?:api|access|private)[_ -]?key|op read)"
 """In a command whose output, alone on the next line, may be a secret."""
-_MARGIN: Final = rb"(?:[+-]|%b)" % syntax.LINE_NUMBER
-"""A diff's sign, or a line's number."""
 
 
 class Stored(Detector):
@@ -18,13 +16,13 @@ class Stored(Detector):
 
     _PARTS: Final = lazy_regex.compile(
         rb"""(?m)^(?:\+?---|(?P<item>- )(?=apiVersion))|\bkind"?: *+"?(?P<kind>\w++)"""
-        rb"""|^%b(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
-        rb"""(?P<yaml>(?:%b(?P=indent) [^\n]*+\n?)++)"""
-        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}""" % (_MARGIN, _MARGIN)
+        rb"""|^(?P<indent> {0,40}+)(?:stringD|d)ata: *+\r?\n"""
+        rb"""(?P<yaml>(?:(?P=indent) [^\n]*+\n?)++)"""
+        rb"""|["'](?:stringD|d)ata["']: *+\{(?P<json>[^{}]*+)\}"""
     )
     _VALUES: Final = lazy_regex.compile(
-        rb"""(?m)(?:^%b *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
-        rb"""|([^\s"'|>][^\r\n]*+))|^%b ++([^\s:"']++)\r?$""" % (_MARGIN, _MARGIN)
+        rb"""(?m)(?:^ *+[\w.-]++|["']): *+(?:"((?:[^"\\\n]|\\.)++)"|'([^'\n]++)'"""
+        rb"""|([^\s"'|>][^\r\n]*+))|^ ++([^\s:"']++)\r?$"""
     )
 
     def find(self, data: bytes) -> Iterator[Span]:

@@ -15,8 +15,6 @@ WORD: Final = rf"""(?:{STRING}|([^\s"'`\\;&|<>()-][^\s"'`\\;&|<>()]*))"""
 """One shell word that is no flag."""
 OPTIONS: Final = r"(?:[ \t](?:[^\n;&|]|\\\n)*?)??[ \t]"
 """The rest of one shell command, as far as the flag."""
-LINE_NUMBER: Final = rb"(?:[ \t]*+[0-9]++(?:\t|\xe2\x86\x92))?+"
-"""As tools that show a file put it. It is for `re`."""
 
 
 class Login(Detector):
