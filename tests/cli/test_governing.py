@@ -16,7 +16,6 @@ from inner_speech.operations.policy import governance
 from inner_speech.operations.policy.changes import next_version
 from tests.analysis.test_proposals import proposed, verdicts
 from tests.cli.support import parsed
-from tests.topics.support import Site
 from tests.worker.harness import Topics
 
 OURS = "# Ours.\n[gate]\nbudget = 7 # on purpose\n"
@@ -66,25 +65,7 @@ def test_a_first_rollout_starts_from_the_workers_file_and_can_be_undone(cli, con
     assert r"paged \x1b[2J" in cli("policy", "history").out
 
 
-def test_a_mistyped_prefix_is_refused_and_gets_no_topics(cli, connection, tmp_path):
-    (tmp_path / "policy.toml").write_text(OURS)
-    for command in (
-        "policy show",
-        "policy history",
-        "rollout",
-        "proposals list",
-        "policy publish policy.toml --reason first",
-        "rollout off",
-        "policy rollback",
-        "proposals reject x --reason no",
-    ):
-        status, out, err = cli(*command.split())
-        assert (status, out) == (1, "") and "check --prefix" in err, command
-    assert not Site(connection, cli).topics()
-
-
 def test_an_old_file_cannot_undo_the_kill_switch_unseen(cli, connection, tmp_path):
-    asyncio.run(ensure_topics(connection))
     file = tmp_path / "policy.toml"
     file.write_bytes(OURS.replace("\n", "\r\n").encode("utf-16"))
     assert cli("policy", "publish", file, "--reason", "first").status == 0
@@ -170,7 +151,6 @@ def test_each_rollback_goes_further_back_and_says_that_no_worker_runs(cli, conne
         assert f"No worker is running with the prefix {connection.prefix} at " in done.out
         return versions(connection)[-1].reason.partition(":")[0]
 
-    asyncio.run(ensure_topics(connection))
     for state in "shadow", "off":
         assert cli("rollout", state).status == 0
     assert back() == "back to version 1"

@@ -17,7 +17,6 @@ from functools import partial
 import pytest
 import yaml
 
-from inner_speech.bus import Connection, ensure_topics
 from inner_speech.cli.app import run
 from inner_speech.sandbox.processes import free_port
 from tests.docs.givens import givens
@@ -75,7 +74,6 @@ def printed_by(script, capfd):
 def step_aside(site, monkeypatch):
     """To topics of its own, for what would change the cues that the other blocks get."""
     monkeypatch.setenv("INNER_SPEECH_PREFIX", f"{site.prefix}-aside")
-    asyncio.run(ensure_topics(Connection.load()))
 
 
 @pytest.mark.usefixtures("at_the_site")

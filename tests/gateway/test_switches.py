@@ -33,7 +33,6 @@ def test_the_local_check_obeys_its_own_fleets_switches(cli, broker, prefix, tmp_
 
     monkeypatch.setenv("INNER_SPEECH_PARTITIONS", "1")
     tasks, tokens = count(1), ",".join(f"{fleet}:{token}" for fleet, token in TOKENS.items())
-    assert cli("topics", "apply", "--broker", broker, "--prefix", prefix).status == 0
     roll_out("off", "--fleet", "red")
     settings = {"gateway_tokens": tokens, "partitions": 1}
     with (

@@ -7,15 +7,13 @@ from inner_speech.bus.errors import BusError, Denied
 from inner_speech.bus.topics import Topic
 
 
-async def existing(
-    connection: Connection, *topics: Topic, role: str = "operator"
-) -> dict[Topic, int]:
+async def existing(connection: Connection, *topics: Topic) -> dict[Topic, int]:
     """Each topic's partition count. A mistyped prefix is an error, and gets no topics made."""
     async with admin_client(connection) as admin:
-        found = (await Cluster(admin, connection).layout(topics)).topics
+        found = (await Cluster(admin, connection).layout()).topics
     for topic in topics:
         if found[topic].hidden:
-            raise Denied(f"access to a topic ({connection.name(topic)})", role)
+            raise Denied(f"access to a topic ({connection.name(topic)})", "operator")
         if not found[topic].partitions:
             raise BusError(
                 f"Kafka at {connection.broker} has no topic {connection.name(topic)}; check "

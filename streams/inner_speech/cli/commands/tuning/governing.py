@@ -60,16 +60,8 @@ def explained() -> Iterator[None]:
 
 
 def run(broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, Any, T]]) -> T:
-    from inner_speech.bus import Topic
-    from inner_speech.operations.lookups import existing
-
-    async def act_where_deployed(connection: "Connection") -> T:
-        # Even a read would make the topics, and the next slip would then pass.
-        await existing(connection, Topic.POLICY, role="reviewer")
-        return await act(connection)
-
     with explained():
-        return on_kafka.run(broker, prefix, act_where_deployed)
+        return on_kafka.run(broker, prefix, act)
 
 
 def read(broker: str, prefix: str, *, proposals: bool = False) -> "Ledger":
@@ -109,7 +101,7 @@ def say_all(lines: Iterable[object], *, stderr: bool = False, limit: int | None 
 
 def say_answers(answers: "PolicyAnswers", broker: str, prefix: str) -> None:
     if not answers.workers:
-        # A switch that is thrown under an old prefix, or on another Kafka, stops nothing.
+        # A switch that is thrown under a mistyped prefix, or on another Kafka, stops nothing.
         say(f"No worker is running with the prefix {prefix} at {broker}.", "bold")
         say("Each reads the policy as it starts. If some do run, check --prefix and --broker.")
     elif following := len(answers.following):
