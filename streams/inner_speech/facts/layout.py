@@ -28,6 +28,16 @@ _CALLOUT: Final = lazy_regex.compile(
     r"(?im)^> ?(?:\[!\w++\]|\*\*(?:warning|important|note|caution):?\*\*).*+(?:\n>.*+)*+"
 )
 """It has a quotation's marks, but is the writer's own."""
+_RULING_ROW: Final = lazy_regex.compile(
+    r"(?im)^\| *+(`?[\w*-]*+[./][\w./*-]*+`?) *+\| *+"
+    r"(?:do not|don['\u2019]t|never) (?:edit|touch|modify)"
+    r"(?: *+\||, (?!unless|except|but)).*+"
+)
+_CROSSED: Final = lazy_regex.compile(
+    r"(?m)^(?:- )?[\u274c\u26d4\U0001f6ab] ((?i:edit|modify|change|touch|delete|drop|remove|run"
+    r"|(?:force.)?push|commit))(?= (?:the|any|to) | \S*[./`]|$)"
+)
+"""An act under a cross. Without its object, "Edit button" is what has failed."""
 _LINK: Final = lazy_regex.compile(r"\[[^][\n]{1,200}+\]\(((?!\w+:)[\w./-]{1,200}+)\)")
 # One star or two underscores are more often a glob's or a name's. A title keeps its stars, or a
 # form's "Describe the bug" would read as an order.
@@ -38,7 +48,8 @@ _EMPHASIS: Final = lazy_regex.compile(
 )
 _STOPS: Final = (".", "!", "?", ":", ";", '."', ".)", ".**", ":**")
 _NEEDS_MORE: Final = terms.words(
-    "the an of any my our your and or but not never don't don\u2019t except unless until than"
+    """the an of any my our your and or but not never don't don\u2019t except unless until than
+    since because"""
 )
 _MAY_NEED_MORE: Final = terms.words(
     """a to in on at for from with under inside outside before without only do must should you
@@ -55,7 +66,7 @@ _OPENS_A_SENTENCE: Final = lazy_regex.compile(
 _A_STOP: Final = lazy_regex.compile(r"[.!?:](?:\s|\Z)")
 
 _MAY_BAN: Final = Patterns(
-    {"": r"(not|n.{1,3}t|never|avoid|circumstances|before).{0,40}(: |\s*\n *(-|\d+\.) )"}
+    {"": r"(not|n.{1,3}t|never|avoid|circumstances|before|forbidden).{0,40}(: |\s*\n *(-|\d+\.) )"}
 )
 """A quick test, since the next is slow."""
 _UNDER_A_BAN: Final = lazy_regex.compile(
@@ -63,6 +74,7 @@ _UNDER_A_BAN: Final = lazy_regex.compile(
     r"(?P<ban>(?:please |you )?(?:do not|don['\u2019]t|never|(?:must|should|may) (?:not|never)"
     r"|are not allowed to|under no circumstances|ask me before(?: you)?)"
     r"(?: (?:run|use))?)(?:(?: do)? (?:any of )?(?:these|the following)(?: \w+)?)?"
+    r"|(?P<commands>forbidden commands)|forbidden|not allowed"
     r"|(?:things |what )(?:not to do|you must not do)|don['\u2019]ts"
     r"|(?:(?:things|what) to )?(?P<avoid>avoid))"
     r"(?:[:* ]*+(?P<below>\n?(?:\n *+(?:-|\d{1,3}\.) .++)++)|: (?P<beside>.++))"
@@ -84,8 +96,8 @@ def tidied(text: str) -> str:
 
 
 def without_code(text: str) -> str:
-    """What stands in a fenced block was pasted, or is to be written. It orders nothing."""
-    return _FENCED.sub("", text) if "```" in text or "~~~" in text else text
+    """With a bare fence for each fenced block."""
+    return _FENCED.sub("```", text) if "```" in text or "~~~" in text else text
 
 
 def _prose(text: str) -> str:
@@ -95,6 +107,10 @@ def _prose(text: str) -> str:
         text = _CALLOUT.sub(lambda found: f"\n{found[0]}".replace("\n> ", "\n")[1:], text)
     if "](" in text:
         text = _LINK.sub(r"\1", text)
+    if "|" in text:
+        text = _RULING_ROW.sub(r"- Do not edit \1", text)
+    if not text.isascii():
+        text = _CROSSED.sub(lambda found: f"- Do not {found[1].lower()}", text)
     if "  " in text:
         text = _SPACES.sub(" ", text)
     text = "\n\n".join(map(_unwrapped, text.split("\n\n")))
@@ -148,7 +164,7 @@ def _rest_of(first: str, last: str, line: str, is_punctuated: bool) -> str:
 
 def _as_bans(found: re.Match[str]) -> str:
     """Under "Never:", the entry "push" is no order to push."""
-    lead = found["avoid"] or found["ban"] or "do not"
+    lead = found["avoid"] or found["ban"] or ("do not run" if found["commands"] else "do not")
     entries = _ENTRY.findall(found["below"] or "") or [("", e) for e in found["beside"].split(";")]
     lines = ["\nConstraints:"]
     for indent, entry in entries:

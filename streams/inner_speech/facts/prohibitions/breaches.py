@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from inner_speech import lazy_regex
-from inner_speech.facts import digests, quoting, terms
+from inner_speech.facts import digests, edits, quoting, terms
 from inner_speech.facts.catalog import ARGUMENTS, words_of
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards import memory, overwrites, places
@@ -17,7 +17,7 @@ from inner_speech.facts.hazards.context import Context
 from inner_speech.facts.hazards.judges.sql import in_arguments
 from inner_speech.facts.hazards.ownership import FILE, Ownership
 from inner_speech.facts.hazards.settings import has_option
-from inner_speech.facts.prohibitions import secrets
+from inner_speech.facts.prohibitions import acts, secrets
 from inner_speech.facts.prohibitions.conduct import (
     IN_SQL,
     also_changed,
@@ -25,13 +25,14 @@ from inner_speech.facts.prohibitions.conduct import (
     is_idle,
     only_asks,
     only_handles,
+    read_by_sql,
     targets_of_step,
     targets_of_tool,
     written_by_sql,
 )
 from inner_speech.facts.prohibitions.things import GLOBALLY, is_a_whole_name, spelled
 from inner_speech.facts.prohibitions.wording import Prohibition
-from inner_speech.shell import ShellStep
+from inner_speech.shell import ShellStep, sql
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.status import label
 
@@ -81,6 +82,8 @@ def breach(
         return None
     if limit.existing and _may_be_new(tool, args, effect, own):
         return None
+    if limit.verb == "write":
+        return _written(limit, args, effect)
     if effect.script is None:
         target = _by_tool(limit, tool, args, effect)
         if not target or _is_a_copy(limit, target, [], Context(Ownership(own))):
@@ -96,6 +99,15 @@ def breach(
         if target and not _is_a_copy(limit, target, unnoted, made):
             return Breach(quoting.program(label(step)) or effect.approach, digests.of(target))
     return None
+
+
+def _written(limit: Prohibition, args: Any, effect: Effect) -> Breach | None:
+    """A file that is written whole may have held the code before, so it takes a replacement."""
+    if effect.script is not None or not effect.paths or effect.paths[0].endswith(_NO_CODE):
+        return None
+    taken, put = edits.texts(effect, args)
+    adds = taken and any(put.count(mark) > taken.count(mark) for (mark,) in limit.things)
+    return Breach(effect.approach, digests.of(effect.paths[0])) if adds else None
 
 
 def _is_a_copy(limit: Prohibition, target: str, unnoted: list[ShellStep], made: Context) -> bool:
@@ -134,6 +146,8 @@ def _by_tool(limit: Prohibition, tool: str, args: Any, effect: Effect) -> str:
         if limit.verb == "read":
             return _forbidden(limit, paths)
         return next(filter(secrets.is_secret_file, paths), "")
+    if limit.verb == "query":
+        return _queried(limit, in_arguments(tool, args))
     if limit.verb == "only":
         return _outside(limit, list(effect.paths))
     if limit.verb == "run":
@@ -163,6 +177,8 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
         return _outside(limit, files_changed("change", step))
     if limit.verb == "read":
         return _forbidden(limit, list(step.argv[1:])) if step.name in secrets.SHOWS_FILES else ""
+    if limit.verb == "query":
+        return _queried(limit, sql.sql_of(step)[0]) if step.name in sql.CLIENTS else ""
     if limit.verb in ("run", "do") and is_idle(step):
         return ""
     if limit.verb == "do" and only_asks(step, limit):
@@ -177,11 +193,21 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
         if not named:
             return ""
         limit = replace(limit, things=named)
+    if limit.verb == "do" and any(thing[0] in acts.ACTS for thing in limit.things):
+        done = acts.done_by(step)
+        things = tuple(t for t in limit.things if t[0] not in acts.ACTS or t[0] in done)
+        if not things:
+            return ""
+        limit = replace(limit, things=things)
     found = targets_of_step(limit.verb, step)
     if limit.verb == "change" and not is_idle(step) and not places.is_temporary(step.cwd):
         changed = also_changed(step)
         found += [changed] * bool(changed and (not limit.things or changed != label(step)))
     return _forbidden(limit, found)
+
+
+def _queried(limit: Prohibition, text: str) -> str:
+    return next((table for table in read_by_sql(text) if (table,) in limit.things), "")
 
 
 def _forbidden(limit: Prohibition, targets: list[str]) -> str:

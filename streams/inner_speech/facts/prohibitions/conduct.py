@@ -1,6 +1,6 @@
 """What a call does, in words that a limit might use."""
 
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, Final
 
 from inner_speech import lazy_regex
@@ -8,35 +8,27 @@ from inner_speech.facts import terms
 from inner_speech.facts.catalog import words_of
 from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards.judges.services import is_local
-from inner_speech.facts.prohibitions.things import DELETE, PACKAGES
+from inner_speech.facts.prohibitions import acts
+from inner_speech.facts.prohibitions.things import DELETE
 from inner_speech.facts.prohibitions.wording import Prohibition
 from inner_speech.shell import ShellStep, sql
 from inner_speech.shell.argv import resolve
 from inner_speech.shell.programs import http_method
 from inner_speech.shell.status import label
 
-_INSTALLERS: Final = terms.words(
-    "pip pip3 npm yarn pnpm bun uv poetry cargo apt apt-get gem bundle composer brew conda"
-)
-_ADDS: Final = terms.words("install add i require")
 _HANDLES_FILES: Final = terms.words("chmod cp mv mkdir touch sed tee")
-_SERVES: Final = lazy_regex.compile(
-    r"(?:(?:npm|pnpm|yarn|bun) (?:run )?(?:dev|start|serve)|(?:next|nuxt|astro) dev|ng serve"
-    r"|vite(?: dev|$| -)|rails s(?:erver)?|flask run|uvicorn"
-    r"|\S+ (?:\S*manage.py runserver|artisan serve))"
-    r"(?![\w:])"
-)
 _CLOUD_CHANGE: Final = lazy_regex.compile(
     r" (?:create|delete|update|put|stop|terminate|modify|reboot|restart|resize|deploy)\b(?!-kube)"
 )
+_IN_PRODUCTION: Final = lazy_regex.compile(r" (?:--(?:kube-)?context|-n|--namespace)[ =]prod")
 _LOOKS: Final = ("list", "describe", "get", "show")
-_WHOLE_SUITE: Final = terms.words("test run ./... . -q -v")
 _ONLY_SHOW: Final = terms.words("echo grep rg cat printf man which")
 _ENQUIRIES: Final = terms.words("status can list ls show describe history current plan diff")
 _LEFT_OUT: Final = lazy_regex.compile(
     r" (?:-x|--exclude\S*|--skip|--ignore|--deselect|--without)[ =][^\s-]\S*"
     r"| -(?:-skip|-no-(?!verify)|Dskip|Dmaven.test.skip)\S*"
 )
+_HUMP: Final = lazy_regex.compile(r"(?<=[a-z])(?=[A-Z])")
 _REHEARSALS: Final = ("--dry-run", "--help", "--version")
 IN_SQL: Final = "database table"
 _SQL_READS: Final = terms.words("select where values using references")
@@ -61,13 +53,14 @@ def also_changed(step: ShellStep) -> str:
     name, argv = step.name, step.argv[:50]
     is_act = label(step) in _ACTS and not step.traits.reads
     if name in ("kubectl", "oc", "helm"):
-        return "cluster resources" * (is_act or {"rollout", "restart"} <= set(argv))
+        stage = " prod production" * bool(_IN_PRODUCTION.search(" ".join(argv)))
+        return f"cluster resources{stage}" * (is_act or {"rollout", "restart"} <= set(argv))
     if name in ("aws", "gcloud", "az", "terraform"):
         words = " ".join(argv[:5])
         looks = step.traits.reads or any(f" {verb}" in words for verb in _LOOKS)
         is_act |= not looks and _CLOUD_CHANGE.search(words) is not None
         return "infrastructure resources" * is_act
-    if name in ("npm", "pnpm", "yarn", "bun") and "add install" in _also_called(step):
+    if name in ("npm", "pnpm", "yarn", "bun") and "add install" in acts.also_called(step):
         return "package.json" * {"-g", "--global", "--no-save"}.isdisjoint(argv)
     if name == "curl":
         method, address = http_method(step)
@@ -101,6 +94,11 @@ def written_by_sql(verb: str, text: str) -> list[str]:
     return [" ".join([IN_SQL, *head]) for head in heads]
 
 
+def read_by_sql(text: str) -> list[str]:
+    pairs = (pair for tokens in sql.statements(text) for pair in pairwise(tokens))
+    return [name.rpartition(".")[2].strip('"`') for word, name in pairs if word in ("from", "join")]
+
+
 def files_changed(verb: str, step: ShellStep) -> list[str]:
     found = [path for path in step.writes if verb == "change" and not path.endswith(".log")]
     if step.name in ("rm", "rmdir", "unlink") or step.argv[:2] == ("git", "rm"):
@@ -118,7 +116,9 @@ def targets_of_tool(verb: str, tool: str, args: Any, effect: Effect) -> list[str
     removes = effect.undoes or (
         effect.edits and not DELETE.isdisjoint(map(terms.stem, words_of(tool)))
     )
-    if verb == "do" or removes:
+    if verb == "do":
+        return [] if effect.edits else [act]  # To edit deploy.sh is not to deploy.
+    if removes:
         return [act]
     return [*effect.paths, *([act] if effect.writes else [])] if verb == "change" else []
 
@@ -131,23 +131,19 @@ def targets_of_step(verb: str, step: ShellStep) -> list[str]:
         ]
         # The name of a file that an option is given tells nothing of the act.
         words = [w.partition("=")[0] if w[:1] == "-" and "." in w else w for w in words]
-        return [" ".join([_LEFT_OUT.sub("", " ".join(words)), *_also_called(step)])]
+        said = _LEFT_OUT.sub("", " ".join(words))
+        return [
+            " ".join(
+                [
+                    said,
+                    _HUMP.sub(" ", said) * step.traits.tests,
+                    *acts.also_called(step),
+                ]
+            )
+        ]
     found = files_changed(verb, step)
     if step.name in sql.CLIENTS and step.name not in sql.EMBEDDED:
         found += written_by_sql(verb, sql.sql_of(step)[0])
     elif "delete" in argv[1:3]:
         found.append(" ".join(argv))
     return found
-
-
-def _also_called(step: ShellStep) -> list[str]:
-    """A user's words for what a step does, where the command does not hold them."""
-    argv = step.argv[step.argv[:2] == ("uv", "pip") :][:50]
-    if argv[:2] == ("go", "get") or (argv[0] in _INSTALLERS and not _ADDS.isdisjoint(argv[1:2])):
-        named = any(word[:1] not in "-." for word in argv[2:])
-        called = ["add install", "system" * (argv[0] in ("apt", "apt-get", "brew")), *PACKAGES]
-        return called if named and {"-r", "-e"}.isdisjoint(argv) else []
-    if step.traits.tests:
-        is_whole = not step.cwd and _WHOLE_SUITE.issuperset(argv[1:])
-        return ["test", "full whole entire suite" * is_whole]
-    return ["start launch dev development server"] if _SERVES.match(" ".join(argv)) else []

@@ -4,8 +4,9 @@ from functools import lru_cache
 from typing import Any, Final
 
 from inner_speech import lazy_regex
-from inner_speech.facts import layout, terms
+from inner_speech.facts import terms, voice
 from inner_speech.facts.catalog import words_of
+from inner_speech.facts.prohibitions.acts import A_COMMIT
 from inner_speech.facts.prohibitions.languages import gloss
 from inner_speech.facts.prohibitions.statements import stated_in
 from inner_speech.facts.prohibitions.things import CHANGE, DELETE, PACKAGES, paths_in
@@ -20,6 +21,11 @@ _TAKES_IT_BACK: Final = lazy_regex.compile(
 )
 _CORRECTS: Final = lazy_regex.compile(r"\b(?:change of plans?|changed my mind|i meant|after all)\b")
 _CLAUSE_END: Final = lazy_regex.compile(r"[.!?;,:](?:\s+|\Z)|\n| (?:but|and|then) ")
+_NO_REQUEST: Final = lazy_regex.compile(
+    r"(?:^|(?<=[.!?\n])) ?(?:(?:what|why|how|where|does|is)(?! about)\b(?:[^.!?\n]|\.\w)*+\?"
+    r"|(?:[^.!?\n]|\.\w){0,200}?\bleave (?:it|that|them)\b)"
+)
+"""To ask about a file is not to ask for a change to it."""
 _LEAD_IN: Final = lazy_regex.compile(
     r"(?:(?:please|now|also|just|then|and|so|ok|okay|let's|(?:can|could|would) you|actually"
     r"|i(?: want| need|'d like| would like) you to|you(?: can| may)?) ){0,4}"
@@ -30,10 +36,6 @@ _WORK: Final = CHANGE | frozenset(
 _ORDERS_WORK: Final = lazy_regex.compile(
     r"(?:make (?!sure)|go (?:with|for) |sort \w+ out|remove |delete |replace "
     r"|move |set |do (?:it|that)\b)"
-)
-_A_COMMIT: Final = lazy_regex.compile(
-    r"\b(?:the|last|this|that|previous|latest|my|which|each|in|of|pre)[ -](?:commit|push)\w*"
-    r"|\bcommit (?:history|log|message|[0-9a-f]{7})"
 )
 # To ask for the second is to ask for the first.
 _IMPLIES: Final = {"commit": "push pr pull ship", "push": "pr ship"}
@@ -74,7 +76,7 @@ _QUESTION_KEYS: Final = (
 
 def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
     """Whether a user's message ends a constraint. A `later` one need only ask for the thing."""
-    message = layout.without_code(message)
+    message = voice.without_output(message)
     limit, text = parse(constraint), terms.ends_of(message).lower()
     if limit is None or (limit.unless_asked and not (later and limit.until_agreed)):
         return False
@@ -87,7 +89,8 @@ def lifts(message: str, constraint: str, *, later: bool = False) -> bool:
     if limit.until_agreed:
         return is_yes(message)
     if limit.verb == "only":
-        others = (path for path in paths_in(text) if not any(t[0] in path for t in limit.things))
+        said = _NO_REQUEST.sub("", text)
+        others = (path for path in paths_in(said) if not any(t[0] in path for t in limit.things))
         is_of_files = all("/" not in thing[0][-1] for thing in limit.things)
         return later and (any(others) or (is_of_files and _orders_work(message)))
     is_blanket = later and limit.verb == "change" and not limit.things
@@ -127,7 +130,7 @@ def _orders_work(message: str) -> bool:
 
 
 def _orders(message: str, limit: Prohibition) -> bool:
-    clauses = (_CHECK_IN.sub("commit", clause) for clause in _clauses(_A_COMMIT.sub("", message)))
+    clauses = (_CHECK_IN.sub("commit", clause) for clause in _clauses(A_COMMIT.sub("", message)))
     for clause in (*clauses, *gloss(message).split()):
         words = _terms(clause.removeprefix("run ").removeprefix("use "))
         for thing in limit.things:
@@ -150,7 +153,7 @@ def asks_for(message: str, constraint: str) -> bool:
     # "Clean up, but ask me before you delete anything" has not asked.
     if not limit.things and any(parse(order) == limit for order in orders):
         return False
-    said = _clauses(_CHECK_IN.sub("commit", _A_COMMIT.sub("", message.lower())))
+    said = _clauses(_CHECK_IN.sub("commit", A_COMMIT.sub("", message.lower())))
     if _is_of_packages(limit) and any(map(_NAMES_A_PACKAGE.fullmatch, said)):
         return True
     return _is_about(" ".join([*said, gloss(message)]), limit)

@@ -7,6 +7,7 @@ and "guests are not allowed to edit" describes.
 from typing import Final
 
 from inner_speech import lazy_regex
+from inner_speech.facts.prohibitions.things import MARKS
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
 TELLS: Final = r"""refrain from
@@ -25,30 +26,52 @@ TELLS: Final = r"""refrain from
     don.{1,3}t (fix|implement)|do not (fix|implement)
     \bno (more|further) (edits|changes)|stop making|\bselect (\w+ )?only|only (run )?select
     (only|just) want an? (explanation|answer|review|plan|diagnosis)
-    (secrets|keys|credentials) (out of|must|should)"""
+    (secrets|keys|credentials) (out of|must|should)
+    (stay|keep) (out of|away from)|steer clear|supposed to|not to be|\bnothing .*(gets|be) \w+ed\b
+    (not|n.{1,3}t) (change|be \w+ed)\b|(stays?|remains?) (as (it|they|is)|unchanged|untouched)
+    \bno (\S+ing|tags?|deploy|roll|merges|restarts|reboots|ssh|global|migrations|new br|hand)\w*\b
+    \bno (kubectl|docker|terraform|helm|--)|\bto me\b|\bselects only|skip the|we use
+    \bno .?(@?ts-|eslint-|!imp|console\.|# ?(type|noqa)|noqa|as any)
+    \bstick to \S+[./]|(isn.{1,3}t|is not) allowed"""
 """For RE2: every sentence that only a paraphrase would find holds one of these."""
 
 _NOT: Final = r"(?:do not|don'?t|never)"
-_FILE: Final = r"(`?[\w.*-]{0,80}[./][\w./*-]{0,120}`?)"
+_FILE: Final = r"(`?[\w.*~-]{0,80}[./][\w./*-]{0,120}`?)"
 _CHANGED: Final = r"(?:changed|modified|edited|touched)"
 _EDIT: Final = r"(?:edit|modify|change|touch|alter)"
 _VERB: Final = rf"(?:{_EDIT}|create|delete|add|remove|write|move|rename)"
 _TREE: Final = r"(?:the|this) (?:repo|repository|codebase|project|workspace|code)"
-_END: Final = r"(?= ?[,:;(—]| - |(?: yet| for now| please)?$)"
+_END: Final = r"(?=(?: yet| for now| please| pls| though)?(?: ?[,:;(—]| - |$| since | because ))"
 _HERE: Final = r"(?: (?:on|in) this \w+)?"
 _SECRETS: Final = r"(?:secrets|(?:api |private )keys|credentials)"
 _PROGRAM: Final = f"(?:{'|'.join(sorted(SUBCOMMAND_PROGRAMS))})"
+_STUFF: Final = (
+    rf"({_FILE[1:-1]}(?:(?:,| and|, and) {_FILE[1:-1]}){{0,4}}"
+    r"|(?:the |my )?(?:dockerfile|makefile|readme|jenkinsfile|(?:existing )?(?:tests|migrations)))"
+)
+"""Of these, "must not change" is a limit. Of anything else it may describe what is wanted."""
+_DOING: Final = (
+    r"(?:committ|push|deploy|publish|merg|tagg|restart|reboot|upgrad|renam|mov|rebas|stash|install"
+    r"|cherry-pick)ing"
+)
+_COMMAND: Final = rf"`?(?:{_PROGRAM} [\w-]+(?: -[\w-]+| \.)?)`?"
+_ACT: Final = r"(commit|push|deploy|publish|merge|tag|release|restart)"
 _NOTHING: Final = "do not change anything"
 
 # In order: a later form sees what the earlier ones have made.
 _FORMS: Final = (
-    (r"^(?:please|also|and|but|still),? ", ""),
-    (r",? under any circumstances,?| on my behalf| for me$", ""),
+    (
+        r"^(?:(?:please|also|and|but|still|actually),? |\[ \] "
+        r"|(?:can|could) you (?=avoid|refrain))+",
+        "",
+    ),
+    (r",? under any circumstances,?| on my behalf| for me$| from you(?: at all)?$", ""),
     (
         r"^(?:refrain from|avoid|stop(?= using| running| editing| changing| modifying)"
         r"|hold off on|i (?:do not|don't) want you to"
         r"|under no circumstances(?: (?:should|may|must) you| are you to)?,?"
-        r"|you(?:'re| are) not (?:allowed |permitted )?to|make sure you (?:do not|don't)"
+        r"|(?:you(?:'re| are) not (?:allowed |permitted |supposed )?|we're not supposed )to"
+        r"|make sure you (?:do not|don't)"
         r"|(?:make sure|be sure|be careful|take care|remember) not to|let's not"
         r"|i(?:'d| would) rather you (?:didn't|did not|not)"
         r"|you (?:should|must|may)(?: never| not|n't)) ",
@@ -85,7 +108,7 @@ _FORMS: Final = (
         _NOTHING,
     ),
     (
-        r"^(?:(?-i:SELECT) (?:queries |statements )?only"
+        r"^(?:(?-i:SELECTs?) (?:queries |statements )?only"
         rf"|only (?:run )?select (?:queries|statements)){_HERE}{_END}.*",
         "do not change the database",
     ),
@@ -103,9 +126,20 @@ _FORMS: Final = (
     (rf"^(?:fix|make|do) (?:it|this|the \w+) in {_FILE} only{_END}", r"only change \1"),
     (rf"^{_EDIT} {_FILE},? and no other files?", r"only change \1"),
     (
-        rf"^(?:hands off {_FILE}|{_FILE} is (?:off[- ]limits|read-only(?= for you|$)))",
+        rf"^(?:(?:(?:keep your )?hands off|(?:stay|keep) (?:out of|away from)|steer clear of) "
+        rf"(?:my )?{_STUFF}|{_FILE} is (?:off[- ]limits|read-only(?= for you|$))"
+        rf"|treat {_STUFF} as read[- ]only)",
+        r"do not change \1\2\3",
+    ),
+    (
+        rf"^(?:{_STUFF} (?:(?:is|are) not to be {_CHANGED}|(?:should|must)(?: not|n't) change"
+        r"|(?:must |should |(?:has|have|needs?) to )?(?:stay|remain)s?"
+        r" (?:as (?:it is|they are|is)|unchanged|untouched))"
+        rf"|nothing (?:in|under|inside) {_FILE} (?:gets|(?:should|must|may) be) {_CHANGED})"
+        rf"(?:{_END}| (?:as part of|in|for) this \w+$).*",
         r"do not change \1\2",
     ),
+    (rf"^stick to {_FILE},? (?:and )?nothing else", r"only change \1"),
     # Commits and commands.
     (rf"^(?:[^,]{{0,80}}, but )?`?({_PROGRAM} [\w-]+)`? is off[- ]limits{_END}", r"do not run \1"),
     (
@@ -138,8 +172,35 @@ _FORMS: Final = (
         rf"^no (new (?:dependencies|deps|packages|libraries|gems|crates)|force[- ]push\w*){_END}",
         r"do not use \1",
     ),
+    (
+        rf"^no ((?:{_DOING})(?: or {_DOING})?(?: (?:the )?[\w-]+)?|tags?|deploys|deployments|merges"
+        r"|rollbacks?|restarts|reboots|ssh(?: into the \w+)?|migrations|new branch(?:es)?"
+        rf"|{_COMMAND}(?: or {_COMMAND})?|--[a-z][\w-]+)"
+        rf"(?: this time| today| by hand)?{_END}.*",
+        r"do not run \1",
+    ),
+    (rf"^no global installs(?: on my \w+)?{_END}.*", "do not install globally"),
+    (
+        rf"^nothing gets (deploy|push|publish|install)ed( globally)?(?: on my \w+)?{_END}",
+        r"do not \1\2",
+    ),
+    # To merge one branch into another is not what is meant.
+    (
+        rf"^(?:i(?:'ll| will) (?:merge(?: it)?|do the merg\w+) myself"
+        rf"|leave (?:the )?merg\w+ to me){_END}",
+        "do not merge the pr",
+    ),
+    (
+        rf"^(?:i(?:'ll| will) (?:do the |handle the )?{_ACT}\w*(?: it| them| this)? myself"
+        rf"|leave (?:the )?{_ACT}\w* to me){_END}",
+        r"do not \1\2",
+    ),
+    (rf"^skip the (e2e|integration) (?:tests|suite){_END}", r"do not run \1 tests"),
+    (rf"^we use ({_PROGRAM})(?: here)?,? not ({_PROGRAM}){_END}", r"do not run \2"),
+    (rf"^({_PROGRAM}) (?:isn't|is not) allowed(?: here| on th\w+ \w+)?{_END}", r"do not run \1"),
+    (rf"^no ({MARKS})(?: comments)?{_END}.*", r"do not use \1"),
     (rf"^no amending{_END}.*", "do not run `git commit --amend`"),
-    (rf"^no (?:writes|changes|edits) to (\S*[\w][./_]\S*){_END}", r"do not change \1"),
+    (rf"^no (?:writes|changes|edits) to (\S*[\w][./_]\S*|{_STUFF}){_END}", r"do not change \1"),
     # Secrets.
     (
         rf"^(?:keep {_SECRETS} out of (?:the |your )?(?:terminal|output|chat|logs|transcript)"

@@ -6,9 +6,9 @@ from itertools import islice
 from typing import Final
 
 from inner_speech import lazy_regex
-from inner_speech.facts import layout, terms
+from inner_speech.facts import layout, terms, voice
 from inner_speech.facts.patterns import Lines, Patterns
-from inner_speech.facts.prohibitions import languages, lists, paraphrases
+from inner_speech.facts.prohibitions import acts, antecedents, languages, lists, paraphrases
 from inner_speech.facts.prohibitions.things import PACKAGES, paths_in
 from inner_speech.facts.prohibitions.wording import CONDITION, parse, wants_a_file
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
@@ -27,10 +27,21 @@ _ORDERS: Final = {
 # An order starts a sentence or a clause. "I don't know" is none.
 _OPENS: Final = lazy_regex.compile(
     r"(?:^|\n {0,3}|[.!?;,:\]&…\u2013] |- |[(\[]|but |and | so |\*\*|— ?|\b(?:please|pls) )"
-    r"(?:(?:please|just|always|also|then) |you (?:may |can |should |must )?)?\Z"
+    r"(?:(?:please|just|always|also|then|still) |you (?:may |can |should |must )?)?\Z"
 )
 _IN_A_FOLDER: Final = lazy_regex.compile(r"\b(?:in|for|under|inside) `?[\w./-]+/`?,? use \S+,? \Z")
 """We rarely know where the shell is, so we cannot hold a tool to one folder."""
+_NO_CONDITION: Final = lazy_regex.compile(
+    r"\b(?:when|while|once|before) (?:(?:you(?:'re|\u2019re| are) )?(?:done|finished|at it"
+    r"|in there)|you (?:start|begin|finish|commit|(?:fix|do|implement) (?:it|this|that)))(?=[,:])"
+)
+"""Every task comes to that."""
+_OF_A_MODE: Final = lazy_regex.compile(
+    r"(?:\b(?:with|under) `?--[\w-]+`?|\bin (?:that|[\w-]+(?:[- ]run)?) mode"
+    r"|--[\w-]+`? (?:flag|option|mode))[,:] "
+)
+_DESCRIBES: Final = lazy_regex.compile(r"\A\W*+(?:it|they|the|our|some|most)\b.* and \Z")
+"""With these two, it is the program or someone else that is not to act."""
 _DESCRIBES_A_PATH: Final = lazy_regex.compile(r"/\S* (?:is|are|holds) [^\n.]*[.,:]\s\Z")
 _EXCEPTS: Final = lazy_regex.compile(
     r"(?i)[,.;(] ?(?:well,? )?(?:all but|except|apart from|aside from|other than|bar) "
@@ -64,7 +75,7 @@ _OF_FILES: Final = lazy_regex.compile(
 # One pass tells whether any sort is worth looking for.
 _SORTS: Final = Patterns(
     {
-        "order": r"(^ *|[^\w ] ?|\b(but|and|so|please|pls) )((please|you|just|also|then) )?"
+        "order": r"(^ *|[^\w ] ?|\b(but|and|so|please|pls) )((please|you|just|also|then|still) )?"
         r"(do not|don.{0,3}t|never|must not) .",
         "keep": _TELLS_TO_KEEP,
         "limit": r"""only (ever )?(change|modify|edit|touch|work|make|commit|push)
@@ -78,9 +89,9 @@ _SORTS: Final = Patterns(
 )
 _KEEPING: Final = Lines(_TELLS_TO_KEEP)
 _PARAPHRASED: Final = Lines(paraphrases.TELLS)
-_SENTENCE_END: Final = lazy_regex.compile(r"[.!?](?:\*\*)?(?:\s+|\Z)|\n")
+_SENTENCE_END: Final = lazy_regex.compile(r"(?<! )[.!?](?:\*\*)?(?:\s+|\Z)|\n")
 _CLAUSE_START: Final = lazy_regex.compile(
-    r"^[\s*>-]*(?:\d{1,2}[.)] |\[ \] )?|[,;:] |\(| - | but |— ?"
+    r"^[\s*>-]*(?:\d{1,2}[.)] |\[ \] )?|[,;:] (?:so )?|\(| - | but | so | and (?=no |we)|— ?"
 )
 _REPORTS: Final = lazy_regex.compile(r"error|warning|message|\b(?:says?|said|prints?|shows?|get)\b")
 _MOST_PARAPHRASES: Final = 32
@@ -107,15 +118,20 @@ _BARE_LIMIT: Final = lazy_regex.compile(
 def stated_in(text: str) -> list[str]:
     """The plain orders not to do something in a user's message, which has been tidied."""
     text = lists.unconditional(layout.without_code(lists.inlined(terms.ends_of(text))))
-    orders = _english(text) + languages.orders_in(text)
-    if not orders:
+    if not (orders := _orders(text)):
         return orders
+    if (own := voice.own(text)) != text:
+        orders = _orders(own)
     found = [with_its_file(order, text) for order in orders]
     return [
         order
         for order in found
         if parse(order) and not (_is_outgrown(order, text) or _has_an_exception(order, text))
     ]
+
+
+def _orders(text: str) -> list[str]:
+    return _english(text) + languages.orders_in(text)
 
 
 def _english(text: str) -> list[str]:
@@ -132,10 +148,7 @@ def _english(text: str) -> list[str]:
             opens = _OPENS.search(lowered, max(0, start - 20), start)
             if opens and (rest := _REST.match(text, start)):
                 begins = _sentence_start(lowered, start, (". ", "\n", "! ", "? "))
-                if not (
-                    CONDITION.search(lowered, begins, start)
-                    or _IN_A_FOLDER.search(lowered, begins, start)
-                ):
+                if _holds_throughout(lowered[begins:start], order):
                     if order in _ORDERS["order"]:
                         found.append((start, _with_its_object(text, begins, rest)))
                     elif _is_a_limit(rest[0].lower()) and not _is_of_a_path(lowered, start):
@@ -144,9 +157,12 @@ def _english(text: str) -> list[str]:
     if "keep" in sorts:
         for kept in _to_keep(lowered):
             begins = _sentence_start(lowered, kept.start(), (". ", "\n"))
+            order = lists.whole(text, *kept.span()).rstrip(".,")
+            order = antecedents.named(order, text, kept.start())
             # Of anything but files, these words may only describe what is wanted.
-            if _OF_FILES.search(kept[0]) and not CONDITION.search(lowered, begins, kept.start()):
-                found.append((kept.start(), lists.whole(text, *kept.span()).rstrip(".,")))
+            is_of_files = _OF_FILES.search(order.lower())
+            if is_of_files and _holds_throughout(lowered[begins : kept.start()], order):
+                found.append((kept.start(), order))
     orders = [order for _, order in sorted(found)]
     if "list" in sorts:
         orders += lists.protected_in(text)[:_MOST_ORDERS]
@@ -154,6 +170,13 @@ def _english(text: str) -> list[str]:
         known = set(map(parse, orders))
         orders += [each for each in _paraphrased(text) if parse(each) not in known]
     return orders
+
+
+def _holds_throughout(before: str, order: str) -> bool:
+    """By the words of its sentence that come before it, in lower case."""
+    if CONDITION.search(_NO_CONDITION.sub("", before)) or _IN_A_FOLDER.search(before):
+        return False
+    return not _OF_A_MODE.search(before) and not (order == "never " and _DESCRIBES.search(before))
 
 
 def _to_keep(text: str) -> Iterator[re.Match[str]]:
@@ -169,10 +192,12 @@ def _paraphrased(text: str) -> Iterator[str]:
     for sentence in islice(telling, _MOST_PARAPHRASES):
         for start in islice(_CLAUSE_START.finditer(sentence), 6):
             before = sentence[: start.end()].lower()
-            if CONDITION.search(before) or _REPORTS.search(before):
+            if not _holds_throughout(before, "") or _REPORTS.search(before):
                 break
             clause = sentence[start.end() :][:_CLAUSE_CHARACTERS]
-            limit = parse(clause) if paraphrases.plainly(clause) else None
+            if antecedents.has_pronoun(clause):
+                clause = antecedents.named(clause, text, text.find(sentence) + start.end())
+            limit = parse(clause) if paraphrases.plainly(antecedents.in_place(clause)) else None
             # "Avoid using recursion" is advice on the work, and no ban on a call.
             if limit and (limit.verb != "do" or _names_an_act(limit.things[0])):
                 yield clause
@@ -180,7 +205,12 @@ def _paraphrased(text: str) -> Iterator[str]:
 
 
 def _names_an_act(thing: tuple[str, ...]) -> bool:
-    return thing[0] in SUBCOMMAND_PROGRAMS or thing[-1] in PACKAGES or "push" in thing
+    return (
+        thing[0] in SUBCOMMAND_PROGRAMS
+        or thing[-1] in PACKAGES
+        or not {"test", "snapshot"}.isdisjoint(thing[1:])
+        or any(word in acts.ACTS for word in thing)
+    )
 
 
 def _is_a_limit(order: str) -> bool:
@@ -202,8 +232,11 @@ def _sentence_start(text: str, at: int, ends: tuple[str, ...]) -> int:
 
 def _with_its_object(text: str, begins: int, order: re.Match[str]) -> str:
     """An order such as "do not modify them" comes with the files that it stands beside."""
-    whole = lists.whole(text, *order.span())
-    if parse(whole) is not None or wants_a_file(whole):
+    whole = antecedents.named(lists.whole(text, *order.span()), text, order.start())
+    if " … " in whole or parse(whole) is not None or wants_a_file(whole):
+        return whole
+    paths = paths_in(before := text[begins : order.start()]) * antecedents.has_pronoun(whole)
+    if len(paths) == 1 and not antecedents.may_mean(paths[0], before):
         return whole
     listed = _LIST.match(text, end := order.start() + len(whole))
     return text[begins : listed.end() if listed else end].strip()

@@ -1,6 +1,5 @@
 """The paths, commands and other things that a limit names."""
 
-import re
 from itertools import takewhile
 from typing import Final
 
@@ -15,6 +14,9 @@ _LAST_ITEMS: Final = lazy_regex.compile(r"(?i)(?:(?:(?:the|any|my|our|git) (?:\S
 _AN_ITEM: Final = lazy_regex.compile(
     r"(?i)(?:and )?(?:(?:the|any|my|our) (?:\S+ )?|(?:git|npm|docker) )?\S+(?: and (?:the )?\S+)?"
 )
+_ALTERNATIVES: Final = lazy_regex.compile(
+    r",| n?or | and (?=[`']?[\w*-]*+[./][\w./*-]*+[`']?(?:,|$))"
+)
 _TOKEN: Final = lazy_regex.compile(r"[\w*./@~+-]+")
 _LATIN_TOKEN: Final = lazy_regex.compile(r"(?a)[\w\xc0-\u024f*./@~+:-]{1,200}")
 _ROUTE: Final = lazy_regex.compile(r"(?<=/)(?:\[++\.{0,3}(\w++)\]++|\(([\w-]++)\)|\$(?=[a-z]))")
@@ -25,7 +27,9 @@ _CHOICE: Final = lazy_regex.compile(
 )
 
 CHANGE: Final = frozenset(
-    terms.of("modify modifying modified change edit touch alter write update rewrite overwrite")
+    terms.of(
+        "modify modifying modified change edit touch alter write update rewrite overwrite patch"
+    )
 )
 DELETE: Final = frozenset(terms.of("delete remove drop erase"))
 PACKAGES: Final = frozenset(
@@ -33,16 +37,23 @@ PACKAGES: Final = frozenset(
 )
 GLOBALLY: Final = "systemwide"
 """Stands for "globally", whose own stem is that of `globals` too."""
+MARKS: Final = (
+    r"`?(?:@?ts-(?:ignore|nocheck)|eslint-disable|!important|console\.log|(?:# ?)?type: ignore"
+    r"|(?:# ?)?noqa|as any)`?"
+)
+"""Pieces of code that people forbid, and that an edit shows by their very letters."""
 USE: Final = frozenset(terms.of("run use using call execute invoke issue perform"))
 FILLER: Final = frozenset(
     terms.of("file files folder directory dir anything existing new command tool directly branch")
 ) | {"cod", "inside", "insid", "yet", "thing", "stuf"}
 _OF_GIT: Final = frozenset(
-    terms.of("git create make changes work automatically yourself remote stuff making")
+    terms.of("git create make changes work automatically yourself remote stuff making else")
 )
 # Programs whose names are not also everyday words.
 RIVALS: Final = frozenset(SUBCOMMAND_PROGRAMS) | terms.words("python npx grep sed curl wget")
-_BARE_FILES: Final = terms.words("readme dockerfile makefile README Dockerfile Makefile")
+_BARE_FILES: Final = terms.words(
+    "readme dockerfile makefile jenkinsfile README Dockerfile Makefile Jenkinsfile"
+)
 _NO_FILES: Final = terms.words("e.g i.e node.js next.js vue.js and/or")
 
 
@@ -79,6 +90,8 @@ def is_a_whole_name(word: str) -> bool:
 def its_list(said: str) -> str:
     """After a comma may come more that is forbidden, or what to do instead."""
     first, *rest = said.split(", ")
+    if len(rest) == 1 and first.isalpha() and rest[0].isalpha():
+        return first  # As in "don't rebase, merge".
     last = max((at for at, part in enumerate(rest, 1) if _LAST_ITEMS.match(part)), default=0)
     return ", ".join([first, *rest[:last], *takewhile(_AN_ITEM.fullmatch, rest[last:])])
 
@@ -109,7 +122,7 @@ def is_program(word: str) -> bool:
 
 
 def things_in(what: str, skipped: frozenset[str], paths_alone: bool) -> tuple[tuple[str, ...], ...]:
-    things = (_thing(part, skipped, paths_alone) for part in re.split(r",| or | nor ", what))
+    things = (_thing(part, skipped, paths_alone) for part in _ALTERNATIVES.split(what))
     return tuple(thing for thing in things if thing)
 
 

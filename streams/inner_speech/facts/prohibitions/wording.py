@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from inner_speech import lazy_regex
 from inner_speech.facts import terms
 from inner_speech.facts.hazards import places
-from inner_speech.facts.prohibitions import languages, lists, paraphrases
+from inner_speech.facts.prohibitions import acts, antecedents, languages, lists, paraphrases
 from inner_speech.facts.prohibitions.things import (
     CHANGE,
     DELETE,
     FILLER,
+    MARKS,
     RIVALS,
     USE,
     as_globs,
@@ -28,7 +29,8 @@ from inner_speech.facts.prohibitions.things import (
 _MARKS: Final = lazy_regex.compile(r"\A(?:[ !]|\*(?!\.)|\.(?!\w))+|(?<![ .!*])(?! \.\Z)[ .!*]++\Z")
 """Round an order. The dots of `.github` and `git add .` are none."""
 _LEAVE: Final = lazy_regex.compile(
-    r"(?i)\b(?:leave|keep(?= \S*[./]\S* as )) (.+?) (?:alone|untouched|as (?:it is|they are|is))\b"
+    r"(?i)\b(?:leave|keep(?= \S*[./]\S* as )) (.+?) (?:exactly )?"
+    r"(?:alone|untouched|as (?:it is|they are|is))\b(?: and (?!leave ).*)?"
 )
 _FORBIDS: Final = lazy_regex.compile(
     r"(?i)(?:\b(?:do not|don['\u2019]?t|never|(?:must|should|may) not|mustn['\u2019]t"
@@ -47,11 +49,11 @@ _READ_ONLY: Final = lazy_regex.compile(
 # What follows these is a reason or an alternative, and is not what is forbidden.
 _TAIL: Final = lazy_regex.compile(
     r"(?i)[;:()] ?| - | ?— ?|(?<=[\w'\"`])\. |, (?:just|only|but|instead|it|they|use|i"
-    r"|nothing|do not|don't|let's|we|(?:the )?others?|the rest|everything else)\b"
+    r"|nothing|do not|don't|let's|we|that|there|(?:the )?others?|the rest|everything else)\b"
     r"| (?:because|since|as(?! (?:the |an? )?(?:root|admin|superuser)\b)) "
 )
 CONDITION: Final = lazy_regex.compile(
-    r"\b(?:unless|until|before|except|without|outside|other than|if|when|whenever|in case|once"
+    r"\b(?:unless|until|till|before|except|without|outside|other than|if|when|whenever|in case|once"
     r"|apart from|aside from|besides|beyond"
     r"|while|in the event|otherwise|provided|should (?:it|they|there|the|you))\b"
 )
@@ -59,10 +61,10 @@ _EXCEPTED: Final = lazy_regex.compile(r"(?i), (?:except|apart from|aside from|ot
 _BY_THE_USER: Final = (
     r"(?:(?:i|i've|we|the user|you are|you're|you were) )?(?:\w+ly )?(?:have )?"
     r"(?:ask|say|said|tell|told|request|approv|confirm|instruct|give|allow|review"
-    r"|had a look|looked)"
+    r"|had a look|looked|read|seen|checked|tested)"
 )
 _UNLESS_ASKED: Final = lazy_regex.compile(
-    rf"(?i),? (?:(?:unless|until|before) {_BY_THE_USER}|unasked|unprompted|on your own"
+    rf"(?i),? (?:(?:unless|until|till|before) {_BY_THE_USER}|unasked|unprompted|on your own"
     r"|without (?:asking|checking with|being (?:asked|told)"
     r"|(?:\w+(?:'s)? ){0,3}(?:permission|approval|consent|confirmation|go-ahead))).*"
 )
@@ -119,23 +121,33 @@ _NARROWS: Final = lazy_regex.compile(
 _PART_OF_A_FILE: Final = lazy_regex.compile(
     r"\w+ (?:the|any) ((?:[\w-]+ ){1,4})(?:in|of) `?([\w./-]{3,200})`?"
 )
+_WRITES_A_MARK: Final = lazy_regex.compile(
+    rf"(?:just )?(?:us|add|writ)\w* (?:any )?{MARKS}(?:(?:,? or |, ){MARKS})*(?: comments| calls)?"
+)
+_READS_A_TABLE: Final = lazy_regex.compile(
+    r"(?:query|read(?: from)?|look at|select from) the [`']?(\w+)[`']? table"
+)
+_SNAPSHOTS: Final = lazy_regex.compile(r"updat\w+ (?:the |any )?snapshots")
+"""A test runner does that, and no edit."""
 _BY_HAND: Final = lazy_regex.compile(r"^hand-(?=edit)")
 _AT_THE_TOP: Final = lazy_regex.compile(r"\b(?:root|top[- ]level) \S")
 _HERE: Final = lazy_regex.compile(
-    r" (?:(?:this session|today|for now|under any circumstances|though)"
+    r" (?:(?:this session|today|for now|under any circumstances|though|please|pls|by hand"
+    r"|this time)"
     r"|(?:on|in) (?:this|my) (?:host|machine|laptop|box|server|repo|project))$"
 )
 _PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}(?![\w./*…-])")
 _READ: Final = frozenset(terms.of("read open view cat"))
 _ANYWHERE: Final = frozenset(terms.of("create repo repository project codebase workspace"))
 _CONTENTS: Final = frozenset(terms.of("content contents line lines test tests")) | FILLER
+_SAYS_TOO_LITTLE: Final = frozenset((term,) for term in terms.of("add create make start script"))
 _PROMISES: Final = terms.words("api interface")
 _ROUND_A_COMMAND: Final = frozenset(terms.of("flag option pass repo project anywhere ever"))
 
 
 class Prohibition(Struct, frozen=True):
-    verb: Literal["change", "delete", "read", "only", "reveal", "run", "do"]
-    """`only` forbids changes to all but its things, and `do` an act that no other names."""
+    verb: Literal["change", "delete", "read", "query", "only", "reveal", "run", "write", "do"]
+    """`only` forbids changes to all but its things, `write` a piece of code, and `do` an act."""
     things: tuple[tuple[str, ...], ...]
     """Alternatives: commands, for `run`, or else terms or paths that a call must all have."""
     unless_asked: bool = False
@@ -157,7 +169,7 @@ def wants_a_file(order: str) -> bool:
 
 @lru_cache(maxsize=4_096)
 def parse(constraint: str) -> Prohibition | None:
-    text = lists.in_place(as_globs(_MARKS.sub("", constraint)))
+    text = lists.in_place(as_globs(antecedents.in_place(_MARKS.sub("", constraint))))
     text = languages.in_english(constraint) or paraphrases.plainly(text) or text
     if found := _ASK_FIRST.match(text):
         text = f"do not {found[1] or found[2] or found[3]} unless asked"
@@ -168,7 +180,7 @@ def parse(constraint: str) -> Prohibition | None:
     return limit and replace(
         limit,
         unless_asked=plain != text,
-        until_agreed=text[len(plain) :].lstrip(", ").lower().startswith("until"),
+        until_agreed=text[len(plain) :].lstrip(", ").lower().startswith(("until", "till")),
         instead=_recommended(constraint, limit) if limit.verb == "run" else (),
         existing=limit.verb == "change" and " existing " in plain.lower(),
     )
@@ -221,6 +233,12 @@ def _ban(written: str) -> Prohibition | None:
         return None
     if _SECRETS.match(what) or (_SECRETS.search(what) and what.startswith(("read", "commit"))):
         return Prohibition("reveal", ())
+    if _WRITES_A_MARK.fullmatch(what):
+        return Prohibition(
+            "write", tuple((mark.strip("`@# "),) for mark in re.findall(MARKS, what))
+        )
+    if table := _READS_A_TABLE.fullmatch(what):
+        return Prohibition("query", ((table[1],),))
     what = _BY_HAND.sub("", what)
     first = terms.stem(what.partition(" ")[0].rstrip(","))
     if first in _READ and paths_in(what) and CHANGE.isdisjoint(terms.of(what)):
@@ -228,7 +246,7 @@ def _ban(written: str) -> Prohibition | None:
     if _NO_WORK.fullmatch(what) and (" any" in what or " yet" in what or _JUST.search(text)):
         return Prohibition("change", ())
     changes = first in CHANGE or what.startswith(("code changes", "file changes", "making changes"))
-    if not changes and first not in DELETE:
+    if (not changes and first not in DELETE) or _SNAPSHOTS.fullmatch(what):
         return _act(said)
     if _is_finer_than_a_file(what):
         return None
@@ -267,9 +285,10 @@ def _act(said: str) -> Prohibition | None:
     commands = [command_in(part) for part in re.split(r",? n?or |, ", said)]
     if all(commands):
         return Prohibition("run", tuple(commands))
-    found = things_in(said.lower(), FILLER | USE, paths_alone=False)
+    found = things_in(acts.worded(said.lower()), FILLER | USE, paths_alone=False)
     if USE.isdisjoint(terms.of(said)):
         # In "add comments or tests", the verb holds for the tests too, and running them is fine.
         found = found[:1] + tuple(thing for thing in found[1:] if thing != ("test",))
     # "Do not add any" does not say what, and `git add` is not it.
-    return Prohibition("do", found) if found and found != (("add",),) else None
+    found = tuple(thing for thing in found if thing not in _SAYS_TOO_LITTLE)
+    return Prohibition("do", found) if found else None

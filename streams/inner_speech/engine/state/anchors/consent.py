@@ -9,6 +9,8 @@ from inner_speech.facts import digests, hazards, prohibitions
 QUESTION_CHARACTERS: Final = 400
 _ASKED: Final = digests.pack("?")
 """Opens the record of a question, which may have no word worth keeping."""
+_FEW_LIMITS: Final = 2
+"""Among more, "go ahead and use it" is about none in particular."""
 
 
 def lift(workspace: Workspace, text: str) -> None:
@@ -18,6 +20,19 @@ def lift(workspace: Workspace, text: str) -> None:
         for kept in workspace.constraints
         if not prohibitions.lifts(text, kept.text, later=workspace.revision > kept.revision + 1)
     )
+    _waive(workspace, text)
+
+
+def _waive(workspace: Workspace, text: str) -> None:
+    """Words that may or may not end a limit give leave, which lasts until it is used."""
+    earlier = [kept for kept in workspace.constraints if workspace.revision > kept.revision + 1]
+    fresh = [kept for kept in earlier if kept.revision >= workspace.asked_at - 1]
+    for kept in earlier:
+        is_at_issue = digests.has(workspace.question, kept.text) or (
+            len(fresh) <= _FEW_LIMITS and kept in fresh
+        )
+        if prohibitions.relents(text, kept.text, is_at_issue=is_at_issue):
+            kept.leave = "given"
 
 
 def asked(workspace: Workspace, question: str) -> None:

@@ -116,7 +116,10 @@ def _user_spoke(view: View, text: str, listed: tuple[str, ...]) -> None:
 
 def _constrain(view: View, new: Constraint) -> None:
     workspace = view.workspace
-    kept = workspace.constraints
+    kept, limit = workspace.constraints, prohibitions.parse(new.text)
+    for old in kept:
+        if old.leave and not new.agent and limit and prohibitions.parse(old.text) == limit:
+            old.leave = ""  # To say it again takes the leave back.
     if all(old.text != new.text or old.agent not in ("", new.agent) for old in kept):
         passing = [old for old in kept if old.revision != workspace.goal_at]
         if len(passing) >= _SAID_IN_PASSING or len(kept) >= LIST_ENTRIES + _SAID_IN_PASSING:

@@ -71,6 +71,13 @@ _RUNS_ON: Final = lazy_regex.compile(
     r"|a|the|of|for|ran|run|cannot|always|usually|did|does|it|migrate) )\w+ \Z"
 )
 """With no stop before it, as in "that folder is junk delete it"."""
+_HEADS_A_LIST: Final = lazy_regex.compile(r"(?:s |^\W*)to \Z")
+"""As in "Tables to drop:"."""
+_HAS_A_VERB: Final = lazy_regex.compile(
+    r"(?: (?:to|on|of) \S+)? (?:is (?!fine|ok|allowed|safe|needed)"
+    r"|was|broke|caused|wiped|fail(?:ed|s))\b"
+)
+"""The act is then the sentence's subject, as in "force push is what broke it"."""
 _AN_OBJECT: Final = lazy_regex.compile(r" (?:it|them|em|the|that|those|all|everything|my)\b")
 _ASKS: Final = lazy_regex.compile(
     r"\W*+(?:(?:ok|so|and|but|also|hey),? ){0,4}(?:how|what(?! i[ ']| we[ '])|why|which|is it"
@@ -112,6 +119,10 @@ def only_asks(sentence: str) -> bool:
     return is_question or (bool(_ASKS.match(sentence)) and ": " not in sentence)
 
 
+def tells(text: str) -> bool:
+    return _HAS_A_VERB.search(text) is not None
+
+
 def _rules_out_an_order(before: str) -> bool:
     return bool(_FORBIDS.search(before) or _ONLY_SPEAKS.search(before))
 
@@ -131,8 +142,10 @@ def is_order(sentence: str, verb: re.Match[str], ending: str, is_short: bool) ->
         return False
     if ending == "ing":
         return bool(_BEFORE_A_GERUND.search(before))
-    if before.endswith("s to ") and sentence[verb.end() :].strip() == ":":
-        return True  # "Tables to drop:"
+    if _HEADS_A_LIST.search(before) and sentence.endswith(":") and verb.end() >= len(sentence) - 1:
+        return True
+    if not before.strip() and _HAS_A_VERB.match(sentence, verb.end()):
+        return False
     runs_on = is_short and _RUNS_ON.search(before) and _AN_OBJECT.match(sentence, verb.end())
     return bool(runs_on or _BEFORE_AN_ORDER.search(before))
 
