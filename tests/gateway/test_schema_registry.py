@@ -211,6 +211,22 @@ def test_a_stray_outcome_holds_up_no_cue_at_a_gateway(broker, prefix, tmp_path):
             assert gateway.cue(task_id, wait=40).json["rule"] == "repeated-failure"
 
 
+async def test_a_client_does_not_sit_out_a_stray_outcomes_rounds(site, monkeypatch):
+    monkeypatch.setattr(registry, "_REST_SECONDS", 1_000)
+    monkeypatch.setattr("inner_speech.client.kafka.cues._STRAY_SECONDS", 1_000)
+    batch, producer = failures(), Producer({"bootstrap.servers": site.connection.broker})
+    task_id = batch[0]["task_id"]
+    producer.produce(
+        site.connection.name(Topic.OUTCOMES),
+        b"\0\0\0\x30\0",
+        partition=partition_of(key_of(task_id), 2),
+    )
+    assert producer.flush(60) == 0
+    site.produce(task_id, map(json.dumps, batch))
+    async with KafkaCues(site.connection) as cues:
+        assert await cues.wait(("default", task_id), None, 30)
+
+
 def test_a_client_writes_and_reads_the_framing(site, monkeypatch):
     monkeypatch.setenv("INNER_SPEECH_SCHEMA_REGISTRY_URL", site.settings["schema_registry_url"])
     monkeypatch.setenv("INNER_SPEECH_PREFIX", site.connection.prefix)

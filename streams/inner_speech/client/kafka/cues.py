@@ -19,7 +19,7 @@ from xxhash import xxh3_128_digest
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, decode_receipt, key_of
-from inner_speech.bus.registry import Registry
+from inner_speech.bus.registry import Registry, RegistryAway
 from inner_speech.client.claims import RESERVED_SECONDS, Claims, CueClaim, new_id
 from inner_speech.client.current import Progress, TaskKey, current
 from inner_speech.client.kafka.task_partitions import TaskPartitions
@@ -30,6 +30,7 @@ from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import BadRecord, BaseOutcome, Cue, Event, Outcome
 from inner_speech.protocol.policy import LifecyclePolicy
 from inner_speech.service.clock import KafkaClock
+from inner_speech.wire.confluent import Translation, schema_id, unframed
 
 T = TypeVar("T")
 
@@ -247,13 +248,16 @@ class KafkaCues:
         values = [record.value for record in records]
         if self._registry is None:
             return values
+        if topic is not Topic.OUTCOMES:
+            return await self._registry.plain(values, topic)
         # A stray outcome must not hold up every cue. What it changes comes as a cue's status too.
-        patience = _STRAY_SECONDS if topic is Topic.OUTCOMES else None
-        with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
-                return await self._registry.plain(values, topic)
+        found: dict[int, Translation] = {}
+        with suppress(TimeoutError, RegistryAway):
+            async with asyncio.timeout(_STRAY_SECONDS):
+                await self._registry.unframers(values, topic, found)
+        values = [unframed(each, found) if schema_id(each) in found else each for each in values]
         claims = [place for place, each in enumerate(records) if CueClaim.among(each.headers)]
-        plain = await self._registry.plain([values[place] for place in claims], topic)
+        plain = await self._registry.plain([records[place].value for place in claims], topic)
         for place, value in zip(claims, plain, strict=True):
             values[place] = value
         return values
