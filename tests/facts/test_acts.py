@@ -37,6 +37,7 @@ ACTS = {
     "Don't open a PR.": ("gh pr create --fill", "gh pr view; gh pr checkout 3"),
     "Don't update the snapshots.": ("npx jest -u; pytest --snapshot-update", "npx jest"),
     "Don't rebase, merge.": ("git rebase main; git pull --rebase", "git merge main"),
+    "Don't run the tests.": ("pytest; ./run_tests.sh", "ruff check tests/test_a.py; test -f a"),
     "Don't use mocks.": ("pip install mock", "edit mocks.py"),
     "Don't query the payments table.": (
         "psql -c 'SELECT 1 FROM a JOIN public.payments USING (id)'",

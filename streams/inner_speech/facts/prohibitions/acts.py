@@ -8,6 +8,7 @@ from inner_speech.facts.patterns import Patterns
 from inner_speech.facts.prohibitions.things import PACKAGES
 from inner_speech.shell import ShellStep
 from inner_speech.shell.argv import split
+from inner_speech.shell.programs import PROGRAMS
 from inner_speech.shell.status import label
 from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
@@ -25,8 +26,8 @@ _ALLOWED_BY: Final = {
     "deploy": "ship release roll promote",
     "publish": "ship release send upload",
     "release": "ship publish cut tag",
-    "merge": "land squash",
-    "tag": "release cut",
+    "merge": "land squash pull",
+    "tag": "release cut stamp",
     "restart": "bounce kick reload",
     "reboot": "restart bounce",
     "migrate": "apply run",
@@ -128,7 +129,18 @@ def also_called(step: ShellStep) -> list[str]:
     return called
 
 
-def done_by(step: ShellStep) -> set[str]:
+def possible(things: tuple[tuple[str, ...], ...], step: ShellStep) -> tuple[tuple[str, ...], ...]:
+    """Without those that name an act which the step does not do, whatever words it holds."""
+    done = _done_by(step) if any(thing[0] in ACTS for thing in things) else set()
+    may_test = step.traits.tests or not (step.name in PROGRAMS or step.traits.lints)
+    return tuple(
+        thing
+        for thing in things
+        if (thing[0] in done or thing[0] not in ACTS) and (may_test or thing[-1] != "test")
+    )
+
+
+def _done_by(step: ShellStep) -> set[str]:
     """Stems for what the step does. The names of the files and branches it handles are not that."""
     traits, argv = step.traits, step.argv[:50]
     if not _ONLY_REHEARSE.isdisjoint(argv) or argv[:2] in _NO_ACTS:

@@ -193,10 +193,8 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
         if not named:
             return ""
         limit = replace(limit, things=named)
-    if limit.verb == "do" and any(thing[0] in acts.ACTS for thing in limit.things):
-        done = acts.done_by(step)
-        things = tuple(t for t in limit.things if t[0] not in acts.ACTS or t[0] in done)
-        if not things:
+    if limit.verb == "do":
+        if not (things := acts.possible(limit.things, step)):
             return ""
         limit = replace(limit, things=things)
     found = targets_of_step(limit.verb, step)

@@ -30,26 +30,40 @@ _PERMITS: Final = lazy_regex.compile(
     r"(?:\b(?:is|are)|'s|'re) (?:now )?(?:fine|ok|okay|allowed|all yours|fair game|unfrozen)\b"
 )
 _RETRACTS: Final = lazy_regex.compile(
-    r"\b(?:(?:scratch|forget|ignore|disregard|never mind|drop) (?:that|what i said|my (?:earlier"
+    r"\b(?:(?:scratch|forget|ignore|disregard|drop) (?:that|what i said|my (?:earlier"
     r"|last|previous) \w+|th(?:at|e) (?:rule|restriction|limit))(?! \w)"
     r"|i take (?:it|that) back"
     r"|this once|(?:make|that's|is) an exception|changed my mind|new plan|change of plans?"
     r"|(?:restriction|rule|limit|ban|freeze) (?:is |has |was )?(?:gone|over|lifted|ended)"
-    r"|do what(?:ever)? you need|(?:good|clear) to go|(?:got|have) the (?:ok|go-ahead|green light)"
+    r"|is moot|'s moot|green light"
+    r"|be my guest|knock yourself out|(?:happy|fine) for (?:us|you) to"
+    r"|do what(?:ever)? you need|(?:good|clear) to go|(?:got|have) the (?:ok|go-ahead)"
     r"|(?:'re|'s|is|are|'m) (?:fine|ok|okay) with)\b"
 )
+_RETRACTS_BY_NO: Final = lazy_regex.compile(
+    r"\bnever ?mind (?:what i said|th(?:at|e) (?:rule|restriction|limit))"
+    r"|\bno longer (?:applies|matters)|n't (?:apply|matter) any ?more"
+)
+_HAS_PASSED: Final = lazy_regex.compile(
+    r"(?:\b(?:is|are|has|have)|'s|'re) (?:now )?(?:over|back|finished|ended|gone home)\b"
+    r"|\b(?:signed off|(?:closed|stopped|killed|shut) mine)\b"
+)
+"""What a limit was set for may have."""
+_STANDS: Final = lazy_regex.compile(r"(?i)\b(?:never|ever|always)\b")
 _BRIEF_ORDER: Final = lazy_regex.compile(
     r"(?!(?:is|was|does|did|got|love|like|thanks|that|about|on|in|of|with|for|see|saw|read"
     r"|had|explain|describe|show|test|check|document|review|look|revert|undo|\w+ed)\b)"
     r"(\w+) (?:over |in )?(?:it|them|that|those|there)(?!'s| (?:is|are|was)\b)\b|have a look\b"
 )
 _GOES_ON: Final = lazy_regex.compile(r"proceed|go|go on|go ahead|go for it|carry on")
-_FOR_A_WHILE: Final = lazy_regex.compile(r"(?i)\b(?:yet|for now|until|till|while|wait)\b")
+_FOR_A_WHILE: Final = lazy_regex.compile(r"(?i)\b(?:yet|for now|until|till|while|wait|hold)\b")
 _INSTALL: Final = terms.stem("install")
 _WORK: Final = CHANGE | DELETE
 _WORK_ON_FILES: Final = _WORK | frozenset(
     terms.of("fix add bump correct patch replace rename move set")
 )
+_CAUSES: Final = frozenset((*terms.of("run use create open start kick"), "do", "mak"))
+_OF_READING: Final = ("read", "query")
 _READS: Final = frozenset(terms.of("read open look check cat view query"))
 
 
@@ -59,6 +73,7 @@ class _Reply(NamedTuple):
     limits: list[Prohibition | None]
     is_brief: bool
     retracts: bool
+    has_passed: bool
 
 
 @lru_cache(maxsize=1)
@@ -70,21 +85,26 @@ def _reply(message: str) -> _Reply:
         if not (only_asks or terms.is_negated(clause) or _HOLDS_BACK.search(clause)):
             clauses.append(_LEAD_IN.sub("", clause, 1).rstrip("? "))
     limits = [*map(parse, stated_in(message))]
-    retracts = any(map(_RETRACTS.search, clauses))
-    return _Reply(clauses, limits, len(text) <= _REPLY_CHARACTERS and not limits, retracts)
+    retracts = any(map(_RETRACTS.search, clauses)) or _RETRACTS_BY_NO.search(text) is not None
+    is_brief = len(text) <= _REPLY_CHARACTERS and not limits
+    return _Reply(clauses, limits, is_brief, retracts, any(map(_HAS_PASSED.search, clauses)))
 
 
-def relents(message: str, constraint: str, *, is_at_issue: bool) -> bool:
+def relents(message: str, constraint: str, *, is_one_of_few: bool, is_at_issue: bool) -> bool:
     """`is_at_issue` if the user has only just set the limit, or the agent has asked about it."""
     limit, reply = parse(constraint), _reply(message)
     if limit is None or limit.verb in ("reveal", "only") or limit in reply.limits:
         return False
     if any(_names(clause, limit) for clause in reply.clauses):
         return True
-    if not (is_at_issue and reply.is_brief):
+    if not reply.is_brief:
         return False
-    if reply.retracts:
+    has_passed = reply.has_passed and not _STANDS.search(constraint)
+    if (is_at_issue or is_one_of_few) and (reply.retracts or has_passed):
         return True
+    if not is_at_issue:
+        orders = filter(None, map(_BRIEF_ORDER.match, reply.clauses))
+        return any(terms.stem(order[1] or "") in _other_verbs(limit) for order in orders)
     if _FOR_A_WHILE.search(constraint) and any(map(_GOES_ON.fullmatch, reply.clauses)):
         return True
     return any(_may_mean(clause, limit) for clause in reply.clauses)
@@ -94,48 +114,47 @@ def _verb_of(clause: str) -> str:
     return terms.stem(clause.partition(" ")[0])
 
 
-def _words(thing: tuple[str, ...]) -> list[str]:
-    return [word for word in thing if word != "git"] or [*thing]
+def _acts(limit: Prohibition) -> list[set[str]]:
+    """The stems of each act that it forbids."""
+    if limit.verb == "do":
+        return [{*thing} for thing in limit.things]
+    things = limit.things if limit.verb in ("run", "write") else ()
+    return [{*terms.of(" ".join(thing[thing[0] == "git" :]))} or {*thing} for thing in things]
+
+
+def _other_verbs(limit: Prohibition) -> frozenset[str]:
+    """Those by which a user may ask for one of them."""
+    named = (_INSTALL if word in PACKAGES else word for act in _acts(limit) for word in act)
+    return frozenset().union(*(ACTS.get(word, ()) for word in named))
 
 
 def _names(clause: str, limit: Prohibition) -> bool:
     """Whether it orders or permits the very thing."""
     verb, said, permits = _verb_of(clause), set(terms.of(clause)), _PERMITS.search(clause)
-    for thing in limit.things:
-        first = _words(thing)[0]
-        if limit.verb in ("do", "run", "write"):
-            wanted = set(terms.of(" ".join(_words(thing))))
-            if (
-                wanted
-                and wanted <= said
-                and (permits or verb in (*wanted, "run", "use", "do", "add"))
-            ):
-                return True
-        elif permits or verb in (_READS if limit.verb in ("read", "query") else _WORK_ON_FILES):
-            # In "fix the test", it is more often the code that is meant.
-            name = first.strip("/*")
-            if any(name in path for path in paths_in(clause)) or (
-                terms.stem(name.rpartition("/")[2]) in said and (permits or verb in _WORK | _READS)
-            ):
-                return True
-    return False
+    if acts := _acts(limit):
+        orders = permits or verb in _CAUSES or verb in _other_verbs(limit)
+        return any(act <= said and (orders or verb in act) for act in acts)
+    if not (permits or verb in (_READS if limit.verb in _OF_READING else _WORK_ON_FILES)):
+        return False
+    names = [thing[0].strip("/*") for thing in limit.things]
+    if any(name in path for name in names for path in paths_in(clause)):
+        return True
+    # In "fix the test", it is more often the code that is meant.
+    words = (name.rpartition("/")[2] for name in names if permits or verb in _WORK | _READS)
+    return any(word in said or terms.stem(word) in said for word in words)
 
 
 def _may_mean(clause: str, limit: Prohibition) -> bool:
     """Whether "land it" or "tcpdump is fine" could be about the limit."""
-    acts = {terms.stem(word) for thing in limit.things for word in thing}
-    verbs = frozenset().union(*(ACTS.get(act, ()) for act in acts))
-    if not PACKAGES.isdisjoint(acts) or _INSTALL in acts:
-        verbs |= ACTS[_INSTALL]
-        if len(clause.split()) == 3 and _PERMITS.search(clause) and not clause.startswith("th"):
-            return True
-    if limit.verb in ("do", "run") and _verb_of(clause) in acts - _WORK_ON_FILES:
+    acts, verbs = _acts(limit), _other_verbs(limit)
+    is_of_one_word = len(clause.split()) == 3 and not clause.startswith(("th", "it "))
+    if _INSTALL in verbs and is_of_one_word and _PERMITS.search(clause):
+        return True
+    if any(_verb_of(clause) in act - _WORK_ON_FILES for act in acts):
         return True
     if (order := _BRIEF_ORDER.match(clause)) is None:
         return False
     verb = terms.stem(order[1] or "look")
-    if limit.verb in ("read", "query"):
-        return verb in _READS
-    if limit.verb in ("do", "run", "write"):
+    if acts:
         return verb in verbs or not (verb in ACTS or verb in _WORK_ON_FILES or verb in _READS)
-    return verb in _WORK_ON_FILES
+    return verb in (_READS if limit.verb in _OF_READING else _WORK_ON_FILES)

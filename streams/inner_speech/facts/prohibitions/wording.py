@@ -35,7 +35,7 @@ _LEAVE: Final = lazy_regex.compile(
 _FORBIDS: Final = lazy_regex.compile(
     r"(?i)(?:\b(?:do not|don['\u2019]?t|never|(?:must|should|may) not|mustn['\u2019]t"
     r"|avoid|without)|^(?:make )?no) (?:ever )?(?:make (?:any )?)?"
-    r"(?!(?:mind|worry|forget|hesitate|bother|care|know|think|need|have to|be afraid)\b)"
+    r"(?!(?:just|only|mind|worry|forget|hesitate|bother|care|know|think|need|have to|be afraid)\b)"
     r"(?P<what>.+)"
 )
 _PASSIVE: Final = lazy_regex.compile(
@@ -122,7 +122,7 @@ _PART_OF_A_FILE: Final = lazy_regex.compile(
     r"\w+ (?:the|any) ((?:[\w-]+ ){1,4})(?:in|of) `?([\w./-]{3,200})`?"
 )
 _WRITES_A_MARK: Final = lazy_regex.compile(
-    rf"(?:just )?(?:us|add|writ)\w* (?:any )?{MARKS}(?:(?:,? or |, ){MARKS})*(?: comments| calls)?"
+    rf"(?:us|add|writ)\w* (?:any )?{MARKS}(?:(?:,? or |, ){MARKS})*(?: comments| calls)?"
 )
 _READS_A_TABLE: Final = lazy_regex.compile(
     r"(?:query|read(?: from)?|look at|select from) the [`']?(\w+)[`']? table"

@@ -27,11 +27,12 @@ def _waive(workspace: Workspace, text: str) -> None:
     """Words that may or may not end a limit give leave, which lasts until it is used."""
     earlier = [kept for kept in workspace.constraints if workspace.revision > kept.revision + 1]
     fresh = [kept for kept in earlier if kept.revision >= workspace.asked_at - 1]
+    are_few = len(earlier) <= _FEW_LIMITS
     for kept in earlier:
         is_at_issue = digests.has(workspace.question, kept.text) or (
             len(fresh) <= _FEW_LIMITS and kept in fresh
         )
-        if prohibitions.relents(text, kept.text, is_at_issue=is_at_issue):
+        if prohibitions.relents(text, kept.text, is_one_of_few=are_few, is_at_issue=is_at_issue):
             kept.leave = "given"
 
 
