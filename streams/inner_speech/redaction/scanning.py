@@ -78,11 +78,11 @@ class Detector:
                 continue
             if match is None:
                 return
-            while match.end() == end < len(data):
+            while (stop := match.end()) == end < len(data):
                 end += end - position
                 match = self.compiled.search(data, position, end)
             count += 1
-            position = max(match.end(), position + 1)
+            position = max(stop, position + 1)
             yield match
 
     def find(self, data: bytes) -> Iterator[Span]:
@@ -164,8 +164,7 @@ class Scanner:
         return _automaton((each.hint or each.pattern for each in self._gated), False)
 
     def find(self, data: bytes, depth: int = _REREADINGS) -> list[Span]:
-        hits = self._first.Match(data)
-        if hits == _CLEAN:
+        if (hits := self._first.Match(data)) == _CLEAN:
             return []
         named = _named(hits, self._common)
         if not hits or max(hits) > len(self._common):

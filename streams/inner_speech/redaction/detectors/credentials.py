@@ -9,6 +9,7 @@ from inner_speech.redaction.detectors import (
     commands,
     keys,
     lists,
+    margins,
     pairs,
     prose,
     stores,
@@ -17,7 +18,6 @@ from inner_speech.redaction.detectors import (
 )
 from inner_speech.redaction.detectors.abroad import Abroad
 from inner_speech.redaction.detectors.assignments import Assignments
-from inner_speech.redaction.detectors.margins import Margins
 from inner_speech.redaction.detectors.nearby import NearAPassword
 from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING, Login
 from inner_speech.redaction.scanning import Detector
@@ -223,6 +223,6 @@ DETECTORS: Final = (
     *_CALLS,
     *prose.DETECTORS,
     NearAPassword(),
-    Margins(),
+    *margins.DETECTORS,
     Abroad(),
 )

@@ -21,7 +21,8 @@ _NAME: Final = (
     r"|(?:api|access|secret|private|auth|bot|refresh)[_.-]?(?:key|token))|_KEY|_TOKEN|-Key|-Token)"
 )
 _SOME: Final = f"{_NAME}{lists.SEVERAL}?"
-_END: Final = r" *\r?(?:\n|$)"
+_END: Final = r" *\r?(?:\n\S|\n +[0-9>]|\n?$)"
+"""Of a line, unless the next is plainly indented, as it is in nearly all code."""
 _PLAIN: Final = (
     r"""PRIVATE KEY(?: BLOCK)?-----|Private-Lines: |kind"?: *"?Secret\b|Key +Value\r?\n"""
     rf"|Secret access key|Auth\({_END}|\\\r?\n[\w.-]+ +\| +-"
@@ -35,12 +36,14 @@ _OPENINGS: Final = (
     rf"|(?:\w,|\| ){_NAME}(?:,\w| +\||{_END})|{_NAME}[\w, ]*\) VALUES{_END}"
 )
 """A block, a name whose value has yet to come, half of a pair, and a table's heading."""
-_MENTION: Final = rf"(?:{_NAME}|(?i:token\b))[^\n]*"
-_GENERATED: Final = r"""[^\n]*?[0-9][A-Za-z][\w+/=.~-]+["',;)\]]*\r?(?:\n|$)"""
-"""A line that may end in a key. A mention on one of the lines before it is then enough."""
-_PATTERN: Final = rf"{_PLAIN}|{_OPENINGS}|{_MENTION}\n(?:[^\n]*\n){{0,2}}?{_GENERATED}"
+_A_KEY: Final = (
+    r"""(?:[-+:|>\]\t\x92]|[0-9A-Z] ) *["']?[A-Za-z0-9]*[0-9][A-Za-z][A-Za-z0-9]{2}[\w+/=.~-]*"""
+    r"""["',;)\]]*\r?(?:\n|$)"""
+)
+"""Alone after what may end a margin. A mention on one of the lines before it is then enough."""
+# No part may remember an earlier word, which would nearly double the automaton for clean text.
 _HINT: Final = (
-    rf"{_PLAIN}|{_MENTION}(?:[a-z] [a-z]+:{_END}|\n{_GENERATED})|(?:: +[|>][+-]?|\) VALUES){_END}"
+    rf"{_PLAIN}|(?:: +[|>][+-]?|\) VALUES){_END}"
     rf"""|(?i:keys|tokens):{_END}"""
     rf"""|{_SOME}(?:[ "':=,>\[({{\\]*{_END}|: +#|[ "':=]+\[["']|</|,\w| +\|| is{_END})"""
 )
@@ -61,9 +64,6 @@ _MARGIN: Final = lazy_regex.compile(
 
 
 class Margins(Rereader):
-    def __init__(self) -> None:
-        super().__init__(_PATTERN, hint=_HINT)
-
     def readings(self, data: bytes) -> Iterator[list[Piece]]:
         page, read = _Page(data), dict[bytes, int]()
         allowance, line = _MOST_READINGS * len(data), (0, -1)
@@ -99,7 +99,7 @@ class _Page:
         own = self._shape(line)
         near = chain(*(islice(self._lines(line, step), _NEIGHBOURS) for step in (1, -1)))
         shared = (commonprefix([own, self._shape(other)]) for other in near)  # noqa: RUF071
-        found = map(_MARGIN.match, shared)
+        found = (_MARGIN.match(each or b"") for each in shared)
         # Code has margins of its own: tabs, and the bars of a union.
         return sorted({each[0] for each in found if each and each[0].strip() not in (b"", b"|")})
 
@@ -133,3 +133,9 @@ class _Page:
             return b""
         shape = _NUMBERS.sub(b"0", head).translate(_SIGNS)
         return b"-" + shape[1:] if shape.startswith(b" ") and self._is_diff else shape
+
+
+DETECTORS: Final = (
+    Margins(f"{_PLAIN}|{_OPENINGS}", hint=_HINT),
+    Margins(rf"(?:{_NAME}|(?i:token\b))(?:[^\n]*\n){{1,3}}?[^\n]*?{_A_KEY}", hint=_A_KEY),
+)

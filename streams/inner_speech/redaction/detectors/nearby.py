@@ -9,7 +9,7 @@ from inner_speech.redaction.scanning import Detector, Span
 
 _NEAR_BYTES: Final = 96
 _LEAST_BYTES: Final = 12
-_WORD: Final = lazy_regex.compile(rb"""[^\s"'`\\]++""")
+_WORD: Final = lazy_regex.compile(rb"""[^\s"'`\\]{%d,}+""" % _LEAST_BYTES)
 _LEADS: Final = lazy_regex.compile(rb"[\w.-]*=|\S*@[\w.-]+:|(?:[\w.:/@-]*,){2,}")
 """A name, a user, or the fields before it in a row."""
 _NEXT_FIELDS: Final = lazy_regex.compile(rb"(?:[;&][A-Za-z][a-z]{2}\w*=[\w.-]*)*;?\Z")
@@ -38,8 +38,7 @@ class NearAPassword(Detector):
             for word in _WORD.finditer(data, max(read, match.end()), match.end() + 2 * _NEAR_BYTES):
                 if word.start() > match.end() + _NEAR_BYTES:
                     break
-                if (read := word.end()) - word.start() < _LEAST_BYTES:
-                    continue
+                read = word.end()
                 lead = _LEADS.match(data, *word.span())
                 start = lead.end() if lead else word.start()
                 fields = _NEXT_FIELDS.search(data, start, read)
