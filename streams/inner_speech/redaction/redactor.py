@@ -10,6 +10,7 @@ Invariants:
 import json
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache, partial
@@ -20,7 +21,16 @@ from pydantic_core import to_jsonable_python
 
 from inner_speech.protocol import BadRecord
 from inner_speech.protocol.base import Record, TaskRecord, Texts
-from inner_speech.redaction import arguments, escapes, masks, names, settings, user_key
+from inner_speech.redaction import (
+    arguments,
+    avro,
+    escapes,
+    masks,
+    names,
+    settings,
+    user_key,
+    values,
+)
 from inner_speech.redaction.detectors import credentials, words
 from inner_speech.redaction.detectors.personal import KINDS
 from inner_speech.redaction.names import Secrecy
@@ -44,6 +54,9 @@ _LABEL_FIELDS: Final = frozenset(("model", "release", "user_id"))
 _PSEUDONYM: Final = re.compile(r"redacted-[0-9a-f]{32}")
 _AFTER_A_LENGTH: Final = re.compile(rb"(?<=[\0-\x08\x80-\xff][ -~])[\t-\r -~]{8,}")
 _SCHEME: Final = re.compile(rb"(?i)(?:(?:bearer|basic|token) +)?")
+
+_also: dict[str, Any] = {}
+"""What `scrub` masks beside the built-in kinds."""
 
 
 class Redactor:
@@ -97,15 +110,11 @@ class Redactor:
             return self._record(value, getattr(value, "task_id", task_id))
         if not isinstance(value, bytes):
             return self._argument(value, task_id, Secrecy.NONE, False)
-        with suppress(ValueError, RecursionError):
-            parsed = json.loads(value)
-            if (masked := self.mask(self._with_output(parsed, task_id), task_id)) != parsed:
-                value = json.dumps(masked, ensure_ascii=False).encode(errors="backslashreplace")
-        read = partial(self._bytes, task=task_id, limit=self._trim_bytes)
-        if b"\0" not in (value := read(value)):
-            return value
-        # In Avro a text follows its length, which can read as a letter of its first word.
-        return _AFTER_A_LENGTH.sub(lambda text: read(text[0]), value)
+        if b"\0" not in value and not value.startswith(b"\xc3\x01"):
+            return self._json(value, task_id)
+        value = self._json(self._avro(value, task_id), task_id)
+        # Where Avro is damaged, a text's length can still read as a letter of its first word.
+        return _AFTER_A_LENGTH.sub(lambda text: self._json(text[0], task_id), value)
 
     def label(self, text: str) -> str:
         """A `model`, `release` or `user_id` as it is sent: itself, or a pseudonym for all of it.
@@ -148,6 +157,29 @@ class Redactor:
             if new is not value and new != value:
                 changes[name] = new
         return record.model_copy(update=changes) if changes else record
+
+    def _avro(self, data: bytes, task: str) -> bytes:
+        """Masks each text as it would be on its own. Those before it may be its call's `args`."""
+        pieces, position = [], 0
+        earlier: deque[Any] = deque(maxlen=2)
+        for start, end in avro.texts(data):
+            text = data[start:end].decode("latin-1")
+            if self._secrets and any(arguments.is_shown(args, text) for args in earlier):
+                text = self._word(text, task)
+            held = text.encode("latin-1")
+            pieces += [data[position:start], self._json(held, task)]
+            position = end
+            with suppress(ValueError, RecursionError):
+                earlier.append(json.loads(held))
+        return b"".join([*pieces, data[position:]])
+
+    def _json(self, data: bytes, task: str) -> bytes:
+        """Masks it as the value that it spells, if it is JSON, and then as text."""
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(data)
+            if (masked := self.mask(self._with_output(parsed, task), task)) != parsed:
+                data = json.dumps(masked, ensure_ascii=False).encode(errors="backslashreplace")
+        return self._bytes(data, task, self._trim_bytes)
 
     def _with_output(self, fields: Any, task: str) -> Any:
         """In a call that was refused as a record, too, the output may be the secret asked for."""
@@ -272,22 +304,38 @@ class Redactor:
         return data
 
 
-def scrub(text: str) -> str:
+def scrub(text: str, redactor: Redactor | None = None) -> str:
     """`text` with each secret replaced by `REDACTED`, for quoting it to a model or a person.
 
     It shows no digest, so it gives the same for a text and for that text once redacted.
     """
-    masked = unkeyed()._text(text, "", COMMAND_BYTES)
+    masked = (redactor or unkeyed())._text(text, "", COMMAND_BYTES)
     if "REDACTED_" not in masked:
         return masked
     data = masks.MASK.sub(b"REDACTED", masked.encode(errors="surrogatepass"))
     return data.decode(errors="surrogatepass")
 
 
+def holds_a_secret(name: str) -> bool:
+    """Whether a name holds something to mask, or is itself what a generator of tokens makes."""
+    return scrub(name) != name or values.is_token(name)
+
+
 @cache
 def unkeyed() -> Redactor:
     """For masks whose digests are dropped. It reads no file."""
-    return Redactor(key="none")
+    return Redactor(key="none", **_also)
+
+
+def scrub_as_set(environment: Mapping[str, str] = os.environ) -> None:
+    """Makes this process scrub the operator's patterns and kinds of personal data too.
+
+    It is for a worker, whose records may have passed no redactor. Raises `RedactionError`.
+    """
+    given = settings.read(environment)
+    _also.update(personal=given["personal"], patterns=given["patterns"])
+    unkeyed.cache_clear()
+    unkeyed()
 
 
 def _several(given: Iterable[str]) -> tuple[str, ...]:

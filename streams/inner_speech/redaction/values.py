@@ -130,6 +130,14 @@ def is_key(value: str) -> bool:
     return len(value) >= 12 and is_random(value) and not _ID.fullmatch(value)
 
 
+def is_token(value: str) -> bool:
+    """A key with nothing beside it to tell. A name that ends in an id is in one case, or short."""
+    is_mixed = len(value) >= 16 and not (value.islower() or value.isupper())
+    if is_mixed and is_key(value):
+        return any(map(is_random, _SIGNS.split(value)))
+    return len(value) >= 32 and bool(_HEX.fullmatch(value))
+
+
 def looks_generated(value: str) -> bool:
     """Random, or a word with digits in it."""
     if _GENERATED.fullmatch(value) and value[0] not in "/.~" and _DIGIT_THEN_LETTER.search(value):

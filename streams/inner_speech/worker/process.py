@@ -10,6 +10,7 @@ import uvloop
 from inner_speech.bus import Connection
 from inner_speech.bus.topics import declaration
 from inner_speech.engine import Engine
+from inner_speech.redaction import scrub_as_set
 from inner_speech.service import health, logs
 from inner_speech.worker import metrics
 from inner_speech.worker.settings import WorkerSettings
@@ -25,6 +26,7 @@ def work(
     pulse: health.Pulse | None = None,
 ) -> None:
     """Returns after SIGTERM or SIGINT, or when the file descriptor `lifeline` is closed."""
+    scrub_as_set()
     for topic in declaration().tasks.inputs:
         metrics.LOST.labels(topic)  # So that a dashboard can tell "none" from "not measured".
 

@@ -14,6 +14,7 @@ from inner_speech.cli.options import (
     policy_text,
 )
 from inner_speech.cli.serving import METRICS_PORT_HELP, MetricsHost, logging_as
+from inner_speech.cli.views import masking
 
 
 def command(
@@ -73,6 +74,7 @@ def command(
     from inner_speech.worker.settings import WorkerSettings
 
     with logging_as("worker"):
+        masking.redactor()  # A wrong pattern is told once, and not by each process.
         supervisor.run(
             Connection.load(broker=broker, prefix=prefix, partitions=partitions),
             WorkerSettings.load(max_tasks=max_tasks),
