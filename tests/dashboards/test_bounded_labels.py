@@ -9,19 +9,19 @@ from http.client import HTTPConnection
 from prometheus_client.parser import text_string_to_metric_families
 
 from inner_speech.bus import Topic
-from inner_speech.reflection.metrics import MOST_FLEETS
 from inner_speech.sandbox.processes import LOOPBACK
 from inner_speech.sandbox.worker import LocalWorker, Samples, local_connection
 from inner_speech.service.exposition import SCRAPER_HEADER
-from inner_speech.worker.metrics import FLEETS
+from inner_speech.service.labels import FLEETS
 from tests.gateway.harness import GatewayProcess, failures
+from tests.redaction.test_secrets import RANDOM
 from tests.reflection.scripted import ScriptedModel, musing
 from tests.reflection.support import Kafka, LocalReflector
 from tests.suite.waiting import eventually
 from tests.worker.harness import Topics
 
 MARK = "chosen"
-ODD = ["long" * 20, "tab\there", "\x1b[31mred"]
+ODD = ["long" * 20, "tab\there", "\x1b[31mred", RANDOM]
 AWKWARD = 'a "quoted" \\ {name}'
 NAMES = [*ODD, AWKWARD, *(f"fleet-{number}" for number in range(FLEETS + 20))]
 POLICY = """
@@ -125,7 +125,7 @@ def test_labels_are_bounded_whatever_agents_send(broker, prefix, tmp_path):
         eventually(lambda: reflector.metric("reflections_total") >= len(NAMES))
         eventually(lambda: counted("forwarded_total") and not counted("lag_records"))
 
-        for service, most in (worker, FLEETS), (reflector, MOST_FLEETS), (gateway, 0):
+        for service, most in (worker, FLEETS), (reflector, FLEETS), (gateway, 0):
             values = label_values(service)
             fleets = values.pop("fleet", set())
             assert MARK not in str(values)

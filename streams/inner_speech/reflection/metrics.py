@@ -1,16 +1,14 @@
 """The reflector's metrics. Every label has a bounded set of values."""
 
-from typing import Final
-
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-MOST_FLEETS: Final = 100
+from inner_speech.service.labels import FleetLabels
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
-        self._fleets: set[str] = set()
+        self.fleet = FleetLabels("other").of
         self.reflections = Counter(
             "inner_speech_reflections_total",
             "Times that the observer was asked or the monologue woke, by how it ended.",
@@ -45,8 +43,3 @@ class Metrics:
             ["role"],
             registry=registry,
         )
-
-    def fleet(self, name: str) -> str:
-        if len(self._fleets) < MOST_FLEETS and len(name) <= 64 and name.isprintable():
-            self._fleets.add(name)
-        return name if name in self._fleets else "other"

@@ -11,10 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from inner_speech.engine.rules import PRIORITY
 from inner_speech.protocol import DEFAULT_FLEET
 from inner_speech.protocol.policy import FailureKind
-
-FLEETS: Final = 100
-FLEET_CHARACTERS: Final = 64
-OTHER_FLEETS: Final = "(other)"
+from inner_speech.service.labels import FleetLabels
 
 prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 REGISTRY: Final = CollectorRegistry()
@@ -105,16 +102,7 @@ for _rule in PRIORITY:
 for _reason in ("idle", "limit"):
     EVICTIONS.labels(_reason)
 
-_fleets = {DEFAULT_FLEET}
-
-
-def fleet_label(fleet: str) -> str:
-    """The fleet's name, if it is among the first that this process has seen."""
-    if fleet not in _fleets:
-        if len(_fleets) >= FLEETS or len(fleet) > FLEET_CHARACTERS or not fleet.isprintable():
-            return OTHER_FLEETS
-        _fleets.add(fleet)
-    return fleet
+fleet_label: Final = FleetLabels("(other)", DEFAULT_FLEET).of
 
 
 def kind_label(kind: str) -> str:
