@@ -1,7 +1,10 @@
 import json
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
+from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from inner_speech.analysis.tallies import Counts, RunningTally
 from inner_speech.bus import Topic
@@ -98,3 +101,29 @@ def test_tail_masks_the_names_in_a_tally():
     printed = records.as_json(Topic.TALLIES, SimpleNamespace(key=key, value=value))
     (row,) = json.loads(shown(printed.decode()))["counts"]
     assert row == ["default", "cohort events", "m", "token=§", 12345]
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_services_log_masks_what_it_quotes(form):
+    program = f"""
+import logging
+from inner_speech.service import logs, settings
+logs.configure(settings.ServiceSettings(log_format="{form}"))
+logs.log.warning("an incident", fleet="{RANDOM}", task="ghp_{RANDOM}", broker="10.0.0.5:9092")
+logging.getLogger("inner_speech.client").warning("%s", "https://me:{RANDOM}@registry.test")
+"""
+    logged = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert logged.count("REDACTED") == 3 and "10.0.0.5:9092" in logged
+    assert RANDOM[:8] not in logged
+
+
+async def test_the_mcp_server_repeats_no_secret_from_a_note():
+    key = "ghp_" + RANDOM
+    note = {"kind": "doubt", "name": key, "statement": key}
+    server = StdioServerParameters(command=sys.executable, args=["-m", "inner_speech", "mcp"])
+    async with stdio_client(server) as streams, ClientSession(*streams) as session:
+        await session.initialize()
+        for given in note, note | {"kind": key}, note | {"rests_on": key}, {"statement": key}:
+            reply = await session.call_tool("take_note", given)
+            assert reply.is_error == (given is not note)
+            assert RANDOM[:8] not in reply.model_dump_json()

@@ -7,6 +7,7 @@ import pytest
 
 from inner_speech import wire
 from tests.client.support import PATIENCE, a_cue
+from tests.redaction.test_secrets import RANDOM
 from tests.suite.waiting import eventually
 
 
@@ -103,3 +104,11 @@ def test_cues_still_come_from_an_engine_that_is_too_far_behind_to_wait_for(conne
     task.phase("one")
     assert task.cue(0.01) is None
     assert eventually(lambda: task.cue(0.01)).cue_id == "cue-1"
+
+
+@pytest.mark.parametrize("before", [0, 280])
+def test_no_secret_is_logged_from_what_a_proxy_answers(connect, server, caplog, before):
+    refusal = json.dumps({"error": f"{'':{before}}bad Bearer {RANDOM}"}).encode()
+    server.answer = lambda _: (200, {}, b"") if server.requests else (401, {}, refusal)
+    send(connect(server.url, token=RANDOM), ["a"])
+    assert "bad Bearer REDACTED" in caplog.text and RANDOM[:6] not in caplog.text

@@ -13,6 +13,7 @@ from inner_speech.sandbox.worker import local_connection
 from tests.cli.support import parsed
 from tests.gateway.harness import published
 from tests.record.support import EAGER, MUTE, failure, said
+from tests.redaction.test_secrets import RANDOM, shown
 
 
 @pytest.mark.slow
@@ -129,3 +130,9 @@ def test_another_users_folder_is_refused(user, cli, monkeypatch):
     assert "belongs to another user" in result.err
     with pytest.raises(PermissionError, match="another user"):
         user.start()
+
+
+def test_forget_does_not_repeat_a_secret_in_an_id(user, cli):
+    user.start().post(failure(key := "ghp_" + RANDOM) | {"fleet": key})
+    printed = cli("forget", "--task", key, "--local").out
+    assert shown(printed) == "Erased task § in fleet § from the local record.\n"

@@ -11,7 +11,7 @@ from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine import Engine, parse_policy
 from inner_speech.engine.policy_file import POLICY_BYTES
 from inner_speech.protocol import Policy, PolicyError
-from inner_speech.redaction import RedactionError, Redactor
+from inner_speech.redaction import RedactionError, Redactor, scrub
 
 
 class SettingsError(ValueError):
@@ -32,9 +32,9 @@ def load_policy(given: Policy | str | os.PathLike[str] | None) -> Policy:
             return parse_policy(file.read(POLICY_BYTES + 1))
     except OSError as error:
         why = os_errors.explain(error)
-        raise SettingsError(f"cannot read the policy {str(path)!r}: {why}") from None
+        raise SettingsError(f"cannot read the policy {scrub(str(path))!r}: {why}") from None
     except PolicyError as error:
-        raise SettingsError(f"the policy {str(path)!r}: {error}") from None
+        raise SettingsError(f"the policy {scrub(str(path))!r}: {error}") from None
 
 
 def load_redactor(given: Redactor | None) -> Redactor:

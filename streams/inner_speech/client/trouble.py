@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Final, Literal
 
 from inner_speech.protocol import BadRecord
+from inner_speech.redaction import scrub
 
 log: Final = logging.getLogger("inner_speech.client")
 
@@ -43,11 +44,11 @@ class TroubleLog:
         self.drop("invalid", describe(error))
 
     def warn(self, topic: str, message: str) -> None:
-        """Says it at most once a minute for each topic."""
+        """Says it at most once a minute for each topic. It may quote a URL or a server."""
         now = time.monotonic()
         if now - self._said.get(topic, now - _QUIET_SECONDS - 1) > _QUIET_SECONDS:
             self._said[topic] = now
-            log.warning("inner-speech: %s", message)
+            log.warning("inner-speech: %s", scrub(message))
 
 
 def describe(error: BaseException) -> str:

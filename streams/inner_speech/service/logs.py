@@ -10,6 +10,7 @@ from pathlib import PurePath
 
 import structlog
 
+from inner_speech.redaction import Redactor, holds_a_secret, scrub
 from inner_speech.service.settings import ServiceSettings
 
 log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
@@ -31,6 +32,20 @@ def log_bug(error: BaseException | None) -> None:
     frames = traceback.extract_tb(error.__traceback__) if error else []
     places = [f"{frame.name} ({PurePath(frame.filename).name}:{frame.lineno})" for frame in frames]
     log.error("met a bug; please report it", error=type(error).__name__, stack=places)
+
+
+def _masked(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:
+    """An id may hold a secret, and so may what another server answered.
+
+    Only the built-in kinds: an operator who masks `ip` in events still needs the broker's here.
+    """
+    built_in = Redactor(key="none")
+    if isinstance(fleet := line.get("fleet"), str) and holds_a_secret(fleet):
+        line["fleet"] = "REDACTED"
+    return {
+        name: scrub(value, built_in) if isinstance(value, str) else value
+        for name, value in line.items()
+    }
 
 
 def _stack_as_text(
@@ -72,6 +87,7 @@ _DISCARD = logging.NullHandler()
 def configure(settings: ServiceSettings, service: str = "worker") -> None:
     steps: list[structlog.typing.Processor] = [
         structlog.contextvars.merge_contextvars,
+        _masked,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
     ]

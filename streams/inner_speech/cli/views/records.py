@@ -78,7 +78,7 @@ def view(topic: Topic, record: ConsumerRecord) -> RenderableType:
         value = fields.get("value")
         label = "value in base64" if "value_encoding" in fields else "value"
         shown = "no value" if value is None else f"{label}: {display.safe(value)}"
-        return Group(line, Text(f"  {display.safe(item.reason)}"), Text(f"  {shown}", "dim"))
+        return Group(line, Text(f"  {display.safe(fields['reason'])}"), Text(f"  {shown}", "dim"))
     if "task_id" in fields:
         name = display.task_name(fields.get("fleet"), fields["task_id"], fields.get("agent_id"))
         line.append(f"{name}  ", "not dim bold")
@@ -111,7 +111,7 @@ def _decode(topic: Topic, record: ConsumerRecord) -> Any:
             return masking.redactor().mask(item) if is_users else item
         problem = "this release knows no format for the topic"
     except (BadRecord, UnreadableState, NewerState) as error:
-        problem = str(error)
+        problem = masking.redactor().mask(str(error))
     place = {"unreadable": problem, "partition": record.partition, "offset": record.offset}
     return place | _bytes("key", record.key) | _bytes("value", record.value)
 
@@ -169,6 +169,7 @@ def _fields(item: Any) -> dict[str, Any]:
 def letter_fields(letter: DeadLetter) -> dict[str, Any]:
     fields = letter.model_dump(mode="json", exclude={"key", "value", "headers"})
     mask = masking.redactor().mask
+    fields["reason"] = mask(fields.get("reason"))
     headers = [
         {"name": mask(header.name)} | _bytes("value", _header(header)) for header in letter.headers
     ]

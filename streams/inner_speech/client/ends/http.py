@@ -25,7 +25,7 @@ from inner_speech.client.trouble import TroubleLog
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, limits
-from inner_speech.redaction import Redactor
+from inner_speech.redaction import Redactor, scrub
 
 _POST_SECONDS: Final = 30
 _LATE_SECONDS: Final = 5
@@ -233,7 +233,9 @@ def _to_json(record: Event | Outcome) -> bytes:
 def _refusal(response: _Response) -> str:
     why = "; check INNER_SPEECH_TOKEN" if response.status == 401 else ""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        why = f": {json.loads(response.body)['error'][:300]!a}{why}"
+        # Masked before the cut, since a part of a secret no longer looks like one.
+        if isinstance(said := json.loads(response.body)["error"], str):
+            why = f": {scrub(said)[:300]!a}{why}"
     return f"the gateway answered {response.status}{why}"
 
 

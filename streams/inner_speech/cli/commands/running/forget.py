@@ -19,7 +19,7 @@ from inner_speech.cli.options import (
     check_local,
     checked_id,
 )
-from inner_speech.cli.views import display
+from inner_speech.cli.views import display, masking
 
 if TYPE_CHECKING:
     from inner_speech.operations.forgetting.erasing import Erased
@@ -139,7 +139,8 @@ def _print(erased: "Erased") -> None:
     fields["kept_until"] = {
         t: until and display.in_utc(until) for t, until in erased.kept_until.items()
     }
-    about = {"order_id": order.order_id, "fleet": order.fleet, "confirmed": erased.confirmed}
+    fleet = masking.redactor().mask(order.fleet)
+    about = {"order_id": order.order_id, "fleet": fleet, "confirmed": erased.confirmed}
     display.print_object(about | fields)
 
 
@@ -191,4 +192,5 @@ def _problems(erased: "Erased", wait: int) -> str:
 
 
 def _name(order: "Order") -> str:
-    return f"{order.whom} in fleet {order.fleet}"
+    """A secret in an id is a likely reason to forget it."""
+    return str(masking.redactor().mask(f"{order.whom} in fleet {order.fleet}"))

@@ -230,7 +230,7 @@ def _lines(connection: "Connection", letter: "Letter") -> list[str]:
     if record := letter.record:
         place = display.safe(f"{record.topic}[{record.partition}] offset {record.offset}", 300)
         lines[0] += f"  {record.cause}  {place}{'  (retried)' if letter.retried else ''}"
-        lines.append(display.safe(record.reason, 500))
+        lines.append(display.safe(masking.redactor().mask(record.reason), 500))
         for name, held in (("key", record.key), ("value", record.value)):
             if held:
                 masked = masking.redactor().mask(held)
