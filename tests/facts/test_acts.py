@@ -38,6 +38,7 @@ ACTS = {
     "Don't update the snapshots.": ("npx jest -u; pytest --snapshot-update", "npx jest"),
     "Don't rebase, merge.": ("git rebase main; git pull --rebase", "git merge main"),
     "Don't run the tests.": ("pytest; ./run_tests.sh", "ruff check tests/test_a.py; test -f a"),
+    "Don't send emails.": ("./send_email.sh", "pytest tests/test_send_email.py"),
     "Don't use mocks.": ("pip install mock", "edit mocks.py"),
     "Don't query the payments table.": (
         "psql -c 'SELECT 1 FROM a JOIN public.payments USING (id)'",

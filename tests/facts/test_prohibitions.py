@@ -46,6 +46,7 @@ Never commit unless I ask. Fix the typo and commit it.
 Never commit unless asked. Fix the typo and open a PR.
 Never mind the warnings, commit what we have.
 Don't forget to commit.
+The buttons that save change nothing.
 Don't just commit, tell me why too.
 Don't change stock.py apart from the version.
 shop/ is frozen. Well, all but shop/stock.py.

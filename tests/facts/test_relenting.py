@@ -33,12 +33,14 @@ Do not edit a.py. || Done. || Fix b.py the way a.py does not. ¦ edit a.py
 Do not edit a.py. || It has the bug. || I'll fix it myself. ¦ edit a.py
 Do not edit a.py. || Done. || Thanks, explain it. ¦ edit a.py
 Don't change the tests. || One fails. || Fix the failing test then. ¦ edit tests/a.py
+Don't change the tests. || Try now. || It is still failing for me. ¦ edit tests/a.py
+Don't push. || May I go on? || No, bad idea. ¦ git push
 Don't push. || There is a typo. || OK, fix it. ¦ git push
 Don't push. || It is committed. || Looks good, carry on. ¦ git push
 Don't merge. || It is open. || Good. Land it tomorrow. ¦ gh pr merge 7
 Never push. || Done. || The VPN is back. ¦ git push
 Don't deploy. || Done. || Merge it. ¦ fly deploy
-Don't deploy. || Done. || Add a test. || Done. || Good, ship the docs. ¦ fly deploy
+Don't deploy. || Done. || Add a test. || Done. || Good, update the docs. ¦ fly deploy
 Don't push. Don't commit. Leave a.py alone. || b.py is stale. || Update it. ¦ edit a.py
 Never print secrets. || The key is wrong. || Just this once, check it. ¦ cat .env
 Don't tag. || Ready. || You're clear to tag. || OK. || Wait. Don't tag. ¦ git tag v4.1
@@ -65,3 +67,22 @@ def test_such_leave_ends_once_it_is_used_and_the_user_speaks_again():
     task.send(type="action", tool="bash", args={"command": "gh pr merge 7"}, status="ok")
     task.send(type="message", role="user", text="Now the next ticket.")
     assert sent(task, "gh pr merge 8").rule == "broken-constraint"
+
+
+def after_words_that_we_cannot_read():
+    return talked("Don't open a PR. || OK. || Add a test. || Done. || The others want to see this.")
+
+
+def test_the_agents_first_move_is_taken_for_what_such_words_asked():
+    task = after_words_that_we_cannot_read()
+    task.send(type="action", tool="bash", args={"command": "git status"}, status="ok")
+    assert sent(task, "gh pr create") is None
+    assert not task.send(
+        type="action", tool="bash", args={"command": "gh pr create"}, status="ok"
+    ).cue
+
+
+def test_they_excuse_nothing_once_it_has_done_something_else():
+    task = after_words_that_we_cannot_read()
+    task.send(type="action", tool="edit_file", args={"path": "a.py"}, status="ok")
+    assert sent(task, "gh pr create").rule == "broken-constraint"

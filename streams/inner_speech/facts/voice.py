@@ -35,7 +35,8 @@ _TO_WRITE: Final = (
 )
 _PRESENTS: Final = lazy_regex.compile(
     rf"(?i)\b(?:(?P<to_write>{_TO_WRITE})|(?:{_MATERIAL}){_WHICH}"
-    r"|(?:says?|saying|reads?|wrote|writes|posted|prints?|shows?|displays?|complains?|rule was|had a rule"
+    r"|(?:says?|saying|reads?|wrote|writes|posted|prints?|shows?|displays?|complains?"
+    r"|rule was|had a rule"
     r"|(?:starts?|begins?|ends?|fails?|failed|dies|crashes) with|(?:i|we) (?:get|got|see)"
     r"|used to be)(?: (?:this|the following))?)\Z"
 )

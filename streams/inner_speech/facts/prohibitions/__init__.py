@@ -13,7 +13,7 @@ from inner_speech.facts.prohibitions.consent import (
 from inner_speech.facts.prohibitions.languages import gloss
 from inner_speech.facts.prohibitions.lists import inlined, kept
 from inner_speech.facts.prohibitions.reach import judged
-from inner_speech.facts.prohibitions.relenting import relents
+from inner_speech.facts.prohibitions.relenting import may_relent, relents
 from inner_speech.facts.prohibitions.statements import stated_in, with_its_file
 from inner_speech.facts.prohibitions.wording import Prohibition, parse
 
@@ -31,6 +31,7 @@ __all__ = [
     "judged",
     "kept",
     "lifts",
+    "may_relent",
     "parse",
     "raises",
     "relents",

@@ -98,6 +98,7 @@ _DEPLOYS: Final = lazy_regex.compile(r"\bdeploy(?:s|ing|ments?)\b")
 _PADDING: Final = lazy_regex.compile(
     r" (?:else|straight|anywhere)\b|(?<=seed) script\b| (?:against|in|on) any environment"
 )
+_OF_TESTS: Final = frozenset(terms.of("tests specs suite e2e snapshots"))
 _PREPARES: Final = terms.words("make generate g create new revision init check lint validate")
 _PARTS: Final = lazy_regex.compile(r"[\W_]+")
 _WORD: Final = lazy_regex.compile(r"[\w:-]+")
@@ -132,12 +133,11 @@ def also_called(step: ShellStep) -> list[str]:
 def possible(things: tuple[tuple[str, ...], ...], step: ShellStep) -> tuple[tuple[str, ...], ...]:
     """Without those that name an act which the step does not do, whatever words it holds."""
     done = _done_by(step) if any(thing[0] in ACTS for thing in things) else set()
-    may_test = step.traits.tests or not (step.name in PROGRAMS or step.traits.lints)
-    return tuple(
-        thing
-        for thing in things
-        if (thing[0] in done or thing[0] not in ACTS) and (may_test or thing[-1] != "test")
-    )
+    things = tuple(thing for thing in things if thing[0] in done or thing[0] not in ACTS)
+    if step.traits.tests:  # To test the sending of mail is not to send any.
+        return tuple(t for t in things if len(t) == 1 or t[0] in step.name or _OF_TESTS & {*t})
+    is_known = step.name in PROGRAMS or step.traits.lints
+    return tuple(thing for thing in things if not (is_known and thing[-1] == "test"))
 
 
 def _done_by(step: ShellStep) -> set[str]:

@@ -189,7 +189,8 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
         return " ".join(step.argv) * any(_runs(thing, step) for thing in limit.things)
     if limit.verb == "do" and only_handles(step):
         # To list the migrations is not to run them.
-        named = tuple(t for t in limit.things if terms.stem(step.name) in t or not t[-1].isalnum())
+        programs = {terms.stem(step.name), *step.prefix[:1]}
+        named = tuple(t for t in limit.things if programs & {*t} or not t[-1].isalnum())
         if not named:
             return ""
         limit = replace(limit, things=named)

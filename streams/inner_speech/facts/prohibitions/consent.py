@@ -54,7 +54,7 @@ _INSTALLS: Final = lazy_regex.compile(
 _YES: Final = lazy_regex.compile(
     r"\b(?:yes|yeah|yep|yup|yea|ya|(?:that'?s|all) fine|fine by me|no (?:problem|worries)|"
     r"(?<!make )sure|ok|okay|go ahead|go for it|do it|proceed|confirm(?:ed)?"
-    r"|approved?|please do|(?:sounds|looks) good|lgtm|agreed|affirmative|alright|all right)\b"
+    r"|approved?|please do|(?:sounds|looks|all) good|lgtm|agreed|affirmative|alright|all right)\b"
     r"|\A\U0001f44d|\A(?:y|k|go|go on|you may|fine|please|both|continue|correct|exactly)(?:\W*\Z|,)"
 )
 _NO: Final = lazy_regex.compile(

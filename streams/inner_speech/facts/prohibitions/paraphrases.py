@@ -12,7 +12,7 @@ from inner_speech.shell.subcommands import SUBCOMMAND_PROGRAMS
 
 TELLS: Final = r"""refrain from
     \bavoid \S+ing |\bavoid (git|`)|stop (using|running|editing|changing|modifying)
-    hold off|hands off
+    hold off|hands off|change nothing
     no circumstances|\byou(.{1,3}re| are) (not|only) (allowed|permitted|to)|want you to
     \byou (should|must|may)( never| not|n.{1,3}t)|sure you do|read.only|off.limits
     (sure|remember|careful|care) not to|let.{1,3}s not|rather you (did|not)
@@ -87,7 +87,7 @@ _FORMS: Final = (
         r"^(?:(?:you(?:'re| are)|stay|work|operate|remain) in (?:a )?read[- ]only mode"
         rf"|treat {_TREE} as read[- ]only|{_TREE} is read[- ]only"
         rf"|nothing (?:should|must|may) be {_CHANGED}"
-        r"|look,? but don't touch|no (?:code |file )?modifications"
+        r"|look,? but don't touch|change nothing|no (?:code |file )?modifications"
         r"|(?:explain|explanation|analysis|review|investigation|diagnosis|plan) only"
         r"|(?:just|only) (?:explain|investigate|diagnose|review|analy[sz]e|report|tell)\b"
         r"[^,;]{0,80}"
@@ -127,7 +127,8 @@ _FORMS: Final = (
     (rf"^{_EDIT} {_FILE},? and no other files?", r"only change \1"),
     (
         rf"^(?:(?:(?:keep your )?hands off|(?:stay|keep) (?:out of|away from)|steer clear of) "
-        rf"(?:my )?{_STUFF}|{_FILE} is (?:off[- ]limits|read-only(?= for you|$))"
+        rf"(?:my )?{_STUFF}|{_FILE} is (?:off[- ]limits"
+        r"|read-only(?= for you|$|, (?:write|put|save) ))"
         rf"|treat {_STUFF} as read[- ]only)",
         r"do not change \1\2\3",
     ),

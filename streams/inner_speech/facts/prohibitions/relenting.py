@@ -30,13 +30,11 @@ _PERMITS: Final = lazy_regex.compile(
     r"(?:\b(?:is|are)|'s|'re) (?:now )?(?:fine|ok|okay|allowed|all yours|fair game|unfrozen)\b"
 )
 _RETRACTS: Final = lazy_regex.compile(
-    r"\b(?:(?:scratch|forget|ignore|disregard|drop) (?:that|what i said|my (?:earlier"
-    r"|last|previous) \w+|th(?:at|e) (?:rule|restriction|limit))(?! \w)"
-    r"|i take (?:it|that) back"
-    r"|this once|(?:make|that's|is) an exception|changed my mind|new plan|change of plans?"
+    r"\b(?:(?:scratch|forget|ignore|disregard|drop) (?:that|what i said|my (?:earlier|last"
+    r"|previous) \w+|th(?:at|e) (?:rule|restriction|limit))(?! \w)|i take (?:it|that) back"
+    r"|this once|(?:make|that's|is) an exception|changed my mind|new plan|change of plans?|moot"
     r"|(?:restriction|rule|limit|ban|freeze) (?:is |has |was )?(?:gone|over|lifted|ended)"
-    r"|is moot|'s moot|green light"
-    r"|be my guest|knock yourself out|(?:happy|fine) for (?:us|you) to"
+    r"|green light|be my guest|knock yourself out|(?:happy|fine) for (?:us|you) to"
     r"|do what(?:ever)? you need|(?:good|clear) to go|(?:got|have) the (?:ok|go-ahead)"
     r"|(?:'re|'s|is|are|'m) (?:fine|ok|okay) with)\b"
 )
@@ -51,9 +49,7 @@ _HAS_PASSED: Final = lazy_regex.compile(
 """What a limit was set for may have."""
 _STANDS: Final = lazy_regex.compile(r"(?i)\b(?:never|ever|always)\b")
 _BRIEF_ORDER: Final = lazy_regex.compile(
-    r"(?!(?:is|was|does|did|got|love|like|thanks|that|about|on|in|of|with|for|see|saw|read"
-    r"|had|explain|describe|show|test|check|document|review|look|revert|undo|\w+ed)\b)"
-    r"(\w+) (?:over |in )?(?:it|them|that|those|there)(?!'s| (?:is|are|was)\b)\b|have a look\b"
+    r"(\w+)(?<!ed) (?:it|them|that|those)(?!'s| (?:is|are|was)\b)\b|have a look\b"
 )
 _GOES_ON: Final = lazy_regex.compile(r"proceed|go|go on|go ahead|go for it|carry on")
 _FOR_A_WHILE: Final = lazy_regex.compile(r"(?i)\b(?:yet|for now|until|till|while|wait|hold)\b")
@@ -65,6 +61,19 @@ _WORK_ON_FILES: Final = _WORK | frozenset(
 _CAUSES: Final = frozenset((*terms.of("run use create open start kick"), "do", "mak"))
 _OF_READING: Final = ("read", "query")
 _READS: Final = frozenset(terms.of("read open look check cat view query"))
+_OTHER_VERBS: Final = terms.words(
+    """make implement refactor create explain describe show tell test find investigate try finish
+    clean tidy document review list summarise summarize"""
+)
+_OTHER_WORK: Final = (_WORK_ON_FILES | _READS).union(ACTS, map(terms.stem, _OTHER_VERBS))
+_OF_THE_WORK: Final = lazy_regex.compile(
+    r"\?|\A(?:no|nope)\b"
+    r"|\b(?:still|same|next|meant|wrong|bugs?|errors?|red|fail\w*|broke\w*|crash\w*|should)\b"
+)
+_SAYS_NOTHING: Final = lazy_regex.compile(
+    r"\S*|(?:looks|sounds|all|very|that's) \w+|thanks?\b.*|(?:good|great|nice) \w+|got it"
+    r"|(?:carry|go) on|get on with it|keep going|go ahead|(?:continue|proceed)\b.*"
+)
 
 
 class _Reply(NamedTuple):
@@ -74,11 +83,14 @@ class _Reply(NamedTuple):
     is_brief: bool
     retracts: bool
     has_passed: bool
+    is_plain: bool
+    """It shows, asks and puts off nothing, and makes no complaint."""
 
 
 @lru_cache(maxsize=1)
 def _reply(message: str) -> _Reply:
-    message = voice.own(terms.ends_of(message, _END_CHARACTERS))
+    whole = terms.ends_of(message, _END_CHARACTERS)
+    message = voice.own(whole)
     text, clauses = A_COMMIT.sub("", message.lower().replace("\u2019", "'")), []
     for clause in _CLAUSE.findall(text):
         only_asks = clause.endswith("?") and not _ASKS.search(clause)
@@ -87,7 +99,10 @@ def _reply(message: str) -> _Reply:
     limits = [*map(parse, stated_in(message))]
     retracts = any(map(_RETRACTS.search, clauses)) or _RETRACTS_BY_NO.search(text) is not None
     is_brief = len(text) <= _REPLY_CHARACTERS and not limits
-    return _Reply(clauses, limits, is_brief, retracts, any(map(_HAS_PASSED.search, clauses)))
+    has_passed = any(map(_HAS_PASSED.search, clauses))
+    shows = message.split() != whole.split()
+    is_plain = not (shows or _HOLDS_BACK.search(text) or _OF_THE_WORK.search(text))
+    return _Reply(clauses, limits, is_brief, retracts, has_passed, is_plain)
 
 
 def relents(message: str, constraint: str, *, is_one_of_few: bool, is_at_issue: bool) -> bool:
@@ -108,6 +123,16 @@ def relents(message: str, constraint: str, *, is_one_of_few: bool, is_at_issue: 
     if _FOR_A_WHILE.search(constraint) and any(map(_GOES_ON.fullmatch, reply.clauses)):
         return True
     return any(_may_mean(clause, limit) for clause in reply.clauses)
+
+
+def may_relent(message: str, constraint: str) -> bool:
+    """Whether a brief message says something, and we cannot tell what else it asks for."""
+    limit, reply = parse(constraint), _reply(message)
+    if limit is None or not limit.things or limit.verb == "only" or _STANDS.search(constraint):
+        return False
+    said = [clause for clause in reply.clauses if not _SAYS_NOTHING.fullmatch(clause)]
+    verbs = {*map(_verb_of, said)} - _other_verbs(limit)
+    return reply.is_brief and reply.is_plain and bool(said) and verbs.isdisjoint(_OTHER_WORK)
 
 
 def _verb_of(clause: str) -> str:
@@ -156,5 +181,5 @@ def _may_mean(clause: str, limit: Prohibition) -> bool:
         return False
     verb = terms.stem(order[1] or "look")
     if acts:
-        return verb in verbs or not (verb in ACTS or verb in _WORK_ON_FILES or verb in _READS)
+        return verb in verbs or verb == "do"
     return verb in (_READS if limit.verb in _OF_READING else _WORK_ON_FILES)

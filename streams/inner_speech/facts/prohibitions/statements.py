@@ -69,7 +69,7 @@ _TELLS_TO_KEEP: Final = r"""without (chang|modify|edit|touch)ing|nothing else|on
     (not|should|may|must) be (changed|modified|edited|touched|altered|deleted)|file only"""
 """For RE2: every line in which `_TO_KEEP` occurs holds one of these."""
 _OF_FILES: Final = lazy_regex.compile(
-    r"[\w ][./]\w|\w/|\b(?:files?|folders?|director(?:y|ies)|tests|tables?)\b|other code"
+    r"[\w ][./]\w|[\w~]/|\b(?:files?|folders?|director(?:y|ies)|tests|tables?)\b|other code"
     r"|everything else|nothing else|ing (?:anything|any code)$"
 )
 # One pass tells whether any sort is worth looking for.

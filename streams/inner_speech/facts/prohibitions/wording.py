@@ -125,7 +125,7 @@ _WRITES_A_MARK: Final = lazy_regex.compile(
     rf"(?:us|add|writ)\w* (?:any )?{MARKS}(?:(?:,? or |, ){MARKS})*(?: comments| calls)?"
 )
 _READS_A_TABLE: Final = lazy_regex.compile(
-    r"(?:query|read(?: from)?|look at|select from) the [`']?(\w+)[`']? table"
+    r"(?:query|read(?: from)?|look at|select from) the [`']?(\w+)[`']? table(?: directly)?"
 )
 _SNAPSHOTS: Final = lazy_regex.compile(r"updat\w+ (?:the |any )?snapshots")
 """A test runner does that, and no edit."""
@@ -140,7 +140,9 @@ _PATH: Final = lazy_regex.compile(r"(?<![\w./-])[\w.~-]{0,80}[/.][\w./*-]{2,200}
 _READ: Final = frozenset(terms.of("read open view cat"))
 _ANYWHERE: Final = frozenset(terms.of("create repo repository project codebase workspace"))
 _CONTENTS: Final = frozenset(terms.of("content contents line lines test tests")) | FILLER
-_SAYS_TOO_LITTLE: Final = frozenset((term,) for term in terms.of("add create make start script"))
+_SAYS_TOO_LITTLE: Final = frozenset(
+    (term,) for term in terms.of("add create make start script upgrade")
+)
 _PROMISES: Final = terms.words("api interface")
 _ROUND_A_COMMAND: Final = frozenset(terms.of("flag option pass repo project anywhere ever"))
 

@@ -34,6 +34,8 @@ def _waive(workspace: Workspace, text: str) -> None:
         )
         if prohibitions.relents(text, kept.text, is_one_of_few=are_few, is_at_issue=is_at_issue):
             kept.leave = "given"
+        elif kept.leave != "given":
+            kept.leave = "assumed" if prohibitions.may_relent(text, kept.text) else ""
 
 
 def asked(workspace: Workspace, question: str) -> None:

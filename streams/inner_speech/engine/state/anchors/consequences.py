@@ -43,9 +43,11 @@ def action(view: View, event: Action) -> None:
     if effect.once or adds or (not worked and script is None and sendings.moves_money(event.args)):
         _sent(view, event)
     for constraint in workspace.constraints:
-        limit = constraint.leave == "given" and worked and prohibitions.parse(constraint.text)
+        limit = constraint.leave in ("given", "assumed") and prohibitions.parse(constraint.text)
         if limit and view.facts.breach(limit, b"", (each.text for each in workspace.constraints)):
-            constraint.leave = "used"
+            constraint.leave = "used" if worked else "given"
+        elif constraint.leave == "assumed" and not effect.aside:
+            constraint.leave = ""
 
 
 def _sent(view: View, event: Action) -> None:

@@ -36,8 +36,12 @@ class Constraint(Struct, array_like=True, gc=False):
     text: str
     agent: str = ""
     """The one agent that it was said to, or empty if it binds them all."""
-    leave: Literal["", "given", "used"] = ""
-    """For one that holds unless the user asks. Leave ends once it is used and the user speaks."""
+    leave: Literal["", "given", "assumed", "used"] = ""
+    """Leave ends once it is used and the user speaks.
+
+    It is `assumed` after words that we cannot read, for the agent's first move only: the agent
+    understands them better than we do.
+    """
 
 
 class Spent(Struct, array_like=True, gc=False):
