@@ -23,6 +23,11 @@ x-settings: &settings
   INNER_SPEECH_LOG_FORMAT: ${INNER_SPEECH_LOG_FORMAT:-json}
   INNER_SPEECH_LOG_LEVEL: ${INNER_SPEECH_LOG_LEVEL:-info}
 
+x-masking: &masking
+  <<: *settings
+  INNER_SPEECH_REDACT_PATTERNS:
+  INNER_SPEECH_REDACT_PERSONAL:
+
 x-ours: &ours
   <<: *service
   build: .
@@ -85,6 +90,7 @@ services:
   worker:
     <<: *ours
     command: worker --broker kafka:19092 --metrics-host 0.0.0.0 --metrics-port 9464
+    environment: *masking
     deploy:
       replicas: 2
     # Each gets a free port, which `docker compose port --index 1 worker 9464` shows.
@@ -98,6 +104,7 @@ services:
   # for the default fleet.
   gateway:
     <<: *ours
+    environment: *masking
     entrypoint:
       - sh
       - -c

@@ -24,7 +24,8 @@ SETTINGS = {
     "simulate": [Connection, ServiceSettings],
 }
 # It has no flag, since any user of a machine can read a command line.
-READ_DIRECTLY = {"reflect": {"INNER_SPEECH_MODEL_KEY"}}
+MASKING = {"INNER_SPEECH_REDACT_PATTERNS", "INNER_SPEECH_REDACT_PERSONAL"}
+READ_DIRECTLY = {"reflect": {"INNER_SPEECH_MODEL_KEY"}, "worker": MASKING, "gateway": MASKING}
 
 
 def services(*profiles, **variables):
