@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Any, Final
 
-from inner_speech.redaction.scanning import Detector, Piece
+from inner_speech.redaction.scanning import Detector, Stretch
 
 _WORDS: Final = {
     "password": "passwort kennwort contraseña mot_de_passe senha palavra_passe wachtwoord lösenord"
@@ -62,18 +62,18 @@ _NAMES: Final = Detector(rf"(?:[\xe4-\xe9]..)*?(?:{_GROUPS})({_WHOSE})({_COLON})
 """Chinese and Japanese say whose it is first, and with no space."""
 
 
-def translated(data: bytes) -> list[Piece]:
+def translated(data: bytes) -> list[Stretch]:
     """`data` with each such name in English. Empty if it has none."""
     pieces, position = [], 0
     for match in _NAMES.matches(data):
         start, end = match.span()
         if _stands_alone(data, match):
             pieces += [
-                Piece(position, start, data[position:start]),
-                Piece(start, end, _english(match)),
+                Stretch(position, start, data[position:start]),
+                Stretch(start, end, _english(match)),
             ]
             position = end
-    return [*pieces, Piece(position, len(data), data[position:])] if pieces else []
+    return [*pieces, Stretch(position, len(data), data[position:])] if pieces else []
 
 
 def _stands_alone(data: bytes, match: Any) -> bool:

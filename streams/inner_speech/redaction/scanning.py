@@ -104,8 +104,8 @@ class OperatorDetector(Detector):
         return (match.span(group) for match in self.matches(data))
 
 
-class Piece(NamedTuple):
-    """A stretch of a text, and how it is to be read."""
+class Stretch(NamedTuple):
+    """A part of a text, and how it is to be read."""
 
     start: int
     end: int
@@ -115,10 +115,10 @@ class Piece(NamedTuple):
 class Rereader(Detector):
     """Finds nothing itself. It rewrites a text so that the other detectors can."""
 
-    def readings(self, data: bytes) -> Iterator[list[Piece]]:
+    def readings(self, data: bytes) -> Iterator[list[Stretch]]:
         raise NotImplementedError
 
-    def placed(self, data: bytes, pieces: list[Piece], found: list[Span]) -> Iterator[Span]:
+    def placed(self, data: bytes, pieces: list[Stretch], found: list[Span]) -> Iterator[Span]:
         """Where in `data` the spans of a reading are. What lies between its pieces is left out."""
         edges = list(accumulate((len(piece.text) for piece in pieces), initial=0))
         for first, last in found:

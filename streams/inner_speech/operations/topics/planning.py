@@ -37,7 +37,7 @@ _NEWS_SECONDS: Final = 0.2
 """Within which brokers usually learn of a change."""
 
 
-class Unfinished(BusError):
+class PartlyApplied(BusError):
     """`done` is the part of the plan that was made, unless Kafka would no longer tell."""
 
     def __init__(self, why: str, done: TopicPlan | None) -> None:
@@ -95,7 +95,7 @@ async def apply(connection: Connection, *, allow_deletion: bool = False) -> Topi
     """Makes the plan's `changes`, and returns it once Kafka shows them.
 
     Any number of processes may call this at once, and one that died can be run again. Raises
-    `BusError`, which is `Unfinished` once it has begun to change anything.
+    `BusError`, which is `PartlyApplied` once it has begun to change anything.
     """
     async with admin_client(connection) as admin:
         cluster = Cluster(admin, connection)
@@ -105,7 +105,9 @@ async def apply(connection: Connection, *, allow_deletion: bool = False) -> Topi
             with explained(connection.broker):
                 return await _carry_out(cluster, made, allow_deletion)
         except BusError as error:
-            raise Unfinished(str(error), await _done_of(cluster, made, allow_deletion)) from error
+            raise PartlyApplied(
+                str(error), await _done_of(cluster, made, allow_deletion)
+            ) from error
 
 
 async def _carry_out(cluster: Cluster, made: TopicPlan, allow_deletion: bool) -> TopicPlan:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inner_speech.redaction import languages
-from inner_speech.redaction.scanning import Piece, Rereader
+from inner_speech.redaction.scanning import Rereader, Stretch
 
 
 def _is_no_phrase(value: bytes) -> bool:
@@ -15,6 +15,6 @@ class Abroad(Rereader):
     def __init__(self) -> None:
         super().__init__(languages.HINT, _is_no_phrase, gate=languages.GATE)
 
-    def readings(self, data: bytes) -> Iterator[list[Piece]]:
+    def readings(self, data: bytes) -> Iterator[list[Stretch]]:
         if pieces := languages.translated(data):
             yield pieces

@@ -14,7 +14,7 @@ from typing import Final
 
 from inner_speech import lazy_regex
 from inner_speech.redaction.detectors import lists
-from inner_speech.redaction.scanning import Piece, Rereader, Span
+from inner_speech.redaction.scanning import Rereader, Span, Stretch
 
 _NAME: Final = (
     r"(?:(?i:pass(?:word|wd|phrase|code)|secret|credential|[_-](?:pass|pwd)"
@@ -64,7 +64,7 @@ _MARGIN: Final = lazy_regex.compile(
 
 
 class Margins(Rereader):
-    def readings(self, data: bytes) -> Iterator[list[Piece]]:
+    def readings(self, data: bytes) -> Iterator[list[Stretch]]:
         page, read = _Page(data), dict[bytes, int]()
         allowance, line = _MOST_READINGS * len(data), (0, -1)
         # The word may be in a command, and the key in its output.
@@ -103,7 +103,7 @@ class _Page:
         # Code has margins of its own: tabs, and the bars of a union.
         return sorted({each[0] for each in found if each and each[0].strip() not in (b"", b"|")})
 
-    def without(self, margin: bytes, line: Span) -> list[Piece]:
+    def without(self, margin: bytes, line: Span) -> list[Stretch]:
         """The lines round `line` that have that margin, each without it."""
         data = self._data
         lines = sorted([*self._run(margin, line, -1), line, *self._run(margin, line, 1)])
@@ -111,7 +111,7 @@ class _Page:
         lines = [(found.end(), end) for start, end in lines if (found := skip(data, start, end))]
         gap = all(data[start : start + 1] in b" \r\n" for start, _ in lines)
         lines = [(min(start + gap, end), end) for start, end in lines]
-        return [Piece(start, end, data[start:end] + b"\n") for start, end in lines]
+        return [Stretch(start, end, data[start:end] + b"\n") for start, end in lines]
 
     def _run(self, margin: bytes, line: Span, step: int) -> Iterator[Span]:
         strangers = 0

@@ -97,7 +97,7 @@ def _comparing(change: bool) -> Callable[..., None]:
 
         try:
             plan = interrupts.run(main())
-        except planning.Unfinished as error:
+        except planning.PartlyApplied as error:
             _report_part(error.done, prefix, as_json)
             raise CommandError(display.safe(error)) from None
         except BusError as error:
