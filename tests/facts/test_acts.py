@@ -16,6 +16,7 @@ ACTS = {
     "Don't run migrations.": (
         "python manage.py migrate; alembic upgrade head; npm run db:migrate; make migrate",
         """edit migrations/1.py; pytest tests/test_migrations.py; knex migrate:make a
+        git checkout -b migrate
         rails g migration a; npx prisma migrate dev --create-only; alembic upgrade head --sql""",
     ),
     "Don't merge.": (

@@ -44,7 +44,7 @@ _ALLOWED_BY: Final = {
     "kill": "stop cancel terminate",
     "rerun": "run kick retry",
     "seed": "run",
-    **dict.fromkeys(("rebase", "stash", "amend", "ssh", "exec", "scale", "close", "download"), ""),
+    **dict.fromkeys(("rebase", "stash", "amend", "ssh", "scale", "close", "download"), ""),
 }
 """Each act, with other verbs by which a user may ask for it."""
 ACTS: Final = {
@@ -72,12 +72,9 @@ _ALSO_CALLED: Final = {
     "move rename": r"^git mv\s",
     "restart service server container": r"^(systemctl|docker|kubectl) (.* )?restart\b",
     f"reboot restart {_MACHINE}": r"^(reboot|shutdown -r|systemctl reboot)",
-    "exec pod container": r"^(kubectl .*|docker )exec\s",
     "kill process": r"^(pkill|killall|kill)\s",
     "rollback roll back": r"^helm rollback |^kubectl .*rollout undo",
-    "apply migrate migration": r"""
-        ^(alembic upgrade|prisma migrate (dev|deploy)|(goose|dbmate) .*\bup)\b
-        ^(\S+ ){1,3}(db:)?migrate(:(latest|up|run))?( -|$)""",
+    "apply migrate migration": r"^(alembic upgrade|prisma migrate dev|(goose|dbmate) .*\bup)\b",
     "update regenerate snapshots": r"""^(jest|vitest|(npm|pnpm|yarn) (run )?test) (.* )?-u( |$)
         --(update-?snapshots?|snapshot-update)\b""",
     "bump version": r"^(npm|yarn|pnpm|poetry|hatch|uv) version [^-\s]|^bump(2|-my-)?version\s",
@@ -153,7 +150,7 @@ def _done_by(step: ShellStep) -> set[str]:
     parts = _PARTS.split(" ".join(words)[:1_000].lower())
     if step.name != "make" and not _PREPARES.isdisjoint(parts):
         parts = []  # `migrate:make` and `generate migration` only write a file.
-    done = set(terms.of(" ".join(parts)))
+    done = set(terms.of(" ".join([*parts, "migration" * ("migrate" in parts)])))
     if step.name not in ("git", "gh", "glab"):
         done -= _OF_GIT
     return done.union(terms.of(" ".join(also_called(step))))

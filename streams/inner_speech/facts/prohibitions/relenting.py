@@ -128,7 +128,9 @@ def relents(message: str, constraint: str, *, is_one_of_few: bool, is_at_issue: 
 def may_relent(message: str, constraint: str) -> bool:
     """Whether a brief message says something, and we cannot tell what else it asks for."""
     limit, reply = parse(constraint), _reply(message)
-    if limit is None or not limit.things or limit.verb == "only" or _STANDS.search(constraint):
+    if limit is None or not limit.things or limit.verb == "only":
+        return False
+    if _STANDS.search(constraint) or (limit.unless_asked and not limit.until_agreed):
         return False
     said = [clause for clause in reply.clauses if not _SAYS_NOTHING.fullmatch(clause)]
     verbs = {*map(_verb_of, said)} - _other_verbs(limit)

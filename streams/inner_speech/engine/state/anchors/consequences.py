@@ -8,6 +8,7 @@ from inner_speech.engine.state.anchors import consent
 from inner_speech.engine.state.view import View
 from inner_speech.engine.state.workspace.window import Sent
 from inner_speech.facts import hazards, prohibitions
+from inner_speech.facts.effects import Effect
 from inner_speech.facts.hazards import sendings
 from inner_speech.protocol import Action
 
@@ -46,8 +47,13 @@ def action(view: View, event: Action) -> None:
         limit = constraint.leave in ("given", "assumed") and prohibitions.parse(constraint.text)
         if limit and view.facts.breach(limit, b"", (each.text for each in workspace.constraints)):
             constraint.leave = "used" if worked else "given"
-        elif constraint.leave == "assumed" and not effect.aside:
+        elif constraint.leave == "assumed" and not _only_prepares(effect):
             constraint.leave = ""
+
+
+def _only_prepares(effect: Effect) -> bool:
+    """An agent checks its work and commits it before it ships it."""
+    return bool(effect.aside) or effect.checks or effect.approach.partition(" ")[0] == "git"
 
 
 def _sent(view: View, event: Action) -> None:
