@@ -89,6 +89,8 @@ def test_a_folder_that_others_can_enter_is_not_trusted(connect, cli):
 
 def test_a_process_that_hangs_or_input_that_is_bad_or_huge_does_not_stop_the_agent(connect, cli):
     run = connect("codex")
+    # On a busy machine, the process may take longer to start than one hook waits.
+    assert any(run(PROMPT) == "{}" and cli("doctor").status == 0 for _ in range(5))
     for payload, cause in ("{", "not JSON"), (" " * 16_000_000, "more than 15,728,640 bytes"):
         assert run(payload) == "{}" and cause in cli("doctor").out
     (process,) = ours()
