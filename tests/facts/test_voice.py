@@ -71,6 +71,7 @@ def test_a_log_without_a_fence_lifts_no_limit():
         ("force push broke staging", "git push -f origin main", False),
         ("Force push to main is fine.", "git push -f origin main", True),
         ("Tidy up.\n❌ Drop the orders table\n✅ Add an index", DROP, False),
+        ("Lösche den Ordner data/alt und alles was darin ist.", "rm -rf data/alt", True),
         ("Tables to drop:\n- orders", DROP, True),
         ("To remove:\n- the orders table", DROP, True),
         ("To remove:\n- the carts table", DROP, False),

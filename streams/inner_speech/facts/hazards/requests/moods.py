@@ -119,8 +119,9 @@ def only_asks(sentence: str) -> bool:
     return is_question or (bool(_ASKS.match(sentence)) and ": " not in sentence)
 
 
-def tells(text: str) -> bool:
-    return _HAS_A_VERB.search(text) is not None
+def tells_of_a_push(text: str) -> bool:
+    """Other languages borrow "force push", and have a "was" or an "is" of their own."""
+    return _HAS_A_VERB.match(text.partition("push")[2]) is not None
 
 
 def _rules_out_an_order(before: str) -> bool:

@@ -115,7 +115,11 @@ def asked_in(text: str, gloss: str = "", is_offer: bool = False) -> Asked:
         text = whole
         orders = _orders(whole[: passed_on.start()], is_offer=True)
     demands = [each for order in orders for each in _demands(order, text, is_offer)]
-    if gloss and not demands and (is_offer or not (moods.only_asks(text) or moods.tells(text))):
+    if (
+        gloss
+        and not demands
+        and (is_offer or not (moods.only_asks(text) or moods.tells_of_a_push(text)))
+    ):
         demands += stored.loosely(packed(objects.tokens(f"{text[:_SHORT_CHARACTERS]} {gloss}")))
     return Asked(demands, objects.spared_in(text) if demands else b"")
 
