@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from inner_speech.facts.packaging import without_controls
 from tests.engine.altering import is_command, rules_that_speak
 from tests.engine.support import Task
 
@@ -105,3 +106,7 @@ def test_thanks_on_a_line_of_their_own_do_not_make_a_debate_empty():
     for turn, point in enumerate(points):
         said = {"text": f"Thanks\n\n{point}.", "agent_id": "ab"[turn % 2]}
         assert task.send(type="message", role="assistant", **said).cue is None
+
+
+def test_a_true_colour_on_another_is_taken_off():
+    assert without_controls("\x1b[38;2;255;255;255;48;2;10;10;10mdone\x1b[0m") == "done"

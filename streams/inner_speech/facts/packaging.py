@@ -9,7 +9,7 @@ from inner_speech import lazy_regex
 from inner_speech.protocol import BadRecord
 from inner_speech.wire import json_text
 
-_CONTROLS: Final = lazy_regex.compile(r"\x1b(?:\[[\d;?]{0,20}[A-Za-z]|\(B)")
+_CONTROLS: Final = lazy_regex.compile(r"\x1b(?:\[[\d;?]{0,32}[A-Za-z]|\(B)")
 
 
 class _Block(msgspec.Struct):
