@@ -4,6 +4,8 @@ A log, a letter or a prompt that is to be written is full of orders, and none is
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
 from typing import Final
 
 from inner_speech import lazy_regex
@@ -74,8 +76,9 @@ _LEAD_CHARACTERS: Final = 160
 _MOST_COLONS: Final = 8
 
 
+@lru_cache(maxsize=1)
 def without_output(text: str) -> str:
-    """Without code, and what programs wrote."""
+    """Without code, and what programs wrote. Each of a task's limits asks this of one message."""
     return _unprinted(layout.without_code(text))
 
 
@@ -124,7 +127,7 @@ def _unshown(paragraphs: list[str]) -> Iterator[str]:
 
 def _before_material(line: str) -> tuple[str, bool]:
     """The line without what it presents, and whether that stands below it."""
-    for _, colon in zip(range(_MOST_COLONS), _COLON.finditer(line), strict=False):
+    for colon in islice(_COLON.finditer(line), _MOST_COLONS):
         before, after = line[: colon.start()], line[colon.end() :]
         lead = _SENTENCE_END.split(before[-_LEAD_CHARACTERS:])[-1]
         if (found := _PRESENTS.search(lead)) and not _ADDRESSES.search(lead):

@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from functools import cache
 from pathlib import PurePath
 
 import structlog
@@ -34,16 +35,20 @@ def log_bug(error: BaseException | None) -> None:
     log.error("met a bug; please report it", error=type(error).__name__, stack=places)
 
 
+@cache
+def _built_in() -> Redactor:
+    return Redactor(key="none")
+
+
 def _masked(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:
     """An id may hold a secret, and so may what another server answered.
 
     Only the built-in kinds: an operator who masks `ip` in events still needs the broker's here.
     """
-    built_in = Redactor(key="none")
     if isinstance(fleet := line.get("fleet"), str) and holds_a_secret(fleet):
         line["fleet"] = "REDACTED"
     return {
-        name: scrub(value, built_in) if isinstance(value, str) else value
+        name: scrub(value, _built_in()) if isinstance(value, str) else value
         for name, value in line.items()
     }
 
