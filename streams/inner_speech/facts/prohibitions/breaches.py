@@ -187,15 +187,13 @@ def _by_step(limit: Prohibition, step: ShellStep) -> str:
         if any(_runs(form, step) for form in limit.instead):
             return ""
         return " ".join(step.argv) * any(_runs(thing, step) for thing in limit.things)
-    if limit.verb == "do" and only_handles(step):
-        # To list the migrations is not to run them.
-        programs = {terms.stem(step.name), *step.prefix[:1]}
-        named = tuple(t for t in limit.things if programs & {*t} or not t[-1].isalnum())
-        if not named:
-            return ""
-        limit = replace(limit, things=named)
     if limit.verb == "do":
-        if not (things := acts.possible(limit.things, step)):
+        things = limit.things
+        if only_handles(step):
+            # To list the migrations is not to run them.
+            programs = {terms.stem(step.name), *step.prefix[:1]}
+            things = tuple(t for t in things if programs & {*t} or not t[-1].isalnum())
+        if not (things := acts.possible(things, step)):
             return ""
         limit = replace(limit, things=things)
     found = targets_of_step(limit.verb, step)

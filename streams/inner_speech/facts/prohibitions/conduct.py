@@ -132,15 +132,8 @@ def targets_of_step(verb: str, step: ShellStep) -> list[str]:
         # The name of a file that an option is given tells nothing of the act.
         words = [w.partition("=")[0] if w[:1] == "-" and "." in w else w for w in words]
         said = _LEFT_OUT.sub("", " ".join(words))
-        return [
-            " ".join(
-                [
-                    said,
-                    _HUMP.sub(" ", said) * step.traits.tests,
-                    *acts.also_called(step),
-                ]
-            )
-        ]
+        apart = _HUMP.sub(" ", said) if step.traits.tests else ""  # As in `integrationTest`.
+        return [" ".join([said, apart, *acts.also_called(step)])]
     found = files_changed(verb, step)
     if step.name in sql.CLIENTS and step.name not in sql.EMBEDDED:
         found += written_by_sql(verb, sql.sql_of(step)[0])
