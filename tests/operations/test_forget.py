@@ -143,6 +143,8 @@ async def reflecting(rig, model):
     running = asyncio.create_task(service.run())
     try:
         await until(lambda: service.metrics.partitions._value.get() == 2)
+        # Its lease comes later, and until a worker has read that, it hands no cue over.
+        await until(lambda: all(worker._shared.engine.observer_present for worker in rig.runs))
         yield
     finally:
         running.cancel()
