@@ -1,7 +1,9 @@
 import json
+import re
 from pathlib import Path
 from uuid import uuid4
 
+from inner_speech import hook
 from inner_speech.client.adapters import hooks
 from inner_speech.client.current import current
 from inner_speech.engine import Engine, Workspace
@@ -46,3 +48,12 @@ class Live:
                 self.engine.join(self.workspace, record)
             elif not self.engine.step(self.workspace, record).ignored:
                 self.events.append(dict(record))
+
+
+def patient_hook(folder):
+    """The path of a copy of the hook, with time limits that a busy machine does not reach."""
+    source = Path(hook.__file__).read_text()
+    source, count = re.subn(r"(?m)^(MOST)?_SECONDS = .*", r"\g<0> * 20", source)
+    assert count == 2
+    (copy := folder / "hook.py").write_text(source)
+    return str(copy)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -15,7 +16,7 @@ import pytest
 from inner_speech import hook, user_folders
 from inner_speech.operations.connecting import own_process
 from inner_speech.operations.connecting.agents import AGENTS
-from tests.agents.support import MARK, payloads
+from tests.agents.support import MARK, patient_hook, payloads
 from tests.gateway.harness import TOKENS, Local
 
 pytestmark = pytest.mark.slow
@@ -24,8 +25,12 @@ PROMPT = json.dumps({"session_id": "s", "hook_event_name": "UserPromptSubmit", "
 
 
 @pytest.fixture
-def connect(cli, home):
-    def connected(agent, *options, edit=str):
+def connect(cli, home, tmp_path):
+    def patient(command):
+        before, after = command.split(shlex.quote(hook.__file__))
+        return before + shlex.quote(patient_hook(tmp_path)) + after
+
+    def connected(agent, *options, edit=patient):
         assert cli("connect", agent, *options).status == 0
         hooks = json.loads(AGENTS[agent].file(None).read_text())["hooks"]
         command = edit(hooks["SessionEnd"][0]["hooks"][0]["command"])
@@ -88,15 +93,14 @@ def test_a_folder_that_others_can_enter_is_not_trusted(connect, cli):
 
 
 def test_a_process_that_hangs_or_input_that_is_bad_or_huge_does_not_stop_the_agent(connect, cli):
-    run = connect("codex")
-    # On a busy machine, the process may take longer to start than one hook waits.
-    assert any(run(PROMPT) == "{}" and cli("doctor").status == 0 for _ in range(5))
+    run, as_written = connect("codex"), connect("codex", edit=str)
+    assert run(PROMPT) == "{}" and cli("doctor").status == 0
     for payload, cause in ("{", "not JSON"), (" " * 16_000_000, "more than 15,728,640 bytes"):
         assert run(payload) == "{}" and cause in cli("doctor").out
     (process,) = ours()
     process.send_signal(signal.SIGSTOP)
     try:
-        assert run(PROMPT) == "{}" and "no answer came in time" in cli("doctor").out
+        assert as_written(PROMPT) == "{}" and "no answer came in time" in cli("doctor").out
     finally:
         process.send_signal(signal.SIGCONT)
     assert run(PROMPT) == "{}" and cli("doctor").status == 0

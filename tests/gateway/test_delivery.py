@@ -12,7 +12,7 @@ from uuid import uuid4
 import pytest
 
 import inner_speech
-from inner_speech import hook
+from tests.agents.support import patient_hook
 from tests.gateway.harness import failures, finish
 from tests.gateway.test_cues import troubled
 from tests.gateway.test_hooks import PATH
@@ -78,7 +78,8 @@ def harmless_call(session):
 
 
 def run_hook(folder, url, payload):
-    command = [sys.executable, "-I", "-S", hook.__file__, "claude-code", folder, "wait=2", url]
+    program = patient_hook(folder)
+    command = [sys.executable, "-I", "-S", program, "claude-code", folder, "wait=30", url]
     done = subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True)
     return json.loads(done.stdout)
 
