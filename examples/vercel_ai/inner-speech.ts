@@ -3,7 +3,7 @@
 import type { ModelMessage, StepResult, ToolSet } from "ai";
 
 const GATEWAY = (process.env.INNER_SPEECH_URL ?? "http://127.0.0.1:8787").replace(/\/+$/, "");
-const TOKEN = process.env.INNER_SPEECH_TOKEN;
+const TOKEN = process.env.INNER_SPEECH_TOKEN?.trim();
 const CLAIM = crypto.randomUUID();
 const RELEASE = process.env.INNER_SPEECH_RELEASE;
 const WAIT_SECONDS = 1.5; // For the engine to see a step. It answers as soon as it has.
@@ -91,12 +91,18 @@ export class Task {
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       if (answer.ok) return answer.status === 204 ? undefined : ((await answer.json()) as Fields);
-      console.warn(`inner-speech answered ${answer.status}: ${await answer.text()}`);
+      warn(`inner-speech answered ${answer.status}: ${await answer.text()}`);
     } catch (error) {
       this.#restUntil = Date.now() + REST_MS;
-      console.warn(`going on without inner-speech: ${error}`);
+      warn(`going on without inner-speech: ${error}`);
     }
   }
+}
+
+/** `fetch` quotes a header or a URL that it refuses, and a proxy's error page may quote either. */
+function warn(text: string) {
+  const safe = TOKEN ? text.replaceAll(TOKEN, "[token]") : text;
+  console.warn(safe.replace(/:\/\/\S*@/g, "://"));
 }
 
 function eventsOf<Tools extends ToolSet>(step: StepResult<Tools>): Fields[] {

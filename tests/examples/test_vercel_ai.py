@@ -138,3 +138,10 @@ def test_the_agent_carries_on_without_the_gateway(project, gateway, trouble):
         assert "answered 401" in warnings
     else:
         assert warnings.count("going on without") == 1
+
+
+@pytest.mark.parametrize(("user", "token"), [("", "quince\nmedlar"), ("ada:quince@", "t0ken")])
+def test_credentials_that_cannot_be_sent_are_not_logged(project, gateway, user, token):
+    url = gateway.url.replace("://", f"://{user}")
+    _, warnings = node(project, RUN, url, INNER_SPEECH_TOKEN=token)
+    assert "going on without" in warnings and "quince" not in warnings
