@@ -7,6 +7,7 @@ Invariants:
 - A reading is made ready on the end's thread, and takes the place of the last in one assignment.
 """
 
+import math
 import os
 import threading
 import time
@@ -23,6 +24,8 @@ from inner_speech.engine.rules import configure
 from inner_speech.protocol import Policy, PolicyError
 
 _FIRST_SECONDS: Final = 2
+_SLOW_SECONDS: Final = 10
+"""To read the policy from Kafka takes dozens of round trips, with TLS and a sign-in."""
 
 
 class CheckPolicy:
@@ -65,7 +68,7 @@ class Published:
         self._own, self._trouble = own, trouble
         self._end: End | None = None
         self._last: LocalPolicy | None = None
-        self._process, self._deadline = 0, 0.0
+        self._process, self._began = 0, -math.inf
         self._tried = threading.Event()
 
     def listen_to(self, end: End) -> None:
@@ -77,17 +80,22 @@ class Published:
             return
         # In a forked child as well, which has none of its parent's threads.
         self._process, self._tried = os.getpid(), threading.Event()
-        self._deadline = time.monotonic() + _FIRST_SECONDS
+        self._began = time.monotonic()
         if following := self._end.follow_policy(self._heard):
             following.add_done_callback(lambda _: self._tried.set())
 
     def awaited(self) -> CheckPolicy:
         """Once in a process, this waits for the first reading, so that no call slips past it."""
         self.follow()
-        if (left := self._deadline - time.monotonic()) > 0:
-            self._tried.wait(left)
+        self._wait_until(self._began + _FIRST_SECONDS)
+        if self._end and self._end.is_answering:
+            self._wait_until(self._began + _SLOW_SECONDS)
         self.is_expected = False
         return self.reading
+
+    def _wait_until(self, deadline: float) -> None:
+        if (left := deadline - time.monotonic()) > 0:
+            self._tried.wait(left)
 
     def _heard(self, heard: LocalPolicy | None) -> None:
         if heard and heard != self._last:

@@ -28,6 +28,8 @@ class End(ABC):
 
     is_remote = False
     """Whether the engine, and so the policy in force, lies elsewhere."""
+    is_answering = False
+    """Whether the other side is known to be there, so that its policy is worth a longer wait."""
     screens_cues = True
     """Whether a cue that was switched off while it waited is kept back at the end, or beyond it."""
 

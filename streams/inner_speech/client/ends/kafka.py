@@ -10,6 +10,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Final
 
 from aiokafka.errors import (
@@ -19,6 +20,7 @@ from aiokafka.errors import (
 )
 
 from inner_speech.bus import BusError, Connection, Publisher
+from inner_speech.bus.admin import admin_client
 from inner_speech.bus.errors import Denied, explained
 from inner_speech.bus.publisher import Encoded
 from inner_speech.client.claims import RESERVED_SECONDS, CueClaim
@@ -73,10 +75,11 @@ class KafkaEnd(RemoteEnd[_Sendable]):
 
     def _reset(self) -> None:
         super()._reset()
-        self._waits = False
+        self._waits = self.is_answering = False
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
         self._turn = asyncio.Lock()
+        self._unsent_claims: dict[str, _Sendable] = {}
         self._policy_tried = asyncio.Event()
         self._kafka_cues: KafkaCues | None = None
         self._reading = AsyncExitStack()
@@ -135,6 +138,11 @@ class KafkaEnd(RemoteEnd[_Sendable]):
                 self._trouble.warn("policy", f"cannot read the workers' policy: {error}")
             tried(None)
 
+        async def greet() -> None:
+            async with admin_client(self._connection):
+                self.is_answering = True
+
+        self._request(greet, None)
         return self._request(lambda: follow_policy(self._connection, tried, failed), None)
 
     async def _watch(self, task: TaskKey) -> KafkaCues:
@@ -183,14 +191,23 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         return Answer(seen=False)
 
     async def _claim(self, cue: Cue) -> bool | None:
-        async def send(attempt: CueClaim) -> None:
-            record = self._publisher.encode(attempt.outcome(cue))
-            await self._deliver([(record._replace(headers=(attempt.header(),)), None)])
-
         kafka_cues = await self._watch((cue.fleet, cue.task_id))
-        return await kafka_cues.claim(
-            cue, CueClaim(self._taker, reserves=True), send, _LATE_SECONDS
-        )
+        claim, send = CueClaim(self._taker, reserves=True), partial(self._send_claim, cue)
+        return await kafka_cues.claim(cue, claim, send, _LATE_SECONDS)
+
+    async def _send_claim(self, cue: Cue, claim: CueClaim) -> None:
+        """With all others that wait for their turn, or each would cost the rest a round trip."""
+        unsent, record = self._unsent_claims, self._publisher.encode(claim.outcome(cue))
+        unsent[claim.attempt] = record._replace(headers=(claim.header(),)), None
+        try:
+            async with self._turn:
+                if claim.attempt in unsent:
+                    together = unsent.copy()
+                    await self._publish([*together.values()])
+                    for attempt in together:
+                        unsent.pop(attempt, None)
+        finally:
+            unsent.pop(claim.attempt, None)
 
     async def _settle(self, track: Track, last_id: str | None, events: int, wait: float) -> Answer:
         kafka_cues = await self._open(track)
