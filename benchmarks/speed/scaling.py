@@ -1,6 +1,7 @@
 """Whether an event and a task cost the same with more tasks, and with longer ones."""
 
 from contextlib import AsyncExitStack
+from statistics import median
 from typing import Final
 
 from benchmarks.speed import hosts
@@ -39,15 +40,27 @@ async def scaling(bench: Bench, broker: LocalBroker) -> None:
             detail = f"{cpu_of(larger)} and {cpu_of(base)} µs"
             report.judge_median(f"CPU an event, {name}", ratios, "at most", _FLAT, detail)
 
+        # Not the idle one's start, which also waited for a new broker to make its own topics.
+        starts = {tasks: await _start_seconds(bench, broker, tasks, fresh) for tasks in (0, many)}
+        starts[most] = order[3].start_seconds
         memory, restore = [], []
         for host, tasks in ((order[3], most), (order[2], many)):
             live = (await hosts.working(host.process)).total("live_tasks")
             report.require(f"Live tasks, of {tasks:,}", live >= tasks, f"{live:,.0f}", "all")
-            report.note("  restored, from launch", f"{host.start_seconds:.1f} s")
+            report.note("  restored, from launch", f"{starts[tasks]:.1f} s")
             held = hosts.resident_bytes(host.process) - hosts.resident_bytes(idle.process)
             memory.append(held / live)
-            restore.append((host.start_seconds - idle.start_seconds) / tasks * 1e6)
+            restore.append((starts[tasks] - starts[0]) / tasks * 1e6)
     for name, (larger, base), unit in (("Memory", memory, "bytes"), ("Restore", restore, "µs")):
         name = f"{name} a task, {most:,} tasks over {many:,}"
         detail = f"{larger:,.0f} and {base:,.0f} {unit}"
         report.judge(name, larger / base, "at most", _FLAT, "x", detail)
+
+
+async def _start_seconds(bench: Bench, broker: LocalBroker, tasks: int, pool: Pool) -> float:
+    """A median, since one start varies by as much as a small restore takes."""
+    seconds = []
+    for _ in range(bench.rounds):
+        async with running(bench, broker, hosts.OURS, tasks, pool=pool) as host:
+            seconds.append(host.start_seconds)
+    return median(seconds)
