@@ -1,8 +1,11 @@
 """The producers beside a real engine, turned by hand."""
 
 import asyncio
+import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from aiokafka import AIOKafkaProducer
 
@@ -174,6 +177,31 @@ class Kafka:
         cues = map(wire.decode_cue, self.read(Topic.CUES))
         wanted = {"status": "proposed"} | fields
         return [cue for cue in cues if wanted.items() <= vars(cue).items()]
+
+    @contextmanager
+    def watching_cues(self):
+        """Gives a function that waits, for a few seconds at most, for a cue with that text."""
+        values, changed, over = [], threading.Condition(), threading.Event()
+
+        async def follow():
+            async with Reader(self.connection, Topic.CUES, from_start=True) as reader:
+                while not over.is_set():
+                    records = await reader.poll(0.2)
+                    with changed:
+                        values.extend(record.value for record in records)
+                        changed.notify_all()
+
+        def await_cue(text):
+            with changed:
+                changed.wait_for(lambda: any(text.encode() in value for value in values), 3)
+
+        with ThreadPoolExecutor(1) as pool:
+            following = pool.submit(asyncio.run, follow())
+            try:
+                yield await_cue
+            finally:
+                over.set()
+                following.result()
 
     def wait_for_observer(self, worker):
         eventually(lambda: worker.samples().total("observer_present"))

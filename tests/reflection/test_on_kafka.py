@@ -117,11 +117,16 @@ def test_whispers_and_advice_reach_agents_by_every_way_and_are_in_the_report(pip
     connection = pipeline.connection
     owning(pipeline.reflector(), 2)
     pipeline.wait_for_observer(pipeline.worker)
-    with inner_speech.connect(kafka_url(connection), fleet="chats") as speech:
-        asyncio.run(hears_whispers(speech, model))
+    with (
+        inner_speech.connect(kafka_url(connection), fleet="chats") as speech,
+        pipeline.watching_cues() as await_cue,
+    ):
+        asyncio.run(hears_whispers(speech, model, await_cue))
     assert "your earlier message" in model.calls[-1].user
     with GatewayProcess(connection.broker, connection.prefix, pipeline.folder / "log") as gateway:
-        assert through_hooks(session_on(gateway, wait=30, fleet="chats"), model) >= TURNS / 2
+        with pipeline.watching_cues() as await_cue:
+            session = session_on(gateway, wait=30, fleet="chats")
+            assert through_hooks(session, model, await_cue) >= TURNS / 2
         for url in (kafka_url(connection), gateway.url):
             with inner_speech.connect(url, fleet="advised") as speech:
                 waits_for_advice(speech, model, 3)

@@ -28,12 +28,15 @@ def always_has_one(call):
     return musing(call, message_to_worker=said, memory="")
 
 
-def pause(model, answer):
+def pause(model, answer, await_cue):
+    """Over Kafka, a busy machine makes a whisper's way longer than any fixed pause."""
     eventually(lambda: any(answer in call.user for call in model.calls[-30:]))
+    if await_cue and "quiet" not in answer:
+        await_cue(f"After {answer}")
     time.sleep(0.05)
 
 
-async def converse(kind, client, model, name, turns):
+async def converse(kind, client, model, name, turns, await_cue):
     """How many turns began with the whisper about the turn before, and how many cues it had."""
     name = f"{name}-{kind.__name__}"
     chat = kind(kind.adapter(client, wait=30), task_id=name, grows=False)
@@ -41,11 +44,11 @@ async def converse(kind, client, model, name, turns):
     for turn in range(turns):
         await chat.say(f"Request {turn}.", answer := f"{name} answer {turn}.")
         fresh += f"After {name} answer {turn - 1}." in chat.requests[-1].messages[-1][1]
-        await asyncio.to_thread(pause, model, answer)
+        await asyncio.to_thread(pause, model, answer, await_cue)
     return fresh, chat.requests[-1].cues
 
 
-def through_hooks(session, model):
+def through_hooks(session, model, await_cue):
     """As `converse`, for a coding agent."""
     fresh = 0
     for turn in range(TURNS):
@@ -53,14 +56,14 @@ def through_hooks(session, model):
         fresh += f"After hooked answer {turn - 1}." in told
         answer = f"hooked answer {turn}."
         assert session.stop(answer) == {}
-        pause(model, answer)
+        pause(model, answer, await_cue)
     return fresh
 
 
-async def hears_whispers(client, model):
+async def hears_whispers(client, model, await_cue=None):
     model.script = always_has_one
-    lively = (converse(kind, client, model, "lively", TURNS) for kind in CHATS)
-    quiet = (converse(kind, client, model, "quiet", 4) for kind in CHATS)
+    lively = (converse(kind, client, model, "lively", TURNS, await_cue) for kind in CHATS)
+    quiet = (converse(kind, client, model, "quiet", 4, await_cue) for kind in CHATS)
     heard = await asyncio.gather(*lively, *quiet)
     assert all(fresh >= TURNS / 2 for fresh, _ in heard[:3]) and heard[3:] == [(0, 0)] * 3
 
