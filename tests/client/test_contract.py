@@ -15,6 +15,7 @@ import pytest
 
 import inner_speech
 from inner_speech.bus import Topic
+from inner_speech.client.adapters.courier import Courier
 from inner_speech.engine import parse_policy
 from inner_speech.protocol import Action
 from tests.client.support import PATIENCE, RM, fail_thrice, kafka_url, python, stored, succeed
@@ -156,6 +157,19 @@ def test_a_cue_that_the_task_has_left_behind_is_not_delivered(task, cue_of, move
     fail_thrice(task)
     move_on(task)
     assert cue_of(task) is None
+
+
+def test_nor_is_it_delivered_to_a_caller_who_does_not_wait(task, cue_of, monkeypatch):
+    for limit in (
+        "asking.FETCH_SECONDS",
+        "ends.http.CATCH_UP_SECONDS",
+        "ends.kafka.CATCH_UP_SECONDS",
+    ):
+        monkeypatch.setattr(f"inner_speech.client.{limit}", PATIENCE)
+    fail_thrice(task)
+    assert Courier(task).cue(PATIENCE, ())  # At hand, and not delivered.
+    task.action("fetch_report", {"id": 8}, "ok", "the report")
+    assert cue_of(task, 0) is None
 
 
 def test_the_newest_cue_comes_first(task, cue_of):

@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import Future
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -123,6 +124,17 @@ def test_unanswered_waits_share_one_allowance():
     assert [patience.allowed(wait, now=101) for wait in (0.5, 1, 5)] == [0, 0, 4]
     patience.answered(in_time=True)
     assert patience.allowed(1, now=102) == 1
+
+
+def test_all_may_ask_a_slow_service_and_one_at_a_time_a_silent_one():
+    patience = Patience()
+    patience.probe = Future()
+    patience.missed(began=100)
+    assert not patience.may_probe()
+    patience.answered(in_time=False)
+    assert patience.may_probe()
+    patience.unanswered()
+    assert not patience.may_probe()
 
 
 def test_an_engine_that_is_always_late_is_not_waited_for_until_it_is_quick_again():

@@ -1,4 +1,4 @@
-"""A client whose Kafka is a long way off."""
+"""A client whose Kafka or gateway is a long way off."""
 
 import asyncio
 import threading
@@ -6,13 +6,15 @@ import threading
 import pytest
 from aiokafka.conn import AIOKafkaConnection
 
-from inner_speech.client import published
+from inner_speech.client import asking, published
 from inner_speech.client.ends.background import THREAD_NAME
+from inner_speech.client.ends.http import HttpEnd
 from inner_speech.operations.policy import changes
 from inner_speech.operations.policy.rollouts import RolloutOrder
 from inner_speech.sandbox.worker import local_connection
 from tests.client.support import PATIENCE, RM, fail_thrice, kafka_url
-from tests.suite.waiting import until
+from tests.gateway.harness import Local
+from tests.suite.waiting import eventually, until
 
 _LAG_SECONDS = 0.25
 
@@ -70,3 +72,32 @@ async def test_agents_that_are_cued_at_once_do_not_wait_for_each_other(served, c
 
     client = connect(kafka_url(served))
     assert all(await asyncio.gather(*(is_cued(client.task()) for _ in range(300))))
+
+
+def test_a_cue_that_has_come_is_given_to_a_caller_who_does_not_wait(served, connect, monkeypatch):
+    monkeypatch.setattr(asking, "FETCH_SECONDS", PATIENCE)
+    client = connect(kafka_url(served))
+    task, dispatcher = client.task(), client._dispatcher
+    assert task.cue() is None
+    fail_thrice(task)
+    with dispatcher.tracking(task._who) as track:
+        pass
+    eventually(lambda: dispatcher.end.cues(track))
+    assert task.cue().rule == "repeated-failure"
+
+
+@pytest.mark.parametrize("wait", [0, 0.1])
+def test_cues_come_from_a_gateway_that_is_further_than_the_wait(
+    connect, tmp_path, monkeypatch, wait
+):
+    call = HttpEnd._call
+
+    async def late(*arguments, **options):
+        await asyncio.sleep(2 * _LAG_SECONDS)
+        return await call(*arguments, **options)
+
+    monkeypatch.setattr(HttpEnd, "_call", late)
+    with Local(tmp_path).start(tmp_path / "gateway.log") as gateway:
+        task = connect(gateway.url).task()
+        fail_thrice(task)
+        assert eventually(lambda: task.cue(wait)).rule == "repeated-failure"

@@ -1,32 +1,29 @@
 """What a client and all its task handles share.
 
 Invariants:
-- Nothing here raises or waits. One lock guards it all, and is never held across I/O.
+- Nothing here raises. One lock guards it all, and is never held across I/O or a wait for a cue.
 - A task's events are stamped and handed to the end under that lock, so they keep their order.
 - A cue is handed out until it is reported as delivered, and by default that is the same moment.
 """
 
 import os
 import threading
-import time
 import weakref
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, Final, NamedTuple
 
+from inner_speech.client.asking import Asker, Question
 from inner_speech.client.check import Advice, Checker
 from inner_speech.client.current import current
 from inner_speech.client.drafts import Draft
 from inner_speech.client.ends.base import Answer, End
-from inner_speech.client.patience import Patience
 from inner_speech.client.track import Advised, Track, Tracks, are_twins
 from inner_speech.client.trouble import TroubleLog, describe
+from inner_speech.client.waiting import block, suspend
 from inner_speech.engine.cues.switches import Switches
 from inner_speech.protocol import DEFAULT_FLEET, BadRecord, Cue
-
-LONGEST_WAIT: Final = 300.0
 
 _dispatchers: Final[weakref.WeakSet["Dispatcher"]] = weakref.WeakSet()
 
@@ -35,15 +32,6 @@ class Who(NamedTuple):
     fleet: str | None
     task_id: str
     agent_id: str | None
-
-
-class Question(NamedTuple):
-    """A request for a task's cues, and how long the caller may wait for its answer."""
-
-    answer: Future[Answer]
-    seconds: float
-    began: float
-    patience: Patience
 
 
 class Dispatcher:
@@ -61,7 +49,7 @@ class Dispatcher:
         self._lock = threading.RLock()
         self._origin = os.urandom(9).hex()
         self._stamped = 0
-        self._for_engine, self._for_round_trip = Patience(), Patience()
+        self._asker = Asker(self.end)
 
     def forked(self) -> None:
         self._begin()
@@ -69,7 +57,7 @@ class Dispatcher:
         self.end.forked()
         for track in self.tracks:
             track.last, track.last_id, track.watched = None, None, False
-            track.reserved = {}
+            track.reserved, track.offered = {}, {}
 
     @property
     def origin(self) -> str:
@@ -133,20 +121,21 @@ class Dispatcher:
         except Exception as error:
             self.trouble.invalid(error)
 
-    def ask(self, who: Who, wait: float) -> Question | None:
-        """Begins a wait for the engine. None if there is nothing to wait for."""
-        try:
-            wait = min(float(wait), LONGEST_WAIT) if wait and wait > 0 else 0.0
-            with self._lock:
-                self._checker.published.follow()
-                question = self._ask(who, wait, self._for_engine) if wait else None
-                if question and question.seconds:
-                    return question
-                # Whatever cues there are can still be fetched without the engine.
-                return self._ask(who, 0, self._for_round_trip)
-        except Exception as error:
-            self.trouble.warn("cue", f"could not ask for a cue: {describe(error)}")
-            return None
+    def cue(
+        self, who: Who, wait: float, deliver: bool = True, besides: Sequence[Cue] = ()
+    ) -> Cue | None:
+        question = None
+        for question in self._questions(who, wait):
+            block(question.answer, question.seconds)
+        return self.take(who, question, deliver, besides)
+
+    async def acue(
+        self, who: Who, wait: float, deliver: bool = True, besides: Sequence[Cue] = ()
+    ) -> Cue | None:
+        question = None
+        for question in self._questions(who, wait):
+            await suspend(question.answer, question.seconds)
+        return self.take(who, question, deliver, besides)
 
     def take(
         self, who: Who, question: Question | None, deliver: bool = True, besides: Sequence[Cue] = ()
@@ -157,10 +146,10 @@ class Dispatcher:
             if question and question.answer.done():
                 answer = question.answer.result()
             with self._lock:
-                track, waited = self._track(who), bool(question and question.seconds)
+                track = self._track(who)
                 # First, since one that is released in between must be in either.
-                held = self.end.held(track) if waited else ()
-                if question and waited and not (answer.seen or held):
+                held = self.end.held(track) if question else ()
+                if question and not (answer.seen or held):
                     question.patience.missed(question.began)
                     self.trouble.warn("wait", "no answer came in time; carrying on without one")
                 cues = (*answer.cues, *self.end.cues(track), *held)
@@ -180,23 +169,22 @@ class Dispatcher:
             self.trouble.warn("cue", f"could not look for a cue: {describe(error)}")
             return None
 
-    def _ask(self, who: Who, wait: float, patience: Patience) -> Question | None:
-        wanted, began = self.end.allowance(wait), time.monotonic()
-        seconds = patience.allowed(wanted, began)
-        # While nobody waits, one question at a time finds out when the other side is back.
-        if wanted and not seconds and patience.probe and not patience.probe.done():
-            return None
-        answer = self.end.ask(self._track(who), who.agent_id, wait)
-        if answer is None:
-            return None
-
-        def heard(done: Future[Answer]) -> None:
-            if done.result().seen:
-                patience.answered(in_time=time.monotonic() - began <= wanted)
-
-        patience.probe = answer
-        answer.add_done_callback(heard)
-        return Question(answer, seconds, began, patience)
+    def _questions(self, who: Who, wait: float) -> Iterator[Question]:
+        """The caller waits for each in turn, and goes by the last."""
+        try:
+            with self.tracking(who) as track:
+                self._checker.published.follow()
+                settling = self._asker.settle(track, who.agent_id, wait)
+            if settling:
+                yield settling
+                return
+            for ask in (self._asker.look, self._asker.fetch):
+                with self._lock:
+                    question = ask(track, who.agent_id)
+                if question:
+                    yield question
+        except Exception as error:
+            self.trouble.warn("cue", f"could not ask for a cue: {describe(error)}")
 
     def _track(self, who: Who) -> Track:
         key = (who.fleet or DEFAULT_FLEET, who.task_id)

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple
 from inner_speech.client.check import Advice
 from inner_speech.client.dispatcher import Dispatcher, Who
 from inner_speech.client.values import identifier
-from inner_speech.client.waiting import block, suspend
 from inner_speech.formats import circumstances
 from inner_speech.protocol import Cue, Step, Vote
 from inner_speech.protocol.base import Confidence
@@ -190,17 +189,14 @@ class Task:
         """This agent's current cue, if it has one. Each is returned once, and counts as delivered.
 
         With `wait`, it first waits up to that many seconds for the engine to have seen the task's
-        last event. That wait ends as soon as the engine has, with a cue or without.
+        last event. That wait ends as soon as the engine has, with a cue or without. A cue that
+        is known to be waiting may take up to 2 s to fetch, even with no `wait`.
         """
-        if question := self._dispatcher.ask(self._who, wait):
-            block(question.answer, question.seconds)
-        return self._dispatcher.take(self._who, question)
+        return self._dispatcher.cue(self._who, wait)
 
     async def acue(self, wait: float = 0) -> Cue | None:
         """As `cue`, without blocking the event loop."""
-        if question := self._dispatcher.ask(self._who, wait):
-            await suspend(question.answer, question.seconds)
-        return self._dispatcher.take(self._who, question)
+        return await self._dispatcher.acue(self._who, wait)
 
     def check(
         self,

@@ -45,6 +45,9 @@ class Track:
         self.reserved: dict[str, float] = {}
         """Until when each cue is this process's alone. The end's thread replaces it whole."""
 
+        self.offered: dict[str | None, Cue] = {}
+        """The HTTP end's: the cue that the gateway last had for each agent. Also replaced whole."""
+
         self.workspace: Workspace | None = None
         """The in-process end's."""
 

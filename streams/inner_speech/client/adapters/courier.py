@@ -7,7 +7,6 @@ from inner_speech.client.adapters.past import Past, events_after
 from inner_speech.client.check import Advice
 from inner_speech.client.task import Task
 from inner_speech.client.track import Advised
-from inner_speech.client.waiting import block, suspend
 from inner_speech.formats import circumstances, events
 from inner_speech.formats.circumstances import Spent
 from inner_speech.formats.events import Fields
@@ -48,14 +47,10 @@ class Courier:
             self.uncounted = circumstances.total(self.uncounted, spent)
 
     def cue(self, wait: float, besides: Sequence[Cue]) -> Cue | None:
-        if question := self._dispatcher.ask(self._who, wait):
-            block(question.answer, question.seconds)
-        return self._dispatcher.take(self._who, question, False, besides)
+        return self._dispatcher.cue(self._who, wait, False, besides)
 
     async def acue(self, wait: float, besides: Sequence[Cue]) -> Cue | None:
-        if question := self._dispatcher.ask(self._who, wait):
-            await suspend(question.answer, question.seconds)
-        return self._dispatcher.take(self._who, question, False, besides)
+        return await self._dispatcher.acue(self._who, wait, False, besides)
 
     def cue_at_hand(self, besides: Sequence[Cue]) -> Cue | None:
         """With no question to an engine elsewhere, which keeps its cues by itself."""

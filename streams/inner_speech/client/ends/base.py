@@ -11,7 +11,8 @@ from inner_speech.client.track import Track
 from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import Cue
 
-ROUND_TRIP_SECONDS: Final = 0.25
+CATCH_UP_SECONDS: Final = 0.25
+"""What the engine is given to take back a cue that the task's last event has made untrue."""
 
 Heard = Callable[[LocalPolicy | None], None]
 """Takes the workers' policy when it is read, and None when that fails or brings nothing new."""
@@ -45,8 +46,8 @@ class End(ABC):
         return True
 
     def allowance(self, wait: float) -> float:
-        """How long to wait for an answer. Even a caller who does not wait may need a round trip."""
-        return wait or ROUND_TRIP_SECONDS
+        """How long to wait for the answer to `ask`."""
+        return wait
 
     def held(self, track: Track) -> Sequence[Cue]:
         """Those that wait for a model's advice, in the rules' words, for when a wait runs out."""
@@ -58,6 +59,10 @@ class End(ABC):
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer] | None:
         """Asks for the task's cues as of its last event. None if there is nothing to wait for."""
+        return None
+
+    def fetch(self, track: Track, agent_id: str | None) -> Future[Answer] | None:
+        """Gets the cue that is known to wait, if any, unless the engine takes it back."""
         return None
 
     def follow_policy(self, heard: Heard) -> Future[None] | None:

@@ -16,8 +16,9 @@ import aiohttp
 from yarl import URL
 
 from inner_speech import wire
+from inner_speech.client.current import current
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
-from inner_speech.client.ends.base import ROUND_TRIP_SECONDS, Answer, Heard
+from inner_speech.client.ends.base import CATCH_UP_SECONDS, Answer, Heard
 from inner_speech.client.ends.buffer import MOST_RECORDS
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.track import Track
@@ -27,6 +28,7 @@ from inner_speech.engine.local_policy import LocalPolicy
 from inner_speech.protocol import BadRecord, Cue, Event, Outcome, limits
 from inner_speech.redaction import Redactor, scrub
 
+_ROUND_TRIP_SECONDS: Final = 0.25
 _POST_SECONDS: Final = 30
 _LATE_SECONDS: Final = 5
 _LONGEST_POLL: Final = 30.0
@@ -83,21 +85,39 @@ class HttpEnd(RemoteEnd[_Json]):
         return ()
 
     def allowance(self, wait: float) -> float:
-        return max(wait, ROUND_TRIP_SECONDS)
+        return max(wait, _ROUND_TRIP_SECONDS)
 
     def now(self) -> float:
         """The gateway has just judged each cue's expiry, and by a better clock than ours."""
         return -math.inf
 
     def ask(self, track: Track, agent_id: str | None, wait: float) -> Future[Answer]:
+        return self._ask(track, agent_id, wait, insists=True)
+
+    def fetch(self, track: Track, agent_id: str | None) -> Future[Answer] | None:
+        if current(track.offered.values(), agent_id, track.progress, track.delivered, self.now()):
+            return self._ask(track, agent_id, CATCH_UP_SECONDS, insists=False)
+        return None
+
+    def _ask(
+        self, track: Track, agent_id: str | None, wait: float, *, insists: bool
+    ) -> Future[Answer]:
+        """A question that `insists` outlasts its wait, and is answered only by the engine."""
         after, number = track.last_id if wait else None, self._buffer.added
         query = {"peek": "true", "agent_id": agent_id, "fleet": track.fleet, "after": after}
         query["claim"] = self._taker
         route = f"/v1/tasks/{quote(track.key[1], safe='').replace('.', '%2E')}/cue?"
         route += urlencode({name: value for name, value in query.items() if value})
-        return self._request(
-            lambda: self._get(route, number, wait if after else 0), Answer(seen=False)
-        )
+        wait = wait if after else 0
+
+        async def answer() -> Answer:
+            got = await self._get(route, number, wait, insists and wait > 0)
+            if got.seen or got.cues:
+                others = {agent: cue for agent, cue in track.offered.items() if agent != agent_id}
+                track.offered = others | {agent_id: got.cues[0]} if got.cues else others
+            return got
+
+        return self._request(answer, Answer(seen=False))
 
     def follow_policy(self, heard: Heard) -> Future[None]:
         return self._request(lambda: self._keep_asking(heard), None)
@@ -121,7 +141,7 @@ class HttpEnd(RemoteEnd[_Json]):
             quiet = self._quiet_until - asyncio.get_running_loop().time()
             await asyncio.sleep(max(_POLICY_SECONDS, quiet))
 
-    async def _get(self, route: str, number: int, wait: float) -> Answer:
+    async def _get(self, route: str, number: int, wait: float, insists: bool) -> Answer:
         loop = asyncio.get_running_loop()
         deadline = loop.time() + wait + _LATE_SECONDS
         advice_by = loop.time() + max(0.7 * wait, wait - 0.5)  # The answer has yet to travel.
@@ -131,16 +151,16 @@ class HttpEnd(RemoteEnd[_Json]):
             # First our events, and our word that the last cue was delivered.
             await self._sent(number)
             while True:
-                seconds = min(deadline - loop.time() - 1, _LONGEST_POLL) if wait else 0
+                seconds = min(deadline - loop.time() - 1, _LONGEST_POLL) if insists else wait
                 advice = max(advice_by - loop.time(), 0)
                 waits = f"&wait={max(seconds, 0):.3f}&advice_wait={advice:.3f}"
                 response = await self._call("GET", route + waits)
                 if response.status not in (200, 204):
                     self._trouble.warn("get", f"cannot get cues: {_refusal(response)}")
                     return Answer(seen=False)
-                if response.seen or not wait or seconds < _LONGEST_POLL:
+                if response.seen or not insists or seconds < _LONGEST_POLL:
                     cues = (wire.decode_cue(response.body),) if response.status == 200 else ()
-                    return Answer(response.seen or not wait, cues)
+                    return Answer(response.seen or not insists, cues)
 
     def _encode(self, draft: Draft) -> _Json:
         route = "/v1/outcomes" if draft.fields["type"] in OUTCOME_TYPES else "/v1/events"

@@ -1,6 +1,7 @@
 """The end that talks to Kafka itself.
 
-A receipt makes the worker commit at once, so events ask for one only in a client that waits.
+A receipt makes the worker commit at once, so events ask for one only in a client that waits, or
+before a cue is given.
 Nothing is read until a cue is first asked for.
 """
 
@@ -27,7 +28,7 @@ from inner_speech.client.claims import RESERVED_SECONDS, CueClaim
 from inner_speech.client.current import TaskKey, current
 from inner_speech.client.drafts import OUTCOME_TYPES, Draft, encoded
 from inner_speech.client.ends.background import THREAD_NAME
-from inner_speech.client.ends.base import Answer, Heard
+from inner_speech.client.ends.base import CATCH_UP_SECONDS, Answer, Heard
 from inner_speech.client.ends.remote import Away, RemoteEnd
 from inner_speech.client.kafka.cues import KafkaCues
 from inner_speech.client.track import Track
@@ -45,6 +46,7 @@ _Sendable = tuple[Encoded, bytes | None]
 _PATIENCE_SECONDS: Final = 10
 _LATE_SECONDS: Final = 5
 """How long a receipt is still looked for after the caller has given up."""
+_LONGEST_TRAVEL: Final = 0.75
 _CUES: Final = 20_000
 _NO_MODEL_CALL_FOLLOWS: Final = OUTCOME_TYPES | {"intent", "task_finished"}
 _FOR_GOOD: Final = (InvalidTimestampError, MessageSizeTooLargeError, RecordListTooLargeError)
@@ -78,6 +80,8 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         self._waits = self.is_answering = False
         self._publisher = Publisher(self._connection, linger_ms=0, patience=_PATIENCE_SECONDS)
         self._publishing: AsyncExitStack | None = None
+        self._round_trip = 0.0
+        """How long Kafka took to acknowledge the last batch."""
         self._turn = asyncio.Lock()
         self._unsent_claims: dict[str, _Sendable] = {}
         self._policy_tried = asyncio.Event()
@@ -106,19 +110,13 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             if not track.watched:
                 track.watched = True
                 self._request(lambda: self._open(track), None)
-            if not self._unreserved(track, agent_id):
-                return None
-            return self._request(lambda: self._reserve(track, agent_id), Answer(seen=False))
+            return None
         self._waits = True
-        last_id = None if track.last_id == track.seen_id else track.last_id
-        if last_id and track.last and not self._buffer.ask_for_receipt(track.last):
-            track.last = Draft(dict(reminder(track.key, last_id)))
-            self.send(track, track.last)
-        events = track.events
+        last_id, events = self._ask_for_receipt(track), track.events
 
         async def answer() -> Answer:
             await self._reserve(track, agent_id)  # The engine may be too late for the caller.
-            settled = await self._settle(track, last_id, events, wait)
+            settled = await self._settle(track, last_id, events, wait + _LATE_SECONDS)
             await self._reserve(track, agent_id)
             if self._kafka_cues and any(cue.agent_id == agent_id for cue in self.held(track)):
                 await self._kafka_cues.advised(track.key, wait)
@@ -126,6 +124,27 @@ class KafkaEnd(RemoteEnd[_Sendable]):
             return settled
 
         return self._request(answer, Answer(seen=False))
+
+    def fetch(self, track: Track, agent_id: str | None) -> Future[Answer] | None:
+        if not any(map(self._switches.let_through, self._waiting(track, agent_id))):
+            return None
+        last_id, events = self._ask_for_receipt(track), track.events
+
+        async def answer() -> Answer:
+            await self._reserve(track, agent_id)
+            travel = min(2 * self._round_trip, _LONGEST_TRAVEL)
+            await self._settle(track, last_id, events, CATCH_UP_SECONDS + travel)
+            return await self._reserve(track, agent_id)
+
+        return self._request(answer, Answer(seen=False))
+
+    def _ask_for_receipt(self, track: Track) -> str | None:
+        """The id of the task's last event, unless the engine is known to have seen it."""
+        last_id = None if track.last_id == track.seen_id else track.last_id
+        if last_id and track.last and not self._buffer.ask_for_receipt(track.last):
+            track.last = Draft(dict(reminder(track.key, last_id)))
+            self.send(track, track.last)
+        return last_id
 
     def follow_policy(self, heard: Heard) -> Future[None]:
         def tried(policy: LocalPolicy | None) -> None:
@@ -169,19 +188,19 @@ class KafkaEnd(RemoteEnd[_Sendable]):
                         await self._publish([(ignored, None)])
         return kafka_cues
 
-    def _unreserved(self, track: Track, agent_id: str | None) -> list[Cue]:
+    def _waiting(self, track: Track, agent_id: str | None) -> list[Cue]:
         return [
             cue
             for cue in (*self.cues(track), *self.held(track))
             if current((cue,), agent_id, track.progress, track.delivered, self.now())
-            and not self.may_give(track, cue)
         ]
 
     async def _reserve(self, track: Track, agent_id: str | None) -> Answer:
         """Keeps the agent's open cues from every other process that asks in its name."""
         with suppress(TimeoutError, Away):
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                for cue in self._unreserved(track, agent_id):
+                waiting = self._waiting(track, agent_id)
+                for cue in [cue for cue in waiting if not self.may_give(track, cue)]:
                     await self._policy_tried.wait()  # It may have been switched off since.
                     until = time.monotonic() + RESERVED_SECONDS / 2
                     if self._switches.let_through(cue) and await self._claim(cue):
@@ -209,14 +228,16 @@ class KafkaEnd(RemoteEnd[_Sendable]):
         finally:
             unsent.pop(claim.attempt, None)
 
-    async def _settle(self, track: Track, last_id: str | None, events: int, wait: float) -> Answer:
+    async def _settle(
+        self, track: Track, last_id: str | None, events: int, seconds: float
+    ) -> Answer:
         kafka_cues = await self._open(track)
         if self._buffer:
             self._hurry.set()
         if last_id is None:
-            return Answer(await kafka_cues.ready(track.key[1], wait + _LATE_SECONDS))
+            return Answer(await kafka_cues.ready(track.key[1], seconds))
         token = kafka_cues.token_of(last_id)
-        if seen := await kafka_cues.seen(track.key, token, wait + _LATE_SECONDS):
+        if seen := await kafka_cues.seen(track.key, token, seconds):
             track.seen_id = last_id
             if revision := kafka_cues.revision(track.key, token):
                 track.elsewhere = revision - events
@@ -249,7 +270,9 @@ class KafkaEnd(RemoteEnd[_Sendable]):
                 self._publishing = stack
             with explained(self._connection.broker):
                 async with asyncio.timeout(_PATIENCE_SECONDS):
+                    began = time.monotonic()
                     await self._send_all(batch)
+                    self._round_trip = time.monotonic() - began
         except Exception as error:
             await self._stop_publishing()
             raise Away(str(error)) if isinstance(error, BusError) else error from None
