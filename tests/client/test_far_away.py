@@ -32,6 +32,12 @@ def far_away(monkeypatch):
             handle(link, frame)
 
     monkeypatch.setattr(AIOKafkaConnection, "_handle_frame", late)
+    monkeypatch.setattr(asking, "FETCH_SECONDS", PATIENCE)
+
+
+def track_of(task):
+    with task._dispatcher.tracking(task._who) as track:
+        return track
 
 
 @pytest.fixture
@@ -74,15 +80,11 @@ async def test_agents_that_are_cued_at_once_do_not_wait_for_each_other(served, c
     assert all(await asyncio.gather(*(is_cued(client.task()) for _ in range(300))))
 
 
-def test_a_cue_that_has_come_is_given_to_a_caller_who_does_not_wait(served, connect, monkeypatch):
-    monkeypatch.setattr(asking, "FETCH_SECONDS", PATIENCE)
-    client = connect(kafka_url(served))
-    task, dispatcher = client.task(), client._dispatcher
+def test_a_cue_that_has_come_is_given_to_a_caller_who_does_not_wait(served, connect):
+    task = connect(kafka_url(served)).task()
     assert task.cue() is None
     fail_thrice(task)
-    with dispatcher.tracking(task._who) as track:
-        pass
-    eventually(lambda: dispatcher.end.cues(track))
+    eventually(lambda: task._dispatcher.end.cues(track_of(task)))
     assert task.cue().rule == "repeated-failure"
 
 
@@ -93,11 +95,13 @@ def test_cues_come_from_a_gateway_that_is_further_than_the_wait(
     call = HttpEnd._call
 
     async def late(*arguments, **options):
-        await asyncio.sleep(2 * _LAG_SECONDS)
+        await asyncio.sleep(4 * _LAG_SECONDS)
         return await call(*arguments, **options)
 
     monkeypatch.setattr(HttpEnd, "_call", late)
     with Local(tmp_path).start(tmp_path / "gateway.log") as gateway:
         task = connect(gateway.url).task()
         fail_thrice(task)
-        assert eventually(lambda: task.cue(wait)).rule == "repeated-failure"
+        assert task.cue(wait) is None
+        eventually(lambda: track_of(task).offered)
+        assert task.cue(wait).rule == "repeated-failure"

@@ -175,14 +175,15 @@ class Dispatcher:
             with self.tracking(who) as track:
                 self._checker.published.follow()
                 settling = self._asker.settle(track, who.agent_id, wait)
-            if settling:
-                yield settling
+                first = settling or self._asker.look(track, who.agent_id)
+            if first:
+                yield first
+            if settling and settling.answer.done():
                 return
-            for ask in (self._asker.look, self._asker.fetch):
-                with self._lock:
-                    question = ask(track, who.agent_id)
-                if question:
-                    yield question
+            with self._lock:
+                fetching = self._asker.fetch(track, who.agent_id)
+            if fetching:
+                yield fetching
         except Exception as error:
             self.trouble.warn("cue", f"could not ask for a cue: {describe(error)}")
 

@@ -190,7 +190,7 @@ class Task:
 
         With `wait`, it first waits up to that many seconds for the engine to have seen the task's
         last event. That wait ends as soon as the engine has, with a cue or without. A cue that
-        is known to be waiting may take up to 2 s to fetch, even with no `wait`.
+        is known to be waiting may take up to 2 s more to fetch, even with no `wait`.
         """
         return self._dispatcher.cue(self._who, wait)
 
