@@ -99,6 +99,7 @@ def test_cues_come_from_a_gateway_that_is_further_than_the_wait(
         return await call(*arguments, **options)
 
     monkeypatch.setattr(HttpEnd, "_call", late)
+    monkeypatch.setattr("inner_speech.client.ends.http._LATE_SECONDS", PATIENCE)
     with Local(tmp_path).start(tmp_path / "gateway.log") as gateway:
         task = connect(gateway.url).task()
         fail_thrice(task)
