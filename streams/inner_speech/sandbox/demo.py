@@ -28,14 +28,14 @@ from inner_speech.sandbox.broker import QUICK, LocalBroker
 from inner_speech.sandbox.console import LocalConsole
 from inner_speech.sandbox.figures import HeadlineFigures
 from inner_speech.sandbox.jars import KAFKA_VERSION, obtain
+from inner_speech.sandbox.spotlight import Spotlight
 from inner_speech.sandbox.worker import LocalWorker, Samples, local_connection
 
 AGENTS = 100
 WATCHED = 6
-"""The first agents, all of whose cues are news. Of the others' only a rule's first is."""
+"""The first agents, all of whose cues are news."""
 POLICY = f"rules.{fleet.MEASURED_RULE}.holdout = 50\n"
 _ARRIVAL_SECONDS = 0.06
-_NEWS_SECONDS = 2
 _STEP_SECONDS = (0.2, 0.5)
 _SETTLE_SECONDS = 20
 _PATIENCE_SECONDS = 4
@@ -84,7 +84,6 @@ class Desk:
 
     agent: fleet.SimulatedAgent
     watched: bool
-    """Whether its cues and verdicts are news."""
     trail: list[Event | Cue] = field(default_factory=list)
 
 
@@ -106,8 +105,7 @@ class Demo:
         self.proposals: list[Proposal] = []
         self.news: deque[Cue | Feedback | Proposal | str] = deque()
         self._awaited: dict[bytes, asyncio.Event] = {}
-        self._rules_shown: set[str] = set()
-        self._cue_shown_at = 0.0
+        self._spotlight = Spotlight()
         self._trials: deque[Trial] = deque(maxlen=_TRIALS_REMEMBERED)
         self._trials_read = self._feedback_read = 0
         self._began = time.monotonic()
@@ -213,19 +211,16 @@ class Demo:
         async for cue in _records(cues, wire.decode_cue):
             if cue.status != "proposed":
                 continue
-            desk = self._desk_of(cue)
-            calm = self.elapsed >= self._cue_shown_at + _NEWS_SECONDS
-            if desk and calm and cue.rule not in self._rules_shown:
-                desk.watched = True
-            if desk is None or desk.watched:
+            if (desk := self._desk_of(cue)) is None:
                 self.news.append(cue)
-                self._rules_shown.add(cue.rule)
-                self._cue_shown_at = self.elapsed
-            if desk:
-                desk.trail.append(cue)
-                await self._send([*desk.agent.hear(cue), *desk.agent.look_back()])
-                if answered := self._awaited.get(cue.task_id.encode()):
-                    answered.set()
+                continue
+            watched, misleads = desk.watched, desk.agent.trouble is None
+            if self._spotlight.shows_cue(cue, self.elapsed, watched=watched, misleads=misleads):
+                self.news.append(cue)
+            desk.trail.append(cue)
+            await self._send([*desk.agent.hear(cue), *desk.agent.look_back()])
+            if answered := self._awaited.get(cue.task_id.encode()):
+                answered.set()
 
     def _desk_of(self, record: Cue | Feedback) -> Desk | None:
         return self._known.get(record.task_id) if record.fleet == fleet.FLEET else None
@@ -235,7 +230,7 @@ class Demo:
             self._feedback_read += 1
             if record.verdict_source != "reported":
                 continue
-            if (desk := self._desk_of(record)) is None or desk.watched:
+            if self._desk_of(record) is None or self._spotlight.shows_verdict(record):
                 self.news.append(record)
 
     async def _collect(self, trials: Reader) -> None:

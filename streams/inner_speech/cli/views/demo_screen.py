@@ -53,7 +53,8 @@ class Screen:
         self._console.print(
             "The fleet is simulated: its agents, their verdicts and the effect of cues on\n"
             "them follow scripts. Kafka, the worker and all that it produces are real.\n"
-            f"You see the cues of {WATCHED} of the {AGENTS} agents, and one for each other rule.\n"
+            f"You see the cues of {WATCHED} of the {AGENTS} agents, one for each other rule,\n"
+            "and one that misleads.\n"
         )
 
     @contextmanager
