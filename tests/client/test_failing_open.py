@@ -10,10 +10,21 @@ import pytest
 
 import inner_speech
 from inner_speech.bus import Topic
+from inner_speech.client import asking, dispatcher
 from inner_speech.client.ends import buffer
+from inner_speech.client.ends.http import HttpEnd
 from inner_speech.sandbox.processes import free_port
 from inner_speech.sandbox.worker import LocalWorker, local_connection
-from tests.client.support import PATIENCE, RM, fail_thrice, kafka_url, python, stored, succeed
+from tests.client.support import (
+    PATIENCE,
+    RM,
+    a_cue,
+    fail_thrice,
+    kafka_url,
+    python,
+    stored,
+    succeed,
+)
 from tests.suite.waiting import eventually
 
 
@@ -32,20 +43,56 @@ def nowhere(request, scheme):
         yield f"{scheme}://127.0.0.1:{listener.getsockname()[1]}"
 
 
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds of each wait for a cue that has run out."""
+    spent, block = [], dispatcher.block
+
+    def counted(future, seconds):
+        block(future, seconds)
+        if not future.done():
+            spent.append(seconds)
+
+    monkeypatch.setattr(dispatcher, "block", counted)
+    return spent
+
+
 @pytest.mark.slow
-def test_with_nobody_there_the_agent_finishes_and_the_loss_is_counted(connect, nowhere, caplog):
+def test_with_nobody_there_the_agent_finishes_and_the_loss_is_counted(
+    connect, nowhere, waits, caplog
+):
     client = connect(nowhere)
     task = client.task()
-    began = time.monotonic()
     for _ in range(100):
         succeed(task, 1)
         assert task.cue(wait=0.5) is None
     assert task.check("bash", RM).cue.rule == "irreversible-action"
     assert not client.flush(0.05)
     assert not client.close(0.05)
-    assert time.monotonic() - began < 25
+    assert sum(waits) <= 0.5 + 0.25
     eventually(lambda: client.dropped.get("closed", 0) >= 202)
     assert 1 <= len(caplog.records) <= 5
+
+
+@pytest.mark.parametrize(("wait", "expected"), [(0, [0.25, 0.3]), (0.4, [0.4, 0.3, 0.25])])
+def test_an_outage_costs_each_wait_once_though_a_cue_is_known_to_be_there(
+    connect, monkeypatch, waits, wait, expected
+):
+    async def silence(*arguments, **options):
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(HttpEnd, "_call", silence)
+    monkeypatch.setattr("inner_speech.client.ends.http._LATE_SECONDS", PATIENCE)
+    monkeypatch.setattr(asking, "FETCH_SECONDS", 0.3)
+    client = connect(f"http://127.0.0.1:{free_port()}")
+    task = client.task("t")
+    with task._dispatcher.tracking(task._who) as track:
+        track.offered = {None: a_cue()}
+    for _ in range(5):
+        succeed(task, 1)
+        assert task.cue(wait) is None
+    assert waits == expected
+    client.close(0)
 
 
 async def test_a_wait_leaves_the_event_loop_free_and_can_be_cancelled(connect, nowhere):

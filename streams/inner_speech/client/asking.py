@@ -23,6 +23,9 @@ class Question(NamedTuple):
     began: float
     patience: Patience
 
+    def so_far(self) -> Answer:
+        return self.answer.result() if self.answer.done() else Answer(seen=False)
+
 
 class Asker:
     """Used under the client's lock. Each question is None if there is nothing to wait for."""

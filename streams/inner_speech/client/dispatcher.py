@@ -142,15 +142,12 @@ class Dispatcher:
     ) -> Cue | None:
         """The current cue, now that the wait is over. The caller already has those `besides`."""
         try:
-            answer = Answer(seen=question is None)
-            if question and question.answer.done():
-                answer = question.answer.result()
+            answer = question.so_far() if question else Answer(seen=True)
             with self._lock:
                 track = self._track(who)
                 # First, since one that is released in between must be in either.
                 held = self.end.held(track) if question else ()
                 if question and not (answer.seen or held):
-                    question.patience.missed(question.began)
                     self.trouble.warn("wait", "no answer came in time; carrying on without one")
                 cues = (*answer.cues, *self.end.cues(track), *held)
                 if not cues:
@@ -178,14 +175,22 @@ class Dispatcher:
                 first = settling or self._asker.look(track, who.agent_id)
             if first:
                 yield first
+                self._count_miss(track, first)
             if settling and settling.answer.done():
                 return
             with self._lock:
                 fetching = self._asker.fetch(track, who.agent_id)
             if fetching:
                 yield fetching
+                self._count_miss(track, fetching)
         except Exception as error:
             self.trouble.warn("cue", f"could not ask for a cue: {describe(error)}")
+
+    def _count_miss(self, track: Track, question: Question) -> None:
+        """A cue that is held for advice shows that the engine was in time."""
+        with self._lock:
+            if not (self.end.held(track) or question.so_far().seen):
+                question.patience.missed(question.began)
 
     def _track(self, who: Who) -> Track:
         key = (who.fleet or DEFAULT_FLEET, who.task_id)
