@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 from aiokafka import AIOKafkaProducer
-from aiokafka.admin import NewTopic
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from inner_speech import wire
 from inner_speech.bus import Connection, Topic, ensure_topics
@@ -143,6 +143,18 @@ def test_nothing_is_published_to_a_topic_that_would_forget_it(cli, connection):
 
     assert (refused.status, "set its retention.ms to -1" in refused.err) == (1, True)
     assert "Published version 1" in cli("rollout", "off").out
+
+
+def test_the_off_switch_connects_one_admin_client_for_all_its_steps(cli, connection, monkeypatch):
+    """Each is two connections with their handshakes, which from far away is over a second."""
+    assert cli("rollout", "shadow").status == 0
+    started, start = set(), AIOKafkaAdminClient.start
+    monkeypatch.setattr(AIOKafkaAdminClient, "start", lambda it: started.add(it) or start(it))
+
+    assert "Published version 2" in cli("rollout", "off").out
+
+    assert len(started) == 2  # The other finds out that Kafka is there.
+    assert all(admin._closed for admin in started)
 
 
 def test_each_rollback_goes_further_back_and_says_that_no_worker_runs(cli, connection):

@@ -2,7 +2,8 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 from aiokafka import AIOKafkaProducer, TopicPartition
@@ -10,6 +11,7 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 from inner_speech import wire
 from inner_speech.bus import BusError, Connection, Publisher, Topic, admin, ensure_topics
 from inner_speech.bus.admin import topic_configs
+from inner_speech.bus.cluster import Cluster
 from inner_speech.bus.rights import Role
 from inner_speech.operations.topics import planning
 from inner_speech.sandbox.broker import QUICK, LocalBroker, LocalCluster
@@ -112,6 +114,32 @@ def test_topics_survive_one_of_three_brokers_and_writes_wait_for_their_replicas(
     site.write(Topic.EVENTS, b"t", b"{}", acks=1)
     with pytest.raises(BusError):
         asyncio.run(publish(1))
+
+
+async def test_a_command_outlasts_a_broker_that_is_stopped_while_it_runs(cluster):
+    connection = Connection(broker=cluster.address)
+
+    async def brokers():
+        async with admin.admin_client(connection) as client:
+            return len((await Cluster(client, connection).layout([])).brokers)
+
+    def await_brokers(count):
+        def agreed():
+            with suppress(BusError):
+                return all(asyncio.run(brokers()) == count for _ in range(12))
+
+        eventually(agreed)
+
+    def stop_one():
+        cluster.brokers[2].stop()
+        await_brokers(2)
+
+    elsewhere = partial(asyncio.get_running_loop().run_in_executor, None)
+    cluster.start()
+    await elsewhere(await_brokers, 3)
+    async with admin.admin_client(connection, lend=True):
+        await elsewhere(stop_one)
+        assert [await brokers() for _ in range(30)] == [2] * 30
 
 
 async def test_a_cluster_keeps_a_record_when_its_leader_is_killed(cluster):

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 
 from aiokafka import errors
@@ -23,7 +24,7 @@ from inner_speech.bus.errors import (
     error_for,
     explained,
 )
-from inner_speech.bus.internals import advertised_to
+from inner_speech.bus.internals import advertised_to, refresh
 from inner_speech.bus.sign_in import check_sign_in
 from inner_speech.bus.topics import Stage, Topic, configs_with, declaration
 
@@ -33,6 +34,7 @@ _REPLICAS = 3
 BROKER_PAUSE_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
+_lent: ContextVar[AIOKafkaAdminClient | None] = ContextVar("lent", default=None)
 _Answers = dict[Topic, tuple[int, str | None]]
 """Kafka's code and message for each topic."""
 
@@ -51,16 +53,20 @@ class _Undecided(Exception):
 
 @asynccontextmanager
 async def admin_client(
-    connection: Connection, seconds: float = _REQUEST_SECONDS
+    connection: Connection, seconds: float = _REQUEST_SECONDS, *, lend: bool = False
 ) -> AsyncIterator[AIOKafkaAdminClient]:
-    """Raises `BusError`: `NotAdmitted` if a broker turns us away, and else `BrokerAway`."""
-    admin = AIOKafkaAdminClient(
+    """Raises `BusError`: `NotAdmitted` if a broker turns us away, and else `BrokerAway`.
+
+    With `lend`, all within the block get this one, so they must mean its cluster and end with it.
+    """
+    admin = (borrowed := _lent.get()) or AIOKafkaAdminClient(
         **connection.client_options("admin"), request_timeout_ms=int(seconds * 1000)
     )
     began = time.monotonic()
+    _lent.set(admin if lend else borrowed)
     try:
         with explained(connection.broker):
-            await admin.start()
+            await (refresh(admin) if borrowed else admin.start())
             yield admin
     except BrokerAway as away:
         advertised, given = advertised_to(admin), connection.broker.split(",")
@@ -73,7 +79,9 @@ async def admin_client(
             ) from away
         raise
     finally:
-        await apart(admin.close())
+        _lent.set(borrowed)
+        if not borrowed:
+            await apart(admin.close())
 
 
 async def wait_for_broker(connection: Connection, *, patience: float) -> None:

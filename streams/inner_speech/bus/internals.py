@@ -31,10 +31,15 @@ _LATER: Final = (errors.RequestTimedOutError.errno, -1, -1)
 _log: Final = logging.getLogger(__name__)
 
 
+async def refresh(admin: AIOKafkaAdminClient) -> None:
+    """Or it would go on asking a broker that has left since it started."""
+    await admin._client.force_metadata_update()
+
+
 async def send(admin: AIOKafkaAdminClient, request: object, node: int | None) -> Any:
     """To that broker, which may have joined since the client started, or else to any."""
     if node is not None and admin._client.cluster.broker_metadata(node) is None:
-        await admin._client.force_metadata_update()
+        await refresh(admin)
     return await admin._send_request(request, node)
 
 

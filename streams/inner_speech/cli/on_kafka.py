@@ -18,7 +18,7 @@ def run(broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, A
     import asyncio
 
     from inner_speech.bus import BusError, Connection, wait_for_broker
-    from inner_speech.bus.errors import explained
+    from inner_speech.bus.admin import admin_client
     from inner_speech.service import interrupts
 
     async def main() -> T:
@@ -26,7 +26,7 @@ def run(broker: str, prefix: str, act: Callable[["Connection"], Coroutine[Any, A
         asyncio.get_running_loop().set_exception_handler(lambda *_: None)
         connection = Connection.load(broker=broker, prefix=prefix)
         await wait_for_broker(connection, patience=BROKER_SECONDS)
-        with explained(connection.broker):
+        async with admin_client(connection, lend=True):  # A new one costs two connections.
             return await act(connection)
 
     try:

@@ -99,8 +99,8 @@ class Scans:
     async def _look(self, topics: tuple[Topic, ...]) -> None:
         connection, stage = self.connection, declaration().tasks
         await wait_for_broker(connection, patience=_BROKER_SECONDS)
-        self.counts = await lookups.existing(connection, *topics)
-        async with admin_client(connection) as admin:
+        async with admin_client(connection, lend=True) as admin:
+            self.counts = await lookups.existing(connection, *topics)
             cluster = Cluster(admin, connection)
             layout = await cluster.layout(topics)
             leaders = layout.leaders(topics)
