@@ -17,11 +17,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Final
 
-from aiokafka import AIOKafkaProducer, TopicPartition, errors
+from aiokafka import AIOKafkaProducer, errors
 
 from inner_speech import wire
-from inner_speech.bus.admin import ensure_topics, topic_configs
-from inner_speech.bus.clients import FAILED_ALREADY, STEP_SECONDS, consumer_for, producer_for
+from inner_speech.backoff import retry
+from inner_speech.bus.admin import admin_client, ensure_topics, topic_configs
+from inner_speech.bus.clients import FAILED_ALREADY, STEP_SECONDS, producer_for
+from inner_speech.bus.cluster import END, Cluster
 from inner_speech.bus.connection import Connection
 from inner_speech.bus.control.policies import History, read_history
 from inner_speech.bus.control.starting_policy import read_announced, version_zero
@@ -158,13 +160,24 @@ async def _commit(connection: Connection, producer: AIOKafkaProducer, entry: Led
 
 async def _open_transactions(connection: Connection) -> set[tuple[str, int]]:
     """The topic and first offset of each: a later writer's, or one that hangs."""
-    places = [TopicPartition(connection.name(topic), 0) for topic in (Topic.POLICY, Topic.REVIEWS)]
-    ends = []
-    for isolation in "read_uncommitted", "read_committed":
-        async with consumer_for(connection, "governance", isolation_level=isolation) as consumer:
-            ends.append(await consumer.end_offsets(places))
-    written, readable = ends
-    return {(where.topic, readable[where]) for where in places if readable[where] < written[where]}
+    topics = Topic.POLICY, Topic.REVIEWS
+
+    async def ask() -> set[tuple[str, int]]:
+        known = (await cluster.layout(topics)).leaders(topics)
+        leaders = {place: node for place, node in known.items() if place[1] == 0}
+        if len(leaders) < len(topics):
+            raise errors.LeaderNotAvailableError
+        written = await cluster.offsets(leaders, END)
+        readable = await cluster.offsets(leaders, END, committed=True)
+        return {(connection.name(p[0]), readable[p]) for p in leaders if readable[p] < written[p]}
+
+    def hear(error: errors.KafkaError) -> None:
+        if not error.retriable:
+            raise error
+
+    async with admin_client(connection) as admin:
+        cluster = Cluster(admin, connection)
+        return await retry(ask, errors.KafkaError, hear, patience=STEP_SECONDS)
 
 
 def _refuse_hanging(outlived_a_fence: set[tuple[str, int]]) -> None:
