@@ -95,6 +95,24 @@ A_WORD_MIGHT_FIT = [
 ]
 
 
+FIELDS_OF_A_LOGIN = [
+    "Driver={ODBC Driver 18};Server=db;Uid=ann;Pwd=§;Encrypt=yes",
+    "Server=db; User Id=ann; Initial Catalog=shop; Pwd=§",
+    "Pwd=§;Database=shop;Uid=ann",
+    "GET /in?email=ann%40example.test&next=%2F&pwd=§ HTTP/1.1",
+    "curl -d 'username=ann&pass=§' example.test",
+    "curl -d 'pw=§&login=ann' example.test",
+    "password=§&user=ann",
+    "client_secret=§&grant_type=client_credentials",
+    "USER=ann PASS=§ ./sync",
+    "./sync --user ann --host db --pass § --all",
+    "./sync -u ann --pwd=§",
+    "net user ann § /add",
+    "[wifi-security]\nkey-mgmt=wpa-psk\npsk=§",
+    "environment:\n      POSTGRES_PASSWORD: §\n      POSTGRES_DB: shop",
+]
+
+
 def check(text, secret):
     for wrap in WRAPPINGS[:2]:
         masked = redact(wrap(text.replace("§", secret)))
@@ -111,6 +129,12 @@ def test_a_word_with_a_digit_or_a_sign_is_masked_and_nothing_else(text, secret):
 @pytest.mark.parametrize("text", ONLY_A_PASSWORD_FITS)
 def test_so_is_a_plain_word_where_nothing_else_fits(text):
     check(text, "swordfish")
+
+
+@pytest.mark.parametrize("secret", ["swordfish", "SWORDFISH", "greenLantern", "GreenLantern"])
+@pytest.mark.parametrize("text", FIELDS_OF_A_LOGIN)
+def test_so_are_letters_in_any_case_among_the_fields_of_a_login(text, secret):
+    check(text, secret)
 
 
 @pytest.mark.parametrize(

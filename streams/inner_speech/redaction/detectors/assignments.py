@@ -58,6 +58,7 @@ _URL_LOGIN: Final = lazy_regex.compile(rb"""(?<=://)[\w-]++:[^\s/@"'<>`\\]{1,256
 _COMMANDS: Final = lazy_regex.compile(rb"&&|\|\||\$\(")
 
 _IDENTIFIER: Final = lazy_regex.compile(r"[*&@:]{0,2}[A-Za-z_][\w.]*[:?!]?", re.ASCII)
+_NO_TYPE: Final = lazy_regex.compile(r"[a-z][A-Za-z]{5,}|[A-Z]{6,}")
 _WHERE_IT_IS: Final = ("id=", "name=", "type=", "src=", "source=", "env=")
 _BETWEEN_STRINGS: Final = lazy_regex.compile(r"[\s,)\]};|>]|&&|([+.]).*\1$")
 
@@ -198,7 +199,9 @@ def _bare_is_secret(level: Secrecy, name: str, sign: str, data: bytes, span: Spa
         return len(value) >= 20 and values.looks_generated(value)
     if any(character.isdigit() for character in value) or values.is_random(value):
         return values.is_key(value) or not (in_a_call and MENTIONS_SECRET.search(value))
-    if is_plain and sign == ": " and values.is_run_together(value):
+    # Under a variable's name, as in Compose, letters that no type would be named by.
+    is_set = name.isupper() and "_" in name and _NO_TYPE.fullmatch(value)
+    if is_plain and sign == ": " and (is_set or values.is_run_together(value)):
         return bool(_LINE_END.match(data, span[1]) and _MARGIN.fullmatch(before))
     # A plain word: a weak password in a settings file, or else a variable, a type or prose.
     if in_a_call or value == name or not value[1:].islower() or MENTIONS_SECRET.fullmatch(value):

@@ -9,6 +9,7 @@ from inner_speech.redaction.detectors import (
     commands,
     keys,
     lists,
+    logins,
     margins,
     pairs,
     prose,
@@ -213,7 +214,7 @@ DETECTORS: Final = (
     lists.SecretMap(),
     *(
         replace(each, has_tail=True)
-        for each in (*pairs.DETECTORS, *stores.DETECTORS, *commands.DETECTORS)
+        for each in (*pairs.DETECTORS, *logins.DETECTORS, *stores.DETECTORS, *commands.DETECTORS)
     ),
     *columns.DETECTORS,
     words.DETECTOR,

@@ -7,11 +7,10 @@ from typing import Final
 from inner_speech import lazy_regex
 from inner_speech.redaction import names
 from inner_speech.redaction.detectors import syntax
-from inner_speech.redaction.detectors.syntax import ASSIGNED, QUOTE, STRING, WORD
+from inner_speech.redaction.detectors.syntax import ASSIGNED, FIELD, QUOTE, STRING, WORD
 from inner_speech.redaction.names import ENDING, NAME
 from inner_speech.redaction.scanning import Detector, Span
 
-_FIELD: Final = rf"""(?:{STRING}|([^\s"'`\\,;{{}}<>|&]+))"""
 _LABEL: Final = rf"""(?i:name|key){ASSIGNED}{QUOTE}[\w./:-]*?({NAME}){QUOTE}"""
 _OTHER_FIELD: Final = rf"""{QUOTE}[^\WNnKk]\w*{ASSIGNED}(?:"[^"\n]*"|[^\s,{{}}]+)[\s,]+"""
 """Any but the name or key of the next pair."""
@@ -19,7 +18,6 @@ _DEFAULT: Final = r""":?[-=]([^\s"'${}/~][^\s"'{}]*)\}"""
 _TEXT: Final = r"\s*(?:<!\[CDATA\[([^\s\]]+)\]\]>|([^\s<]+))\s*</"
 _PLAINLY: Final = "(?i:pass(?:word|wd)?|secret|token|(?:api|access|private)_?key)"
 _A_PASSWORD: Final = r"(?i:pass(?:word|phrase)|(?:_|require)pass|(?:_|bind|root)pw)"
-_A_USER: Final = rf"(?i:\b(?:user(?:name)?|login|uid|ssid)){ASSIGNED}{_FIELD}[\s,;]+"
 _OF_A_PASSWORD: Final = r"(?i:pass(?:word|wd|phrase)|_pass|_pwd|secret(?:_key)?)"
 _BRACKETED: Final = r"""[^\s"'`\\]*[(){}\[\]<>|&][^\s"'`\\]*"""
 _SEVERAL: Final = "(?i:passwords|secrets|tokens|keys|credentials)"
@@ -71,34 +69,15 @@ DETECTORS: Final = (
     # name: DB_PASSWORD, value: x
     Pair(
         rf"{_LABEL}[\s,]+(?:[0-9]+\s+)?(?:{_OTHER_FIELD}){{0,2}}?{QUOTE}(?:Parameter|\w+:)?"
-        rf"(?i:value){ASSIGNED}{_FIELD}",
+        rf"(?i:value){ASSIGNED}{FIELD}",
         hint=rf"(?i:value){ASSIGNED}",
     ),
     Detector(
-        rf"(?i:value){ASSIGNED}{_FIELD}[ \t,]*(?:\r?\n *)?{QUOTE}"
+        rf"(?i:value){ASSIGNED}{FIELD}[ \t,]*(?:\r?\n *)?{QUOTE}"
         rf"""(?:(?i:name|key){ASSIGNED}{QUOTE}[\w.]*{_PLAINLY}(?:["'\s]|$)"""
         r"""|id": *"https://[\w-]+\.vault\.azure\.net/secrets/)""",
         syntax.random,
         rf"(?i:value){ASSIGNED}",
-    ),
-    # A short name, which could mean something else, is a password's if it follows a user.
-    Detector(
-        rf"(?m){_A_USER}{QUOTE}(?i:pass|pwd?|psk){ASSIGNED}(?:{STRING}|([\w!]+)\r?$)",
-        syntax.any_password,
-        rf"(?i:\b(?:pass|pwd?|psk)){ASSIGNED}",
-    ),
-    # Alone on its line: after a user's, in a column, or as Gradle has it.
-    Detector(
-        r"(?m)(?:^ *user(?:name)? +\S+\r?\n *password +|^password {2,}"
-        r"""|\b(?:store|key)Password +["'])([^\s"']+)["']?\r?$""",
-        syntax.any_password,
-        r"(?m)^ *password |(?:store|key)Password ",
-    ),
-    # With only spaces between the fields, as libpq has them, no word is a variable.
-    Detector(
-        r"""\b(?:host|port|dbname|user)=[\w.-]+ +password=([\w.]+)(?:[\s"']|$)""",
-        syntax.any_password,
-        " password=",
     ),
     Pair(rf"--name[ =]{QUOTE}[\w./-]*?({NAME}){QUOTE} +--value[ =]{WORD}", hint="--value"),
     Pair(rf"""variable +"({NAME})" *\{{[^{{}}]*?\bdefault *= *{STRING}""", hint='variable +"'),

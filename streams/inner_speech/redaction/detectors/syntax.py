@@ -13,6 +13,8 @@ ASSIGNED: Final = rf"{QUOTE}[ \t]*(?:=>|[:=])[ \t]*"
 STRING: Final = r"""(?:'([^'\n]+)'|"([^"\n]+)")"""
 WORD: Final = rf"""(?:{STRING}|([^\s"'`\\;&|<>()-][^\s"'`\\;&|<>()]*))"""
 """One shell word that is no flag."""
+FIELD: Final = rf"""(?:{STRING}|([^\s"'`\\,;{{}}<>|&]+))"""
+"""The value of one field in a record."""
 OPTIONS: Final = r"(?:[ \t](?:[^\n;&|]|\\\n)*?)??[ \t]"
 """The rest of one shell command, as far as the flag."""
 
